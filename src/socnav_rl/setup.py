@@ -6,6 +6,7 @@ setup(
     name="socnav_rl",
     version="0.1.0",
     packages=find_packages(),
+    package_data={"socnav_rl.policies": ["shipped/*.onnx"]},
     py_modules=["socnav_rl_executables"],
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/socnav_rl"]),

@@ -10,9 +10,10 @@ import gymnasium
 
 if TYPE_CHECKING:
     from socnav_rl.envs.navigation.parallel import SocNavParallelEnv as parallel_env  # noqa: N813
+    from socnav_rl.policies.runner import load_policy
     from socnav_rl.recordings import load_recordings
 
-__all__ = ["load_recordings", "parallel_env"]
+__all__ = ["load_policy", "load_recordings", "parallel_env"]
 
 # With no wrappers, `gym.make` returns the environment itself, so SocNavGym's own methods, such as
 # `set_padded_observations`, can be called on it. It checks its actions, and starts out reset.
@@ -39,6 +40,7 @@ gymnasium.register(
 
 # Numba, pydantic and PettingZoo take a second to import, which registering must not pay.
 _HOMES = {
+    "load_policy": "socnav_rl.policies.runner:load_policy",
     "load_recordings": "socnav_rl.recordings:load_recordings",
     "parallel_env": "socnav_rl.envs.navigation.parallel:SocNavParallelEnv",
     "peekaboo": "socnav_rl.peekaboo",

@@ -1,0 +1,1 @@
+"""Trainers, their networks, and export. Only this package imports torch."""
