@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from filelock import FileLock, Timeout
 
@@ -147,3 +148,59 @@ def spawn_python(ros, spawn):
 def socnav():
     """The path of the `socnav` command."""
     return Path(sys.executable).with_name("socnav")
+
+
+@pytest.fixture(scope="session")
+def linear_graph():
+    """`linear_graph(card, weights, bias)` gives an ONNX model: the card's first input × weights."""
+    from onnx import TensorProto, helper, numpy_helper
+
+    def make(card, weights=0.0, bias=0.0):
+        first, size = next(iter(card.inputs)), card.action_size
+        shapes = {"weights": (*card.inputs[first], size), "bias": (size,)}
+        constants = [
+            numpy_helper.from_array(np.broadcast_to(values, shape).astype(np.float32), name)
+            for values, (name, shape) in zip((weights, bias), shapes.items(), strict=True)
+        ]
+        *inputs, output = (
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", *shape])
+            for name, shape in {**card.inputs, "action": (size,)}.items()
+        )
+        nodes = [helper.make_node("Gemm", [first, "weights", "bias"], ["action"])]
+        graph = helper.make_graph(nodes, "linear", inputs, [output], constants)
+        return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 18)])
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def policy_file(linear_graph, tmp_path_factory):
+    """`policy_file(weights, bias, **card_fields)` gives the path of a linear policy.
+
+    By default it is for `office`, and heads for the look-ahead point.
+    """
+    from socnav_rl.policies.card import Card, limits_of
+    from socnav_rl.policies.container import pack
+    from socnav_rl.tasks.navigation.observation import OWN, observation_layout
+    from socnav_sim import load_scenario
+
+    office = load_scenario("office", randomise=True)
+    usual = {
+        "task": "SocNav-v0",
+        "layout": observation_layout(office.task.sectors, office.task.people),
+        "look_ahead": office.task.look_ahead,
+        "drive": "differential",
+        "limits": limits_of(office),
+        "period": office.step,
+    }
+
+    def write(weights=None, bias=0.0, **fields):
+        card = Card(**usual | fields)
+        if weights is None:
+            weights = np.zeros((*card.inputs["observation"], card.action_size))
+            weights[len(OWN), 0] = weights[len(OWN) + 1, 1] = 1
+        path = tmp_path_factory.mktemp("policy") / "linear.onnx"
+        path.write_bytes(pack(linear_graph(card, weights, bias), card))
+        return path
+
+    return write

@@ -1,1 +1,6 @@
 """Policies: the baselines, and whatever a name or a file stands for (`choice.py`)."""
+
+import os
+
+# ONNX Runtime reports to its makers unless this is set before it is imported: see its Privacy.md.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
