@@ -1,6 +1,5 @@
 """What a policy's name or file stands for. A new kind of policy is one more case of `resolve`."""
 
-import hashlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,9 +15,10 @@ from socnav_rl.evaluate.peekaboo import PeekabooArena
 from socnav_rl.evaluate.socnavgym import SocNavGymArena
 from socnav_rl.peekaboo.scripted import ScriptedTeam
 from socnav_rl.policies.baselines import TUNINGS, baseline
-from socnav_rl.policies.files import load_function, load_stable_baselines
+from socnav_rl.policies.files import load_stable_baselines
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
+from socnav_sim.user_files import file_of, is_reference, load_reference, sha256_of
 
 Act: TypeAlias = Callable[[], Any]  # returns the next action of every agent in its arena
 
@@ -39,23 +39,15 @@ def resolve(source: str) -> Policy:
         return Policy(source, partial(_baseline, source))
     if source in ("random", "scripted"):
         return Policy(source, _random if source == "random" else _scripted)
-    file, _, name = source.rpartition(":")
-    if file.endswith(".py"):
-        digest = _digest(file)
-        return Policy(source, partial(_python, source, load_function(Path(file), name)), digest)
+    if is_reference(source):
+        digest = sha256_of(file_of(source))
+        return Policy(source, partial(_python, source, load_reference(source)), digest)
     if source.endswith(".zip"):
-        digest, model = _digest(source), load_stable_baselines(Path(source))
+        digest, model = sha256_of(source), load_stable_baselines(Path(source))
         return Policy(source, partial(_stable_baselines, source, model), digest)
     raise UsageError(
         f"--policy: expected {', '.join(NAMES)}, FILE.py:NAME or FILE.zip, got {source!r}"
     )
-
-
-def _digest(file: str) -> str:
-    try:
-        return hashlib.sha256(Path(file).read_bytes()).hexdigest()
-    except OSError as error:
-        raise UsageError(f"{file}: {error.strerror}") from None
 
 
 def _baseline(name: str, arena: Arena) -> Act:

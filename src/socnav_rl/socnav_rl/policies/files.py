@@ -1,21 +1,10 @@
-"""Reading a policy from a user's file. Either kind runs code that the file holds."""
+"""Reading a model of Stable-Baselines3, which runs code that its file holds."""
 
-import runpy
-import sys
 import zipfile
 from pathlib import Path
 from typing import Any
 
 from socnav_sim.errors import UsageError
-
-
-def load_function(path: Path, name: str) -> Any:
-    """Return the function or class of that name in a Python file."""
-    sys.path.insert(0, str(path.resolve().parent))  # as `python FILE` does
-    found = runpy.run_path(str(path)).get(name)
-    if not callable(found):
-        raise UsageError(f"{path}: defines no function or class {name!r}")
-    return found
 
 
 def load_stable_baselines(path: Path) -> Any:

@@ -10,9 +10,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_rl.policies.files import load_function, load_stable_baselines
+from socnav_rl.policies.files import load_stable_baselines
 from socnav_rl.ros.bridge.view import view_of
 from socnav_sim.errors import UsageError
+from socnav_sim.user_files import file_of, is_reference, load_reference
 
 Agent = Callable[[Any], Any]
 Environment = gym.Env[Any, Any]
@@ -60,12 +61,12 @@ def head_for_goal(
 
 def check_agent(name: str) -> None:
     """Refuse a name that can mean nothing, before anything is started for it."""
-    path, _, function = (name, "", "") if name.endswith(".zip") else name.rpartition(":")
     if name == FOLLOWER:
         return
-    if not (path.endswith(".zip") or (path.endswith(".py") and function)):
+    if not (name.endswith(".zip") or is_reference(name)):
         raise UsageError(f"agent: expected {FOLLOWER}, FILE.py:NAME or FILE.zip, got {name!r}")
-    if not Path(path).is_file():
+    path = file_of(name) if is_reference(name) else Path(name)
+    if not path.is_file():
         raise UsageError(f"agent: {path}: no such file")
 
 
@@ -76,8 +77,7 @@ def load_agent(name: str, env: Environment) -> tuple[Agent, Environment]:
     if name.endswith(".zip"):
         return _stable_baselines(name, env)
     if name != FOLLOWER:
-        path, _, function = name.rpartition(":")
-        return load_function(Path(path), function), env
+        return load_reference(name), env
     if isinstance(env.observation_space, gym.spaces.Dict):
         turn = base.task.config.env.max_rotation * base.period
         return partial(head_for_goal, turn_a_step=turn), env

@@ -1,0 +1,73 @@
+"""Reading `FILE.py:NAME`: a function or class in a user's own file, which is run to find it."""
+
+import hashlib
+import re
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from socnav_sim.errors import UsageError
+
+
+def is_reference(text: str) -> bool:
+    """Return whether a text has the form `FILE.py:NAME`."""
+    file, _, name = text.rpartition(":")
+    return file.endswith(".py") and name.isidentifier()
+
+
+def file_of(reference: str) -> Path:
+    """Return the file of `FILE.py:NAME`."""
+    if not is_reference(reference):
+        raise UsageError(f"expected FILE.py:NAME, got {reference!r}")
+    return Path(reference.rpartition(":")[0])
+
+
+def sha256_of(path: str | Path) -> str:
+    """Return the digest by which a result records a file."""
+    return hashlib.sha256(_read(Path(path))).hexdigest()
+
+
+def load_reference(reference: str) -> Any:
+    """Run the file of `FILE.py:NAME` as it is now, and return that function or class."""
+    path, name = file_of(reference), reference.rpartition(":")[2]
+    found = vars(_run(path)).get(name)
+    if not callable(found):
+        raise UsageError(f"{path}: defines no function or class {name!r}")
+    return found
+
+
+def describe_failure(path: Path, error: BaseException) -> str:
+    """Return one line about an exception, with the last line of a file that led to it."""
+    file, cause = str(path.resolve()), str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == file]
+    if isinstance(error, SyntaxError) and error.filename == file:
+        lines, cause = [error.lineno], error.msg
+    where = f"{path}: line {lines[-1]}" if lines else str(path)
+    return ": ".join([where, type(error).__name__, *cause.splitlines()[:1]])
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    except ValueError as error:  # a NUL in the path
+        raise UsageError(f"{str(path)!r}: {error}") from None
+
+
+def _run(path: Path) -> ModuleType:
+    """Return a fresh module, named for the file's content so that no version hides another."""
+    source, file = _read(path), path.resolve()
+    name = re.sub(r"\W", "_", f"{path.stem}_{hashlib.sha256(source).hexdigest()[:16]}")
+    sys.modules[name] = module = ModuleType(name)
+    module.__file__ = str(file)
+    if str(file.parent) not in sys.path:
+        sys.path.insert(0, str(file.parent))  # as `python FILE` does
+    try:
+        exec(compile(source, file, "exec"), vars(module))
+    except Exception as error:
+        raise UsageError(describe_failure(path, error)) from error
+    return module
