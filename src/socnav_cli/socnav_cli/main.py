@@ -13,6 +13,7 @@ from socnav_cli.commands.peekaboo import peekaboo
 from socnav_cli.commands.play import play
 from socnav_cli.commands.sim import sim
 from socnav_cli.commands.teleop import teleop
+from socnav_cli.commands.train import train
 from socnav_sim.errors import SocNavError
 
 app = typer.Typer(
@@ -50,6 +51,7 @@ app.command(context_settings=_ROS_ARGUMENTS)(teleop)
 app.command(context_settings=_ROS_ARGUMENTS)(bridge)
 app.command(context_settings=_ROS_ARGUMENTS)(peekaboo)
 app.command(cls=ScriptCommand)(play)
+app.add_typer(train, name="train")
 app.command("eval", cls=ScriptCommand)(evaluate)
 app.command()(bench)
 

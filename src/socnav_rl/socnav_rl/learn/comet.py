@@ -1,0 +1,53 @@
+"""Logging to Comet. It gets the recipe and the curves, and nothing in which a key could be."""
+
+import os
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+from socnav_sim.errors import UsageError
+
+# Left to itself, Comet uploads the command line, the output, the code and uncommitted changes.
+_WITHHELD = (
+    "auto_log_co2",
+    "auto_metric_logging",
+    "auto_output_logging",
+    "auto_param_logging",
+    "log_code",
+    "log_env_details",
+    "log_git_metadata",
+    "log_git_patch",
+    "log_graph",
+    "parse_args",
+)
+
+
+@dataclass(frozen=True)
+class Comet:
+    """Where to log. Without a key, Comet looks for COMET_API_KEY and for ~/.comet.config."""
+
+    project: str | None = None
+    key: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if find_spec("comet_ml") is None:
+            raise UsageError("logging to Comet needs its client; run `pip install comet_ml`")
+
+    def start(self, name: str, recipe: dict[str, Any]) -> Any:
+        """Return a new experiment."""
+        # Read on import. The first patches torch; the second reports errors to a third party.
+        os.environ.update(COMET_DISABLE_AUTO_LOGGING="1", COMET_ERROR_TRACKING_ENABLE="false")
+        import comet_ml
+
+        withheld = dict.fromkeys(_WITHHELD, False)
+        settings = comet_ml.ExperimentConfig(name=name, display_summary_level=0, **withheld)
+        try:
+            experiment = comet_ml.start(
+                self.key, project_name=self.project, mode="create", experiment_config=settings
+            )
+        except Exception as error:  # noqa: BLE001 (its message may quote the key)
+            raise UsageError(
+                f"Comet did not start ({type(error).__name__}); check the key and the project"
+            ) from None
+        experiment.log_parameters(recipe)
+        return experiment

@@ -1,0 +1,155 @@
+"""A training run's folder: its recipe, its last checkpoint and its policy."""
+
+import io
+import itertools
+import os
+import pickle
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+from filelock import FileLock, Timeout
+
+from socnav_rl.atomic import write_atomically
+from socnav_sim.errors import SocNavError
+from socnav_sim.scenario.documents import read_yaml
+
+FORMAT_VERSION = 1
+FOLDER = Path("runs")
+
+_RECIPE, _CHECKPOINT, _POLICY, _LOCK = "recipe.yaml", "checkpoint.pt", "policy.onnx", ".lock"
+
+
+class RunError(SocNavError):
+    """A run's folder cannot be claimed, written or read."""
+
+
+class _TakenError(RunError):
+    """The folder is somebody else's."""
+
+
+class Run:
+    """A folder that only this process writes in, until the `with` block ends."""
+
+    def __init__(self, folder: Path, recipe: dict[str, Any], lock: Any) -> None:
+        self.folder, self.recipe, self._lock = folder, recipe, lock
+        self.policy_path = folder / _POLICY
+
+    @classmethod
+    def create(cls, folder: Path | None, name: str, recipe: dict[str, Any]) -> "Run":
+        """Claim a new or empty folder; without one, the first free of runs/NAME, runs/NAME-2..."""
+        if folder is not None:
+            return cls._claim(folder, recipe)
+        if name in ("", "..") or name != Path(name).name or not name.isprintable():
+            raise RunError(f"run name: expected a folder's name without slashes, got {name!r}")
+        for number in itertools.count(1):
+            try:
+                return cls._claim(FOLDER / (f"{name}-{number}" if number > 1 else name), recipe)
+            except _TakenError:
+                continue
+        raise AssertionError
+
+    @classmethod
+    def resume(cls, folder: Path) -> "Run":
+        """Take over the folder of a run that has stopped."""
+        path = folder / _RECIPE
+        if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on a name that is too long)
+            raise RunError(f"{folder}: is not a run's folder: it has no {_RECIPE}")
+        recipe = read_yaml(path)
+        _check_version(path, recipe.pop("version", None))
+        with writing(folder):
+            run = cls(folder, recipe, _lock(folder))
+            for leftover in folder.glob(".*.partial"):  # of a save that was killed
+                leftover.unlink()
+        return run
+
+    @classmethod
+    def _claim(cls, folder: Path, recipe: dict[str, Any]) -> "Run":
+        text = yaml.safe_dump({"version": FORMAT_VERSION} | recipe, sort_keys=False)
+        with writing(folder):
+            _require_unused(folder)  # first, so as to leave no lock among somebody's files
+            folder.mkdir(parents=True, exist_ok=True)
+            run = cls(folder, yaml.safe_load(text), _lock(folder))
+        del run.recipe["version"]
+        try:
+            _require_unused(folder)  # a rival may have come and gone
+            _write(folder / _RECIPE, text.encode())
+        except RunError:
+            run.close()
+            raise
+        return run
+
+    def __enter__(self) -> "Run":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._lock.release()
+
+    def save(self, state: dict[str, Any]) -> None:
+        """Replace the checkpoint. `state` holds only tensors and Python's own plain types."""
+        content = io.BytesIO()
+        torch.save({"version": FORMAT_VERSION, "state": state}, content)
+        _unpickle(content.getvalue())  # what cannot be resumed must not replace what can
+        _write(self.folder / _CHECKPOINT, content.getvalue())
+
+    def load(self) -> dict[str, Any] | None:
+        """Return the state that was saved last, on the CPU, or None if there is none yet."""
+        path = self.folder / _CHECKPOINT
+        try:
+            saved = _unpickle(path.read_bytes())
+            _check_version(path, saved["version"])
+            return saved["state"]
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise RunError(f"{path}: cannot be read: {error.strerror}") from None
+        except (pickle.PickleError, zipfile.BadZipFile, RuntimeError, LookupError, TypeError):
+            raise RunError(f"{path}: is damaged, or not a checkpoint of SocNav") from None
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk and the like into an error of one line."""
+    try:
+        yield
+    except OSError as error:
+        raise RunError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def _write(path: Path, content: bytes) -> None:
+    with writing(path):
+        write_atomically(path, content)
+
+
+def _unpickle(content: bytes) -> Any:
+    if zipfile.ZipFile(io.BytesIO(content)).testzip():  # torch itself ignores the checksums
+        raise zipfile.BadZipFile
+    return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+
+
+def _check_version(path: Path, version: Any) -> None:
+    if version != FORMAT_VERSION:
+        raise RunError(f"{path}: version: this SocNav reads {FORMAT_VERSION}, got {version!r}")
+
+
+def _lock(folder: Path) -> Any:
+    lock = FileLock(folder / _LOCK, thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise _TakenError(f"{folder}: another run is training in it") from None
+    return lock
+
+
+def _require_unused(folder: Path) -> None:
+    if (folder / _RECIPE).exists():
+        raise _TakenError(f"{folder}: holds a run; continue it with --resume, or name a new folder")
+    if folder.is_file() or any(entry.name != _LOCK for entry in folder.glob("*")):
+        raise _TakenError(f"{folder}: expected a new or empty folder")

@@ -1,0 +1,29 @@
+"""Ctrl-C, put off until the trainer can save a checkpoint."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """Yield an event that SIGINT or SIGTERM sets. A second signal acts at once, as usual."""
+    asked = threading.Event()
+    in_main = threading.current_thread() is threading.main_thread()  # the only one with signals
+    usual = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM) if in_main}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def ask(*_: object) -> None:
+        asked.set()
+        restore()
+
+    for number in usual:
+        signal.signal(number, ask)
+    try:
+        yield asked
+    finally:
+        restore()
