@@ -1,9 +1,9 @@
 """Each benchmark's order of events, reward, ending and view of the people."""
 
-from socnav_rl.tasks.navigation.reward import closest_gap
+from socnav_rl.tasks.navigation.reward import closest_gap, price_of_standing, swept_gap
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.crowd.crowdnav import CROWDNAV, RADIUS
-from socnav_sim.engine.geometry import INFINITY, lesser, norm, offset_from_segment, shorten, unit
+from socnav_sim.engine.geometry import norm, shorten
 from socnav_sim.engine.state import Array, Record, record
 
 STEP = f32(0.25)  # seconds
@@ -11,20 +11,6 @@ _VIEW = f32(5.0)  # between surfaces, in CrowdNav++
 
 # What the robot last saw of one row of people.
 SIGHTING = record(x="f4", y="f4", born="i8", visible="?")
-
-
-@kernel
-def _swept_gap(robot: Record, humans: Array) -> float:
-    """Return the least gap over the coming step, with people at their previous velocity."""
-    least = INFINITY
-    for human in humans:
-        vx, vy = human.vx - robot.vx, human.vy - robot.vy
-        dx, dy = unit(vx, vy)
-        x, y = offset_from_segment(
-            robot.x - human.x, robot.y - human.y, dx, dy, STEP * norm(vx, vy)
-        )
-        least = lesser(least, norm(x, y) - human.radius if human.active else INFINITY)
-    return f32(least - robot.radius)
 
 
 @kernel
@@ -43,7 +29,8 @@ def judge(
         f32(score.steps) * STEP,
     )
     if kind == CROWDNAV:
-        gap, space, elapsed = _swept_gap(robot, humans), 0.2, clock + STEP
+        gap = swept_gap(robot, humans, robot.vx, robot.vy, STEP)  # people as they last moved
+        space, elapsed = 0.2, clock + STEP
         x, y = x - STEP * robot.vx, y - STEP * robot.vy
     else:
         gap, elapsed = closest_gap(robot, humans), clock
@@ -62,11 +49,13 @@ def judge(
     else:
         outcome.reward_progress = weights.progress * (score.remaining - outcome.remaining)
         score.remaining = outcome.remaining
+    outcome.reward_in_the_way = price_of_standing(robot, humans, weights.in_the_way) * STEP
     outcome.reward_time = weights.time * STEP
     outcome.reward = (
         outcome.reward_contact
         + outcome.reward_arrival
         + outcome.reward_personal_space
+        + outcome.reward_in_the_way
         + outcome.reward_progress
         + outcome.reward_time
     )

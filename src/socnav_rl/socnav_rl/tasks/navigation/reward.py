@@ -4,7 +4,15 @@ Unlike the observation, these may use the truth: nobody computes them on a deplo
 """
 
 from socnav_sim.engine.compiler import f32, kernel
-from socnav_sim.engine.geometry import INFINITY, greater, lesser, norm, offset_from_segment, unit
+from socnav_sim.engine.geometry import (
+    INFINITY,
+    clamp,
+    greater,
+    lesser,
+    norm,
+    offset_from_segment,
+    unit,
+)
 from socnav_sim.engine.state import (
     NONE,
     TOUCHES_HUMAN,
@@ -15,10 +23,21 @@ from socnav_sim.engine.state import (
     record,
 )
 
-TERMS = ("progress", "arrival", "contact", "personal_space", "groups", "smoothness", "time")
+TERMS = (
+    "progress",
+    "arrival",
+    "contact",
+    "personal_space",
+    "in_the_way",
+    "groups",
+    "smoothness",
+    "time",
+)
 FLAGS = ("is_success", "collision", "timeout", "hit_human", "hit_obstacle", "hit_robot", "limited")
 MEASURES = ("closest_gap", "remaining", "elapsed")
 PERSONAL_SPACE = f32(0.5)  # metres between surfaces
+_FORESIGHT = f32(1.25)  # seconds of a person's way that are theirs
+_VERGE = f32(0.2)  # metres to either side of it
 _LONGEST_TIE = f32(3.0)  # members of a group who are farther apart leave a way between them
 
 WEIGHTS = record(**dict.fromkeys(TERMS, "f4"))
@@ -57,6 +76,28 @@ def closest_gap(robot: Record, humans: Array) -> float:
         distance = norm(human.x - robot.x, human.y - robot.y) - human.radius
         gap = lesser(gap, distance if human.active else INFINITY)
     return f32(gap - robot.radius)
+
+
+@kernel
+def swept_gap(robot: Record, humans: Array, vx: float, vy: float, seconds: float) -> float:
+    """Return the least gap to anybody, if the robot holds (vx, vy) and people their velocity."""
+    least = INFINITY
+    for human in humans:
+        closing_x, closing_y = human.vx - vx, human.vy - vy
+        dx, dy = unit(closing_x, closing_y)
+        x, y = offset_from_segment(
+            robot.x - human.x, robot.y - human.y, dx, dy, seconds * norm(closing_x, closing_y)
+        )
+        least = lesser(least, norm(x, y) - human.radius if human.active else INFINITY)
+    return f32(least - robot.radius)
+
+
+@kernel
+def price_of_standing(robot: Record, humans: Array, weight: float) -> float:
+    """Return `weight` if the robot is where somebody is about to be, and less on the verge."""
+    if weight == 0.0:
+        return 0.0
+    return weight * clamp(1.0 - swept_gap(robot, humans, 0.0, 0.0, _FORESIGHT) / _VERGE, 0.0, 1.0)
 
 
 @kernel
@@ -109,6 +150,7 @@ def judge(
     outcome.reward_arrival = weights.arrival * f32(outcome.is_success)
     outcome.reward_contact = weights.contact * f32(outcome.collision)
     outcome.reward_personal_space = weights.personal_space * intrusion * sense.period
+    outcome.reward_in_the_way = price_of_standing(robot, humans, weights.in_the_way) * sense.period
     outcome.reward_groups = weights.groups * f32(cuts_through_group(robot, humans)) * sense.period
     outcome.reward_smoothness = weights.smoothness * _roughness(sense)
     outcome.reward_time = weights.time * sense.period
@@ -118,6 +160,7 @@ def judge(
         + outcome.reward_arrival
         + outcome.reward_contact
         + outcome.reward_personal_space
+        + outcome.reward_in_the_way
         + outcome.reward_groups
         + outcome.reward_smoothness
         + outcome.reward_time
