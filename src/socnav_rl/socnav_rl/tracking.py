@@ -1,0 +1,148 @@
+"""A people tracker: bare detections in a fixed frame become ids and velocities."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+
+from socnav_sim.engine.state import TRACK, Array
+from socnav_sim.errors import UsageError
+
+MOST_PEOPLE = 64  # in one update; the assignment's cost grows with the cube of this
+SHOWN_FOR = 0.35  # seconds that somebody who is no longer detected is still reported
+KEPT_FOR = 1.0  # and keeps their id
+
+_RADIUS = 0.24  # of the simulator's average person
+_FARTHEST = 1e6  # metres from the origin
+_DETECTION_VARIANCE = 0.08**2  # m²
+_FIRST_SPEED_VARIANCE = 0.9**2  # (m/s)² along each axis, of somebody who is seen once
+_AGILITY = 0.4  # m²/s³: the spectral density of a walker's acceleration
+_GATE = 13.8  # holds 99.9% of a chi-squared variable with two degrees of freedom
+_UNPAIRED = 20.0  # the cost of leaving a filter without a point, in the same units
+_IDS = 2**30  # from which the simulator numbers its ghosts
+
+# A constant-velocity Kalman filter. Both axes are alike, so they share one covariance.
+_FILTER = np.dtype(
+    [
+        ("position", complex),
+        ("velocity", complex),
+        ("position_variance", float),
+        ("covariance", float),
+        ("velocity_variance", float),
+        ("unseen", float),  # seconds
+        ("confirmed", bool),  # by a second detection
+        ("id", int),
+    ]
+)
+
+
+class PeopleTracker:
+    """Reports people from their second detection on, so that a one-off ghost never shows.
+
+    >>> tracker = PeopleTracker()
+    >>> for step in range(10):
+    ...     _ = tracker.update(0.1 * step, [[0.12 * step, 2.0]])
+    >>> [(int(each["id"]), round(float(each["vx"]), 1)) for each in tracker.tracks()]
+    [(0, 1.2)]
+    """
+
+    def __init__(self) -> None:
+        self._next_id = 0
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget everybody. Their ids are not given again."""
+        self._filters: Array = np.zeros(0, _FILTER)
+        self._seconds = -math.inf
+
+    def update(
+        self, seconds: float, positions: ArrayLike, near: tuple[float, float] = (0.0, 0.0)
+    ) -> bool:
+        """Take the (n, 2) positions detected at one time, and return whether they were news.
+
+        A repeated or overtaken time is no news, and changes nothing. After a jump of the clock by
+        more than `KEPT_FOR`, either way, tracking starts afresh. Positions that are not finite are
+        left out, and of more than `MOST_PEOPLE`, those farthest from `near`.
+        """
+        points, elapsed = _usable(positions, complex(*near)), seconds - self._seconds
+        if not math.isfinite(seconds) or -KEPT_FOR <= elapsed <= 0:
+            return False
+        self._seconds = seconds
+        filters = self._filters[(self._filters["unseen"] + abs(elapsed)) <= KEPT_FOR]
+        if len(filters):
+            _predict(filters, elapsed)
+        rows, columns = _assign(filters, points)
+        filters[rows] = _corrected(filters[rows], points[columns])
+        filters = np.concatenate([filters, self._newcomers(np.delete(points, columns))])
+        if len(filters) > 2 * MOST_PEOPLE:
+            filters = filters[np.argsort(filters["unseen"], kind="stable")[: 2 * MOST_PEOPLE]]
+        self._filters = filters
+        return True
+
+    def tracks(self, ahead: float = 0.0) -> Array:
+        """Return TRACK records of where people will be, `ahead` seconds after the last update."""
+        shown = self._filters[self._filters["confirmed"] & (self._filters["unseen"] <= SHOWN_FOR)]
+        tracks, velocity = np.zeros(len(shown), TRACK), shown["velocity"]
+        position = shown["position"] + ahead * velocity
+        tracks["x"], tracks["y"], tracks["yaw"] = position.real, position.imag, np.angle(velocity)
+        tracks["vx"], tracks["vy"] = velocity.real, velocity.imag
+        tracks["radius"], tracks["id"], tracks["active"] = _RADIUS, shown["id"] % _IDS, True
+        return tracks
+
+    def _newcomers(self, points: Array) -> Array:
+        filters = np.zeros(len(points), _FILTER)
+        filters["position"], filters["id"] = points, self._next_id + np.arange(len(points))
+        filters["position_variance"] = _DETECTION_VARIANCE
+        filters["velocity_variance"] = _FIRST_SPEED_VARIANCE
+        self._next_id += len(points)
+        return filters
+
+
+def _usable(positions: ArrayLike, near: complex) -> Array:
+    """Return the positions that are to be tracked, as complex numbers."""
+    given = np.asarray(positions, float)
+    if given.size and given.shape[1:] != (2,):
+        raise UsageError(f"detections: expected positions of shape (n, 2), got {given.shape}")
+    given = given.reshape(-1, 2)
+    points = given[(abs(given) < _FARTHEST).all(axis=1)] @ np.array([1, 1j])
+    if len(points) > MOST_PEOPLE:
+        return points[np.argpartition(abs(points - near), MOST_PEOPLE)[:MOST_PEOPLE]]
+    return points
+
+
+def _predict(filters: Array, seconds: float) -> None:
+    covariance, velocity_variance = filters["covariance"], filters["velocity_variance"]
+    noise = _AGILITY * seconds
+    filters["position"] += seconds * filters["velocity"]
+    filters["position_variance"] += seconds * (
+        2 * covariance + seconds * (velocity_variance + noise / 3)
+    )
+    covariance += seconds * (velocity_variance + noise / 2)
+    velocity_variance += noise
+    filters["unseen"] += seconds
+
+
+def _assign(filters: Array, points: Array) -> tuple[Array, Array]:
+    """Return the likeliest pairs of a filter and a point, as two arrays of indices."""
+    variances = (filters["position_variance"] + _DETECTION_VARIANCE)[:, None]
+    squares = abs(points - filters["position"][:, None]) ** 2 / variances
+    # Twice the negative log-likelihood: by distance alone, vague filters would rob sure ones.
+    costs = squares + 2 * np.log(variances / _DETECTION_VARIANCE)
+    gains = np.where(squares < _GATE, np.maximum(_UNPAIRED - costs, 1e-3), 0)
+    rows, columns = linear_sum_assignment(gains, maximize=True)
+    paired = gains[rows, columns] > 0
+    return rows[paired], columns[paired]
+
+
+def _corrected(filters: Array, points: Array) -> Array:
+    variance = filters["position_variance"] + _DETECTION_VARIANCE
+    position_gain = filters["position_variance"] / variance
+    velocity_gain, surprise = filters["covariance"] / variance, points - filters["position"]
+    filters["position"] += position_gain * surprise
+    filters["velocity"] += velocity_gain * surprise
+    filters["velocity_variance"] -= velocity_gain * filters["covariance"]
+    filters["covariance"] *= 1 - position_gain
+    filters["position_variance"] *= 1 - position_gain
+    filters["unseen"], filters["confirmed"] = 0.0, True
+    return filters
