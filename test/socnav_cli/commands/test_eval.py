@@ -1,5 +1,6 @@
 import csv
 import json
+from hashlib import sha256
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from socnav_cli.main import app
+from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim.errors import UsageError
 
 
@@ -113,3 +115,13 @@ def test_an_input_is_never_overwritten(evaluate, words):
 def test_bad_flags_are_refused_before_anything_is_played(evaluate, words, cause):
     with pytest.raises(UsageError, match=cause):
         evaluate(words)
+
+
+def test_a_policy_file_is_scored_in_its_own_scenario(evaluate, policy_file):
+    path = policy_file(
+        layout=observation_layout(0, 2), drive="holonomic", benchmark="crowdnav", period=0.25
+    )
+    evaluate("--humans 0 -n 3 --json a.json --policy", f"mine={path}")
+    summary = json.loads(Path("a.json").read_text())
+    assert (summary["scenario"], summary["navigation_time"]) == ("crowdnav", 7.75)
+    assert summary["methods"][0]["runs"][0]["sha256"] == sha256(path.read_bytes()).hexdigest()

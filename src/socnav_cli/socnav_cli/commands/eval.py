@@ -29,7 +29,8 @@ def evaluate(
             "-w",
             "--weight_path",
             metavar="[LABEL=]NAME|FILE",
-            help="orca (the default), sfm, dwa, rvo2, random, scripted, FILE.py:NAME or FILE.zip. "
+            help="orca (the default), sfm, dwa, rvo2, random, scripted, a shipped policy such as "
+            "office, FILE.onnx, FILE.py:NAME or FILE.zip. "
             "Repeat it to compare; those with one label are training runs of one method.",
         ),
     ] = None,
@@ -40,7 +41,7 @@ def evaluate(
             "-c",
             "--config",
             metavar="NAME|FILE",
-            help="A scenario, a SocNavGym config or `peekaboo`; office by default.",
+            help="A scenario, a SocNavGym config or `peekaboo`; the policy's own, or else office.",
         ),
     ] = None,
     floor: Annotated[
@@ -98,7 +99,7 @@ def evaluate(
     """Score policies on the same episodes, with intervals."""
     if live:
         runtime.activate()
-    from socnav_rl.evaluate.choice import PEEKABOO, make_arena
+    from socnav_rl.evaluate.choice import PEEKABOO, home_of, make_arena
     from socnav_rl.evaluate.navigation import CASES
     from socnav_rl.evaluate.study import compare
     from socnav_rl.policies.choice import resolve
@@ -128,10 +129,12 @@ def evaluate(
         _refuse({"namespace": namespace, "network": network}, "goes only with --live")
         named = list(map(_labelled, policy or ["scripted" if scenario == PEEKABOO else "orca"]))
         policies = [(name, resolve(source)) for name, source in named]
+        chosen = [each for _, each in policies]
+        if not scenario:
+            scenario, own_floor = home_of(chosen)
+            floor = floor or own_floor
         changes = {"map": floor, "humans": humans, "robot": robot, "robots": robots}
-        arena = make_arena(
-            scenario or "office", count, sources, cases, randomise=randomise or None, **changes
-        )
+        arena = make_arena(scenario, count, chosen, cases, randomise=randomise or None, **changes)
         if show is None:
             with _progress(len(policies) * count) as advance:
                 study = compare(arena, policies, seeds, bool(report), advance)
@@ -224,8 +227,10 @@ def _shown(arena: "Arena", named: tuple[str, "Policy"], seeds: range, film: Path
     from socnav_rl.evaluate.study import Method, Study
 
     name, policy = named
-    with showing(arena, film) as draw:
-        run = play(arena, policy.enter(arena), seeds, draw=draw)
+    own = policy.arena_like(arena)
+    act = policy.enter(own)
+    with showing(own, film) as draw:
+        run = play(own, act, seeds, draw=draw)
     return Study(arena.name, arena.setting(), seeds, [Method(name, [policy], [run])])
 
 

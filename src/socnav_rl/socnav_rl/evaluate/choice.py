@@ -10,9 +10,11 @@ from socnav_rl.evaluate.arena import Arena
 from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.evaluate.peekaboo import PeekabooArena
 from socnav_rl.evaluate.socnavgym import SocNavGymArena
-from socnav_rl.policies.baselines import TUNINGS
+from socnav_rl.policies.choice import Policy
 from socnav_sim import load_scenario
 from socnav_sim.errors import UsageError
+from socnav_sim.peekaboo import shipped_maps
+from socnav_sim.scenario.loading import shipped_scenarios
 
 PEEKABOO = "peekaboo"
 
@@ -21,16 +23,31 @@ _BENCHMARK_BATCH = 1024
 _MOST_PEOPLE = 25_000  # in a batch, since a report keeps their paths
 
 
+def home_of(policies: Sequence[Policy]) -> tuple[str, str | None]:
+    """Return the scenario and map to play if none is named: those of the first that has its own."""
+    for policy in policies:
+        if (card := policy.card) is None:
+            continue
+        if card.task == PeekabooArena.name:
+            floor = policy.source.removeprefix(f"{PEEKABOO}_")
+            return PEEKABOO, floor if floor in shipped_maps() else None
+        known = shipped_scenarios() | shipped_scenarios("socnavgym")
+        for name in (policy.source, card.benchmark, card.recipe.get("config")):
+            if isinstance(name, str) and name in known:
+                return name, None
+    return "office", None
+
+
 def make_arena(
     scenario: str | Path,
     episodes: int,
-    sources: Sequence[str] = (),
+    policies: Sequence[Policy] = (),
     cases: bool = False,
     **changes: Any,
 ) -> Arena:
     """Return the arena for these policies. `changes` are the arguments of `load_scenario`.
 
-    A SocNavGym config is played as `SocNavGym-v1`, unless a baseline needs `SocNav-v0`'s senses.
+    A SocNavGym config is played as `SocNavGym-v1`, unless a policy needs `SocNav-v0`'s senses.
     """
     changes = {name: value for name, value in changes.items() if value is not None}
     if scenario == PEEKABOO:
@@ -39,7 +56,8 @@ def make_arena(
             raise UsageError(f"--{next(iter(changes), 'cases')} does not apply to Peekaboo")
         return PeekabooArena(str(floor), min(episodes, _BATCH))
     loaded = load_scenario(scenario, **changes)
-    if loaded.socnavgym is not None and not cases and not TUNINGS.keys() & set(sources):
+    navigating = cases or any(policy.task == NavigationArena.name for policy in policies)
+    if loaded.socnavgym is not None and not navigating:
         return SocNavGymArena(loaded, min(episodes, _BATCH))
     batch = _BENCHMARK_BATCH if loaded.benchmark else _BATCH
     batch = min(batch, _MOST_PEOPLE // (int(np.max(loaded.humans.count)) + 1) + 1)

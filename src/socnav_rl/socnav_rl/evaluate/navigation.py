@@ -15,6 +15,7 @@ from socnav_rl.tasks.navigation.reward import OUTCOME
 from socnav_sim import Scenario
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
+from socnav_sim.scenario.sections.task import Task
 
 CASES = 500
 
@@ -35,7 +36,7 @@ class NavigationArena(SimulatedArena):
         self.task = task = make_task(worlds, threads, scenario=scenario, randomise=randomise)
         pilot, shape = task.pilot, task.pilot.senses.shape
         super().__init__(*shape, scenario.step)
-        self.sim, self._cases = task.sim, cases
+        self.sim, self._threads, self._cases = task.sim, threads, cases
         self.observation_space = spaces.observation_space(pilot)
         self.action_space = spaces.action_space(pilot)
         self._latest, self._meter = np.zeros_like(pilot.new_observations()), Meter(shape)
@@ -45,6 +46,15 @@ class NavigationArena(SimulatedArena):
     @property
     def observations(self) -> Array:
         return self._latest.reshape(-1, self._latest.shape[2])
+
+    def observed_with(self, settings: Task) -> "NavigationArena":
+        """Return an arena of the same episodes, with these sectors, people and look-ahead."""
+        scenario = self.sim.scenario
+        shown = settings.model_dump(include={"sectors", "people", "look_ahead"})
+        if (task := scenario.task.model_copy(update=shown)) == scenario.task:
+            return self
+        scenario = scenario.model_copy(update={"task": task})
+        return NavigationArena(scenario, self.worlds, self._threads, self._cases)
 
     def begin(self, chosen: Array) -> None:
         self.seed_worlds(chosen)

@@ -117,13 +117,14 @@ def compare(
     progress: Callable[[int], Any] = lambda _: None,
 ) -> Study:
     """Play every policy on every seed. Policies that share a name are runs of one method."""
-    acts = [policy.enter(arena) for _, policy in policies]  # a misfit is refused before any plays
+    # A misfit is refused before any plays.
+    entered = [(own := policy.arena_like(arena), policy.enter(own)) for _, policy in policies]
     setting = arena.setting()
     methods: dict[str, Method] = {}
-    for (name, policy), act in zip(policies, acts, strict=True):
+    for (name, policy), (own, act) in zip(policies, entered, strict=True):
         method = methods.setdefault(name, Method(name, [], []))
         method.policies.append(policy)
-        method.runs.append(play(arena, act, seeds, tracked and not method.runs, progress))
+        method.runs.append(play(own, act, seeds, tracked and not method.runs, progress))
     return Study(arena.name, setting, seeds, list(methods.values()))
 
 

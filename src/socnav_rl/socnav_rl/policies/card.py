@@ -1,7 +1,7 @@
 """What a policy file says of itself: the task, the observation and the robot that it is for."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
@@ -18,6 +18,8 @@ from socnav_sim.scenario.sections.task import Task
 if TYPE_CHECKING:
     from socnav_rl.evaluate.arena import Arena
     from socnav_rl.tasks import choice
+
+    Place: TypeAlias = Arena | choice.Task
 
 FORMAT_VERSION = 1
 NAVIGATION, SOCNAVGYM, PEEKABOO = "SocNav-v0", "SocNavGym-v1", "Peekaboo"
@@ -105,27 +107,31 @@ def _span(least: float, most: float) -> str:
 
 
 def card_for(
-    place: "Arena | choice.Task", recipe: Mapping[str, Any], layout: Shapes | None = None
+    place: "Place | Sequence[Place]", recipe: Mapping[str, Any], layout: Shapes | None = None
 ) -> Card:
-    """Return the card of a policy that was trained in an arena, or on a task of `SocNav-v0`.
+    """Return the card of a policy that was trained in an arena or a task, or in several alike.
 
-    The limits are those of its scenario, so pass one that is randomised as training was. Give
+    The limits are those of their scenarios, so these must be randomised as in training. Give
     `layout` for a network that reads only some keys of `SocNavGym-v1`, or any length of them.
     """
-    given: Any = place
-    fields: dict[str, Any] = {"task": getattr(given, "name", NAVIGATION)}
+    places: Sequence[Any] = place if isinstance(place, Sequence) else [place]
+    first = places[0]
+    fields: dict[str, Any] = {"task": getattr(first, "name", NAVIGATION)}
     if fields["task"] == PEEKABOO:
-        fields["period"] = given.period
+        fields["period"] = first.period
     else:
-        scenario = given.sim.scenario
+        scenario, met = first.sim.scenario, [limits_of(each.sim.scenario) for each in places]
         fields |= {"drive": scenario.robot.drive, "period": scenario.step}
-        fields["limits"] = limits_of(scenario)
+        fields["limits"] = {
+            name: (min(each[name][0] for each in met), max(each[name][1] for each in met))
+            for name in met[0]
+        }
     if fields["task"] == NAVIGATION:
-        pilot = getattr(given, "task", given).pilot
+        pilot = getattr(first, "task", first).pilot
         fields |= {"layout": pilot.layout, "look_ahead": pilot.task.look_ahead}
         fields["benchmark"] = scenario.benchmark
     else:
-        fields["layout"] = layout or shapes_of(given.observation_space)
+        fields["layout"] = layout or shapes_of(first.observation_space)
     return Card(**fields, recipe=dict(recipe), socnav=version("socnav"))
 
 

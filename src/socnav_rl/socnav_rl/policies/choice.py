@@ -9,13 +9,15 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from socnav_rl.envs.socnavgym.layers import ACTIONS, continuous
-from socnav_rl.evaluate.arena import Arena
+from socnav_rl.evaluate.arena import Arena, SimulatedArena
 from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.evaluate.peekaboo import PeekabooArena
 from socnav_rl.evaluate.socnavgym import SocNavGymArena
 from socnav_rl.peekaboo.scripted import ScriptedTeam
 from socnav_rl.policies.baselines import TUNINGS, baseline
+from socnav_rl.policies.card import NAVIGATION, PEEKABOO, Card, PolicyError, shapes_of
 from socnav_rl.policies.files import load_stable_baselines
+from socnav_rl.policies.runner import Runner, load_policy, shipped_policies
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 from socnav_sim.user_files import file_of, is_reference, load_reference, sha256_of
@@ -31,10 +33,18 @@ class Policy(NamedTuple):
     source: str
     enter: Callable[[Arena], Act]
     sha256: str | None = None  # of its file
+    card: Card | None = None  # of a policy file
+    # Returns the arena to enter: one with the same episodes, that shows what the policy expects.
+    arena_like: Callable[[Arena], Arena] = lambda arena: arena
+
+    @property
+    def task(self) -> str | None:
+        """The only task that it can play, if that is known."""
+        return self.card.task if self.card else NAVIGATION if self.source in TUNINGS else None
 
 
 def resolve(source: str) -> Policy:
-    """Return the policy of a name, of `FILE.py:NAME` or of `FILE.zip`."""
+    """Return the policy of a name, `FILE.onnx`, `FILE.py:NAME` or `FILE.zip`."""
     if source in TUNINGS:
         return Policy(source, partial(_baseline, source))
     if source in ("random", "scripted"):
@@ -45,8 +55,13 @@ def resolve(source: str) -> Policy:
     if source.endswith(".zip"):
         digest, model = sha256_of(source), load_stable_baselines(Path(source))
         return Policy(source, partial(_stable_baselines, source, model), digest)
+    if source.endswith(".onnx") or source in shipped_policies():
+        runner = load_policy(source)
+        enter, arena_like = partial(_trained, runner), partial(_as_in_training, runner)
+        return Policy(source, enter, runner.sha256, runner.card, arena_like)
+    names = ", ".join((*NAMES, *shipped_policies()))
     raise UsageError(
-        f"--policy: expected {', '.join(NAMES)}, FILE.py:NAME or FILE.zip, got {source!r}"
+        f"--policy: expected {names}, FILE.onnx, FILE.py:NAME or FILE.zip, got {source!r}"
     )
 
 
@@ -63,22 +78,59 @@ def _scripted(arena: Arena) -> Act:
     return ScriptedTeam(arena.game).act
 
 
-def _random(arena: Arena) -> Act:
-    """Act uniformly, on numbers that follow from the episode's seed."""
-    space: Any = arena.action_space
-    generators, draws = {}, np.zeros((arena.worlds, arena.agents, *space.shape))
+def _noise(arena: Arena, shape: tuple[int, ...]) -> Callable[[], Array]:
+    """Return a source of uniform numbers for each agent, which follow from its episode's seed."""
+    generators, draws = {}, np.zeros((arena.worlds, arena.agents, *shape))
 
-    def act() -> Array:
+    def draw() -> Array:
         for world in np.flatnonzero(arena.fresh):
             generators[world] = np.random.default_rng(arena.seeds[world])
         for world in np.flatnonzero(arena.running):
             generators[world].random(out=draws[world])
-        shares = draws.reshape(-1, *space.shape)
-        if isinstance(space, spaces.MultiDiscrete):
-            return (shares * space.nvec).astype(np.int64)
-        return space.low + shares * (space.high - space.low)
+        return draws.reshape(-1, *shape)
 
-    return act
+    return draw
+
+
+def _random(arena: Arena) -> Act:
+    space: Any = arena.action_space
+    draw = _noise(arena, space.shape)
+    if isinstance(space, spaces.MultiDiscrete):
+        return lambda: (draw() * space.nvec).astype(np.int64)
+    return lambda: space.low + draw() * (space.high - space.low)
+
+
+def _rules(arena: Arena) -> dict[str, Any]:
+    """Return what `Runner.check` asks about an arena, but for its observation."""
+    rules = {"task": arena.name, "period": arena.period}
+    if isinstance(arena, SimulatedArena):
+        scenario = arena.sim.scenario
+        rules |= {"drive": scenario.robot.drive, "benchmark": scenario.benchmark}
+    return rules
+
+
+def _as_in_training(runner: Runner, arena: Arena) -> Arena:
+    runner.check(**_rules(arena))
+    if isinstance(arena, NavigationArena):
+        return arena.observed_with(runner.card.settings)
+    return arena
+
+
+def _trained(runner: Runner, arena: Arena) -> Act:
+    card, rules = runner.card, _rules(arena)
+    if not isinstance(arena, NavigationArena):
+        runner.check(**rules, layout=shapes_of(arena.observation_space))
+    else:
+        pilot = arena.task.pilot
+        runner.check(**rules, layout=pilot.layout)
+        if pilot.task.look_ahead != card.look_ahead:
+            raise PolicyError(
+                f"{runner.source}: it needs `task: {{look_ahead: {card.look_ahead}}}`"
+            )
+    if card.task == PEEKABOO:
+        draw = _noise(arena, arena.observations["action_mask"].shape[1:])
+        return lambda: runner(arena.observations | {"noise": draw()})
+    return lambda: runner(arena.observations, rules["drive"])
 
 
 def _python(source: str, given: Any, arena: Arena) -> Act:

@@ -17,7 +17,7 @@ from socnav_sim.scenario.fields import show, suggestion
 
 SHIPPED = Path(__file__).with_name("shipped")
 
-_STEPS = 2**23  # of the noise; float32 holds the middle of each exactly
+_EDGE = 2.0**-24  # noise stays this far from 0 and 1, since the graph takes logarithms of it
 
 
 def shipped_policies() -> dict[str, Path]:
@@ -34,11 +34,6 @@ def load_policy(policy: str | Path, threads: int = 1) -> "Runner":
         hint = suggestion(source, list(shipped))
         raise PolicyError(f"no policy or file is called {show(source)}; {hint}")
     return Runner(container.read(path, source), source, threads)
-
-
-def draw_noise(generator: np.random.Generator, shape: tuple[int, ...]) -> Array:
-    """Return the `noise` of a policy that samples: uniform, and never 0 or 1."""
-    return ((generator.integers(_STEPS, size=shape) + 0.5) / _STEPS).astype(np.float32)
 
 
 class Runner:
@@ -141,8 +136,11 @@ class Runner:
     def _feed(self, observations: Any) -> tuple[dict[str, Array], tuple[int, ...]]:
         """Return the graph's inputs, with one batch axis, and the shape of the given batch."""
         given = observations if isinstance(observations, Mapping) else {"observation": observations}
-        if "noise" in self._inputs and "noise" not in given and "action_mask" in given:
-            given = {**given, "noise": draw_noise(self.generator, np.shape(given["action_mask"]))}
+        if self.card.task == PEEKABOO and "action_mask" in given:
+            noise = given.get("noise")
+            if noise is None:
+                noise = self.generator.random(np.shape(given["action_mask"]))
+            given = {**given, "noise": np.clip(noise, _EDGE, 1 - _EDGE)}
         feed, batch = {}, None
         for name, shape in self._inputs.items():
             if name not in given:

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from socnav_rl.evaluate.choice import make_arena
+from socnav_rl.policies.card import card_for
+
+
+def test_the_limits_are_those_that_the_engine_draws():
+    arena = make_arena("plaza", 64, randomise=True, humans=0, robot="turtlebot4")
+    arena.seeds[:] = range(64)
+    arena.begin(np.ones(64, bool))
+    card = card_for(arena, {})
+    assert card == card_for(arena.task, {})
+    assert len(card.limits) == 7
+    for name, (least, most) in card.limits.items():
+        drawn = arena.task.pilot.senses[name]
+        assert (drawn.min(), drawn.max()) == pytest.approx((least, most), abs=(most - least) / 8)
+        assert not any(card.unfamiliar({name: value}) for value in drawn.ravel())
+
+
+def test_several_lessons_widen_the_limits_and_a_robot_outside_them_is_named():
+    lessons = [make_arena("plaza", 1, robot=name) for name in ("turtlebot3", "jackal")]
+    card = card_for(lessons, {})
+    speeds = tuple(lesson.sim.scenario.robot.max_speed for lesson in lessons)
+    assert card.limits["max_speed"] == speeds
+    assert card.unfamiliar({"max_speed": 9, "radius": card.limits["radius"][0]}) == [
+        f"max_speed is 9, but training met {speeds[0]:g} to {speeds[1]:g}"
+    ]

@@ -1,0 +1,87 @@
+"""Policy files in the evaluation."""
+
+import numpy as np
+import onnx.parser
+import pytest
+
+from socnav_rl.evaluate.choice import home_of, make_arena
+from socnav_rl.evaluate.study import compare
+from socnav_rl.policies import runner
+from socnav_rl.policies.card import PolicyError, card_for
+from socnav_rl.policies.choice import resolve
+from socnav_rl.policies.container import pack
+from socnav_rl.tasks.navigation.observation import observation_layout
+from socnav_sim import load_scenario
+from socnav_sim.scenario.loading import changed
+
+# Each of the four choices is 0 or 1, by its noise alone.
+COIN = """
+<ir_version: 10, opset_import: ["" : 18]>
+coin (float[N, {0}] observation, float[N, {1}] action_mask, float[N, {1}] noise)
+    => (int64[N, 4] action) <int64[4] first = {{0, 1, 2, 3}}> {{
+    some = Gather <axis = 1> (noise, first)
+    sides = Round (some)
+    action = Cast <to = 7> (sides)
+}}
+"""
+
+
+def study(scenario, sources, seeds, worlds=None, **changes):
+    policies = [resolve(str(source)) for source in sources]
+    arena = make_arena(scenario, worlds or len(seeds), policies, **changes)
+    return compare(arena, [(policy.source, policy) for policy in policies], seeds)
+
+
+def paths(found):
+    return [method.values("path_length").tolist() for method in found.methods]
+
+
+def test_each_policy_is_shown_what_it_was_trained_on_in_the_same_episodes(policy_file):
+    usual, blind = policy_file(), policy_file(layout=observation_layout(0, 3))
+    far, scenario = policy_file(look_ahead=4.0), load_scenario("blind_corner")
+    first, second, third = paths(study(scenario, [usual, blind, far], range(2)))
+    assert first == second != third
+    assert paths(study(changed(scenario, "task", look_ahead=4.0), [far], range(2))) == [third]
+    with pytest.raises(PolicyError, match=r"needs `task: \{look_ahead: 4.0\}`"):
+        resolve(str(far)).enter(make_arena(scenario, 1))
+
+
+def test_a_differential_policy_drives_a_holonomic_robot_but_not_the_reverse(policy_file):
+    holonomic = changed(load_scenario("plaza"), "robot", drive="holonomic")
+    assert study(holonomic, [policy_file()], range(2), humans=0).summary()["success_rate"] == 1
+    with pytest.raises(PolicyError, match="made for a holonomic drive"):
+        study("plaza", [policy_file(drive="holonomic")], range(1))
+
+
+def test_a_socnavgym_config_is_played_as_the_task_of_the_policy(policy_file):
+    own = policy_file(0, task="SocNavGym-v1", layout={"robot": (9,)}, period=1.0)
+    assert study("exp1_no_sngnn", [own], range(1)).task == "SocNavGym-v1"
+    assert study("exp1_no_sngnn", [policy_file(period=1.0)], range(1)).task == "SocNav-v0"
+    crowded = policy_file(0, task="SocNavGym-v1", layout={"humans": (98,)}, period=1.0)
+    with pytest.raises(PolicyError, match=r"reads humans \(98,\), but here is \(14,\)"):
+        study("exp1_no_sngnn", [crowded], range(1))
+
+
+def test_peekaboos_noise_follows_from_the_seed_whatever_the_batch(tmp_path):
+    card, path = card_for(make_arena("peekaboo", 1), {}), tmp_path / "coin.onnx"
+    sizes = (card.layout[key][0] for key in ("observation", "action_mask"))
+    path.write_bytes(pack(onnx.parser.parse_model(COIN.format(*sizes)), card))
+
+    def first_actions(seeds):
+        arena = make_arena("peekaboo", len(seeds))
+        arena.seeds[:], arena.fresh[:], arena.running[:] = seeds, True, True
+        act = resolve(str(path)).enter(arena)
+        first, arena.fresh[:] = act(), False
+        return np.stack([first, act(), act()], axis=1).reshape(len(seeds), -1)
+
+    together = first_actions([5, 6])
+    assert together[1].tolist() == first_actions([6])[0].tolist() != together[0].tolist()
+    assert home_of([resolve(str(path))]) == ("peekaboo", None)
+
+
+def test_a_shipped_policy_is_at_home_in_its_own_scenario(policy_file, monkeypatch):
+    path = policy_file()
+    monkeypatch.setattr(runner, "SHIPPED", path.rename(path.with_stem("cafe")).parent)
+    assert home_of([resolve("orca"), resolve("cafe")]) == ("cafe", None)
+    assert home_of([resolve(str(policy_file()))]) == ("office", None)
+    assert home_of([resolve(str(policy_file(benchmark="crowdnav")))]) == ("crowdnav", None)
