@@ -28,6 +28,7 @@ TERMS = (
     "arrival",
     "contact",
     "personal_space",
+    "intrusion",
     "in_the_way",
     "groups",
     "smoothness",
@@ -145,11 +146,12 @@ def judge(
     outcome.limited, outcome.closest_gap = score.limited, closest_gap(robot, humans)
     outcome.remaining, outcome.elapsed = sense.remaining, f32(score.steps) * sense.period
 
-    intrusion = greater(1.0 - greater(outcome.closest_gap, 0.0) / PERSONAL_SPACE, 0.0)
+    depth = greater(1.0 - greater(outcome.closest_gap, 0.0) / PERSONAL_SPACE, 0.0)
     outcome.reward_progress = weights.progress * (score.remaining - sense.remaining)
     outcome.reward_arrival = weights.arrival * f32(outcome.is_success)
     outcome.reward_contact = weights.contact * f32(outcome.collision)
-    outcome.reward_personal_space = weights.personal_space * intrusion * sense.period
+    outcome.reward_personal_space = weights.personal_space * depth * sense.period
+    outcome.reward_intrusion = weights.intrusion * f32(depth > 0.0) * sense.period
     outcome.reward_in_the_way = price_of_standing(robot, humans, weights.in_the_way) * sense.period
     outcome.reward_groups = weights.groups * f32(cuts_through_group(robot, humans)) * sense.period
     outcome.reward_smoothness = weights.smoothness * _roughness(sense)
@@ -160,6 +162,7 @@ def judge(
         + outcome.reward_arrival
         + outcome.reward_contact
         + outcome.reward_personal_space
+        + outcome.reward_intrusion
         + outcome.reward_in_the_way
         + outcome.reward_groups
         + outcome.reward_smoothness

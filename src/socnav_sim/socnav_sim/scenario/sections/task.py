@@ -14,6 +14,7 @@ class Reward(Model):
     arrival: Price = 10.0
     contact: Price = -20.0
     personal_space: Price = -2.0
+    intrusion: Price = 0.0
     in_the_way: Price = 0.0
     groups: Price = -2.0
     smoothness: Price = -0.02
