@@ -1,5 +1,7 @@
 """An agent on the Gymnasium bridge, with the simulator and RViz."""
 
+from pathlib import Path
+
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import GroupAction, IncludeLaunchDescription, OpaqueFunction
 from launch.conditions import IfCondition
@@ -41,9 +43,11 @@ FOR_SIMULATOR = (
 def nodes(context: LaunchContext) -> list[Action]:
     values = context.launch_configurations
     simulated = IfCondition(LaunchConfiguration("sim")).evaluate(context)
-    left_to_simulator = ("scenario", "robot") if simulated and not values["config"] else ()
-    parameters = given(context, [n for n in PARAMETERS if n not in left_to_simulator], TEXTS)
     robots = int(values["robots"])
+    # A bridge runs the reward terms only of a scenario that it is given itself.
+    shared = values["config"] or (robots <= 1 and Path(values["scenario"]).is_file())
+    left_to_simulator = ("scenario", "robot") if simulated and not shared else ()
+    parameters = given(context, [n for n in PARAMETERS if n not in left_to_simulator], TEXTS)
     if robots > 1:
         parameters.setdefault("lockstep", False)
     if simulated:

@@ -8,6 +8,7 @@ import contextlib
 import itertools
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -204,3 +205,9 @@ def policy_file(linear_graph, tmp_path_factory):
         return path
 
     return write
+
+
+@pytest.fixture
+def examples(repository, tmp_path):
+    """A copy of examples/ outside the repository, as a user would make."""
+    return shutil.copytree(repository / "examples", tmp_path / "my study")

@@ -14,7 +14,7 @@ from socnav_sim.errors import UsageError
 def is_reference(text: str) -> bool:
     """Return whether a text has the form `FILE.py:NAME`."""
     file, _, name = text.rpartition(":")
-    return file.endswith(".py") and name.isidentifier()
+    return file.endswith(".py") and name.isidentifier() and file.isprintable()
 
 
 def file_of(reference: str) -> Path:
@@ -38,12 +38,24 @@ def load_reference(reference: str) -> Any:
     return found
 
 
+def run_as_module(name: str, path: Path, source: bytes) -> ModuleType:
+    """Run the source of a file as a new module, which pickle and Numba can find by `name`."""
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path)
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
 def describe_failure(path: Path, error: BaseException) -> str:
     """Return one line about an exception, with the last line of a file that led to it."""
-    file, cause = str(path.resolve()), str(error)
+    names, cause = (str(path), str(path.resolve())), str(error)
     frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == file]
-    if isinstance(error, SyntaxError) and error.filename == file:
+    lines = [frame.lineno for frame in frames if frame.filename in names]
+    if isinstance(error, SyntaxError) and error.filename in names:
         lines, cause = [error.lineno], error.msg
     where = f"{path}: line {lines[-1]}" if lines else str(path)
     return ": ".join([where, type(error).__name__, *cause.splitlines()[:1]])
@@ -59,15 +71,12 @@ def _read(path: Path) -> bytes:
 
 
 def _run(path: Path) -> ModuleType:
-    """Return a fresh module, named for the file's content so that no version hides another."""
     source, file = _read(path), path.resolve()
-    name = re.sub(r"\W", "_", f"{path.stem}_{hashlib.sha256(source).hexdigest()[:16]}")
-    sys.modules[name] = module = ModuleType(name)
-    module.__file__ = str(file)
     if str(file.parent) not in sys.path:
         sys.path.insert(0, str(file.parent))  # as `python FILE` does
+    # Named for its content, so that no version's compiled code is taken for another's.
+    name = re.sub(r"\W", "_", f"{path.stem}_{hashlib.sha256(source).hexdigest()[:16]}")
     try:
-        exec(compile(source, file, "exec"), vars(module))
+        return run_as_module(name, file, source)
     except Exception as error:
         raise UsageError(describe_failure(path, error)) from error
-    return module

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 from typing import Any
 
@@ -59,7 +59,11 @@ class Workers:
 
         def run(*rest: Any) -> None:
             futures = [_pool().submit(part, *rest) for part in others]
-            own(*rest)
+            try:
+                own(*rest)
+            except BaseException:
+                wait(futures)  # or they would go on writing behind the caller's back
+                raise
             for future in futures:
                 future.result()
 

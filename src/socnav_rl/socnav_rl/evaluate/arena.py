@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from functools import cached_property
 from hashlib import sha256
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
 
 from socnav_sim.engine.state import Array
+from socnav_sim.user_files import sha256_of
 from socnav_sim.worlds import Worlds
 
 
@@ -100,7 +100,9 @@ class SimulatedArena(Arena):
             place = np.array([*floor.cells.shape, floor.resolution, *floor.origin], "<f8")
             setting["map_sha256"] = sha256(place.tobytes() + floor.cells.tobytes()).hexdigest()
         if scenario.replay is not None:
-            setting["replay_sha256"] = sha256(Path(scenario.replay.file).read_bytes()).hexdigest()
+            setting["replay_sha256"] = sha256_of(scenario.replay.file)
+        if files := scenario.user_files:
+            setting["code_sha256"] = {str(file): sha256_of(file) for file in files}
         return setting
 
     def bodies(self) -> Array:

@@ -11,7 +11,6 @@ from socnav_rl.evaluate.metrics import episode_figures
 from socnav_rl.tasks.choice import make_task
 from socnav_rl.tasks.crowdnav.batch import BenchmarkTask
 from socnav_rl.tasks.modes import RESTART, SKIP, STEP
-from socnav_rl.tasks.navigation.reward import OUTCOME
 from socnav_sim import Scenario
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
@@ -40,7 +39,7 @@ class NavigationArena(SimulatedArena):
         self.observation_space = spaces.observation_space(pilot)
         self.action_space = spaces.action_space(pilot)
         self._latest, self._meter = np.zeros_like(pilot.new_observations()), Meter(shape)
-        self._endings, self._returns = np.zeros(shape, OUTCOME), np.zeros((2, *shape))
+        self._endings, self._returns = np.zeros(shape, task.terms.outcome), np.zeros((2, *shape))
         self._judges_late = scenario.benchmark not in (None, "crowdnav")
 
     @property

@@ -13,6 +13,7 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
 
 from socnav_rl.tasks.navigation.pilot import Pilot
+from socnav_sim.engine.geometry import rotate
 from socnav_sim.engine.lidar import Beams
 from socnav_sim.engine.state import HUMAN, OBSTACLE, ROBOT, TRACK, Array
 from socnav_sim.planning import plan_around
@@ -180,6 +181,9 @@ def note_motion(robots: Array, odometry: Odometry, start: Pose2D, pose: Pose2D) 
     robot = robots[0, 0]
     robot["x"], robot["y"], robot["yaw"] = pose
     robot["forward"], robot["leftward"], robot["yaw_rate"] = velocity_of(odometry.twist.twist)
+    robot["vx"], robot["vy"] = rotate(
+        robot["forward"], robot["leftward"], math.cos(pose.yaw), math.sin(pose.yaw)
+    )
     counted = start.inverse() @ pose_of(odometry.pose.pose)
     robot["odom_x"], robot["odom_y"], robot["odom_yaw"] = counted
 

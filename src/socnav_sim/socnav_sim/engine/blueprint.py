@@ -6,6 +6,7 @@ from socnav_sim.engine.state import Array, record
 
 SQUARE, RECTANGLE, L_SHAPED, OPEN, RANDOM_SHAPE = range(5)
 MIXED = 2  # beside ORCA and SOCIAL_FORCE: each person has one of the two
+USER_MODEL = 3  # and this: a function in the user's own file
 WALK, STAND, TALK, WALK_TOGETHER, WORK = range(5)  # what a person may choose to do
 STAY, FOLLOW = -2, -3  # end a script with standing or following a robot; NONE ends it with roaming
 AFTER_PASSING = -1  # a cue: wait until the robot has gone by

@@ -46,9 +46,16 @@ def view(function: F) -> F:
     return _register(function, forceinline=True, paste="always")
 
 
-def _register(function: F, forceinline: bool, paste: Any = "never") -> F:
+def checked_kernel(function: F) -> F:
+    """Like `kernel`, for users' code, in which an index out of range must raise `IndexError`."""
+    if "forceinline" in vars(function):
+        return function
+    return _register(function, forceinline=True, boundscheck=True)
+
+
+def _register(function: F, forceinline: bool, paste: Any = "never", **more: bool) -> F:
     compilable = _with_float32_literals(function)
-    options: Any = {**_OPTIONS, "forceinline": forceinline}
+    options: Any = {**_OPTIONS, "forceinline": forceinline, **more}
     overload(function, jit_options=options, strict=False, inline=paste)(lambda *_, **__: compilable)
     vars(function)["forceinline"] = forceinline
     return function
@@ -82,6 +89,13 @@ class Driver:
         dispatcher.compile = compile_once
         return dispatcher
 
+    def using(self, **names: Any) -> Callable[..., Any]:
+        """Return its function with some globals replaced, from which to make another driver.
+
+        That is how to pass in a function: as an argument, it would never hit the disk cache.
+        """
+        return FunctionType(self.function.__code__, self.function.__globals__ | names)
+
     def __call__(self, *arguments: Any) -> Any:
         """Run it, compiling first if need be."""
         return self.dispatcher(*arguments)
@@ -104,7 +118,9 @@ def _with_float32_literals(function: Any) -> FunctionType:
         return np.float32(value) if isinstance(value, float) else value
 
     code = function.__code__.replace(co_consts=narrow(function.__code__.co_consts))
-    copy = FunctionType(code, function.__globals__, function.__name__, function.__defaults__)
+    copy = FunctionType(
+        code, function.__globals__, function.__name__, function.__defaults__, function.__closure__
+    )
     copy.__qualname__ = function.__qualname__
     return copy
 
@@ -119,12 +135,23 @@ def _describe(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterat
     elif isinstance(value, FunctionType):
         if id(value) not in seen:
             seen.add(id(value))
-            code: CodeType = value.__code__
-            constants = [c for c in code.co_consts if c is not value.__doc__]
-            yield repr((value.__module__, code.co_code, code.co_names, constants, vars(value)))
-            for name in code.co_names:
-                yield from _describe(value.__globals__.get(name), seen, code.co_names)
+            yield from _describe_code(value, value.__code__, seen)
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            for captured in (*cells, *(value.__defaults__ or ())):
+                yield from _describe(captured, seen)
+    elif hasattr(value, "py_func"):  # one of Numba's own
+        yield from _describe(value.py_func, seen)
     elif isinstance(value, np.ndarray):
         yield repr((value.dtype, value.tobytes()))
-    elif isinstance(value, int | float | np.generic | tuple | type):
+    elif isinstance(value, int | float | str | np.generic | tuple | type):
         yield repr((value, getattr(value, "_fields", None)))
+
+
+def _describe_code(function: FunctionType, code: CodeType, seen: set[int]) -> Iterator[str]:
+    inner = [c for c in code.co_consts if isinstance(c, CodeType)]
+    constants = [c for c in code.co_consts if c is not function.__doc__ and c not in inner]
+    yield repr((function.__module__, code.co_code, code.co_names, constants, vars(function)))
+    for name in code.co_names:
+        yield from _describe(function.__globals__.get(name), seen, code.co_names)
+    for each in inner:
+        yield from _describe_code(function, each, seen)

@@ -2,11 +2,14 @@
 
 import enum
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.parameters import AS_IN_SCENARIO, Settings
+from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.loading import changed, load_scenario
 from socnav_sim.simulation import Simulation
+from socnav_sim.user_files import file_of
 
 
 class Randomise(enum.IntEnum):
@@ -47,7 +50,7 @@ class Recipe:
             raise UsageError(f"randomise: expected 0 to 3, got {change.randomise}")
         humans, floor = self.humans, self.map
         if change.scenario:
-            own = change.scenario == settings.scenario
+            own = _same_file(change.scenario, settings.scenario)
             humans, floor = (settings.humans, settings.map) if own else (AS_IN_SCENARIO, "")
         return replace(
             self,
@@ -58,7 +61,8 @@ class Recipe:
             randomise=change.randomise or self.randomise,
         )
 
-    def build(self, seed: int) -> Simulation:
+    def build(self, seed: int, first: Scenario | None = None) -> Simulation:
+        """Return the world. Once a node has its `first` scenario, it runs only that one's code."""
         humans, robots = (None if n == AS_IN_SCENARIO else n for n in (self.humans, self.robots))
         randomise = {Randomise.ON: True, Randomise.OFF: False}.get(Randomise(self.randomise))
         scenario = load_scenario(
@@ -70,4 +74,18 @@ class Recipe:
             and not scenario.benchmark
         ):
             scenario = changed(scenario, "randomisation", enabled=True)
+        if first is not None and (model := scenario.humans.user_model):
+            known = first.humans.user_model
+            if not (known and _same_file(file_of(model), file_of(known))):
+                raise UsageError(
+                    f"{scenario.source}: humans.model: a request may not make the simulator run "
+                    f"{file_of(model)}; start the simulator with this scenario"
+                )
         return Simulation(scenario, seed=seed)
+
+
+def _same_file(one: str | Path, other: str | Path) -> bool:
+    try:
+        return one == other or Path(one).samefile(other)
+    except (OSError, ValueError):
+        return False

@@ -31,7 +31,7 @@ class Session:
         self._side, self._parameters, self._stopping = side, parameters, stopping
         self.world = world
         self.paused = False
-        self._recipe = Recipe.of(self.settings)
+        self._recipe, self._first = Recipe.of(self.settings), world.sim.scenario
         self.manual_command: Velocity | None = None  # overrides the first robot's cmd_vel
         localised = not self.settings.external_localization
         if not localised:
@@ -95,7 +95,7 @@ class Session:
         recipe, replacement = self._recipe.with_change(change, self.settings), None
         if change.scenario or change.robot or recipe != self._recipe:  # a file may have been edited
             present = int(self.world.sim.state.episodes["seed"][0])
-            replacement = recipe.build(present if seed is None else seed)
+            replacement = recipe.build(present if seed is None else seed, self._first)
             if (count := replacement.scenario.robot.count) != len(self.inputs):
                 raise UsageError(
                     f"{recipe.scenario}: it has {count} robots and this simulator has "

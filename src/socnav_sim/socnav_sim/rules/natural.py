@@ -3,13 +3,24 @@
 from collections.abc import Callable, Sequence
 
 from socnav_sim.engine import drivers, editing
+from socnav_sim.engine.crowd import user_model
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
 from socnav_sim.scenario.blueprint import make_blueprint
 from socnav_sim.scenario.faults import raise_fault
+from socnav_sim.user_drivers import Slot, UserDriver
 from socnav_sim.workers import Workers
+
+
+class _ModelDriver(UserDriver):
+    slot = Slot(
+        user_model.steer_crowd,
+        user_model.arguments,
+        ("person", "others", "robots", "walls", "seconds"),
+        "(vx, vy)",
+    )
 
 
 class NaturalRules:
@@ -19,6 +30,8 @@ class NaturalRules:
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.settings = scenario, make_blueprint(scenario)
+        reference = scenario.humans.user_model
+        self._model = _ModelDriver(reference) if reference else None
 
     def allocate(self, worlds: int) -> State:
         return allocate(self.scenario, natural_capacity(self.scenario, self.settings), worlds)
@@ -28,7 +41,17 @@ class NaturalRules:
     ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
         build = workers.bind(drivers.build, None, state, self.settings, selected)
         populate = workers.bind(drivers.populate, scratches, state, self.settings, selected)
-        return [build, populate], workers.bind(drivers.move_crowd, scratches, state, self.settings)
+        move = workers.bind(drivers.move_crowd, scratches, state, self.settings)
+        if self._model is None:
+            return [build, populate], move
+        desks = [user_model.allocate_desk(each, state.robots.shape[1]) for each in scratches]
+        steer = workers.bind(self._model, desks, state, self.settings)
+
+        def move_by_model() -> None:
+            move()
+            steer()
+
+        return [build, populate], move_by_model
 
     def check(self, state: State) -> None:
         raise_fault(self.scenario, state)

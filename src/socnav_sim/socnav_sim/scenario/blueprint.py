@@ -119,7 +119,7 @@ def _crowd(scenario: Scenario) -> Array:
         CROWD,
         min_count=crowd.count[0],
         max_count=crowd.count[1],
-        model=_MODELS[crowd.model],
+        model=codes.USER_MODEL if crowd.user_model else _MODELS[crowd.model],
         min_radius=crowd.radius[0],
         max_radius=crowd.radius[1],
         largest=largest_person(scenario),

@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
+from socnav_sim.user_files import is_reference
+
 
 class FieldError(ValueError):
     """A fault in one key of the mapping that is being validated."""
@@ -88,6 +90,20 @@ def span(unit: str, least: float, most: float, whole: bool = False) -> BeforeVal
         if low > high:
             raise ValueError(f"the least value, {low:g}, is above the most, {high:g}")
         return low, high
+
+    return BeforeValidator(validate)
+
+
+def user_function(*or_else: str) -> BeforeValidator:
+    """Accept `FILE.py:NAME`, or one of some words."""
+
+    def validate(value: Any) -> Any:
+        if isinstance(value, str) and is_reference(value):
+            return value
+        if _plain(value) in or_else:
+            return _plain(value)
+        words = f"{', '.join(or_else)} or " if or_else else ""
+        raise ValueError(f"expected {words}FILE.py:NAME, got {show(value)}")
 
     return BeforeValidator(validate)
 

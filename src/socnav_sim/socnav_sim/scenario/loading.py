@@ -142,7 +142,23 @@ def _read(name: str | Path) -> Scenario:
     if scenario.replay is not None:
         file = str(path.parent / os.path.expanduser(scenario.replay.file))  # noqa: PTH111
         named["replay"] = scenario.replay.model_copy(update={"file": file})
+    named |= _with_functions_in(path.parent.absolute(), scenario)
     return scenario.model_copy(update={"source": source, **named})
+
+
+def _with_functions_in(folder: Path, scenario: Scenario) -> dict[str, Any]:
+    """Return the sections that may name `FILE.py:NAME`, with each file found from a folder."""
+
+    def found(section: Any, key: str) -> Any:
+        reference = folder / os.path.expanduser(getattr(section, key))  # noqa: PTH111
+        return section.model_copy(update={key: str(reference)})
+
+    crowd, task = scenario.humans, scenario.task
+    terms = {name: found(term, "function") for name, term in task.terms.items()}
+    return {
+        "humans": found(crowd, "model") if crowd.user_model else crowd,
+        "task": task.model_copy(update={"terms": terms}) if terms else task,
+    }
 
 
 def from_socnavgym(fields: Any, source: str, name: str) -> Scenario:

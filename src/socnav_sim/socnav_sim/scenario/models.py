@@ -1,5 +1,6 @@
 """What a scenario file may say."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
@@ -14,6 +15,7 @@ from socnav_sim.scenario.sections.robot import Lidar, Randomisation, Robot, Trac
 from socnav_sim.scenario.sections.task import Task
 from socnav_sim.scenario.sections.world import Building, Furniture, Wall
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
+from socnav_sim.user_files import file_of
 
 
 class Scenario(Model):
@@ -53,6 +55,12 @@ class Scenario(Model):
         least, most = self.randomisation.radius if self.randomisation.enabled else (1, 1)
         return least * self.robot.radius, most * self.robot.radius
 
+    @property
+    def user_files(self) -> list[Path]:
+        """The Python files that it names. Reading a scenario runs none of them."""
+        references = [self.humans.user_model, *(t.function for t in self.task.terms.values())]
+        return list(dict.fromkeys(map(file_of, filter(None, references))))
+
     @model_validator(mode="before")
     @classmethod
     def _known_version(cls, fields: Any) -> Any:
@@ -71,6 +79,8 @@ class Scenario(Model):
             raise FieldError("map", "it takes the place of `world` and `benchmark`; remove them")
         if self.replay is not None and self.benchmark:
             raise FieldError("replay", "a benchmark has people of its own; remove one of the two")
+        if self.humans.user_model and (self.benchmark or self.replay):
+            raise FieldError("humans.model", "it cannot move a benchmark's or a replay's people")
         if sum(person.copies for person in self.people) > 100_000:
             raise FieldError("people", "expected at most 100000, with their copies")
         if self.robot.follow is not None and self.robot.follow >= len(self.people):

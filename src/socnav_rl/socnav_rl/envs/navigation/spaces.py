@@ -7,11 +7,7 @@ from gymnasium.spaces import Box
 
 from socnav_rl.tasks.navigation.observation import LIMIT
 from socnav_rl.tasks.navigation.pilot import Pilot
-from socnav_rl.tasks.navigation.reward import OUTCOME
 from socnav_sim.engine.state import Record
-
-_FIELDS = OUTCOME.names or ()
-INFO = tuple(name for name in _FIELDS if name not in ("reward", "terminated"))
 
 
 def action_space(pilot: Pilot) -> Box:
@@ -26,6 +22,6 @@ def observation_space(pilot: Pilot) -> Box:
 
 def info_of(outcome: Record) -> dict[str, Any]:
     """Return the reward terms, flags and measures of one OUTCOME record, as Python values."""
-    info = dict(zip(_FIELDS, outcome.item(), strict=True))
+    info = dict(zip(outcome.dtype.names, outcome.item(), strict=True))
     del info["reward"], info["terminated"]
     return info

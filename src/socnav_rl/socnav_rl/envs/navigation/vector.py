@@ -74,4 +74,5 @@ class SocNavVectorEnv(BatchedEnv, TaskEnv):
 
 
 def _info(outcomes: Array, mask: Array) -> dict[str, Any]:
-    return masked({key: outcomes[key] for key in spaces.INFO}, mask)
+    keys = (key for key in outcomes.dtype.names if key not in ("reward", "terminated"))
+    return masked({key: outcomes[key] for key in keys}, mask)

@@ -5,9 +5,7 @@ import hashlib
 import math
 import os
 import sys
-import traceback
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +18,7 @@ from socnav_rl.tasks.socnavgym.batch import SocNavGymTask
 from socnav_rl.tasks.socnavgym.state import RESTART, STEP, Result
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import ScenarioError, SocNavError
+from socnav_sim.user_files import describe_failure, run_as_module
 
 if TYPE_CHECKING:
     from socnav_rl.sngnn.comfort import Comfort
@@ -54,7 +53,7 @@ class CustomScorer:
         except (RewardError, WeightsError):
             raise
         except Exception as error:
-            raise _blame(self._path, error) from error
+            raise RewardError(describe_failure(self._path, error)) from error
         return verdicts
 
     def need_comfort(self) -> "Comfort":
@@ -151,25 +150,11 @@ def _read(name: str, config: str) -> tuple[Path, bytes]:
 def _load(path: Path, source: bytes) -> type[RewardAPI]:
     name = f"_socnav_reward_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
     if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
         try:
-            exec(compile(source, path, "exec"), vars(module))
+            run_as_module(name, path, source)
         except Exception as error:
-            del sys.modules[name]
-            raise _blame(path, error) from error
+            raise RewardError(describe_failure(path, error)) from error
     reward = getattr(sys.modules[name], "Reward", None)
     if not (isinstance(reward, type) and issubclass(reward, RewardAPI)):
         raise RewardError(f"{path}: expected it to define `class Reward(RewardAPI)`")
     return reward
-
-
-def _blame(path: Path, error: Exception) -> RewardError:
-    """Name the file's last line that led to an error."""
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-    cause = str(error).partition("\n")[0]
-    if isinstance(error, SyntaxError) and error.filename == str(path):
-        lines, cause = [error.lineno], error.msg
-    where = f"{path}: line {lines[-1]}" if lines else path
-    return RewardError(f"{where}: {type(error).__name__}: {cause}")

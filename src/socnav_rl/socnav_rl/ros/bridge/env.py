@@ -13,9 +13,11 @@ from socnav_rl.envs.navigation import spaces
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.pilot import Pilot
+from socnav_rl.tasks.navigation.terms import UserTerms
 from socnav_sim.engine.state import OBSTACLE
 from socnav_sim.errors import UsageError
 from socnav_sim.planning import plan_around
+from socnav_sim.scenario import load_scenario
 from socnav_sim.scenario.documents import validate
 from socnav_sim.scenario.sections.task import Task
 
@@ -80,12 +82,13 @@ class SocNavRosEnv(gym.Env[Any, Any]):
         self.bridge = Bridge(Wish(scenario, humans, robot, randomise), **graph)
         with self.bridge.closing_on_error():
             self._profile = profile = self.bridge.plant.profile
-            fields = Task.model_validate_json(profile.task).model_dump()
-            fields["reward"] |= reward or {}
+            offered = _with_own_terms(Task.model_validate_json(profile.task), scenario)
+            fields = offered.model_dump() | offered.reweighted(reward or {})
             fields |= {} if time_limit is None else {"time_limit": time_limit}
             nothing = plan_around(np.zeros(0, OBSTACLE), profile.route_clearance)
             task = validate(Task, fields, "task")
             self.pilot = Pilot(task, (1, 1), profile.step, profile.holonomic, nothing)
+            self._terms = UserTerms(task.terms, (1, 1), 0, profile.step)
         self._feed, self.period = PerceptFeed(self.pilot), profile.step
         self.layout = self.pilot.layout
         self.action_space = spaces.action_space(self.pilot)
@@ -149,10 +152,24 @@ class SocNavRosEnv(gym.Env[Any, Any]):
         self._feed.fill(moment, modes)
         pilot.observe(modes, out)
         self.bridge.reports.draw(lambda: self._markers(out[0, 0], moment))
-        return out[0, 0], pilot.judge(moment.robots, moment.humans[None], modes)[0, 0]
+        bodies = moment.robots, moment.humans[None]
+        return out[0, 0], self._terms.add(pilot.judge(*bodies, modes), *bodies)[0, 0]
 
     def _markers(self, observation: NDArray[np.float32], moment: Any) -> bytes:
         from socnav_rl.ros.bridge.markers import view_markers
         from socnav_rl.ros.bridge.view import view_of
 
         return view_markers(view_of(observation, self.pilot.layout), moment)
+
+
+def _with_own_terms(offered: Task, scenario: str | Path | None) -> Task:
+    """A message must not choose the code that runs here, so terms are read from the scenario."""
+    if not offered.terms:
+        return offered
+    own = load_scenario(scenario).task.terms if scenario else {}
+    if own.keys() != offered.terms.keys():
+        raise UsageError(
+            f"the simulator's scenario adds the reward terms {', '.join(offered.terms)}; "
+            "to let the bridge run their files, give it that scenario too"
+        )
+    return offered.model_copy(update={"terms": own})

@@ -15,6 +15,7 @@ from socnav_rl.tasks.modes import STEP as STEPPING
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS, allocate_sorting
 from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_rl.tasks.navigation.reward import OUTCOME, WEIGHTS
+from socnav_rl.tasks.navigation.terms import UserTerms
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import HUMAN, TRACK, Array, State
 from socnav_sim.errors import ScenarioError, UsageError
@@ -34,7 +35,7 @@ class BenchmarkTask(Worlds):
     The robot never turns, so its frame has the world's axes, and the action's yaw rate is ignored.
     """
 
-    _KEPT = (*Worlds._KEPT, "rules", "pilot", "books", "beliefs")
+    _KEPT = (*Worlds._KEPT, "rules", "pilot", "books", "beliefs", "terms")
 
     def __init__(self, scenario: Scenario, worlds: int = 1, threads: int | None = None) -> None:
         super().__init__(scenario, worlds, threads)
@@ -72,6 +73,7 @@ class BenchmarkTask(Worlds):
             np.zeros((self.worlds, AHEAD, people), np.bool_),
         )
         self.beliefs = np.zeros((self.worlds, people), TRACK)
+        self.terms = UserTerms(task.terms, shape, people, scenario.step, self.threads)
         self._attach(state)
         self.seed(secrets.randbits(62))
 
@@ -148,7 +150,7 @@ class BenchmarkTask(Worlds):
         if restarting is not None:
             modes[restarting] = RESTART
         out = self.pilot.new_observations()
-        return out, self._run(modes, out)
+        return out, self.terms.add(self._run(modes, out), self.state.robots, self.state.humans)
 
     def orca_actions(self) -> NDArray[np.float32]:
         """Return what the benchmark's own ORCA robot would do. Call it once at every step."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from socnav_rl.tasks.modes import RESTART, SKIP, STEP
 from socnav_rl.tasks.navigation.pilot import Pilot
+from socnav_rl.tasks.navigation.terms import UserTerms
 from socnav_sim import Scenario, Simulation, load_scenario
 from socnav_sim.engine.state import Array
 from socnav_sim.scenario.loading import changed
@@ -30,9 +31,7 @@ def task_scenario(
     if scenario.randomisation.enabled is None and not scenario.benchmark:
         scenario = changed(scenario, "randomisation", enabled=True)
     if reward is not None:
-        scenario = changed(
-            scenario, "task", reward=scenario.task.reward.model_dump() | dict(reward)
-        )
+        scenario = changed(scenario, "task", **scenario.task.reweighted(reward))
     if time_limit is not None:
         scenario = changed(scenario, "task", time_limit=time_limit)
     return scenario
@@ -54,6 +53,9 @@ class NavigationTask:
             scenario.task, state.robots.shape, scenario.step, holonomic, state.layouts, sim.workers
         )
         self.pilot.sense(state.scans, sim.beams, state.tracks)
+        self.terms = UserTerms(
+            scenario.task.terms, state.robots.shape, state.humans.shape[1], scenario.step, threads
+        )
 
     @property
     def finished(self) -> NDArray[np.bool_]:
@@ -79,7 +81,8 @@ class NavigationTask:
             self.sim.reset(worlds=restarting)
             modes[restarting] = RESTART
         out = self.pilot.new_observations()
-        return out, self._conclude(modes, out)
+        outcomes, state = self._conclude(modes, out), self.sim.state
+        return out, self.terms.add(outcomes, state.robots, state.humans)
 
     def _conclude(self, modes: Array, out: NDArray[np.float32]) -> Array:
         state = self.sim.state

@@ -1,6 +1,6 @@
 """The rules of the natural crowd: believable people who go about their day."""
 
-from socnav_sim.engine.blueprint import Blueprint
+from socnav_sim.engine.blueprint import USER_MODEL, Blueprint
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.crowd.activities import choose_activity, has_arrived, settle
@@ -12,7 +12,7 @@ from socnav_sim.engine.crowd.scripts import direct_people
 from socnav_sim.engine.crowd.steering import walk
 from socnav_sim.engine.routes import follow_route, start_route
 from socnav_sim.engine.scratch import Scratch
-from socnav_sim.engine.state import WALKING, World
+from socnav_sim.engine.state import WALKING, Record, World
 
 _LOOKS_PER_SECOND = f32(3.0)  # how often a person checks their route and their surroundings
 # People read where others mean to go, not only where they are going. Without that, nobody would
@@ -29,9 +29,17 @@ def step_crowd(world: World, scratch: Scratch, blueprint: Blueprint) -> None:
     if len(blueprint.people):
         direct_people(world, scratch, blueprint)
     _update_intentions(world, scratch, blueprint, step)
+    if crowd.model == USER_MODEL:  # its own driver does the rest
+        return
     for body in range(count):
         if world.humans[scratch.bodies[body].index].activity == WALKING:
             walk(world, scratch, crowd, body, step)
+    turn_people(world, crowd, step)
+
+
+@kernel
+def turn_people(world: World, crowd: Record, step: float) -> None:
+    """Turn everybody's body and head by one step."""
     for human in world.humans:
         if human.active:
             turn(human, crowd.max_yaw_rate, step)

@@ -56,7 +56,8 @@ def _as_taken(human: Record, robot: Record) -> Disc:
 
 
 @kernel
-def _top_speed(human: Record) -> float:
+def top_speed(human: Record) -> float:
+    """Return the fastest that somebody will walk."""
     if human.reaction == THREATENING:
         return greater(HURRY * human.pace, norm(human.want_vx, human.want_vy))
     return f32(HURRY * human.pace)
@@ -83,12 +84,12 @@ def _by_orca(
             radius = human.radius + other.radius
             avoid_disc(lines[count], own, other, radius, 1.0, horizon, parting)
             count += 1
-    top_speed = _top_speed(human)
-    vx, vy = solve(lines[:count], scratch.projected, firm, top_speed, human.want_vx, human.want_vy)
+    limit = top_speed(human)
+    vx, vy = solve(lines[:count], scratch.projected, firm, limit, human.want_vx, human.want_vy)
     if (human.stalled < 0.0 or human.stalled > 1.5) and vx * vx + vy * vy < 0.04:
         # When no velocity is permitted, ORCA ignores the wish and may never move: edge past.
         return 0.4 * human.want_vx, 0.4 * human.want_vy
-    return shorten(vx, vy, top_speed)
+    return shorten(vx, vy, limit)
 
 
 @subroutine
@@ -126,7 +127,7 @@ def _by_social_force(
         # The push fades with the wish to move, so that one can come to rest at a table.
         strength = _BODY_PUSH * lesser(norm(human.want_vx, human.want_vy), 1.0)
         ax, ay = ax + strength * x, ay + strength * y
-    return shorten(human.vx + ax * step, human.vy + ay * step, _top_speed(human))
+    return shorten(human.vx + ax * step, human.vy + ay * step, top_speed(human))
 
 
 @kernel
@@ -190,24 +191,40 @@ def _slide(lines: Array, speed: float, vx: float, vy: float) -> tuple[float, flo
 
 
 @kernel
-def walk(world: World, scratch: Scratch, crowd: Record, body: int, step: float) -> None:
-    """Move the walker whose place in `scratch.bodies` is `body` by one step."""
-    human = world.humans[scratch.bodies[body].index]
+def survey(
+    world: World, scratch: Scratch, crowd: Record, human: Record, body: int, step: float
+) -> tuple[int, int]:
+    """Fill `scratch.neighbours` and `scratch.walls` for a walker; return how many each holds."""
     count, human.search_radius = nearest_bodies(
         scratch, body, crowd.neighbours, crowd.neighbour_range
     )
-    people = scratch.neighbours[:count]
-    sight = human.radius + _WALL_BERTH + _top_speed(human) * greater(WALL_HORIZON, step)
+    sight = human.radius + _WALL_BERTH + top_speed(human) * greater(WALL_HORIZON, step)
     sight = lesser(sight, world.layout.plan.reach)
-    walls = scratch.walls[: nearest_edges(scratch, world.layout, human.x, human.y, sight)]
+    return count, nearest_edges(scratch, world.layout, human.x, human.y, sight)
 
-    if human.model == ORCA:
-        vx, vy = _by_orca(world, scratch, crowd, scratch.bodies[body], people, walls, step)
-    else:
-        vx, vy = _by_social_force(world, scratch, human, people, walls, step)
+
+@kernel
+def stride(
+    world: World, scratch: Scratch, crowd: Record, human: Record, people: Array, walls: Array,
+    vx: float, vy: float, step: float,
+) -> None:  # fmt: skip
+    """Move a walker at a velocity, as far as their acceleration and what is around them allow."""
     vx, vy = shorten(vx - human.vx, vy - human.vy, crowd.max_acceleration * step)
     human.vx, human.vy = _without_overlap(
         world, scratch, crowd, human, people, walls, human.vx + vx, human.vy + vy, step
     )
     human.x += human.vx * step
     human.y += human.vy * step
+
+
+@kernel
+def walk(world: World, scratch: Scratch, crowd: Record, body: int, step: float) -> None:
+    """Move the walker whose place in `scratch.bodies` is `body` by one step."""
+    human = world.humans[scratch.bodies[body].index]
+    bodies, edges = survey(world, scratch, crowd, human, body, step)
+    people, walls = scratch.neighbours[:bodies], scratch.walls[:edges]
+    if human.model == ORCA:
+        vx, vy = _by_orca(world, scratch, crowd, scratch.bodies[body], people, walls, step)
+    else:
+        vx, vy = _by_social_force(world, scratch, human, people, walls, step)
+    stride(world, scratch, crowd, human, people, walls, vx, vy, step)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from socnav_sim.scenario.fields import FieldError, Model, choice, count, number, span
+from socnav_sim.scenario.fields import FieldError, Model, choice, count, number, span, user_function
 from socnav_sim.scenario.quantities import (
     Heading,
     Neighbours,
@@ -17,6 +17,7 @@ from socnav_sim.scenario.quantities import (
     WalkingSpeed,
     Weight,
 )
+from socnav_sim.user_files import is_reference
 
 
 class Activities(Model):
@@ -56,7 +57,7 @@ class Crowd(Model):
     """The people who are placed at random, and how everybody moves."""
 
     count: People = (0, 0)
-    model: Annotated[Literal["orca", "social_force", "mixed"], choice] = "orca"
+    model: Annotated[str, user_function("orca", "social_force", "mixed")] = "orca"
     speed: WalkingSpeed = 1.3
     speed_spread: Annotated[float, number("a share", 0, 0.3)] = 0.15
     radius: Annotated[tuple[float, float], span("metres", 0.1, 0.6)] = (0.22, 0.26)
@@ -70,6 +71,11 @@ class Crowd(Model):
     group_size: Annotated[tuple[int, int], span("a whole number", 2, 6, whole=True)] = (2, 4)
     activities: Activities = Activities(walk=4, stand=1, talk=1, walk_together=0.7, work=1.5)
     reactions: Reactions = Reactions(regular=1)
+
+    @property
+    def user_model(self) -> str | None:
+        """`model`, if that is a function in the user's own file."""
+        return self.model if is_reference(self.model) else None
 
 
 class Person(Model):

@@ -1,8 +1,12 @@
 """What the learning task shows and rewards."""
 
-from typing import Annotated
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any
 
-from socnav_sim.scenario.fields import Model, count, number
+from pydantic import Field, field_validator
+
+from socnav_sim.scenario.fields import Model, count, number, show, user_function
 
 Price = Annotated[float, number("a weight", -1e6, 1e6)]
 
@@ -21,6 +25,13 @@ class Reward(Model):
     time: Price = -0.1
 
 
+class Term(Model):
+    """A term of the reward that a function in the user's own file computes."""
+
+    function: Annotated[str, user_function()]
+    weight: Price = 1.0
+
+
 class Task(Model):
     """What `SocNav-v0` shows and asks of a policy."""
 
@@ -29,3 +40,24 @@ class Task(Model):
     look_ahead: Annotated[float, number("metres", 0.1, 50)] = 1.5
     time_limit: Annotated[float, number("seconds", 0.01, 1e6)] | None = None
     reward: Reward = Reward()
+    terms: Annotated[dict[str, Term], Field(max_length=32)] = {}
+
+    @field_validator("terms", mode="before")
+    @classmethod
+    def _new_names(cls, terms: Any) -> Any:
+        for name in terms if isinstance(terms, dict) else ():
+            if not (isinstance(name, str) and re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name)):
+                raise ValueError(f"expected a name of a-z, 0-9 and _, got {show(name)}")
+            if name in Reward.model_fields:
+                raise ValueError(f"{name!r} is a built-in term; choose another name")
+        return terms
+
+    def reweighted(self, weights: Mapping[str, float]) -> dict[str, Any]:
+        """Return the keys `reward` and `terms`, unchecked, with these weights for either kind."""
+        fields = self.model_dump(include={"reward", "terms"})
+        for name, weight in weights.items():
+            if name in self.terms:
+                fields["terms"][name]["weight"] = weight
+            else:
+                fields["reward"][name] = weight
+        return fields

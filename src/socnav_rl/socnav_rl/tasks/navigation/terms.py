@@ -1,0 +1,123 @@
+"""Reward terms from users' own files, which are added to a step that has been judged."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from socnav_rl.tasks.navigation.reward import OUTCOME
+from socnav_sim.engine.compiler import driver, f32, view
+from socnav_sim.engine.state import HUMAN, ROBOT, Array, record
+from socnav_sim.progress import compile_progress
+from socnav_sim.scenario.sections.task import Term
+from socnav_sim.user_drivers import Slot, UserDriver
+from socnav_sim.workers import Workers
+
+_EXTENT = record(people="i4", seconds="f4")
+
+user_function: Any = None  # see `Driver.using`
+
+
+class Desk(NamedTuple):
+    """One thread's copies of what a term is shown, so that it cannot write to the world."""
+
+    robot: Array  # ROBOT (1,)
+    people: Array  # HUMAN
+    outcome: Array  # OUTCOME (1,)
+    extent: Array  # (1,)
+
+
+@view
+def _arguments(desk: Desk) -> tuple[Any, ...]:
+    extent = desk.extent[0]
+    return desk.robot[0], desk.people[: extent.people], desk.outcome[0], extent.seconds
+
+
+@driver
+def score_term(
+    first: int, end: int, desk: Desk, weight: float, seconds: float, robots: Array, humans: Array,
+    outcomes: Array, values: Array,
+) -> None:  # fmt: skip
+    """Write one term of each robot that was judged, and add it to that robot's reward."""
+    extent = desk.extent[0]
+    for world in range(first, end):
+        for i in range(robots.shape[1]):
+            outcome = outcomes[world, i]
+            if outcome.elapsed == 0.0 and outcome.remaining == 0.0:  # blank, so not judged
+                continue
+            desk.robot[0], desk.outcome[0] = robots[world, i], outcome
+            extent.people, extent.seconds = 0, seconds
+            for human in humans[world]:
+                if human.active:
+                    desk.people[extent.people] = human
+                    extent.people += 1
+            values[world, i] = value = weight * f32(user_function(*_arguments(desk)))
+            if not math.isfinite(value):
+                raise FloatingPointError("it returned a NaN or an infinity")
+            outcome.reward += value
+
+
+class _TermDriver(UserDriver):
+    slot = Slot(score_term, _arguments, ("robot", "people", "outcome", "seconds"), "a number")
+
+
+class UserTerms:
+    """The terms of a scenario's `task.terms`, for (worlds, robots). Making them runs their files.
+
+    Attributes:
+        outcome: The record type that `add` returns: OUTCOME, and a `reward_NAME` for each term.
+    """
+
+    def __init__(
+        self,
+        terms: Mapping[str, Term],
+        shape: tuple[int, int],
+        people: int,
+        period: float,
+        threads: int | None = 1,
+    ) -> None:
+        self._drivers = {f"reward_{name}": _TermDriver(t.function) for name, t in terms.items()}
+        self._weights = [np.float32(term.weight) for term in terms.values()]
+        self._shape, self._period, self._threads = shape, np.float32(period), threads
+        fields = {name: OUTCOME[name] for name in OUTCOME.names or ()}
+        self.outcome = record(**fields, **dict.fromkeys(self._drivers, "f4"))
+        self._bind(people)
+
+    def add(self, outcomes: Array, robots: Array, humans: Array) -> Array:
+        """Return OUTCOME records with the terms added, given ROBOT and HUMAN records."""
+        if not self._drivers:
+            return outcomes
+        if humans.shape[1] > self._people:
+            self._bind(humans.shape[1])
+        values = np.zeros((len(self._calls), *self._shape), np.float32)
+        for call, column in zip(self._calls, values, strict=True):
+            call(robots, humans, outcomes, column)
+        widened = np.zeros(self._shape, self.outcome)
+        _bytes_of(widened)[..., : OUTCOME.itemsize] = _bytes_of(outcomes)
+        for name, column in zip(self._drivers, values, strict=True):
+            widened[name] = column
+        return widened
+
+    def _bind(self, people: int) -> None:
+        self._people, shape = people, self._shape
+        workers = Workers(shape[0], self._threads, weight=shape[1] * (people // 16 + 1))
+        sizes = (1, ROBOT), (people, HUMAN), (1, OUTCOME), (1, _EXTENT)
+        desks = [Desk(*(np.zeros(*size) for size in sizes)) for _ in workers.ranges]
+        later = tuple(np.zeros((1, 1), kind) for kind in (ROBOT, HUMAN, OUTCOME, np.float32))
+        with compile_progress():
+            self._calls: list[Callable[..., None]] = [
+                workers.bind(each, desks, weight, self._period, later=later)
+                for each, weight in zip(self._drivers.values(), self._weights, strict=True)
+            ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_calls": []}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._bind(self._people)
+
+
+def _bytes_of(records: Array) -> Array:
+    return records[..., None].view(np.uint8)

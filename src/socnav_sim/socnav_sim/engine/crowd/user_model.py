@@ -1,0 +1,104 @@
+"""The loop around a user's crowd model, which takes the place of ORCA and social force."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from socnav_sim.engine.blueprint import Blueprint
+from socnav_sim.engine.clock import step_seconds
+from socnav_sim.engine.compiler import driver, f32, kernel, view
+from socnav_sim.engine.crowd.natural import turn_people
+from socnav_sim.engine.crowd.neighbours import index_of, sort_bodies
+from socnav_sim.engine.crowd.steering import stride, survey, top_speed
+from socnav_sim.engine.geometry import clamp, offset_from_edge, shorten
+from socnav_sim.engine.scratch import MAX_NEIGHBOURS, MAX_WALLS, Scratch
+from socnav_sim.engine.state import HUMAN, WALKING, Array, Record, State, World, record, world_of
+
+DISC = record(x="f4", y="f4", vx="f4", vy="f4", radius="f4")
+_EXTENT = record(others="i4", robots="i4", walls="i4", seconds="f4")
+_HUGE = f32(1e6)  # a speed whose square is still finite
+
+user_function: Any = None  # see `Driver.using`
+
+
+class Desk(NamedTuple):
+    """One thread's copies of what the model is shown, so that it cannot write to the world."""
+
+    scratch: Scratch
+    person: Array  # HUMAN (1,)
+    others: Array  # DISC
+    robots: Array  # DISC
+    walls: Array  # DISC
+    extent: Array  # (1,): how much of each is in use
+
+
+def allocate_desk(scratch: Scratch, robots: int) -> Desk:
+    """Return a desk for worlds with that many robots."""
+    others, walls = np.zeros(MAX_NEIGHBOURS, DISC), np.zeros(MAX_WALLS, DISC)
+    person, extent = np.zeros(1, HUMAN), np.zeros(1, _EXTENT)
+    return Desk(scratch, person, others, np.zeros(robots, DISC), walls, extent)
+
+
+@view
+def arguments(desk: Desk) -> tuple[Any, ...]:
+    """Return the model's arguments."""
+    extent = desk.extent[0]
+    return (
+        desk.person[0],
+        desk.others[: extent.others],
+        desk.robots[: extent.robots],
+        desk.walls[: extent.walls],
+        extent.seconds,
+    )
+
+
+@kernel
+def _copy_disc(disc: Record, body: Record) -> None:
+    disc.x, disc.y, disc.vx, disc.vy, disc.radius = body.x, body.y, body.vx, body.vy, body.radius
+
+
+@kernel
+def _show(world: World, desk: Desk, person: int, people: Array, walls: Array) -> None:
+    human, extent = world.humans[person], desk.extent[0]
+    desk.person[0] = human
+    extent.others, extent.robots, extent.walls = len(people), 0, len(walls)
+    for i in range(len(people)):
+        _copy_disc(desk.others[i], desk.scratch.bodies[index_of(people[i])])
+    for robot in world.robots:
+        if robot.active and human.notices_robot:
+            _copy_disc(desk.robots[extent.robots], robot)
+            extent.robots += 1
+    for i in range(len(walls)):
+        edge, disc = world.layout.edges[index_of(walls[i])], desk.walls[i]
+        x, y = offset_from_edge(edge, human.x, human.y)
+        disc.x, disc.y, disc.radius = human.x - x, human.y - y, edge.radius
+        disc.vx = disc.vy = 0.0
+
+
+@kernel
+def _within_reason(vx: float, vy: float, limit: float) -> tuple[float, float]:
+    """As in a robot's command, a NaN or an infinity means stop."""
+    if not (math.isfinite(vx) and math.isfinite(vy)):
+        return 0.0, 0.0
+    return shorten(clamp(vx, -_HUGE, _HUGE), clamp(vy, -_HUGE, _HUGE), limit)
+
+
+@driver
+def steer_crowd(first: int, end: int, desk: Desk, state: State, blueprint: Blueprint) -> None:
+    """Move the people, once `move_crowd` has settled what each of them wants."""
+    scratch, crowd = desk.scratch, blueprint.crowd[0]
+    for index in range(first, end):
+        world = world_of(state, index)
+        desk.extent[0].seconds = step = step_seconds(world.episode)
+        for body in range(sort_bodies(scratch, world.layout.plan, world.humans, 0.0)):
+            person = scratch.bodies[body].index
+            human = world.humans[person]
+            if human.activity == WALKING:
+                bodies, edges = survey(world, scratch, crowd, human, body, step)
+                people, walls = scratch.neighbours[:bodies], scratch.walls[:edges]
+                _show(world, desk, person, people, walls)
+                x, y = user_function(*arguments(desk))
+                vx, vy = _within_reason(f32(x), f32(y), top_speed(human))
+                stride(world, scratch, crowd, human, people, walls, vx, vy, step)
+        turn_people(world, crowd, step)
