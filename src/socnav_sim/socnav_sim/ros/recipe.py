@@ -86,6 +86,6 @@ class Recipe:
 
 def _same_file(one: str | Path, other: str | Path) -> bool:
     try:
-        return one == other or Path(one).samefile(other)
-    except (OSError, ValueError):
+        return Path(one).resolve() == Path(other).resolve()
+    except (OSError, RuntimeError, ValueError):  # too long, a loop of links, or a NUL
         return False
