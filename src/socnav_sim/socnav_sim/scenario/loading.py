@@ -98,7 +98,7 @@ def _on_map(scenario: Scenario, path: str | Path) -> Scenario:
 
 
 def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:
-    path, source = _locate(name, shipped_scenarios("robots"), "robot")
+    path, source = locate(name, shipped_scenarios("robots"), "robot")
     preset = validate(Preset, read_yaml(path), source)
     errands = {
         key: getattr(scenario.robot, key)
@@ -113,7 +113,7 @@ def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:
     return scenario.model_copy(update=parts)
 
 
-def _locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path, str]:
+def locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path, str]:
     """Return the file that a name or path stands for, and what messages should call it."""
     if isinstance(name, str) and name.lower() in shipped:
         return shipped[name.lower()], name.lower()
@@ -128,7 +128,7 @@ def _locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path
 
 
 def _read(name: str | Path) -> Scenario:
-    path, source = _locate(name, shipped_scenarios() | shipped_scenarios("socnavgym"), "scenario")
+    path, source = locate(name, shipped_scenarios() | shipped_scenarios("socnavgym"), "scenario")
     fields = read_yaml(path)
     if "image" in fields and "resolution" in fields:
         raise ScenarioError(f"{source}: this is a ROS map, not a scenario; give it as the map")
