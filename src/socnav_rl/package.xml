@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <!-- Python libraries are listed in pyproject.toml: rosdep's are missing or too old. -->
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>

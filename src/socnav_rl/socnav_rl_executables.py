@@ -7,5 +7,17 @@ def bridge() -> None:
     run_node("socnav_rl.ros.bridge.node")
 
 
+def brake() -> None:
+    run_node("socnav_rl.ros.brake")
+
+
+def guard() -> None:
+    run_node("socnav_rl.ros.guard.node")
+
+
+def policy() -> None:
+    run_node("socnav_rl.ros.policy.node")
+
+
 def peekaboo() -> None:
     run_node("socnav_rl.ros.peekaboo.node")

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
 from typing import Any
 
@@ -12,6 +12,7 @@ from rclpy.exceptions import (
     InvalidTopicNameException,
 )
 from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
 from rclpy.qos import QoSProfile
 
 from socnav_rl.ros.errors import GraphError
@@ -26,11 +27,76 @@ _GLANCE = 0.05  # seconds; Ctrl-C and news of the graph are noticed this often
 _users: set[int] = set()  # processes that have opened a link; a forked child inherits it
 
 
-class Link:
-    """A node on a context of its own, so that several can share a process with the user's nodes.
+class Mailbox:
+    """A node's topics, whose messages wait until they are taken.
 
-    It takes messages as `rclpy.wait_for_message` does. An executor spends longer on each message
-    than the simulator does on a step.
+    It takes them as `rclpy.wait_for_message` does. An executor spends longer on each message than
+    the simulator does on a step. `services` are those whose requests also end a wait.
+    """
+
+    def __init__(self, node: Node, remap: Mapping[str, str], services: Sequence[Any] = ()) -> None:
+        self.node, self._remap, self._services = node, remap, services
+        self._subscriptions: list[Any] = []
+        self._messages = self._wait_set()
+
+    def now(self) -> float:
+        """Return the time in seconds by which messages age."""
+        return time.monotonic()
+
+    def name(self, topic: str) -> str:
+        """Return the full name of a topic or service."""
+        given = self._remap.get(topic, topic)
+        try:
+            return str(self.node.resolve_topic_name(given))
+        except (InvalidTopicNameException, InvalidServiceNameException, RuntimeError, ValueError):
+            raise UsageError(f"remap: {topic}: {given!r} is no ROS name") from None
+
+    def subscribe(
+        self,
+        kind: type,
+        topic: str,
+        qos: QoSProfile,
+        receive: Callable[[Any], Any],
+        raw: bool = False,
+    ) -> None:
+        name = self._unresolved(topic)
+        self._subscriptions.append(self.node.create_subscription(kind, name, receive, qos, raw=raw))
+        self._messages = self._wait_set()
+
+    def advertise(self, kind: type, topic: str, qos: QoSProfile) -> Any:
+        return self.node.create_publisher(kind, self._unresolved(topic), qos)
+
+    def offered(self, topic: str) -> bool:
+        return bool(self.node.count_publishers(self.name(topic)))
+
+    def await_messages(self, seconds: float, client: Any = None) -> None:
+        """Return when there is something to `take` or a reply for `client`, or after `seconds`."""
+        _wait(self._messages, self._subscriptions, self._services, client, seconds)
+
+    def take(self) -> None:
+        """Hand all messages that have arrived to their receivers."""
+        for each in self._subscriptions:
+            self._take_from(each)
+
+    def close(self) -> None:
+        self._messages.destroy_when_not_in_use()
+
+    def _take_from(self, subscription: Any) -> None:
+        while taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
+            subscription.callback(taken[0])
+
+    def _unresolved(self, topic: str) -> str:
+        """The node resolves it; given a full name, it would apply ROS's remapping twice."""
+        self.name(topic)
+        return self._remap.get(topic, topic)
+
+    def _wait_set(self) -> Any:
+        counts = len(self._subscriptions), 0, 0, 1, len(self._services), 0
+        return rclpy_implementation.WaitSet(*counts, self.node.context.handle)
+
+
+class Link(Mailbox):
+    """A node on a context of its own, so that several can share a process with the user's nodes.
 
     Args:
         name: Of the node.
@@ -49,49 +115,16 @@ class Link:
                 "use SyncVectorEnv, or processes that are not forked from it"
             )
         _users.add(os.getpid())
-        self.timeout, self._remap = timeout, remap
-        self._subscriptions: list[Any] = []
+        self.timeout = timeout
         with ExitStack() as stack, nullcontext() if network else discovery_kept_local():
             options = {"namespace": namespace, "start_parameter_services": False}
             try:
-                self.node = stack.enter_context(open_node(name, [], {}, **options))
+                node = stack.enter_context(open_node(name, [], {}, **options))
             except InvalidNamespaceException:
                 raise UsageError(f"namespace: {namespace!r} is no ROS name") from None
             self._stack = stack.pop_all()
-        self._replies, self._messages = self._wait_set(), self._wait_set()
-
-    def name(self, topic: str) -> str:
-        """Return the full name of a topic or service."""
-        given = self._remap.get(topic, topic)
-        try:
-            return str(self.node.resolve_topic_name(given))
-        except (InvalidTopicNameException, InvalidServiceNameException, RuntimeError, ValueError):
-            raise UsageError(f"remap: {topic}: {given!r} is no ROS name") from None
-
-    def subscribe(
-        self,
-        kind: type,
-        topic: str,
-        qos: QoSProfile,
-        receive: Callable[[Any], Any],
-        raw: bool = False,
-    ) -> None:
-        name = self.name(topic)
-        self._subscriptions.append(self.node.create_subscription(kind, name, receive, qos, raw=raw))
-        self._messages = self._wait_set(len(self._subscriptions))
-
-    def offered(self, topic: str) -> bool:
-        return bool(self.node.count_publishers(self.name(topic)))
-
-    def await_messages(self, seconds: float, client: Any = None) -> None:
-        """Return when there is something to `take` or a reply for `client`, or after `seconds`."""
-        _wait(self._messages, self._subscriptions, client, seconds)
-
-    def take(self) -> None:
-        """Hand all messages that have arrived to their receivers."""
-        for each in self._subscriptions:
-            while taken := each.handle.take_message(each.msg_type, each.raw):
-                each.callback(taken[0])
+        super().__init__(node, remap)
+        self._replies = self._wait_set()
 
     def wait_until(
         self, complaint: Complaint, pause: Callable[[float], Any], seconds: float | None = None
@@ -120,7 +153,7 @@ class Link:
                 self.await_messages(seconds, client)
                 self.take()
             else:
-                _wait(self._replies, [], client, seconds)
+                _wait(self._replies, [], [], client, seconds)
             header, taken = client.handle.take_response(client.srv_type.Response)
             if (
                 header is None
@@ -141,18 +174,18 @@ class Link:
 
     def close(self) -> None:
         self._replies.destroy_when_not_in_use()
-        self._messages.destroy_when_not_in_use()
+        super().close()
         self._stack.close()
 
-    def _wait_set(self, subscriptions: int = 0) -> Any:
-        context = self.node.context.handle
-        return rclpy_implementation.WaitSet(subscriptions, 0, 0, 1, 0, 0, context)
 
-
-def _wait(wait_set: Any, subscriptions: list[Any], client: Any, seconds: float) -> None:
+def _wait(
+    wait_set: Any, subscriptions: list[Any], services: Sequence[Any], client: Any, seconds: float
+) -> None:
     wait_set.clear_entities()
     for subscription in subscriptions:
         wait_set.add_subscription(subscription.handle)
+    for service in services:
+        wait_set.add_service(service.handle)
     if client is not None:
         wait_set.add_client(client.handle)
     wait_set.wait(int(seconds * 1e9))

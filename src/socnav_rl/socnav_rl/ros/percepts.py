@@ -17,7 +17,7 @@ from socnav_sim.engine.geometry import rotate
 from socnav_sim.engine.lidar import Beams
 from socnav_sim.engine.state import HUMAN, OBSTACLE, ROBOT, TRACK, Array
 from socnav_sim.planning import plan_around
-from socnav_sim.ros.conversions import PROFILE_FIELDS, pose_of, velocity_of, yaw_of
+from socnav_sim.ros.conversions import PROFILE_FIELDS, velocity_of, yaw_of
 from socnav_sim.ros.frames import Pose2D
 
 _ON_THE_FLOOR = 0.1  # metres; an obstacle whose underside is lower is in the way
@@ -176,15 +176,14 @@ def robots_of(profile: RobotProfile) -> Array:
     return robots
 
 
-def note_motion(robots: Array, odometry: Odometry, start: Pose2D, pose: Pose2D) -> None:
-    """Fill in the robot's pose on the site, its velocity, and its dead reckoning from `start`."""
+def note_motion(robots: Array, odometry: Odometry, counted: Pose2D, pose: Pose2D) -> None:
+    """Fill in the robot's velocity, its pose by dead reckoning, and its pose on the site."""
     robot = robots[0, 0]
     robot["x"], robot["y"], robot["yaw"] = pose
     robot["forward"], robot["leftward"], robot["yaw_rate"] = velocity_of(odometry.twist.twist)
     robot["vx"], robot["vy"] = rotate(
         robot["forward"], robot["leftward"], math.cos(pose.yaw), math.sin(pose.yaw)
     )
-    counted = start.inverse() @ pose_of(odometry.pose.pose)
     robot["odom_x"], robot["odom_y"], robot["odom_yaw"] = counted
 
 
@@ -196,12 +195,17 @@ class PerceptFeed:
         self._planned: tuple[Site | None, float] = None, 0.0
 
     def fill(self, moment: Moment, modes: Array) -> None:
-        pilot, sweep, clearance = self.pilot, moment.sweep, moment.profile.route_clearance
+        clearance = moment.profile.route_clearance
         if moment.site is not self._planned[0] or clearance != self._planned[1]:
-            pilot.use_layouts(plan_around(moment.site.obstacles, clearance))
+            self.pilot.use_layouts(plan_around(moment.site.obstacles, clearance))
             self._planned = moment.site, clearance
-        pilot.sense(sweep.ranges[None, None], sweep.beams, moment.tracks[None, None])
-        pilot.read_robots(moment.robots, moment.profile.tick, modes)
+        self.sense(moment.robots, moment.profile.tick, moment.sweep, moment.tracks, modes)
+
+    def sense(self, robots: Array, tick: float, sweep: Sweep, tracks: Array, modes: Array) -> None:
+        """Fill in all but the obstacles to plan around. `tick` is the unit of the robot's delay."""
+        pilot = self.pilot
+        pilot.sense(sweep.ranges[None, None], sweep.beams, tracks[None, None])
+        pilot.read_robots(robots, tick, modes)
         sense = pilot.senses[0, 0]
         sense["laser_x"], sense["laser_y"] = sweep.mount.x, sweep.mount.y
         sense["min_range"] = sweep.min_range

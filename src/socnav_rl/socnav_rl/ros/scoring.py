@@ -12,19 +12,18 @@ from socnav_msgs.msg import RobotProfile
 from socnav_rl.evaluate.arena import Arena, Scene, bodies_of, scene_of
 from socnav_rl.evaluate.meter import Meter
 from socnav_rl.evaluate.metrics import episode_figures
+from socnav_rl.ros.body import described
 from socnav_rl.ros.bridge.plant import Resetter, Wish
 from socnav_rl.ros.link import Complaint, Link
 from socnav_rl.ros.percepts import Moment, PerceptFeed
 from socnav_rl.ros.sensors import Sensors
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.pilot import Pilot
-from socnav_sim import load_scenario
 from socnav_sim.engine.state import OBSTACLE, Array
 from socnav_sim.errors import UsageError
 from socnav_sim.planning import plan_around
 from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import nanoseconds_of, profile_message, velocity_of
-from socnav_sim.scenario.blueprint import robot_records
+from socnav_sim.ros.conversions import nanoseconds_of, velocity_of
 from socnav_sim.scenario.models import Task
 
 _DISCOVERY = 2.0  # seconds
@@ -112,8 +111,7 @@ class LiveArena(Arena):
         if self._link.offered("profile"):
             self._await(lambda: self._older(profile=0))
             return self._sensors.latest["profile"]
-        scenario = load_scenario(self._wish.scenario or {}, robot=self._wish.robot, randomise=False)
-        return profile_message(scenario, robot_records(scenario)[0], 0)
+        return described(self._wish.robot, self._wish.scenario)
 
     def _restart(self, seed: int) -> None:
         reply = self._resetter.reset(seed)

@@ -138,7 +138,8 @@ class Lockstep:
         latest, profile, robots = self._latest, self.profile, self._robots
         episode, goal, robot = latest["episode"], latest["goal"].pose.position, robots[0, 0]
         pose = Pose2D(episode.x, episode.y, episode.yaw)
-        percepts.note_motion(robots, latest["odom"], self._start, pose)
+        counted = self._start.inverse() @ pose_of(latest["odom"].pose.pose)
+        percepts.note_motion(robots, latest["odom"], counted, pose)
         robot["goal_x"], robot["goal_y"] = goal.x, goal.y
         robot["contact"], robot["arrived"] = episode.contact, episode.arrived
         angles = profile.angle_min, profile.angle_increment

@@ -18,8 +18,15 @@ def view_markers(view: View, moment: Moment) -> bytes:
 
     It is in the site's frame where there is one, or a lagging RViz would turn it with the robot.
     """
-    sheet, way, people = Sheet(moment.site.frame or moment.base), view.way, view.people
+    sheet = Sheet(moment.site.frame or moment.base)
     pose = moment.robots[["x", "y", "yaw"]].item() if moment.site.frame else (0, 0, 0)
+    draw_view(sheet, view, pose)
+    return sheet.serialise(0)
+
+
+def draw_view(sheet: Sheet, view: View, pose: tuple[float, float, float]) -> None:
+    """Draw the sectors, the look-ahead point and the people, around a robot at `pose`."""
+    way, people = view.way, view.people
 
     def seen(points: Points) -> Points:
         return place(points.reshape(-1, 3), *pose)
@@ -39,4 +46,3 @@ def view_markers(view: View, moment: Moment) -> bytes:
     sheet.lines("people", seen(rings), 0.06, _TRACKED)
     strides = np.stack([people[:, :2], people[:, :2] + people[:, 2:4]], axis=1)
     sheet.lines("people", seen(segments(strides, _HEIGHT)), 0.06, _TRACKED)
-    return sheet.serialise(0)

@@ -9,16 +9,16 @@ from typing import Any
 from socnav_msgs.msg import RobotProfile
 from socnav_msgs.srv import Reset
 
+from socnav_rl.ros.body import described
 from socnav_rl.ros.bridge.plant import ResetHook, Resetter, Wish
-from socnav_rl.ros.bridge.wheels import Wheels
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_rl.ros.link import Complaint, Link
+from socnav_rl.ros.onboard import STALE, Goal
 from socnav_rl.ros.percepts import Moment
-from socnav_rl.ros.sensors import STALE, Goal, Sensors
-from socnav_sim import load_scenario
+from socnav_rl.ros.sensors import Sensors
+from socnav_rl.ros.wheels import Wheels
 from socnav_sim.errors import UsageError
-from socnav_sim.ros.conversions import Velocity, nanoseconds_of, profile_message
-from socnav_sim.scenario.blueprint import robot_records
+from socnav_sim.ros.conversions import Velocity, nanoseconds_of
 
 # Seconds on the wall clock.
 _WATCH_PERIOD = 0.02
@@ -41,7 +41,7 @@ class RealTime:
         self._link, self._wish, self._hook, self._needs = link, wish, hook, needs
         self._streams = [topic for topic in needs if topic != "obstacles"]
         self._sensors, self._resetter = Sensors(link), Resetter(link, wish)
-        self._wheels: Wheels | None = None
+        self._wheels = Wheels(link)
         self._command: Velocity | None = None  # None while stopped
         self._lapses_at = self._sent_at = 0.0
         self._base, self._due = "", 0
@@ -50,9 +50,9 @@ class RealTime:
         self._watcher.start()
 
     def connect(self) -> None:
-        link, sensors, wish = self._link, self._sensors, self._wish
+        sensors, wish = self._sensors, self._wish
         self._await(lambda: None if "odom" in sensors.latest else sensors.silence())
-        self._wheels = Wheels(link)
+        self._await(self._wheels.deafness)
         self._await(self._undelivered)
         simulated = "profile" in sensors.latest
         self._resettable = simulated and self._resetter.client.wait_for_service(_SERVICE_DISCOVERY)
@@ -62,8 +62,7 @@ class RealTime:
         elif self._told:
             self._adopt(sensors.latest["profile"])
         else:
-            scenario = load_scenario(wish.scenario or {}, robot=wish.robot, randomise=False)
-            profile = profile_message(scenario, robot_records(scenario)[0], 0)
+            profile = described(wish.robot, wish.scenario)
             profile.sees_legs |= wish.robot is None  # nobody has said how high its lidar is
             self._adopt(profile)
         self._await(self._lacking)
@@ -114,8 +113,7 @@ class RealTime:
     def stop(self) -> None:
         with self._news:
             self._command = None
-            if self._wheels is not None:
-                self._wheels.stop(self._base)
+            self._wheels.stop(self._base)
 
     def halted(self) -> bool:
         return self._command is None
@@ -130,8 +128,7 @@ class RealTime:
         self.stop()
         self._closing = True
         self._watcher.join()
-        if self._wheels is not None:
-            self._wheels.flush()
+        self._wheels.flush()
 
     def _adopt(self, profile: RobotProfile) -> None:
         self.profile = profile
@@ -181,7 +178,6 @@ class RealTime:
         raise NoGoalError(lack)
 
     def _lacking(self, since: int = 0) -> str | None:
-        assert self._wheels is not None
         sensors = self._sensors
         return (
             sensors.silence(*self._streams) or sensors.unconnected(since) or self._wheels.deafness()
@@ -201,7 +197,6 @@ class RealTime:
         return f"nothing new arrives on {self._link.name(topic)}"
 
     def _send(self) -> None:
-        assert self._wheels is not None
         assert self._command is not None
         self._wheels.send(self._command, self._base, self._sensors.stamp)
         self._sent_at = time.monotonic()

@@ -1,0 +1,200 @@
+"""The guard's node, which alone commands the base."""
+
+import math
+import signal
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Twist
+from socnav_msgs import msg
+from std_msgs.msg import Bool
+
+from socnav_rl.ros.body import Body
+from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.guard.governor import Governor
+from socnav_rl.ros.guard.reports import Reports
+from socnav_rl.ros.guard.warden import AT_EASE, STOP, Velocity, Verdict, Warden, Wish
+from socnav_rl.ros.guard.zeros import Zeros
+from socnav_rl.ros.onboard import Onboard
+from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.station import Station
+from socnav_rl.ros.wheels import Wheels, twist_message
+from socnav_sim.ros import frames, qos
+from socnav_sim.ros.conversions import header, velocity_of
+from socnav_sim.ros.parameters import declare_parameters
+from socnav_sim.ros.process import Interruption, open_node
+from socnav_sim.scenario.documents import validate
+
+_STANDING = 0.03, 0.03, 0.1  # below which a velocity is the odometry's noise
+_BLOCKED_AFTER = 1.0  # seconds
+_PERIODS = 0.02, 0.5  # the least and the greatest that a wish can name
+
+
+def main() -> None:
+    run(sys.argv, {})
+
+
+def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
+    """Guard until interrupted. `overrides` are parameters that win over the ROS arguments."""
+    validate(Settings, dict(overrides), "parameters")
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        interruption = Interruption()
+        for number in (signal.SIGQUIT, signal.SIGTSTP):  # a suspended guard could stop nothing
+            signal.signal(number, signal.getsignal(signal.SIGTERM))
+        node = stack.enter_context(open_node("guard", arguments, overrides))
+        settings = declare_parameters(node, Settings)
+        station = stack.enter_context(closing(Station(node)))
+        guard = stack.enter_context(closing(Guard(station, settings)))
+        drives = "a dry run, which sends nothing to" if settings.dry_run else "guarding"
+        node.get_logger().info(f"Ready: {drives} {station.name('cmd_vel')}")
+        interruption.immediate = False
+        while not interruption.requested:
+            station.turn(guard.act)
+
+
+class Guard:
+    """Takes the warden's verdict through the governor to the wheels."""
+
+    def __init__(self, station: Station, settings: Settings) -> None:
+        self._station, self._settings = station, settings
+        self._body, self._governor = Body(station, settings), Governor()
+        self._warden, self._zeros = Warden(settings.timeout, settings.patience), Zeros()
+        self._onboard, self._reports = Onboard(station, settings.timeout), Reports(station.node)
+        self._wheels = None
+        if not settings.dry_run:
+            self._wheels = Wheels(station, settings.command_type, self._on_rival)
+        self._verdict, self._told = Verdict("", ""), ()
+        self._goal, self._asked, self._free_at = 0, False, 0.0
+        self._sighted: tuple[Any, bool] = None, False
+        station.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_wish)
+        station.subscribe(Twist, "joy_vel", qos.ANY_STREAM, self._on_joystick)
+        # No one profile hears a best-effort button, gets a lost message again, and an earlier one.
+        for profile in (qos.ANY_STREAM, qos.STREAM, qos.ALL_LATCHED):
+            station.subscribe(Bool, "estop", profile, self._on_estop)
+
+    def act(self) -> None:
+        """Decide on what has arrived, and on what has not."""
+        now, last = self._station.now(), self._verdict
+        deafness = self._wheels and self._wheels.deafness()
+        self._verdict = verdict = self._warden.judge(now, self._fault(deafness))
+        if verdict.state == "estop" != last.state:
+            self._zeros.renew()
+        elif verdict.state == "yielding":
+            self._zeros.give_way()
+
+        commanded = False
+        if verdict.velocity is None:
+            self._stop(heard=not deafness)
+        elif self._asked or last.velocity is None or self._governor.overdue(self._robots_time):
+            commanded = self._drive(verdict.velocity)
+        self._asked = False
+        self._report(now, commanded)
+
+    def close(self) -> None:
+        """Leave the robot stopped, whatever has ended the guard."""
+        if self._wheels is not None and self._verdict.state != "yielding":
+            self._wheels.stop(self._frame)
+            self._wheels.flush()
+        self._verdict = Verdict("shutdown", "the guard has shut down")
+        self._governor.halt(0.0)
+        self._report(0.0, commanded=True)
+
+    @property
+    def _frame(self) -> str:
+        return self._onboard.base if "odom" in self._onboard.latest else frames.MAP
+
+    @property
+    def _robots_time(self) -> float:
+        return self._onboard.clock / 1e9 if "odom" in self._onboard.latest else 0.0
+
+    def _fault(self, deafness: str | None) -> Verdict | None:
+        onboard, timeout = self._onboard, self._settings.timeout
+        lacks = {
+            "clock": self._station.standstill(timeout),
+            "no_robot": None if self._body.profile else self._body.unknown,
+            "odometry": onboard.silence_of("odom"),
+            "scan": onboard.silence_of("scan") or self._blindness(),
+            "no_base": deafness,
+        }
+        for state, lack in lacks.items():
+            if lack is not None:
+                return Verdict(state, lack)
+        try:
+            laser = onboard.latest["scan"].header.frame_id
+            onboard.tf.require_fresh(onboard.base, laser, timeout)
+            onboard.tf.lookup(onboard.base, laser)
+        except GraphError as error:
+            return Verdict("transform", str(error))
+        return None
+
+    def _blindness(self) -> str | None:
+        if (scan := self._onboard.latest["scan"]) is not self._sighted[0]:
+            self._sighted = scan, bool((np.frombuffer(scan.ranges, np.float32) > 0).any())
+        return None if self._sighted[1] else f"{self._station.name('scan')} has no valid range"
+
+    def _drive(self, wished: Velocity) -> bool:
+        onboard, profile, clock = self._onboard, self._body.profile, self._onboard.clock
+        assert profile is not None
+        robots, age = onboard.robots(profile, onboard.odom_frame), (clock - onboard.present) / 1e9
+        self._governor.limit(clock / 1e9, wished, robots, profile.tick, onboard.sweep(), age)
+        if self._wheels is not None:
+            self._wheels.send(self._governor.command, onboard.base, clock)
+        self._zeros.note_driving()
+        return True
+
+    def _stop(self, heard: bool) -> None:
+        onboard = self._onboard
+        self._governor.halt(self._robots_time)
+        standing = onboard.fresh("odom") and all(
+            abs(part) < noise for part, noise in zip(onboard.velocity, _STANDING, strict=True)
+        )
+        if self._wheels is not None and heard and self._zeros.take(time.monotonic(), standing):
+            self._wheels.send(STOP, self._frame, 0)
+
+    def _report(self, now: float, commanded: bool) -> None:
+        (state, detail, _), governor, warden = self._verdict, self._governor, self._warden
+        ready = state in AT_EASE and warden.agreed
+        if not governor.limited or any(governor.command[:2]):
+            self._free_at = now
+        elif now - self._free_at > _BLOCKED_AFTER and state == "driving":
+            state, detail = "blocked", "something is in the way, or the lidar cannot see the way"
+        told = state, detail, ready, self._goal, warden.permit
+        if not (commanded or told != self._told or self._reports.due):
+            return
+        self._told = told
+        status = msg.GuardStatus(
+            header=header(self._frame, round(self._robots_time * 1e9)),
+            state=state,
+            detail=detail,
+            command=twist_message(governor.command),
+            limited=governor.limited,
+            ready=ready,
+            dry_run=self._settings.dry_run,
+            goal=self._goal,
+            permit=warden.permit,
+        )
+        self._reports.send(status)
+
+    def _on_wish(self, message: msg.Wish) -> None:
+        velocity = velocity_of(message.velocity) if message.state == msg.Wish.DRIVING else None
+        wish = Wish(message.permit, velocity, message.state == msg.Wish.ARRIVED, message.lack)
+        self._warden.hear_wish(self._station.now(), wish)
+        self._goal, self._asked = message.goal, True
+        if math.isfinite(message.period):
+            self._governor.period = min(max(message.period, _PERIODS[0]), _PERIODS[1])
+
+    def _on_joystick(self, message: Twist) -> None:
+        self._warden.hear_joystick(self._station.now(), velocity_of(message))
+        self._asked = True
+
+    def _on_estop(self, message: Bool) -> None:
+        self._warden.hear_estop(self._station.now(), message.data)
+
+    def _on_rival(self, command: Velocity) -> None:
+        self._warden.hear_rival(self._station.now())
+        if self._verdict.state == "estop" and command != STOP:
+            self._zeros.renew()

@@ -1,0 +1,140 @@
+"""Who may drive the robot, and why nobody may. It needs no ROS; times are those of arrival."""
+
+import math
+import secrets
+from typing import NamedTuple
+
+Velocity = tuple[float, float, float]  # forward, leftward, yaw rate
+
+STOP: Velocity = (0.0, 0.0, 0.0)
+TAKEOVERS = {
+    "estop": "the emergency stop is pressed",
+    "yielding": "another node commands the base",
+    "joystick": "the joystick has taken over",
+}
+AT_EASE = ("no_goal", "arrived", "driving")  # the states in which a new goal is driven to
+
+_COURTESY = 1.0  # seconds of another node's silence after which it has finished
+
+
+class Wish(NamedTuple):
+    """What the policy node asks for: socnav_msgs/Wish."""
+
+    permit: int
+    velocity: Velocity | None  # None while it has no goal
+    arrived: bool = False
+    lack: str = ""
+
+
+class Verdict(NamedTuple):
+    """The guard's state. Only with a velocity may the robot move."""
+
+    state: str
+    detail: str
+    velocity: Velocity | None = None
+
+
+class Warden:
+    """Hears the policy node, the joystick, the emergency stop and other commanders of the base.
+
+    A wish counts only if it carries the `permit`, which the policy node notes when a goal comes.
+    Drawing another permit thus cancels the goal, whatever messages are lost or late, and a guard
+    that has just started obeys no earlier goal.
+    """
+
+    def __init__(self, timeout: float, patience: float) -> None:
+        self._timeout, self._patience = timeout, patience
+        self.permit = secrets.randbits(64)
+        self._wish, self._stick = Wish(0, None), STOP
+        self._heard = dict.fromkeys(("wish", "stick", "estop", "rival"), -math.inf)
+        self._pressed = self._stick_locked = False
+        self._takeover: str | None = None
+        self._sound_at = math.inf  # when there was last no fault, or no goal
+        self._cancelled = ""
+
+    @property
+    def agreed(self) -> bool:
+        """Whether the policy node knows the present permit."""
+        return self._wish.permit == self.permit
+
+    def hear_wish(self, now: float, wish: Wish) -> None:
+        self._wish, self._heard["wish"] = wish, now
+        if self._has_goal:
+            self._cancelled = ""
+
+    def hear_joystick(self, now: float, velocity: Velocity) -> None:
+        self._stick, self._heard["stick"] = velocity, now
+
+    def hear_estop(self, now: float, pressed: bool) -> None:
+        self._pressed = pressed
+        if pressed:
+            self._heard["estop"] = now
+
+    def hear_rival(self, now: float) -> None:
+        self._heard["rival"] = now
+
+    def judge(self, now: float, fault: Verdict | None) -> Verdict:
+        """Decide, given what is wrong with the robot's own inputs, if anything."""
+        takeover = self._who_takes_over(now)
+        if takeover != self._takeover:  # on leaving too, so that no goal given meanwhile survives
+            self._cancel(TAKEOVERS[takeover or self._takeover or ""])
+            self._takeover = takeover
+        if takeover == "joystick":
+            return fault or self._by_joystick()
+        if takeover is not None:
+            return Verdict(takeover, TAKEOVERS[takeover])
+
+        fault = fault or self._policys_fault(now)
+        if fault is None or not self._has_goal:
+            self._sound_at = now
+        elif now - self._sound_at > self._patience:
+            self._cancel(fault.detail)
+        self._sound_at = min(self._sound_at, now)
+        return fault or self._by_policy()
+
+    @property
+    def _has_goal(self) -> bool:
+        return self.agreed and self._wish.velocity is not None
+
+    def _recent(self, what: str, now: float) -> bool:
+        return now - self._heard[what] < self._timeout
+
+    def _who_takes_over(self, now: float) -> str | None:
+        steering = self._recent("stick", now)
+        # A press outlasts a quick release, or two buttons that disagree would let the robot creep.
+        if self._pressed or self._recent("estop", now):
+            self._stick_locked = True
+            return "estop"
+        self._stick_locked &= steering and self._stick != STOP
+        if now - self._heard["rival"] < _COURTESY:
+            return "yielding"
+        return "joystick" if steering else None
+
+    def _by_joystick(self) -> Verdict:
+        if self._stick_locked:
+            return Verdict("joystick", "let go of the joystick once, after the emergency stop")
+        if not all(map(math.isfinite, self._stick)):
+            return Verdict("not_finite", "the joystick's command is not finite")
+        return Verdict("joystick", TAKEOVERS["joystick"], self._stick)
+
+    def _policys_fault(self, now: float) -> Verdict | None:
+        if not self._recent("wish", now):
+            return Verdict("policy_silent", "the policy node is silent, or has not started yet")
+        return Verdict("policy_waiting", self._wish.lack) if self._wish.lack else None
+
+    def _by_policy(self) -> Verdict:
+        velocity = self._wish.velocity if self.agreed else None
+        if velocity is not None and all(map(math.isfinite, velocity)):
+            return Verdict("driving", "driving to the goal", velocity)
+        if velocity is not None:
+            verdict = Verdict("not_finite", "the policy's output is not finite")
+            self._cancel(verdict.detail)
+            return verdict
+        if self._wish.arrived:
+            return Verdict("arrived", "arrived; waiting for the next goal")
+        return Verdict("no_goal", f"waiting for a goal{self._cancelled}")
+
+    def _cancel(self, cause: str) -> None:
+        if self._has_goal:
+            self._cancelled = f"; the last was cancelled: {cause}"
+        self.permit = secrets.randbits(64)

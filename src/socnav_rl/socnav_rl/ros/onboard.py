@@ -1,0 +1,185 @@
+"""What any robot has: `scan`, `odom` and TF."""
+
+import math
+from collections import deque
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import LaserScan
+from socnav_msgs.msg import RobotProfile
+
+from socnav_rl.ros import percepts
+from socnav_rl.ros.link import Mailbox
+from socnav_rl.ros.percepts import Mount, Sweep
+from socnav_rl.ros.transforms import Transforms
+from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
+from socnav_sim.engine.state import Array
+from socnav_sim.ros import frames, qos
+from socnav_sim.ros.conversions import Velocity, nanoseconds_of, pose_of, velocity_of
+from socnav_sim.ros.frames import Pose2D
+
+STALE = 0.5  # seconds; a TurtleBot 3's scans can pause for 0.4
+
+_TRAIL = 200  # odometry messages kept, to find where a scan was taken
+_DISORDER = 0.25e9  # nanoseconds by which one message may overtake another
+_FASTEST, _FARTHEST = 100.0, 1e8  # of a velocity and a position that odometry can mean
+
+
+class Goal(NamedTuple):
+    """A position. With no frame, it is in that of the odometry."""
+
+    x: float
+    y: float
+    frame: str = ""
+
+
+class Onboard:
+    """Keeps the latest of each topic. Age counts from arrival, since robots' clocks disagree.
+
+    A message that is unusable, or that repeats its predecessor's stamp, has not arrived. Stamps
+    are nanoseconds on the odometry's clock.
+    """
+
+    def __init__(self, link: Mailbox, stale_after: float = STALE) -> None:
+        self._link, self.stale_after = link, stale_after
+        self.latest: dict[str, Any] = {}
+        self._arrivals: dict[str, float] = {}
+        self._trail: deque[tuple[int, Pose2D]] = deque(maxlen=_TRAIL)
+        self._start, self._scanned = Pose2D(), 0
+        self.tf = Transforms(link)
+        link.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry)
+        link.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan)
+
+    @property
+    def stamp(self) -> int:
+        """That of the latest odometry."""
+        return self._trail[-1][0]
+
+    @property
+    def present(self) -> int:
+        """The latest instant that the odometry or the scan tells of."""
+        return max(self.stamp, self._scanned)
+
+    @property
+    def clock(self) -> int:
+        """What the robot's clock says now."""
+        return self.stamp + round((self._link.now() - self._arrivals["odom"]) * 1e9)
+
+    @property
+    def velocity(self) -> Velocity:
+        return velocity_of(self.latest["odom"].twist.twist)
+
+    @property
+    def base(self) -> str:
+        return str(self.latest["odom"].child_frame_id or frames.BASE_LINK)
+
+    @property
+    def odom_frame(self) -> str:
+        return str(self.latest["odom"].header.frame_id or frames.ODOM)
+
+    def keep(self, topic: str, message: Any) -> None:
+        self.latest[topic], self._arrivals[topic] = message, self._link.now()
+
+    def fresh(self, topic: str) -> bool:
+        return self._link.now() - self._arrivals.get(topic, -math.inf) < self.stale_after
+
+    def silence(self, *topics: str) -> str | None:
+        """Say which of `scan`, `odom` and `topics` are not arriving."""
+        return self.silence_of("scan", "odom", *topics)
+
+    def silence_of(self, *topics: str) -> str | None:
+        silent = [topic for topic in topics if not self.fresh(topic)]
+        if not silent:
+            return None
+        names = " or ".join(map(self._link.name, silent))
+        if any(map(self._link.offered, silent)):
+            return f"nothing new and usable arrives on {names}; the publisher stalled or died"
+        return f"nobody publishes {names}; is the robot or simulator running in this domain?"
+
+    def date(self, stamp: int) -> int:
+        """Return when a message that has just come was made: now, if its clock is another."""
+        if not self._trail or -_DISORDER < self.clock - stamp < 1e9 * self.stale_after:
+            return stamp
+        return self.clock
+
+    def begin(self) -> None:
+        """Start an episode: dead reckoning counts from here."""
+        self._start = self.reckoned(self.present)
+
+    def reckoned(self, stamp: int) -> Pose2D:
+        """Return the pose by odometry at any time, between its messages or after them."""
+        latest, pose = self._trail[-1]
+        if stamp > latest:
+            forward, leftward, turn = (part * (stamp - latest) / 1e9 for part in self.velocity)
+            return pose @ Pose2D(yaw=turn / 2) @ Pose2D(forward, leftward, turn / 2)
+        if stamp == latest:
+            return pose
+        for (later, after), (earlier, before) in pairwise(reversed(self._trail)):
+            if earlier <= stamp:
+                share = (stamp - earlier) / (later - earlier)
+                return before @ Pose2D(*(share * part for part in before.inverse() @ after))
+        return self._trail[0][1]
+
+    def robots(self, profile: RobotProfile, world: str) -> Array:
+        """Return a batch of one ROBOT record, with the present pose in the frame `world`."""
+        robots, reckoned = percepts.robots_of(profile), self.reckoned(self.present)
+        pose = self.tf.pose(world, self.odom_frame) @ reckoned
+        percepts.note_motion(robots, self.latest["odom"], self._start.inverse() @ reckoned, pose)
+        return robots
+
+    def sweep(self) -> Sweep:
+        """Return the scan as seen from where the robot has since driven to."""
+        scan, present = self.latest["scan"], self.present
+        mount = self.tf.mount(self.base, scan.header.frame_id)
+        if self._scanned < present:
+            mount = mount.carried(self.reckoned(present).inverse() @ self.reckoned(self._scanned))
+        return percepts.sweep_of(scan, mount)
+
+    def in_odom(self, frame: str, stamp: int) -> Mount:
+        """Return where a frame lay in that of the odometry. One on the robot needs no TF to it."""
+        frame = frame or self.odom_frame
+        if frame != self.odom_frame and self.tf.carries(self.base, frame):
+            return self.tf.mount(self.base, frame).carried(self.reckoned(stamp))
+        return self.tf.mount(self.odom_frame, frame)
+
+    def pinned(self, goal: Goal, world: str) -> Goal:
+        """Return a goal that stays put, even if its frame moves with the robot."""
+        if goal.frame in ("", frames.MAP, world) or self.tf.carries(goal.frame, self.odom_frame):
+            return goal
+        return Goal(*self.in_odom(goal.frame, self.present).locate(goal.x, goal.y))
+
+    def locate(self, goal: Goal, world: str) -> tuple[float, float]:
+        """Return a pinned goal in the frame `world`."""
+        return self.tf.mount(world, goal.frame or self.odom_frame).locate(goal.x, goal.y)
+
+    def _on_odometry(self, message: Odometry) -> None:
+        stamp, pose = nanoseconds_of(message.header.stamp), pose_of(message.pose.pose)
+        usable = all(abs(part) < _FARTHEST for part in pose) and all(
+            abs(part) < _FASTEST for part in velocity_of(message.twist.twist)
+        )
+        if not usable or (self._trail and 0 <= self.stamp - stamp < _DISORDER):
+            return
+        if self._trail and stamp < self.stamp:  # the clock has been wound back
+            self._trail.clear()
+            self.tf.clear()
+        if not self._trail:
+            self._scanned = stamp
+        self._trail.append((stamp, pose))
+        self.keep("odom", message)
+
+    def _on_scan(self, scan: LaserScan) -> None:
+        last, spread = self.latest.get("scan"), abs(scan.angle_increment) * len(scan.ranges)
+        repeated = last is not None and last.header.stamp == scan.header.stamp
+        usable = len(scan.ranges) <= MOST_BEAMS and 0 < spread < 2 * math.tau
+        if usable and math.isfinite(scan.angle_min + scan.range_min) and not repeated:
+            self._scanned = self.date(nanoseconds_of(scan.header.stamp))
+            self.keep("scan", scan)
+
+
+def goal_of(message: Any) -> Goal | None:
+    """Return the goal of a PoseStamped, if it is anywhere."""
+    position = message.pose.position
+    if not (abs(position.x) < _FARTHEST and abs(position.y) < _FARTHEST):
+        return None
+    return Goal(position.x, position.y, message.header.frame_id.removeprefix("/"))

@@ -1,0 +1,104 @@
+"""The planner's layout of `map`."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+from nav_msgs.msg import OccupancyGrid
+
+from socnav_rl.ros.station import Station
+from socnav_sim.engine.state import OBSTACLE, Array, Layout
+from socnav_sim.errors import SocNavError, UsageError
+from socnav_sim.planning import plan_around
+from socnav_sim.ros import frames, qos
+from socnav_sim.ros.conversions import pose_of
+from socnav_sim.scenario.contours import outline_floor
+from socnav_sim.scenario.occupancy import FREE, MAX_CELLS, OccupancyMap
+
+_LIKELY_FREE = 50  # per cent; some SLAM gives probabilities
+
+
+class Survey(NamedTuple):
+    """The walls around one part of a map's floor, and the routes between them."""
+
+    walls: Array  # OBSTACLE
+    layouts: Layout
+
+
+def open_ground() -> Survey:
+    """Return a floor on which every route is straight."""
+    walls = np.zeros(0, OBSTACLE)
+    return Survey(walls, plan_around(walls, 1.0))
+
+
+class Floor:
+    """Surveys each new map on a thread, since SLAM sends them while the robot drives."""
+
+    def __init__(self, station: Station) -> None:
+        self._station, self._pool = station, ThreadPoolExecutor(1)
+        self._map: OccupancyGrid | None = None
+        self._wanted, self._clearance = False, 0.0
+        self._coming: Future[Survey] | None = None
+        self.survey = open_ground()
+        self.settled = True  # the survey is no older than the latest goal
+        station.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map)
+
+    @property
+    def frame(self) -> str | None:
+        if self._map is None:
+            return None
+        return str(self._map.header.frame_id).removeprefix("/") or frames.MAP
+
+    def outdated(self, clearance: float) -> bool:
+        return self._map is not None and (self._wanted or clearance != self._clearance)
+
+    def set_out(self, x: float, y: float) -> None:
+        """Prepare for a new goal. The robot may have been carried to another part of the map."""
+        self._wanted |= self._map is not None and not _encloses(self.survey.walls, x, y)
+        self.settled = not self._wanted and self._coming is None
+
+    def renew(self, clearance: float, x: float, y: float) -> None:
+        """Start a survey of the floor around a point, unless one is under way."""
+        if self._coming is None:
+            self._wanted, self._clearance = False, clearance
+            self._coming = self._pool.submit(_survey, self._map, clearance, (x, y))
+
+    def collect(self) -> None:
+        """Take a finished survey. Simulated time can stand still until it is."""
+        if self._coming is None or not (self._coming.done() or self._station.simulated):
+            return
+        try:
+            self.survey = self._coming.result()
+        except SocNavError as error:
+            self._station.node.get_logger().warning(f"{error}; heading straight for goals")
+            self.survey = open_ground()
+        self._coming, self.settled = None, True
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def _on_map(self, message: OccupancyGrid) -> None:
+        last, self._map = self._map, message
+        if last is not None:
+            last.info.map_load_time = message.info.map_load_time
+        self._wanted |= last is None or (last.info, last.data) != (message.info, message.data)
+
+
+def _survey(message: OccupancyGrid, clearance: float, start: tuple[float, float]) -> Survey:
+    info, cells = message.info, np.frombuffer(message.data, np.int8)
+    if not 0 < len(cells) == info.height * info.width <= MAX_CELLS:
+        raise UsageError(f"map: it has {len(cells)} cells, of {info.width} by {info.height}")
+    origin = pose_of(info.origin)
+    if not (0.001 <= info.resolution <= 10 and np.isfinite(origin).all()):
+        raise UsageError(f"map: a resolution of {info.resolution:g} m at {origin[:2]} is unusable")
+    cells = np.where((cells > 0) & (cells < _LIKELY_FREE), np.int8(FREE), cells)
+    grid = OccupancyMap(cells.reshape(info.height, info.width), info.resolution, origin)
+    walls = outline_floor.__wrapped__(grid, clearance, start).walls  # its cache would keep the map
+    return Survey(walls, plan_around(walls, clearance))
+
+
+def _encloses(walls: Array, x: float, y: float) -> bool:
+    """Return whether rings of walls wind around a point."""
+    centres = walls["x"] - x + 1j * (walls["y"] - y)
+    halves = walls["length"] / 2 * np.exp(1j * walls["yaw"])
+    return bool(abs(np.angle((centres + halves) * np.conj(centres - halves)).sum()) > np.pi)

@@ -1,0 +1,133 @@
+"""From a robot's topics and a goal to the observation of training."""
+
+import cmath
+import math
+
+import numpy as np
+from nav_msgs.msg import Path
+from numpy.typing import NDArray
+from socnav_msgs.msg import RobotProfile
+
+from socnav_rl.policies.card import Card
+from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.onboard import Goal, Onboard
+from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.percepts import PerceptFeed
+from socnav_rl.ros.policy.floor import Floor
+from socnav_rl.ros.policy.people import People
+from socnav_rl.ros.policy.trail import Trail
+from socnav_rl.ros.station import Station
+from socnav_rl.tasks.modes import RESTART, STEP
+from socnav_rl.tasks.navigation.pilot import Pilot
+from socnav_sim.engine.state import Array
+from socnav_sim.ros import qos
+from socnav_sim.ros.conversions import Velocity
+
+_PLAN_TOLERANCE = 0.6  # metres from the goal at which a plan may end; Nav2's planners allow 0.5
+
+
+class Navigator:
+    """The way is that of `plan` if it leads to the goal, else planned on `map`, else straight."""
+
+    def __init__(self, station: Station, settings: Settings, card: Card) -> None:
+        self.onboard = Onboard(station, settings.timeout)
+        self.people, self.floor = People(station, self.onboard, settings.people), Floor(station)
+        self.pilot = Pilot(card.settings, (1, 1), card.period, True, self.floor.survey.layouts)
+        self._feed = PerceptFeed(self.pilot)
+        self.goal: Goal | None = None
+        self._setting_out = False
+        self._plan: tuple[Trail, str] | None = None
+        station.subscribe(Path, "plan", qos.ANY_STREAM, self._on_plan)
+
+    @property
+    def world(self) -> str:
+        """The frame in which it plans."""
+        return self.floor.frame or self.onboard.odom_frame
+
+    def head_for(self, goal: Goal | None) -> None:
+        self.goal, self._setting_out = goal, goal is not None
+        self.people.excuse()
+
+    def lack(self, profile: RobotProfile) -> str | None:
+        """Bring the goal and the routes up to date, and say what stands in the way of a step."""
+        if self.goal is None:
+            self.people.excuse()
+        try:
+            return self.onboard.silence() or self._prepare(profile) or self.people.silence()
+        except GraphError as error:
+            return str(error)
+
+    def locate(self, profile: RobotProfile) -> Array:
+        """Return a batch of one ROBOT record, with its goal. Call it when nothing lacks."""
+        assert self.goal is not None
+        robots = self.onboard.robots(profile, self.world)
+        robot = robots[0, 0]
+        robot["goal_x"], robot["goal_y"] = goal = self.onboard.locate(self.goal, self.world)
+        robot["arrived"] = math.dist(goal, (robot["x"], robot["y"])) <= profile.goal_radius
+        robot["tracker_range"] = self.people.source is not None
+        return robots
+
+    def observe(
+        self, robots: Array, tick: float, sent: Velocity, afresh: bool
+    ) -> NDArray[np.float32]:
+        """Return the observation of a step. `sent` is what the guard last let through."""
+        pilot, modes = self.pilot, np.array([RESTART if afresh else STEP], np.uint8)
+        self._feed.sense(robots, tick, self.onboard.sweep(), self.people.tracks(), modes)
+        pilot.senses["sent"][0, 0, 0] = sent
+        out = pilot.new_observations()
+        pilot.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
+        return out[0, 0]
+
+    def _prepare(self, profile: RobotProfile) -> str | None:
+        onboard, floor, world = self.onboard, self.floor, self.world
+        frames = [(onboard.base, onboard.latest["scan"].header.frame_id)]
+        frames.append((world, onboard.odom_frame))
+        if self.goal is not None:
+            self.goal = onboard.pinned(self.goal, world)
+            frames.append((world, self.goal.frame or onboard.odom_frame))
+        for parent, child in frames:
+            onboard.tf.require_fresh(parent, child, onboard.stale_after)
+
+        if self._setting_out or floor.outdated(profile.route_clearance):
+            x, y = onboard.robots(profile, world)[["x", "y"]].item()
+            if self._setting_out:
+                floor.set_out(x, y)
+                onboard.begin()
+                self._setting_out = False
+            if floor.outdated(profile.route_clearance):
+                floor.renew(profile.route_clearance, x, y)
+        floor.collect()
+        if floor.survey.layouts is not self.pilot.layouts:
+            self.pilot.use_layouts(floor.survey.layouts)
+        return None if floor.settled else "the routes on the map are being worked out"
+
+    def _follow_plan(self, robot: np.void) -> bool:
+        """Fill in the way from the plan, if there is one that leads to the goal."""
+        if self._plan is None:
+            return False
+        trail, frame = self._plan
+        try:
+            into_plan = self.onboard.tf.pose(frame or self.world, self.world)
+        except GraphError:
+            return False
+        shift, turn = complex(into_plan.x, into_plan.y), cmath.exp(1j * into_plan.yaw)
+        here = shift + turn * complex(robot["x"], robot["y"])
+        goal = shift + turn * complex(robot["goal_x"], robot["goal_y"])
+        if abs(trail.end - goal) > _PLAN_TOLERANCE:
+            return False
+        ahead, remaining = trail.way(here, self.pilot.task.look_ahead)
+        if remaining < _PLAN_TOLERANCE:
+            return False
+        sense, into_robot = self.pilot.senses[0, 0], cmath.exp(-1j * float(robot["yaw"])) / turn
+        for name, point in (("ahead", ahead), ("goal", goal)):
+            seen = (point - here) * into_robot
+            sense[f"{name}_x"], sense[f"{name}_y"] = seen.real, seen.imag
+        sense["remaining"] = remaining + abs(trail.end - goal)
+        self.pilot.courses["age"] = 0
+        return True
+
+    def _on_plan(self, message: Path) -> None:
+        places = (each.pose.position for each in message.poses)
+        corners = np.array([complex(place.x, place.y) for place in places], complex)
+        usable = len(corners) > 1 and (abs(corners) < 1e8).all()
+        self._plan = (Trail(corners), message.header.frame_id) if usable else None

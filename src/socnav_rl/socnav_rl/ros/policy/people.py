@@ -1,0 +1,106 @@
+"""People, from a tracker's `tracks` or a detector's `detections`."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseArray
+from socnav_msgs.msg import Humans
+
+from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.link import Mailbox
+from socnav_rl.ros.onboard import Onboard
+from socnav_rl.ros.percepts import IN_PLACE, tracks_of
+from socnav_rl.tracking import PeopleTracker
+from socnav_sim.engine.state import TRACK, Array
+from socnav_sim.ros import qos
+from socnav_sim.ros.conversions import nanoseconds_of
+from socnav_sim.ros.wire import blank_people, deserialise_people
+
+_SOURCES = ("tracks", "detections")  # the better first
+_USUAL_RADIUS = 0.25  # for a tracker that gives none
+
+
+class People:
+    """Keeps them in the odometry's frame, so that they are right however late a message is.
+
+    With `source` "auto", whichever is heard while there is a goal must go on being heard.
+    """
+
+    def __init__(self, link: Mailbox, onboard: Onboard, source: str) -> None:
+        self._onboard, self._chosen = onboard, source
+        self._tracker, self._needed = PeopleTracker(), False
+        self._tracked = blank_people(0), IN_PLACE
+        self._made: dict[str, int] = {}  # when the latest of each was
+        self._stamps: dict[str, int] = {}
+        if source in ("auto", "tracks"):
+            link.subscribe(Humans, "tracks", qos.ANY_STREAM, self._on_tracks, raw=True)
+        if source in ("auto", "detections"):
+            link.subscribe(PoseArray, "detections", qos.ANY_STREAM, self._on_detections)
+
+    @property
+    def source(self) -> str | None:
+        """The topic in use."""
+        return next(filter(self._onboard.fresh, _SOURCES), None)
+
+    def excuse(self) -> None:
+        """Do without a source that has gone, which is right only between goals."""
+        self._needed = False
+
+    def silence(self) -> str | None:
+        if self._chosen in _SOURCES:
+            return self._onboard.silence_of(self._chosen)
+        self._needed |= self.source is not None
+        if self._needed and self.source is None:
+            return self._onboard.silence_of(*self._made)
+        return None
+
+    def tracks(self) -> Array:
+        """Return TRACK records in the robot's frame, where the people should be by now."""
+        if (source := self.source) is None:
+            return np.zeros(0, TRACK)
+        onboard, (rows, mount) = self._onboard, self._tracked
+        if source == "detections":
+            rows, mount = _as_people(self._tracker.tracks()), IN_PLACE
+        tracks = tracks_of(rows, mount.carried(onboard.reckoned(onboard.present).inverse()))
+        age = min(max(onboard.present - self._made[source], 0) / 1e9, onboard.stale_after)
+        tracks["x"] += age * tracks["vx"]
+        tracks["y"] += age * tracks["vy"]
+        tracks["radius"][tracks["radius"] <= 0] = _USUAL_RADIUS
+        return tracks
+
+    def _on_tracks(self, data: bytes) -> None:
+        people = deserialise_people(data)
+        if (mount := self._accept("tracks", people.frame, people.stamp)) is not None:
+            self._tracked = people.rows, mount
+
+    def _on_detections(self, message: PoseArray) -> None:
+        frame, stamp = message.header.frame_id, nanoseconds_of(message.header.stamp)
+        if self._onboard.fresh("tracks") or not (mount := self._accept("detections", frame, stamp)):
+            return
+        places = [(pose.position.x, pose.position.y) for pose in message.poses]
+        with np.errstate(invalid="ignore", over="ignore"):
+            points = np.column_stack(mount.locate(*np.reshape(places, (-1, 2)).T))
+        robot = self._onboard.reckoned(self._onboard.stamp)
+        self._tracker.update(self._made["detections"] / 1e9, points, near=robot[:2])
+
+    def _accept(self, topic: str, frame: str, stamp: int) -> Any:
+        """Count a message as arrived and return where its frame lay, if it is new and TF knows."""
+        onboard = self._onboard
+        if "odom" not in onboard.latest or 0 != stamp == self._stamps.get(topic):
+            return None
+        with suppress(GraphError):
+            made = onboard.date(stamp)
+            mount = onboard.in_odom(frame or onboard.base, made)
+            self._made[topic], self._stamps[topic] = made, stamp
+            onboard.keep(topic, None)
+            return mount
+        return None
+
+
+def _as_people(tracks: Array) -> Array:
+    tracks = tracks[tracks["active"]]
+    rows = blank_people(len(tracks))
+    for name in ("id", "x", "y", "vx", "vy", "radius"):
+        rows[name] = tracks[name]
+    return rows

@@ -1,0 +1,58 @@
+"""What the policy sees: as numbers on `policy/observation`, and drawn on `policy/markers`."""
+
+import array
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from rclpy.node import Node
+from std_msgs.msg import Float32MultiArray
+from visualization_msgs.msg import Marker, MarkerArray
+
+from socnav_rl.ros.bridge.markers import draw_view
+from socnav_rl.ros.bridge.view import view_of
+from socnav_sim.engine.state import Array
+from socnav_sim.render import palette
+from socnav_sim.ros import qos
+from socnav_sim.ros.markers.shapes import place, ring
+from socnav_sim.ros.markers.sheet import Sheet
+from socnav_sim.ros.outlet import Outlet
+
+
+class Reports:
+    """Builds a message only while somebody listens."""
+
+    def __init__(self, node: Node) -> None:
+        self._observations = Outlet(
+            node, Float32MultiArray, "policy/observation", Float32MultiArray
+        )
+        self._markers = Outlet(node, MarkerArray, "policy/markers", _erasure, qos.STREAM)
+        self._drawn = False
+
+    def observed(
+        self,
+        observation: NDArray[np.float32],
+        layout: Mapping[str, tuple[int, ...]],
+        robots: Array,
+        frame: str,
+    ) -> None:
+        def drawing() -> bytes:
+            sheet, robot = Sheet(frame), robots[0, 0]
+            draw_view(sheet, view_of(observation, layout), robot[["x", "y", "yaw"]].item())
+            goal = place(robot["goal_radius"] * ring(24), robot["goal_x"], robot["goal_y"])
+            sheet.lines("goal", goal + np.array([0, 0, 0.05]), 0.06, palette.GOAL)
+            return sheet.serialise(0)
+
+        values = array.array("f", observation.tobytes())
+        self._observations.send(lambda: Float32MultiArray(data=values))
+        self._markers.send(drawing)
+        self._drawn = True
+
+    def erase(self) -> None:
+        if self._drawn:
+            self._markers.send()
+            self._drawn = False
+
+
+def _erasure() -> MarkerArray:
+    return MarkerArray(markers=[Marker(ns="all", action=Marker.DELETEALL)])

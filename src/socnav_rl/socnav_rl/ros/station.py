@@ -1,0 +1,64 @@
+"""The one thread of a node that stays on a robot: its clock, its topics and its parameters."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+
+from socnav_rl.ros.link import Mailbox
+from socnav_sim.ros import qos
+from socnav_sim.ros.conversions import nanoseconds_of
+
+_GLANCE = 0.01  # seconds; a timeout is noticed within this
+
+
+class Station(Mailbox):
+    """Messages age by the steady clock or, with `use_sim_time`, as `clock` advances."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node, {}, list(node.services))
+        self.simulated: bool = node.get_parameter("use_sim_time").value
+        self._told: int | None = None
+        self._elapsed, self._ticked_at = 0, -math.inf
+        if self.simulated:
+            self.subscribe(Clock, "clock", qos.ANY_STREAM, self._on_clock)
+
+    def now(self) -> float:
+        """Return seconds that never go back, even if `clock` does."""
+        if not self.simulated:
+            return time.monotonic()
+        self._take_from(self._subscriptions[0])  # or a message could be older than its own tick
+        return self._elapsed / 1e9
+
+    def standstill(self, seconds: float) -> str | None:
+        """Say so if `clock` rules, and has not advanced for that many real seconds."""
+        if not self.simulated or time.monotonic() - self._ticked_at < seconds:
+            return None
+        return f"use_sim_time is set, but {self.name('clock')} does not advance"
+
+    def turn(self, act: Callable[[], None]) -> None:
+        """Wait for news, take it, and act.
+
+        A service is answered last, so a reply says that all before its request has been handled.
+        """
+        self.await_messages(_GLANCE)
+        requests = [
+            (service, *service.handle.service_take_request(service.srv_type.Request))
+            for service in self._services
+        ]
+        self.take()
+        act()
+        for service, request, header in requests:
+            if header is not None:
+                reply: Any = service.callback(request, service.srv_type.Response())
+                service.send_response(reply, header)
+
+    def _on_clock(self, message: Clock) -> None:
+        told = nanoseconds_of(message.clock)
+        if self._told is not None and told > self._told:
+            self._elapsed += told - self._told
+            self._ticked_at = time.monotonic()
+        self._told = told
