@@ -8,13 +8,14 @@ import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 from socnav_sim.errors import SocNavError
 from socnav_sim.ros.discovery import keep_discovery_local
 
 from .prerequisites import unsupported_platform
 
-__all__ = ["activate", "keep_discovery_local"]
+__all__ = ["activate", "keep_discovery_local", "kind"]
 
 _OVERLAY = Path(__file__).parent / "overlay"
 
@@ -43,6 +44,13 @@ def activate() -> None:
             "the sourced ROS 2 has no socnav_msgs; run `make ros` in the SocNav checkout, "
             "then `source install/setup.bash`"
         )
+
+
+def kind() -> Literal["embedded", "sourced"] | None:
+    """Return which ROS 2 this process would import, if any."""
+    if (rclpy := _location("rclpy")) is None:
+        return None
+    return "embedded" if rclpy == _location("ros_wheels_bootstrapper") else "sourced"
 
 
 def _location(package: str) -> Path | None:

@@ -137,7 +137,7 @@ def card_for(
 
 def shapes_of(space: Any) -> Shapes:
     """Return the shape of each key of an observation space; a flat one is `observation`."""
-    parts = space if isinstance(space, spaces.Dict) else {"observation": space}
+    parts: Any = space if isinstance(space, spaces.Dict) else {"observation": space}
     return {key: part.shape for key, part in parts.items()}
 
 

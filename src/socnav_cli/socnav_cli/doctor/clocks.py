@@ -1,0 +1,74 @@
+"""Checks of stamps, `clock` and `use_sim_time`."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import median
+from typing import Any
+
+from socnav_cli.doctor.findings import Finding
+from socnav_cli.doctor.survey import Heard, Survey, nodes_of, seconds_of
+
+_APART = 1.5  # seconds; AMCL dates its transform a second ahead
+_SYNCHRONISE = "synchronise the computers' clocks, as with chrony"
+
+
+def check_clocks(survey: Survey) -> Iterator[Finding]:
+    yield from _check_followers(survey)
+    name, sources = survey.link.name("clock"), survey.publishers("clock")
+    ticks = [seconds_of(each.message.clock) for each in survey.heard["clock"]]
+    if not sources and survey.link.node.get_parameter("use_sim_time").value:
+        text = f"use_sim_time is given, but nobody publishes {name}"
+        yield Finding("error", "clock", text, "leave it out on a real robot")
+    elif len(sources) > 1:
+        text = f"{name} has {len(sources)} publishers ({nodes_of(sources)}), so time jumps about"
+        yield Finding("error", "clock", text, "keep one simulator or bag player")
+    elif sources and len(set(ticks)) < 2:
+        yield Finding("error", "clock", f"{name} stands still", "resume the simulator")
+    elif offsets := _offsets(survey, simulated=bool(sources)):
+        yield _check_offsets(offsets, name if sources else None)
+
+
+def _check_followers(survey: Survey) -> Iterator[Finding]:
+    """A node shows that it has `use_sim_time` by subscribing to a clock."""
+    home = survey.link.node.get_namespace().rstrip("/")
+    for topic in dict.fromkeys((survey.link.name("clock"), "/clock")):
+        waiting = [
+            e for e in survey.subscribers(topic) if f"{e.node_namespace}/".startswith(f"{home}/")
+        ]
+        if waiting and not survey.publishers(topic):
+            text = f"use_sim_time is set on {nodes_of(waiting)}, but nobody publishes {topic}"
+            fix = "set use_sim_time:=false"
+            if survey.publishers("clock"):
+                fix = f"remap /clock:={survey.link.name('clock')}"
+            yield Finding("error", "clock", text, fix)
+
+
+def _offsets(survey: Survey, simulated: bool) -> dict[str, float]:
+    """Return by how much the stamps of each topic and moving transform are ahead of the clock."""
+    found = defaultdict(list)
+
+    def note(what: str, header: Any, heard: Heard) -> None:
+        if (now := heard.simulated if simulated else heard.wall) is not None:
+            found[what].append(seconds_of(header.stamp) - now)
+
+    for topic in ("scan", "odom"):
+        for heard in survey.heard[topic]:
+            note(topic, heard.message.header, heard)
+    for heard in survey.heard["tf"]:
+        for each in heard.message.transforms:
+            note(f"TF to {each.child_frame_id}", each.header, heard)
+    return {what: median(offsets) for what, offsets in found.items()}
+
+
+def _check_offsets(offsets: dict[str, float], clock: str | None) -> Finding:
+    reference = clock or "this computer's clock"
+    off = {what: offset for what, offset in offsets.items() if abs(offset) > _APART}
+    if not off:
+        return Finding("ok", "clock", f"stamps agree with {reference}")
+    listed = ", ".join(f"{what} by {offset:+,.1f} s" for what, offset in list(off.items())[:4])
+    text = (
+        f"stamps differ from {reference}: {listed}. SocNav goes by arrival times, but TF, RViz "
+        "and AMCL do not"
+    )
+    fix = "set use_sim_time:=true on their publishers" if clock else _SYNCHRONISE
+    return Finding("warning", "clock", text, fix)

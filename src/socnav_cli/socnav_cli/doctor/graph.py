@@ -1,0 +1,47 @@
+"""The checks of a live graph, made with the arguments that the nodes would get."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from socnav_cli.doctor import clocks, fit, senses, wiring
+from socnav_cli.doctor.findings import Finding
+from socnav_cli.doctor.survey import NAME, Survey
+from socnav_rl.ros.guard.warden import AT_EASE
+from socnav_rl.ros.link import Mailbox
+from socnav_rl.ros.parameters import Settings
+from socnav_sim.ros.parameters import declare_parameters
+from socnav_sim.ros.process import open_node
+
+
+@contextmanager
+def open_survey(arguments: Sequence[str], overrides: Mapping[str, Any]) -> Iterator[Survey]:
+    options = {"start_parameter_services": False, "enable_rosout": False}
+    with (
+        open_node(f"{NAME}_{os.getpid()}", arguments, overrides, **options) as node,
+        closing(Mailbox(node, {})) as link,
+    ):
+        yield Survey(link, declare_parameters(node, Settings))
+
+
+def check_graph(survey: Survey, seconds: float, expected: bool) -> Iterator[Finding]:
+    """Listen and judge. That there is no robot is an error only if one is `expected`."""
+    survey.listen(seconds)
+    if not survey.finds_robot():
+        yield wiring.no_robot(survey, "error" if expected else "note")
+    else:
+        yield from wiring.check_inputs(survey)
+        for topic in ("scan", "odom"):
+            yield from senses.check_rate(survey, topic)
+        yield from senses.check_view(survey)
+        yield from senses.check_transforms(survey)
+        yield from clocks.check_clocks(survey)
+        yield from wiring.check_base(survey)
+        if survey.body.profile is None:
+            text = "the robot's size and limits are unknown, so the guard will not drive"
+            yield Finding("error", "robot", text, "add --robot NAME|FILE")
+    yield fit.check_policy(survey.settings, survey.body.profile)
+    if (status := survey.last("guard/status")) is not None:
+        level: Any = "ok" if status.state in AT_EASE else "note"
+        yield Finding(level, "guard", f"it runs, and says: {status.detail}")

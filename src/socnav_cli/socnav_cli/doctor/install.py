@@ -1,0 +1,140 @@
+"""Checks of the install. They import the rest of SocNav late, since it may be what is broken."""
+
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from importlib import import_module, metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from socnav_cli import runtime
+from socnav_cli.doctor.findings import Finding, Level
+from socnav_sim.errors import SocNavError
+
+_EXTRAS = ("train", "mlagents", "rvo2")
+# Between them, these import every compiled library of a plain install.
+_MODULES = (
+    "socnav_sim.simulation",
+    "socnav_sim.scenario.occupancy",
+    "socnav_sim.render.painter",
+    "socnav_rl.policies.runner",
+)
+_REINSTALL = "run `pip install .` in the SocNav checkout, or `make ros` on a sourced ROS 2"
+
+
+def start_ros() -> str | None:
+    """Make ROS importable, or say why not. It may restart Python, so call it before printing."""
+    try:
+        runtime.activate()
+        for module in ("rclpy.node", "socnav_msgs.msg", "tf2_ros"):
+            import_module(module)
+    except SocNavError as error:
+        return str(error)
+    except (ImportError, OSError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        return f"ROS does not import: {cause}; source its setup.bash, and use the Python it is for"
+    return None
+
+
+def check_ros(failure: str | None, needed: bool) -> Finding:
+    if failure is not None:
+        text, _, fix = failure.partition("; ")
+        level: Level = "error" if needed or runtime.kind() else "note"
+        return Finding(level, "ROS", text, fix)
+    from rclpy.utilities import get_rmw_implementation_identifier
+
+    sourced = f"ROS 2 {os.environ.get('ROS_DISTRO', '')}".strip()
+    kind = "the embedded runtime" if runtime.kind() == "embedded" else sourced
+    return Finding("ok", "ROS", f"{kind}, on {get_rmw_implementation_identifier()}")
+
+
+def check_install() -> Iterator[Finding]:
+    yield Finding("ok", "Python", f"{platform.python_version()}, at {sys.executable}")
+    try:
+        requirements = [Requirement(line) for line in metadata.requires("socnav") or ()]
+    except metadata.PackageNotFoundError:
+        yield Finding("error", "packages", "this Python lacks SocNav's libraries", _REINSTALL)
+        return
+    faults = [*_check_versions(requirements), *_check_imports()]
+    yield from faults or [Finding("ok", "packages", f"SocNav {metadata.version('socnav')}")]
+    for extra in _EXTRAS:
+        yield _check_extra(extra, requirements)
+    if not any(fault.level == "error" for fault in faults):
+        yield _check_cache()
+        yield from _check_shipped()
+
+
+def _version(requirement: Requirement) -> str | None:
+    try:
+        return metadata.version(requirement.name)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _unmet(requirement: Requirement) -> str | None:
+    if (found := _version(requirement)) is None:
+        return f"{requirement.name} is missing"
+    if requirement.specifier.contains(found, prereleases=True):
+        return None
+    return f"{requirement.name} is {found}, not {requirement.specifier}"
+
+
+def _check_versions(requirements: list[Requirement]) -> Iterator[Finding]:
+    for each in requirements:
+        if each.marker is None and (cause := _unmet(each)):
+            yield Finding("error", "packages", cause, f"pip install '{each}'")
+
+
+def _check_imports() -> Iterator[Finding]:
+    for module in _MODULES:
+        try:
+            import_module(module)
+        except Exception as error:  # noqa: BLE001 - a library built for another NumPy raises anything
+            text = f"{module} does not import: {type(error).__name__}: {str(error).strip():.200}"
+            yield Finding("error", "packages", text, _REINSTALL)
+            return
+
+
+def _check_extra(extra: str, requirements: list[Requirement]) -> Finding:
+    own = [each for each in requirements if each.marker and each.marker.evaluate({"extra": extra})]
+    fix = f"run `pip install '.[{extra}]'` in the SocNav checkout"
+    if missing := [each.name for each in own if _version(each) is None]:
+        return Finding("note", extra, f"this optional extra lacks {', '.join(missing)}", fix)
+    if unmet := list(filter(None, map(_unmet, own))):
+        return Finding("warning", extra, "; ".join(unmet), fix)
+    return Finding("ok", extra, "installed")
+
+
+def _check_cache() -> Finding:
+    import numba
+
+    from socnav_sim.engine import drivers
+
+    if vars(numba.config)["DISABLE_JIT"]:
+        return Finding("error", "compiler", "Numba is switched off", "unset NUMBA_DISABLE_JIT")
+    try:
+        folder = Path(drivers.sense.dispatcher.stats.cache_path)
+    except RuntimeError:
+        fix = "set NUMBA_CACHE_DIR to a folder that you can write"
+        return Finding("error", "compiler", "Numba finds nowhere to keep compiled code", fix)
+    if not any(folder.glob("*.nbc")):
+        text = f"nothing is compiled yet in {folder}, so the first start will take longer"
+        return Finding("note", "compiler", text)
+    return Finding("ok", "compiler", f"Numba {numba.__version__}, with its cache in {folder}")
+
+
+def _check_shipped() -> Iterator[Finding]:
+    from socnav_rl.policies.runner import load_policy, shipped_policies
+
+    sound = []
+    for name in (names := shipped_policies()):
+        try:
+            sound.append(load_policy(name).source)
+        except SocNavError as error:
+            yield Finding("error", "policies", str(error), _REINSTALL)
+    if sound:
+        yield Finding("ok", "policies", ", ".join(sound))
+    if not names:
+        yield Finding("warning", "policies", "this install has no shipped policies", _REINSTALL)

@@ -1,0 +1,118 @@
+"""Robots that share nothing with SocNav, each in a namespace named for what is wrong with it.
+
+One that is sent a command prints its name.
+"""
+
+import math
+import sys
+import time
+
+from socnav_cli import runtime
+
+runtime.activate()
+
+import rclpy  # noqa: E402
+from geometry_msgs.msg import TransformStamped, Twist, TwistStamped  # noqa: E402
+from nav_msgs.msg import OccupancyGrid, Odometry  # noqa: E402
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data  # noqa: E402
+from rosgraph_msgs.msg import Clock  # noqa: E402
+from sensor_msgs.msg import LaserScan  # noqa: E402
+from std_msgs.msg import Empty  # noqa: E402
+from tf2_msgs.msg import TFMessage  # noqa: E402
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+CLEAR = [3.0] * 90  # beam 0 points ahead
+nodes, chores = [], []
+
+
+def node_in(namespace, name):
+    node = rclpy.create_node(
+        name, namespace=namespace, start_parameter_services=False, enable_rosout=False
+    )
+    nodes.append(node)
+    return node
+
+
+def stamped(message, frame, offset=0.0):
+    """An offset of None freezes the stamp."""
+    message.header.frame_id, stamp = frame, message.header.stamp
+    stamp.sec, stamp.nanosec = divmod(
+        0 if offset is None else int((time.time() + offset) * 1e9), 10**9
+    )
+    return message
+
+
+def transform(parent, child, offset=0.0):
+    return TFMessage(transforms=[stamped(TransformStamped(child_frame_id=child), parent, offset)])
+
+
+def repeat(node, kind, topic, make, every=1, qos=qos_profile_sensor_data):
+    publisher = node.create_publisher(kind, topic, qos)
+    chores.append((every, lambda: publisher.publish(make())))
+
+
+def robot(
+    name,
+    scan="scan",
+    ranges=CLEAR,
+    scan_every=1,
+    scan_offset=0.0,
+    speed=0.0,
+    static=LATCHED,
+    base=(Twist, "cmd_vel", 10),
+):
+    node, odometry = node_in(name, "driver"), Odometry(child_frame_id="chassis")
+    odometry.twist.twist.linear.x = speed
+    sweep = LaserScan(angle_increment=math.tau / len(ranges), range_max=9.0, ranges=ranges)
+    repeat(node, LaserScan, scan, lambda: stamped(sweep, "spinner", scan_offset), scan_every)
+    repeat(node, Odometry, "odom", lambda: stamped(odometry, "wheels"))
+    repeat(node, TFMessage, "tf", lambda: transform("wheels", "chassis"))
+    node.create_publisher(TFMessage, "tf_static", static).publish(transform("chassis", "spinner"))
+    kind, topic, qos = base
+    listeners[name] = node.create_subscription(kind, topic, print, qos)
+    return node
+
+
+rclpy.init()
+listeners = {}
+
+robot("sound")
+
+node = robot("renamed", scan="base_scan", base=(Twist, "drive", 10))
+node.create_publisher(Empty, "estop", 10)
+
+node = robot("unlatched", static=10, base=(Twist, "cmd_vel", LATCHED))
+node.create_publisher(OccupancyGrid, "map", 10)
+
+node = robot("lost", scan_offset=-60.0, ranges=[0.0] * 8 + CLEAR[8:])
+node.create_publisher(OccupancyGrid, "map", LATCHED).publish(stamped(OccupancyGrid(), "[b]\33c"))
+node_in("lost", "amcl").create_subscription(Clock, "clock", print, 10)
+
+robot("contested", ranges=[0.18] * 3 + CLEAR[3:], base=(TwistStamped, "cmd_vel", 10))
+repeat(node_in("contested", "nav2"), TwistStamped, "cmd_vel", TwistStamped, qos=10)
+elsewhere = rclpy.Context()  # one context cannot hold two types of a topic
+elsewhere.init()
+joystick = rclpy.create_node("joystick", namespace="contested", context=elsewhere)
+joystick.create_publisher(Twist, "cmd_vel", 10)
+del listeners["contested"]
+
+node = robot("frozen", scan_offset=None, speed=math.nan)
+repeat(node, Clock, "clock", Clock)
+
+node = robot("sluggish", scan_every=6)
+repeat(node, Clock, "clock", lambda: Clock(clock=stamped(Odometry(), "", -1e9).header.stamp))
+node_in("sluggish", "twin").create_publisher(Odometry, "odom", 10)
+node_in("sluggish", "nav2").create_publisher(Twist, "cmd_vel", 10)
+
+print("ready", flush=True)
+try:
+    for tick in range(sys.maxsize):
+        for every, chore in chores:
+            if tick % every == 0:
+                chore()
+        for name, listener in listeners.items():
+            if listener.handle.take_message(listener.msg_type, False):
+                print(name, flush=True)
+        time.sleep(0.1)
+except (KeyboardInterrupt, RuntimeError):  # Ctrl-C shuts the context down
+    sys.exit()

@@ -1,0 +1,112 @@
+import re
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from socnav_cli.doctor.findings import Report
+from socnav_cli.doctor.graph import check_graph, open_survey
+from socnav_rl.ros.guard.governor import Governor
+
+ROBOT = {"robot": "jackal"}
+VISITS = {
+    "sound": ("sound", ROBOT),
+    "unnamed": ("sound", {"command_type": "stamped", "use_sim_time": True}),
+    "remapped": ("renamed -r scan:=base_scan -r cmd_vel:=drive", ROBOT),
+    "contested": ("contested", {"robot": "turtlebot4"}),
+    "nowhere": ("nowhere", ROBOT),
+} | {name: (name, ROBOT) for name in ("renamed", "unlatched", "lost", "frozen", "sluggish")}
+
+
+@pytest.fixture(scope="module")
+def visits(policy_file):
+    """The findings of each visit, which are all made at once, and who was sent a command."""
+    command = [sys.executable, Path(__file__).with_name("faulty_robots.py")]
+    with ExitStack() as stack:
+        robots = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        stack.callback(robots.kill)
+        policy, surveys = {"policy": str(policy_file())}, {}
+        Governor()  # which may have to compile
+        assert robots.stdout.readline() == "ready\n"
+        for name, (words, overrides) in VISITS.items():
+            arguments = f"--ros-args -r __ns:=/{words}".split()
+            surveys[name] = stack.enter_context(open_survey(arguments, policy | overrides))
+        deadline = time.monotonic() + 60
+        while not all(each.publishers("/sluggish/cmd_vel") for each in surveys.values()):
+            assert time.monotonic() < deadline  # the last that the robots make
+            time.sleep(0.05)
+        with ThreadPoolExecutor(len(surveys)) as pool:
+            found = pool.map(lambda each: list(check_graph(each, 2.0, True)), surveys.values())
+        robots.send_signal(signal.SIGINT)
+        return dict(zip(surveys, found, strict=True)), robots.stdout.read()
+
+
+def errors(findings):
+    return [each.subject for each in findings if each.level == "error"]
+
+
+def test_a_sound_robot_passes_and_no_robot_is_commanded(visits):
+    found, commanded = visits
+    assert errors(found["sound"]) == []
+    subjects = {each.subject for each in found["sound"]}
+    assert subjects >= {"scan", "odom", "lidar", "TF", "clock", "cmd_vel", "policy"}
+    assert commanded == ""
+
+
+def test_the_remapping_that_it_suggests_cures_the_fault(visits):
+    assert sorted(errors(visits[0]["renamed"])) == ["cmd_vel", "estop", "scan"]
+    assert errors(visits[0]["remapped"]) == ["estop"]
+
+
+@pytest.mark.parametrize(
+    ("visit", "finding"),
+    [
+        (
+            "nowhere",
+            "error robot nobody publishes /nowhere/scan .* --namespace /contested or /frozen",
+        ),
+        ("unnamed", "error clock use_sim_time is given"),
+        ("unnamed", "error robot .* add --robot"),
+        ("unnamed", "error cmd_vel command_type is stamped, which the base does not take"),
+        ("renamed", "error scan nobody publishes .* -r scan:=/renamed/base_scan$"),
+        ("renamed", "error cmd_vel nobody subscribes .* -r cmd_vel:=/renamed/drive$"),
+        ("renamed", "error estop /renamed/driver .* as std_msgs/msg/Empty.* std_msgs/msg/Bool"),
+        ("unlatched", "error tf_static .* volatile publisher .* publish it .* transient_local"),
+        ("unlatched", "error map SocNav cannot hear /unlatched/driver"),
+        ("unlatched", "error TF .* no transform from 'chassis' to 'spinner'"),
+        ("unlatched", "error cmd_vel /unlatched/driver cannot hear the guard"),
+        ("lost", "error TF .* to 'wheels' start AMCL"),
+        ("lost", "error lidar 90 beams, 9% .* blind"),
+        ("lost", "error clock use_sim_time is set on /lost/amcl"),
+        ("lost", r"warning clock .* computer's clock: scan by -6\d.\d s.* chrony"),
+        ("contested", "error cmd_vel the base is being commanded by /contested/nav2,"),
+        ("contested", "warning cmd_vel /contested/joystick sends Twist, but .* TwistStamped.*true"),
+        ("contested", "warning lidar .* so near"),
+        ("contested", "warning policy .* max_speed is 0.306, but training met 0.6 to 1.3"),
+        ("frozen", "error scan the stamp on /frozen/scan never changes"),
+        ("frozen", "error odom nothing usable .* finite"),
+        ("frozen", "error clock /frozen/clock stands still"),
+        ("sluggish", "error scan .* the guard stops after 0.45 s"),
+        ("sluggish", r"error odom .* 2 publishers \(/sluggish/driver, /sluggish/twin\)"),
+        ("sluggish", "warning clock stamps differ from /sluggish/clock.* use_sim_time:=true"),
+        ("sluggish", "warning cmd_vel /sluggish/nav2 can command the base too"),
+    ],
+)
+def test_a_fault_is_named_with_its_fix(visits, visit, finding):
+    lines = [" ".join(each) for each in visits[0][visit]]
+    assert any(re.match(finding, line) for line in lines), "\n".join(lines)
+
+
+def test_every_fault_has_a_fix_and_a_graphs_names_stay_text(visits, capsys):
+    findings = [each for visit in visits[0].values() for each in visit]
+    assert all(each.fix for each in findings if each.level in ("warning", "error"))
+    report = Report()
+    assert not report.add("All", findings)
+    assert report.conclude() == 1
+    printed = capsys.readouterr().out
+    assert "[b]" in printed and "\33" not in printed
