@@ -2,9 +2,18 @@
 
 import typer
 
+from socnav_cli.commands.flags import ScriptCommand
+from socnav_cli.commands.train.dqn import dqn
+from socnav_cli.commands.train.ppo import MAPPO_HELP, PPO_HELP, ppo
+
 train = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 
 @train.callback()
 def _describe() -> None:
     """Train a policy, into a folder of its own."""
+
+
+train.command("ppo", cls=ScriptCommand, help=PPO_HELP)(ppo)
+train.command("mappo", cls=ScriptCommand, help=MAPPO_HELP)(ppo)
+train.command(cls=ScriptCommand)(dqn)

@@ -1,0 +1,86 @@
+"""The actor and the critic, on one shared network."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from socnav_rl.learn.distributions import Branches, Gaussian
+from socnav_rl.learn.networks import make_network, perceptron
+from socnav_rl.learn.recipe import Recipe
+from socnav_rl.learn.tasks.base import Features, Sight
+
+# Where the processor has instructions for it, bfloat16 trains three times as fast.
+_FAST = torch.cpu.get_capabilities().get("avx512_bf16", False)
+PRECISION = torch.bfloat16 if _FAST else torch.float32
+
+
+class Inputs(NamedTuple):
+    """A sight as the agent takes it, by row."""
+
+    own: Tensor
+    entities: Tensor
+    states: Tensor
+    masks: Tensor
+
+
+class Agent(nn.Module):
+    """For MAPPO, its critic is central: it also sees the batch's states."""
+
+    return_scale: Tensor  # the running mean and deviation of returns, in which the critic speaks
+
+    def __init__(self, features: Features, recipe: Recipe, example: Sight) -> None:
+        super().__init__()
+        self.features, self._central = features, recipe.trainer == "mappo"
+        own, entities, states, _ = (each.float() for each in self.take(example))
+        self.network, width = make_network(recipe, own, entities)
+        choices = features.choices
+        self.distribution = Gaussian(choices) if isinstance(choices, int) else Branches(choices)
+        self.actor, self.critic = nn.Linear(width, self.distribution.size), nn.Linear(width, 1)
+        self.central = perceptron(width + states.shape[1], width, width) if self._central else None
+        nn.init.orthogonal_(self.actor.weight, 0.01)
+        nn.init.zeros_(self.actor.bias)
+        self.register_buffer("return_scale", torch.tensor([0.0, 1.0]))
+
+    def matrices_and_rest(self) -> tuple[list[Tensor], list[Tensor]]:
+        """Return the weights of the hidden layers, and all other parameters."""
+        heads = {self.actor.weight, self.critic.weight}
+        matrices = [each for each in self.parameters() if each.ndim == 2 and each not in heads]
+        return matrices, [each for each in self.parameters() if each not in set(matrices)]
+
+    def take(self, sight: Sight) -> Inputs:
+        observations = sight.tensors
+        own, entities = self.features(**observations)
+        nothing = own[:, :0]
+        states = torch.from_numpy(sight.states) if self._central else nothing
+        masks = observations.get("action_mask", nothing)
+        return Inputs(*(each.to(PRECISION) for each in (own, entities, states, masks)))
+
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """Return the actor's outputs, and the critic's in units of `return_scale`."""
+        with torch.autocast("cpu", torch.bfloat16, enabled=_FAST):
+            hidden = known = self.network(inputs.own, inputs.entities)
+            if self.central is not None:
+                known = self.central(torch.cat([hidden, inputs.states], dim=1))
+        exact = hidden.float()
+        return self.actor(exact), self.critic(exact if known is hidden else known.float())[:, 0]
+
+
+class Actor(nn.Module):
+    """An agent as it is evaluated and exported: from an observation's parts to the action.
+
+    It takes the likeliest numbers. Discrete choices stay random, by a last input of noise: an
+    agent with no memory needs chance to get out of a loop.
+    """
+
+    def __init__(self, agent: Agent, names: list[str]) -> None:
+        super().__init__()
+        self.agent, self.names = agent, names
+
+    def forward(self, *parts: Tensor) -> Tensor:
+        agent, observations = self.agent, dict(zip(self.names, parts, strict=True))
+        noise = observations.pop("noise", None)
+        choices = agent.actor(agent.network(*agent.features(**observations)))
+        if isinstance(agent.distribution, Branches):
+            choices = agent.distribution.sample(choices, observations["action_mask"], noise)
+        return agent.features.action(choices, observations)

@@ -1,0 +1,128 @@
+"""From a recipe's lessons to the worlds that are trained in, and those that are evaluated in."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from socnav_rl.envs.socnavgym.vector import SocNavGymVectorEnv
+from socnav_rl.evaluate.arena import Arena
+from socnav_rl.evaluate.choice import PEEKABOO
+from socnav_rl.evaluate.navigation import NavigationArena
+from socnav_rl.evaluate.peekaboo import PeekabooArena
+from socnav_rl.evaluate.socnavgym import SocNavGymArena
+from socnav_rl.learn.recipe import Recipe
+from socnav_rl.learn.tasks.base import Batch, Features, Mixture
+from socnav_rl.learn.tasks.navigation import NavigationBatch, NavigationFeatures
+from socnav_rl.learn.tasks.peekaboo import PeekabooBatch, PeekabooFeatures
+from socnav_rl.learn.tasks.socnavgym import Bonuses, SocNavGymBatch, SocNavGymFeatures
+from socnav_rl.policies.card import NAVIGATION, SOCNAVGYM, Card, card_for
+from socnav_rl.tasks.choice import make_task
+from socnav_rl.tasks.socnavgym.state import KINDS, ROBOT_ROW
+from socnav_sim import Scenario
+from socnav_sim.errors import UsageError
+from socnav_sim.peekaboo import Game
+from socnav_sim.scenario.documents import validate
+
+_EVALUATED_WORLDS = 100  # at once; more only lengthen the wait for the last episodes
+
+
+class Course(NamedTuple):
+    """All of a run that depends on its task."""
+
+    batch: Batch
+    features: Features
+    arena: Arena  # the first lesson, as `socnav eval` plays it
+    card: Card
+
+
+def prepare(recipe: Recipe, threads: int | None = None) -> Course:
+    """Build a recipe's worlds, or raise an error that says what is wrong with it."""
+    total = sum(lesson.share for lesson in recipe.lessons)
+    counts = [max(round(recipe.worlds * each.share / total), 1) for each in recipe.lessons]
+    _require_alike("task", [each.scenario == PEEKABOO for each in recipe.lessons])
+    if recipe.lessons[0].scenario == PEEKABOO:
+        return _peekaboo(recipe, counts, threads)
+    scenarios = [lesson.load() for lesson in recipe.lessons]
+    _require_alike("step", [each.step for each in scenarios])
+    _require_alike("drive", [each.robot.drive for each in scenarios])
+    if recipe.trainer == "mappo" and all(each.robot.count == 1 for each in scenarios):
+        raise UsageError("mappo trains a team: give --robots 2 or more, or use ppo")
+    tasks = [recipe.task or (SOCNAVGYM if each.socnavgym else NAVIGATION) for each in scenarios]
+    _require_alike("task", tasks)
+    return (_navigation if tasks[0] == NAVIGATION else _socnavgym)(
+        recipe, scenarios, counts, threads
+    )
+
+
+def _navigation(
+    recipe: Recipe, scenarios: Sequence[Scenario], counts: Sequence[int], threads: int | None
+) -> Course:
+    shown = [(each.task.sectors, each.task.people, each.task.look_ahead) for each in scenarios]
+    _require_alike("`task` section", shown)
+    _require_alike("rules", [each.benchmark is None for each in scenarios])
+    tasks = [
+        make_task(count, threads, scenario=scenario, reward=recipe.reward)
+        for scenario, count in zip(scenarios, counts, strict=True)
+    ]
+    return Course(
+        _mixed([NavigationBatch(task, recipe.hold) for task in tasks]),
+        NavigationFeatures(tasks[0], recipe.entities),
+        NavigationArena(scenarios[0], _evaluated(recipe), threads),
+        card_for(tasks, recipe.plain),
+    )
+
+
+def _socnavgym(
+    recipe: Recipe, scenarios: Sequence[Scenario], counts: Sequence[int], threads: int | None
+) -> Course:
+    _refuse(SOCNAVGYM, hold=recipe.hold > 1)
+    bonuses = validate(Bonuses, recipe.reward, "reward")
+    envs = [
+        SocNavGymVectorEnv(count, scenario, threads=threads)
+        for scenario, count in zip(scenarios, counts, strict=True)
+    ]
+    arena = SocNavGymArena(scenarios[0], _evaluated(recipe), threads)
+    layout: dict[str, Any] = {"robot": (ROBOT_ROW,)} | dict.fromkeys(KINDS, (None,))
+    return Course(
+        _mixed([SocNavGymBatch(env, bonuses) for env in envs]),
+        SocNavGymFeatures(envs[0], recipe.entities),
+        arena,
+        card_for(arena, recipe.plain, layout),
+    )
+
+
+def _peekaboo(recipe: Recipe, counts: Sequence[int], threads: int | None) -> Course:
+    _refuse("Peekaboo", hold=recipe.hold > 1, task=recipe.task)
+    for lesson in recipe.lessons:
+        _refuse("Peekaboo", humans=lesson.humans, robot=lesson.robot, robots=lesson.robots)
+    maps = [lesson.map or "four_rooms" for lesson in recipe.lessons]
+    games = [
+        Game(floor, count, threads=threads, rewards=recipe.reward)
+        for floor, count in zip(maps, counts, strict=True)
+    ]
+    arena = PeekabooArena(maps[0], _evaluated(recipe), threads)
+    return Course(
+        _mixed([PeekabooBatch(game) for game in games]),
+        PeekabooFeatures(games[0]),
+        arena,
+        card_for(arena, recipe.plain),
+    )
+
+
+def _mixed(parts: Sequence[Batch]) -> Batch:
+    return Mixture(parts) if len(parts) > 1 else parts[0]
+
+
+def _evaluated(recipe: Recipe) -> int:
+    return min(recipe.evaluation_episodes, _EVALUATED_WORLDS)
+
+
+def _require_alike(what: str, values: Sequence[Any]) -> None:
+    for index, value in enumerate(values):
+        if value != values[0]:
+            raise UsageError(f"lessons[{index}]: its {what} differs from that of the first lesson")
+
+
+def _refuse(task: str, **given: Any) -> None:
+    for key, value in given.items():
+        if value:
+            raise UsageError(f"{key}: does not apply to {task}")

@@ -1,0 +1,54 @@
+"""The network that actor and critic share: the default one, or a user's own."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from socnav_rl.learn.recipe import Recipe
+from socnav_sim.errors import UsageError
+from socnav_sim.user_files import describe_failure, file_of, load_reference
+
+
+def perceptron(*widths: int) -> nn.Sequential:
+    """Return rectified linear layers from the first width to the last."""
+    layers = nn.Sequential()
+    for inputs, outputs in pairwise(widths):
+        linear = nn.Linear(inputs, outputs)
+        nn.init.orthogonal_(linear.weight)
+        nn.init.zeros_(linear.bias)
+        layers.extend([linear, nn.ReLU(inplace=True)])
+    return layers
+
+
+class SetNetwork(nn.Module):
+    """Each entity through one shared network, summed, and then a perceptron over everything."""
+
+    def __init__(self, own: int, entity: int, entity_width: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.each = perceptron(entity, entity_width, entity_width) if entity else None
+        self.trunk = perceptron(own + (entity_width if entity else 0), *widths)
+
+    def forward(self, own: Tensor, entities: Tensor) -> Tensor:
+        if self.each is not None:
+            pooled = entities[..., :1].mT @ self.each(entities)
+            own = torch.cat([own, 0.5 * pooled[:, 0]], dim=1)
+        return self.trunk(own)
+
+
+def make_network(recipe: Recipe, own: Tensor, entities: Tensor) -> tuple[nn.Module, int]:
+    """Return the recipe's network for features like these, and the width of its output."""
+    sizes = own.shape[1], entities.shape[2] if entities.shape[1] else 0
+    if recipe.network is None:
+        return SetNetwork(*sizes, recipe.entity_width, recipe.widths), recipe.widths[-1]
+    kind = load_reference(recipe.network)
+    try:
+        network = kind(*sizes)
+        output = network(own, entities)
+    except Exception as error:
+        raise UsageError(describe_failure(file_of(recipe.network), error)) from error
+    is_table = isinstance(output, Tensor) and output.shape[:-1] == own.shape[:-1]
+    if not (isinstance(network, nn.Module) and is_table):
+        raise UsageError(f"{recipe.network}: expected a torch module that returns (rows, floats)")
+    return network, output.shape[1]

@@ -1,0 +1,125 @@
+"""Proximal policy optimisation (Schulman and others, 2017). With a central critic it is MAPPO."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from socnav_rl.learn.agent import Agent, Inputs
+from socnav_rl.learn.recipe import Recipe
+from socnav_rl.learn.tasks.base import Batch, Feedback, Sight
+from socnav_sim.engine.state import Array
+
+_VALUE_WEIGHT = 0.5
+_LONGEST_GRADIENT = 1.0
+_SCALE_RATE = 0.02  # at which the critic's units follow the returns
+
+
+class Rollout(NamedTuple):
+    """Every row's last few steps. The tensors hold them step after step."""
+
+    inputs: Inputs
+    choices: Tensor
+    log_probabilities: Tensor
+    values: Array  # (steps + 1, rows)
+    feedback: Feedback  # each (steps, rows)
+
+
+def advantages(values: Array, feedback: Feedback, discount: float, trace_decay: float) -> Array:
+    """Return generalised advantage estimates. A step in which a row did not act cuts the trace."""
+    errors = feedback.rewards + discount * values[1:] * ~feedback.terminated - values[:-1]
+    estimates = np.zeros_like(values)
+    for t in reversed(range(len(errors))):
+        estimates[t] = feedback.acted[t] * (errors[t] + discount * trace_decay * estimates[t + 1])
+    return estimates[:-1]
+
+
+class PPO:
+    """Call `collect` and `improve` in turn."""
+
+    def __init__(self, recipe: Recipe, batch: Batch, agent: Agent, sight: Sight) -> None:
+        self.recipe, self.batch, self.agent, self.sight = recipe, batch, agent, sight
+        # Muon, which orthogonalises each update, learns from fewer steps than Adam does.
+        matrices, rest = agent.matrices_and_rest()
+        self._optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.Adam(rest, recipe.learning_rate, eps=1e-6, fused=True),
+            torch.optim.Muon([{"params": matrices}], recipe.matrix_rate, 0.01, momentum=0.9),
+        ]
+
+    @torch.no_grad()
+    def collect(self) -> Rollout:
+        """Play `rollout` actions in every world."""
+        agent, taken, values, feedbacks = self.agent, [], [], []
+        for _ in range(self.recipe.rollout):
+            inputs = agent.take(self.sight)
+            outputs, value = agent(inputs)
+            choices = agent.distribution.sample(outputs, inputs.masks)
+            actions = agent.features.action(choices, self.sight.tensors)
+            self.sight, feedback = self.batch.step(actions.numpy())
+            taken.append((*inputs, outputs, choices))
+            values.append(value)
+            feedbacks.append(feedback)
+        values.append(agent(agent.take(self.sight))[1])
+        *parts, outputs, choices = map(torch.cat, zip(*taken, strict=True))
+        inputs, (mean, deviation) = Inputs(*parts), agent.return_scale
+        return Rollout(
+            inputs,
+            choices,
+            agent.distribution.judge(outputs, inputs.masks, choices)[0],
+            (mean + deviation * torch.stack(values)).numpy(),
+            Feedback(*map(np.stack, zip(*feedbacks, strict=True))),
+        )
+
+    def improve(self, rollout: Rollout, progress: float) -> dict[str, float]:
+        """Learn from a rollout, at a rate that falls to zero as `progress` goes from 0 to 1."""
+        for optimiser in self._optimisers:
+            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * (1 - progress)
+        columns = *rollout.inputs, *rollout[1:3], *self._targets(rollout, progress)
+        figures = []
+        for _ in range(self.recipe.epochs):
+            order = torch.randperm(len(rollout.choices))
+            for rows in order.tensor_split(max(len(order) // self.recipe.minibatch, 1)):
+                own, entities, states, masks, *rest = (c.index_select(0, rows) for c in columns)
+                figures.append(self._descend(Inputs(own, entities, states, masks), *rest))
+        names = "value_loss", "entropy", "kl_divergence"
+        return dict(zip(names, torch.stack(figures).mean(0).tolist(), strict=True))
+
+    def _targets(self, rollout: Rollout, progress: float) -> tuple[Tensor, Tensor]:
+        """Return the normalised advantages, and the returns in the critic's units."""
+        recipe, feedback, scale = self.recipe, rollout.feedback, self.agent.return_scale
+        if progress < recipe.warm_up:  # a novice that is fined in full learns to stay at home
+            waived = (1 - progress / recipe.warm_up) * feedback.manners
+            feedback = feedback._replace(rewards=feedback.rewards - waived)
+        estimates = advantages(rollout.values, feedback, recipe.discount, recipe.trace_decay)
+        gains, acted = (torch.from_numpy(each).flatten() for each in (estimates, feedback.acted))
+        returns = gains + torch.from_numpy(rollout.values[:-1]).flatten()
+        scale.lerp_(torch.stack([returns.mean(), returns.std() + 1e-3]), _SCALE_RATE)
+        deviation, mean = torch.std_mean(gains[acted], correction=0)
+        return acted * (gains - mean) / (deviation + 1e-8), (returns - scale[0]) / scale[1]
+
+    def _descend(
+        self, inputs: Inputs, choices: Tensor, before: Tensor, gains: Tensor, returns: Tensor
+    ) -> Tensor:
+        recipe, agent = self.recipe, self.agent
+        outputs, values = agent(inputs)
+        now, entropy = agent.distribution.judge(outputs, inputs.masks, choices)
+        ratios = (now - before).exp()
+        clipped = ratios.clamp(1 - recipe.clip, 1 + recipe.clip)
+        gain = torch.minimum(ratios * gains, clipped * gains).mean()
+        value_loss = (values - returns).square().mean()
+        agent.zero_grad()
+        (_VALUE_WEIGHT * value_loss - gain - recipe.entropy * entropy).backward()
+        torch.nn.utils.clip_grad_norm_(agent.parameters(), _LONGEST_GRADIENT, foreach=True)
+        for optimiser in self._optimisers:
+            optimiser.step()
+        return torch.stack([value_loss, entropy, (ratios - 1 - now + before).mean()]).detach()
+
+    def state_dict(self) -> dict[str, Any]:
+        optimisers = [each.state_dict() for each in self._optimisers]
+        return {"agent": self.agent.state_dict(), "optimisers": optimisers}
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self.agent.load_state_dict(saved["agent"])
+        for optimiser, state in zip(self._optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
