@@ -29,6 +29,13 @@ def test_the_robot_stops_short_of_a_wall_and_can_still_turn_on_the_spot(scene):
     assert wall.robots.yaw[0] > 1.5
 
 
+def test_a_small_robot_keeps_a_wall_out_of_its_lidars_least_range(scene):
+    walls = [{"points": [[1, -5], [1, 5]], "thickness": 0.1}]
+    wall = scene(walls=walls, robot={"radius": 0.1}, lidar={"min_range": 0.25})
+    assert not wall.drive([1, 0], 60).collision.any()
+    assert 0.25 < 0.95 - wall.robots.x[0] < 0.33
+
+
 @pytest.mark.parametrize(("drive", "action"), [("differential", [-1, 0]), ("holonomic", [0, 1, 0])])
 def test_the_robot_never_drives_where_it_cannot_see(scene, drive, action):
     ground = scene(robot={"drive": drive}, lidar={"field_of_view": np.pi})

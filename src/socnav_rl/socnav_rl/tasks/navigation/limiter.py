@@ -16,6 +16,7 @@ from socnav_sim.engine.robot import limit_velocity
 from socnav_sim.engine.state import Array, Record
 
 MARGIN = f32(0.05)  # kept from every point
+_STILL_SEEN = f32(0.02)  # and from the lidar's least range, within which a range says nothing
 _BODY_OVER_LEG = f32(0.2)  # and more from anything as thin as a leg, since a body overhangs it
 _THIN = f32(0.4)  # both of a person's legs, side by side
 _JUMP = f32(0.15)  # in range between neighbouring beams, which parts one thing from the next
@@ -57,8 +58,8 @@ def _gather_points(percept: Percept, work: Sorting, travel: float) -> int:
     A point that is already nearer than its margin must only come no nearer.
     """
     sense, count, beam = percept.sense, 0, 0
-    narrow = sense.radius + MARGIN
-    near = travel + narrow + _BODY_OVER_LEG + norm(sense.laser_x, sense.laser_y)
+    narrow, unseen = sense.radius + MARGIN, sense.min_range + _STILL_SEEN
+    near = travel + greater(narrow, unseen) + _BODY_OVER_LEG + norm(sense.laser_x, sense.laser_y)
     while beam < len(percept.scan):
         if not percept.scan[beam] < near:
             beam += 1
@@ -69,9 +70,11 @@ def _gather_points(percept: Percept, work: Sorting, travel: float) -> int:
         while abs(_reading(percept, last + 1) - _reading(percept, last)) < _JUMP:
             last += 1
         leg = sense.sees_legs and _is_leg(percept, first, last)
-        radius = narrow + (_BODY_OVER_LEG if leg else 0.0)
+        berth = narrow + (_BODY_OVER_LEG if leg else 0.0)
         for i in range(beam, last + 1):
             x, y = _point(percept, i)
+            offset = sense.laser_x * percept.beams.cos[i] + sense.laser_y * percept.beams.sin[i]
+            radius = greater(berth, offset + unseen)
             work.xs[count], work.ys[count] = x, y
             work.squares[count] = lesser(radius * radius, x * x + y * y - 1e-5)
             count += x * x + y * y < (travel + radius) ** 2
