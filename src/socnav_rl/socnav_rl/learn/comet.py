@@ -1,7 +1,9 @@
 """Logging to Comet. It gets the recipe and the curves, and nothing in which a key could be."""
 
+import logging
 import os
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -28,6 +30,7 @@ class Comet:
 
     project: str | None = None
     key: str | None = field(default=None, repr=False)
+    name: str | None = None  # of the experiment, in place of its folder's
 
     def __post_init__(self) -> None:
         if find_spec("comet_ml") is None:
@@ -39,8 +42,13 @@ class Comet:
         os.environ.update(COMET_DISABLE_AUTO_LOGGING="1", COMET_ERROR_TRACKING_ENABLE="false")
         import comet_ml
 
+        if key := self.key or comet_ml.get_config("comet.api_key"):
+            for handler in logging.getLogger("comet_ml").handlers:
+                handler.addFilter(partial(_redact, key))
         withheld = dict.fromkeys(_WITHHELD, False)
-        settings = comet_ml.ExperimentConfig(name=name, display_summary_level=0, **withheld)
+        settings = comet_ml.ExperimentConfig(
+            name=self.name or name, display_summary_level=0, **withheld
+        )
         try:
             experiment = comet_ml.start(
                 self.key, project_name=self.project, mode="create", experiment_config=settings
@@ -51,3 +59,10 @@ class Comet:
             ) from None
         experiment.log_parameters(recipe)
         return experiment
+
+
+def _redact(key: str, record: logging.LogRecord) -> bool:
+    """Comet prints a key that its server refuses, which may be a good one for another server."""
+    record.msg, record.args = record.getMessage().replace(key, "***"), None
+    record.exc_info = None
+    return True

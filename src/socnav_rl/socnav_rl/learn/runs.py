@@ -37,7 +37,7 @@ class Run:
 
     def __init__(self, folder: Path, recipe: dict[str, Any], lock: Any) -> None:
         self.folder, self.recipe, self._lock = folder, recipe, lock
-        self.policy_path = folder / _POLICY
+        self.recipe_path, self.policy_path = folder / _RECIPE, folder / _POLICY
 
     @classmethod
     def create(cls, folder: Path | None, name: str, recipe: dict[str, Any]) -> "Run":
@@ -77,7 +77,7 @@ class Run:
         del run.recipe["version"]
         try:
             _require_unused(folder)  # a rival may have come and gone
-            _write(folder / _RECIPE, text.encode())
+            _write(run.recipe_path, text.encode())
         except RunError:
             run.close()
             raise

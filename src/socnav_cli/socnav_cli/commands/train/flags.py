@@ -76,11 +76,11 @@ def require_extra() -> None:
             raise UsageError(f"training needs {module}; install the extra `train`")
 
 
-def comet_of(project: str | None, key: str | None) -> "Comet | None":
+def comet_of(project: str | None, key: str | None, name: str | None = None) -> "Comet | None":
     """Return where to log, if a flag asks for Comet. A key in the environment does not."""
     from socnav_rl.learn.comet import Comet
 
-    return None if project is None and key is None else Comet(project, key)
+    return None if project is None and key is None else Comet(project, key, name)
 
 
 def resumed(context: typer.Context, folder: Path, *also_free: str) -> "Run":
@@ -94,7 +94,11 @@ def resumed(context: typer.Context, folder: Path, *also_free: str) -> "Run":
             raise UsageError(
                 f"{parameter.opts[0]} does not go with --resume, which keeps the run's own recipe"
             )
-    return Run.resume(folder)
+    run = Run.resume(folder)
+    if (trainer := run.recipe.get("trainer")) != context.info_name:
+        run.close()
+        raise UsageError(f"{run.recipe_path}: trainer: it is {trainer!r}, not {context.info_name}")
+    return run
 
 
 def conclude(context: typer.Context, run: "Run", finished: bool) -> None:

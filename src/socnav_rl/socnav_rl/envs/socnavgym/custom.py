@@ -36,7 +36,7 @@ class CustomScorer:
 
     def __init__(self, task: SocNavGymTask) -> None:
         self._task = task
-        self._path, self._source = _read(task.config.env.reward_file, task.scenario.source)
+        self._path, self._source = read_reward(task.config.env.reward_file, task.scenario.source)
         self._reward_class = _load(self._path, self._source)
         self._rewards: dict[int, RewardAPI] = {}
         self._seen: dict[int, dict[int, EntityObs]] = {}
@@ -130,7 +130,7 @@ def _entities(task: SocNavGymTask, world: int) -> dict[int, EntityObs]:
     return seen
 
 
-def _read(name: str, config: str) -> tuple[Path, bytes]:
+def read_reward(name: str, config: str) -> tuple[Path, bytes]:
     """Look in the working directory, as SocNavGym does, and then beside the config."""
     file = os.path.expanduser(name if name.endswith(".py") else f"{name}.py")  # noqa: PTH111
     places = dict.fromkeys([Path(file).absolute(), (Path(config).parent / file).absolute()])

@@ -1,0 +1,92 @@
+"""`socnav train dqn`, with the flags of SocNavGym's `stable_dqn.py`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from socnav_cli.commands.train.flags import (
+    CometKey,
+    CometProject,
+    Out,
+    Resume,
+    Seed,
+    Steps,
+    Threads,
+    comet_of,
+    conclude,
+    require_extra,
+    resumed,
+)
+from socnav_sim.errors import UsageError
+
+if TYPE_CHECKING:
+    from socnav_rl.learn.dqn.recipe import Recipe
+
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+
+
+def dqn(
+    context: typer.Context,
+    scenario: Annotated[
+        str | None,
+        typer.Option(
+            "--scenario", "-e", "--env_config", metavar="NAME|FILE", help="A SocNavGym config."
+        ),
+    ] = None,
+    transformer: Annotated[
+        str | None,
+        typer.Option(
+            "--use_deep_net", "-d", metavar="True|False", help="Extract features by a transformer."
+        ),
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--run_name", "-r", metavar="NAME", help="Under runs/, and on Comet."),
+    ] = None,
+    gpu: Annotated[
+        int | None, typer.Option("--gpu", "-g", metavar="N", min=0, help="Learn on that GPU.")
+    ] = None,
+    recipe: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings, keyed as in a run's recipe.yaml.")
+    ] = None,
+    steps: Steps = None,
+    seed: Seed = None,
+    out: Out = None,
+    resume: Resume = None,
+    threads: Threads = None,
+    comet: CometProject = None,
+    api_key: CometKey = None,
+) -> None:
+    """Train SocNavGym's dueling DQN on one of its configs; exp1_no_sngnn by default."""
+    require_extra()
+    from socnav_rl.learn.dqn.recipe import Recipe
+    from socnav_rl.learn.dqn.training import Trainer
+    from socnav_rl.learn.runs import Run
+    from socnav_sim.scenario.documents import validate
+
+    log = comet_of(comet, api_key, name)
+    if resume:
+        with resumed(context, resume, "gpu", "name") as run:
+            chosen = validate(Recipe, run.recipe, str(run.recipe_path))
+            finished = Trainer(chosen, run.load(), threads, gpu).train(run, log)
+    else:
+        chosen = _recipe(scenario, recipe, transformer=_truth(transformer), steps=steps, seed=seed)
+        trainer = Trainer(chosen, None, threads, gpu)
+        with Run.create(out, name or f"dqn_{Path(chosen.config).stem}", chosen.model_dump()) as run:
+            finished = trainer.train(run, log)
+    conclude(context, run, finished)
+
+
+def _truth(word: str | None) -> bool | None:
+    if word is not None and word.lower() not in _TRUTHS:
+        raise UsageError(f"--use_deep_net: expected True or False, got {word!r}")
+    return None if word is None else _TRUTHS[word.lower()]
+
+
+def _recipe(scenario: str | None, file: Path | None, **flags: Any) -> "Recipe":
+    from socnav_rl.learn.dqn.recipe import recipe_for
+    from socnav_sim.scenario.documents import read_yaml
+
+    given = {key: value for key, value in flags.items() if value is not None}
+    return recipe_for(scenario, (read_yaml(file) if file else {}) | given, str(file or ""))

@@ -1,0 +1,1 @@
+"""SocNavGym's agent: a dueling DQN on Stable-Baselines3."""

@@ -1,0 +1,117 @@
+"""Stable-Baselines3's DQN, made dueling and double, and suited to hundreds of worlds."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3 import DQN
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import LinearSchedule
+from torch import Tensor, nn
+
+from socnav_rl.envs.sb3 import SB3VecEnv
+from socnav_rl.envs.socnavgym.layers import ACTIONS
+from socnav_rl.learn.dqn.networks import DuelingPolicy, Extractor
+from socnav_rl.learn.dqn.recipe import Recipe
+from socnav_rl.learn.dqn.worlds import FlatFeatures, Worlds
+from socnav_rl.learn.runs import RunError
+from socnav_rl.learn.seeds import training_seed
+from socnav_sim.engine.state import Array
+
+_WARM_UP = 64  # steps of each world before the first update: enough for episodes to end
+
+
+class Agent(DQN):
+    """Starts afresh, or from what `checkpoint` returned. Its replay starts empty either way."""
+
+    def __init__(
+        self, recipe: Recipe, worlds: Worlds, saved: dict[str, Any] | None, device: str = "cpu"
+    ) -> None:
+        self._recipe, self._features = recipe, worlds.features
+        step = saved["step"] if saved else 0
+        seed, env = training_seed(recipe.seed, step), SB3VecEnv(worlds)
+        sizes = {"own": self._features.own, "entity": self._features.entity}
+        super().__init__(
+            DuelingPolicy,
+            env,
+            learning_rate=LinearSchedule(recipe.learning_rate, 0.0, 1.0),
+            buffer_size=recipe.replay,
+            learning_starts=step + _WARM_UP * recipe.worlds,
+            batch_size=recipe.minibatch,
+            gamma=recipe.discount,
+            train_freq=1,
+            n_steps=recipe.return_steps,
+            target_update_interval=recipe.target_period * recipe.worlds,
+            exploration_fraction=recipe.exploration_share,
+            exploration_final_eps=recipe.final_exploration,
+            policy_kwargs={
+                "net_arch": [recipe.stream_width],
+                "features_extractor_class": Extractor,
+                "features_extractor_kwargs": sizes | {"recipe": recipe},
+                "optimizer_kwargs": {"fused": True},
+            },
+            seed=seed % 2**32,
+            device=device,
+        )
+        env.seed(seed)  # all of it: the part that NumPy takes may be an evaluation's seed
+        self.set_logger(Logger(None, []))  # the default one leaves a temporary folder behind
+        self._chance, self.num_timesteps = np.random.default_rng(seed), step
+        self.losses: list[float] = []
+        if saved:
+            try:
+                self.set_parameters(saved["parameters"])
+            except (RuntimeError, ValueError):
+                raise RunError("the checkpoint does not fit the recipe's network") from None
+
+    def checkpoint(self) -> dict[str, Any]:
+        return {"step": self.num_timesteps, "parameters": self.get_parameters()}
+
+    def greedy(self, keys: Sequence[str]) -> "Greedy":
+        """Return the policy as it is now, on the CPU."""
+        return Greedy(keys, self._features, copy.deepcopy(self.q_net).cpu()).eval()
+
+    def train(self, gradient_steps: int, batch_size: int = 100) -> None:
+        """Update towards double Q-learning's targets (van Hasselt et al., 2016)."""
+        replay: Any = self.replay_buffer
+        self._update_learning_rate(self.policy.optimizer)
+        for _ in range(gradient_steps):
+            batch = replay.sample(batch_size)
+            values = self.q_net(batch.observations).gather(1, batch.actions.long())
+            loss = nn.functional.smooth_l1_loss(values, self._targets(batch))
+            self.policy.optimizer.zero_grad()
+            loss.backward()
+            self.policy.optimizer.step()
+            self.losses.append(loss.item())
+
+    @torch.no_grad()
+    def _targets(self, batch: Any) -> Tensor:
+        best = self.q_net(batch.next_observations).argmax(dim=1, keepdim=True)
+        later = self.q_net_target(batch.next_observations).gather(1, best)
+        discounts = self.gamma if batch.discounts is None else batch.discounts
+        return self._recipe.reward_scale * batch.rewards + (1 - batch.dones) * discounts * later
+
+    @torch.no_grad()
+    def _sample_action(self, *_: Any, **__: Any) -> tuple[Array, Array]:
+        """Let each world explore by its own coin; the base class tosses one for all."""
+        values = self.q_net(torch.as_tensor(self._last_obs, device=self.device))
+        exploring = self._chance.random(self.n_envs) < self.exploration_rate
+        anything = self._chance.integers(len(ACTIONS), size=self.n_envs)
+        actions = np.where(exploring, anything, values.argmax(dim=1).cpu().numpy())
+        return actions, actions
+
+
+class Greedy(nn.Module):
+    """From the parts of an observation, in the order of `keys`, to the best (vx, vy, va)."""
+
+    actions: Tensor
+
+    def __init__(self, keys: Sequence[str], features: FlatFeatures, q_net: nn.Module) -> None:
+        super().__init__()
+        self._keys, self.features, self.q_net = keys, features, q_net
+        self.register_buffer("actions", torch.tensor(ACTIONS))
+
+    def forward(self, *parts: Tensor) -> Tensor:
+        flat = self.features(dict(zip(self._keys, parts, strict=True)))
+        return self.actions[self.q_net(flat).argmax(dim=1)]

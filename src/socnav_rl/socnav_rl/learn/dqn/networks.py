@@ -1,0 +1,78 @@
+"""The dueling Q-network and its two feature extractors, in Stable-Baselines3's terms."""
+
+import math
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
+from torch import Tensor, nn
+
+from socnav_rl.learn.dqn.recipe import Recipe
+from socnav_rl.learn.networks import SetNetwork, perceptron
+
+_HEADS = 4
+_HIDDEN = -1e4  # added to the score of padding, which then gets no attention
+
+
+class Transformer(nn.Module):
+    """One encoder layer over the robot and the entities, then a perceptron over all tokens."""
+
+    def __init__(self, own: int, entity: int, entity_width: int, widths: list[int]) -> None:
+        super().__init__()
+        self.robot, self.each = perceptron(own, entity_width), perceptron(entity, entity_width)
+        self.encoder = nn.TransformerEncoderLayer(
+            entity_width,
+            math.gcd(_HEADS, entity_width),
+            dim_feedforward=entity_width,
+            dropout=0.0,
+            batch_first=True,
+            norm_first=True,
+        )
+        self.trunk = perceptron(own + 2 * entity_width, *widths)
+
+    def forward(self, own: Tensor, entities: Tensor) -> Tensor:
+        tokens = torch.cat([self.robot(own)[:, None], self.each(entities)], dim=1)
+        present = nn.functional.pad(entities[..., 0], (1, 0), value=1.0)
+        tokens = self.encoder(tokens, src_key_padding_mask=_HIDDEN * (1 - present))
+        pooled = (present[..., None] * tokens).mean(dim=1)
+        return self.trunk(torch.cat([own, tokens[:, 0], pooled], dim=1))
+
+
+class Extractor(BaseFeaturesExtractor):
+    """Takes a flat vector apart into the robot's own features and each entity's."""
+
+    def __init__(self, space: spaces.Box, own: int, entity: int, recipe: Recipe) -> None:
+        super().__init__(space, recipe.widths[-1])
+        self._own, self._entity = own, entity
+        kind = Transformer if recipe.transformer else SetNetwork
+        self.network = kind(own, entity, recipe.entity_width, recipe.widths)
+
+    def forward(self, flat: Tensor) -> Tensor:
+        entities = flat[:, self._own :].unflatten(1, (-1, self._entity)).contiguous()
+        return self.network(flat[:, : self._own], entities)
+
+
+class Streams(nn.Module):
+    """Q(s, a) = V(s) + A(s, a) − the mean of A(s, ·), as in Wang et al. (2016)."""
+
+    def __init__(self, features: int, widths: list[int], actions: int) -> None:
+        super().__init__()
+        self.value, self.advantage = (
+            perceptron(features, *widths).append(nn.Linear(widths[-1], outputs))
+            for outputs in (1, actions)
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        advantages = self.advantage(features)
+        return self.value(features) + advantages - advantages.mean(dim=1, keepdim=True)
+
+
+class DuelingPolicy(DQNPolicy):
+    """`net_arch` gives the hidden layers of each stream."""
+
+    def make_q_net(self) -> QNetwork:
+        network: Any = super().make_q_net()
+        network.q_net = Streams(network.features_dim, network.net_arch, int(network.action_space.n))
+        return network.to(self.device)

@@ -1,0 +1,76 @@
+"""All that decides a run of DQN."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from socnav_rl.envs.socnavgym.custom import read_reward
+from socnav_rl.tasks.socnavgym.batch import load_config
+from socnav_sim import Scenario
+from socnav_sim.scenario.documents import validate
+from socnav_sim.scenario.fields import Model, count, number
+from socnav_sim.scenario.loading import from_socnavgym
+from socnav_sim.scenario.quantities import Share
+from socnav_sim.scenario.socnavgym import SocNavGymConfig
+
+Width = Annotated[int, count(1, 4096)]
+
+_USUAL_CONFIG = "exp1_no_sngnn"
+# Any reward but DSRNN's costs more than learning from it, so each step is replayed more often.
+_FOR_COSTLY_REWARDS = {"steps": 400_000, "worlds": 64}
+
+
+class Recipe(Model):
+    """A step is one action in one world. After each step of all worlds comes one update."""
+
+    version: Annotated[int, count(1, 1)] = 1
+    trainer: Literal["dqn"]
+    seed: Annotated[int, count(0, 2**32 - 1)] = 0
+    steps: Annotated[int, count(1, 10**12)] = 4_000_000
+    worlds: Annotated[int, count(1, 4096)] = 256
+
+    transformer: bool = False
+    entities: Annotated[int, count(1, 100)] = 6
+    entity_width: Width = 48
+    widths: Annotated[list[Width], Field(min_length=1, max_length=16)] = [128]
+    stream_width: Width = 64
+
+    replay: Annotated[int, count(10_000, 2_000_000)] = 200_000
+    minibatch: Annotated[int, count(1, 2**16)] = 256
+    learning_rate: Annotated[float, number("a rate", 1e-9, 1)] = 2e-3
+    discount: Share = 0.98
+    return_steps: Annotated[int, count(1, 100)] = 5
+    reward_scale: Annotated[float, number("a factor", 1e-6, 1e6)] = 0.1
+    target_period: Annotated[int, count(1, 10**6)] = 20  # updates
+    exploration_share: Annotated[float, number("a share of the run", 1e-6, 1)] = 0.2
+    final_exploration: Share = 0.02
+
+    evaluations: Annotated[int, count(1, 10_000)] = 10
+    evaluation_episodes: Annotated[int, count(1, 1_000_000)] = 200
+
+    config: str  # a shipped one's name, or a file
+    definition: dict[str, Any]  # its content, so that editing the file changes no run
+
+    def scenario(self, **env: Any) -> Scenario:
+        """Return the config's scenario, with any changes to its `env` section."""
+        fields = validate(SocNavGymConfig, self.definition, self.config).model_dump()
+        fields["env"] |= env
+        return from_socnavgym(fields, self.config, Path(self.config).stem)
+
+
+def recipe_for(config: str | Path | None, changes: dict[str, Any], source: str = "") -> Recipe:
+    """Return the recipe for a SocNavGym config, or else for the one that the changes name.
+
+    `source` is the file that the changes come from.
+    """
+    if config is None and "definition" in changes:
+        return validate(Recipe, changes, source)
+    scenario: Any = load_config(config or str(changes.get("config") or _USUAL_CONFIG))
+    file, definition = Path(scenario.source), scenario.socnavgym.model_dump(mode="json")
+    reward = scenario.socnavgym.env.reward_file
+    if reward.lower() not in ("dsrnn", "sngnn"):  # so that it resumes from any working folder
+        definition["env"]["reward_file"] = str(read_reward(reward, scenario.source)[0])
+    usual = {"trainer": "dqn"} | ({} if reward.lower() == "dsrnn" else _FOR_COSTLY_REWARDS)
+    place = {"config": str(file) if file.is_file() else scenario.name, "definition": definition}
+    return validate(Recipe, usual | changes | place, source)
