@@ -2,8 +2,10 @@
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
+from functools import partial
 from typing import Any
 
 from rclpy.exceptions import (
@@ -14,15 +16,18 @@ from rclpy.exceptions import (
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rclpy.serialization import deserialize_message
 
 from socnav_rl.ros.errors import GraphError
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.discovery import discovery_kept_local
 from socnav_sim.ros.process import open_node
+from socnav_sim.ros.qos import ANY_STREAM, STREAM
 
 Complaint = Callable[[], str | None]  # says what is still lacking, if anything
 
 _GLANCE = 0.05  # seconds; Ctrl-C and news of the graph are noticed this often
+_TWINS = 10  # messages by which one of two subscriptions may be ahead
 
 _users: set[int] = set()  # processes that have opened a link; a forked child inherits it
 
@@ -62,6 +67,23 @@ class Mailbox:
         name = self._unresolved(topic)
         self._subscriptions.append(self.node.create_subscription(kind, name, receive, qos, raw=raw))
         self._messages = self._wait_set()
+
+    def subscribe_surely(self, kind: type, topic: str, receive: Callable[[Any], Any]) -> None:
+        """Receive each rare message once: reliably, and also from a best-effort publisher.
+
+        Both subscriptions are volatile, so nothing comes that was latched before.
+        """
+        unpaired: dict[bool, deque[bytes]] = {way: deque(maxlen=_TWINS) for way in (False, True)}
+
+        def sift(reliable: bool, data: bytes) -> None:
+            if data in unpaired[not reliable]:
+                unpaired[not reliable].remove(data)
+            else:
+                unpaired[reliable].append(data)
+                receive(deserialize_message(data, kind))
+
+        self.subscribe(kind, topic, ANY_STREAM, partial(sift, False), raw=True)
+        self.subscribe(kind, topic, STREAM, partial(sift, True), raw=True)
 
     def advertise(self, kind: type, topic: str, qos: QoSProfile) -> Any:
         return self.node.create_publisher(kind, self._unresolved(topic), qos)

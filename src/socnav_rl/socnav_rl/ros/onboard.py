@@ -162,7 +162,6 @@ class Onboard:
             return
         if self._trail and stamp < self.stamp:  # the clock has been wound back
             self._trail.clear()
-            self.tf.clear()
         if not self._trail:
             self._scanned = stamp
         self._trail.append((stamp, pose))

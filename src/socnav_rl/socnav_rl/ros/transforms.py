@@ -1,9 +1,10 @@
 """TF, with the time at which each of its links last arrived."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
 
+from geometry_msgs.msg import Transform, TransformStamped
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 from tf2_ros import Buffer, TransformException
@@ -16,31 +17,27 @@ from socnav_sim.ros.conversions import nanoseconds_of, yaw_of
 from socnav_sim.ros.frames import Pose2D
 
 _UNIT_TOLERANCE = 0.01  # tf2's, on a quaternion's squared length
-_REWOUND = 10**9  # nanoseconds by which a clock must go back for it to be more than disorder
 
 
-class _Joint(NamedTuple):
+@dataclass(eq=False)
+class _Joint:
     child: str
     parent: str
     stamp: int
     arrival: float
     static: bool
+    message: TransformStamped
 
 
 class Transforms:
-    """Gives the latest transforms. A lookup that fails is a `GraphError`."""
+    """Joins the latest of each link, since their clocks may disagree. Failure is a `GraphError`."""
 
     def __init__(self, link: Mailbox) -> None:
         self._link, self._buffer = link, Buffer()
         self._joints: dict[str, _Joint] = {}
-        self._found: dict[tuple[str, str], tuple[list[_Joint], Any]] = {}
+        self._found: dict[tuple[str, str], tuple[list[_Joint], Transform]] = {}
         link.subscribe(TFMessage, "tf", qos.ANY_TRANSFORMS, partial(self._store, False))
         link.subscribe(TFMessage, "tf_static", qos.ALL_LATCHED, partial(self._store, True))
-
-    def clear(self) -> None:
-        """Forget all but the static transforms."""
-        self._buffer.clear()
-        self._joints = {child: joint for child, joint in self._joints.items() if joint.static}
 
     def require_fresh(self, parent: str, child: str, seconds: float) -> None:
         """Raise the reason unless every link between two frames is static or that young."""
@@ -69,24 +66,26 @@ class Transforms:
             return Pose2D()
         return Pose2D(transform.translation.x, transform.translation.y, yaw_of(transform.rotation))
 
-    def lookup(self, parent: str, child: str, since: int = 0) -> Any:
+    def lookup(self, parent: str, child: str, since: int = 0) -> Transform | None:
         """Return the transform, unless it is from before `since`; None from a frame to itself."""
         frames = parent.removeprefix("/"), child.removeprefix("/")
         if not (chain := self._chain(*frames)):
             return None
+        if any(not joint.static and 0 < joint.stamp < since for joint in chain):
+            raise self._missing(*frames)
+        if len(chain) == 1 and chain[0].parent == frames[0]:
+            return chain[0].message.transform
         if frames not in self._found or self._found[frames][0] != chain:
-            try:
-                self._found[frames] = chain, self._buffer.lookup_transform(*frames, Time())
-            except TransformException:
-                raise self._missing(*frames) from None
-        found = self._found[frames][1]
-        stamp = nanoseconds_of(found.header.stamp)
-        if any(not joint.static and stamp > joint.stamp + _REWOUND for joint in chain):
-            self.clear()  # or the buffer would answer from before the clock went back
-            raise self._missing(*frames)
-        if 0 < stamp < since:
-            raise self._missing(*frames)
-        return found.transform
+            self._found[frames] = chain, self._compose(chain, *frames)
+        return self._found[frames][1]
+
+    def _compose(self, chain: list[_Joint], parent: str, child: str) -> Transform:
+        for joint in chain:
+            self._buffer.set_transform_static(joint.message, "socnav")  # which holds at any time
+        try:
+            return self._buffer.lookup_transform(parent, child, Time()).transform
+        except TransformException:
+            raise self._missing(parent, child) from None
 
     def _chain(self, parent: str, child: str) -> list[_Joint]:
         """Return the links between two frames, in no particular order."""
@@ -108,19 +107,17 @@ class Transforms:
         return GraphError(f"{topics} have no transform from {parent!r} to {child!r}")
 
     def _store(self, static: bool, message: TFMessage) -> None:
-        store = self._buffer.set_transform_static if static else self._buffer.set_transform
         now = self._link.now()
         for each in message.transforms:
             child, stamp = each.child_frame_id.removeprefix("/"), nanoseconds_of(each.header.stamp)
             last = self._joints.get(child)
             repeated = not static and last is not None and last.stamp == stamp
             if not repeated and _is_rigid(each.transform):
-                store(each, "socnav")
                 parent = each.header.frame_id.removeprefix("/")
-                self._joints[child] = _Joint(child, parent, stamp, now, static)
+                self._joints[child] = _Joint(child, parent, stamp, now, static, each)
 
 
-def _is_rigid(transform: Any) -> bool:
+def _is_rigid(transform: Transform) -> bool:
     shift, q = transform.translation, transform.rotation
     length = math.hypot(q.x, q.y, q.z, q.w)
     return math.isfinite(shift.x + shift.y + shift.z) and abs(length * length - 1) < _UNIT_TOLERANCE

@@ -49,7 +49,7 @@ class Warden:
         self._heard = dict.fromkeys(("wish", "stick", "estop", "rival"), -math.inf)
         self._pressed = self._stick_locked = False
         self._takeover: str | None = None
-        self._sound_at = math.inf  # when there was last no fault, or no goal
+        self._sound_at = -math.inf  # when there was last no fault, or no goal
         self._cancelled = ""
 
     @property
@@ -85,11 +85,11 @@ class Warden:
             return Verdict(takeover, TAKEOVERS[takeover])
 
         fault = fault or self._policys_fault(now)
+        waited = now - self._sound_at
+        if self._has_goal and waited > self._patience + (0 if fault else self._timeout):
+            self._cancel(fault.detail if fault else "the robot has stood for too long")
         if fault is None or not self._has_goal:
             self._sound_at = now
-        elif now - self._sound_at > self._patience:
-            self._cancel(fault.detail)
-        self._sound_at = min(self._sound_at, now)
         return fault or self._by_policy()
 
     @property

@@ -20,7 +20,6 @@ from socnav_rl.ros.station import Station
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_sim.engine.state import Array
-from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import Velocity
 
 _PLAN_TOLERANCE = 0.6  # metres from the goal at which a plan may end; Nav2's planners allow 0.5
@@ -37,7 +36,7 @@ class Navigator:
         self.goal: Goal | None = None
         self._setting_out = False
         self._plan: tuple[Trail, str] | None = None
-        station.subscribe(Path, "plan", qos.ANY_STREAM, self._on_plan)
+        station.subscribe_surely(Path, "plan", self._on_plan)
 
     @property
     def world(self) -> str:

@@ -25,7 +25,7 @@ from socnav_rl.ros.station import Station
 from socnav_rl.ros.wheels import twist_message
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
 from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import velocity_of
+from socnav_sim.ros.conversions import nanoseconds_of, velocity_of
 from socnav_sim.ros.parameters import declare_parameters
 from socnav_sim.ros.process import Interruption, open_node
 from socnav_sim.scenario.documents import validate
@@ -85,13 +85,12 @@ class Driver:
         self._wish = Wish(period=runner.card.period)
         self._guard: GuardStatus | None = None
         self._order: PoseStamped | Empty | None = None
-        self._scan, self._afresh = None, True
+        self._afresh = True
         self._told, self._told_at, self._acted_at = (), -math.inf, time.monotonic()
         self._wishes = station.advertise(Wish, "policy/wish", qos.STREAM)
         station.subscribe(GuardStatus, "guard/status", qos.ANY_STREAM, self._on_status)
-        station.subscribe(Empty, "cancel_goal", qos.STREAM, self._on_order)
-        # It is volatile, so a goal that was latched before this node started never comes.
-        station.subscribe(PoseStamped, "goal_pose", qos.ANY_STREAM, self._on_order)
+        station.subscribe_surely(PoseStamped, "goal_pose", self._on_order)
+        station.subscribe_surely(Empty, "cancel_goal", self._on_order)
 
     def act(self) -> None:
         """Take a step if one is due, and otherwise tell the guard how things stand."""
@@ -152,10 +151,10 @@ class Driver:
 
     def _step(self, profile: RobotProfile) -> bool:
         navigator, onboard = self._navigator, self._navigator.onboard
-        scanned, self._scan = onboard.latest["scan"] is not self._scan, onboard.latest["scan"]
+        scanned_at = nanoseconds_of(onboard.latest["scan"].header.stamp)
         if self._afresh:
             self._cadence.restart()
-        if not self._cadence.take(onboard.clock / 1e9, scanned):
+        if not self._cadence.take(onboard.clock / 1e9, scanned_at / 1e9):
             return False
         robots = navigator.locate(profile)
         if robots["arrived"].item():

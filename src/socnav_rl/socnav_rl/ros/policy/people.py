@@ -1,7 +1,6 @@
 """People, from a tracker's `tracks` or a detector's `detections`."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PoseArray
@@ -10,7 +9,7 @@ from socnav_msgs.msg import Humans
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Mailbox
 from socnav_rl.ros.onboard import Onboard
-from socnav_rl.ros.percepts import IN_PLACE, tracks_of
+from socnav_rl.ros.percepts import IN_PLACE, Mount, tracks_of
 from socnav_rl.tracking import PeopleTracker
 from socnav_sim.engine.state import TRACK, Array
 from socnav_sim.ros import qos
@@ -84,7 +83,7 @@ class People:
         robot = self._onboard.reckoned(self._onboard.stamp)
         self._tracker.update(self._made["detections"] / 1e9, points, near=robot[:2])
 
-    def _accept(self, topic: str, frame: str, stamp: int) -> Any:
+    def _accept(self, topic: str, frame: str, stamp: int) -> Mount | None:
         """Count a message as arrived and return where its frame lay, if it is new and TF knows."""
         onboard = self._onboard
         if "odom" not in onboard.latest or 0 != stamp == self._stamps.get(topic):

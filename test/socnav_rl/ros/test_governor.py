@@ -1,0 +1,92 @@
+import array
+import math
+
+import numpy as np
+import pytest
+from sensor_msgs.msg import LaserScan
+
+from socnav_rl.ros.body import described
+from socnav_rl.ros.guard.governor import Governor
+from socnav_rl.ros.guard.warden import Warden, Wish
+from socnav_rl.ros.percepts import IN_PLACE, robots_of, sweep_of
+from socnav_sim import Simulation, load_scenario
+
+AHEAD = 100.0, 0.0, 0.0
+
+
+def sweep(ranges, first=-math.pi, increment=math.tau / 360, least=0.05):
+    ranges = array.array("f", np.asarray(ranges, np.float32).tobytes())
+    scan = LaserScan(angle_min=first, angle_increment=increment, range_min=least, ranges=ranges)
+    return sweep_of(scan, IN_PLACE)
+
+
+def speed(governor, time, ranges, age=0.0, forward=0.0):
+    robots = robots_of(described(None))
+    robots["forward"] = forward
+    governor.limit(time, AHEAD, robots, 0.02, sweep(ranges), age)
+    return governor.command[0]
+
+
+@pytest.mark.parametrize("rate", [10, 13, 20, 100])
+def test_acceleration_is_bounded_however_often_commands_come(rate):
+    governor, times = Governor(), np.arange(rate) / rate
+    speeds = np.array([speed(governor, 50 + time, np.full(360, np.inf)) for time in times])
+    assert (speeds <= 2 * (times + 0.15) + 1e-5).all()
+    assert speeds[times > 0.5] == pytest.approx(1)
+
+
+def test_it_starts_from_rest_after_a_halt_and_survives_jumps_of_the_clock():
+    governor, clear = Governor(), np.full(360, np.inf)
+    for step, time in enumerate([9.0, 9.1, 2.0, 1e7]):
+        assert governor.overdue(time) == (time != 9.1)
+        assert speed(governor, time, clear) == pytest.approx(0.2 * (step + 1))
+    governor.halt(1e7 + 0.1)
+    assert speed(governor, 1e7 + 0.2, clear) == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(("age", "limited"), [(0.0, False), (0.4, True)])
+def test_old_senses_count_as_more_delay(age, limited):
+    governor = Governor()
+    for step in range(8):
+        speed(governor, 0.1 * step, np.full(360, np.inf))
+    speed(governor, 0.8, np.full(360, 0.95), age, forward=1.0)
+    assert governor.limited == limited
+
+
+@pytest.mark.parametrize("first", [-math.pi, 0.0])
+@pytest.mark.parametrize(("failed", "moves"), [(4, True), (12, False)])
+def test_a_few_failed_readings_are_bridged_but_a_blind_spot_is_not(first, failed, moves):
+    ranges, governor = np.full(360, 5.0), Governor()
+    ranges[np.arange(failed) - failed // 2 + (180 if first else 0)] = np.nan
+    governor.limit(0.0, AHEAD, robots_of(described(None)), 0.02, sweep(ranges, first), 0.0)
+    assert (governor.command[0] > 0) == moves
+
+
+@pytest.mark.parametrize("robot", [None, "turtlebot3", "turtlebot4", "jackal", "dingo"])
+def test_full_speed_hits_no_wall_or_standing_person(robot):
+    """Each robot has 200 episodes, randomised. It charges at somebody, or swerves blindly."""
+    people = [{"position": [x, y], "yaw": x + y} for x, y in ((-1, -1), (1.5, 0), (-0.5, 1.5))]
+    side = {"turtlebot3": 4.5, "turtlebot4": 4.5, "jackal": 9}.get(robot, 7)
+    room = {"world": {"shape": "square", "width": side}, "people": people}
+    sim = Simulation(load_scenario(room, robot=robot, randomise=True), 200, seed=0, threads=1)
+    lidar, robots, chance = sim.scenario.lidar, sim.state.robots, np.random.default_rng(0)
+    guards = [(Warden(0.45, 5.0), Governor()) for _ in robots]
+    swerves, limited = chance.uniform(-1, 1, len(robots)), np.zeros(len(robots), bool)
+    for warden, _ in guards:
+        warden.judge(0.0, None)
+
+    for time in np.arange(1, 81 if side < 5 else 41) / 10:
+        person = sim.humans[:, 0]
+        offset = person.x - sim.robots.x[:, 0] + 1j * (person.y - sim.robots.y[:, 0])
+        bearings = np.angle(offset * np.exp(-1j * sim.robots.yaw[:, 0]))
+        for i, (warden, governor) in enumerate(guards):
+            turn = 4 * bearings[i] if i % 2 else swerves[i]
+            warden.hear_wish(time, Wish(warden.permit, (100.0, 100 * swerves[i] * (i % 3), turn)))
+            least = float(robots["lidar_min_range"][i, 0])
+            seen = sweep(sim.scans[i, 0], lidar.angle_min, lidar.angle_increment, least)
+            wished = warden.judge(time, None).velocity
+            governor.limit(time, wished, robots[i : i + 1], sim.tick_seconds, seen, 0.0)
+            limited[i] |= governor.limited
+        sim.step([[governor.command] for _, governor in guards])
+    assert limited.mean() > 0.25 and robots["travelled"].mean() > 0.3
+    assert (robots["obstacle_contacts"].sum(), robots["human_contacts"].sum()) == (0, 0)

@@ -1,0 +1,141 @@
+import itertools
+import math
+
+import pytest
+
+from socnav_rl.ros.guard.warden import STOP, Verdict, Warden, Wish
+from socnav_rl.ros.guard.zeros import Zeros
+
+AHEAD, BACK = (1.0, 0.0, 0.0), (-0.5, 0.0, 0.0)
+NO_SCAN = Verdict("scan", "there is no scan")
+TIMEOUT, PATIENCE = 0.45, 2.0
+
+
+class Scene:
+    """A warden, and a policy node that is as stubborn as can be: it never gives a goal up."""
+
+    def __init__(self):
+        self.warden, self.now = Warden(TIMEOUT, PATIENCE), 100.0
+        self.wish, self.fault, self.stick, self.alive = Wish(0, None), None, None, True
+        self.wait(0.1)
+
+    def give_goal(self, velocity=AHEAD):
+        self.wish = Wish(self.warden.permit, velocity)
+
+    def wait(self, seconds):
+        for _ in range(round(seconds / 0.1)):
+            self.now += 0.1
+            if self.alive:
+                self.warden.hear_wish(self.now, self.wish)
+            if self.stick is not None:
+                self.warden.hear_joystick(self.now, self.stick)
+            self.verdict = self.warden.judge(self.now, self.fault)
+        return self.verdict
+
+
+@pytest.fixture
+def driving():
+    scene = Scene()
+    scene.give_goal()
+    assert scene.wait(0.1).velocity == AHEAD
+    return scene
+
+
+EVENTS = {
+    "goal": lambda scene: scene.give_goal(),
+    "press": lambda scene: scene.warden.hear_estop(scene.now, True),
+    "release": lambda scene: scene.warden.hear_estop(scene.now, False),
+    "rival": lambda scene: scene.warden.hear_rival(scene.now),
+    "stick": lambda scene: setattr(scene, "stick", None if scene.stick else BACK),
+    "fault": lambda scene: setattr(scene, "fault", None if scene.fault else NO_SCAN),
+    "restart": lambda scene: setattr(scene, "warden", Warden(TIMEOUT, PATIENCE)),
+    "pause": lambda scene: scene.wait(1.2),
+}
+
+
+def test_no_order_of_events_moves_the_robot_without_leave():
+    moved = set()
+    for events in itertools.product(EVENTS, repeat=5):
+        scene, pressed, leave, held_through = Scene(), False, False, False
+        for event in events:
+            EVENTS[event](scene)
+            pressed = event == "press" or (pressed and event not in ("release", "restart"))
+            leave = event == "goal" or (leave and event not in ("rival", "restart"))
+            leave &= not pressed and scene.stick is None
+            held_through = scene.stick and (pressed or held_through) and event != "restart"
+            velocity = scene.wait(0.1).velocity
+            assert velocity is None or not (pressed or scene.fault), events
+            assert velocity != AHEAD or leave, events
+            if event == "stick" and scene.stick is None:
+                scene.wait(0.5)
+            assert velocity != BACK or not held_through, events
+            moved.add(velocity)
+    assert moved == {None, AHEAD, BACK}
+
+
+def test_a_short_fault_only_pauses_the_drive(driving):
+    for _ in range(3):
+        driving.fault = NO_SCAN
+        assert driving.wait(PATIENCE - 0.2) == NO_SCAN
+        driving.fault = None
+        assert driving.wait(0.1).velocity == AHEAD
+
+
+@pytest.mark.parametrize("who", ["sensor", "policy", "guard"])
+def test_a_long_absence_of_anybody_cancels_the_goal(driving, who):
+    driving.fault, driving.alive = NO_SCAN if who == "sensor" else None, who != "policy"
+    if who == "guard":
+        driving.now += PATIENCE + 1
+    else:
+        driving.wait(PATIENCE + 1)
+    driving.fault, driving.alive = None, True
+    assert driving.wait(0.1).state == "no_goal" and "cancelled" in driving.verdict.detail
+
+
+def test_a_silent_policy_is_obeyed_until_the_timeout_and_no_longer(driving):
+    assert driving.warden.judge(driving.now + TIMEOUT - 0.001, None).velocity == AHEAD
+    assert driving.warden.judge(driving.now + TIMEOUT + 0.001, None).state == "policy_silent"
+
+
+def test_a_press_counts_even_if_its_release_comes_with_it(driving):
+    driving.warden.hear_estop(driving.now, True)
+    driving.warden.hear_estop(driving.now, False)
+    assert (driving.wait(0.1).state, driving.wait(1).state) == ("estop", "no_goal")
+
+
+def test_a_joystick_at_rest_holds_the_robot_and_needs_no_policy(driving):
+    driving.stick, driving.alive = STOP, False
+    assert driving.wait(1).velocity == STOP
+
+
+@pytest.mark.parametrize("value", [math.nan, math.inf, -math.inf])
+@pytest.mark.parametrize("axis", range(3))
+def test_nothing_that_is_not_finite_gets_through(driving, value, axis):
+    spoilt, permit = tuple(value if i == axis else 0.5 for i in range(3)), driving.warden.permit
+    driving.wish = Wish(permit, spoilt)
+    assert driving.wait(0.1).state == "not_finite"
+    driving.wish = Wish(permit, AHEAD)
+    assert driving.wait(0.1).velocity is None
+    driving.stick = spoilt
+    assert driving.wait(0.1).velocity is None
+
+
+def sent(zeros, standing, start=0):
+    return sum(zeros.take(start + 0.01 * i, standing) for i in range(200))
+
+
+def test_zeros_come_in_one_burst_unless_the_guards_own_command_may_still_hold():
+    zeros = Zeros()
+    assert sent(zeros, standing=False) == 5
+    zeros.note_driving()
+    assert sent(zeros, standing=False, start=2) > 30
+    assert sent(zeros, standing=True, start=4) == sent(zeros, standing=False, start=6) == 0
+
+
+@pytest.mark.parametrize("drove", [False, True])
+def test_giving_way_takes_back_only_the_guards_own_command(drove):
+    zeros = Zeros()
+    if drove:
+        zeros.note_driving()
+    zeros.give_way()
+    assert sent(zeros, standing=False) == drove
