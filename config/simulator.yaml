@@ -12,3 +12,5 @@
     real_time_factor: 1.0         # 0 is as fast as possible
     command_timeout: 0.0          # seconds after which a command lapses; 0 holds it
     external_localization: false  # leave the map, map -> odom and initialpose to AMCL or SLAM
+    people: both                  # what the robot reports of them: tracks, detections, both or none
+    goal_after_goal: false        # send a policy node one goal after another on goal_pose

@@ -3,11 +3,9 @@
 from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import GroupAction, IncludeLaunchDescription, OpaqueFunction
-from launch.conditions import IfCondition
-from launch.substitutions import LaunchConfiguration
+from launch.actions import OpaqueFunction
 
-from socnav_sim.ros.launching import SHARE, declare, given, main_node, rviz
+from socnav_sim.ros.launching import SHARE, declare, given, is_on, main_node, rviz, simulator
 
 COMPILING = 600.0  # seconds that the simulator may need at its first start
 
@@ -42,7 +40,7 @@ FOR_SIMULATOR = (
 
 def nodes(context: LaunchContext) -> list[Action]:
     values = context.launch_configurations
-    simulated = IfCondition(LaunchConfiguration("sim")).evaluate(context)
+    simulated = is_on(context, "sim")
     robots = int(values["robots"])
     # A bridge runs the reward terms only of a scenario that it is given itself.
     shared = values["config"] or (robots <= 1 and Path(values["scenario"]).is_file())
@@ -60,13 +58,8 @@ def nodes(context: LaunchContext) -> list[Action]:
         )
         for prefix in prefixes
     ]
-    simulator = GroupAction(
-        [IncludeLaunchDescription(str(SHARE / "launch" / "sim.launch.py"))],
-        forwarding=False,
-        launch_configurations={name: values[name] for name in FOR_SIMULATOR} | {"rviz": "false"},
-    )
     view = rviz("gym_bridge.rviz", root, simulated)
-    return [*([simulator] if simulated else []), *bridges, view]
+    return [*([simulator(context, FOR_SIMULATOR)] if simulated else []), *bridges, view]
 
 
 def generate_launch_description() -> LaunchDescription:

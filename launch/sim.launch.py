@@ -2,11 +2,8 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import OpaqueFunction
-from launch.conditions import IfCondition
-from launch.substitutions import LaunchConfiguration
-from launch_ros.actions import Node
 
-from socnav_sim.ros.launching import NAMESPACE, SHARE, declare, given, main_node, rviz
+from socnav_sim.ros.launching import SHARE, declare, given, joystick, main_node, rviz
 
 # An argument that is given wins over the parameter of its name in the file.
 PARAMETERS = {
@@ -21,6 +18,8 @@ PARAMETERS = {
     "real_time_factor": "A multiple of real time; 0 is as fast as possible",
     "command_timeout": "Simulated seconds after which a command lapses; 0 holds it",
     "external_localization": "Leave the map, map -> odom and initialpose to AMCL or SLAM",
+    "people": "What the robot reports of them: tracks, detections, both or none",
+    "goal_after_goal": "Send a policy node one goal after another on goal_pose",
 }
 OPTIONS = {
     "params_file": (str(SHARE / "config" / "simulator.yaml"), "The simulator's parameters"),
@@ -32,30 +31,16 @@ OPTIONS = {
 
 
 def simulator(context: LaunchContext) -> list[Action]:
-    parameters = given(context, PARAMETERS, texts=("scenario", "map", "robot"))
+    parameters = given(context, PARAMETERS, texts=("scenario", "map", "robot", "people"))
     return [main_node(context, "socnav_sim", "simulator", parameters)]
 
 
 def generate_launch_description() -> LaunchDescription:
-    joystick = [
-        Node(
-            package=package,
-            executable=executable,
-            name=package,
-            namespace=NAMESPACE,
-            parameters=[str(SHARE / "config" / "joystick.yaml")],
-            condition=IfCondition(LaunchConfiguration("joy")),
-        )
-        for package, executable in (
-            ("joy", "joy_node"),
-            ("teleop_twist_joy", "teleop_node"),
-        )
-    ]
     return LaunchDescription(
         [
             *declare(PARAMETERS, OPTIONS),
             OpaqueFunction(function=simulator),
             rviz("sim.rviz"),
-            *joystick,
+            *joystick("cmd_vel"),
         ]
     )

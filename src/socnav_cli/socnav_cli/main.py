@@ -7,6 +7,8 @@ import typer
 
 from socnav_cli.commands.bench import bench
 from socnav_cli.commands.bridge import bridge
+from socnav_cli.commands.deploy import deploy
+from socnav_cli.commands.doctor import doctor
 from socnav_cli.commands.eval import evaluate
 from socnav_cli.commands.flags import ScriptCommand
 from socnav_cli.commands.peekaboo import peekaboo
@@ -50,10 +52,12 @@ app.command(context_settings=_ROS_ARGUMENTS)(sim)
 app.command(context_settings=_ROS_ARGUMENTS)(teleop)
 app.command(context_settings=_ROS_ARGUMENTS)(bridge)
 app.command(context_settings=_ROS_ARGUMENTS)(peekaboo)
+app.command(context_settings=_ROS_ARGUMENTS)(deploy)
 app.command(cls=ScriptCommand)(play)
 app.add_typer(train, name="train")
 app.command("eval", cls=ScriptCommand)(evaluate)
 app.command()(bench)
+app.command(context_settings=_ROS_ARGUMENTS)(doctor)
 
 
 def main() -> None:

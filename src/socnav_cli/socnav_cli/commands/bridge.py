@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from socnav_cli import runtime
-from socnav_cli.commands.nodes import ros_arguments
+from socnav_cli.commands.nodes import given, ros_arguments
 
 
 def bridge(
@@ -67,4 +67,4 @@ def bridge(
         runtime.keep_discovery_local()
     from socnav_rl.ros.bridge import node
 
-    node.run(arguments, {name: value for name, value in flags.items() if value is not None})
+    node.run(arguments, given(**flags))

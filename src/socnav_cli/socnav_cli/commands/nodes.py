@@ -1,7 +1,7 @@
 """What the commands that start a node share."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,11 +22,20 @@ Network = Annotated[
 ]
 
 
+def given(**flags: Any) -> dict[str, Any]:
+    """Return the flags that were given, which win over the parameters of their names."""
+    return {name: value for name, value in flags.items() if value is not None}
+
+
 def ros_arguments(context: typer.Context, parameter_file: str, namespace: str) -> list[str]:
     """Return a node's arguments: its shipped parameters, its namespace, then the user's own."""
     if context.args and context.args[0] != "--ros-args":
         command = context.command_path
         raise UsageError(f"{command} has no option {context.args[0]!r}; see `{command} --help`")
+    return [*shipped_arguments(parameter_file, namespace), *context.args]
+
+
+def shipped_arguments(parameter_file: str, namespace: str) -> list[str]:
     namespace = namespace.strip("/")
     if not re.fullmatch(r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII):
         raise UsageError(
@@ -34,4 +43,4 @@ def ros_arguments(context: typer.Context, parameter_file: str, namespace: str) -
             f"got {namespace!r}"
         )
     remapping = ["-r", f"__ns:=/{namespace}"] if namespace else []
-    return ["--ros-args", "--params-file", str(CONFIG / parameter_file), *remapping, *context.args]
+    return ["--ros-args", "--params-file", str(CONFIG / parameter_file), *remapping]

@@ -11,6 +11,7 @@ from socnav_cli.commands.nodes import (
     Network,
     RealTimeFactor,
     Seed,
+    given,
     ros_arguments,
 )
 
@@ -53,5 +54,4 @@ def peekaboo(
     from socnav_rl.ros.peekaboo import node
     from socnav_sim.render.window import display_available
 
-    overrides = {name: value for name, value in flags.items() if value is not None}
-    node.run(arguments, overrides, windowed=not headless and display_available())
+    node.run(arguments, given(**flags), windowed=not headless and display_available())

@@ -1,18 +1,21 @@
 """`socnav sim`: the simulator node, with a window where there is a display."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from socnav_cli import runtime
+from socnav_cli.commands.deploy import PARAMETER_FILE, deployment
 from socnav_cli.commands.nodes import (
     Headless,
     Namespace,
     Network,
     RealTimeFactor,
     Seed,
+    given,
     ros_arguments,
+    shipped_arguments,
 )
 
 
@@ -37,6 +40,14 @@ def sim(
     randomise: Annotated[
         bool, typer.Option("--randomise", help="Draw another robot and sensors for each episode.")
     ] = False,
+    people: Annotated[
+        str | None,
+        typer.Option(metavar="both|tracks|detections|none", help="What the robot reports of them."),
+    ] = None,
+    policy: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Let this policy drive, goal after goal."),
+    ] = None,
     seed: Seed = None,
     lockstep: Annotated[
         bool, typer.Option("--lockstep", help="Advance only when the step service is called.")
@@ -48,36 +59,52 @@ def sim(
 ) -> None:
     """Run the simulator as a ROS 2 node. Whatever follows --ros-args goes to ROS."""
     arguments = ros_arguments(context, "simulator.yaml", namespace)
-    flags = {
-        "scenario": scenario,
-        "humans": humans,
-        "map": map,
-        "robot": robot,
-        "robots": robots,
-        "randomise": randomise or None,
-        "seed": seed,
-        "lockstep": lockstep or None,
-        "real_time_factor": real_time_factor,
-    }
+    overrides = given(
+        scenario=scenario,
+        humans=humans,
+        map=map,
+        robot=robot,
+        robots=robots,
+        randomise=randomise or None,
+        people=people,
+        seed=seed,
+        lockstep=lockstep or None,
+        real_time_factor=real_time_factor,
+    )
 
     runtime.activate()
     if not network:
         runtime.keep_discovery_local()
+    windowed = not headless and _has_display(advise=policy is None)
+    if policy is not None:
+        raise typer.Exit(_run_with_policy(policy, namespace, arguments, overrides, windowed))
     from socnav_sim.ros import simulator
 
-    overrides = {name: value for name, value in flags.items() if value is not None}
-    windowed = not headless and _has_display()
     simulator.run(arguments, overrides, windowed)
 
 
-def _has_display() -> bool:
+def _run_with_policy(
+    policy: str, namespace: str, arguments: list[str], overrides: dict[str, Any], windowed: bool
+) -> int:
+    from socnav_cli.processes import Job, run_together
+    from socnav_sim import load_scenario
+
+    scenario = load_scenario(overrides.get("scenario", "office"), robots=overrides.get("robots"))
+    count, overrides = scenario.robot.count, overrides | {"goal_after_goal": True}
+    jobs = [
+        Job("simulator", "socnav_sim.ros.simulator", arguments, overrides, {"windowed": windowed})
+    ]
+    for prefix in [f"robot_{index}" for index in range(count)] if count > 1 else [""]:
+        own = shipped_arguments(PARAMETER_FILE, f"{namespace.strip('/')}/{prefix}")
+        jobs += deployment([*own, "-p", "use_sim_time:=true"], {"policy": policy})
+    return run_together(jobs)
+
+
+def _has_display(advise: bool) -> bool:
     from socnav_sim.render.window import display_available
 
     if display_available():
         return True
-    print(
-        "No display, so no window. Drive from another terminal with `socnav teleop`, "
-        "or publish on cmd_vel.",
-        file=sys.stderr,
-    )
+    advice = " Drive from another terminal with `socnav teleop`, or publish on cmd_vel."
+    print(f"No display, so no window.{advice if advise else ''}", file=sys.stderr)
     return False

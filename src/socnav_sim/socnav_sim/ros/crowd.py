@@ -1,12 +1,13 @@
 """People as messages."""
 
 import numpy as np
-from geometry_msgs.msg import TransformStamped
+from geometry_msgs.msg import PoseArray, TransformStamped
 from tf2_msgs.msg import TFMessage
 
 from socnav_sim.engine.state import NONE, WORKING, Array
 from socnav_sim.ros import frames
-from socnav_sim.ros.conversions import header, set_yaw
+from socnav_sim.ros.conversions import header, pose_message, set_yaw
+from socnav_sim.ros.frames import Pose2D
 from socnav_sim.ros.live import LiveRobot, LiveWorld
 from socnav_sim.ros.wire import People, blank_people, serialise_people
 
@@ -29,10 +30,20 @@ def humans_message(world: LiveWorld) -> bytes:
 
 
 def tracks_message(robot: LiveRobot) -> bytes:
-    tracks = robot.world.sim.state.tracks[0, robot.index]
-    tracks = tracks[: np.count_nonzero(tracks["active"])]
+    tracks = _tracked(robot)
     rows = _rows(tracks["id"], tracks, _BODY)
     return serialise_people(People(frames.BASE_FOOTPRINT, robot.world.sensed_at, rows))
+
+
+def detections_message(robot: LiveRobot) -> PoseArray:
+    """Return the tracks as a leg detector gives them: bare positions, in the scan's frame."""
+    poses = [pose_message(Pose2D(x, y)) for x, y in _tracked(robot)[["x", "y"]].tolist()]
+    return PoseArray(header=header(frames.LASER, robot.world.sensed_at), poses=poses)
+
+
+def _tracked(robot: LiveRobot) -> Array:
+    tracks = robot.world.sim.state.tracks[0, robot.index]
+    return tracks[: np.count_nonzero(tracks["active"])]
 
 
 def _rows(ids: Array, people: Array, fields: tuple[str, ...]) -> Array:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, Shutdown
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription, Shutdown
 from launch.conditions import IfCondition
 from launch.launch_context import LaunchContext
 from launch.substitutions import LaunchConfiguration
@@ -13,9 +13,12 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from socnav_sim.ros.discovery import keep_discovery_local
+from socnav_sim.ros.parentage import ending_with_parent
 
 SHARE = Path(get_package_share_directory("socnav_sim"))
 NAMESPACE = LaunchConfiguration("namespace")
+
+_PREFIX = " ".join(ending_with_parent()) or None
 
 
 def declare(parameters: Mapping[str, str], options: Mapping[str, tuple[str, str]]) -> list[Action]:
@@ -38,35 +41,70 @@ def given(
     }
 
 
+def is_on(context: LaunchContext, name: str) -> bool:
+    return bool(IfCondition(LaunchConfiguration(name)).evaluate(context))
+
+
 def main_node(
     context: LaunchContext,
     package: str,
     executable: str,
     parameters: dict[str, object],
     namespace: object = NAMESPACE,
+    simulated: bool = True,
 ) -> Node:
     """Return a node whose exit ends the launch. `parameters` win over those of `params_file`."""
-    network = IfCondition(LaunchConfiguration("network")).evaluate(context)
+    network = not simulated or is_on(context, "network")
     if not network:
         keep_discovery_local(context.environment)  # for every node that starts after this too
     return Node(
         package=package,
         executable=executable,
+        name=executable,  # or a section for this node in the file would win over `parameters`
         namespace=namespace,
         arguments=["--network"] if network else [],
         parameters=[LaunchConfiguration("params_file"), parameters],
         output="screen",
+        prefix=_PREFIX,
         on_exit=Shutdown(),
     )
 
 
-def rviz(view: str, namespace: object = NAMESPACE, simulated: bool = True) -> Node:
+def simulator(context: LaunchContext, names: Iterable[str]) -> Action:
+    """Return the simulator's launch file, with only these of the arguments, and no RViz."""
+    values = {name: context.launch_configurations[name] for name in names}
+    return GroupAction(
+        [IncludeLaunchDescription(str(SHARE / "launch" / "sim.launch.py"))],
+        forwarding=False,
+        launch_configurations=values | {"rviz": "false"},
+    )
+
+
+def joystick(topic: str) -> list[Action]:
+    """Return the nodes that, with `joy:=true`, turn a game controller into Twists on `topic`."""
+    return [
+        Node(
+            package=package,
+            executable=executable,
+            name=package,
+            namespace=NAMESPACE,
+            parameters=[str(SHARE / "config" / "joystick.yaml")],
+            remappings=[("cmd_vel", topic)],
+            prefix=_PREFIX,
+            condition=IfCondition(LaunchConfiguration("joy")),
+        )
+        for package, executable in (("joy", "joy_node"), ("teleop_twist_joy", "teleop_node"))
+    ]
+
+
+def rviz(view: str, namespace: object = NAMESPACE, simulated: bool = True, frame: str = "") -> Node:
     return Node(
         package="rviz2",
         executable="rviz2",
         namespace=namespace,
-        arguments=["-d", str(SHARE / "rviz" / view)],
+        arguments=["-d", str(SHARE / "rviz" / view), *(["-f", frame] if frame else [])],
         parameters=[{"use_sim_time": simulated}],
         remappings=[("/tf", "tf"), ("/tf_static", "tf_static"), ("/clock", "clock")],
+        prefix=_PREFIX,
         condition=IfCondition(LaunchConfiguration("rviz")),
     )

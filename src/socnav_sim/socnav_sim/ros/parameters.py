@@ -1,7 +1,7 @@
 """The simulator's parameters: one model gives their defaults, limits and descriptions."""
 
 from collections.abc import Collection, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, StrictBool, StrictInt, StrictStr
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 
 from socnav_sim.errors import SocNavError
 from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import Model, count, number
+from socnav_sim.scenario.fields import Model, choice, count, number
 from socnav_sim.scenario.quantities import MAX_PEOPLE, MAX_ROBOTS
 from socnav_sim.worlds import MAX_SEED
 
@@ -49,6 +49,12 @@ class Settings(Model):
     )
     external_localization: StrictBool = Field(
         False, description="Leave the map, map -> odom and initialpose to AMCL or SLAM"
+    )
+    people: Annotated[Literal["both", "tracks", "detections", "none"], choice] = Field(
+        "both", description="What the robot's own sensors report of people"
+    )
+    goal_after_goal: StrictBool = Field(
+        False, description="Send a policy node one goal after another on goal_pose"
     )
 
 

@@ -14,13 +14,15 @@ from socnav_sim.errors import UsageError
 
 
 class Interruption:
-    """Ctrl-C or SIGTERM. Under launch one Ctrl-C arrives twice, and must not break the shutdown."""
+    """Ctrl-C, SIGTERM or a lost terminal. A second one, as under launch, lets the shutdown be."""
 
     def __init__(self) -> None:
         self.requested = False
         self.immediate = True  # raise KeyboardInterrupt, for work that cannot watch `requested`
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._handle)
+        if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(signal.SIGHUP, self._handle)
 
     def _handle(self, *_: Any) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # which, unlike a handler, lasts through exit

@@ -1,10 +1,11 @@
 """What can be done to a running world, by a service, a tool of RViz or the window alike."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from rclpy.node import Node
 
-from socnav_sim.errors import UsageError
+from socnav_sim.errors import PlacementError, UsageError
 from socnav_sim.ros.commands import CommandInput, SideNode
 from socnav_sim.ros.conversions import Velocity
 from socnav_sim.ros.frames import Pose2D
@@ -12,6 +13,7 @@ from socnav_sim.ros.live import LiveWorld
 from socnav_sim.ros.parameters import Parameters, Settings
 from socnav_sim.ros.recipe import Recipe
 from socnav_sim.ros.topics import Topics
+from socnav_sim.ros.tour import Tour
 
 MOST_TICKS = 30_000  # in one call, during which nothing else is served
 _NO_CHANGE = Recipe()
@@ -41,7 +43,9 @@ class Session:
         self.inputs = [
             CommandInput(node, side, f"{robot.prefix}cmd_vel", world) for robot in world.robots
         ]
-        self.topics = Topics(node, world, localised)
+        self.topics = Topics(node, world, localised, self.settings.people)
+        touring = world.robots if self.settings.goal_after_goal else []
+        self._tours = {robot.index: Tour(node, robot) for robot in touring}
 
     @property
     def settings(self) -> Settings:
@@ -60,7 +64,7 @@ class Session:
         stepped = self.world.tick(self._commands())
         self.topics.robots_moved()
         if stepped:
-            self.topics.sensors_read()
+            self._stepped()
 
     def step(self, ticks: int, commands: Sequence[Velocity]) -> None:
         """Advance by `ticks`, or with 0 to the end of the step. Publish each step and the end."""
@@ -73,14 +77,14 @@ class Session:
         if commands and not ticks:
             self.world.step([commands])
             self.topics.robots_moved()
-            self.topics.sensors_read()
+            self._stepped()
             return
         for left in reversed(range(ticks or self.world.sim.ticks_per_step)):
             stepped = self.world.tick([commands] if commands else self._commands())
             if stepped or not left:
                 self.topics.robots_moved()
             if stepped:
-                self.topics.sensors_read()
+                self._stepped()
                 if not ticks:
                     return
                 if self._stopping():
@@ -105,11 +109,16 @@ class Session:
         self._recipe = recipe
         for each in self.inputs:
             each.stop()
+        for tour in self._tours.values():
+            tour.restart()
         self.topics.episode_started()
 
-    def set_goal(self, robot: int, pose: Pose2D) -> None:
+    def set_goal(self, robot: int, pose: Pose2D, heard: bool = False) -> None:
+        """Set a goal, which was `heard` if it came on `goal_pose`."""
         self.world.robots[robot].set_goal(pose.x, pose.y)
         self.topics.goal_changed(robot)
+        if robot in self._tours:
+            self._tours[robot].take_goal(heard)
 
     def place_robot(self, robot: int, pose: Pose2D) -> None:
         self.world.robots[robot].place(pose)
@@ -120,6 +129,13 @@ class Session:
     def add_human(self, pose: Pose2D) -> None:
         self.world.sim.add_human(pose.x, pose.y)
         self.topics.world_edited()
+
+    def _stepped(self) -> None:
+        self.topics.sensors_read()
+        for robot, tour in self._tours.items():
+            if tour.wants_another_goal():
+                with suppress(PlacementError):  # the next step draws again
+                    self.set_goal(robot, Pose2D(*tour.choose_goal(self.topics.grid)))
 
     def _commands(self) -> list[list[Velocity]]:
         self._side.poll()

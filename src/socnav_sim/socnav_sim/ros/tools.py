@@ -31,7 +31,7 @@ def listen_to_tools(node: Node, session: Session, robot: LiveRobot, prefix: str)
         PoseStamped,
         "goal_pose",
         lambda message: pose_of(message.pose),
-        partial(session.set_goal, robot.index),
+        partial(session.set_goal, robot.index, heard=True),
     )
     listen(
         PointStamped,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import PoseArray, PoseStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
@@ -58,7 +58,7 @@ class WorldTopics:
 class RobotTopics:
     """The topics and the TF tree of one robot."""
 
-    def __init__(self, node: Node, robot: LiveRobot, localised: bool) -> None:
+    def __init__(self, node: Node, robot: LiveRobot, localised: bool, people: str) -> None:
         self._robot, self._localised, prefix = robot, localised, robot.prefix
 
         def outlet(kind: type, topic: str, build: Callable[[LiveRobot], Any]) -> Outlet:
@@ -69,9 +69,17 @@ class RobotTopics:
 
         self.tf = Outlet(node, TFMessage, f"{prefix}tf", self._transforms, qos.TRANSFORMS)
         self.odom = outlet(Odometry, "odom", partial(conversions.fill_odometry, Odometry()))
+        reports = {
+            "tracks": (Humans, crowd.tracks_message),
+            "detections": (PoseArray, crowd.detections_message),
+        }
         self.readings = [
             outlet(LaserScan, "scan", partial(conversions.fill_scan, LaserScan())),
-            outlet(Humans, "tracks", crowd.tracks_message),
+            *(
+                outlet(kind, topic, build)
+                for topic, (kind, build) in reports.items()
+                if people in (topic, "both")
+            ),
             outlet(Episode, "episode", partial(conversions.fill_episode, Episode())),
         ]
         self._goal, self._profile = latched(PoseStamped, "goal"), latched(RobotProfile, "profile")
@@ -113,10 +121,10 @@ class Topics:
     receive, so a fast simulation sends only the latest of them, at a rate that an eye can use.
     """
 
-    def __init__(self, node: Node, world: LiveWorld, localised: bool) -> None:
+    def __init__(self, node: Node, world: LiveWorld, localised: bool, people: str) -> None:
         self._world = world
         self._crowd, self._scene = crowd.CrowdFrames(), Scene(world)
-        self._robots = [RobotTopics(node, robot, localised) for robot in world.robots]
+        self._robots = [RobotTopics(node, robot, localised, people) for robot in world.robots]
         prefixes = dict.fromkeys(["", *(robot.prefix for robot in world.robots)])
         self._views = [WorldTopics(node, world, prefix, localised) for prefix in prefixes]
         self._trees = [robot.tf for robot in self._robots]
@@ -171,7 +179,7 @@ class Topics:
         for tree in self._trees:
             tree.send(partial(self._crowd.transforms, self._world))
         if self._scenery_is_old:
-            self._markers.send(partial(self._scene.scenery, self._grid))
+            self._markers.send(partial(self._scene.scenery, self.grid))
         self._markers.send()
         self._picture_is_old = self._scenery_is_old = False
 
@@ -191,7 +199,7 @@ class Topics:
                 outlet.send()
         for view in self._views:
             if view.map is not None and view.map_has_only_viewers():
-                view.map.publish(map_message(self._grid))
+                view.map.publish(map_message(self.grid))
 
     def _overview(self) -> TFMessage:
         """Return the root's tree of several robots: the true pose of each."""
@@ -205,7 +213,7 @@ class Topics:
     def _send_layout(self) -> None:
         message = conversions.obstacles_message(self._world)
         self.layout_sent_at = self._world.now
-        self._grid = rasterise(self._world.sim)
+        self.grid = rasterise(self._world.sim)
         solids = [each for each in message.obstacles if each.size.y]  # not a map's outline
         transforms = [
             transform_message(
@@ -224,5 +232,5 @@ class Topics:
             view.obstacles.publish(message)
             view.tf_static.publish(TFMessage(transforms=view.links + transforms))
             if view.map is not None:
-                view.map.publish(map_message(self._grid))
+                view.map.publish(map_message(self.grid))
         self._scenery_is_old = True

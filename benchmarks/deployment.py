@@ -1,0 +1,269 @@
+"""A policy's success over a slow and lossy link, beside its success in process.
+
+    python benchmarks/deployment.py --policy office --goals 200
+
+The simulator, the policy node and the guard are processes on DDS. This one relays between the
+first and the other two, and scores as `socnav eval --live` does. Simulated time advances only when
+both nodes have handled all that they were sent, so the machine's speed and load do not matter.
+"""
+
+# ruff: noqa: E402
+import argparse
+import os
+import random
+import struct
+import time
+from collections import deque
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
+
+from socnav_cli import runtime
+
+runtime.activate()
+runtime.keep_discovery_local()
+
+from geometry_msgs.msg import PoseArray, PoseStamped, Twist
+from nav_msgs.msg import OccupancyGrid, Odometry
+from rcl_interfaces.srv import GetParameterTypes
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import LaserScan
+from socnav_msgs.msg import GuardStatus, Humans, RobotProfile
+from socnav_msgs.srv import Step
+from std_msgs.msg import Empty
+from std_srvs.srv import SetBool
+from tf2_msgs.msg import TFMessage
+
+from socnav_cli.commands.deploy import PARAMETER_FILE, deployment
+from socnav_cli.commands.nodes import shipped_arguments
+from socnav_cli.processes import Job, started
+from socnav_rl.evaluate import statistics
+from socnav_rl.evaluate.episodes import Run, play
+from socnav_rl.evaluate.navigation import NavigationArena
+from socnav_rl.policies.choice import resolve
+from socnav_rl.ros.bridge.plant import Wish, accepted
+from socnav_rl.ros.link import Link
+from socnav_rl.ros.scoring import LiveArena
+from socnav_sim import load_scenario
+from socnav_sim.ros import qos
+from socnav_sim.ros.conversions import nanoseconds_of, stamp_of
+from socnav_sim.scenario.blueprint import tick_plan
+from socnav_sim.scenario.loading import changed
+
+PEOPLE = {"tracks": Humans, "detections": PoseArray, "none": None}
+LATCHED = {"tf_static": TFMessage, "profile": RobotProfile, "map": OccupancyGrid}
+PATIENCE = 120.0  # seconds; the first start compiles
+TICKS_TO_GIVE_UP = 2  # after which the nodes have stopped waiting for a lost scan
+
+
+class Timeless(Link):
+    """Nothing grows stale while the simulator waits."""
+
+    def now(self) -> float:
+        return 0.0
+
+
+class Relay:
+    """Delays and drops readings on their way to the nodes, and commands on their way back.
+
+    Goals and latched topics are only delayed, since DDS would send them again. The base holds its
+    last command. Times are simulated nanoseconds.
+    """
+
+    def __init__(
+        self, link: Link, plant: str, robot: str, people: str, options: argparse.Namespace
+    ) -> None:
+        self._link, self._delay, self._loss = link, round(options.delay * 1e9), options.loss
+        self._latest: dict[str, bytes] = {}
+        self._outlets: dict[str, Any] = {}
+        readings = {"tf": TFMessage, "odom": Odometry, people: PEOPLE[people], "scan": LaserScan}
+        self._readings = [topic for topic, kind in readings.items() if kind]
+        for topic, kind in (readings | LATCHED | {"goal_pose": PoseStamped}).items():
+            if kind is not None:
+                profile = qos.LATCHED if topic in LATCHED else qos.STREAM
+                source = f"{plant}/{'orders' if topic == 'goal_pose' else topic}"
+                link.subscribe(kind, source, profile, partial(self._keep, topic), raw=True)
+                self._outlets[topic] = link.advertise(kind, f"{robot}/{topic}", profile)
+        for topic, kind in (("clock", Clock), ("cancel_goal", Empty)):
+            self._outlets[topic] = link.advertise(kind, f"{robot}/{topic}", qos.STREAM)
+        link.subscribe(Twist, f"{robot}/cmd_vel", qos.STREAM, self._on_command)
+        link.subscribe(GuardStatus, f"{robot}/guard/status", qos.STREAM, self._on_status)
+        self._step = link.node.create_client(Step, f"{plant}/step")
+        self._pause = link.node.create_client(SetBool, f"{plant}/pause")
+        self._barriers = [
+            link.node.create_client(GetParameterTypes, f"{robot}/{node}/get_parameter_types")
+            for node in ("policy", "guard")
+        ]
+        self._inward: deque[tuple[int, dict[str, bytes]]] = deque()
+        self._outward: deque[tuple[int, Twist]] = deque()
+        self._command, self._status, self._chance = Twist(), GuardStatus(), random.Random(0)
+        self._now = self._clock = 0
+        self._command_survives = True
+        self._tick = self._ticks = 1
+
+    def connect(self, tick: float, ticks_per_step: int) -> None:
+        """Take over the simulator's time, and run it, losing nothing, until the nodes are ready."""
+        self._tick, self._ticks = round(tick * 1e9), ticks_per_step
+        clients = self._pause, self._step, *self._barriers
+        self._await(lambda: all(each.service_is_ready() for each in clients), "the services")
+        self._await(lambda: self._latest.keys() >= {*self._readings, *LATCHED}, "the simulator")
+        outlets = self._outlets.values()
+        self._await(lambda: all(each.get_subscription_count() for each in outlets), "the nodes")
+        self._link.call(self._pause, SetBool.Request(data=True))
+        self._now = nanoseconds_of(self._link.call(self._step, Step.Request()).stamp)
+
+        def run(seconds: float) -> None:
+            time.sleep(seconds)
+            self.advance(lossless=True)
+
+        self._link.wait_until(lambda: None if self._status.ready else self._status.detail, run)
+
+    def begin(self, seed: int) -> None:
+        """Go over to an episode that the simulator has just begun, and wait for its goal."""
+        self._await(lambda: "goal_pose" in self._latest, "a goal")
+        self._now, self._command = _stamp("goal_pose", self._latest["goal_pose"]), Twist()
+        self._outlets["cancel_goal"].publish(Empty())
+        self._settle()
+        self._inward.clear()
+        self._outward.clear()
+        self._chance.seed(seed)
+
+    def advance(self, lossless: bool = False) -> None:
+        """Pass on what is due, let the nodes answer, and run the simulator for a step."""
+        self._await(self._has_readings, "the step's readings")
+        sent = {each: self._latest[each] for each in self._readings if lossless or self._survives()}
+        for topic in (*LATCHED, "goal_pose"):
+            if topic in self._latest:
+                sent[topic] = self._latest.pop(topic)
+        self._inward.append((self._now + self._delay, sent))
+
+        self._set_clock(self._now)
+        arrived = self._inward.popleft()[1] if self._inward[0][0] <= self._now else {}
+        for topic, message in arrived.items():
+            if topic not in self._readings:
+                self._settle()  # a goal must not overtake its map, nor that the robot's new pose
+            self._outlets[topic].publish(message)
+        self._settle()
+        if "scan" not in arrived:
+            self._set_clock(self._now + TICKS_TO_GIVE_UP * self._tick)
+            self._settle()
+        self._drive(self._now + self._ticks * self._tick)
+
+    def _drive(self, end: int) -> None:
+        while self._now < end:
+            while self._outward and self._outward[0][0] <= self._now:
+                self._command = self._outward.popleft()[1]
+            until = min(self._outward[0][0], end) if self._outward else end
+            ticks = -((self._now - until) // self._tick)
+            request = Step.Request(ticks=ticks % self._ticks, commands=[self._command])
+            reply = accepted(self._link.call(self._step, request), self._step)
+            self._now += ticks * self._tick
+        self._now = nanoseconds_of(reply.stamp)
+
+    def _set_clock(self, nanoseconds: int) -> None:
+        # One draw serves all the commands of an instant, whose number the wall clock can affect.
+        self._clock, self._command_survives = nanoseconds, self._survives()
+        self._outlets["clock"].publish(Clock(clock=stamp_of(nanoseconds)))
+
+    def _settle(self) -> None:
+        """A node answers a service only when it has handled all that came before."""
+        for barrier in self._barriers:
+            self._link.call(barrier, GetParameterTypes.Request())
+        self._link.take()
+
+    def _has_readings(self) -> bool:
+        return all(_stamp(topic, self._latest[topic]) >= self._now for topic in self._readings)
+
+    def _survives(self) -> bool:
+        return self._chance.random() >= self._loss
+
+    def _await(self, condition: Any, what: str) -> None:
+        def listen(seconds: float) -> None:
+            self._link.await_messages(seconds)
+            self._link.take()
+
+        self._link.wait_until(lambda: None if condition() else f"no sign of {what}", listen)
+
+    def _keep(self, topic: str, message: bytes) -> None:
+        if topic != "tf" or b"human_" not in message:  # no robot has the people's true frames
+            self._latest[topic] = message
+
+    def _on_command(self, command: Twist) -> None:
+        if self._command_survives:
+            self._outward.append((self._clock + self._delay, command))
+
+    def _on_status(self, status: GuardStatus) -> None:
+        self._status = status
+
+
+def _stamp(topic: str, message: bytes) -> int:
+    """Read the first stamp of a serialised message, which costs far less than all of it."""
+    seconds, nanoseconds = struct.unpack_from("<iI", message, 8 if topic == "tf" else 4)
+    return seconds * 10**9 + nanoseconds
+
+
+def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Run:
+    plant, robot = (f"/{name}_{people}_{os.getpid()}" for name in ("plant", "robot"))
+    world = {"scenario": options.scenario, "people": people}
+    simulator = shipped_arguments("simulator.yaml", plant), world, {"windowed": False}
+    arguments = [*shipped_arguments(PARAMETER_FILE, robot), "-p", "use_sim_time:=true"]
+    arguments += ["--log-level", options.log_level]
+    overrides = {"policy": options.policy, "people": people, "extra_delay": 2 * options.delay}
+    nodes = deployment(arguments, overrides)
+    jobs = [Job("simulator", "socnav_sim.ros.simulator", *simulator)]
+    jobs += [job for job in nodes if job.name != "brake"]  # which keeps the wall clock's time
+    with ExitStack() as stack:
+        stack.enter_context(started(jobs))
+        link = stack.enter_context(closing(Link("relay", "", False, {}, PATIENCE)))
+        relay = Relay(link, plant, robot, people, options)
+        scoring = Timeless("scoring", plant, False, {"goal_pose": "orders"}, PATIENCE)
+        arena = LiveArena(stack.enter_context(closing(scoring)), Wish(randomise=False))
+        ticks, tick = tick_plan(load_scenario(options.scenario))
+        relay.connect(tick, ticks)
+
+        def act() -> None:
+            if arena.fresh[0]:
+                relay.begin(int(arena.seeds[0]))
+            relay.advance(lossless=arena.fresh[0])  # the robot has just been carried elsewhere
+
+        return play(arena, act, seeds)
+
+
+def in_process(people: str, seeds: range, options: argparse.Namespace) -> Run:
+    scenario = load_scenario(options.scenario, randomise=False)
+    if people == "none":
+        scenario = changed(scenario, "tracker", range=0)
+    arena = NavigationArena(scenario, min(len(seeds), 64), threads=1)
+    return play(arena, resolve(options.policy).enter(arena), seeds)
+
+
+def describe(run: Run) -> str:
+    success, collisions, timeouts, seconds = (
+        statistics.estimate(run.figures[name][None]).mean
+        for name in ("success_rate", "collision_rate", "timeout_rate", "navigation_time")
+    )
+    return f"success {success:.1%}, contact {collisions:.1%}, late {timeouts:.1%}, {seconds:.1f} s"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--policy", default="office")
+    parser.add_argument("--scenario", default="office")
+    parser.add_argument("--people", nargs="+", choices=PEOPLE, default=list(PEOPLE))
+    parser.add_argument("--goals", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0, help="of the first goal's episode")
+    parser.add_argument("--delay", type=float, default=0.1, help="seconds each way; whole steps")
+    parser.add_argument("--loss", type=float, default=0.1, help="share of messages, each way")
+    parser.add_argument("--log-level", default="error", help="of the policy node and the guard")
+    options = parser.parse_args()
+    seeds = range(options.seed, options.seed + options.goals)
+    for people in options.people:
+        near, far = in_process(people, seeds, options), over_the_link(people, seeds, options)
+        successes = (run.figures["success_rate"][None] for run in (far, near))
+        gap = [100 * value for value in statistics.difference(*successes, share=True)[:3]]
+        print(f"People: {people}\n  in process: {describe(near)}\n  over the link: {describe(far)}")
+        print("  difference: {:+.1f} points (95%: {:+.1f} to {:+.1f})".format(*gap), flush=True)
+
+
+if __name__ == "__main__":
+    main()

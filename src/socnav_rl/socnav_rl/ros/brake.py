@@ -1,0 +1,94 @@
+"""The brake: it stops the base if the guard dies or hangs, as some bases hold their last command.
+
+It starts beside the guard, since a node started afterwards would take seconds to find the base.
+"""
+
+import signal
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from typing import Any
+
+from socnav_msgs.msg import GuardStatus
+
+from socnav_rl.ros.link import Mailbox
+from socnav_rl.ros.wheels import Wheels
+from socnav_sim.ros import qos
+from socnav_sim.ros.process import Interruption, open_node
+
+SILENCE = 0.4  # seconds on the wall clock; the guard reports every 0.1
+
+_GLANCE = 0.05
+_ZEROS_FOR = 0.3  # seconds, so that a lossy link cannot lose them all
+_HANDS_OFF = ("yielding", "shutdown")  # states in which no command of the guard's is in force
+_NOT_KNOWN_YET = "_NODE_NAMESPACE_UNKNOWN_", "_NODE_NAME_UNKNOWN_"
+_COMMAND_TYPES = {"geometry_msgs/msg/Twist": "twist", "geometry_msgs/msg/TwistStamped": "stamped"}
+
+
+class Brake:
+    """Publishes on `cmd_vel` in the guard's own type, and never anything but zeros."""
+
+    def __init__(self, mailbox: Mailbox) -> None:
+        self._mailbox = mailbox
+        self._wheels: Wheels | None = None
+        self._status: GuardStatus | None = None  # the latest, while it may need undoing
+        self._heard_at = 0.0
+        mailbox.subscribe(GuardStatus, "guard/status", qos.ANY_STREAM, self._on_status)
+
+    def watch(self) -> None:
+        """Wait for a moment, and stop the base if the guard has fallen silent."""
+        self._mailbox.await_messages(_GLANCE)
+        now = time.monotonic()
+        self._mailbox.take()
+        if self._status is not None and now - self._heard_at > SILENCE and self.apply():
+            self._mailbox.node.get_logger().error("The guard fell silent, so the base is stopped")
+
+    def apply(self) -> bool:
+        """Stop the base, unless the guard had let go of it. Return whether zeros were sent."""
+        status, self._status = self._status, None
+        if status is None or self._wheels is None:
+            return False
+        for _ in range(round(_ZEROS_FOR / _GLANCE)):
+            self._wheels.stop(status.header.frame_id)
+            time.sleep(_GLANCE)
+        self._wheels.flush()
+        return True
+
+    def _on_status(self, status: GuardStatus) -> None:
+        self._status = None if status.dry_run or status.state in _HANDS_OFF else status
+        self._heard_at = time.monotonic()
+        if self._wheels is None and (command_type := self._guards_command_type()):
+            self._wheels = Wheels(self._mailbox, command_type)
+            self._mailbox.node.get_logger().info("Ready: stops the base if the guard dies")
+        if self._wheels is not None:
+            self._wheels.deafness()  # which connects
+
+    def _guards_command_type(self) -> str | None:
+        reports, commands = (
+            self._mailbox.node.get_publishers_info_by_topic(self._mailbox.name(topic))
+            for topic in ("guard/status", "cmd_vel")
+        )
+        guards = {(each.node_namespace, each.node_name) for each in reports} - {_NOT_KNOWN_YET}
+        own = (each for each in commands if (each.node_namespace, each.node_name) in guards)
+        return next((_COMMAND_TYPES.get(each.topic_type) for each in own), None)
+
+
+def main() -> None:
+    run(sys.argv, {})
+
+
+def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
+    """Watch until interrupted, and then stop the base too: the guard's death may be the cause."""
+    for number in (signal.SIGTSTP, signal.SIGQUIT):  # a terminal's keys that halt the guard
+        signal.signal(number, signal.SIG_IGN)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        interruption = Interruption()
+        node = stack.enter_context(
+            open_node("brake", arguments, overrides, start_parameter_services=False)
+        )
+        brake = Brake(stack.enter_context(closing(Mailbox(node, {}))))
+        stack.callback(brake.apply)
+        interruption.immediate = False
+        while not interruption.requested:
+            brake.watch()

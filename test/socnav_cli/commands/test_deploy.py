@@ -1,0 +1,122 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from socnav_cli.commands.deploy import reach
+
+YARD = """
+walls: [{points: [[-3, -3], [3, -3], [3, 3], [-3, 3], [-3, -3]]}]
+people: [{position: [-2, 2]}]
+robot: {start: [-1, 0], yaw: 0, goal: [1, 0]}
+"""
+
+
+@pytest.fixture
+def yard(tmp_path):
+    (tmp_path / "yard.yaml").write_text(YARD)
+    return tmp_path / "yard.yaml"
+
+
+def read_until(process, *phrases):
+    output = ""
+    for line in process.stderr:
+        output += line
+        if all(phrase in output for phrase in phrases):
+            return output
+    pytest.fail(output)
+
+
+def child(process, module):
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return next(
+        int(each) for each in children if module in Path(f"/proc/{each}/cmdline").read_text()
+    )
+
+
+def test_the_simulator_runs_a_policy_goal_after_goal_until_ctrl_c(
+    ros, spawn, socnav, policy_file, yard
+):
+    flags = "--scenario", yard, "--namespace", "toured", "--real-time-factor", 3, "--headless"
+    process = spawn(socnav, "sim", "--policy", policy_file(), *flags, stderr=subprocess.PIPE)
+    read_until(process, "Reached goal at (1.00, 0.00)", "[toured.policy]: Goal 2:")
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=30)[1]
+    assert process.returncode == 0
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
+
+
+def test_a_killed_guard_ends_everything_and_stops_a_base_that_holds_its_command(
+    spawn, spawn_python, socnav, policy_file, repository, make_node, spin_until
+):
+    from geometry_msgs.msg import PoseStamped
+    from nav_msgs.msg import Odometry
+    from socnav_msgs.msg import GuardStatus
+
+    from socnav_sim.ros import qos
+
+    robot = (repository / "test/socnav_rl/ros/standalone_robot.py").read_text()
+    spawn_python(f"import sys; sys.argv[1:] = ['held']\n{robot}")
+    flags = "--robot", "turtlebot4", "--namespace", "held", "--ros-args", "-r", "scan:=base_scan"
+    process = spawn(socnav, "deploy", "--policy", policy_file(), *flags, stderr=subprocess.PIPE)
+    node, speeds, goal = make_node(namespace="held"), [0.0], PoseStamped()
+    goal.header.frame_id, goal.pose.position.x = "chassis", 50.0
+    goals = node.create_publisher(PoseStamped, "goal_pose", 1)
+    read_until(process, "policy]: Ready", "brake]: Ready")
+
+    def nudge(status):
+        if status.ready and status.state != "driving":
+            goals.publish(goal)
+
+    node.create_subscription(GuardStatus, "guard/status", nudge, qos.COMMANDS)
+    node.create_subscription(
+        Odometry, "odom", lambda m: speeds.append(m.twist.twist.linear.x), qos.ANY_STREAM
+    )
+    spin_until(lambda: speeds[-1] > 0.2)
+    os.kill(child(process, "guard"), signal.SIGKILL)
+    spin_until(lambda: speeds[-1] == 0)
+    assert process.communicate(timeout=30)[1].endswith("The guard died (Killed)\n")
+    assert process.returncode == 1
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
+
+
+def test_a_refused_policy_file_ends_the_start_with_the_reason(ros, spawn, socnav, policy_file):
+    policy = policy_file(drive="holonomic")
+    flags = "--policy", policy, "--robot", "turtlebot3", "--namespace", "refused"
+    process = spawn(socnav, "deploy", *flags, stderr=subprocess.PIPE)
+    reason = process.communicate(timeout=600)[1].splitlines()[-1]
+    assert reason.startswith(str(policy)) and "holonomic" in reason
+    assert process.returncode == 2
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
+
+
+def test_a_policy_arrives_by_bare_detections_over_a_slow_and_lossy_link(
+    ros, spawn, repository, policy_file, yard
+):
+    flags = "--policy", policy_file(), "--scenario", yard, "--goals", 3, "--people", "detections"
+    script = repository / "benchmarks/deployment.py"
+    output = spawn(sys.executable, script, *flags, stdout=subprocess.PIPE).communicate(None, 600)[0]
+    near, far = map(float, re.findall(r"success 100.0%.* ([\d.]+) s", output))
+    assert 0.1 < far - near < 1  # the link's delay, and little else
+
+
+@pytest.mark.parametrize(
+    ("environment", "words"),
+    [
+        ({}, "domain 0, on the whole network"),
+        (
+            {"ROS_DOMAIN_ID": "7", "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"},
+            "7, on this computer",
+        ),
+        ({"ROS_DISCOVERY_SERVER": "robot:11811"}, "through ROS_DISCOVERY_SERVER=robot:11811"),
+    ],
+)
+def test_it_says_where_it_looks_for_the_robot(environment, words):
+    assert words in reach(environment)

@@ -1,0 +1,21 @@
+import shutil
+import subprocess
+import time
+
+import pytest
+
+
+@pytest.mark.skipif(not shutil.which("ros2"), reason="needs a sourced ROS 2 with launch")
+def test_the_launch_file_drives_the_simulator_and_leaves_nothing_when_killed(spawn, policy_file):
+    arguments = "sim:=true rviz:=false namespace:=deployed robot:=turtlebot4 humans:=2"
+    command = "ros2", "launch", "socnav_rl", "deploy.launch.py", *arguments.split()
+    launch = spawn(*command, f"policy:={policy_file()}", stdout=subprocess.PIPE)
+    assert any("[deployed.guard]: driving" in line for line in launch.stdout)
+    launch.kill()
+    launch.wait()
+    group = "pgrep", "--pgroup", str(launch.pid), "--runstates", "R,S,D,T"
+    for _ in range(300):
+        if subprocess.run(group, stdout=subprocess.DEVNULL, check=False).returncode:
+            return
+        time.sleep(0.1)
+    pytest.fail("nodes outlived the launch")
