@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
 from launch.action import Action
@@ -17,8 +18,6 @@ from socnav_sim.ros.parentage import ending_with_parent
 
 SHARE = Path(get_package_share_directory("socnav_sim"))
 NAMESPACE = LaunchConfiguration("namespace")
-
-_PREFIX = " ".join(ending_with_parent()) or None
 
 
 def declare(parameters: Mapping[str, str], options: Mapping[str, tuple[str, str]]) -> list[Action]:
@@ -57,15 +56,14 @@ def main_node(
     network = not simulated or is_on(context, "network")
     if not network:
         keep_discovery_local(context.environment)  # for every node that starts after this too
-    return Node(
-        package=package,
-        executable=executable,
+    return _node(
+        package,
+        executable,
         name=executable,  # or a section for this node in the file would win over `parameters`
         namespace=namespace,
         arguments=["--network"] if network else [],
         parameters=[LaunchConfiguration("params_file"), parameters],
         output="screen",
-        prefix=_PREFIX,
         on_exit=Shutdown(),
     )
 
@@ -83,14 +81,13 @@ def simulator(context: LaunchContext, names: Iterable[str]) -> Action:
 def joystick(topic: str) -> list[Action]:
     """Return the nodes that, with `joy:=true`, turn a game controller into Twists on `topic`."""
     return [
-        Node(
-            package=package,
-            executable=executable,
+        _node(
+            package,
+            executable,
             name=package,
             namespace=NAMESPACE,
             parameters=[str(SHARE / "config" / "joystick.yaml")],
             remappings=[("cmd_vel", topic)],
-            prefix=_PREFIX,
             condition=IfCondition(LaunchConfiguration("joy")),
         )
         for package, executable in (("joy", "joy_node"), ("teleop_twist_joy", "teleop_node"))
@@ -98,13 +95,19 @@ def joystick(topic: str) -> list[Action]:
 
 
 def rviz(view: str, namespace: object = NAMESPACE, simulated: bool = True, frame: str = "") -> Node:
-    return Node(
-        package="rviz2",
-        executable="rviz2",
+    return _node(
+        "rviz2",
+        "rviz2",
         namespace=namespace,
         arguments=["-d", str(SHARE / "rviz" / view), *(["-f", frame] if frame else [])],
         parameters=[{"use_sim_time": simulated}],
         remappings=[("/tf", "tf"), ("/tf_static", "tf_static"), ("/clock", "clock")],
-        prefix=_PREFIX,
         condition=IfCondition(LaunchConfiguration("rviz")),
+    )
+
+
+def _node(package: str, executable: str, **options: Any) -> Node:
+    prefix = " ".join(ending_with_parent()) or None
+    return Node(
+        package=package, executable=executable, exec_name=executable, prefix=prefix, **options
     )
