@@ -82,9 +82,9 @@ class Stage:
     def close(self):
         self.link.close()
 
-    def connect(self, processes):
+    def connect(self):
         def complaint():
-            assert all(process.poll() is None for process in processes)
+            assert all(process.poll() is None for process in self.processes)
             self.link.take()
             lacking = [
                 t for t, each in self.publishers.items() if not each.get_subscription_count()
@@ -148,7 +148,8 @@ class Stage:
         """Publish how things stand, and wait until both nodes have dealt with it."""
         robot, now = self.robot, self.now
         link = transform_message(MAP, ODOM, now, SITE @ robot.map_to_odom)
-        self.send("tf", TFMessage(transforms=[link]))
+        wheels = transform_message(ODOM, BASE, now, robot.odometry)
+        self.send("tf", TFMessage(transforms=[link, wheels]))
         odometry = conversions.fill_odometry(Odometry(), robot)
         odometry.header, odometry.child_frame_id = header(ODOM, now), BASE
         self.send("odom", odometry)

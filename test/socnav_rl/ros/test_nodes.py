@@ -3,10 +3,11 @@
 import array
 import itertools
 import math
+import os
 import runpy
-import signal
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -50,7 +51,13 @@ def follower(policy_file):
 
 
 @pytest.fixture(scope="module")
-def nodes(follower):
+def log(tmp_path_factory):
+    with (tmp_path_factory.mktemp("nodes") / "log").open("a+") as log:
+        yield log
+
+
+@pytest.fixture(scope="module")
+def nodes(follower, log):
     def start(name, *parameters):
         code = (
             "from socnav_cli import runtime; runtime.activate()\n"
@@ -58,19 +65,22 @@ def nodes(follower):
         )
         arguments = ["--params-file", str(CONFIG / "deploy.yaml"), "-r", "__ns:=/staged"]
         arguments += [word for each in ("use_sim_time:=true", *parameters) for word in ("-p", each)]
-        return subprocess.Popen([sys.executable, "-c", code, "--ros-args", *arguments])
+        command = [sys.executable, "-u", "-c", code, "--ros-args", *arguments]
+        environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
+        return subprocess.Popen(command, env=environment, stdout=log, stderr=log)
 
     with closing(STAGE["Stage"]("staged")) as stage:
-        processes = [start("policy", f"policy:={follower}"), start("guard")]
+        stage.processes = start("policy", f"policy:={follower}"), start("guard")
         try:
-            stage.connect(processes)
+            stage.connect()
             yield stage
-            for process in processes:
-                process.send_signal(signal.SIGINT)
-            assert [process.wait(30) for process in processes] == [0, 0]
         finally:
-            for process in processes:
-                process.kill()
+            for process in stage.processes:
+                process.terminate()
+            for process in stage.processes:
+                process.wait(30)
+            log.seek(0)
+            print(log.read())
 
 
 @pytest.fixture
@@ -139,14 +149,14 @@ FAULTS = {
     "TF lost": ("tf", lost, "policy_waiting"),
     "TF frozen": ("tf", frozen(), "policy_waiting"),
     "TF NaN": ("tf", setting("transform.translation.x", math.nan), "policy_waiting"),
+    "odometry other than TF's": ("odom", setting("pose.pose.position.x", 3.0), "policy_waiting"),
     "tracker lost": ("tracks", lost, "policy_waiting"),
     "tracker frozen": ("tracks", frozen(), "policy_waiting"),
 }
 
 
-def test_it_stays_put_and_falls_silent_until_a_goal_is_given(stage):
+def test_it_stays_put_until_a_goal_is_given(stage):
     assert stays_put(stage) and stage.status.state == "no_goal"
-    assert stays_put(stage, 0.2) and stage.status.ready
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -216,10 +226,26 @@ def test_after_an_emergency_stop_only_a_new_goal_moves_the_robot(driving):
     assert driving.run(1, lambda: driving.command[0] > 0) < 1
 
 
-def test_a_goal_can_be_cancelled(driving):
+def test_a_goal_that_is_nowhere_or_too_far_stops_the_robot_and_is_named(driving):
+    driving.send_goal(math.nan, 0)
+    driving.settle()
+    assert driving.command == STOP
+    driving.send_goal(9e7, 0)
+    assert stays_put(driving, 0.2) and "the limit is 1000" in driving.status.detail
+
+
+def test_a_cancelled_goal_brings_a_burst_of_zeros_and_then_silence(driving):
     driving.send("cancel_goal", Empty())
     driving.settle()
-    assert driving.command == STOP and stays_put(driving, 0.2)
+    assert driving.command == STOP and stays_put(driving)
+
+    def complaint():
+        driving.forget()
+        end = time.monotonic() + 0.2
+        driving.run(60, lambda: time.monotonic() > end)
+        return "it still sends" if driving.heard["cmd_vel"] else None
+
+    driving.link.wait_until(complaint, lambda _: None)
 
 
 def test_a_clock_that_stands_still_stops_the_robot(driving):
@@ -338,7 +364,7 @@ def mapped(tmp_path):
 
 
 def test_observations_and_commands_equal_the_environments(nodes, mapped, follower):
-    """It comes last, since a map cannot be taken back."""
+    """It comes late, since a map cannot be taken back."""
     runner, pilot, laser = load_policy(follower), mapped.pilot, (0.12, -0.04)
     pilot.senses["laser_x"], pilot.senses["laser_y"] = laser
 
@@ -366,3 +392,20 @@ def test_observations_and_commands_equal_the_environments(nodes, mapped, followe
             break
     assert expected[:, -1].any() and expected[:, SIZE - 60].any()  # it met something, and people
     np.testing.assert_allclose(seen, expected[:, :-1], atol=1e-3)
+
+
+def test_nothing_has_been_compiled_or_loaded_since_the_nodes_were_ready(nodes, log):
+    log.seek(0)
+    before, _, after = log.read().rpartition("Ready:")
+    assert "[cache] data" in before and "[cache]" not in after
+
+
+def test_the_guard_stops_the_robot_within_half_a_second_of_the_policy_nodes_death(nodes, mapped):
+    """It comes last."""
+    nodes.enter(mapped.sim)
+    nodes.send_goal()
+    assert nodes.run(3, lambda: nodes.command[0] > 0.1) < 3
+    nodes.processes[0].kill()
+    del nodes.barriers[0]
+    assert nodes.run(1, lambda: nodes.status.state == "policy_silent") <= 0.5
+    assert nodes.command == STOP and stays_put(nodes)

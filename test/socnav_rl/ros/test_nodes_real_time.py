@@ -1,21 +1,25 @@
 """The nodes on the wall clock, as they die and start again, against `standalone_robot.py`."""
 
+import array
 import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
-from nav_msgs.msg import Odometry
+from nav_msgs.msg import OccupancyGrid, Odometry
 from rcl_interfaces.srv import GetParameters
 from socnav_msgs.msg import GuardStatus
-from std_msgs.msg import Bool, String
+from std_msgs.msg import Bool, Empty, Float32MultiArray, String
 
 from socnav_rl.policies.card import PolicyError
+from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.link import Link
 from socnav_rl.ros.policy import node as policy_node
+from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim.resources import CONFIG
 from socnav_sim.ros import qos
 
@@ -33,6 +37,7 @@ class Lab:
             Odometry, "odom", qos.ANY_STREAM, lambda m: self.speeds.append(m.twist.twist.linear.x)
         )
         self.goals = link.advertise(PoseStamped, "goal_pose", qos.LATCHED)
+        self.cancellations = link.advertise(Empty, "cancel_goal", qos.STREAM)
         self.orders = link.advertise(String, "stage", qos.STREAM)
 
     def spawn(self, code, *arguments):
@@ -76,7 +81,10 @@ class Lab:
                 sent_at = time.monotonic()
             return moving(status, speed)
 
+        self.cancellations.publish(Empty())
+        self.wait(lambda status, speed: status.ready and status.state != "driving" and speed == 0)
         self.orders.publish(String(data="home"))
+        self.watch(0.2)
         self.wait(nudge)
 
     def await_standstill(self):
@@ -114,6 +122,27 @@ def test_the_guard_stops_a_base_that_holds_its_command_when_the_policy_node_is_k
     lab.nodes["policy"] = lab.start("policy")
     lab.wait(lambda status, _: status.ready)
     assert not any(lab.watch(0.5))  # although the last goal is still latched
+
+
+def test_a_new_map_is_surveyed_in_mid_drive_and_a_useless_one_is_done_without(lab):
+    maps, ways = lab.link.advertise(OccupancyGrid, "map", qos.LATCHED), []
+    lab.link.subscribe(Float32MultiArray, "policy/observation", qos.STREAM, ways.append)
+    cells = np.zeros((60, 700), np.int8)
+    cells[15:45, 100] = 100
+    grid = OccupancyGrid(data=array.array("b", cells.tobytes()))
+    grid.header.frame_id, grid.info.resolution = "wheels", 0.1
+    (grid.info.height, grid.info.width), grid.info.origin.position.y = cells.shape, -8.0
+
+    def looks_aside():
+        own = view_of(np.array(ways[-1].data), observation_layout(64, 10)).way
+        return abs(own["ahead_sin"] - own["goal_sin"]) > 0.3
+
+    lab.set_off(lambda status, _: status.state == "driving")
+    maps.publish(grid)
+    lab.wait(lambda *_: ways and looks_aside())
+    grid.info.width = 1
+    maps.publish(grid)
+    lab.wait(lambda status, _: not looks_aside() and status.state == "driving")
 
 
 def test_the_guard_loads_no_neural_network_and_serves_its_parameters(lab):
@@ -155,6 +184,9 @@ def test_a_dry_run_shows_commands_and_has_no_publisher_for_them(lab):
     lab.nodes["guard"] = lab.start("guard", "dry_run:=true")
     lab.set_off(lambda status, _: status.dry_run and status.command.linear.x > 0.2)
     assert not any(lab.watch(0.3)) and not lab.link.offered("cmd_vel")
+    lab.nodes["policy"].send_signal(signal.SIGINT)
+    lab.wait(lambda status, _: status.state != "driving" and not status.command.linear.x)
+    assert lab.nodes["policy"].wait(20) == 0
 
 
 @pytest.mark.parametrize(

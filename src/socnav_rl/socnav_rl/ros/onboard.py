@@ -23,6 +23,7 @@ STALE = 0.5  # seconds; a TurtleBot 3's scans can pause for 0.4
 
 _TRAIL = 200  # odometry messages kept, to find where a scan was taken
 _DISORDER = 0.25e9  # nanoseconds by which one message may overtake another
+_DISCORD = 0.3  # metres or radians
 _FASTEST, _FARTHEST = 100.0, 1e8  # of a velocity and a position that odometry can mean
 
 
@@ -47,9 +48,10 @@ class Onboard:
         self._arrivals: dict[str, float] = {}
         self._trail: deque[tuple[int, Pose2D]] = deque(maxlen=_TRAIL)
         self._start, self._scanned = Pose2D(), 0
-        self.tf = Transforms(link)
-        link.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry)
+        # Topics are taken in this order, so all that was sent before a scan is taken with it.
         link.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan)
+        link.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry)
+        self.tf = Transforms(link)
 
     @property
     def stamp(self) -> int:
@@ -96,6 +98,19 @@ class Onboard:
         if any(map(self._link.offered, silent)):
             return f"nothing new and usable arrives on {names}; the publisher stalled or died"
         return f"nobody publishes {names}; is the robot or simulator running in this domain?"
+
+    def discord(self) -> str | None:
+        """Say so if TF follows another odometry, such as a filter's: the map would lie askew."""
+        stamp = self.tf.stamp(self.odom_frame, self.base)
+        if stamp is None or abs(stamp - self.stamp) > _DISORDER:
+            return None
+        x, y, yaw = self.reckoned(stamp).inverse() @ self.tf.pose(self.odom_frame, self.base)
+        if max(math.hypot(x, y), abs(yaw)) < _DISCORD:
+            return None
+        return (
+            f"{self._link.name('odom')} and TF disagree on where {self.base!r} is; remap `odom` to "
+            "the odometry that TF follows, such as odometry/filtered"
+        )
 
     def date(self, stamp: int) -> int:
         """Return when a message that has just come was made: now, if its clock is another."""

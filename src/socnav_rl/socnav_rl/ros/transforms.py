@@ -1,6 +1,7 @@
 """TF, with the time at which each of its links last arrived."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -56,6 +57,13 @@ class Transforms:
             return False
         above = self._ancestry(base.removeprefix("/"))
         return all(joint.static for joint in chain if joint in above)
+
+    def stamp(self, parent: str, child: str) -> int | None:
+        """Return the stamp of the transform between two frames, if there is one that moves."""
+        with suppress(GraphError):
+            chain = self._chain(parent, child)
+            return max((joint.stamp for joint in chain if not joint.static), default=None)
+        return None
 
     def mount(self, parent: str, child: str) -> Mount:
         transform = self.lookup(parent, child)

@@ -61,16 +61,18 @@ class Guard:
 
     def __init__(self, station: Station, settings: Settings) -> None:
         self._station, self._settings = station, settings
+        # Wishes are taken first, so that the scan that led to one is taken with it.
+        station.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_wish)
         self._body, self._governor = Body(station, settings), Governor()
         self._warden, self._zeros = Warden(settings.timeout, settings.patience), Zeros()
         self._onboard, self._reports = Onboard(station, settings.timeout), Reports(station.node)
         self._wheels = None
         if not settings.dry_run:
             self._wheels = Wheels(station, settings.command_type, self._on_rival)
-        self._verdict, self._told = Verdict("", ""), ()
+        self._verdict = Verdict("", "")
+        self._told: object = None
         self._goal, self._asked, self._free_at = 0, False, 0.0
         self._sighted: tuple[Any, bool] = None, False
-        station.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_wish)
         station.subscribe(Twist, "joy_vel", qos.ANY_STREAM, self._on_joystick)
         # No one profile hears a best-effort button, gets a lost message again, and an earlier one.
         for profile in (qos.ANY_STREAM, qos.STREAM, qos.ALL_LATCHED):
@@ -79,9 +81,9 @@ class Guard:
     def act(self) -> None:
         """Decide on what has arrived, and on what has not."""
         now, last = self._station.now(), self._verdict
-        deafness = self._wheels and self._wheels.deafness()
+        deafness = None if self._wheels is None else self._wheels.deafness()
         self._verdict = verdict = self._warden.judge(now, self._fault(deafness))
-        if verdict.state == "estop" != last.state:
+        if verdict.state == "estop" and last.state != "estop":
             self._zeros.renew()
         elif verdict.state == "yielding":
             self._zeros.give_way()
@@ -90,7 +92,8 @@ class Guard:
         if verdict.velocity is None:
             self._stop(heard=not deafness)
         elif self._asked or last.velocity is None or self._governor.overdue(self._robots_time):
-            commanded = self._drive(verdict.velocity)
+            self._drive(verdict.velocity)
+            commanded = True
         self._asked = False
         self._report(now, commanded)
 
@@ -136,7 +139,7 @@ class Guard:
             self._sighted = scan, bool((np.frombuffer(scan.ranges, np.float32) > 0).any())
         return None if self._sighted[1] else f"{self._station.name('scan')} has no valid range"
 
-    def _drive(self, wished: Velocity) -> bool:
+    def _drive(self, wished: Velocity) -> None:
         onboard, profile, clock = self._onboard, self._body.profile, self._onboard.clock
         assert profile is not None
         robots, age = onboard.robots(profile, onboard.odom_frame), (clock - onboard.present) / 1e9
@@ -144,7 +147,6 @@ class Guard:
         if self._wheels is not None:
             self._wheels.send(self._governor.command, onboard.base, clock)
         self._zeros.note_driving()
-        return True
 
     def _stop(self, heard: bool) -> None:
         onboard = self._onboard

@@ -22,6 +22,7 @@ from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_sim.engine.state import Array
 from socnav_sim.ros.conversions import Velocity
 
+_FARTHEST_GOAL = 1000.0  # metres; the planner's time grows with the distance
 _PLAN_TOLERANCE = 0.6  # metres from the goal at which a plan may end; Nav2's planners allow 0.5
 
 
@@ -52,7 +53,8 @@ class Navigator:
         if self.goal is None:
             self.people.excuse()
         try:
-            return self.onboard.silence() or self._prepare(profile) or self.people.silence()
+            lack = self.onboard.silence() or self._misplacement()
+            return lack or self._prepare(profile) or self.people.silence()
         except GraphError as error:
             return str(error)
 
@@ -62,7 +64,10 @@ class Navigator:
         robots = self.onboard.robots(profile, self.world)
         robot = robots[0, 0]
         robot["goal_x"], robot["goal_y"] = goal = self.onboard.locate(self.goal, self.world)
-        robot["arrived"] = math.dist(goal, (robot["x"], robot["y"])) <= profile.goal_radius
+        distance = math.dist(goal, (robot["x"], robot["y"]))
+        if distance > _FARTHEST_GOAL:
+            raise GraphError(f"the goal is {distance:.0f} m away; the limit is {_FARTHEST_GOAL:g}")
+        robot["arrived"] = distance <= profile.goal_radius
         robot["tracker_range"] = self.people.source is not None
         return robots
 
@@ -77,16 +82,20 @@ class Navigator:
         pilot.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
         return out[0, 0]
 
-    def _prepare(self, profile: RobotProfile) -> str | None:
-        onboard, floor, world = self.onboard, self.floor, self.world
-        frames = [(onboard.base, onboard.latest["scan"].header.frame_id)]
-        frames.append((world, onboard.odom_frame))
+    def _misplacement(self) -> str | None:
+        """Pin a new goal, and check the transforms that a step needs."""
+        onboard, world, odom = self.onboard, self.world, self.onboard.odom_frame
+        laser, fixed = onboard.latest["scan"].header.frame_id, {world}
+        onboard.tf.require_fresh(onboard.base, laser, onboard.stale_after)
         if self.goal is not None:
             self.goal = onboard.pinned(self.goal, world)
-            frames.append((world, self.goal.frame or onboard.odom_frame))
-        for parent, child in frames:
-            onboard.tf.require_fresh(parent, child, onboard.stale_after)
+            fixed.add(self.goal.frame or odom)
+        for frame in sorted(fixed):
+            onboard.tf.require_fresh(frame, odom, onboard.stale_after)
+        return None if fixed == {odom} else onboard.discord()
 
+    def _prepare(self, profile: RobotProfile) -> str | None:
+        onboard, floor, world = self.onboard, self.floor, self.world
         if self._setting_out or floor.outdated(profile.route_clearance):
             x, y = onboard.robots(profile, world)[["x", "y"]].item()
             if self._setting_out:

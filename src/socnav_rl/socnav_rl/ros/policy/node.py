@@ -86,7 +86,8 @@ class Driver:
         self._guard: GuardStatus | None = None
         self._order: PoseStamped | Empty | None = None
         self._afresh = True
-        self._told, self._told_at, self._acted_at = (), -math.inf, time.monotonic()
+        self._told: object = None
+        self._told_at, self._acted_at = -math.inf, time.monotonic()
         self._wishes = station.advertise(Wish, "policy/wish", qos.STREAM)
         station.subscribe(GuardStatus, "guard/status", qos.ANY_STREAM, self._on_status)
         station.subscribe_surely(PoseStamped, "goal_pose", self._on_order)
