@@ -182,6 +182,8 @@ def test_the_reason_shows_in_diagnostics_and_rviz(driving):
     assert diagnosis.level == DiagnosticStatus.ERROR and "/staged/scan" in diagnosis.message
     assert "/staged/scan" in driving.heard["guard/markers"][-1].markers[0].text
     assert {"goal", "people"} <= {each.ns for each in driving.heard["policy/markers"][0].markers}
+    (erasure,) = driving.heard["policy/markers"][-1].markers
+    assert (erasure.action, erasure.ns) == (erasure.DELETEALL, "")
 
 
 def test_a_silent_detector_stops_the_robot_but_a_later_goal_does_without(nodes):

@@ -55,4 +55,5 @@ class Reports:
 
 
 def _erasure() -> MarkerArray:
-    return MarkerArray(markers=[Marker(ns="all", action=Marker.DELETEALL)])
+    """With an `ns`, RViz would delete only the markers that have it."""
+    return MarkerArray(markers=[Marker(action=Marker.DELETEALL)])
