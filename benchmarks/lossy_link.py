@@ -1,6 +1,6 @@
 """A policy's success over a slow and lossy link, beside its success in process.
 
-    python benchmarks/deployment.py --policy office --goals 200
+    python benchmarks/lossy_link.py --policy office --goals 200
 
 The simulator, the policy node and the guard are processes on DDS. This one relays between the
 first and the other two, and scores as `socnav eval --live` does. Simulated time advances only when
