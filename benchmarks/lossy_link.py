@@ -229,8 +229,9 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Run
         return play(arena, act, seeds)
 
 
-def in_process(people: str, seeds: range, options: argparse.Namespace) -> Run:
+def in_process(people: str, seeds: range, options: argparse.Namespace, delay: float = 0.0) -> Run:
     scenario = load_scenario(options.scenario, randomise=False)
+    scenario = changed(scenario, "robot", delay=scenario.robot.delay + delay)
     if people == "none":
         scenario = changed(scenario, "tracker", range=0)
     arena = NavigationArena(scenario, min(len(seeds), 64), threads=1)
@@ -261,7 +262,10 @@ def main() -> None:
         near, far = in_process(people, seeds, options), over_the_link(people, seeds, options)
         successes = (run.figures["success_rate"][None] for run in (far, near))
         gap = [100 * value for value in statistics.difference(*successes, share=True)[:3]]
-        print(f"People: {people}\n  in process: {describe(near)}\n  over the link: {describe(far)}")
+        delayed = in_process(people, seeds, options, 2 * options.delay)
+        print(f"People: {people}\n  in process: {describe(near)}")
+        print(f"  in process, with the link's delay: {describe(delayed)}")
+        print(f"  over the link: {describe(far)}")
         print("  difference: {:+.1f} points (95%: {:+.1f} to {:+.1f})".format(*gap), flush=True)
 
 

@@ -103,7 +103,7 @@ def test_a_policy_arrives_by_bare_detections_over_a_slow_and_lossy_link(
     flags = "--policy", policy_file(), "--scenario", yard, "--goals", 3, "--people", "detections"
     script = repository / "benchmarks/lossy_link.py"
     output = spawn(sys.executable, script, *flags, stdout=subprocess.PIPE).communicate(None, 600)[0]
-    near, far = map(float, re.findall(r"success 100.0%.* ([\d.]+) s", output))
+    near, _, far = map(float, re.findall(r"success 100.0%.* ([\d.]+) s", output))
     assert 0.1 < far - near < 1  # the link's delay, and little else
 
 
