@@ -1,10 +1,10 @@
 """Where a run's figures go: the terminal, TensorBoard and, if asked for, Comet."""
 
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
+from time import monotonic, time
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
@@ -63,10 +63,10 @@ class _Progress:
         self._task = self.bar.add_task("", total=total, completed=first)
         self._total, self._first = total, first
         self._rates: dict[str, float] = {}
-        self._began = self._printed = time.monotonic()
+        self._began = self._printed = monotonic()
 
     def show(self, step: int, values: dict[str, float]) -> None:
-        now = time.monotonic()
+        now = monotonic()
         self._rates |= {name: values[name] for name in _SHOWN if name in values}
         parts = [f"{_SHOWN[name]} {rate:.1%}" for name, rate in self._rates.items()]
         if step > self._first and now > self._began:
@@ -100,6 +100,6 @@ class _Events:
         self._write(Event(step=step, summary=Summary(value=scalars)))
 
     def _write(self, event: Event) -> None:
-        event.wall_time = time.time()
+        event.wall_time = time()
         with writing(self._path), self._path.open("ab") as file:
             RecordWriter(file).write(event.SerializeToString())

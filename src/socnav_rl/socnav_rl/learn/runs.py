@@ -110,7 +110,7 @@ class Run:
             return None
         except OSError as error:
             raise RunError(f"{path}: cannot be read: {error.strerror}") from None
-        except (pickle.PickleError, zipfile.BadZipFile, RuntimeError, LookupError, TypeError):
+        except (pickle.PickleError, zipfile.BadZipFile, KeyError, RuntimeError, ValueError):
             raise RunError(f"{path}: is damaged, or not a checkpoint of SocNav") from None
 
 
@@ -128,10 +128,11 @@ def _write(path: Path, content: bytes) -> None:
         write_atomically(path, content)
 
 
-def _unpickle(content: bytes) -> Any:
+def _unpickle(content: bytes) -> dict[str, Any]:
     if zipfile.ZipFile(io.BytesIO(content)).testzip():  # torch itself ignores the checksums
         raise zipfile.BadZipFile
-    return torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    saved = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
+    return saved if isinstance(saved, dict) else {}
 
 
 def _check_version(path: Path, version: Any) -> None:

@@ -28,7 +28,7 @@ def _count(text: str) -> int:
     found = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?(?:e\d\d?)?)([kMG]?)", text.replace("_", ""))
     count = Decimal(found[1]) * _MULTIPLES[found[2]] if found else 0
     if not 1 <= count <= _MOST_STEPS or count % 1:
-        raise UsageError(f"--steps: expected 1 to 1000G, such as 500k or 2.5M, got {text!r}")
+        raise typer.BadParameter(f"expected 1 to 1000G, such as 500k or 2.5M, got {text!r}")
     return int(count)
 
 
