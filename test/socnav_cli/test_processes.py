@@ -20,6 +20,11 @@ def running(pid):
         return False
 
 
+def has_joined_dds(pid):
+    files = [each for each in Path(f"/proc/{pid}/fd").iterdir() if int(each.name) > 2]
+    return any("socket" in os.path.realpath(each) for each in files)
+
+
 @pytest.mark.parametrize(
     ("send", "number", "status"),
     [
@@ -29,14 +34,12 @@ def running(pid):
     ],
 )
 def test_however_the_parent_ends_the_nodes_end_quietly(
-    spawn_python, node, spin_until, send, number, status
+    spawn_python, spin_until, send, number, status
 ):
-    topics = "/a/guard/status", "/b/guard/status"
-    spin_until(lambda: not any(map(node.count_subscribers, topics)))
     parent = spawn_python(TWO_NODES, stderr=subprocess.PIPE)
-    spin_until(lambda: all(map(node.count_subscribers, topics)))
-    children = Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text().split()
-    assert len(children) == 2
+    listing = Path(f"/proc/{parent.pid}/task/{parent.pid}/children")
+    spin_until(lambda: sum(map(has_joined_dds, listing.read_text().split())) == 2)
+    children = listing.read_text().split()
     send(parent.pid, number)
     assert parent.communicate(timeout=30)[1] == ""
     assert parent.returncode == status

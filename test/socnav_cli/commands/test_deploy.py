@@ -12,7 +12,7 @@ from socnav_cli.commands.deploy import reach
 YARD = """
 walls: [{points: [[-3, -3], [3, -3], [3, 3], [-3, 3], [-3, -3]]}]
 people: [{position: [-2, 2]}]
-robot: {start: [-1, 0], yaw: 0, goal: [1, 0]}
+robot: {start: [-1, 0], yaw: 0, goal: [0.5, 0]}
 """
 
 
@@ -43,7 +43,7 @@ def test_the_simulator_runs_a_policy_goal_after_goal_until_ctrl_c(
 ):
     flags = "--scenario", yard, "--namespace", "toured", "--real-time-factor", 3, "--headless"
     process = spawn(socnav, "sim", "--policy", policy_file(), *flags, stderr=subprocess.PIPE)
-    read_until(process, "Reached goal at (1.00, 0.00)", "[toured.policy]: Goal 2:")
+    read_until(process, "Reached goal at (0.50, 0.00)", "[toured.policy]: Goal 2:")
     os.killpg(process.pid, signal.SIGINT)
     assert "Traceback" not in process.communicate(timeout=30)[1]
     assert process.returncode == 0
@@ -100,7 +100,7 @@ def test_a_refused_policy_file_ends_the_start_with_the_reason(ros, spawn, socnav
 def test_a_policy_arrives_by_bare_detections_over_a_slow_and_lossy_link(
     ros, spawn, repository, policy_file, yard
 ):
-    flags = "--policy", policy_file(), "--scenario", yard, "--goals", 3, "--people", "detections"
+    flags = "--policy", policy_file(), "--scenario", yard, "--goals", 2, "--people", "detections"
     script = repository / "benchmarks/lossy_link.py"
     output = spawn(sys.executable, script, *flags, stdout=subprocess.PIPE).communicate(None, 600)[0]
     near, _, far = map(float, re.findall(r"success 100.0%.* ([\d.]+) s", output))

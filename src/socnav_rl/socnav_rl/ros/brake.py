@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from typing import Any
 
 from socnav_msgs.msg import GuardStatus
@@ -82,13 +82,13 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Watch until interrupted, and then stop the base too: the guard's death may be the cause."""
     for number in (signal.SIGTSTP, signal.SIGQUIT):  # a terminal's keys that halt the guard
         signal.signal(number, signal.SIG_IGN)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        interruption = Interruption()
+    interruption = Interruption()
+    interruption.immediate = False
+    with ExitStack() as stack:
         node = stack.enter_context(
             open_node("brake", arguments, overrides, start_parameter_services=False)
         )
         brake = Brake(stack.enter_context(closing(Mailbox(node, {}))))
         stack.callback(brake.apply)
-        interruption.immediate = False
         while not interruption.requested:
             brake.watch()
