@@ -10,6 +10,7 @@ from socnav_cli.commands.bridge import bridge
 from socnav_cli.commands.deploy import deploy
 from socnav_cli.commands.doctor import doctor
 from socnav_cli.commands.eval import evaluate
+from socnav_cli.commands.export import export
 from socnav_cli.commands.flags import ScriptCommand
 from socnav_cli.commands.peekaboo import peekaboo
 from socnav_cli.commands.play import play
@@ -56,6 +57,7 @@ app.command(context_settings=_ROS_ARGUMENTS)(deploy)
 app.command(cls=ScriptCommand)(play)
 app.add_typer(train, name="train")
 app.command("eval", cls=ScriptCommand)(evaluate)
+app.command()(export)
 app.command()(bench)
 app.command(context_settings=_ROS_ARGUMENTS)(doctor)
 

@@ -1,4 +1,4 @@
-"""The network that actor and critic share: the default one, or a user's own."""
+"""From features to a hidden vector: the default network, or a user's own."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,7 +6,6 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from socnav_rl.learn.recipe import Recipe
 from socnav_sim.errors import UsageError
 from socnav_sim.user_files import describe_failure, file_of, load_reference
 
@@ -37,18 +36,15 @@ class SetNetwork(nn.Module):
         return self.trunk(own)
 
 
-def make_network(recipe: Recipe, own: Tensor, entities: Tensor) -> tuple[nn.Module, int]:
-    """Return the recipe's network for features like these, and the width of its output."""
-    sizes = own.shape[1], entities.shape[2] if entities.shape[1] else 0
-    if recipe.network is None:
-        return SetNetwork(*sizes, recipe.entity_width, recipe.widths), recipe.widths[-1]
-    kind = load_reference(recipe.network)
+def user_network(reference: str, own: Tensor, entities: Tensor) -> nn.Module:
+    """Return the network of `FILE.py:NAME`, once it is seen to take features like these."""
+    kind = load_reference(reference)
     try:
-        network = kind(*sizes)
+        network = kind(own.shape[1], entities.shape[2])
         output = network(own, entities)
     except Exception as error:
-        raise UsageError(describe_failure(file_of(recipe.network), error)) from error
+        raise UsageError(describe_failure(file_of(reference), error)) from error
     is_table = isinstance(output, Tensor) and output.shape[:-1] == own.shape[:-1]
     if not (isinstance(network, nn.Module) and is_table):
-        raise UsageError(f"{recipe.network}: expected a torch module that returns (rows, floats)")
-    return network, output.shape[1]
+        raise UsageError(f"{reference}: expected a torch module that returns (rows, floats)")
+    return network

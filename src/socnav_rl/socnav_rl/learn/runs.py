@@ -35,7 +35,7 @@ class _TakenError(RunError):
 class Run:
     """A folder that only this process writes in, until the `with` block ends."""
 
-    def __init__(self, folder: Path, recipe: dict[str, Any], lock: Any) -> None:
+    def __init__(self, folder: Path, recipe: dict[str, Any], lock: Any = None) -> None:
         self.folder, self.recipe, self._lock = folder, recipe, lock
         self.recipe_path, self.policy_path = folder / _RECIPE, folder / _POLICY
 
@@ -54,13 +54,19 @@ class Run:
         raise AssertionError
 
     @classmethod
-    def resume(cls, folder: Path) -> "Run":
-        """Take over the folder of a run that has stopped."""
+    def read(cls, folder: Path) -> "Run":
+        """Return a run only to `load` from, which may be training."""
         path = folder / _RECIPE
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on a name that is too long)
             raise RunError(f"{folder}: is not a run's folder: it has no {_RECIPE}")
         recipe = read_yaml(path)
         _check_version(path, recipe.pop("version", None))
+        return cls(folder, recipe)
+
+    @classmethod
+    def resume(cls, folder: Path) -> "Run":
+        """Take over the folder of a run that has stopped."""
+        recipe = cls.read(folder).recipe
         with writing(folder):
             run = cls(folder, recipe, _lock(folder))
             for leftover in folder.glob(".*.partial"):  # of a save that was killed

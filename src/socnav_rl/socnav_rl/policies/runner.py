@@ -141,6 +141,9 @@ class Runner:
             if noise is None:
                 noise = self.generator.random(np.shape(given["action_mask"]))
             given = {**given, "noise": np.clip(noise, _EDGE, 1 - _EDGE)}
+        if self.card.task == SOCNAVGYM and "walls" in given:  # unpadded, a kind may be missing
+            nothing = np.asarray(given["walls"])[..., :0]
+            given = {k: nothing for k, shape in self._inputs.items() if None in shape} | {**given}
         feed, batch = {}, None
         for name, shape in self._inputs.items():
             if name not in given:
@@ -155,7 +158,8 @@ class Runner:
     def _misfed(self, cause: str) -> PolicyError:
         hint = ""
         if self.card.task == SOCNAVGYM:
-            hint = "; call set_padded_observations(True), on the config that it was trained with"
+            padded = all(None not in shape for shape in self._inputs.values())
+            hint = f"; it needs set_padded_observations({padded}), and a config like its own"
         elif self.card.task == NAVIGATION:
             settings = self.card.settings
             hint = f"; it needs `task: {{sectors: {settings.sectors}, people: {settings.people}}}`"

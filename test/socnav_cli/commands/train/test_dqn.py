@@ -10,15 +10,9 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
-import torch
 import yaml
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from typer.testing import CliRunner
 
-from socnav_cli.main import app
 from socnav_rl.learn.dqn.agent import Agent
-from socnav_rl.learn.dqn.training import Trainer
-from socnav_rl.learn.runs import Run
 from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.policies.runner import load_policy
 from socnav_sim.errors import SocNavError
@@ -28,32 +22,8 @@ TINY = "{worlds: 8, entity_width: 8, widths: [8], minibatch: 8, evaluation_episo
 
 
 @pytest.fixture(autouse=True)
-def elsewhere(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def tiny(command):
     Path("tiny.yaml").write_text(TINY + "evaluations: 2, steps: 800}")
-    usual = torch.get_num_threads()
-    yield
-    torch.set_num_threads(usual)
-
-
-@pytest.fixture
-def no_export(monkeypatch):
-    monkeypatch.setattr(Trainer, "export", lambda *_: None)
-
-
-def command(words, status=0):
-    done = CliRunner().invoke(app, words.split(), catch_exceptions=False, prog_name="socnav")
-    assert done.exit_code == status, done.output
-    return done.output
-
-
-def curve(folder, name):
-    return [(each.step, each.value) for each in EventAccumulator(folder).Reload().Scalars(name)]
-
-
-def saved(folder):
-    with Run.resume(Path(folder)) as run:
-        return run.load()
 
 
 @pytest.fixture
@@ -74,7 +44,9 @@ def comet_ml(monkeypatch):
     logger.handlers[0].close()
 
 
-def test_the_original_command_gives_a_policy_for_eval_and_keeps_the_key_out(comet_ml):
+def test_the_original_command_gives_a_policy_for_eval_and_keeps_the_key_out(
+    command, curve, saved, comet_ml
+):
     output = command(
         f"train dqn -e=exp2_no_sngnn.yaml -r=mine -s=out -p=paper -a={KEY} -d=True "
         "--recipe tiny.yaml"
@@ -98,14 +70,14 @@ def test_the_original_command_gives_a_policy_for_eval_and_keeps_the_key_out(come
     assert KEY.encode() not in stored + f"{output}{logged}{options}".encode()
 
 
-def test_a_failure_of_comet_does_not_quote_the_key(comet_ml):
+def test_a_failure_of_comet_does_not_quote_the_key(command, comet_ml):
     comet_ml.start.side_effect = ValueError(KEY)
     with pytest.raises(SocNavError, match="Comet did not start") as raised:
         command(f"train dqn --recipe tiny.yaml -a={KEY}")
     assert KEY not in str(raised.value) and raised.value.__suppress_context__
 
 
-def test_a_seed_or_a_run_s_recipe_repeats_it_in_a_new_folder(no_export, comet_ml):
+def test_a_seed_or_a_run_s_recipe_repeats_it_in_a_new_folder(command, curve, no_export, comet_ml):
     os.environ["COMET_API_KEY"] = KEY
     command("train dqn -e exp3_no_sngnn -d=False --recipe tiny.yaml --steps 0.6k --seed 3 -r=a")
     command("train dqn --recipe runs/a/recipe.yaml -r=a")
@@ -118,14 +90,14 @@ def test_a_seed_or_a_run_s_recipe_repeats_it_in_a_new_folder(no_export, comet_ml
     comet_ml.start.assert_not_called()
 
 
-def test_ctrl_c_saves_a_checkpoint_and_says_how_to_go_on(no_export, monkeypatch):
+def test_ctrl_c_saves_a_checkpoint_and_says_how_to_go_on(command, saved, no_export, monkeypatch):
     def interrupt(agent):
-        if agent.num_timesteps == 600:
+        if agent.num_timesteps == 496:
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(Agent, "_on_step", interrupt)
     assert "socnav train dqn --resume out" in command("train dqn --recipe tiny.yaml -s=out", 130)
-    assert saved("out")["step"] == 608
+    assert saved("out")["step"] == 600
     with pytest.raises(SocNavError, match="--seed does not go with --resume"):
         command("train dqn --resume out --seed 1")
     with pytest.raises(SocNavError, match="trainer: it is 'dqn', not ppo"):
@@ -134,7 +106,9 @@ def test_ctrl_c_saves_a_checkpoint_and_says_how_to_go_on(no_export, monkeypatch)
         command("train dqn --recipe tiny.yaml -s=out")
 
 
-def test_a_killed_run_resumes_from_its_last_checkpoint(no_export, spawn, socnav):
+def test_a_killed_run_resumes_from_its_last_checkpoint(
+    command, curve, saved, no_export, spawn, socnav
+):
     Path("tiny.yaml").write_text(TINY + "evaluations: 4, steps: 2400}")
     process = spawn(socnav, "train", "dqn", "--recipe", "tiny.yaml", "-s=out")
     while not Path("out/checkpoint.pt").exists():
@@ -150,7 +124,7 @@ def test_a_killed_run_resumes_from_its_last_checkpoint(no_export, spawn, socnav)
 
 
 @pytest.mark.parametrize("steps", ["0", "-1", "1.5", "1e99", "2m", "nan"])
-def test_steps_are_a_whole_number_within_bounds(steps):
+def test_steps_are_a_whole_number_within_bounds(command, steps):
     assert "such as 500k or 2.5M" in command(f"train dqn --steps={steps}", 2)
 
 
@@ -165,7 +139,9 @@ def test_steps_are_a_whole_number_within_bounds(steps):
         ("", "stable_baselines3", "install the extra `train`"),
     ],
 )
-def test_a_mistake_gets_one_line_and_leaves_no_folder(words, missing, message, monkeypatch):
+def test_a_mistake_gets_one_line_and_leaves_no_folder(
+    command, words, missing, message, monkeypatch
+):
     Path("bad.yaml").write_text("minibach: 8")
     if missing:
         monkeypatch.setitem(sys.modules, missing, None)

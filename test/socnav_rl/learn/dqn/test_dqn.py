@@ -8,19 +8,12 @@ import yaml
 
 from socnav_rl.learn.dqn.networks import Transformer
 from socnav_rl.learn.dqn.recipe import recipe_for
-from socnav_rl.learn.dqn.training import Trainer
+from socnav_rl.learn.dqn.training import DQNTrainer
 from socnav_rl.learn.runs import Run, RunError
 from socnav_rl.learn.seeds import VALIDATION
 
 SMALL = {"worlds": 32, "entity_width": 16, "widths": [32], "stream_width": 32, "minibatch": 128}
 SMALL |= {"replay": 10_000, "evaluations": 1, "evaluation_episodes": 50}
-
-
-@pytest.fixture(autouse=True)
-def torch_s_threads():
-    usual = torch.get_num_threads()
-    yield
-    torch.set_num_threads(usual)
 
 
 def config(path, **env):
@@ -34,19 +27,19 @@ def config(path, **env):
 
 @pytest.fixture
 def trainer():
-    return Trainer(recipe_for("exp2_no_sngnn", SMALL), threads=1)
+    return DQNTrainer(recipe_for("exp2_no_sngnn", SMALL), threads=1)
 
 
 def test_it_learns_to_reach_goals(tmp_path, monkeypatch):
-    monkeypatch.setattr(Trainer, "export", lambda *_: None)  # the command's tests cover it
+    monkeypatch.setattr(DQNTrainer, "export", lambda *_: None)  # the command's tests cover it
     room = dict.fromkeys(["min_map_x", "max_map_x", "min_map_y", "max_map_y"], 6)
     file = config(tmp_path / "small.yaml", max_advance_robot=0.3, **room)
     brisk = {"steps": 20_000, "learning_rate": 0.005, "discount": 0.9, "return_steps": 3}
-    trainer = Trainer(recipe_for(file, SMALL | brisk), threads=1)
-    before = trainer.evaluate()["eval/success_rate"]
+    trainer = DQNTrainer(recipe_for(file, SMALL | brisk), threads=1)
+    before = trainer.evaluate()["success_rate"]
     with Run.create(tmp_path / "run", "", {}) as run:
         assert trainer.train(run)
-    after = trainer.evaluate()["eval/success_rate"]
+    after = trainer.evaluate()["success_rate"]
     assert before < 0.25 and after > 0.5
 
 
@@ -88,7 +81,7 @@ def test_a_checkpoint_restores_the_networks_and_adam_but_not_the_episodes(traine
     agent = trainer.agent
     first = agent.env.reset()
     agent.learn(70 * 32)
-    again = Trainer(trainer.recipe, agent.checkpoint(), threads=1).agent
+    again = DQNTrainer(trainer.recipe, agent.checkpoint(), threads=1).agent
     assert again.num_timesteps == 70 * 32
     torch.testing.assert_close(again.policy.state_dict(), agent.policy.state_dict())
     moments = [each.policy.optimizer.state_dict()["state"] for each in (again, agent)]
@@ -124,4 +117,4 @@ def test_a_reward_file_is_found_from_anywhere_and_must_be_finite(tmp_path, monke
     with Run.create(tmp_path / "run", "", {}) as run:
         monkeypatch.chdir(run.folder)
         with pytest.raises(RunError, match="NaN or infinity"):
-            Trainer(recipe, threads=1).train(run)
+            DQNTrainer(recipe, threads=1).train(run)

@@ -60,20 +60,18 @@ def dqn(
 ) -> None:
     """Train SocNavGym's dueling DQN on one of its configs; exp1_no_sngnn by default."""
     require_extra()
-    from socnav_rl.learn.dqn.recipe import Recipe
-    from socnav_rl.learn.dqn.training import Trainer
+    from socnav_rl.learn.dqn.training import DQNTrainer
+    from socnav_rl.learn.resuming import trainer_of
     from socnav_rl.learn.runs import Run
-    from socnav_sim.scenario.documents import validate
 
     log = comet_of(comet, api_key, name)
     if resume:
         with resumed(context, resume, "gpu", "name") as run:
-            chosen = validate(Recipe, run.recipe, str(run.recipe_path))
-            finished = Trainer(chosen, run.load(), threads, gpu).train(run, log)
+            finished = trainer_of(run, threads=threads, gpu=gpu).train(run, log)
     else:
         chosen = _recipe(scenario, recipe, transformer=_truth(transformer), steps=steps, seed=seed)
-        trainer = Trainer(chosen, None, threads, gpu)
-        with Run.create(out, name or f"dqn_{Path(chosen.config).stem}", chosen.model_dump()) as run:
+        trainer = DQNTrainer(chosen, None, threads, gpu)
+        with Run.create(out, name or f"dqn_{Path(chosen.config).stem}", chosen.plain) as run:
             finished = trainer.train(run, log)
     conclude(context, run, finished)
 

@@ -20,7 +20,7 @@ from socnav_cli.commands.train.flags import (
 )
 
 if TYPE_CHECKING:
-    from socnav_rl.learn.recipe import Recipe
+    from socnav_rl.learn.ppo.recipe import Recipe
 
 PPO_HELP = "Train a robot by PPO, on any scenario or SocNavGym config; office by default."
 MAPPO_HELP = "Train a team by PPO with a central critic: Peekaboo by default, or several robots."
@@ -57,19 +57,20 @@ def ppo(
     api_key: CometKey = None,
 ) -> None:
     require_extra()
+    from socnav_rl.learn.ppo.training import PPOTrainer
+    from socnav_rl.learn.resuming import trainer_of
     from socnav_rl.learn.runs import Run
-    from socnav_rl.learn.training import Trainer, trainer_of
 
     log = comet_of(comet, api_key)
     if resume:
         with resumed(context, resume) as run:
-            finished = trainer_of(run, threads).train(run, log)
+            finished = trainer_of(run, threads=threads).train(run, log)
     else:
         place = {"scenario": scenario, "map": floor, "humans": humans}
         place |= {"robot": robot, "robots": robots}
         changes = {"task": task, "network": network, "steps": steps, "seed": seed}
         chosen = _recipe(str(context.info_name), recipe, place, changes)
-        trainer = Trainer(chosen, threads)
+        trainer = PPOTrainer(chosen, threads=threads)
         with Run.create(out, chosen.name, chosen.plain) as run:
             finished = trainer.train(run, log)
     conclude(context, run, finished)
@@ -77,7 +78,7 @@ def ppo(
 
 def _recipe(trainer: str, name: str | None, place: dict[str, Any], changes: Any) -> "Recipe":
     """Return the named recipe, or the default one, with what the flags change."""
-    from socnav_rl.learn.recipe import Lesson, anchored, read_recipe, recipe_for, revised
+    from socnav_rl.learn.ppo.recipe import Lesson, anchored, read_recipe, recipe_for, revised
     from socnav_sim.scenario.documents import validate
 
     place = {key: value for key, value in place.items() if value is not None}

@@ -65,6 +65,10 @@ class Agent(DQN):
             except (RuntimeError, ValueError):
                 raise RunError("the checkpoint does not fit the recipe's network") from None
 
+    def _update_current_progress_remaining(self, num_timesteps: int, _: int) -> None:
+        """Follow the whole run, and not the one call of `learn`."""
+        super()._update_current_progress_remaining(num_timesteps, self._recipe.steps)
+
     def checkpoint(self) -> dict[str, Any]:
         return {"step": self.num_timesteps, "parameters": self.get_parameters()}
 

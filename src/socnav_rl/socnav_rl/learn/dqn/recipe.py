@@ -6,28 +6,24 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from socnav_rl.envs.socnavgym.custom import read_reward
+from socnav_rl.learn.plan import Plan, Rate, Width
 from socnav_rl.tasks.socnavgym.batch import load_config
 from socnav_sim import Scenario
 from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import Model, count, number
+from socnav_sim.scenario.fields import count, number
 from socnav_sim.scenario.loading import from_socnavgym
 from socnav_sim.scenario.quantities import Share
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
-
-Width = Annotated[int, count(1, 4096)]
 
 _USUAL_CONFIG = "exp1_no_sngnn"
 # Any reward but DSRNN's costs more than learning from it, so each step is replayed more often.
 _FOR_COSTLY_REWARDS = {"steps": 400_000, "worlds": 64}
 
 
-class Recipe(Model):
+class Recipe(Plan):
     """A step is one action in one world. After each step of all worlds comes one update."""
 
-    version: Annotated[int, count(1, 1)] = 1
     trainer: Literal["dqn"]
-    seed: Annotated[int, count(0, 2**32 - 1)] = 0
-    steps: Annotated[int, count(1, 10**12)] = 4_000_000
     worlds: Annotated[int, count(1, 4096)] = 256
 
     transformer: bool = False
@@ -38,16 +34,13 @@ class Recipe(Model):
 
     replay: Annotated[int, count(10_000, 2_000_000)] = 200_000
     minibatch: Annotated[int, count(1, 2**16)] = 256
-    learning_rate: Annotated[float, number("a rate", 1e-9, 1)] = 2e-3
+    learning_rate: Rate = 2e-3
     discount: Share = 0.98
     return_steps: Annotated[int, count(1, 100)] = 5
     reward_scale: Annotated[float, number("a factor", 1e-6, 1e6)] = 0.1
     target_period: Annotated[int, count(1, 10**6)] = 20  # updates
     exploration_share: Annotated[float, number("a share of the run", 1e-6, 1)] = 0.2
     final_exploration: Share = 0.02
-
-    evaluations: Annotated[int, count(1, 10_000)] = 10
-    evaluation_episodes: Annotated[int, count(1, 1_000_000)] = 200
 
     config: str  # a shipped one's name, or a file
     definition: dict[str, Any]  # its content, so that editing the file changes no run

@@ -6,9 +6,11 @@ from torch import Tensor
 
 from socnav_rl.learn.tasks.base import Batch, Features, Feedback, Sight
 from socnav_rl.tasks.choice import Task
+from socnav_rl.tasks.navigation.batch import NavigationTask
 from socnav_rl.tasks.navigation.observation import FRAMES, OWN, PERSON, WAY
 from socnav_sim.engine.state import Array
 
+_REDRAWS = 10  # so that one rare building with no room does not end a long run
 _FAR = 3.0  # metres, or seconds: what counts as 1
 _MANNERS = [f"reward_{term}" for term in ("personal_space", "intrusion", "in_the_way", "groups")]
 _HEAD_START = 0.7  # of the top speed, along the path
@@ -18,8 +20,10 @@ _MOTION = 4.0  # brings the change between two scans to the size of the other fe
 class NavigationBatch(Batch):
     """Each action is held for `hold` steps. A world restarts once all its robots have finished."""
 
-    def __init__(self, task: Task, hold: int = 1) -> None:
+    def __init__(self, task: Task, hold: int) -> None:
         self.task, self.rows, self._hold = task, task.finished.size, hold
+        if isinstance(task, NavigationTask):
+            task.redraws = _REDRAWS
 
     def reset(self, seed: int) -> Sight:
         task, observations = self.task, self.task.pilot.new_observations()
@@ -28,15 +32,16 @@ class NavigationBatch(Batch):
         return self._sight(observations)
 
     def step(self, actions: Array) -> tuple[Sight, Feedback]:
-        task, acted, over = self.task, ~self.task.finished.ravel(), self.task.finished.all(axis=1)
+        task, acted = self.task, ~self.task.finished.ravel()
+        over: Array = task.finished.all(axis=1)
         task.pilot.load_actions(actions, actions.shape)
         earlier = [task.step()[1] for _ in range(self._hold - 1)]
         observations, last = task.step(over)
+        ended = acted & task.finished.ravel()
 
         def total(*keys: str) -> Array:
             return np.sum([each[key].ravel() for each in (*earlier, last) for key in keys], axis=0)
 
-        ended = acted & task.finished.ravel()
         flags = total("terminated") > 0, total("is_success") > 0
         feedback = Feedback(total("reward"), total(*_MANNERS), acted, ended, *flags)
         return self._sight(observations), feedback
@@ -90,9 +95,7 @@ class NavigationFeatures(Features):
             parts += [forward, leftward]
             context = [forward, leftward]
         else:
-            now, *earlier = scan.chunk(FRAMES, dim=1)
-            changes = [(_MOTION * (now - frame)).clamp(-1, 1) for frame in earlier]
-            parts += [own, way[:, : WAY.index("goal_distance")], now, *changes]
+            parts += [own, 2 * way[:, : WAY.index("goal_distance")], *_surroundings(scan)]
             context = [cos, sin]
         columns = _encounter(x, y, vx, vy, gap, forward, leftward)
         entities = torch.stack([present, *columns, *(c.expand_as(x) for c in context)], dim=2)
@@ -106,11 +109,19 @@ class NavigationFeatures(Features):
             action = torch.stack([x, y, torch.zeros_like(x)], dim=1)
             return action / action.norm(dim=1, keepdim=True).clamp(min=1)
         sideways = [_HEAD_START * sin] if self.choices == 3 else []
-        return (choice + torch.stack([_HEAD_START * cos, *sideways, sin], dim=1)).clamp(-1, 1)
+        wish = choice + torch.stack([_HEAD_START * cos, *sideways, sin], dim=1)
+        return (1.1 * wish.tanh()).clamp(-1, 1)  # a hard limit would hide most of the exploring
 
 
 def _rotated(x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
     return cos * x - sin * y, sin * x + cos * y
+
+
+def _surroundings(scan: Tensor) -> list[Tensor]:
+    """Return what is near and how it has moved. Far clutter would drown the other features."""
+    now, *earlier = scan.chunk(FRAMES, dim=1)
+    changes = [(_MOTION * (now - frame)).clamp(-1, 1) for frame in earlier]
+    return [1.5 * now * now * now, *(0.5 * now.abs() * change for change in changes)]
 
 
 def _encounter(

@@ -17,14 +17,14 @@ class PeekabooBatch(Batch):
     """The critic sees the global state, and which agent it is valuing."""
 
     def __init__(self, game: Game) -> None:
-        self._game, self.rows, self._agents = game, game.agents.size, len(game.names)
+        self.game, self.rows, self._agents = game, game.agents.size, len(game.names)
 
     def reset(self, seed: int) -> Sight:
-        self._game.reset(seed)
+        self.game.reset(seed)
         return self._sight()
 
     def step(self, actions: Array) -> tuple[Sight, Feedback]:
-        game = self._game
+        game = self.game
         over = game.state.episodes["ending"] != PLAYING
         outcome = game.step(actions.reshape(game.worlds, self._agents, -1))
         if over.any():
@@ -35,7 +35,7 @@ class PeekabooBatch(Batch):
         return self._sight(), Feedback(rewards, np.zeros_like(rewards), *flags)
 
     def _sight(self) -> Sight:
-        observations, masks, states = self._game.sight
+        observations, masks, states = self.game.sight
         own = states[:, : AGENT_FLOATS * self._agents].reshape(self.rows, -1)
         seen = {
             "observation": observations.reshape(self.rows, -1),
@@ -56,4 +56,4 @@ class PeekabooFeatures(Features):
     def forward(self, observation: Tensor, action_mask: Tensor) -> tuple[Tensor, Tensor]:
         metres = observation[:, self._ray - 1 :: self._ray] * self._length
         own = torch.cat([observation, metres / _FAR, 1 / (0.5 + metres), action_mask], dim=1)
-        return own, own.new_zeros(own.shape[0], 0, 1)
+        return own, own.new_zeros(own.shape[0], 0, 0)

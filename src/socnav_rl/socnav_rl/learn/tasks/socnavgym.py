@@ -6,10 +6,13 @@ from torch import Tensor
 
 from socnav_rl.envs.socnavgym.vector import SocNavGymVectorEnv
 from socnav_rl.learn.tasks.base import Batch, Features, Feedback, Sight
-from socnav_rl.tasks.socnavgym.state import ROW
+from socnav_rl.policies.card import Shapes
+from socnav_rl.tasks.socnavgym.state import KINDS, ROBOT_ROW, ROW
 from socnav_sim.engine.state import Array
 from socnav_sim.scenario.fields import Model
 from socnav_sim.scenario.sections.task import Price
+
+LAYOUT: Shapes = {"robot": (ROBOT_ROW,), **dict.fromkeys(KINDS, (None,))}  # any number of each
 
 _FAR = 3.0  # metres: what counts as 1
 _WALLS = 3  # pieces that are shown; more would only say the same

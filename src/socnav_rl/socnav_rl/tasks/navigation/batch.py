@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from socnav_rl.tasks.modes import RESTART, SKIP, STEP
 from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_rl.tasks.navigation.terms import UserTerms
 from socnav_sim import Scenario, Simulation, load_scenario
-from socnav_sim.engine.state import Array
+from socnav_sim.engine.state import SOUND, Array
+from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario.loading import changed
 
 
@@ -44,6 +46,8 @@ class NavigationTask:
     finished stands still, with a zeroed outcome, until its world restarts.
     """
 
+    redraws = 0  # episodes that cannot be built to pass over, in a row, before that is an error
+
     def __init__(self, worlds: int = 1, threads: int | None = None, **arguments: Any) -> None:
         self.scenario = scenario = task_scenario(**arguments)
         self.sim = sim = Simulation(scenario, worlds, secrets.randbits(62), threads=threads)
@@ -65,7 +69,7 @@ class NavigationTask:
 
     def restart(self, chosen: NDArray[np.bool_], out: NDArray[np.float32]) -> None:
         """Start the next episode in the chosen worlds, and write their rows of `out`."""
-        self.sim.reset(worlds=chosen)
+        self._reset(chosen)
         self._conclude(np.where(chosen, np.uint8(RESTART), np.uint8(SKIP)), out)
 
     def step(
@@ -78,11 +82,18 @@ class NavigationTask:
         self.sim.step(self.pilot.limit())
         modes = np.full(self.worlds, STEP, np.uint8)
         if restarting is not None and restarting.any():
-            self.sim.reset(worlds=restarting)
+            self._reset(restarting)
             modes[restarting] = RESTART
         out = self.pilot.new_observations()
         outcomes, state = self._conclude(modes, out), self.sim.state
         return out, self.terms.add(outcomes, state.robots, state.humans)
+
+    def _reset(self, chosen: NDArray[np.bool_]) -> None:
+        for _ in range(self.redraws):
+            with suppress(ScenarioError):
+                return self.sim.reset(worlds=chosen)
+            chosen = self.sim.state.episodes["fault"] != SOUND
+        return self.sim.reset(worlds=chosen)
 
     def _conclude(self, modes: Array, out: NDArray[np.float32]) -> Array:
         state = self.sim.state

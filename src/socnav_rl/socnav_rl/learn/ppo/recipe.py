@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from socnav_rl.evaluate.choice import PEEKABOO
+from socnav_rl.learn.plan import Plan, Rate, Width
 from socnav_sim import Scenario, load_scenario
 from socnav_sim.peekaboo import shipped_maps
 from socnav_sim.scenario.documents import read_yaml, validate
@@ -15,8 +16,7 @@ from socnav_sim.scenario.loading import locate, shipped_scenarios
 from socnav_sim.scenario.quantities import MAX_ROBOTS, Share
 from socnav_sim.scenario.sections.task import Price
 
-Width = Annotated[int, count(1, 4096)]
-Rate = Annotated[float, number("a rate", 1e-9, 1)]
+_LONGEST_ROLLOUT = 2**22  # steps of all worlds; the usual is 16,384
 
 
 def _scenario(value: Any) -> Any:
@@ -39,17 +39,14 @@ class Lesson(Model):
         return load_scenario(self.scenario, self.humans, self.robot, self.robots, map=self.map)
 
 
-class Recipe(Model):
+class Recipe(Plan):
     """docs/training.md explains each field."""
 
-    version: Annotated[int, count(1, 1)] = 1
     trainer: Annotated[Literal["ppo", "mappo"], choice] = "ppo"
     task: Literal["SocNav-v0", "SocNavGym-v1"] | None = None
     lessons: Annotated[list[Lesson], Field(min_length=1, max_length=64)] = [Lesson()]
     reward: dict[str, Price] = {}
     warm_up: Share = 0.0
-    seed: Annotated[int, count(0, 2**32 - 1)] = 0
-    steps: Annotated[int, count(1, 10**12)] = 20_000_000
 
     network: str | None = None
     entities: Annotated[int, count(1, 1000)] = 10
@@ -68,13 +65,11 @@ class Recipe(Model):
     clip: Share = 0.2
     entropy: Share = 0.0
 
-    evaluations: Annotated[int, count(1, 10_000)] = 10
-    evaluation_episodes: Annotated[int, count(1, 1_000_000)] = 200
-
-    @property
-    def plain(self) -> dict[str, Any]:
-        """The fields as a file holds them."""
-        return self.model_dump(mode="json", exclude_none=True)
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> "Recipe":
+        if self.worlds * self.rollout > _LONGEST_ROLLOUT:
+            raise ValueError(f"worlds × rollout: expected at most {_LONGEST_ROLLOUT:,}")
+        return self
 
     @property
     def name(self) -> str:

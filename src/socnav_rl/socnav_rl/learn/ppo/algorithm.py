@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from socnav_rl.learn.agent import Agent, Inputs
-from socnav_rl.learn.recipe import Recipe
+from socnav_rl.learn.ppo.agent import Agent, Inputs
+from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.learn.tasks.base import Batch, Feedback, Sight
 from socnav_sim.engine.state import Array
 

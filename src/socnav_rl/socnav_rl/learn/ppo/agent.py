@@ -5,9 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from socnav_rl.learn.distributions import Branches, Gaussian
-from socnav_rl.learn.networks import make_network, perceptron
-from socnav_rl.learn.recipe import Recipe
+from socnav_rl.learn.networks import SetNetwork, perceptron, user_network
+from socnav_rl.learn.ppo.distributions import Branches, Gaussian
+from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.learn.tasks.base import Features, Sight
 
 # Where the processor has instructions for it, bfloat16 trains three times as fast.
@@ -33,8 +33,12 @@ class Agent(nn.Module):
         super().__init__()
         self.features, self._central = features, recipe.trainer == "mappo"
         own, entities, states, _ = (each.float() for each in self.take(example))
-        self.network, width = make_network(recipe, own, entities)
-        choices = features.choices
+        self.network = (
+            user_network(recipe.network, own, entities)
+            if recipe.network
+            else SetNetwork(own.shape[1], entities.shape[2], recipe.entity_width, recipe.widths)
+        )
+        width, choices = self.network(own, entities).shape[1], features.choices
         self.distribution = Gaussian(choices) if isinstance(choices, int) else Branches(choices)
         self.actor, self.critic = nn.Linear(width, self.distribution.size), nn.Linear(width, 1)
         self.central = perceptron(width + states.shape[1], width, width) if self._central else None
@@ -42,7 +46,7 @@ class Agent(nn.Module):
         nn.init.zeros_(self.actor.bias)
         self.register_buffer("return_scale", torch.tensor([0.0, 1.0]))
 
-    def matrices_and_rest(self) -> tuple[list[Tensor], list[Tensor]]:
+    def matrices_and_rest(self) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
         """Return the weights of the hidden layers, and all other parameters."""
         heads = {self.actor.weight, self.critic.weight}
         matrices = [each for each in self.parameters() if each.ndim == 2 and each not in heads]

@@ -9,20 +9,17 @@ from socnav_rl.evaluate.choice import PEEKABOO
 from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.evaluate.peekaboo import PeekabooArena
 from socnav_rl.evaluate.socnavgym import SocNavGymArena
-from socnav_rl.learn.recipe import Recipe
+from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.learn.tasks.base import Batch, Features, Mixture
 from socnav_rl.learn.tasks.navigation import NavigationBatch, NavigationFeatures
 from socnav_rl.learn.tasks.peekaboo import PeekabooBatch, PeekabooFeatures
-from socnav_rl.learn.tasks.socnavgym import Bonuses, SocNavGymBatch, SocNavGymFeatures
+from socnav_rl.learn.tasks.socnavgym import LAYOUT, Bonuses, SocNavGymBatch, SocNavGymFeatures
 from socnav_rl.policies.card import NAVIGATION, SOCNAVGYM, Card, card_for
 from socnav_rl.tasks.choice import make_task
-from socnav_rl.tasks.socnavgym.state import KINDS, ROBOT_ROW
 from socnav_sim import Scenario
 from socnav_sim.errors import UsageError
 from socnav_sim.peekaboo import Game
 from socnav_sim.scenario.documents import validate
-
-_EVALUATED_WORLDS = 100  # at once; more only lengthen the wait for the last episodes
 
 
 class Course(NamedTuple):
@@ -66,7 +63,7 @@ def _navigation(
     return Course(
         _mixed([NavigationBatch(task, recipe.hold) for task in tasks]),
         NavigationFeatures(tasks[0], recipe.entities),
-        NavigationArena(scenarios[0], _evaluated(recipe), threads),
+        NavigationArena(scenarios[0], recipe.evaluated_worlds, threads),
         card_for(tasks, recipe.plain),
     )
 
@@ -74,19 +71,18 @@ def _navigation(
 def _socnavgym(
     recipe: Recipe, scenarios: Sequence[Scenario], counts: Sequence[int], threads: int | None
 ) -> Course:
-    _refuse(SOCNAVGYM, hold=recipe.hold > 1)
-    bonuses = validate(Bonuses, recipe.reward, "reward")
     envs = [
         SocNavGymVectorEnv(count, scenario, threads=threads)
         for scenario, count in zip(scenarios, counts, strict=True)
     ]
-    arena = SocNavGymArena(scenarios[0], _evaluated(recipe), threads)
-    layout: dict[str, Any] = {"robot": (ROBOT_ROW,)} | dict.fromkeys(KINDS, (None,))
+    _refuse(SOCNAVGYM, hold=recipe.hold > 1)
+    bonuses = validate(Bonuses, recipe.reward, "reward")
+    arena = SocNavGymArena(scenarios[0], recipe.evaluated_worlds, threads)
     return Course(
         _mixed([SocNavGymBatch(env, bonuses) for env in envs]),
         SocNavGymFeatures(envs[0], recipe.entities),
         arena,
-        card_for(arena, recipe.plain, layout),
+        card_for(arena, recipe.plain, LAYOUT),
     )
 
 
@@ -99,7 +95,7 @@ def _peekaboo(recipe: Recipe, counts: Sequence[int], threads: int | None) -> Cou
         Game(floor, count, threads=threads, rewards=recipe.reward)
         for floor, count in zip(maps, counts, strict=True)
     ]
-    arena = PeekabooArena(maps[0], _evaluated(recipe), threads)
+    arena = PeekabooArena(maps[0], recipe.evaluated_worlds, threads)
     return Course(
         _mixed([PeekabooBatch(game) for game in games]),
         PeekabooFeatures(games[0]),
@@ -112,17 +108,13 @@ def _mixed(parts: Sequence[Batch]) -> Batch:
     return Mixture(parts) if len(parts) > 1 else parts[0]
 
 
-def _evaluated(recipe: Recipe) -> int:
-    return min(recipe.evaluation_episodes, _EVALUATED_WORLDS)
-
-
 def _require_alike(what: str, values: Sequence[Any]) -> None:
     for index, value in enumerate(values):
         if value != values[0]:
             raise UsageError(f"lessons[{index}]: its {what} differs from that of the first lesson")
 
 
-def _refuse(task: str, **given: Any) -> None:
+def _refuse(task: str, /, **given: Any) -> None:
     for key, value in given.items():
         if value:
             raise UsageError(f"{key}: does not apply to {task}")

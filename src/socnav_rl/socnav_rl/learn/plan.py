@@ -1,0 +1,28 @@
+"""What every trainer's recipe has."""
+
+from typing import Annotated, Any
+
+from socnav_sim.scenario.fields import Model, count, number
+
+Width = Annotated[int, count(1, 4096)]
+Rate = Annotated[float, number("a rate", 1e-9, 1)]
+
+
+class Plan(Model):
+    """How long a run is, and how often it is evaluated."""
+
+    version: Annotated[int, count(1, 1)] = 1
+    seed: Annotated[int, count(0, 2**32 - 1)] = 0
+    steps: Annotated[int, count(1, 10**12)] = 4_000_000
+    evaluations: Annotated[int, count(1, 10_000)] = 10
+    evaluation_episodes: Annotated[int, count(1, 1_000_000)] = 200
+
+    @property
+    def plain(self) -> dict[str, Any]:
+        """The fields as a file holds them."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    @property
+    def evaluated_worlds(self) -> int:
+        """How many episodes to play at once; more only lengthen the wait for the last ones."""
+        return min(self.evaluation_episodes, 100)

@@ -1,0 +1,1 @@
+"""PPO and MAPPO, for every task."""

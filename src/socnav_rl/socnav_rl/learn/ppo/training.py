@@ -1,0 +1,52 @@
+"""PPO as a trainer."""
+
+from typing import Any
+
+import torch
+
+from socnav_rl.learn.ppo.agent import Actor, Agent
+from socnav_rl.learn.ppo.algorithm import PPO
+from socnav_rl.learn.ppo.course import prepare
+from socnav_rl.learn.ppo.recipe import Recipe
+from socnav_rl.learn.runs import RunError
+from socnav_rl.learn.seeds import training_seed
+from socnav_rl.learn.trainer import Tally, Trainer
+from socnav_sim.workers import available_cores
+
+
+class PPOTrainer(Trainer):
+    """Starts afresh, or from a checkpoint and in episodes that the run has not met."""
+
+    recipe: Recipe
+
+    def __init__(
+        self, recipe: Recipe, saved: dict[str, Any] | None = None, threads: int | None = None
+    ) -> None:
+        torch.set_num_threads(threads or available_cores())
+        self.recipe, self.step = recipe, saved["step"] if saved else 0
+        batch, features, self.arena, self.card = prepare(recipe, threads)
+        torch.manual_seed(seed := training_seed(recipe.seed, self.step))
+        sight, self._tally = batch.reset(seed), Tally(batch.rows)
+        self.ppo = PPO(recipe, batch, Agent(features, recipe, sight), sight)
+        if saved:
+            try:
+                self.ppo.load_state_dict(saved)
+            except (RuntimeError, ValueError):
+                raise RunError("the checkpoint does not fit the recipe's network") from None
+
+    def learn(self) -> dict[str, float]:
+        rollout = self.ppo.collect()
+        losses, feedback = (
+            self.ppo.improve(rollout, self.step / self.recipe.steps),
+            rollout.feedback,
+        )
+        self.step += feedback.acted.size * self.recipe.hold
+        for each in zip(feedback.rewards, feedback.ended, feedback.succeeded.sum(1), strict=True):
+            self._tally.add(*each)
+        return losses | self._tally.means()
+
+    def checkpoint(self) -> dict[str, Any]:
+        return {"step": self.step} | self.ppo.state_dict()
+
+    def policy(self) -> Actor:
+        return Actor(self.ppo.agent, list(self.card.inputs))

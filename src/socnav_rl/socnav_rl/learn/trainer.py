@@ -1,0 +1,134 @@
+"""The course of a run, whatever learns in it: logging, evaluation, checkpoints and export."""
+
+import time
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from socnav_rl.evaluate.arena import Arena
+from socnav_rl.evaluate.episodes import play
+from socnav_rl.evaluate.statistics import mean_where_known
+from socnav_rl.learn.comet import Comet
+from socnav_rl.learn.export import write_policy
+from socnav_rl.learn.logbook import Logbook
+from socnav_rl.learn.plan import Plan
+from socnav_rl.learn.runs import Run, RunError
+from socnav_rl.learn.seeds import VALIDATION
+from socnav_rl.learn.stopping import stop_requests
+from socnav_rl.policies.card import Card
+from socnav_rl.tasks.socnavgym.state import ROW
+from socnav_sim.engine.state import Array
+
+_CHECKPOINT_PERIOD = 30.0  # seconds, where evaluations are further apart
+_EPISODES_A_RECORD = 100
+_EVALUATED = (
+    "success_rate",
+    "collision_rate",
+    "timeout_rate",
+    "navigation_time",
+    "personal_space_intrusion",
+    "intrusion_time_ratio",
+)
+
+
+class Trainer(ABC):
+    """Making one builds the worlds and the network, so a faulty recipe fails before any run."""
+
+    recipe: Plan
+    arena: Arena  # where it is evaluated
+    card: Card
+    step: int
+
+    @abstractmethod
+    def learn(self) -> dict[str, float]:
+        """Learn for a moment, advance `step`, and return figures for the log."""
+
+    @abstractmethod
+    def checkpoint(self) -> dict[str, Any]:
+        """Return what the constructor takes to go on from here."""
+
+    @abstractmethod
+    def policy(self) -> torch.nn.Module:
+        """Return a module from the card's inputs, in order, to the action."""
+
+    def train(self, run: Run, comet: Comet | None = None) -> bool:
+        """Train to the end and write the policy; or, when interrupted, save and return False."""
+        total, saved_at = self.recipe.steps, time.monotonic()
+        with Logbook(run, total, self.step, comet) as logbook, stop_requests() as stop:
+            stopping = False
+            while self.step < total and not stopping:
+                done = self._evaluations_due()
+                figures = _under("train", self.learn())
+                if not np.isfinite(list(figures.values())).all():
+                    raise RunError(f"{run.folder}: the reward or the network gave NaN or infinity")
+                if due := self._evaluations_due() > done:
+                    figures |= _under("eval", self.evaluate())
+                logbook.record(self.step, figures)
+                stopping = stop.is_set()
+                if due or stopping or time.monotonic() > saved_at + _CHECKPOINT_PERIOD:
+                    run.save(self.checkpoint())
+                    saved_at = time.monotonic()
+        if finished := self.step >= total:
+            self.export(run.policy_path)
+        return finished
+
+    @torch.no_grad()
+    def evaluate(self) -> dict[str, float]:
+        """Return the means over the validation episodes, which are the same each time."""
+        policy, noise = self.policy(), torch.Generator().manual_seed(0)
+        seeds = range(VALIDATION, VALIDATION + self.recipe.evaluation_episodes)
+        figures = play(self.arena, lambda: policy(*self._seen(noise)).numpy(), seeds).figures
+        return {key: mean_where_known(figures[key], 0) for key in _EVALUATED if key in figures}
+
+    def export(self, path: Path) -> None:
+        """Write the policy as it is now."""
+        self.arena.begin(np.ones(self.arena.worlds, np.bool_))
+        examples = dict(zip(self.card.inputs, self._seen(torch.Generator()), strict=True))
+        for name, shape in self.card.inputs.items():
+            if None in shape:  # tracing takes an empty axis to be always empty
+                examples[name] = torch.nn.functional.pad(examples[name], (0, 2 * ROW))
+        write_policy(path, self.policy(), examples, self.card)
+
+    def _seen(self, noise: torch.Generator) -> list[torch.Tensor]:
+        seen = self.arena.observations
+        parts = seen if isinstance(seen, dict) else {"observation": seen}
+        return [
+            torch.rand(parts["action_mask"].shape, generator=noise)
+            if name == "noise"
+            else torch.as_tensor(parts[name], dtype=torch.float32)
+            for name in self.card.inputs
+        ]
+
+    def _evaluations_due(self) -> int:
+        return self.step * self.recipe.evaluations // self.recipe.steps
+
+
+class Tally:
+    """Averages training's own episodes."""
+
+    def __init__(self, rows: int) -> None:
+        self._running = np.zeros(rows)
+        self._returns: list[float] = []
+        self._successes = 0
+
+    def add(self, rewards: Array, ended: Array, successes: int) -> None:
+        """Count one step of every row."""
+        self._running += rewards
+        self._returns += self._running[ended].tolist()
+        self._running[ended] = 0
+        self._successes += successes
+
+    def means(self) -> dict[str, float]:
+        """Return the figures since the last ones, once enough episodes have ended."""
+        if (count := len(self._returns)) < _EPISODES_A_RECORD:
+            return {}
+        means = {"success_rate": self._successes / count, "return": sum(self._returns) / count}
+        self._returns, self._successes = [], 0
+        return means
+
+
+def _under(heading: str, figures: dict[str, float]) -> dict[str, float]:
+    return {f"{heading}/{name}": value for name, value in figures.items()}

@@ -1,0 +1,125 @@
+import json
+import time
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+
+from socnav_rl.learn.seeds import VALIDATION
+from socnav_rl.policies.runner import load_policy
+from socnav_sim.errors import SocNavError
+
+TINY = """
+lessons: [{scenario: crowdnav}]
+steps: 512
+worlds: 8
+rollout: 8
+entity_width: 8
+widths: [8]
+evaluations: 2
+evaluation_episodes: 4
+"""
+
+
+@pytest.fixture(autouse=True)
+def tiny(command):
+    Path("tiny.yaml").write_text(TINY)
+    Path("hall.yaml").write_text("world: {shape: square, width: 6}\ntask: {time_limit: 2}")
+
+
+def test_a_network_a_term_and_a_crowd_of_one_s_own_give_a_policy_that_eval_takes(
+    command, curve, examples
+):
+    own = f"--scenario '{examples}/extended.yaml' --humans 4"
+    network = f"--network '{examples}/attention_network.py:Attention'"
+    assert "Wrote out/policy.onnx" in command(
+        f"train ppo --recipe tiny.yaml {own} {network} -s out"
+    )
+    recipe = load_policy("out/policy.onnx").card.recipe
+    assert recipe["network"] == "attention_network.py:Attention"
+    command(f"eval -w out/policy.onnx {own} -n 4 --seed {VALIDATION} --json score.json")
+    score = json.loads(Path("score.json").read_text())
+    assert curve("out", "eval/success_rate")[-1] == (512, score["success_rate"])
+
+
+def test_a_checkpoint_exports_to_a_policy_that_plays_a_single_environment(command, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("socnav_rl.learn.trainer.Trainer.export", lambda *_: None)
+        command("train ppo --recipe tiny.yaml --scenario exp1_no_sngnn -s out")
+    assert "as of step 512 of 512" in command("export out mine.onnx")
+    with pytest.raises(SocNavError, match="is not taken"):
+        command("export out mine.onnx")
+    policy, env = load_policy("mine.onnx"), gym.make("SocNavGym-v1", config="exp2_no_sngnn")
+    batch = gym.make_vec("SocNavGym-v1", num_envs=1, config="exp2_no_sngnn")
+    assert policy(env.reset(seed=3)[0]) == pytest.approx(policy(batch.reset(seed=3)[0])[0])
+    env.set_padded_observations(True)
+    with pytest.raises(SocNavError, match=r"walls.*set_padded_observations\(False\)"):
+        policy(env.reset(seed=3)[0])
+
+
+@pytest.mark.parametrize(
+    ("words", "central"),
+    [
+        ("mappo --scenario hall.yaml --robots 3", True),
+        ("ppo --scenario hall.yaml --robots 3", False),
+        ("ppo --scenario exp1_no_sngnn --task SocNav-v0", False),
+    ],
+)
+def test_only_mappo_has_a_central_critic(command, saved, no_export, words, central):
+    command(f"train {words} --recipe tiny.yaml -s out")
+    assert any(name.startswith("central") for name in saved("out")["agent"]) == central
+
+
+def test_a_seed_or_a_run_s_recipe_repeats_it_in_a_new_folder(command, curve, no_export):
+    command("train ppo --recipe tiny.yaml --seed 3 --threads 1")
+    command("train ppo --recipe runs/crowdnav/recipe.yaml --threads 1")
+    command("train ppo --recipe runs/crowdnav/recipe.yaml --threads 1 --seed 4")
+    folders = [f"runs/crowdnav{suffix}" for suffix in ("", "-2", "-3")]
+    first, same, other = (curve(folder, "train/value_loss") for folder in folders)
+    assert first == same != other
+
+
+def test_a_killed_run_resumes_from_its_last_checkpoint(
+    command, curve, saved, no_export, spawn, socnav
+):
+    Path("tiny.yaml").write_text(TINY.replace("512", "6400").replace("tions: 2", "tions: 4"))
+    process = spawn(socnav, "train", "ppo", "--recipe", "tiny.yaml", "--threads", 1, "-s", "out")
+    while not Path("out/checkpoint.pt").exists():
+        assert process.poll() is None
+        time.sleep(0.01)
+    process.kill()
+    process.wait()
+    assert f"step {saved('out')['step']:,} " not in command("train ppo --resume out --threads 1")
+    assert [step for step, _ in curve("out", "train/entropy")] == list(range(64, 6401, 64))
+    adam = saved("out")["optimisers"][0]["state"][0]
+    assert adam["step"] == 100  # so the optimiser went on as well
+
+
+@pytest.mark.parametrize(
+    ("words", "file", "message"),
+    [
+        ("ppo --scenario ofice", "", "did you mean 'office'"),
+        ("ppo --recipe ofice", "", "no recipe or file .* did you mean 'office'"),
+        (
+            "ppo --recipe bad.yaml",
+            "epoch: 2",
+            "bad.yaml: epoch: unknown key; did you mean 'epochs'",
+        ),
+        ("ppo --recipe bad.yaml", "reward: {arival: 1}", "arival.* did you mean 'arrival'"),
+        ("ppo --recipe bad.yaml", "lessons: [{}, {scenario: peekaboo}]", r"lessons\[1\]: its task"),
+        ("ppo --recipe bad.yaml", "lessons: [{}, {robot: dingo}]", r"lessons\[1\]: its drive"),
+        ("ppo --recipe bad.yaml", "{worlds: 1e6, rollout: 4000}", "worlds × rollout"),
+        ("ppo --scenario office --task SocNavGym-v1", "", "expected a SocNavGym config"),
+        ("mappo --scenario office", "", "mappo trains a team"),
+        ("mappo --humans 3", "", "humans: does not apply to Peekaboo"),
+        ("ppo --recipe tiny.yaml --network net.py:Net", "", "net.py: No such file"),
+        ("ppo --recipe tiny.yaml --network bad.py:Net", "Net = lambda *_: 1 / 0", "bad.py: line 1"),
+        ("ppo --recipe tiny.yaml --network bad.py:Net", "Net = lambda *_: slice", "a torch module"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_no_folder(command, words, file, message):
+    for name in ("bad.yaml", "bad.py"):
+        Path(name).write_text(file)
+    with pytest.raises(SocNavError, match=message) as raised:
+        command(f"train {words}")
+    assert "\n" not in str(raised.value) and not Path("runs").exists()

@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+
+from socnav_rl.learn.ppo.recipe import Lesson, read_recipe, recipe_for
+from socnav_rl.policies.runner import load_policy, shipped_policies
+from socnav_sim.scenario.loading import shipped_scenarios
+
+
+def test_each_shipped_policy_was_made_by_the_shipped_recipe_of_its_name():
+    assert shipped_policies().keys() == shipped_scenarios("recipes").keys()
+    for name in shipped_policies():
+        assert load_policy(name).card.recipe == read_recipe(name).plain
+        assert recipe_for(Lesson(scenario=name)) == read_recipe(name)
+
+
+@pytest.mark.parametrize(
+    ("lesson", "alike"),
+    [
+        ({"scenario": "cafe"}, "office"),
+        ({"scenario": "office", "robot": "jackal"}, "office"),
+        ({"scenario": "crowdnav_pp_fixed"}, "crowdnav_pp"),
+        ({"scenario": "exp2_with_sngnn"}, "exp3_no_sngnn"),
+        ({"scenario": "peekaboo", "map": "hurdles"}, "peekaboo"),
+    ],
+)
+def test_any_other_scenario_borrows_the_settings_of_the_most_alike(lesson, alike):
+    recipe, shipped = recipe_for(Lesson(**lesson)), read_recipe(alike)
+    assert recipe.lessons == [Lesson(**lesson)]
+    assert (recipe.reward, recipe.hold) == (shipped.reward, shipped.hold)
+
+
+def test_the_weights_in_a_user_s_scenario_win_over_the_borrowed_ones(tmp_path):
+    (tmp_path / "mine.yaml").write_text("step: 0.25\ntask: {reward: {contact: -1}}")
+    recipe = recipe_for(Lesson(scenario=str(tmp_path / "mine.yaml")))
+    assert recipe.reward.keys() == read_recipe("office").reward.keys() - {"contact"}
+    assert recipe.hold == 1
+
+
+def test_a_recipe_names_files_from_its_own_folder(tmp_path):
+    path = tmp_path / "recipe.yaml"
+    path.write_text("network: net.py:Net\nlessons: [{scenario: hall.yaml, robot: Jackal}]")
+    recipe = read_recipe(path)
+    assert recipe.network == f"{tmp_path / 'net.py'}:Net"
+    assert Path(recipe.lessons[0].scenario) == tmp_path / "hall.yaml"
+    assert (recipe.lessons[0].robot, recipe.name) == ("jackal", "hall")
