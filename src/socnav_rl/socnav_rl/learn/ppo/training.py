@@ -1,5 +1,7 @@
 """PPO as a trainer."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -33,6 +35,9 @@ class PPOTrainer(Trainer):
                 self.ppo.load_state_dict(saved)
             except (RuntimeError, ValueError):
                 raise RunError("the checkpoint does not fit the recipe's network") from None
+        elif recipe.network:  # better now than after hours of training
+            with TemporaryDirectory() as folder:
+                self.export(Path(folder, "trial.onnx"))
 
     def learn(self) -> dict[str, float]:
         rollout = self.ppo.collect()
