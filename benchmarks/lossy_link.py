@@ -207,7 +207,7 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Run
     world = {"scenario": options.scenario, "people": people}
     simulator = shipped_arguments("simulator.yaml", plant), world, {"windowed": False}
     arguments = [*shipped_arguments(PARAMETER_FILE, robot), "-p", "use_sim_time:=true"]
-    arguments += ["--log-level", options.log_level]
+    arguments += ["-p", "open_ground:=true", "--log-level", options.log_level]
     overrides = {"policy": options.policy, "people": people, "extra_delay": 2 * options.delay}
     nodes = deployment(arguments, overrides)
     jobs = [Job("simulator", "socnav_sim.ros.simulator", *simulator)]

@@ -13,4 +13,5 @@
     # The guard's
     dry_run: false      # show the commands, and send none
     command_type: auto  # twist or stamped; auto takes what the base subscribes with
+    open_ground: false  # believe a scan with no returns, though the lidar may be covered
     patience: 5.0       # seconds after which a fault cancels the goal

@@ -1,5 +1,7 @@
 """A policy on a robot, behind the guard; or with `sim:=true`, on the simulator's."""
 
+from difflib import get_close_matches
+
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import OpaqueFunction
 
@@ -22,8 +24,12 @@ PARAMETERS = {
     "extra_delay": "Seconds of a slow network, there and back",
     "people": "The topic that must report people: auto, tracks, detections or none",
     "dry_run": "Show the commands, and send none",
+    "command_type": "twist or stamped; auto takes what the base subscribes with",
+    "open_ground": "Believe a scan with no returns, though the lidar may be covered",
 }
-TEXTS = ("policy", "robot", "people")
+TEXTS = ("policy", "robot", "people", "command_type")
+RESTRAINTS = ("dry_run", "max_speed")
+SIMULATED = {"use_sim_time": True, "open_ground": True}
 OPTIONS = {
     "params_file": (str(SHARE / "config" / "deploy.yaml"), "The policy node's and the guard's"),
     "namespace": ("", "The robot's, which holds its TF too"),
@@ -43,10 +49,18 @@ FOR_SIMULATOR = (
 )
 
 
+def refuse_misspelt_restraints(context: LaunchContext) -> None:
+    """Launch ignores an unknown argument, so `dryrun:=true` would drive the robot."""
+    for name in context.launch_configurations.keys() - RESTRAINTS:
+        for meant in get_close_matches(name.lower(), RESTRAINTS, 1, 0.85):
+            raise ValueError(f"there is no argument {name!r}; did you mean {meant!r}?")
+
+
 def nodes(context: LaunchContext) -> list[Action]:
+    refuse_misspelt_restraints(context)
     simulated = is_on(context, "sim")
     frame = context.launch_configurations["frame"] or ("map" if simulated else "odom")
-    parameters = given(context, PARAMETERS, TEXTS) | ({"use_sim_time": True} if simulated else {})
+    parameters = (SIMULATED if simulated else {}) | given(context, PARAMETERS, TEXTS)
     return [
         *([simulator(context, FOR_SIMULATOR)] if simulated else []),
         *(

@@ -96,7 +96,7 @@ def test_a_ghost_that_is_seen_once_is_never_reported():
 def test_somebody_hidden_is_carried_on_then_dropped_and_returns_with_their_id():
     tracker = walked()
     tracker.update(0.9 + SHOWN_FOR - 0.05, [])
-    assert tracker.tracks(ahead=0.2)["x"] == pytest.approx([1.05 + SHOWN_FOR], abs=0.03)
+    assert tracker.tracks()["x"] == pytest.approx([0.85 + SHOWN_FOR], abs=0.03)
     tracker.update(0.9 + SHOWN_FOR + 0.05, [])
     assert not len(tracker.tracks())
     tracker.update(1.7, [[1.7, 0.0]])

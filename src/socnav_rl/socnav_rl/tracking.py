@@ -49,10 +49,6 @@ class PeopleTracker:
 
     def __init__(self) -> None:
         self._next_id = 0
-        self.clear()
-
-    def clear(self) -> None:
-        """Forget everybody. Their ids are not given again."""
         self._filters: Array = np.zeros(0, _FILTER)
         self._seconds = -math.inf
 
@@ -80,11 +76,11 @@ class PeopleTracker:
         self._filters = filters
         return True
 
-    def tracks(self, ahead: float = 0.0) -> Array:
-        """Return TRACK records of where people will be, `ahead` seconds after the last update."""
+    def tracks(self) -> Array:
+        """Return TRACK records of where people were at the last update."""
         shown = self._filters[self._filters["confirmed"] & (self._filters["unseen"] <= SHOWN_FOR)]
         tracks, velocity = np.zeros(len(shown), TRACK), shown["velocity"]
-        position = shown["position"] + ahead * velocity
+        position = shown["position"]
         tracks["x"], tracks["y"], tracks["yaw"] = position.real, position.imag, np.angle(velocity)
         tracks["vx"], tracks["vy"] = velocity.real, velocity.imag
         tracks["radius"], tracks["id"], tracks["active"] = _RADIUS, shown["id"] % _IDS, True

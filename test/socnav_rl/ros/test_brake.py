@@ -47,6 +47,6 @@ def test_only_a_silent_guard_that_had_the_base_is_followed_by_zeros_in_its_own_t
     rig.process.send_signal(signal.SIGTSTP)  # Ctrl-Z
     rig.report(state="driving")
     reported_at = time.monotonic()
-    rig.spin_until(lambda: rig.commands)
+    rig.spin_until(lambda: rig.report(state="driving", dry_run=True) or rig.commands)
     assert time.monotonic() - reported_at > 0.9 * SILENCE
     assert all(command.twist == Twist() for command in rig.commands)

@@ -4,6 +4,7 @@ import array
 import itertools
 import math
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseStamped, Twist
+from geometry_msgs.msg import PoseArray, PoseStamped, Twist
 from nav_msgs import msg as nav_msgs
 from PIL import Image
 from std_msgs.msg import Bool, Empty
@@ -140,6 +141,7 @@ FAULTS = {
     "scan frozen": ("scan", frozen(), "scan"),
     "scan all NaN": ("scan", ranges_of(math.nan), "scan"),
     "scan all zero": ("scan", ranges_of(0.0), "scan"),
+    "scan all infinite": ("scan", ranges_of(math.inf), "scan"),
     "scan empty": ("scan", setting("ranges", []), "scan"),
     "scan without angles": ("scan", setting("angle_increment", math.nan), "scan"),
     "scan in an unknown frame": ("scan", setting("header.frame_id", "nowhere"), "transform"),
@@ -207,6 +209,25 @@ def test_a_long_fault_cancels_the_goal(driving):
         driving.sense()
     driving.spoilers.clear()
     assert stays_put(driving) and "cancelled" in driving.status.detail
+
+
+def test_a_goal_in_the_odometrys_frame_is_given_up_when_that_starts_anew(stage):
+    ahead = PoseStamped(header=header(STAGE["BASE"], 0), pose=pose_message(Pose2D(9.0)))
+    stage.send("goal_pose", ahead)
+    assert stage.run(1, lambda: stage.command[0] > 0) < 1
+    stage.robot.odometry_origin = Pose2D()
+    assert stage.run(1, lambda: stage.command == STOP) <= 0.02
+    assert stays_put(stage, 0.2) and "leapt" in stage.status.detail
+    stage.send("goal_pose", ahead)
+    assert stage.run(1, lambda: stage.command[0] > 0) < 1
+
+
+def test_it_says_why_it_ignores_people_in_an_unknown_frame(nodes, log):
+    nodes.enter(HALL)
+    nodes.send("detections", PoseArray(header=header("camera", nodes.now)))
+    nodes.settle()
+    log.seek(0)
+    assert re.search("detections are ignored: .* no transform .* 'camera'", log.read())
 
 
 def test_an_output_that_is_not_finite_stops_the_robot_for_good(driving):
@@ -294,7 +315,7 @@ def test_it_yields_to_another_node_and_does_not_come_back(driving):
         driving.link.node.destroy_publisher(rival)
 
 
-def test_it_follows_a_plan_only_if_that_leads_to_the_goal(stage):
+def test_it_follows_a_plan_only_if_that_leads_from_the_robot_to_the_goal(stage):
     def send_plan(*corners):
         poses = [PoseStamped(pose=pose_message(STAGE["SITE"] @ Pose2D(*xy))) for xy in corners]
         stage.send("plan", nav_msgs.Path(header=header(STAGE["MAP"], 0), poses=poses))
@@ -307,6 +328,10 @@ def test_it_follows_a_plan_only_if_that_leads_to_the_goal(stage):
     assert (way["ahead_sin"], way["remaining"]) == pytest.approx((1, 20), abs=0.01)  # 26, clipped
     stage.send_goal(0, 0)
     stage.run(0.02)
+    assert view(stage).way["ahead_cos"] == pytest.approx(1, abs=0.01)
+
+    send_plan((-10, 5), (0, 5), (0, 0))  # one that was made for another start
+    stage.run(0.12)
     assert view(stage).way["ahead_cos"] == pytest.approx(1, abs=0.01)
     send_plan()
 

@@ -124,6 +124,25 @@ def test_the_guard_stops_a_base_that_holds_its_command_when_the_policy_node_is_k
     assert not any(lab.watch(0.5))  # although the last goal is still latched
 
 
+def test_a_goal_that_waited_for_the_policy_node_does_not_outlive_an_emergency_stop(lab):
+    button, goal = lab.link.advertise(Bool, "estop", qos.STREAM), PoseStamped()
+    goal.header.frame_id, goal.pose.position.x = "chassis", 50.0
+    lab.wait(lambda status, _: status.ready and button.get_subscription_count() == 2)
+    goals = lab.statuses[-1].goal
+    lab.nodes["policy"].send_signal(signal.SIGSTOP)
+    try:
+        button.publish(Bool(data=True))
+        lab.wait(lambda status, _: status.state == "estop")
+        lab.goals.publish(goal)
+        button.publish(Bool(data=False))
+        lab.wait(lambda status, _: status.state == "policy_silent")
+    finally:
+        lab.nodes["policy"].send_signal(signal.SIGCONT)
+        lab.link.node.destroy_publisher(button)
+    lab.wait(lambda status, _: status.ready)
+    assert not any(lab.watch(0.3)) and lab.statuses[-1].goal == goals
+
+
 def test_a_new_map_is_surveyed_in_mid_drive_and_a_useless_one_is_done_without(lab):
     maps, ways = lab.link.advertise(OccupancyGrid, "map", qos.LATCHED), []
     lab.link.subscribe(Float32MultiArray, "policy/observation", qos.STREAM, ways.append)

@@ -11,6 +11,13 @@ def test_it_looks_ahead_along_the_path_but_not_round_a_corner():
     assert trail.way(3.95, 1.5)[0] == pytest.approx(4 + 1.5j, abs=0.1)
 
 
+def test_after_a_restart_it_finds_a_robot_that_has_gone_back():
+    trail = Trail(np.array([0, 4, 4 + 4j]))
+    trail.way(4 + 4j, 1.5)
+    trail.restart()
+    assert trail.way(1, 1.5) == pytest.approx((2.5, 7), abs=0.05)
+
+
 def test_a_path_of_no_length_leads_to_its_one_point():
     assert Trail(np.array([2j, 2j])).way(0, 5) == pytest.approx((2j, 2))
 

@@ -96,7 +96,9 @@ def _run_with_policy(
     ]
     for prefix in [f"robot_{index}" for index in range(count)] if count > 1 else [""]:
         own = shipped_arguments(PARAMETER_FILE, f"{namespace.strip('/')}/{prefix}")
-        jobs += deployment([*own, "-p", "use_sim_time:=true"], {"policy": policy})
+        jobs += deployment(
+            [*own, "-p", "use_sim_time:=true"], {"policy": policy, "open_ground": True}
+        )
     return run_together(jobs)
 
 

@@ -12,6 +12,7 @@ from socnav_cli.doctor.survey import Survey, nodes_of
 from socnav_rl.ros.body import described
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.governor import Governor
+from socnav_rl.ros.guard.sight import blindness
 from socnav_rl.ros.percepts import Sweep, robots_of
 from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
 
@@ -88,7 +89,10 @@ def check_view(survey: Survey) -> Iterator[Finding]:
     profile, failed = survey.body.profile or described(None), np.isnan(sweep.ranges)
     seen = f"{len(failed)} beams, {failed.mean():.0%} of them with no reading"
     emptied = np.where(failed, sweep.ranges, np.float32(np.inf))
-    if _halts(sweep._replace(ranges=emptied), profile):
+    if cause := blindness(survey.latest["scan"], survey.settings.open_ground):
+        text, _, fix = f"{survey.link.name('scan')} {cause}".partition("; ")
+        yield Finding("error", "lidar", text, fix or "see that the lidar turns, and is not covered")
+    elif _halts(sweep._replace(ranges=emptied), profile):
         text = f"{seen}; it is blind somewhere within 45° of ahead, so the guard will not drive"
         fix = "check the lidar's pose in TF; make its driver send +inf, not 0 or NaN, for no return"
         yield Finding("error", "lidar", text, fix)

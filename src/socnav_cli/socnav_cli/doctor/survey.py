@@ -17,6 +17,7 @@ from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Mailbox
 from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.wheels import listeners
 from socnav_sim.ros import frames, qos
 from socnav_sim.ros.conversions import nanoseconds_of
 
@@ -25,7 +26,6 @@ OWN_NODES = ("guard", "brake")  # they publish on cmd_vel, and overhear it
 
 _DISCOVERY = 4.0  # seconds; it sometimes takes 3
 _GLANCE = 0.05
-_ONLOOKERS = ("_ros2cli", "rosbag2_recorder", "rqt_gui", "foxglove_bridge", NAME)
 
 
 class Heard(NamedTuple):
@@ -98,13 +98,8 @@ class Survey(Onboard):
         found: list[Any] = self.link.node.get_publishers_info_by_topic(self.link.name(topic))
         return found
 
-    def subscribers(self, topic: str) -> list[Any]:
-        """Return the subscriptions, but for those of tools that only watch."""
-        found = self.link.node.get_subscriptions_info_by_topic(self.link.name(topic))
-        return [each for each in found if not each.node_name.startswith(_ONLOOKERS)]
-
     def bases(self, topic: str = "cmd_vel") -> list[Any]:
-        return [each for each in self.subscribers(topic) if each.node_name not in OWN_NODES]
+        return [each for each in listeners(self.link, topic) if each.node_name not in OWN_NODES]
 
     def rivals(self) -> list[Any]:
         return [each for each in self.publishers("cmd_vel") if each.node_name not in OWN_NODES]
@@ -119,7 +114,7 @@ class Survey(Onboard):
         return bool(self.heard["scan"] and self.heard["odom"] and self.bases())
 
     def _overhear_commands(self) -> None:
-        """Subscribe only beside a base, with its type: a guard takes any subscriber for one."""
+        """Subscribe only beside a base, with its type: a guard counts any subscriber as one."""
         taken = {each.topic_type for each in self.bases()}
         for kind in (Twist, TwistStamped):
             if type_name(kind) in taken & {each.topic_type for each in self.rivals()}:

@@ -13,6 +13,7 @@ from tf2_msgs.msg import TFMessage
 
 from socnav_cli.doctor.findings import Finding, Level
 from socnav_cli.doctor.survey import OWN_NODES, Survey, nodes_of, type_name
+from socnav_rl.ros.wheels import COMMAND_TYPES
 from socnav_sim.ros import qos
 
 _INPUTS = {
@@ -28,7 +29,6 @@ _INPUTS = {
     "estop": (Bool, qos.ANY_STREAM),
     "joy_vel": (Twist, qos.ANY_STREAM),
 }
-_COMMANDS = {"twist": type_name(Twist), "stamped": type_name(TwistStamped)}
 _MOST_HINTS = 4
 _ENDLESS = 10**18  # nanoseconds
 _FIND_IT = (
@@ -64,7 +64,7 @@ def check_inputs(survey: Survey) -> Iterator[Finding]:
 
 def check_base(survey: Survey) -> Iterator[Finding]:
     name, subscribers = survey.link.name("cmd_vel"), survey.bases()
-    bases = [each for each in subscribers if each.topic_type in _COMMANDS.values()]
+    bases = [each for each in subscribers if each.topic_type in COMMAND_TYPES.values()]
     if not bases:
         others = [topic for topic in survey.topics_of(Twist, TwistStamped) if survey.bases(topic)]
         text = f"nobody subscribes to {name} with Twist or TwistStamped"
@@ -77,7 +77,7 @@ def check_base(survey: Survey) -> Iterator[Finding]:
         else:
             yield Finding("ok", "cmd_vel", f"{nodes_of([base])} takes {_short(base)}")
     taken = {each.topic_type for each in bases}
-    forced = _COMMANDS.get(survey.settings.command_type)
+    forced = COMMAND_TYPES.get(survey.settings.command_type)
     if forced and forced not in taken:
         text = f"command_type is {survey.settings.command_type}, which the base does not take"
         yield Finding("error", "cmd_vel", text, "set it to auto")
@@ -120,7 +120,7 @@ def _unheeded(publisher: Any, base: Any) -> Finding:
     text = f"{who} sends {_short(publisher)}, but the base takes {_short(base)} and ignores it"
     if own:
         return Finding("error", "cmd_vel", text, "set command_type to auto, and start it again")
-    stamped = str(base.topic_type == _COMMANDS["stamped"]).lower()
+    stamped = str(base.topic_type == COMMAND_TYPES["stamped"]).lower()
     fix = f"set Nav2's enable_stamped_cmd_vel, or a joystick's publish_stamped_twist, to {stamped}"
     return Finding("warning", "cmd_vel", text, fix)
 

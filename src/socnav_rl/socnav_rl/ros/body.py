@@ -25,7 +25,7 @@ class Body:
         self._settings = settings
         self.profile: RobotProfile | None = None
         self.unknown = (
-            f"set the parameter `robot`, since no simulator describes one on {link.name('profile')}"
+            f"waiting for a simulator's {link.name('profile')}; on a real robot, set `robot`"
         )
         if settings.robot:
             self._adopt(described(settings.robot))

@@ -13,7 +13,7 @@ from typing import Any
 from socnav_msgs.msg import GuardStatus
 
 from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.wheels import Wheels
+from socnav_rl.ros.wheels import COMMAND_TYPES, Wheels
 from socnav_sim.ros import qos
 from socnav_sim.ros.process import Interruption, open_node
 
@@ -23,7 +23,6 @@ _GLANCE = 0.05
 _ZEROS_FOR = 0.3  # seconds, so that a lossy link cannot lose them all
 _HANDS_OFF = ("yielding", "shutdown")  # states in which no command of the guard's is in force
 _NOT_KNOWN_YET = "_NODE_NAMESPACE_UNKNOWN_", "_NODE_NAME_UNKNOWN_"
-_COMMAND_TYPES = {"geometry_msgs/msg/Twist": "twist", "geometry_msgs/msg/TwistStamped": "stamped"}
 
 
 class Brake:
@@ -56,7 +55,9 @@ class Brake:
         return True
 
     def _on_status(self, status: GuardStatus) -> None:
-        self._status = None if status.dry_run or status.state in _HANDS_OFF else status
+        if status.dry_run:  # it says nothing of a real guard beside it
+            return
+        self._status = None if status.state in _HANDS_OFF else status
         self._heard_at = time.monotonic()
         if self._wheels is None and (command_type := self._guards_command_type()):
             self._wheels = Wheels(self._mailbox, command_type)
@@ -70,8 +71,8 @@ class Brake:
             for topic in ("guard/status", "cmd_vel")
         )
         guards = {(each.node_namespace, each.node_name) for each in reports} - {_NOT_KNOWN_YET}
-        own = (each for each in commands if (each.node_namespace, each.node_name) in guards)
-        return next((_COMMAND_TYPES.get(each.topic_type) for each in own), None)
+        sent = {e.topic_type for e in commands if (e.node_namespace, e.node_name) in guards}
+        return next((name for name, kind in COMMAND_TYPES.items() if kind in sent), None)
 
 
 def main() -> None:

@@ -24,6 +24,8 @@ STALE = 0.5  # seconds; a TurtleBot 3's scans can pause for 0.4
 _TRAIL = 200  # odometry messages kept, to find where a scan was taken
 _DISORDER = 0.25e9  # nanoseconds by which one message may overtake another
 _DISCORD = 0.3  # metres or radians
+_LEAP = 0.5  # metres or radians between two poses, beyond what twice the velocity explains
+_LONGEST_COAST = 1.0  # seconds that a robot can go on moving when its odometry has fallen silent
 _FASTEST, _FARTHEST = 100.0, 1e8  # of a velocity and a position that odometry can mean
 
 
@@ -48,6 +50,7 @@ class Onboard:
         self._arrivals: dict[str, float] = {}
         self._trail: deque[tuple[int, Pose2D]] = deque(maxlen=_TRAIL)
         self._start, self._scanned = Pose2D(), 0
+        self.leaps = 0  # of the odometry's pose, as when a base starts again
         # Topics are taken in this order, so all that was sent before a scan is taken with it.
         link.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan)
         link.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry)
@@ -170,17 +173,29 @@ class Onboard:
 
     def _on_odometry(self, message: Odometry) -> None:
         stamp, pose = nanoseconds_of(message.header.stamp), pose_of(message.pose.pose)
+        velocity = velocity_of(message.twist.twist)
         usable = all(abs(part) < _FARTHEST for part in pose) and all(
-            abs(part) < _FASTEST for part in velocity_of(message.twist.twist)
+            abs(part) < _FASTEST for part in velocity
         )
         if not usable or (self._trail and 0 <= self.stamp - stamp < _DISORDER):
             return
+        if self._trail and self._is_leap(stamp, pose, velocity):
+            self.leaps += 1
+            self._trail.clear()  # or the scan would be carried along, away from the robot
         if self._trail and stamp < self.stamp:  # the clock has been wound back
             self._trail.clear()
         if not self._trail:
             self._scanned = stamp
         self._trail.append((stamp, pose))
         self.keep("odom", message)
+
+    def _is_leap(self, stamp: int, pose: Pose2D, velocity: Velocity) -> bool:
+        seconds = min(abs(stamp - self.stamp) / 1e9, _LONGEST_COAST)
+        x, y, yaw = self._trail[-1][1].inverse() @ pose
+        speed = max(math.hypot(*each[:2]) for each in (velocity, self.velocity))
+        yaw_rate = max(abs(each[2]) for each in (velocity, self.velocity))
+        shift, turn = math.hypot(x, y), abs(math.remainder(yaw, math.tau))
+        return max(shift - 2 * speed * seconds, turn - 2 * yaw_rate * seconds) > _LEAP
 
     def _on_scan(self, scan: LaserScan) -> None:
         last, spread = self.latest.get("scan"), abs(scan.angle_increment) * len(scan.ranges)

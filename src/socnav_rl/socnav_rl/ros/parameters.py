@@ -31,6 +31,9 @@ class Settings(Model):
     command_type: Annotated[Literal["auto", "twist", "stamped"], choice] = Field(
         "auto", description="Guard: twist or stamped; auto takes what the base subscribes with"
     )
+    open_ground: StrictBool = Field(
+        False, description="Guard: believe a scan with no returns, though the lidar may be covered"
+    )
     patience: Annotated[float, number("seconds", 0, 3600)] = Field(
         5.0, description="Guard: seconds after which a fault cancels the goal"
     )

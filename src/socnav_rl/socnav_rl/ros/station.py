@@ -13,6 +13,8 @@ from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import nanoseconds_of
 
 _GLANCE = 0.01  # seconds; a timeout is noticed within this
+# Unlike `time.monotonic`, it counts a laptop's sleep, after which no drive may go on.
+_STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 class Station(Mailbox):
@@ -29,7 +31,7 @@ class Station(Mailbox):
     def now(self) -> float:
         """Return seconds that never go back, even if `clock` does."""
         if not self.simulated:
-            return time.monotonic()
+            return time.clock_gettime(_STEADY)
         self._take_from(self._subscriptions[0])  # or a message could be older than its own tick
         return self._elapsed / 1e9
 

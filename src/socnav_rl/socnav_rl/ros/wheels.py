@@ -14,7 +14,10 @@ from socnav_sim.ros import qos
 if TYPE_CHECKING:
     from socnav_sim.ros.conversions import Velocity
 
-_KINDS = {"auto": (Twist, TwistStamped), "twist": (Twist,), "stamped": (TwistStamped,)}
+COMMAND_TYPES = {"twist": "geometry_msgs/msg/Twist", "stamped": "geometry_msgs/msg/TwistStamped"}
+
+_KINDS = {"twist": Twist, "stamped": TwistStamped}
+_ONLOOKERS = ("_ros2cli", "rosbag2_recorder", "rqt_gui", "foxglove_bridge", "_doctor")
 _BURST = 3  # zeros in a stop, since a best-effort base may miss one
 _FAREWELL = Duration(seconds=0.5)
 _ECHOES = 32  # commands that may be on their way back
@@ -32,7 +35,10 @@ class Wheels:
         command_type: str = "auto",
         on_rival: Callable[["Velocity"], None] | None = None,
     ) -> None:
-        self._link, self._kinds, self._on_rival = link, _KINDS[command_type], on_rival
+        self._link, self._on_rival = link, on_rival
+        self._kinds = {
+            name: kind for name, kind in _KINDS.items() if command_type in (name, "auto")
+        }
         self._topic = link.name("cmd_vel")
         self._publisher: Any = None
         self._unheard: deque[Velocity] = deque(maxlen=_ECHOES)
@@ -44,7 +50,7 @@ class Wheels:
         own = self._on_rival is not None
         if self._publisher is not None and self._publisher.get_subscription_count() > own:
             return None
-        kinds = self._kinds if self._publisher is None else [self._publisher.msg_type]
+        kinds = self._kinds.values() if self._publisher is None else [self._publisher.msg_type]
         names = " or ".join(kind.__name__ for kind in kinds)
         return f"nobody subscribes to {self._topic} with {names}; is the base running?"
 
@@ -72,11 +78,9 @@ class Wheels:
 
     def _connect(self) -> None:
         link = self._link
-        wanted = {
-            each.topic_type for each in link.node.get_subscriptions_info_by_topic(self._topic)
-        }
-        for kind in self._kinds:
-            if f"geometry_msgs/msg/{kind.__name__}" in wanted:
+        wanted = {each.topic_type for each in listeners(link, "cmd_vel")}
+        for name, kind in self._kinds.items():
+            if COMMAND_TYPES[name] in wanted:
                 self._publisher = link.advertise(kind, "cmd_vel", qos.STREAM)
                 if self._on_rival is not None:
                     link.subscribe(kind, "cmd_vel", qos.ANY_STREAM, self._overhear)
@@ -91,6 +95,12 @@ class Wheels:
             self._unheard.remove(command)
         else:
             self._on_rival(command)
+
+
+def listeners(link: Mailbox, topic: str) -> list[Any]:
+    """Return a topic's subscriptions, but for those of tools that only watch."""
+    found = link.node.get_subscriptions_info_by_topic(link.name(topic))
+    return [each for each in found if not each.node_name.startswith(_ONLOOKERS)]
 
 
 def twist_message(velocity: "Velocity") -> Twist:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from socnav_rl.ros.guard.sight import bridged
 from socnav_rl.ros.guard.warden import STOP, Velocity
 from socnav_rl.ros.percepts import PerceptFeed, Sweep
 from socnav_rl.tasks.modes import STEP
@@ -16,7 +17,6 @@ from socnav_sim.scenario.sections.task import Task
 USUAL_PERIOD = 0.1  # seconds
 
 _OVERDUE = 1.15  # periods after which the last command is judged again
-_WIDEST_GAP = math.radians(5)  # that is bridged; at half a metre, it is narrower than an ankle
 _STEPPING, _NOBODY = np.array([STEP], np.uint8), np.zeros(0, TRACK)
 
 
@@ -50,7 +50,7 @@ class Governor:
         """Make `command` the nearest to a wish that is safe, by senses that are `age` old."""
         self._advance(time)
         pilot, sense = self._pilot, self._pilot.senses[0, 0]
-        self._feed.sense(robots, tick, _bridged(sweep), _NOBODY, _STEPPING)
+        self._feed.sense(robots, tick, bridged(sweep), _NOBODY, _STEPPING)
         sense["period"], sense["sent"] = self.period, self._earlier
         sense["delay"] += max(age, 0.0)
         limits = sense["max_speed"], sense["max_speed"], sense["max_yaw_rate"]
@@ -66,23 +66,3 @@ class Governor:
         periods = 1 + round(min(max(late, 0), IN_FLIGHT))
         self._earlier = ([self.command] * periods + self._earlier)[:IN_FLIGHT]
         self._next = (self._next if -2 < late < 0 else time) + self.period
-
-
-def _bridged(sweep: Sweep) -> Sweep:
-    """Give a few failed readings in a row the nearer of their neighbours'.
-
-    Cheap lidars drop some in every scan. Each would halt the robot, and cut a wall into legs.
-    """
-    ranges, (cos, sin, *_) = sweep.ranges, sweep.beams
-    failed = np.isnan(ranges)
-    if not failed.any() or failed.all():
-        return sweep
-    read, gaps = np.flatnonzero(~failed), np.flatnonzero(failed)
-    place = np.searchsorted(read, gaps)
-    before, after = read[place - 1], read[place % len(read)]
-    spacing = math.hypot(cos[1] - cos[0], sin[1] - sin[0])
-    narrow = ((after - before - 1) % len(ranges)) * spacing < _WIDEST_GAP
-    narrow &= np.hypot(cos[after] - cos[before], sin[after] - sin[before]) < _WIDEST_GAP + spacing
-    ranges = ranges.copy()
-    ranges[gaps[narrow]] = np.minimum(ranges[before], ranges[after])[narrow]
-    return sweep._replace(ranges=ranges)

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import Any
 
-import numpy as np
 from geometry_msgs.msg import Twist
 from socnav_msgs import msg
 from std_msgs.msg import Bool
@@ -17,6 +16,7 @@ from socnav_rl.ros.body import Body
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.governor import Governor
 from socnav_rl.ros.guard.reports import Reports
+from socnav_rl.ros.guard.sight import blindness
 from socnav_rl.ros.guard.warden import AT_EASE, STOP, Velocity, Verdict, Warden, Wish
 from socnav_rl.ros.guard.zeros import Zeros
 from socnav_rl.ros.onboard import Onboard
@@ -72,7 +72,7 @@ class Guard:
         self._verdict = Verdict("", "")
         self._told: object = None
         self._goal, self._asked, self._free_at = 0, False, 0.0
-        self._sighted: tuple[Any, bool] = None, False
+        self._sighted: tuple[Any, str | None] = None, None
         station.subscribe(Twist, "joy_vel", qos.ANY_STREAM, self._on_joystick)
         # No one profile hears a best-effort button, gets a lost message again, and an earlier one.
         for profile in (qos.ANY_STREAM, qos.STREAM, qos.ALL_LATCHED):
@@ -136,8 +136,8 @@ class Guard:
 
     def _blindness(self) -> str | None:
         if (scan := self._onboard.latest["scan"]) is not self._sighted[0]:
-            self._sighted = scan, bool((np.frombuffer(scan.ranges, np.float32) > 0).any())
-        return None if self._sighted[1] else f"{self._station.name('scan')} has no valid range"
+            self._sighted = scan, blindness(scan, self._settings.open_ground)
+        return self._sighted[1] and f"{self._station.name('scan')} {self._sighted[1]}"
 
     def _drive(self, wished: Velocity) -> None:
         onboard, profile, clock = self._onboard, self._body.profile, self._onboard.clock

@@ -24,6 +24,7 @@ from socnav_sim.ros.conversions import Velocity
 
 _FARTHEST_GOAL = 1000.0  # metres; the planner's time grows with the distance
 _PLAN_TOLERANCE = 0.6  # metres from the goal at which a plan may end; Nav2's planners allow 0.5
+_ASTRAY = 2.0  # metres from a plan, beyond which it is one for another start
 
 
 class Navigator:
@@ -35,7 +36,7 @@ class Navigator:
         self.pilot = Pilot(card.settings, (1, 1), card.period, True, self.floor.survey.layouts)
         self._feed = PerceptFeed(self.pilot)
         self.goal: Goal | None = None
-        self._setting_out = False
+        self._setting_out, self._leaps = False, 0
         self._plan: tuple[Trail, str] | None = None
         station.subscribe_surely(Path, "plan", self._on_plan)
 
@@ -46,7 +47,10 @@ class Navigator:
 
     def head_for(self, goal: Goal | None) -> None:
         self.goal, self._setting_out = goal, goal is not None
+        self._leaps = self.onboard.leaps
         self.people.excuse()
+        if self._plan is not None:
+            self._plan[0].restart()
 
     def lack(self, profile: RobotProfile) -> str | None:
         """Bring the goal and the routes up to date, and say what stands in the way of a step."""
@@ -89,7 +93,9 @@ class Navigator:
         onboard.tf.require_fresh(onboard.base, laser, onboard.stale_after)
         if self.goal is not None:
             self.goal = onboard.pinned(self.goal, world)
-            fixed.add(self.goal.frame or odom)
+            fixed.add(frame := self.goal.frame or odom)
+            if onboard.leaps != self._leaps and onboard.tf.stamp(frame, odom) is None:
+                return "the odometry has leapt, so the goal's place is lost; give a new goal"
         for frame in sorted(fixed):
             onboard.tf.require_fresh(frame, odom, onboard.stale_after)
         return None if fixed == {odom} else onboard.discord()
@@ -121,7 +127,7 @@ class Navigator:
         shift, turn = complex(into_plan.x, into_plan.y), cmath.exp(1j * into_plan.yaw)
         here = shift + turn * complex(robot["x"], robot["y"])
         goal = shift + turn * complex(robot["goal_x"], robot["goal_y"])
-        if abs(trail.end - goal) > _PLAN_TOLERANCE:
+        if abs(trail.end - goal) > _PLAN_TOLERANCE or trail.distance(here) > _ASTRAY:
             return False
         ahead, remaining = trail.way(here, self.pilot.task.look_ahead)
         if remaining < _PLAN_TOLERANCE:

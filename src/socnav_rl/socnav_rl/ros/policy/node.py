@@ -2,7 +2,6 @@
 
 import math
 import sys
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import Any
@@ -31,7 +30,7 @@ from socnav_sim.ros.process import Interruption, open_node
 from socnav_sim.scenario.documents import validate
 
 _HEARTBEAT = 0.09  # seconds between wishes while it takes no steps
-_LONGEST_ABSENCE = 3.0  # real seconds; a goal that has waited longer for this process is too old
+_HELD_UP = "the policy node has been held up"
 
 
 def main() -> None:
@@ -87,7 +86,8 @@ class Driver:
         self._order: PoseStamped | Empty | None = None
         self._afresh = True
         self._told: object = None
-        self._told_at, self._acted_at = -math.inf, time.monotonic()
+        self._told_at = self._woke_at = -math.inf
+        self._timeout, self._acted_at = settings.timeout, math.inf
         self._wishes = station.advertise(Wish, "policy/wish", qos.STREAM)
         station.subscribe(GuardStatus, "guard/status", qos.ANY_STREAM, self._on_status)
         station.subscribe_surely(PoseStamped, "goal_pose", self._on_order)
@@ -96,9 +96,10 @@ class Driver:
     def act(self) -> None:
         """Take a step if one is due, and otherwise tell the guard how things stand."""
         self._check_fit()
-        self._follow_orders()
+        backlog = self._backlog()
+        self._follow_orders(backlog)
         navigator, profile = self._navigator, self._body.profile
-        lack = self._body.unknown if profile is None else navigator.lack(profile)
+        lack = backlog or (self._body.unknown if profile is None else navigator.lack(profile))
         try:
             if lack is None and navigator.goal is not None and self._step(profile):
                 return
@@ -121,23 +122,31 @@ class Driver:
             self._log.warning(f"The policy may drive this robot badly: {'; '.join(misfits)}")
         self._fitted, self._misfits = profile, misfits
 
-    def _follow_orders(self) -> None:
+    def _backlog(self) -> str | None:
+        """Say so while messages may be ones that have waited for this process.
+
+        They look new, and an emergency stop may have come and gone since a goal among them.
+        """
+        now = self._station.now()
+        if now - self._acted_at > self._timeout and not self._station.simulated:
+            self._woke_at = now
+        self._acted_at = now
+        return _HELD_UP if now - self._woke_at < self._timeout else None
+
+    def _follow_orders(self, backlog: str | None) -> None:
         order, self._order = self._order, None
-        acted_at, self._acted_at = self._acted_at, time.monotonic()
         if self._guard is not None and self._guard.permit != self._wish.permit:
             self._wish.permit = self._guard.permit
             self._end(Wish.IDLE)
         if isinstance(order, Empty):
             self._end(Wish.IDLE)
         elif order is not None:
-            self._take_goal(order, absent=self._acted_at - acted_at > _LONGEST_ABSENCE)
+            self._take_goal(order, backlog)
 
-    def _take_goal(self, message: PoseStamped, absent: bool) -> None:
+    def _take_goal(self, message: PoseStamped, backlog: str | None) -> None:
         goal, refusal = goal_of(message), "the guard has not been heard from"
         if self._guard is not None:
-            refusal = TAKEOVERS.get(self._guard.state, "")
-        if absent and not self._station.simulated:
-            refusal = "it came while this node was held up"
+            refusal = backlog or TAKEOVERS.get(self._guard.state, "")
         if goal is None or refusal:
             self._log.warning(f"A goal is refused: {refusal or 'its position is not finite'}")
             self._end(Wish.IDLE)

@@ -1,7 +1,5 @@
 """People, from a tracker's `tracks` or a detector's `detections`."""
 
-from contextlib import suppress
-
 import numpy as np
 from geometry_msgs.msg import PoseArray
 from socnav_msgs.msg import Humans
@@ -27,7 +25,7 @@ class People:
     """
 
     def __init__(self, link: Mailbox, onboard: Onboard, source: str) -> None:
-        self._onboard, self._chosen = onboard, source
+        self._onboard, self._chosen, self._log = onboard, source, link.node.get_logger()
         self._tracker, self._needed = PeopleTracker(), False
         self._tracked = blank_people(0), IN_PLACE
         self._made: dict[str, int] = {}  # when the latest of each was
@@ -88,13 +86,15 @@ class People:
         onboard = self._onboard
         if "odom" not in onboard.latest or 0 != stamp == self._stamps.get(topic):
             return None
-        with suppress(GraphError):
-            made = onboard.date(stamp)
+        made = onboard.date(stamp)
+        try:
             mount = onboard.in_odom(frame or onboard.base, made)
-            self._made[topic], self._stamps[topic] = made, stamp
-            onboard.keep(topic, None)
-            return mount
-        return None
+        except GraphError as error:
+            self._log.warning(f"The {topic} are ignored: {error}", throttle_duration_sec=10)
+            return None
+        self._made[topic], self._stamps[topic] = made, stamp
+        onboard.keep(topic, None)
+        return mount
 
 
 def _as_people(tracks: Array) -> Array:

@@ -20,6 +20,13 @@ class Trail:
         self._passed: int | None = None
         self.end = complex(corners[-1])
 
+    def restart(self) -> None:
+        """Look for the robot along all of the path again."""
+        self._passed = None
+
+    def distance(self, robot: complex) -> float:
+        return float(abs(self._points - robot).min())
+
     def way(self, robot: complex, look_ahead: float) -> tuple[complex, float]:
         """Return the look-ahead point, and the length that remains.
 

@@ -1,0 +1,45 @@
+"""How far the guard believes a scan."""
+
+import math
+
+import numpy as np
+from sensor_msgs.msg import LaserScan
+
+from socnav_rl.ros.percepts import IN_PLACE, Sweep, sweep_of
+
+_WIDEST_GAP = math.radians(5)  # that is bridged; at half a metre, it is narrower than an ankle
+_STRAY_RETURNS = 0.02  # share of beams; a covered lidar may still have a few
+
+
+def blindness(scan: LaserScan, open_ground: bool) -> str | None:
+    """Say so if a scan is no evidence that the lidar sees.
+
+    Some drivers, such as the RPLIDAR's, give +inf for a failed reading as for an empty way. Only
+    the user can tell a covered lidar from one on `open_ground`.
+    """
+    ranges = sweep_of(scan, IN_PLACE).ranges
+    if not (ranges > 0).any():
+        return "has no valid range"
+    if open_ground or np.isfinite(ranges).mean() > _STRAY_RETURNS:
+        return None
+    return "has next to no returns; uncover the lidar, or set `open_ground` if nothing is in range"
+
+
+def bridged(sweep: Sweep) -> Sweep:
+    """Give a few failed readings in a row the nearer of their neighbours'.
+
+    Cheap lidars drop some in every scan. Each would halt the robot, and cut a wall into legs.
+    """
+    ranges, (cos, sin, *_) = sweep.ranges, sweep.beams
+    failed = np.isnan(ranges)
+    if not failed.any() or failed.all():
+        return sweep
+    read, gaps = np.flatnonzero(~failed), np.flatnonzero(failed)
+    place = np.searchsorted(read, gaps)
+    before, after = read[place - 1], read[place % len(read)]
+    spacing = math.hypot(cos[1] - cos[0], sin[1] - sin[0])
+    narrow = ((after - before - 1) % len(ranges)) * spacing < _WIDEST_GAP
+    narrow &= np.hypot(cos[after] - cos[before], sin[after] - sin[before]) < _WIDEST_GAP + spacing
+    ranges = ranges.copy()
+    ranges[gaps[narrow]] = np.minimum(ranges[before], ranges[after])[narrow]
+    return sweep._replace(ranges=ranges)
