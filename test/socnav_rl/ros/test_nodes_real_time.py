@@ -25,6 +25,7 @@ from socnav_sim.ros import qos
 
 ROBOT = Path(__file__).with_name("standalone_robot.py").read_text()
 PREAMBLE = "from socnav_cli import runtime; runtime.activate()\n"
+NAP = "import signal, time; signal.signal(signal.SIGUSR2, lambda *_: time.sleep(0.9))"
 
 
 class Lab:
@@ -44,7 +45,7 @@ class Lab:
         self.processes.append(subprocess.Popen([sys.executable, "-c", code, *arguments]))
         return self.processes[-1]
 
-    def start(self, name, *parameters, preparation=""):
+    def start(self, name, *parameters, preparation=NAP):
         code = f"{PREAMBLE}from socnav_rl.ros.{name} import node\n{preparation}\nnode.main()"
         arguments = ["--params-file", str(CONFIG / "deploy.yaml")]
         arguments += ["-r", "__ns:=/lab", "-r", "scan:=base_scan"]
@@ -127,20 +128,19 @@ def test_the_guard_stops_a_base_that_holds_its_command_when_the_policy_node_is_k
 def test_a_goal_that_waited_for_the_policy_node_does_not_outlive_an_emergency_stop(lab):
     button, goal = lab.link.advertise(Bool, "estop", qos.STREAM), PoseStamped()
     goal.header.frame_id, goal.pose.position.x = "chassis", 50.0
-    lab.wait(lambda status, _: status.ready and button.get_subscription_count() == 2)
+    lab.set_off(lambda status, _: status.state == "driving" and button.get_subscription_count() > 1)
+    button.publish(Bool(data=True))
+    lab.wait(lambda status, _: status.state == "estop")
+    lab.watch(0.1)
     goals = lab.statuses[-1].goal
-    lab.nodes["policy"].send_signal(signal.SIGSTOP)
-    try:
-        button.publish(Bool(data=True))
-        lab.wait(lambda status, _: status.state == "estop")
-        lab.goals.publish(goal)
-        button.publish(Bool(data=False))
-        lab.wait(lambda status, _: status.state == "policy_silent")
-    finally:
-        lab.nodes["policy"].send_signal(signal.SIGCONT)
-        lab.link.node.destroy_publisher(button)
+    lab.nodes["policy"].send_signal(signal.SIGUSR2)
+    lab.watch(0.05)
+    lab.goals.publish(goal)
+    button.publish(Bool(data=False))
     lab.wait(lambda status, _: status.ready)
-    assert not any(lab.watch(0.3)) and lab.statuses[-1].goal == goals
+    lab.link.node.destroy_publisher(button)
+    lab.watch(0.2)
+    assert (lab.statuses[-1].state, lab.statuses[-1].goal) == ("no_goal", goals)
 
 
 def test_a_new_map_is_surveyed_in_mid_drive_and_a_useless_one_is_done_without(lab):
