@@ -127,5 +127,5 @@ def test_a_bad_checkpoint_is_refused_and_runs_no_code(spoil, cause):
 
 
 def test_training_meets_neither_scored_episodes_nor_its_own_again():
-    seeds = sorted(training_seed(*each) for each in np.ndindex(5, 5, 5))
+    seeds = sorted(training_seed(*each) for each in np.ndindex(11, 11))
     assert np.diff([VALIDATION, *seeds, MAX_SEED]).min() > 2**24

@@ -6,7 +6,6 @@ import pytest
 
 from socnav_rl.evaluate.choice import home_of, make_arena
 from socnav_rl.evaluate.study import compare
-from socnav_rl.policies import runner
 from socnav_rl.policies.card import PolicyError, card_for
 from socnav_rl.policies.choice import resolve
 from socnav_rl.policies.container import pack
@@ -79,9 +78,22 @@ def test_peekaboos_noise_follows_from_the_seed_whatever_the_batch(tmp_path):
     assert home_of([resolve(str(path))]) == ("peekaboo", None)
 
 
-def test_a_shipped_policy_is_at_home_in_its_own_scenario(policy_file, monkeypatch):
-    path = policy_file()
-    monkeypatch.setattr(runner, "SHIPPED", path.rename(path.with_stem("cafe")).parent)
-    assert home_of([resolve("orca"), resolve("cafe")]) == ("cafe", None)
-    assert home_of([resolve(str(policy_file()))]) == ("office", None)
-    assert home_of([resolve(str(policy_file(benchmark="crowdnav")))]) == ("crowdnav", None)
+@pytest.mark.parametrize(
+    ("fields", "home"),
+    [
+        ({"recipe": {"lessons": [{"scenario": "cafe"}, {"scenario": "lobby"}]}}, "cafe"),
+        ({"recipe": {"lessons": [{"scenario": "exp2_no_sngnn"}]}}, "exp2_no_sngnn"),
+        ({"recipe": {"config": "exp3_no_sngnn"}}, "exp3_no_sngnn"),
+        ({"recipe": {"lessons": [{"scenario": "mine.yaml"}]}, "benchmark": "crowdnav"}, "crowdnav"),
+        ({"recipe": {"lessons": [{"scenario": {"step": 0.1}}]}}, "office"),
+        ({"recipe": {"lessons": 3}}, "office"),
+    ],
+)
+def test_a_policy_is_at_home_in_the_shipped_scenario_of_its_training(policy_file, fields, home):
+    assert home_of([resolve("orca"), resolve(str(policy_file(**fields)))]) == (home, None)
+
+
+def test_a_team_is_at_home_on_its_first_map():
+    team = resolve("peekaboo")
+    card = team.card.model_copy(update={"recipe": {"lessons": [{"map": "hurdles"}]}})
+    assert home_of([team._replace(card=card)]) == ("peekaboo", "hurdles")

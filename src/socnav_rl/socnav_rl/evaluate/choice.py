@@ -25,16 +25,17 @@ _MOST_PEOPLE = 25_000  # in a batch, since a report keeps their paths
 
 def home_of(policies: Sequence[Policy]) -> tuple[str, str | None]:
     """Return the scenario and map to play if none is named: those of the first that has its own."""
-    for policy in policies:
-        if (card := policy.card) is None:
-            continue
+    known = [*shipped_scenarios(), *shipped_scenarios("socnavgym")]
+    for card in filter(None, (policy.card for policy in policies)):
+        match card.recipe:
+            case {"lessons": [dict(lesson), *_]}:
+                scenario, floor = lesson.get("scenario"), lesson.get("map")
+            case _:
+                scenario, floor = card.recipe.get("config"), None
         if card.task == PeekabooArena.name:
-            floor = policy.source.removeprefix(f"{PEEKABOO}_")
-            return PEEKABOO, floor if floor in shipped_maps() else None
-        known = shipped_scenarios() | shipped_scenarios("socnavgym")
-        for name in (policy.source, card.benchmark, card.recipe.get("config")):
-            if isinstance(name, str) and name in known:
-                return name, None
+            return PEEKABOO, floor if floor in [*shipped_maps()] else None
+        if (name := card.benchmark or scenario) in known:
+            return name, None
     return "office", None
 
 

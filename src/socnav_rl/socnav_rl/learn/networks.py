@@ -36,12 +36,16 @@ class SetNetwork(nn.Module):
         return self.trunk(own)
 
 
-def user_network(reference: str, own: Tensor, entities: Tensor) -> nn.Module:
+def user_network(
+    reference: str, own: Tensor, entities: Tensor, precision: torch.dtype
+) -> nn.Module:
     """Return the network of `FILE.py:NAME`, once it is seen to take features like these."""
     kind = load_reference(reference)
     try:
         network = kind(own.shape[1], entities.shape[2])
         output = network(own, entities)
+        with torch.autocast("cpu", precision, enabled=precision != torch.float32):
+            network(own.to(precision), entities.to(precision))
     except Exception as error:
         raise UsageError(describe_failure(file_of(reference), error)) from error
     is_table = isinstance(output, Tensor) and output.shape[:-1] == own.shape[:-1]

@@ -90,7 +90,9 @@ class Trainer(ABC):
         for name, shape in self.card.inputs.items():
             if None in shape:  # tracing takes an empty axis to be always empty
                 examples[name] = torch.nn.functional.pad(examples[name], (0, 2 * ROW))
-        write_policy(path, self.policy(), examples, self.card)
+        unfinished = {"stopped_at": self.step} if self.step < self.recipe.steps else {}
+        card = self.card.model_copy(update={"recipe": self.card.recipe | unfinished})
+        write_policy(path, self.policy(), examples, card)
 
     def _seen(self, noise: torch.Generator) -> list[torch.Tensor]:
         seen = self.arena.observations

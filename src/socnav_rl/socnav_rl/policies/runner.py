@@ -144,6 +144,11 @@ class Runner:
         if self.card.task == SOCNAVGYM and "walls" in given:  # unpadded, a kind may be missing
             nothing = np.asarray(given["walls"])[..., :0]
             given = {k: nothing for k, shape in self._inputs.items() if None in shape} | {**given}
+        elif self._inputs.get("walls") == (None,):
+            raise PolicyError(
+                f"{self.source}: walls: the observation lacks this key; it needs "
+                'set_padded_observations(False), or "walls": [] where there are none'
+            )
         feed, batch = {}, None
         for name, shape in self._inputs.items():
             if name not in given:

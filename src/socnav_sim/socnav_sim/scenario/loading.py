@@ -136,29 +136,27 @@ def _read(name: str | Path) -> Scenario:
         return from_socnavgym(fields, source, path.stem)
     scenario = validate(Scenario, fields, source)
     named: dict[str, Any] = {} if "name" in scenario.model_fields_set else {"name": path.stem}
-    # The files that a scenario names are found from its own folder.
+    return found_from(path.parent, scenario).model_copy(update={"source": source, **named})
+
+
+def found_from(folder: Path, scenario: Scenario) -> Scenario:
+    """Return a scenario with each file that it names found from a folder."""
+
+    def found(section: Any, key: str, home: Path = folder) -> Any:
+        file = home / os.path.expanduser(getattr(section, key))  # noqa: PTH111
+        return section.model_copy(update={key: str(file)})
+
+    sections, crowd, task = {}, scenario.humans, scenario.task
     if scenario.map is not None:
-        named["map"] = str(path.parent / os.path.expanduser(scenario.map))  # noqa: PTH111
+        scenario = found(scenario, "map")
     if scenario.replay is not None:
-        file = str(path.parent / os.path.expanduser(scenario.replay.file))  # noqa: PTH111
-        named["replay"] = scenario.replay.model_copy(update={"file": file})
-    named |= _with_functions_in(path.parent.absolute(), scenario)
-    return scenario.model_copy(update={"source": source, **named})
-
-
-def _with_functions_in(folder: Path, scenario: Scenario) -> dict[str, Any]:
-    """Return the sections that may name `FILE.py:NAME`, with each file found from a folder."""
-
-    def found(section: Any, key: str) -> Any:
-        reference = folder / os.path.expanduser(getattr(section, key))  # noqa: PTH111
-        return section.model_copy(update={key: str(reference)})
-
-    crowd, task = scenario.humans, scenario.task
-    terms = {name: found(term, "function") for name, term in task.terms.items()}
-    return {
-        "humans": found(crowd, "model") if crowd.user_model else crowd,
-        "task": task.model_copy(update={"terms": terms}) if terms else task,
-    }
+        sections["replay"] = found(scenario.replay, "file")
+    if crowd.user_model:
+        sections["humans"] = found(crowd, "model", folder.absolute())
+    if task.terms:
+        terms = {name: found(t, "function", folder.absolute()) for name, t in task.terms.items()}
+        sections["task"] = task.model_copy(update={"terms": terms})
+    return scenario.model_copy(update=sections)
 
 
 def from_socnavgym(fields: Any, source: str, name: str) -> Scenario:

@@ -1,9 +1,11 @@
 import json
+import signal
 import time
 from pathlib import Path
 
 import gymnasium as gym
 import pytest
+import torch
 
 from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.policies.runner import load_policy
@@ -19,10 +21,25 @@ widths: [8]
 evaluations: 2
 evaluation_episodes: 4
 """
+NETWORKS = """import torch
+class Base(torch.nn.Linear):
+    def __init__(self, own, _):
+        super().__init__(own, 8)
+    def forward(self, own, _):
+        return self.then(super().forward(own))
+class Branching(Base):
+    def then(self, x): return x if x.sum() > 0 else -x
+class Steep(Base):
+    def then(self, x): return (0 * x).sqrt()
+class Exact(Base):
+    def then(self, x): return x.lerp(torch.ones(8), 0.5)
+"""
 
 
 @pytest.fixture(autouse=True)
-def tiny(command):
+def tiny(command, monkeypatch):
+    # Torch's threads wait for each other, which on a busy machine takes minutes.
+    monkeypatch.setattr("socnav_rl.learn.ppo.training.available_cores", lambda: 1)
     Path("tiny.yaml").write_text(TINY)
     Path("hall.yaml").write_text("world: {shape: square, width: 6}\ntask: {time_limit: 2}")
 
@@ -55,6 +72,39 @@ def test_a_checkpoint_exports_to_a_policy_that_plays_a_single_environment(comman
     env.set_padded_observations(True)
     with pytest.raises(SocNavError, match=r"walls.*set_padded_observations\(False\)"):
         policy(env.reset(seed=3)[0])
+    alone = {"robot": env.reset(seed=3)[0]["robot"]}
+    with pytest.raises(SocNavError, match=r'"walls": \[\] where there are none'):
+        policy(alone)
+    assert policy(alone | {"walls": []}).shape == (3,)
+
+
+def test_an_unfinished_run_that_sees_neither_people_nor_a_scan_exports_and_says_so(
+    command, monkeypatch
+):
+    def interrupt(_):
+        signal.raise_signal(signal.SIGINT)
+        return {}
+
+    monkeypatch.setattr("socnav_rl.learn.trainer.Trainer.evaluate", interrupt)
+    Path("hall.yaml").write_text("task: {people: 0, sectors: 0}")
+    command("train ppo --recipe tiny.yaml --scenario hall.yaml -s out", 130)
+    command("export out mine.onnx")
+    card = load_policy("mine.onnx").card
+    assert (card.layout["people"], card.recipe["stopped_at"]) == ((0, 6), 256)
+
+
+def test_a_network_that_fails_is_named_and_never_saved(command, monkeypatch):
+    Path("net.py").write_text(NETWORKS)
+    with pytest.raises(SocNavError, match=r"net\.py:Branching: torch cannot export"):
+        command("train ppo --recipe tiny.yaml --network net.py:Branching")
+    monkeypatch.setattr("socnav_rl.learn.trainer.Trainer.export", lambda *_: None)
+    with pytest.raises(SocNavError, match="gave NaN"):
+        command("train ppo --recipe tiny.yaml --network net.py:Steep --steps 64 -s out")
+    assert not Path("out/checkpoint.pt").exists()
+    monkeypatch.setattr("socnav_rl.learn.ppo.agent.PRECISION", torch.bfloat16)
+    with pytest.raises(SocNavError, match=r"net\.py: line 12: .*BFloat16"):
+        command("train ppo --recipe tiny.yaml --network net.py:Exact")
+    assert not Path("runs").exists()
 
 
 @pytest.mark.parametrize(
@@ -106,6 +156,18 @@ def test_a_killed_run_resumes_from_its_last_checkpoint(
             "bad.yaml: epoch: unknown key; did you mean 'epochs'",
         ),
         ("ppo --recipe bad.yaml", "reward: {arival: 1}", "arival.* did you mean 'arrival'"),
+        ("ppo --recipe bad.yaml", "network: net.py", "bad.yaml: network: expected FILE.py:NAME"),
+        (
+            "ppo --recipe bad.yaml",
+            "lessons: [{}, {scenario: {step: 9}}]",
+            r"bad.yaml: lessons\[1\].scenario: step: expected seconds",
+        ),
+        (
+            "ppo --recipe bad.yaml --scenario crowdnav",
+            "reward: {intrusion: -1}",
+            "intrusion: does not apply to a benchmark",
+        ),
+        ("mappo --recipe bad.yaml --scenario peekaboo", "warm_up: 0.1", "warm_up: does not apply"),
         ("ppo --recipe bad.yaml", "lessons: [{}, {scenario: peekaboo}]", r"lessons\[1\]: its task"),
         ("ppo --recipe bad.yaml", "lessons: [{}, {robot: dingo}]", r"lessons\[1\]: its drive"),
         ("ppo --recipe bad.yaml", "{worlds: 1e6, rollout: 4000}", "worlds × rollout"),

@@ -37,6 +37,27 @@ def test_the_weights_in_a_user_s_scenario_win_over_the_borrowed_ones(tmp_path):
     assert recipe.hold == 1
 
 
+def test_a_copy_of_a_benchmark_borrows_all_weights_but_those_that_were_changed(tmp_path):
+    text = shipped_scenarios()["crowdnav"].read_text()
+    (tmp_path / "mine.yaml").write_text(text.replace("contact: -0.25", "contact: -9"))
+    recipe = recipe_for(Lesson(scenario=str(tmp_path / "mine.yaml")))
+    assert recipe.reward.keys() == read_recipe("crowdnav").reward.keys() - {"contact"}
+
+
+@pytest.mark.parametrize("name", ["Office", "office.yaml"])
+def test_a_shipped_scenario_is_named_as_for_eval(tmp_path, name):
+    assert recipe_for(Lesson(scenario=name).anchored(tmp_path)) == read_recipe("office")
+
+
+def test_a_written_out_scenario_names_files_from_the_recipe_s_folder(tmp_path):
+    path = tmp_path / "recipe.yaml"
+    path.write_text("lessons: [{scenario: {Map: lab.yaml, humans: {model: crowd.py:steer}}}]")
+    assert read_recipe(path).lessons[0].scenario == {
+        "map": str(tmp_path / "lab.yaml"),
+        "humans": {"model": f"{tmp_path / 'crowd.py'}:steer"},
+    }
+
+
 def test_a_recipe_names_files_from_its_own_folder(tmp_path):
     path = tmp_path / "recipe.yaml"
     path.write_text("network: net.py:Net\nlessons: [{scenario: hall.yaml, robot: Jackal}]")

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 import torch
 
+from socnav_rl.evaluate.episodes import play
 from socnav_rl.learn.ppo.course import prepare
 from socnav_rl.learn.ppo.recipe import Recipe
+from socnav_rl.tasks.navigation.reward import TERMS
+from socnav_sim import Simulation
 from socnav_sim.errors import ScenarioError
 
 HALL = {
@@ -89,11 +92,22 @@ def test_opposing_teams_are_rows_of_one_batch_and_a_game_restarts_after_its_end(
     assert not steps[3].terminated.any()
 
 
-def test_a_building_with_no_room_is_drawn_again(monkeypatch):
-    monkeypatch.setattr("secrets.randbits", lambda _: 0)  # whose first building has room
+def test_a_building_with_no_room_is_drawn_again_from_the_start_and_in_validation():
     crowded = HALL | {"world": {"shape": "square", "width": 6, "tables": [0, 3]}}
-    batch, features, *_ = course({"scenario": crowded}, worlds=1, evaluation_episodes=1)
-    assert sum(each.ended.sum() for each in played(batch, features, 600)) > 15
-    batch.task.redraws = 0
     with pytest.raises(ScenarioError, match="tables fit"):
-        list(played(batch, features, 600))
+        Simulation(crowded, worlds=64, seed=5)
+    batch, features, arena, _ = course({"scenario": crowded}, worlds=64, evaluation_episodes=64)
+    assert sum(each.ended.sum() for each in played(batch, features, 40)) >= 64
+    run = play(arena, lambda: np.zeros((64, 2)), range(5, 69))
+    assert not np.isnan(run.figures["success_rate"]).any()
+    with pytest.raises(ScenarioError, match="people fit"):
+        course({"scenario": HALL, "humans": 200})
+
+
+def test_a_recipe_weighs_a_user_s_term_in_the_lessons_that_have_it(examples):
+    terms = {"rushing": {"function": f"{examples / 'rushing.py'}:rushing"}}
+    lessons = {"scenario": HALL}, {"scenario": HALL | {"task": HALL["task"] | {"terms": terms}}}
+    reward = dict.fromkeys(TERMS, 0) | {"Rushing": -2}
+    batch, features, *_ = course(*lessons, reward=reward)
+    totals = sum(each.rewards for each in played(batch, features, 30))
+    assert not totals[:3].any() and totals[3:].sum() < 0

@@ -88,5 +88,6 @@ def _recipe(trainer: str, name: str | None, place: dict[str, Any], changes: Any)
             recipe = revised(recipe, lessons=[recipe.lessons[0].model_dump() | place])
     else:
         usual = "peekaboo" if trainer == "mappo" and "robots" not in place else "office"
-        recipe = recipe_for(validate(Lesson, {"scenario": usual} | place, ""), changes["task"])
+        lesson = validate(Lesson, {"scenario": usual} | place, "")
+        recipe = recipe_for(lesson.anchored(Path()), changes["task"])
     return anchored(revised(recipe, trainer=trainer, **changes), Path())

@@ -34,7 +34,7 @@ class Agent(nn.Module):
         self.features, self._central = features, recipe.trainer == "mappo"
         own, entities, states, _ = (each.float() for each in self.take(example))
         self.network = (
-            user_network(recipe.network, own, entities)
+            user_network(recipe.network, own, entities, PRECISION)
             if recipe.network
             else SetNetwork(own.shape[1], entities.shape[2], recipe.entity_width, recipe.widths)
         )

@@ -82,7 +82,7 @@ class PPO:
             for rows in order.tensor_split(max(len(order) // self.recipe.minibatch, 1)):
                 own, entities, states, masks, *rest = (c.index_select(0, rows) for c in columns)
                 figures.append(self._descend(Inputs(own, entities, states, masks), *rest))
-        names = "value_loss", "entropy", "kl_divergence"
+        names = "value_loss", "entropy", "kl_divergence", "gradient_norm"
         return dict(zip(names, torch.stack(figures).mean(0).tolist(), strict=True))
 
     def _targets(self, rollout: Rollout, progress: float) -> tuple[Tensor, Tensor]:
@@ -108,12 +108,16 @@ class PPO:
         clipped = ratios.clamp(1 - recipe.clip, 1 + recipe.clip)
         gain = torch.minimum(ratios * gains, clipped * gains).mean()
         value_loss = (values - returns).square().mean()
+        loss = _VALUE_WEIGHT * value_loss - gain - recipe.entropy * entropy
+        if recipe.restraint:  # far past an action's limits, exploring changes nothing
+            loss = loss + recipe.restraint * outputs.square().sum(1).mean()
         agent.zero_grad()
-        (_VALUE_WEIGHT * value_loss - gain - recipe.entropy * entropy).backward()
-        torch.nn.utils.clip_grad_norm_(agent.parameters(), _LONGEST_GRADIENT, foreach=True)
+        loss.backward()
+        norm = torch.nn.utils.clip_grad_norm_(agent.parameters(), _LONGEST_GRADIENT, foreach=True)
         for optimiser in self._optimisers:
             optimiser.step()
-        return torch.stack([value_loss, entropy, (ratios - 1 - now + before).mean()]).detach()
+        divergence = (ratios - 1 - now + before).mean()
+        return torch.stack([value_loss, entropy, divergence, norm]).detach()
 
     def state_dict(self) -> dict[str, Any]:
         optimisers = [each.state_dict() for each in self._optimisers]

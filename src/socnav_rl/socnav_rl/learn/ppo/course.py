@@ -1,6 +1,6 @@
 """From a recipe's lessons to the worlds that are trained in, and those that are evaluated in."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from socnav_rl.envs.socnavgym.vector import SocNavGymVectorEnv
@@ -16,10 +16,13 @@ from socnav_rl.learn.tasks.peekaboo import PeekabooBatch, PeekabooFeatures
 from socnav_rl.learn.tasks.socnavgym import LAYOUT, Bonuses, SocNavGymBatch, SocNavGymFeatures
 from socnav_rl.policies.card import NAVIGATION, SOCNAVGYM, Card, card_for
 from socnav_rl.tasks.choice import make_task
+from socnav_rl.tasks.crowdnav.rules import UNPRICED
+from socnav_rl.tasks.navigation.reward import TERMS
 from socnav_sim import Scenario
 from socnav_sim.errors import UsageError
 from socnav_sim.peekaboo import Game
-from socnav_sim.scenario.documents import validate
+from socnav_sim.peekaboo.settings import Rewards
+from socnav_sim.scenario.fields import suggestion
 
 
 class Course(NamedTuple):
@@ -56,14 +59,17 @@ def _navigation(
     shown = [(each.task.sectors, each.task.people, each.task.look_ahead) for each in scenarios]
     _require_alike("`task` section", shown)
     _require_alike("rules", [each.benchmark is None for each in scenarios])
-    tasks = [
-        make_task(count, threads, scenario=scenario, reward=recipe.reward)
-        for scenario, count in zip(scenarios, counts, strict=True)
-    ]
+    _require_terms(recipe, [*TERMS, *(name for each in scenarios for name in each.task.terms)])
+    if scenarios[0].benchmark:
+        _refuse("a benchmark", **{f"reward.{term}": recipe.reward.get(term) for term in UNPRICED})
+    tasks = []
+    for scenario, count in zip(scenarios, counts, strict=True):
+        own = {k: v for k, v in recipe.reward.items() if k in TERMS or k in scenario.task.terms}
+        tasks.append(make_task(count, threads, redraw=True, scenario=scenario, reward=own))
     return Course(
         _mixed([NavigationBatch(task, recipe.hold) for task in tasks]),
         NavigationFeatures(tasks[0], recipe.entities),
-        NavigationArena(scenarios[0], recipe.evaluated_worlds, threads),
+        NavigationArena(scenarios[0], recipe.evaluated_worlds, threads, redraw=True),
         card_for(tasks, recipe.plain),
     )
 
@@ -75,11 +81,11 @@ def _socnavgym(
         SocNavGymVectorEnv(count, scenario, threads=threads)
         for scenario, count in zip(scenarios, counts, strict=True)
     ]
-    _refuse(SOCNAVGYM, hold=recipe.hold > 1)
-    bonuses = validate(Bonuses, recipe.reward, "reward")
+    _refuse(SOCNAVGYM, hold=recipe.hold > 1, warm_up=recipe.warm_up)
+    _require_terms(recipe, Bonuses._fields)
     arena = SocNavGymArena(scenarios[0], recipe.evaluated_worlds, threads)
     return Course(
-        _mixed([SocNavGymBatch(env, bonuses) for env in envs]),
+        _mixed([SocNavGymBatch(env, Bonuses(**recipe.reward)) for env in envs]),
         SocNavGymFeatures(envs[0], recipe.entities),
         arena,
         card_for(arena, recipe.plain, LAYOUT),
@@ -87,7 +93,8 @@ def _socnavgym(
 
 
 def _peekaboo(recipe: Recipe, counts: Sequence[int], threads: int | None) -> Course:
-    _refuse("Peekaboo", hold=recipe.hold > 1, task=recipe.task)
+    _refuse("Peekaboo", hold=recipe.hold > 1, warm_up=recipe.warm_up, task=recipe.task)
+    _require_terms(recipe, Rewards.model_fields)
     for lesson in recipe.lessons:
         _refuse("Peekaboo", humans=lesson.humans, robot=lesson.robot, robots=lesson.robots)
     maps = [lesson.map or "four_rooms" for lesson in recipe.lessons]
@@ -112,6 +119,12 @@ def _require_alike(what: str, values: Sequence[Any]) -> None:
     for index, value in enumerate(values):
         if value != values[0]:
             raise UsageError(f"lessons[{index}]: its {what} differs from that of the first lesson")
+
+
+def _require_terms(recipe: Recipe, known: Collection[str]) -> None:
+    for term in recipe.reward:
+        if term not in known:
+            raise UsageError(f"reward: no term is called {term!r}; {suggestion(term, [*known])}")
 
 
 def _refuse(task: str, /, **given: Any) -> None:

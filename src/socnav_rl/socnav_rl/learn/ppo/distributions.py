@@ -20,9 +20,8 @@ class Gaussian(nn.Module):
     def judge(self, outputs: Tensor, _masks: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
         """Return the choices' log-probabilities and the mean entropy, less constants."""
         entropy = self.log_spread.sum()
-        return -0.5 * ((choices - outputs) / self.log_spread.exp()).square().sum(
-            1
-        ) - entropy, entropy
+        deviations = (choices - outputs) / self.log_spread.exp()
+        return -0.5 * deviations.square().sum(1) - entropy, entropy
 
 
 class Branches(nn.Module):

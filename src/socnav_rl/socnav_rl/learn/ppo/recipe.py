@@ -1,6 +1,7 @@
 """All that decides a run of PPO: where it trains, for what reward, with which network, how long."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,8 +12,8 @@ from socnav_rl.learn.plan import Plan, Rate, Width
 from socnav_sim import Scenario, load_scenario
 from socnav_sim.peekaboo import shipped_maps
 from socnav_sim.scenario.documents import read_yaml, validate
-from socnav_sim.scenario.fields import Model, choice, count, number, show
-from socnav_sim.scenario.loading import locate, shipped_scenarios
+from socnav_sim.scenario.fields import Model, choice, count, number, show, user_function
+from socnav_sim.scenario.loading import found_from, locate, shipped_scenarios
 from socnav_sim.scenario.quantities import MAX_ROBOTS, Share
 from socnav_sim.scenario.sections.task import Price
 
@@ -22,6 +23,8 @@ _LONGEST_ROLLOUT = 2**22  # steps of all worlds; the usual is 16,384
 def _scenario(value: Any) -> Any:
     if not isinstance(value, str | dict):
         raise ValueError(f"expected a name, a file or a scenario's keys, got {show(value)}")
+    if isinstance(value, dict):
+        validate(Scenario, value, "")
     return value
 
 
@@ -38,6 +41,21 @@ class Lesson(Model):
     def load(self) -> Scenario:
         return load_scenario(self.scenario, self.humans, self.robot, self.robots, map=self.map)
 
+    def anchored(self, folder: Path) -> "Lesson":
+        """Return it with its files found from `folder`, wherever it is resumed."""
+        scenarios = {PEEKABOO, *shipped_scenarios(), *shipped_scenarios("socnavgym")}
+        shipped: Any = scenarios, shipped_maps(), shipped_scenarios("robots")
+        found: dict[str, Any] = {
+            key: _found(name, folder, known)
+            for key, known in zip(("scenario", "map", "robot"), shipped, strict=True)
+            if isinstance(name := getattr(self, key), str)
+        }
+        if isinstance(self.scenario, dict):
+            given = validate(Scenario, self.scenario, "")
+            if (moved := found_from(folder.absolute(), given)) != given:
+                found["scenario"] = moved.model_dump(mode="json", exclude_unset=True)
+        return self.model_copy(update=found)
+
 
 class Recipe(Plan):
     """docs/training.md explains each field."""
@@ -45,10 +63,10 @@ class Recipe(Plan):
     trainer: Annotated[Literal["ppo", "mappo"], choice] = "ppo"
     task: Literal["SocNav-v0", "SocNavGym-v1"] | None = None
     lessons: Annotated[list[Lesson], Field(min_length=1, max_length=64)] = [Lesson()]
-    reward: dict[str, Price] = {}
+    reward: dict[Annotated[str, choice], Price] = {}
     warm_up: Share = 0.0
 
-    network: str | None = None
+    network: Annotated[str, user_function()] | None = None
     entities: Annotated[int, count(1, 1000)] = 10
     entity_width: Width = 64
     widths: Annotated[list[Width], Field(min_length=1, max_length=16)] = [128, 128]
@@ -64,6 +82,7 @@ class Recipe(Plan):
     trace_decay: Share = 0.8
     clip: Share = 0.2
     entropy: Share = 0.0
+    restraint: Share | None = None
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> "Recipe":
@@ -87,7 +106,7 @@ def read_recipe(name: str | Path) -> Recipe:
 def recipe_for(lesson: Lesson, task: str | None = None) -> Recipe:
     """Return the shipped recipe of a scenario's name, or else one for it from the most alike."""
     plain = lesson == Lesson(scenario=lesson.scenario) and task is None
-    if plain and lesson.scenario in shipped_scenarios("recipes"):
+    if plain and lesson.scenario in [*shipped_scenarios("recipes")]:
         return read_recipe(str(lesson.scenario))
     if lesson.scenario == PEEKABOO:
         return revised(read_recipe(PEEKABOO), lessons=[lesson])
@@ -95,12 +114,19 @@ def recipe_for(lesson: Lesson, task: str | None = None) -> Recipe:
     if scenario.socnavgym is not None and task != "SocNav-v0":
         return revised(read_recipe("exp3_no_sngnn"), lessons=[lesson])
     alike = read_recipe((scenario.benchmark or "office").removesuffix("_fixed"))
-    # The weights in a user's own scenario are what they want to train for.
-    shipped = scenario.source in shipped_scenarios()
-    own = set() if shipped else scenario.task.reward.model_fields_set
+    own = _own_terms(scenario)
     reward = {term: weight for term, weight in alike.reward.items() if term not in own}
     hold = max(round(alike.hold * alike.lessons[0].load().step / scenario.step), 1)
     return revised(alike, lessons=[lesson], reward=reward, hold=hold)
+
+
+def _own_terms(scenario: Scenario) -> set[str]:
+    """Return the terms that a user has weighted, and not merely copied with a benchmark's file."""
+    if scenario.source in shipped_scenarios():
+        return set()
+    reward = scenario.task.reward
+    copied = load_scenario(scenario.benchmark).task.reward if scenario.benchmark else ()
+    return {term for term, _ in set(reward) - set(copied)} & reward.model_fields_set
 
 
 def revised(recipe: Recipe, **changes: Any) -> Recipe:
@@ -111,23 +137,18 @@ def revised(recipe: Recipe, **changes: Any) -> Recipe:
 
 def anchored(recipe: Recipe, folder: Path) -> Recipe:
     """Return a recipe whose files are found from `folder`, wherever it is resumed."""
-    shipped = {PEEKABOO, *shipped_maps()}.union(
-        *map(shipped_scenarios, ("scenarios", "socnavgym", "robots"))
-    )
+    lessons = [each.anchored(folder) for each in recipe.lessons]
+    network = recipe.network and _found(recipe.network, folder)
+    return recipe.model_copy(update={"lessons": lessons, "network": network})
 
-    def absolute(name: Any) -> Any:
-        if not isinstance(name, str):
-            return name
-        if name.lower() in shipped:
-            return name.lower()
-        path = os.path.abspath(folder / os.path.expanduser(name))  # noqa: PTH100, PTH111
-        # What is not there keeps its spelling, for an error that suggests the right name.
-        return path if os.path.lexists(path) or Path(name).suffix else name
 
-    lessons = [
-        each.model_copy(
-            update={k: absolute(getattr(each, k)) for k in ("scenario", "map", "robot")}
-        )
-        for each in recipe.lessons
-    ]
-    return recipe.model_copy(update={"lessons": lessons, "network": absolute(recipe.network)})
+def _found(name: str, folder: Path, shipped: Collection[str] = ()) -> str:
+    """Return a shipped name in its usual spelling, or else an absolute path."""
+    if name.lower() in shipped:
+        return name.lower()
+    path = os.path.abspath(folder / os.path.expanduser(name))  # noqa: PTH100, PTH111
+    if os.path.lexists(path):
+        return path
+    if (stem := name.removesuffix(".yaml")) in shipped:
+        return stem
+    return path if Path(name).suffix else name  # for an error that suggests the right name

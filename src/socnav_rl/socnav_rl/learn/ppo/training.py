@@ -13,6 +13,7 @@ from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.learn.runs import RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_rl.learn.trainer import Tally, Trainer
+from socnav_rl.policies.card import PolicyError
 from socnav_sim.workers import available_cores
 
 
@@ -36,15 +37,12 @@ class PPOTrainer(Trainer):
             except (RuntimeError, ValueError):
                 raise RunError("the checkpoint does not fit the recipe's network") from None
         elif recipe.network:  # better now than after hours of training
-            with TemporaryDirectory() as folder:
-                self.export(Path(folder, "trial.onnx"))
+            self._try_export(recipe.network)
 
     def learn(self) -> dict[str, float]:
         rollout = self.ppo.collect()
-        losses, feedback = (
-            self.ppo.improve(rollout, self.step / self.recipe.steps),
-            rollout.feedback,
-        )
+        losses = self.ppo.improve(rollout, self.step / self.recipe.steps)
+        feedback = rollout.feedback
         self.step += feedback.acted.size * self.recipe.hold
         for each in zip(feedback.rewards, feedback.ended, feedback.succeeded.sum(1), strict=True):
             self._tally.add(*each)
@@ -55,3 +53,10 @@ class PPOTrainer(Trainer):
 
     def policy(self) -> Actor:
         return Actor(self.ppo.agent, list(self.card.inputs))
+
+    def _try_export(self, network: str) -> None:
+        with TemporaryDirectory() as folder:
+            try:
+                self.export(path := Path(folder, "trial.onnx"))
+            except PolicyError as error:
+                raise PolicyError(str(error).replace(str(path), network)) from error

@@ -6,11 +6,9 @@ from torch import Tensor
 
 from socnav_rl.learn.tasks.base import Batch, Features, Feedback, Sight
 from socnav_rl.tasks.choice import Task
-from socnav_rl.tasks.navigation.batch import NavigationTask
 from socnav_rl.tasks.navigation.observation import FRAMES, OWN, PERSON, WAY
 from socnav_sim.engine.state import Array
 
-_REDRAWS = 10  # so that one rare building with no room does not end a long run
 _FAR = 3.0  # metres, or seconds: what counts as 1
 _MANNERS = [f"reward_{term}" for term in ("personal_space", "intrusion", "in_the_way", "groups")]
 _HEAD_START = 0.7  # of the top speed, along the path
@@ -22,8 +20,6 @@ class NavigationBatch(Batch):
 
     def __init__(self, task: Task, hold: int) -> None:
         self.task, self.rows, self._hold = task, task.finished.size, hold
-        if isinstance(task, NavigationTask):
-            task.redraws = _REDRAWS
 
     def reset(self, seed: int) -> Sight:
         task, observations = self.task, self.task.pilot.new_observations()
@@ -77,12 +73,14 @@ class NavigationFeatures(Features):
         super().__init__()
         layout = task.pilot.layout
         self._sizes = [int(np.prod(shape)) for shape in layout.values()]
-        self._people = min(entities, layout["people"][0])
+        self._people = min(entities, max(layout["people"][0], 1))
         self._aligned = task.scenario.benchmark is not None
         self.choices = 2 if self._aligned else task.pilot.actions.shape[2]
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         own, way, scan, people = observation.split(self._sizes, dim=1)
+        if not self._sizes[-1]:  # ONNX cannot reshape nobody, so show a row of padding
+            people = own.new_zeros(own.shape[0], len(PERSON))
         listed = people[:, : self._people * len(PERSON)].unflatten(1, (-1, len(PERSON)))
         present, x, y, vx, vy, gap = listed.permute(2, 0, 1).contiguous()
         forward, leftward, cos, sin = own[:, :1], own[:, 1:2], way[:, :1], way[:, 1:2]
@@ -121,7 +119,7 @@ def _surroundings(scan: Tensor) -> list[Tensor]:
     """Return what is near and how it has moved. Far clutter would drown the other features."""
     now, *earlier = scan.chunk(FRAMES, dim=1)
     changes = [(_MOTION * (now - frame)).clamp(-1, 1) for frame in earlier]
-    return [1.5 * now * now * now, *(0.5 * now.abs() * change for change in changes)]
+    return [0.7 * now * now * now, *(0.25 * now.abs() * change for change in changes)]
 
 
 def _encounter(

@@ -1,5 +1,7 @@
 """`SocNavGym-v1`."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,8 +11,6 @@ from socnav_rl.learn.tasks.base import Batch, Features, Feedback, Sight
 from socnav_rl.policies.card import Shapes
 from socnav_rl.tasks.socnavgym.state import KINDS, ROBOT_ROW, ROW
 from socnav_sim.engine.state import Array
-from socnav_sim.scenario.fields import Model
-from socnav_sim.scenario.sections.task import Price
 
 LAYOUT: Shapes = {"robot": (ROBOT_ROW,), **dict.fromkeys(KINDS, (None,))}  # any number of each
 
@@ -18,18 +18,18 @@ _FAR = 3.0  # metres: what counts as 1
 _WALLS = 3  # pieces that are shown; more would only say the same
 
 
-class Bonuses(Model):
+class Bonuses(NamedTuple):
     """What is added to the config's own reward at the end of an episode."""
 
-    arrival: Price = 0.0
-    contact: Price = 0.0  # or leaving the map
+    arrival: float = 0.0
+    contact: float = 0.0  # or leaving the map
 
 
 class SocNavGymBatch(Batch):
     """The vector environment, which restarts its worlds in just the way of a batch."""
 
     def __init__(self, env: SocNavGymVectorEnv, bonuses: Bonuses) -> None:
-        self._env, self.rows, self._bonuses = env, env.num_envs, (bonuses.arrival, bonuses.contact)
+        self._env, self.rows, self._bonuses = env, env.num_envs, bonuses
         self._no_states = np.zeros((self.rows, 0), np.float32)
         self._ended = np.zeros(self.rows, np.bool_)
 

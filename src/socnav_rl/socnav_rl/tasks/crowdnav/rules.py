@@ -7,6 +7,7 @@ from socnav_sim.engine.geometry import norm, shorten
 from socnav_sim.engine.state import Array, Record, record
 
 STEP = f32(0.25)  # seconds
+UNPRICED = ("intrusion", "groups", "smoothness")  # terms that no benchmark computes
 _VIEW = f32(5.0)  # between surfaces, in CrowdNav++
 
 # What the robot last saw of one row of people.

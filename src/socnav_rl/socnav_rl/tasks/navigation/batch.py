@@ -1,7 +1,7 @@
 """A batch of the robot's task on the simulator, without the Gymnasium interface."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,8 @@ from socnav_sim import Scenario, Simulation, load_scenario
 from socnav_sim.engine.state import SOUND, Array
 from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario.loading import changed
+
+_REDRAWS = 10  # in a row, before a building with no room is an error
 
 
 def task_scenario(
@@ -39,18 +41,33 @@ def task_scenario(
     return scenario
 
 
+class _RedrawnSimulation(Simulation):
+    """Passes over an episode that cannot be built, to that world's next."""
+
+    def reset(self, seed: int | None = None, worlds: Sequence[int] | Array | None = None) -> None:
+        for _ in range(_REDRAWS):
+            with suppress(ScenarioError):
+                return super().reset(seed, worlds)
+            seed, worlds = None, self.state.episodes["fault"] != SOUND
+            if self.worlds > _REDRAWS and worlds.all():  # no rare building, then
+                break
+        return super().reset(seed, worlds)
+
+
 class NavigationTask:
     """Steps and restarts worlds of one or more robots. Its first seed is random.
 
     Observations are (worlds, robots, size) and outcomes (worlds, robots). A robot that has
-    finished stands still, with a zeroed outcome, until its world restarts.
+    finished stands still, with a zeroed outcome, until its world restarts. With `redraw`, one rare
+    building with no room does not end a long run.
     """
 
-    redraws = 0  # episodes that cannot be built to pass over, in a row, before that is an error
-
-    def __init__(self, worlds: int = 1, threads: int | None = None, **arguments: Any) -> None:
+    def __init__(
+        self, worlds: int = 1, threads: int | None = None, redraw: bool = False, **arguments: Any
+    ) -> None:
         self.scenario = scenario = task_scenario(**arguments)
-        self.sim = sim = Simulation(scenario, worlds, secrets.randbits(62), threads=threads)
+        kind = _RedrawnSimulation if redraw else Simulation
+        self.sim = sim = kind(scenario, worlds, secrets.randbits(62), threads=threads)
         self.worlds, holonomic = sim.worlds, scenario.robot.drive == "holonomic"
         state = sim.state
         self.pilot = Pilot(
@@ -69,7 +86,7 @@ class NavigationTask:
 
     def restart(self, chosen: NDArray[np.bool_], out: NDArray[np.float32]) -> None:
         """Start the next episode in the chosen worlds, and write their rows of `out`."""
-        self._reset(chosen)
+        self.sim.reset(worlds=chosen)
         self._conclude(np.where(chosen, np.uint8(RESTART), np.uint8(SKIP)), out)
 
     def step(
@@ -82,18 +99,11 @@ class NavigationTask:
         self.sim.step(self.pilot.limit())
         modes = np.full(self.worlds, STEP, np.uint8)
         if restarting is not None and restarting.any():
-            self._reset(restarting)
+            self.sim.reset(worlds=restarting)
             modes[restarting] = RESTART
         out = self.pilot.new_observations()
         outcomes, state = self._conclude(modes, out), self.sim.state
         return out, self.terms.add(outcomes, state.robots, state.humans)
-
-    def _reset(self, chosen: NDArray[np.bool_]) -> None:
-        for _ in range(self.redraws):
-            with suppress(ScenarioError):
-                return self.sim.reset(worlds=chosen)
-            chosen = self.sim.state.episodes["fault"] != SOUND
-        return self.sim.reset(worlds=chosen)
 
     def _conclude(self, modes: Array, out: NDArray[np.float32]) -> Array:
         state = self.sim.state
