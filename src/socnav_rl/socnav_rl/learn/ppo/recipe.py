@@ -17,6 +17,7 @@ from socnav_sim.scenario.loading import found_from, locate, shipped_scenarios
 from socnav_sim.scenario.quantities import MAX_ROBOTS, Share
 from socnav_sim.scenario.sections.task import Price
 
+_LONGEST_BORROWED = 30_000_000  # steps; one lesson needs fewer than all of `office`
 _LONGEST_ROLLOUT = 2**22  # steps of all worlds; the usual is 16,384
 
 
@@ -117,7 +118,8 @@ def recipe_for(lesson: Lesson, task: str | None = None) -> Recipe:
     own = _own_terms(scenario)
     reward = {term: weight for term, weight in alike.reward.items() if term not in own}
     hold = max(round(alike.hold * alike.lessons[0].load().step / scenario.step), 1)
-    return revised(alike, lessons=[lesson], reward=reward, hold=hold)
+    steps = min(alike.steps, _LONGEST_BORROWED)
+    return revised(alike, lessons=[lesson], reward=reward, hold=hold, steps=steps)
 
 
 def _own_terms(scenario: Scenario) -> set[str]:
