@@ -41,16 +41,17 @@ lessons:
       randomisation: {delay: [0, 0.3], no_tracker: 0.5}
   - {scenario: *preset, robot: jackal, share: 1.5}
 reward:
-  {progress: 1.2, arrival: 18, contact: -50, personal_space: -4, intrusion: -1.7, in_the_way: -1,
-   time: -0.3}
-warm_up: 0.05
-steps: 1.4e8
+  {progress: 2, arrival: 20, contact: -45, personal_space: -4.5, intrusion: -3.2,
+   in_the_way: -1.2, time: -0.35}
+warm_up: 0.4
+steps: 1e8
 entities: 6
 widths: [192, 128, 128]
 hold: 3
-minibatch: 4096
-epochs: 3
-matrix_rate: 0.012
-discount: 0.975
-entropy: 0.01
+minibatch: 2048
+epochs: 2
+matrix_rate: 0.007
+discount: 0.97
+entropy: 0.005
+restraint: 0.007
 evaluation_episodes: 400
