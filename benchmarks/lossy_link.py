@@ -4,7 +4,8 @@
 
 The simulator, the policy node and the guard are processes on DDS. This one relays between the
 first and the other two, and scores as `socnav eval --live` does. Simulated time advances only when
-both nodes have handled all that they were sent, so the machine's speed and load do not matter.
+both nodes have handled all that they were sent. Load matters only if it stalls this process
+for the guard's `timeout`, which the guard answers with a brief stop.
 """
 
 # ruff: noqa: E402
