@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from socnav_cli.commands.nodes import given
 from socnav_cli.commands.train.flags import (
     CometKey,
     CometProject,
@@ -86,5 +87,4 @@ def _recipe(scenario: str | None, file: Path | None, **flags: Any) -> "Recipe":
     from socnav_rl.learn.dqn.recipe import recipe_for
     from socnav_sim.scenario.documents import read_yaml
 
-    given = {key: value for key, value in flags.items() if value is not None}
-    return recipe_for(scenario, (read_yaml(file) if file else {}) | given, str(file or ""))
+    return recipe_for(scenario, (read_yaml(file) if file else {}) | given(**flags), str(file or ""))

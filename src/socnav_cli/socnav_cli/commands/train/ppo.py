@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from socnav_cli.commands.nodes import given
 from socnav_cli.commands.train.flags import (
     CometKey,
     CometProject,
@@ -66,8 +67,7 @@ def ppo(
         with resumed(context, resume) as run:
             finished = trainer_of(run, threads=threads).train(run, log)
     else:
-        place = {"scenario": scenario, "map": floor, "humans": humans}
-        place |= {"robot": robot, "robots": robots}
+        place = given(scenario=scenario, map=floor, humans=humans, robot=robot, robots=robots)
         changes = {"task": task, "network": network, "steps": steps, "seed": seed}
         chosen = _recipe(str(context.info_name), recipe, place, changes)
         trainer = PPOTrainer(chosen, threads=threads)
@@ -81,7 +81,6 @@ def _recipe(trainer: str, name: str | None, place: dict[str, Any], changes: Any)
     from socnav_rl.learn.ppo.recipe import Lesson, anchored, read_recipe, recipe_for, revised
     from socnav_sim.scenario.documents import validate
 
-    place = {key: value for key, value in place.items() if value is not None}
     if name is not None:
         recipe = read_recipe(name)
         if place:

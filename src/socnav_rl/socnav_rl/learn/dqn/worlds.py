@@ -13,6 +13,7 @@ from socnav_rl.envs.batched import finals, masked
 from socnav_rl.envs.socnavgym.vector import SocNavGymVectorEnv
 from socnav_rl.envs.socnavgym.vector_wrappers import VectorDiscreteActions
 from socnav_rl.learn.dqn.recipe import Recipe
+from socnav_rl.learn.tasks.base import tensors
 from socnav_rl.learn.tasks.socnavgym import SocNavGymFeatures
 from socnav_sim.engine.state import Array
 
@@ -66,7 +67,3 @@ class Worlds(VectorWrapper):
 
     def _flat(self, observations: dict[str, Array]) -> Array:
         return self.features(tensors(observations)).numpy()
-
-
-def tensors(observations: dict[str, Array]) -> dict[str, Tensor]:
-    return {key: torch.from_numpy(rows) for key, rows in observations.items()}

@@ -12,6 +12,10 @@ from torch import Tensor, nn
 from socnav_sim.engine.state import Array
 
 
+def tensors(observations: dict[str, Array]) -> dict[str, Tensor]:
+    return {key: torch.from_numpy(rows) for key, rows in observations.items()}
+
+
 class Sight(NamedTuple):
     """What there is to act on. Every array has a row for each agent of each world."""
 
@@ -20,7 +24,7 @@ class Sight(NamedTuple):
 
     @property
     def tensors(self) -> dict[str, Tensor]:
-        return {key: torch.from_numpy(each) for key, each in self.observations.items()}
+        return tensors(self.observations)
 
 
 class Feedback(NamedTuple):
