@@ -57,8 +57,12 @@ def _add_corner(layout: Layout, edge: Record, enclosed: bool) -> None:
 
 
 @kernel
-def _has_twin(layout: Layout, x: float, y: float, gap: float) -> bool:
-    """On a map, whose walls are jagged, one waypoint serves all the corners close to it."""
+def _has_twin(layout: Layout, x: float, y: float, out_x: float, out_y: float, gap: float) -> bool:
+    """On a map, whose walls are jagged, one waypoint serves all the corners close to it.
+
+    They must face the same way, which a door's two jambs do not, as links that meet a corner
+    head-on are left out.
+    """
     plan = layout.plan
     apart = (
         greater(plan.spacing, 0.3)
@@ -66,7 +70,9 @@ def _has_twin(layout: Layout, x: float, y: float, gap: float) -> bool:
         else 0.4 * greater(plan.spacing, 0.3)
     )
     for i in range(1, plan.waypoint_count * plan.outlined):
-        if (layout.waypoints[i].x - x) ** 2 + (layout.waypoints[i].y - y) ** 2 < apart * apart:
+        other = layout.waypoints[i]
+        alike = other.out_x * out_x + other.out_y * out_y > 0.7
+        if alike and (other.x - x) ** 2 + (other.y - y) ** 2 < apart * apart:
             return True
     return False
 
@@ -93,7 +99,7 @@ def _add_waypoint(
                 sin = side * math.sqrt(greater(1.0 - 1.0 / stretch**2, 0.0))
                 dx, dy = rotate(out * out_x, out * out_y, 1.0 / stretch, sin)
                 fits = clearance(layout, corner_x + dx, corner_y + dy, gap) >= gap - _SLACK
-        if fits and _has_twin(layout, x, y, gap):
+        if fits and _has_twin(layout, x, y, out_x, out_y, gap):
             return True
         if fits and plan.waypoint_count < len(layout.waypoints):
             waypoint = layout.waypoints[plan.waypoint_count]
