@@ -20,7 +20,7 @@ def test_a_peer_is_timed_where_it_is_installed_and_skipped_elsewhere(tmp_path):
     python, scene = [Path(sys.executable)], scene_file(Simulation("plaza"), tmp_path)
     (row,) = peer_rows("rvo2_crowd", python, scene)
     assert row.peer.startswith("RVO2")
-    assert row.rate > 0
+    assert row.figure > 0
     assert not list(peer_rows("social_jym_lidar", python))
 
 

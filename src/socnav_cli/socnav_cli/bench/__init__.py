@@ -1,1 +1,1 @@
-"""The speed table: SocNav and its peers, timed on one core in one run."""
+"""The speed table: SocNav and its peers, timed in one run."""

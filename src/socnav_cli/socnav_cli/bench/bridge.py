@@ -6,11 +6,10 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from socnav_cli import runtime
-from socnav_cli.bench.timing import Row
+from socnav_cli.bench.rows import Inputs, Row
 from socnav_sim.errors import SocNavError
 
 _ROUNDS, _ROUND_SECONDS = 10, 0.5
@@ -18,7 +17,7 @@ _COMMAND = "from socnav_cli.main import main; main()"
 _ECHO = f"from {__name__} import serve_echo; serve_echo()"
 
 
-def bridge(_: Sequence[Path]) -> Iterator[Row]:
+def bridge(_: Inputs) -> Iterator[Row]:
     """Both cross from one process to another, so they go by the wall clock, in turns."""
     try:
         runtime.activate()

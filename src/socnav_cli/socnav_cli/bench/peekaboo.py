@@ -3,16 +3,16 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from importlib.util import find_spec
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from socnav_cli.bench.timing import Row, peer_rows, rate_of
+from socnav_cli.bench.rows import Inputs, Row
+from socnav_cli.bench.timing import peer_rows, rate_of
 from socnav_rl.peekaboo import build_path, parallel_env, vector_env
 from socnav_sim.errors import SocNavError
 from socnav_sim.peekaboo import shipped_maps
@@ -22,13 +22,13 @@ _UNIT = "agent-steps/s"
 _WALL_CLOCK = "wall clock"
 
 
-def peekaboo(peers: Sequence[Path]) -> Iterator[Row]:
+def peekaboo(inputs: Inputs) -> Iterator[Row]:
     """Our step includes masks, the global state and restarts; VMAS's has none of them."""
     for name in sorted(set(shipped_maps()) - {"four_rooms"}):
         yield _vector_row(name, 1024)
     rows = [_vector_row("four_rooms", games) for games in (1024, 4096, 16384, 65536)]
-    yield from sorted(rows, key=lambda row: row.rate)  # so that best meets best
-    yield from peer_rows("vmas_navigation", peers, unit=_UNIT)
+    yield from sorted(rows, key=lambda row: row.figure)  # so that best meets best
+    yield from peer_rows("vmas_navigation", inputs.peers, unit=_UNIT)
     yield Row("peekaboo, PettingZoo", rate_of(_stepper(parallel_env())))
     if find_spec("mlagents_envs"):
         with closing(parallel_env(executable=build_path())) as env:

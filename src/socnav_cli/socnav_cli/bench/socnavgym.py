@@ -8,13 +8,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 
-from socnav_cli.bench.timing import Row, peer_rows, rate_of
+from socnav_cli.bench.rows import Inputs, Row
+from socnav_cli.bench.timing import peer_rows, rate_of
 from socnav_sim.errors import SocNavError
 from socnav_sim.resources import CONFIG
 from socnav_sim.scenario import load_scenario
@@ -50,10 +51,10 @@ print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text
 """
 
 
-def socnavgym(peers: Sequence[Path]) -> Iterator[Row]:
+def socnavgym(inputs: Inputs) -> Iterator[Row]:
     """The environment beside SocNavGym's own, and then what each addition to it costs."""
     yield Row("SocNavGym-v1, one world", _rate(_single()))
-    original = list(peer_rows("socnavgym_steps", peers, DSRNN, 100))
+    original = list(peer_rows("socnavgym_steps", inputs.peers, DSRNN, 100))
     yield from original
     yield Row(f"SocNavGym-v1, {WORLDS:,} worlds", _rate(_batch()))
     yield from (dataclasses.replace(row, work="one world") for row in original)
@@ -68,7 +69,7 @@ def socnavgym(peers: Sequence[Path]) -> Iterator[Row]:
     except SocNavError as error:  # its weights are missing, which should not end the table
         print(error, file=sys.stderr)
     else:
-        yield from peer_rows("socnavgym_steps", peers, SNGNN, 8)
+        yield from peer_rows("socnavgym_steps", inputs.peers, SNGNN, 8)
     yield from _additions()
 
 

@@ -1,11 +1,11 @@
 """`SocNav-v0` on `office`, with its limiter, observation, reward and resets."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
 import numpy as np
 
-from socnav_cli.bench.timing import Row, rate_of
+from socnav_cli.bench.rows import Inputs, Row
+from socnav_cli.bench.timing import rate_of
 from socnav_rl.envs.navigation.parallel import SocNavParallelEnv
 from socnav_rl.envs.navigation.single import SocNavEnv
 from socnav_rl.envs.navigation.vector import SocNavVectorEnv
@@ -22,7 +22,7 @@ def _follow_path(observations: Array) -> Array:
     return observations[..., _AHEAD] * _GAINS
 
 
-def task(_: Sequence[Path]) -> Iterator[Row]:
+def task(_: Inputs) -> Iterator[Row]:
     """Every face of the task, driven along the planned path."""
     yield _batched()
     yield _single()

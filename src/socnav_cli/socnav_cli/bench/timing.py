@@ -1,33 +1,22 @@
-"""What a row of the table is, and how it is timed."""
+"""How a row is timed, be it ours or a peer's."""
 
 import json
 import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from socnav_cli.bench.rows import Row
 from socnav_sim.errors import SocNavError
 
 _ROUNDS = 5
 _ABSENT = 3  # a peer script's exit status when its library cannot be imported
-_ONE_THREAD = {
+ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1",
 }
-
-
-@dataclass(frozen=True)
-class Row:
-    """One measurement. A peer's row follows the row of ours that it is compared with."""
-
-    work: str
-    rate: float
-    unit: str = "steps/s"
-    peer: str | None = None
-    note: str = ""
 
 
 def rate_of(
@@ -55,13 +44,13 @@ def peer_rows(
 ) -> Iterator[Row]:
     """Run a script of `peers/` in each interpreter that can import that peer."""
     path = Path(__file__).with_name("peers") / f"{script}.py"
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    environment = os.environ | ONE_THREAD | {"PYTHONPATH": "", "PYTHONSAFEPATH": ""}
     for python in interpreters:
         done = subprocess.run(
             [python, path, *map(str, arguments)],
             capture_output=True,
             text=True,
-            env=environment | _ONE_THREAD,
+            env=environment,
             check=False,
         )
         if done.returncode == _ABSENT:

@@ -1,51 +1,101 @@
 """`socnav bench`."""
 
 import sys
-from importlib import import_module
+import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from socnav_cli.bench.suites import SUITES
 from socnav_sim.errors import SocNavError
 
-# Each is a function of that name, in the given module of `socnav_cli.bench`.
-SUITES = {
-    "plaza": "simulator",
-    "office": "simulator",
-    "task": "task",
-    "socnavgym": "socnavgym",
-    "bridge": "bridge",
-    "peekaboo": "peekaboo",
-    "benchmarks": "benchmarks",
-}
+if TYPE_CHECKING:
+    from socnav_cli.bench.rows import Inputs
+    from socnav_cli.bench.table import Section
+
+_USUAL = [name for name, suite in SUITES.items() if suite.by_default]
+_SUITES_HELP = f"By default {', '.join(_USUAL)}." + "".join(
+    f" Only if named: {name}." for name in SUITES if name not in _USUAL
+)
+
+
+def _existing(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(
+        flag, metavar=metavar, exists=True, dir_okay=False, help=f"{text} Repeatable."
+    )
+
+
+def _output(flag: str, kind: str) -> Any:
+    return typer.Option(flag, metavar="FILE", dir_okay=False, help=f"Write the table as {kind}.")
 
 
 def bench(
-    suites: Annotated[
-        list[str] | None, typer.Argument(help=f"Any of {', '.join(SUITES)}; all by default.")
-    ] = None,
-    peer: Annotated[
+    suites: Annotated[list[str] | None, typer.Argument(help=_SUITES_HELP)] = None,
+    peers: Annotated[
         list[Path] | None,
-        typer.Option(
-            metavar="PYTHON",
-            exists=True,
-            dir_okay=False,
-            help="An interpreter that can import a peer, to time it too. Repeatable.",
-        ),
+        _existing("--peer", "PYTHON", "An interpreter that can import a peer, to time it too."),
     ] = None,
+    maps: Annotated[
+        list[Path] | None, _existing("--map", "YAML", "A map of yours, for the `maps` suite.")
+    ] = None,
+    recordings: Annotated[
+        list[Path] | None,
+        _existing("--replay", "FILE", "Trajectories of yours, for the `replay` suite."),
+    ] = None,
+    markdown: Annotated[Path | None, _output("--markdown", "Markdown")] = None,
+    json: Annotated[Path | None, _output("--json", "JSON")] = None,
 ) -> None:
-    """Measure speed on one core, beside any peers that are installed."""
+    """Measure speed and memory, beside any peers that are installed."""
     for name in suites or ():
         if name not in SUITES:
             raise SocNavError(f"no benchmark is called {name!r}; there are {', '.join(SUITES)}")
-    interpreters = [Path(sys.executable), *(path.absolute() for path in peer or ())]
-    for name in suites or SUITES:
-        ours = 0.0
-        for row in getattr(import_module(f"socnav_cli.bench.{SUITES[name]}"), name)(interpreters):
-            if row.peer is None:
-                ours, work, note = row.rate, row.work, row.note
-            else:
-                work, note = f"  {row.peer}: {row.work}", f"SocNav is {ours / row.rate:,.1f}x"
-            rate = f"{row.rate:,.0f}" if row.rate >= 100 else f"{row.rate:.1f}"
-            print(f"{work:<74} {rate:>11} {row.unit:<13} {note}".rstrip(), flush=True)
+    for path in (markdown, json):
+        if path and not path.parent.is_dir():
+            raise SocNavError(f"{path}: there is no such folder")
+
+    from socnav_cli.bench import table
+    from socnav_cli.bench.rows import Inputs
+
+    given = [Path(sys.executable), *(peers or ())], maps or (), recordings or ()
+    inputs = Inputs(*(tuple(path.absolute() for path in paths) for paths in given))
+    print(table.machine(), flush=True)
+    sections = []
+    for name in suites or _USUAL:
+        sections.append(_run(name, inputs))
+        _save(markdown, table.as_markdown(sections))  # so that an interrupted run keeps its rows
+        _save(json, table.as_json(sections))
+    if any(section.failed for section in sections):
+        raise typer.Exit(1)
+
+
+def _run(name: str, inputs: "Inputs") -> "Section":
+    from socnav_cli.bench.isolation import rows_of
+    from socnav_cli.bench.rows import UnavailableError
+    from socnav_cli.bench.table import Section, as_line
+
+    print(f"\n{SUITES[name].title} ({name})", flush=True)
+    section, start = Section(name), time.perf_counter()
+    try:
+        for row in rows_of(name, inputs):
+            section.add(row)
+            print(as_line(*section.rows[-1]), flush=True)
+    except UnavailableError as error:
+        section.skipped = str(error)
+    except SocNavError as error:
+        section.failed = str(error)
+    section.seconds = time.perf_counter() - start
+    if section.ending:
+        print(f"  {section.ending}", flush=True)
+    return section
+
+
+def _save(path: Path | None, text: str) -> None:
+    if path is None:
+        return
+    from socnav_rl.atomic import write_atomically
+
+    try:
+        write_atomically(path, text.encode())
+    except OSError as error:
+        raise SocNavError(f"{path}: cannot be written: {error.strerror}") from None
