@@ -14,13 +14,20 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from socnav_sim.errors import SocNavError
+from socnav_sim.errors import ScenarioError, SocNavError
+from socnav_sim.memory import check_memory
+from socnav_sim.scenario.fields import check_version
 
 FORMAT_VERSION = 1
 FOLDER = "episode_recordings"
 
 _FLAT = "observation"  # the key of an observation that is one vector
 _PREFIX = "observations/"
+# What NumPy, zipfile and json raise for a damaged file. A header may claim any size.
+_DAMAGE = (
+    *(ValueError, TypeError, LookupError, EOFError, RuntimeError, OverflowError, MemoryError),
+    *(zipfile.BadZipFile, zlib.error),
+)
 
 
 class RecordingError(SocNavError):
@@ -195,23 +202,24 @@ def _read(path: Path) -> _Loaded:
         raise RecordingError(f"{path}: cannot be read: {error.strerror}") from None
     except KeyError as error:
         raise RecordingError(f"{path}: is not a recording: it lacks {error}") from None
-    except (ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+    except ScenarioError as error:
+        raise RecordingError(str(error)) from None
+    except _DAMAGE as error:
         raise RecordingError(f"{path}: is not a recording: {error}") from None
     return episode
 
 
 def _read_npz(path: Path) -> _Loaded:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-        if (version := int(arrays["version"])) != FORMAT_VERSION:
-            raise RecordingError(
-                f"{path}: version: this SocNav reads version {FORMAT_VERSION}, got {version}"
-            )
+        _check_room(path, sum(member.file_size for member in arrays.zip.infolist()))
+        check_version(arrays["version"].tolist(), FORMAT_VERSION, path, RecordingError)
         names = [name for name in arrays if name.startswith(_PREFIX)]
         observations = {name.removeprefix(_PREFIX): arrays[name] for name in names}
         return _Loaded(observations, arrays["actions"], arrays["rewards"])
 
 
 def _read_json(path: Path) -> _Loaded:
+    _check_room(path, 2 * path.stat().st_size)  # a number is larger in Python than as text
     document = json.loads(path.read_bytes())
     steps = [document[str(i)] for i in range(max(len(document), 1))]
     actions = np.array([step["action"] for step in steps], np.float32)
@@ -219,6 +227,11 @@ def _read_json(path: Path) -> _Loaded:
     for step in steps:
         del step["action"], step["reward"]
     return _Loaded(_stack(steps), actions[1:], rewards[1:])
+
+
+def _check_room(path: Path, size: int) -> None:
+    """The steps are kept three times: as read, as observations and as next observations."""
+    check_memory(3 * size, f"{path}: its steps", "load fewer or shorter recordings")
 
 
 def _join(episodes: list[_Loaded], rows: slice) -> Any:

@@ -6,8 +6,11 @@ import numpy as np
 
 from socnav_sim.engine.state import State, unused
 from socnav_sim.errors import UsageError
+from socnav_sim.scenario.fields import check_version
 
 Snapshot: TypeAlias = dict[str, Any]
+
+FORMAT_VERSION = 1  # raise it when a record of `engine.state` changes
 
 _GROWING = ("humans", "groups", "people", "parties")  # arrays whose length follows the crowd's
 
@@ -21,19 +24,26 @@ def _arrays(state: State) -> dict[str, Any]:
 
 
 def take(state: State, world: int) -> Snapshot:
-    """Return a copy of each of one world's arrays, by name."""
-    return {name: array[world].copy() for name, array in _arrays(state).items()}
+    """Return a copy of each of one world's arrays, by name, and the format's version."""
+    arrays = {name: array[world].copy() for name, array in _arrays(state).items()}
+    return arrays | {"version": np.array(FORMAT_VERSION)}
 
 
 def check(state: State, saved: Snapshot) -> None:
     """Raise an error unless `saved` fits a world of `state`, given room for enough people."""
+    check_version(
+        np.asarray(saved.get("version", 1)).tolist(), FORMAT_VERSION, "snapshot", UsageError
+    )
     arrays = _arrays(state)
-    if saved.keys() != arrays.keys() or any(
+    if saved.keys() - {"version"} != arrays.keys() or any(
         np.shape(saved[name]) != array.shape[1:]
         for name, array in arrays.items()
         if name not in _GROWING
     ):
         raise UsageError("this snapshot is of another scenario")
+    for name, array in arrays.items():
+        if saved[name].dtype.names != array.dtype.names:  # NumPy would copy them by position
+            raise UsageError(f"snapshot: {name}: its fields are those of another version of SocNav")
 
 
 def put(state: State, world: int, saved: Snapshot) -> None:

@@ -90,9 +90,9 @@ def test_a_file_saved_on_windows_loads(tmp_path, encoding):
         ("[200, 160]", "[200]", r"map.size: expected \[x, z\]"),
         ("[200, 160]", "[200, NaN]", "expected Unity units from 30"),
         ("[200, 160]", "[200, 160", "line 1: not JSON"),
-        ("[200, 160]", "[" * 100_000, "nested too deeply"),
+        ("[200, 160]", "[" * 100_000, "nested more than"),
         ("[200, 160]", " " * 1_000_000, "larger than the limit"),
-        ('"Map": {', '"Version": 2, "Map": {', "version"),
+        ('"Map": {', '"Version": 2, "Map": {', "reads version 1, got 2"),
     ],
     ids=lambda value: value[:20],
 )

@@ -66,7 +66,7 @@ def test_files_as_people_save_them_equal_the_clean_one(write, content):
         ("people: [{yaw: 1}]", "people[0].position: this key is required"),
         ("people: [{position: [1]}]", "people[0].position: expected [x, y], got [1]"),
         ("people: [{position: [1, 1], yaw: 90}]", "people[0].yaw: expected radians"),
-        ("step: 0.1\nstep: 0.2", "line 2: the key 'step' is given twice"),
+        ("step: 0.1\nstep: 0.2", "line 2: the key 'step' is given twice, first on line 1"),
         ("step: [", "line 1:"),
         ("", "expected lines of `key: value`, found nothing"),
         (b"\xff\x00\xfe", "not UTF-8"),

@@ -56,7 +56,7 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
         (PLAIN + "30\t2\tnan\t1\n", "line 5: x: expected a number"),
         (PLAIN + "30\tn/a\t1\t1\n", "line 5: person: expected a number"),
         ("0\tn/a\t1\t1\n" + PLAIN, "line 1 has a name and line 2 a number"),
-        (PLAIN + "1,030\t2\t1.0\t1\n", "line 5: frame: expected a number"),
+        (PLAIN + "1,030\t2\t1.0\t1\n", "line 5 has a comma in a number and line 1 a point"),
         (PLAIN + "20\t2\t1.0\t1\n", "lines 4 and 5 put one person in two places"),
         (table("{} {} {} {} 1.7"), "expected four columns .* got 5"),
         (table("{} {} {} {} 1 1 1 1"), "not ETH's matrix"),

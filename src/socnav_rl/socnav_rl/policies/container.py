@@ -17,7 +17,7 @@ from google.protobuf.message import DecodeError, Message
 from socnav_rl.policies.card import FORMAT_VERSION, Card, PolicyError
 from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import show
+from socnav_sim.scenario.fields import check_version, show
 
 MOST_BYTES = 256 * 2**20
 
@@ -91,11 +91,7 @@ def _card(model: onnx.ModelProto, source: str) -> Card:
         found = fields["version"]
     except (KeyError, TypeError, ValueError, RecursionError):
         raise PolicyError(f"{source}: its card is missing or unreadable") from None
-    if found != FORMAT_VERSION:
-        raise PolicyError(
-            f"{source}: version: this SocNav reads version {FORMAT_VERSION}, got {show(found)}; "
-            "upgrade SocNav"
-        )
+    check_version(found, FORMAT_VERSION, source, PolicyError)
     try:
         return validate(Card, fields, source)
     except ScenarioError as error:

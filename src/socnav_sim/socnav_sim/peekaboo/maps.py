@@ -7,12 +7,21 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from socnav_sim.errors import ScenarioError
 from socnav_sim.peekaboo.settings import Spawn
 from socnav_sim.peekaboo.state import MAX_AGENTS, MAX_TEAMS
 from socnav_sim.resources import CONFIG
-from socnav_sim.scenario.documents import MAX_FILE_BYTES, validate
-from socnav_sim.scenario.fields import FieldError, Model, choice, count, number, show, suggestion
+from socnav_sim.scenario.documents import read_json, validate
+from socnav_sim.scenario.fields import (
+    Document,
+    FieldError,
+    Model,
+    choice,
+    count,
+    number,
+    respelt,
+    show,
+)
+from socnav_sim.scenario.loading import locate
 
 MAX_GOALS = 256
 MAX_WALLS = 2000
@@ -121,20 +130,12 @@ class Floor(Model):
     @model_validator(mode="before")
     @classmethod
     def _one_spelling(cls, fields: Any) -> Any:
-        if not isinstance(fields, dict):
-            return fields
-        renamed = {}
-        for key, value in fields.items():
-            if (name := _SYNONYMS.get(str(key).lower(), key)) in renamed:
-                raise FieldError(key, "given twice")
-            renamed[name] = value
-        return renamed
+        return respelt(fields, **_SYNONYMS)
 
 
-class Map(Model):
+class Map(Document):
     """A floor with walls, agents and goals. Two maps are equal if their files would be."""
 
-    version: Annotated[int, count(1, 1)] = 1
     agents: Annotated[tuple[Agent, ...], _entries(1, MAX_AGENTS)]
     goals: Annotated[tuple[Goal, ...], _entries(1, MAX_GOALS)]
     map: Floor
@@ -161,14 +162,8 @@ def load_map(source: MapSource) -> Map:
         return source
     if not isinstance(source, str | Path):
         return validate(Map, source, "map")
-    shipped, path = shipped_maps(), Path(source).expanduser()
-    name = str(path)
-    if isinstance(source, str) and source.lower() in shipped:
-        name = source.lower()
-        path = shipped[name]
-    elif not path.suffix and len(path.parts) < 2 and not path.is_file():
-        raise ScenarioError(f"no map or file is called {name!r}; {suggestion(name, [*shipped])}")
-    return validate(Map, _read_json(path), name).model_copy(update={"name": name})
+    path, name = locate(source, shipped_maps(), "map")
+    return validate(Map, read_json(path), name).model_copy(update={"name": name})
 
 
 def save_map(game_map: Map, path: str | Path) -> None:
@@ -207,34 +202,3 @@ def _dump_entries(entries: tuple[Entry, ...], indent: str) -> str:
         kept = {key.capitalize(): _tidy(value) for key, value in fields.items() if value}
         lines.append(f"\n{indent}  {json.dumps(kept)}")
     return f"[{','.join(lines)}\n{indent}]"
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in fields:
-            raise ValueError(f"the key {show(key)} is given twice")
-        fields[key] = value
-    return fields
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise ValueError(f"larger than the limit of {MAX_FILE_BYTES} bytes")
-        fields = json.loads(content, object_pairs_hook=_without_repeats)
-    except OSError as error:
-        raise ScenarioError(f"{path}: {error.strerror}") from None
-    except json.JSONDecodeError as error:
-        raise ScenarioError(f"{path}: line {error.lineno}: not JSON: {error.msg}") from None
-    except UnicodeDecodeError:
-        raise ScenarioError(f"{path}: not UTF-8 or UTF-16 text") from None
-    except RecursionError:
-        raise ScenarioError(f"{path}: nested too deeply") from None
-    except ValueError as error:
-        raise ScenarioError(f"{path}: {error}") from None
-    if not isinstance(fields, dict):
-        raise ScenarioError(f"{path}: expected Agents, Goals and Map, found {show(fields)}")
-    return fields

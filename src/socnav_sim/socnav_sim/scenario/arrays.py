@@ -1,7 +1,6 @@
 """Allocating a batch's state, large enough for anything that its scenario can generate."""
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +24,7 @@ from socnav_sim.engine.state import (
     Layout,
     State,
 )
-from socnav_sim.errors import ScenarioError
+from socnav_sim.memory import check_memory
 from socnav_sim.scenario.blueprint import LONGEST_TICK, in_ticks, tick_plan
 from socnav_sim.scenario.floor import floor_size, largest_person, route_clearance
 from socnav_sim.scenario.models import Scenario
@@ -79,7 +78,11 @@ def allocate(scenario: Scenario, capacity: Capacity, worlds: int) -> State:
     }
     make_rules, rules = capacity.rules or (tuple, {})
     layouts = 1 if capacity.shared else worlds
-    _check_memory(scenario, worlds, worlds * _bytes(world | rules) + layouts * _bytes(layout))
+    check_memory(
+        worlds * _bytes(world | rules) + layouts * _bytes(layout),
+        f"{scenario.source}: {worlds:,} × a world of {capacity.people:,} people",
+        "use fewer worlds, people, robots, beams or obstacles",
+    )
 
     state = State(
         **_zeros(worlds, world),
@@ -124,17 +127,6 @@ def _zeros(count: int, shapes: Shapes) -> dict[str, np.ndarray]:
 
 def _bytes(shapes: Shapes) -> int:
     return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in shapes.values())
-
-
-def _check_memory(scenario: Scenario, worlds: int, needed: int) -> None:
-    if not hasattr(os, "sysconf"):  # Windows
-        return
-    installed = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if needed > installed:
-        raise ScenarioError(
-            f"{scenario.source}: {worlds} worlds need {needed / 1e9:.0f} GB and this machine has "
-            f"{installed / 1e9:.0f}; use fewer worlds or fewer people"
-        )
 
 
 def _is_fixed(scenario: Scenario) -> bool:

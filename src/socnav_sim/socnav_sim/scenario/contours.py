@@ -10,10 +10,12 @@ from scipy import ndimage
 
 from socnav_sim.engine.state import OBSTACLE, WALL, Array
 from socnav_sim.errors import ScenarioError
+from socnav_sim.memory import check_memory
 from socnav_sim.scenario.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 
 MAX_SEGMENTS = 200_000
 _MOST_FLOOR_CELLS = 25_000_000
+_BYTES_PER_CELL = 40  # at the peak of outlining
 _LEAST_AREA, _LEAST_SHARE = 2.0, 0.02  # of the free space that must be usable
 _FINEST = 0.04  # metres; finer cells are pooled
 
@@ -40,6 +42,7 @@ def outline_floor(
     cell = grid.resolution * scale
     if free.size > _MOST_FLOOR_CELLS:
         raise _too_detailed(grid)
+    check_memory(_BYTES_PER_CELL * free.size, f"{grid.source}: outlining its floor", "crop the map")
     room = (ndimage.distance_transform_edt(free) - 0.5) * cell
     regions, count = ndimage.label(room >= clearance + 0.03, np.ones((3, 3)))
     if not count:
@@ -105,8 +108,8 @@ def _area_near(region: Array, reach: float) -> int:
 
 def _too_detailed(grid: OccupancyMap) -> ScenarioError:
     return ScenarioError(
-        f"{grid.source}: its floor spans more than {_MOST_FLOOR_CELLS} cells, or its walls have "
-        f"more than {MAX_SEGMENTS} pieces; crop it or clean its noise"
+        f"{grid.source}: its floor spans more than {_MOST_FLOOR_CELLS:,} cells, or its walls "
+        f"have more than {MAX_SEGMENTS:,} pieces; crop it or clean its noise"
     )
 
 

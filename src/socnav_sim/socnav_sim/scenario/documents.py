@@ -1,93 +1,83 @@
-"""Reading a YAML file into a model, with a one-line error for whatever is wrong with it."""
+"""Reading a YAML or JSON file into a model, with a one-line error for whatever is wrong with it."""
 
+import json
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from socnav_sim.errors import ScenarioError
-from socnav_sim.scenario.fields import FieldError, show
+from socnav_sim.scenario.fields import FieldError, respelt, show
+from socnav_sim.scenario.strict_yaml import MAX_NESTING, parse_yaml
 
 MAX_FILE_BYTES = 1_000_000
-MAX_NESTING = 20
-MAX_VALUES = 300_000  # with aliases written out
 
 M = TypeVar("M", bound=BaseModel)
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, of which YAML would keep the last, and runaway nesting."""
-
-    depth = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        self.depth += 1
-        if self.depth > MAX_NESTING:
-            raise yaml.MarkedYAMLError(
-                problem=f"nested more than {MAX_NESTING} deep", problem_mark=self.get_mark()
-            )
-        node = super().compose_node(parent, index)
-        self.depth -= 1
-        return node
-
-    def compose_mapping_node(self, anchor: Any) -> Any:
-        node = super().compose_mapping_node(anchor)
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        problem=f"the key {key.value!r} is given twice", problem_mark=key.start_mark
-                    )
-                seen.add(key.value)
-        return node
-
-    def construct_document(self, node: Any) -> Any:
-        waiting, count = [node], 0
-        while waiting:
-            children = waiting.pop().value
-            if isinstance(children, list):
-                count += len(children)
-                for child in children:
-                    waiting += child if isinstance(child, tuple) else [child]
-            if count > MAX_VALUES:
-                raise yaml.MarkedYAMLError(problem=f"holds more than {MAX_VALUES} values")
-        return super().construct_document(node)
-
-
-def _decimal(loader: _Loader, node: Any) -> Any:
-    """Read an integer as people mean it; YAML 1.1 takes 010 for eight and 1:30 for ninety."""
-    text = str(loader.construct_scalar(node))
-    return int(text) if text.lstrip("+-").isdecimal() and len(text) < 30 else text
-
-
-_Loader.add_constructor("tag:yaml.org,2002:int", _decimal)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+def read_bytes(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
+    """Return the content of a file, unless it is too large."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(most + 1)
+    except (OSError, ValueError) as error:  # the second for a NUL in the path
+        raise ScenarioError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    if len(content) > most:
+        raise ScenarioError(f"{path}: larger than the limit of {most:,} bytes")
+    return content
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """Return the mapping that a file holds."""
+    """Return the mapping that a file holds, with its own keys in their usual spelling."""
+    content = read_bytes(path)
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise ScenarioError(f"{path}: larger than the limit of {MAX_FILE_BYTES} bytes")
-        fields = yaml.load(content, _Loader)
-    except OSError as error:
-        raise ScenarioError(f"{path}: {error.strerror}") from None
-    except yaml.MarkedYAMLError as error:
-        where = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
-        raise ScenarioError(f"{path}:{where} {error.problem}") from None
-    except yaml.YAMLError as error:
-        cause = str(error).splitlines()[0]
-        raise ScenarioError(f"{path}: not UTF-8 or UTF-16 text ({cause})") from None
-    except (ValueError, KeyError) as error:  # a value against its !!tag, or a NUL in the path
-        raise ScenarioError(f"{path}: cannot be read: {error}") from None
+        fields = respelt(parse_yaml(content))
+    except FieldError as error:
+        raise ScenarioError(f"{path}: {show(error.key)} is {error}") from None
+    except ValueError as error:
+        raise ScenarioError(f"{path}: {error}") from None
     if not isinstance(fields, dict):
         found = "nothing" if fields is None else show(fields)
         raise ScenarioError(f"{path}: expected lines of `key: value`, found {found}")
     return fields
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Return the object that a file holds."""
+    content = read_bytes(path)
+    try:
+        fields = json.loads(content, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ScenarioError(f"{path}: line {error.lineno}: not JSON: {_why(error)}") from None
+    except UnicodeDecodeError:
+        raise ScenarioError(f"{path}: not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    except RecursionError:
+        raise ScenarioError(f"{path}: nested more than {MAX_NESTING} deep") from None
+    except ValueError as error:
+        raise ScenarioError(f"{path}: {error}") from None
+    if not isinstance(fields, dict):
+        raise ScenarioError(f'{path}: expected {{"key": value, ...}}, found {show(fields)}')
+    return fields
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in fields:
+            raise ValueError(f"the key {show(key)} is given twice")
+        fields[key] = value
+    return fields
+
+
+def _why(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not rest:
+        return "it is cut short, or a bracket is not closed" if before else "it is empty"
+    if rest.startswith(("//", "/*", "#")):
+        return "remove the comment"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return f"remove the comma before {rest[0]}"
+    return f"{error.msg.removesuffix(' at')} at {show(rest.splitlines()[0])}"
 
 
 def validate(model: type[M], fields: Any, source: str) -> M:
@@ -98,7 +88,7 @@ def validate(model: type[M], fields: Any, source: str) -> M:
         fault = error.errors(include_url=False)[0]
     where, cause = list(fault["loc"]), fault.get("ctx", {}).get("error")
     if isinstance(cause, FieldError):
-        where.append(cause.key if str(cause.key).isprintable() else repr(cause.key))
+        where.append(str(cause.key))
     if fault["type"] == "missing":
         cause = "this key is required"
     elif fault["type"] == "model_type":
@@ -106,5 +96,11 @@ def validate(model: type[M], fields: Any, source: str) -> M:
     elif cause is None:
         expected = fault["msg"].replace("Input should be", "expected")
         cause = f"{expected[0].lower()}{expected[1:]}, got {show(fault['input'])}"
-    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in where)
-    raise ScenarioError(": ".join(filter(None, (source, field.lstrip("."), str(cause)))))
+    field = "".join(map(_step, where)).removeprefix(".")
+    raise ScenarioError(": ".join(filter(None, (source, field, str(cause)))))
+
+
+def _step(part: int | str) -> str:
+    if isinstance(part, int):
+        return f"[{part}]"
+    return f".{part if part.isprintable() and 0 < len(part) <= 60 else show(part)}"

@@ -1,10 +1,13 @@
 """Validators whose messages say what was expected, in the field's own unit."""
 
+import re
+import reprlib
 from difflib import get_close_matches
 from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
+from socnav_sim.errors import ScenarioError
 from socnav_sim.user_files import is_reference
 
 
@@ -23,30 +26,74 @@ def suggestion(word: str, known: list[str]) -> str:
 
 
 def _plain(word: Any) -> Any:
+    """Return a key or a keyword in its usual spelling: `max_speed` for `Max-Speed`."""
     return (
         word.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(word, str) else word
     )
 
 
+def respelt(fields: Any, **synonyms: str) -> Any:
+    """Return a mapping with its keys in their usual spelling, of which no two may be the same."""
+    if not isinstance(fields, dict):
+        return fields
+    usual = {}
+    for key, value in fields.items():
+        if (name := synonyms.get(_plain(key), _plain(key))) in usual:
+            raise FieldError(key, f"given twice; keep one {show(name)}")
+        usual[name] = value
+    return usual
+
+
+def _meant(key: Any, value: Any, known: list[str]) -> str:
+    """YAML reads `{speed: 1,5}` as the keys `speed` and 5, and `{speed:1}` as one key."""
+    if value is None and str(key).isdecimal():
+        return "write decimals with a point, and a range as [least, most]"
+    if value is None and ":" in str(key):
+        return "put a space after the colon"
+    return suggestion(str(key), known)
+
+
 class Model(BaseModel):
     """A section of a file. Keys may be in any letter case; an empty value takes the default."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        plain: dict[str, Any] = {}
         known = [name for name, field in cls.model_fields.items() if not field.exclude]
         for key, value in fields.items():
             if _plain(key) not in known:
-                raise FieldError(key, f"unknown key; {suggestion(str(key), known)}")
-            if _plain(key) in plain:
-                raise FieldError(key, "given twice")
-            plain[_plain(key)] = value
-        return {key: value for key, value in plain.items() if value is not None}
+                raise FieldError(key, f"unknown key; {_meant(key, value, known)}")
+        return {key: value for key, value in respelt(fields).items() if value is not None}
+
+
+class Document(Model):
+    """A whole file in a format of ours. One that names no version is of the first."""
+
+    version: int = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_version(cls, fields: Any) -> Any:
+        """Runs before the keys are checked, since a later version may have others."""
+        if isinstance(fields, dict) and (found := respelt(fields).get("version")) is not None:
+            check_version(found, cls.model_fields["version"].default)
+        return fields
+
+
+def check_version(
+    found: Any, known: int, source: object = "", error: type[Exception] = ScenarioError
+) -> None:
+    """Raise `error` unless what was stored is of the version of its format that this code reads."""
+    if (given := _as_float(found)) != known:
+        remedy = "; upgrade SocNav" if given > known else ""
+        cause = f"version: this SocNav reads version {known}, got {show(found)}{remedy}"
+        raise error(f"{source}: {cause}" if source else cause)
 
 
 def show(value: Any) -> str:
@@ -55,18 +102,31 @@ def show(value: Any) -> str:
         parts = list(value)[:4]
         if isinstance(value, dict) or any(isinstance(p, dict | list | tuple) for p in parts):
             return "a mapping" if isinstance(value, dict) else "a nested list"
-    text = repr(value)
+    text = repr(value[:60]) if isinstance(value, str) else reprlib.repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
 
 
-def _number(value: Any, unit: str, least: float, most: float, whole: bool) -> float:
+def _as_float(value: Any) -> float:
+    """Return NaN for what is not a number."""
     try:
-        result = float(value)
+        return float("nan" if isinstance(value, bool) else value)
     except (TypeError, ValueError, OverflowError):
-        result = float("nan")
-    if isinstance(value, bool) or not least <= result <= most or (whole and result % 1):
-        raise ValueError(f"expected {unit} from {least:.7g} to {most:.7g}, got {show(value)}")
+        return float("nan")
+
+
+def _number(value: Any, unit: str, least: float, most: float, whole: bool) -> float:
+    result = _as_float(value)
+    if not least <= result <= most or (whole and result % 1):
+        comma = isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+,[\d,.]+", value)
+        remedy = "; write decimals with a point, and no other separator" if comma else ""
+        raise ValueError(
+            f"expected {unit} from {_bound(least)} to {_bound(most)}, got {show(value)}{remedy}"
+        )
     return int(result) if whole else result
+
+
+def _bound(value: float) -> str:
+    return str(value) if isinstance(value, int) else f"{value:.7g}"
 
 
 def number(unit: str, least: float, most: float) -> BeforeValidator:

@@ -119,7 +119,7 @@ def locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path,
         return shipped[name.lower()], name.lower()
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises for an unknown user
     if len(path.parts) < 2 and not os.path.lexists(path):
-        if path.stem in shipped and path.suffix == ".yaml":
+        if path.stem in shipped and path.suffix == shipped[path.stem].suffix:
             return shipped[path.stem], str(path)
         if not path.suffix:
             hint = suggestion(str(name), list(shipped))
@@ -130,13 +130,19 @@ def locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path,
 def _read(name: str | Path) -> Scenario:
     path, source = locate(name, shipped_scenarios() | shipped_scenarios("socnavgym"), "scenario")
     fields = read_yaml(path)
-    if "image" in fields and "resolution" in fields:
+    if {"image", "resolution"} <= fields.keys():
         raise ScenarioError(f"{source}: this is a ROS map, not a scenario; give it as the map")
-    if _SOCNAVGYM_SECTIONS & {str(key).lower() for key in fields}:
+    if _is_socnavgym(set(fields)):
         return from_socnavgym(fields, source, path.stem)
     scenario = validate(Scenario, fields, source)
     named: dict[str, Any] = {} if "name" in scenario.model_fields_set else {"name": path.stem}
     return found_from(path.parent, scenario).model_copy(update={"source": source, **named})
+
+
+def _is_socnavgym(keys: set[str]) -> bool:
+    """One stray key does not decide, or the error would blame the keys that are right."""
+    ours, theirs = (len(keys & set(model.model_fields)) for model in (Scenario, SocNavGymConfig))
+    return bool(keys & _SOCNAVGYM_SECTIONS) and theirs > ours
 
 
 def found_from(folder: Path, scenario: Scenario) -> Scenario:

@@ -5,11 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from socnav_sim.scenario.fields import FieldError, Model, choice, number
-from socnav_sim.scenario.quantities import (
-    FORMAT_VERSION,
-    MAX_PIECES,
-)
+from socnav_sim.scenario.fields import Document, FieldError, choice, number
+from socnav_sim.scenario.quantities import MAX_PIECES
 from socnav_sim.scenario.sections.people import Crowd, Person, Replay
 from socnav_sim.scenario.sections.robot import Lidar, Randomisation, Robot, Tracker
 from socnav_sim.scenario.sections.task import Task
@@ -18,10 +15,9 @@ from socnav_sim.scenario.socnavgym import SocNavGymConfig
 from socnav_sim.user_files import file_of
 
 
-class Scenario(Model):
+class Scenario(Document):
     """A family of worlds; a seed picks one of them."""
 
-    version: int = FORMAT_VERSION
     name: str = "scenario"
     step: Annotated[float, number("seconds", 0.01, 1)] = 0.1
     benchmark: Annotated[Literal["crowdnav", "crowdnav_pp", "crowdnav_pp_fixed"], choice] | None = (
@@ -60,15 +56,6 @@ class Scenario(Model):
         """The Python files that it names. Reading a scenario runs none of them."""
         references = [self.humans.user_model, *(t.function for t in self.task.terms.values())]
         return list(dict.fromkeys(map(file_of, filter(None, references))))
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_version(cls, fields: Any) -> Any:
-        if isinstance(fields, dict) and str(fields.get("version") or 1) != str(FORMAT_VERSION):
-            raise ValueError(
-                f"version: this SocNav reads version {FORMAT_VERSION}, got {fields['version']!r}"
-            )
-        return fields
 
     @model_validator(mode="after")
     def _sections_agree(self) -> "Scenario":

@@ -1,8 +1,10 @@
 """ROS map files: a YAML description and an image, read as Nav2's map server reads them."""
 
 import math
+import os
 import warnings
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
@@ -12,6 +14,7 @@ from PIL import Image, UnidentifiedImageError
 from pydantic import BeforeValidator, model_validator
 
 from socnav_sim.errors import ScenarioError
+from socnav_sim.memory import check_memory
 from socnav_sim.scenario.documents import read_yaml, validate
 from socnav_sim.scenario.fields import FieldError, Model, choice, number, show
 from socnav_sim.scenario.quantities import MAX_SIZE
@@ -19,8 +22,14 @@ from socnav_sim.scenario.quantities import MAX_SIZE
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 MAX_CELLS = 64_000_000
 
+# Not all that Pillow knows: for some, such as EPS, it runs another program.
+_FORMATS = "PPM", "PNG", "BMP", "JPEG", "TIFF", "GIF", "WEBP", "TGA"
+_BYTES_PER_CELL = 16  # at the peak of reading
+_SUFFIXES = ".pgm", ".ppm", ".pbm", ".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff", ".gif"
 
 Threshold = Annotated[float, number("a probability", 0, 1)]
+Offset = Annotated[float, number("metres", -1e8, 1e8)]
+Turn = Annotated[float, number("radians", -1000, 1000)]
 
 
 def _pose(value: Any) -> Any:
@@ -32,9 +41,9 @@ def _pose(value: Any) -> Any:
 class MapFile(Model):
     """The YAML half of a map."""
 
-    image: Annotated[str, BeforeValidator(str)]
+    image: str
     resolution: Annotated[float, number("metres per cell", 0.001, 10)]
-    origin: Annotated[tuple[float, float, float], BeforeValidator(_pose)]
+    origin: Annotated[tuple[Offset, Offset, Turn], BeforeValidator(_pose)]
     occupied_thresh: Threshold
     free_thresh: Threshold
     negate: bool = False
@@ -70,13 +79,15 @@ class OccupancyMap:
 def load_map(path: str | Path) -> OccupancyMap:
     """Read a map, given its YAML file."""
     path = Path(path)
-    if path.suffix.lower() in (".pgm", ".png", ".bmp", ".jpg", ".jpeg"):
+    if path.suffix.lower() in _SUFFIXES:
         raise ScenarioError(f"{path}: expected the map's YAML file, which names this image")
     file = validate(MapFile, read_yaml(path), str(path))
-    image = path.parent / file.image
+    image = path.parent / os.path.expanduser(file.image)  # noqa: PTH111
     if "\\" in file.image:  # saved on Windows
         windows = PureWindowsPath(file.image)
         image = path.parent / (windows.name if windows.anchor else windows.as_posix())
+    if not os.path.lexists(image):
+        raise ScenarioError(f"{path}: image: {_missing(image, path.parent)}")
     grey, opaque = _read_image(image, f"{path}: image")
 
     # Each is worked out for the 766 sums of red, green and blue, and then looked up.
@@ -104,22 +115,40 @@ def load_map(path: str | Path) -> OccupancyMap:
     return grid
 
 
+def _missing(image: Path, folder: Path) -> str:
+    """Suggest an image beside the YAML: savers write absolute paths, and Windows ignores case."""
+    beside = {p.name.lower(): p.name for p in folder.glob("*") if p.suffix.lower() in _SUFFIXES}
+    close = get_close_matches(image.name.lower(), beside, n=1)
+    hint = f"; did you mean {beside[close[0]]!r}?" if close else ""
+    return f"cannot read {str(image)[:4096]!r}: No such file{hint}"
+
+
 def _read_image(path: Path, where: str) -> tuple[NDArray[np.uint16], NDArray[np.bool_]]:
     """Return each pixel's sum of red, green and blue, and whether it is opaque."""
     try:
+        # Pillow warns of sizes that are checked here, and of metadata that is not used.
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            image: Image.Image = Image.open(path)
-        if image.width * image.height > MAX_CELLS:
-            raise Image.DecompressionBombError
-        if image.mode.startswith("I"):  # 16 bits a pixel, which `convert` would clip
-            image = Image.fromarray(np.rint(np.asarray(image) / 257).astype(np.uint8))
-        pixels = np.asarray(image.convert("RGBA"))
+            warnings.simplefilter("ignore")
+            with Image.open(path, formats=_FORMATS) as image:
+                if (cells := image.width * image.height) > MAX_CELLS:
+                    raise Image.DecompressionBombError
+                check_memory(_BYTES_PER_CELL * cells, f"{where}: {cells:,} cells", "crop the map")
+                red, green, blue, alpha = map(np.asarray, _in_colour(image).split())
     except Image.DecompressionBombError:
-        raise ScenarioError(f"{where}: {path} has more than {MAX_CELLS} cells") from None
+        raise ScenarioError(
+            f"{where}: {path} has more than {MAX_CELLS:,} cells; crop it or make its cells larger"
+        ) from None
     except UnidentifiedImageError:
         raise ScenarioError(f"{where}: {path} is not a PGM, PNG or other known image") from None
+    except ScenarioError:
+        raise
     except (OSError, ValueError, SyntaxError) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
         raise ScenarioError(f"{where}: cannot read {path}: {cause}") from None
-    return pixels[..., :3].sum(axis=2, dtype=np.uint16), pixels[..., 3] == 255
+    return red.astype(np.uint16) + green + blue, alpha == 255
+
+
+def _in_colour(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):  # 16 bits a pixel, which `convert` would clip
+        image = Image.fromarray(((np.asarray(image, np.int32) + 128) // 257).astype(np.uint8))
+    return image.convert("RGBA")

@@ -7,7 +7,6 @@ from pydantic import AfterValidator
 
 from socnav_sim.scenario.fields import count, number, pair, point, span
 
-FORMAT_VERSION = 1
 MAX_PEOPLE = 1_000_000
 MAX_SIZE = 5000.0  # metres; float32 still resolves a quarter of a millimetre at half of this
 MAX_ROBOTS = 256

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from socnav_sim.engine.socnavgym.state import COUNTS
-from socnav_sim.scenario.fields import FieldError, Model, choice, count, number
+from socnav_sim.scenario.fields import FieldError, Model, choice, count, number, respelt
 
 MAX_COUNT = 1000  # of each kind of thing
 MAX_PEOPLE = 5000
@@ -90,9 +90,7 @@ class Groups(Model):
 
 def _respell(fields: Any) -> Any:
     """Accept the spelling in SocNavGym's README."""
-    if isinstance(fields, dict) and "noise_variance" not in fields:
-        return {str(key).replace("varaince", "variance"): value for key, value in fields.items()}
-    return fields
+    return respelt(fields, noise_varaince="noise_variance")
 
 
 class Pairs(Model):

@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from socnav_sim.scenario.fields import FieldError, Model, choice, count, number, span
+from socnav_sim.scenario.fields import Document, FieldError, Model, choice, count, number, span
 from socnav_sim.scenario.quantities import (
-    FORMAT_VERSION,
     MAX_ROBOTS,
     Factors,
     Heading,
@@ -125,10 +124,9 @@ class Randomisation(Model):
     no_tracker: Share = 0.25
 
 
-class Preset(Model):
+class Preset(Document):
     """A file that describes a real robot."""
 
-    version: Annotated[int, count(FORMAT_VERSION, FORMAT_VERSION)] = FORMAT_VERSION
     robot: Robot
     lidar: Lidar = Lidar()
     tracker: Tracker = Tracker()
