@@ -16,12 +16,29 @@ from tf2_msgs.msg import TFMessage
 
 from socnav_rl.envs.socnavgym.wrappers import DiscreteActions
 from socnav_rl.ros.bridge.agents import load_agent
+from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.errors import GraphError
 from socnav_sim.errors import UsageError
 from socnav_sim.ros import qos
 
 RELAY = Path(__file__).with_name("delaying_relay.py")
 COMPILING = 600
+BLINDFOLD = """
+import contextlib, math, rclpy
+from sensor_msgs.msg import LaserScan
+from socnav_sim.ros import qos
+
+def blank(scan):
+    scan.ranges = [math.inf] * len(scan.ranges)
+    publisher.publish(scan)
+
+rclpy.init()
+node = rclpy.create_node("blindfold", namespace="a")
+publisher = node.create_publisher(LaserScan, "blank", qos.STREAM)
+node.create_subscription(LaserScan, "scan", blank, qos.STREAM)
+with contextlib.suppress(KeyboardInterrupt, rclpy.executors.ExternalShutdownException):
+    rclpy.spin(node)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +128,19 @@ def test_a_goal_that_moves_is_paired_with_its_step_however_late_it_comes(make, s
     spawn_python(f"import sys; sys.argv[1:] = '/a', '/later'\n{RELAY.read_text()}")
     bridged = make("later", scenario="following", timeout=30)
     follow_alike(bridged, gym.make("SocNav-v0", scenario="following"), 60)
+
+
+def test_a_remapped_topic_is_read_though_the_reply_encloses_the_rest(
+    make, spawn_python, node, spin_until
+):
+    spawn_python(BLINDFOLD)
+    spin_until(lambda: node.count_subscribers("/a/scan"))
+    bridged = make(scenario="office", randomise=False, remap={"scan": "blank"})
+    bridged.reset(seed=0)
+    view = view_of(bridged.step([0.0, 0.0])[0], bridged.unwrapped.layout)
+    assert np.isinf(view.distances).all()
+    heard = bridged.unwrapped.bridge.plant._link.node.subscriptions
+    assert {each.topic_name for each in heard} == {"/a/blank", "/a/goal", "/a/obstacles"}
 
 
 def test_on_a_map_it_plans_the_same_routes_and_the_outline_has_no_frames(

@@ -4,12 +4,15 @@ import yaml
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Twist
 from rcl_interfaces.srv import DescribeParameters
-from socnav_msgs.msg import Episode
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import LaserScan
+from socnav_msgs.msg import Episode, Humans
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
 from socnav_sim import Simulation
 from socnav_sim.ros.parameters import Settings
+from socnav_sim.ros.wire import enclosures_of
 
 
 def test_each_lockstep_call_brings_the_observation_of_the_same_step_in_process(lockstep):
@@ -23,6 +26,17 @@ def test_each_lockstep_call_brings_the_observation_of_the_same_step_in_process(l
         assert [each.activity for each in humans] == sim.humans.activity[0].tolist()
         stamp = lockstep.step(forward, yaw_rate)
         sim.step([forward, 0, yaw_rate])
+
+
+def test_a_reply_encloses_what_is_published_under_the_names_asked_for(lockstep):
+    lockstep.listen("scan", "humans")
+    names = ["/lockstep/scan", "/elsewhere/scan", "/lockstep/humans"]
+    for kind, service in ((Reset, "reset"), (Step, "step")):
+        reply = lockstep.call(kind, service, enclose=names)
+        scan, unknown, humans = enclosures_of(reply)
+        assert deserialize_message(scan, LaserScan) == lockstep.at("scan", reply.stamp)
+        assert deserialize_message(humans, Humans) == lockstep.at("humans", reply.stamp)
+        assert not unknown
 
 
 def test_step_counts_ticks_or_finishes_the_step(lockstep):

@@ -23,6 +23,7 @@ from socnav_sim.errors import UsageError
 from socnav_sim.ros.discovery import discovery_kept_local
 from socnav_sim.ros.process import open_node
 from socnav_sim.ros.qos import ANY_STREAM, STREAM
+from socnav_sim.ros.server import take_all
 
 Complaint = Callable[[], str | None]  # says what is still lacking, if anything
 
@@ -68,6 +69,12 @@ class Mailbox:
         self._subscriptions.append(self.node.create_subscription(kind, name, receive, qos, raw=raw))
         self._messages = self._wait_set()
 
+    def unsubscribe(self, topic: str) -> None:
+        name = self.name(topic)
+        for each in [each for each in self._subscriptions if each.topic_name == name]:
+            self._subscriptions.remove(each)
+            self.node.destroy_subscription(each)
+
     def subscribe_surely(self, kind: type, topic: str, receive: Callable[[Any], Any]) -> None:
         """Receive each rare message once: reliably, and also from a best-effort publisher.
 
@@ -91,21 +98,17 @@ class Mailbox:
     def offered(self, topic: str) -> bool:
         return bool(self.node.count_publishers(self.name(topic)))
 
-    def await_messages(self, seconds: float, client: Any = None) -> None:
-        """Return when there is something to `take` or a reply for `client`, or after `seconds`."""
-        _wait(self._messages, self._subscriptions, self._services, client, seconds)
+    def await_messages(self, seconds: float) -> None:
+        """Return when there is something to `take`, or after `seconds`."""
+        _wait(self._messages, self._subscriptions, self._services, None, seconds)
 
     def take(self) -> None:
         """Hand all messages that have arrived to their receivers."""
         for each in self._subscriptions:
-            self._take_from(each)
+            take_all(each)
 
     def close(self) -> None:
         self._messages.destroy_when_not_in_use()
-
-    def _take_from(self, subscription: Any) -> None:
-        while taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
-            subscription.callback(taken[0])
 
     def _unresolved(self, topic: str) -> str:
         """The node resolves it; given a full name, it would apply ROS's remapping twice."""
@@ -159,23 +162,14 @@ class Link(Mailbox):
                 raise GraphError(f"{lacking} (waited {seconds:g} s)")
             pause(_GLANCE)
 
-    def call(
-        self, client: Any, request: Any, seconds: float | None = None, taking: bool = False
-    ) -> Any:
-        """Return a service's reply. Late replies to earlier calls are dropped.
-
-        With `taking`, messages are read while the server still works. No other thread may `take`.
-        """
+    def call(self, client: Any, request: Any, seconds: float | None = None) -> Any:
+        """Return a service's reply. Late replies to earlier calls are dropped."""
         number, reply = client.handle.send_request(request), None
 
         def pause(seconds: float) -> None:
             nonlocal reply
             start = time.monotonic()
-            if taking:
-                self.await_messages(seconds, client)
-                self.take()
-            else:
-                _wait(self._replies, [], [], client, seconds)
+            _wait(self._replies, [], [], client, seconds)
             header, taken = client.handle.take_response(client.srv_type.Response)
             if (
                 header is None

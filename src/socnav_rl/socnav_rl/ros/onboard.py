@@ -49,7 +49,7 @@ class Onboard:
         self.latest: dict[str, Any] = {}
         self._arrivals: dict[str, float] = {}
         self._trail: deque[tuple[int, Pose2D]] = deque(maxlen=_TRAIL)
-        self._start, self._scanned = Pose2D(), 0
+        self._start, self.scanned = Pose2D(), 0
         self.leaps = 0  # of the odometry's pose, as when a base starts again
         # Topics are taken in this order, so all that was sent before a scan is taken with it.
         link.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan)
@@ -64,7 +64,7 @@ class Onboard:
     @property
     def present(self) -> int:
         """The latest instant that the odometry or the scan tells of."""
-        return max(self.stamp, self._scanned)
+        return max(self.stamp, self.scanned)
 
     @property
     def clock(self) -> int:
@@ -143,15 +143,16 @@ class Onboard:
         """Return a batch of one ROBOT record, with the present pose in the frame `world`."""
         robots, reckoned = percepts.robots_of(profile), self.reckoned(self.present)
         pose = self.tf.pose(world, self.odom_frame) @ reckoned
-        percepts.note_motion(robots, self.latest["odom"], self._start.inverse() @ reckoned, pose)
+        velocity = velocity_of(self.latest["odom"].twist.twist)
+        percepts.note_motion(robots, velocity, self._start.inverse() @ reckoned, pose)
         return robots
 
     def sweep(self) -> Sweep:
         """Return the scan as seen from where the robot has since driven to."""
         scan, present = self.latest["scan"], self.present
         mount = self.tf.mount(self.base, scan.header.frame_id)
-        if self._scanned < present:
-            mount = mount.carried(self.reckoned(present).inverse() @ self.reckoned(self._scanned))
+        if self.scanned < present:
+            mount = mount.carried(self.reckoned(present).inverse() @ self.reckoned(self.scanned))
         return percepts.sweep_of(scan, mount)
 
     def in_odom(self, frame: str, stamp: int) -> Mount:
@@ -185,7 +186,7 @@ class Onboard:
         if self._trail and stamp < self.stamp:  # the clock has been wound back
             self._trail.clear()
         if not self._trail:
-            self._scanned = stamp
+            self.scanned = stamp
         self._trail.append((stamp, pose))
         self.keep("odom", message)
 
@@ -202,7 +203,7 @@ class Onboard:
         repeated = last is not None and last.header.stamp == scan.header.stamp
         usable = len(scan.ranges) <= MOST_BEAMS and 0 < spread < 2 * math.tau
         if usable and math.isfinite(scan.angle_min + scan.range_min) and not repeated:
-            self._scanned = self.date(nanoseconds_of(scan.header.stamp))
+            self.scanned = self.date(nanoseconds_of(scan.header.stamp))
             self.keep("scan", scan)
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from geometry_msgs.msg import Transform
-from nav_msgs.msg import Odometry
 from numpy.typing import NDArray
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
@@ -17,7 +16,7 @@ from socnav_sim.engine.geometry import rotate
 from socnav_sim.engine.lidar import Beams
 from socnav_sim.engine.state import HUMAN, OBSTACLE, ROBOT, TRACK, Array
 from socnav_sim.planning import plan_around
-from socnav_sim.ros.conversions import PROFILE_FIELDS, velocity_of, yaw_of
+from socnav_sim.ros.conversions import PROFILE_FIELDS, Velocity, yaw_of
 from socnav_sim.ros.frames import Pose2D
 
 _ON_THE_FLOOR = 0.1  # metres; an obstacle whose underside is lower is in the way
@@ -176,11 +175,11 @@ def robots_of(profile: RobotProfile) -> Array:
     return robots
 
 
-def note_motion(robots: Array, odometry: Odometry, counted: Pose2D, pose: Pose2D) -> None:
+def note_motion(robots: Array, velocity: Velocity, counted: Pose2D, pose: Pose2D) -> None:
     """Fill in the robot's velocity, its pose by dead reckoning, and its pose on the site."""
     robot = robots[0, 0]
     robot["x"], robot["y"], robot["yaw"] = pose
-    robot["forward"], robot["leftward"], robot["yaw_rate"] = velocity_of(odometry.twist.twist)
+    robot["forward"], robot["leftward"], robot["yaw_rate"] = velocity
     robot["vx"], robot["vy"] = rotate(
         robot["forward"], robot["leftward"], math.cos(pose.yaw), math.sin(pose.yaw)
     )

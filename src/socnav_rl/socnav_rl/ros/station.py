@@ -11,6 +11,7 @@ from rosgraph_msgs.msg import Clock
 from socnav_rl.ros.link import Mailbox
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import nanoseconds_of
+from socnav_sim.ros.server import take_all
 
 _GLANCE = 0.01  # seconds; a timeout is noticed within this
 # Unlike `time.monotonic`, it counts a laptop's sleep, after which no drive may go on.
@@ -32,7 +33,7 @@ class Station(Mailbox):
         """Return seconds that never go back, even if `clock` does."""
         if not self.simulated:
             return time.clock_gettime(_STEADY)
-        self._take_from(self._subscriptions[0])  # or a message could be older than its own tick
+        take_all(self._subscriptions[0])  # or a message could be older than its own tick
         return self._elapsed / 1e9
 
     def standstill(self, seconds: float) -> str | None:

@@ -50,10 +50,14 @@ def set_yaw(quaternion: Quaternion, yaw: float) -> None:
 
 
 def yaw_of(q: Quaternion) -> float:
+    return heading_of(q.x, q.y, q.z, q.w)
+
+
+def heading_of(x: float, y: float, z: float, w: float) -> float:
     """Return the heading of the x axis as seen from above. The quaternion may have any length."""
-    if q.x == q.y == 0:  # undoes `set_yaw` even beyond pi, as float32's pi is
-        return 2 * math.atan2(q.z, q.w)
-    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+    if x == y == 0:  # undoes `set_yaw` even beyond pi, as float32's pi is
+        return 2 * math.atan2(z, w)
+    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
 def pose_of(pose: Pose) -> Pose2D:

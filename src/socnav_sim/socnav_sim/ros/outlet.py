@@ -5,6 +5,7 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
+from rclpy.serialization import serialize_message
 
 from socnav_sim.ros import qos
 
@@ -21,6 +22,7 @@ class Outlet:
         profile: QoSProfile = qos.STREAM,
     ) -> None:
         self._publisher = node.create_publisher(kind, topic, profile)
+        self.topic: str = self._publisher.topic_name
         self._build = build
         self._subscribers = 0
 
@@ -28,6 +30,11 @@ class Outlet:
         """Publish the usual message, or that of `build`."""
         if self._publisher.get_subscription_count():
             self._publisher.publish((build or self._build)())
+
+    def serialised(self) -> bytes:
+        """Return the usual message, without publishing it."""
+        message = self._build()
+        return message if isinstance(message, bytes) else serialize_message(message)
 
     def has_newcomer(self) -> bool:
         """Return whether subscribers have grown in number since the last call."""

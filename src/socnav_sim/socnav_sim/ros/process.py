@@ -2,7 +2,8 @@
 
 import re
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -11,6 +12,14 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from socnav_sim.errors import UsageError
+from socnav_sim.ros.discovery import keep_discovery_local
+
+
+def run_simulating(run: Callable[[Sequence[str], Mapping[str, Any]], None]) -> None:
+    """Run a node as `ros2 run` starts it: on this machine alone, unless given `--network`."""
+    if "--network" not in sys.argv:
+        keep_discovery_local()
+    run(sys.argv, {})
 
 
 class Interruption:

@@ -1,25 +1,23 @@
 """The simulator node: start-up, and the one loop that serves callbacks between ticks."""
 
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Any
 
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
-from socnav_sim.errors import SocNavError
+from socnav_sim.ros.claim import Claim
 from socnav_sim.ros.commands import SideNode
 from socnav_sim.ros.diagnostics import Diagnostics
-from socnav_sim.ros.discovery import keep_discovery_local
 from socnav_sim.ros.live import LiveWorld
 from socnav_sim.ros.pacing import Every, Pacer
 from socnav_sim.ros.parameters import Parameters, read_settings
-from socnav_sim.ros.process import Interruption, open_node
+from socnav_sim.ros.process import Interruption, open_node, run_simulating
 from socnav_sim.ros.recipe import Recipe
-from socnav_sim.ros.services import FastLane, offer_services
+from socnav_sim.ros.server import Server
+from socnav_sim.ros.services import offer_services
 from socnav_sim.ros.session import Session
 from socnav_sim.ros.tools import listen_to_tools
 
@@ -27,31 +25,28 @@ from socnav_sim.ros.tools import listen_to_tools
 _GRAPH_PERIOD = 0.05
 _WINDOW_PERIOD = 1 / 30
 _USUAL_DISCOVERY = 0.5
-_SLOWEST_DISCOVERY = 4.0
 
 
 def main() -> None:
-    if "--network" not in sys.argv:
-        keep_discovery_local()
-    run(sys.argv, {}, windowed=False)
+    run_simulating(run)
 
 
-def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool) -> None:
+def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool = False) -> None:
     """Simulate until interrupted. `overrides` are parameters that win over the ROS arguments."""
     read_settings(overrides)  # rclpy would meet a number too large for it with a traceback
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         interruption = Interruption()
         node = stack.enter_context(open_node("simulator", arguments, overrides))
-        joined = time.monotonic()
+        claim = Claim(node)
         parameters = Parameters(node)
         side = stack.enter_context(closing(SideNode(node)))
         settings = parameters.settings
         world = LiveWorld(Recipe.of(settings).build(settings.seed))
-        time.sleep(max(joined + _USUAL_DISCOVERY - time.monotonic(), 0))
-        _refuse_to_share_odom(node, world, own=0)
+        claim.stake([f"{robot.prefix}odom" for robot in world.robots], after=_USUAL_DISCOVERY)
 
         session = Session(node, side, parameters, world, lambda: interruption.requested)
-        lane = offer_services(node, session)
+        server = stack.enter_context(closing(Server(node)))
+        offer_services(server, session)
         for robot in world.robots:
             listen_to_tools(node, session, robot, robot.prefix)
         if len(world.robots) > 1:
@@ -63,7 +58,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool) 
             f"seed {settings.seed}, {session.mode}; drive on {drive}"
         )
         interruption.immediate = False
-        _serve(node, session, lane, interruption, show, joined + _SLOWEST_DISCOVERY)
+        _serve(node, session, server, claim, interruption, show)
 
 
 def _open_window(session: Session, stack: ExitStack) -> Callable[[], bool]:
@@ -74,28 +69,16 @@ def _open_window(session: Session, stack: ExitStack) -> Callable[[], bool]:
     return partial(update_window, window, session)
 
 
-def _refuse_to_share_odom(node: Node, world: LiveWorld, own: int) -> None:
-    for robot in world.robots:
-        topic = node.resolve_topic_name(f"{robot.prefix}odom")
-        if node.count_publishers(topic) > own:
-            raise SocNavError(
-                f"another node already publishes {topic}, and may be a real robot; stop it, or "
-                "give the simulator a namespace or another ROS_DOMAIN_ID"
-            )
-
-
 def _serve(
     node: Node,
     session: Session,
-    lane: FastLane,
+    server: Server,
+    claim: Claim,
     interruption: Interruption,
     show: Callable[[], bool] | None,
-    discovered_by: float,
 ) -> None:
     diagnostics = Diagnostics(node, session.world, time.monotonic())
     pacer, graph, frame = Pacer(), Every(_GRAPH_PERIOD), Every(_WINDOW_PERIOD)
-    executor = SingleThreadedExecutor(context=node.context)
-    executor.add_node(node)
     mode = session.mode
     while not interruption.requested:
         now = time.monotonic()
@@ -107,13 +90,12 @@ def _serve(
             mode = session.mode
             diagnostics.restart(now)
         if graph.take(now):
-            if now < discovered_by:
-                _refuse_to_share_odom(node, session.world, own=1)
+            claim.check(now)
             for each in session.inputs:
                 each.follow_graph()
             session.topics.repeat(now, session.running)
             diagnostics.report(now, mode, factor)
-            lane.open = False  # so that the executor has a turn
+            server.hurried = False  # so that the executor has a turn
         session.topics.draw(now)
 
         wake = min(graph.due, pacer.due(period)) if session.running else graph.due
@@ -121,8 +103,4 @@ def _serve(
             if frame.take(now) and not show():
                 break
             wake = min(wake, frame.due)
-        if lane.open:
-            lane.serve()
-        else:
-            executor.spin_once(timeout_sec=max(wake - time.monotonic(), 0.0))
-    executor.shutdown()
+        server.serve(wake - time.monotonic())

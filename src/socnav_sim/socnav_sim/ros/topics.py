@@ -134,6 +134,7 @@ class Topics:
         self._motion = [*self._time, *(robot.odom for robot in self._robots)]
         self._readings = [each for robot in self._robots for each in robot.readings]
         self._readings += [view.humans for view in self._views]
+        self._streams = {outlet.topic: outlet for outlet in (*self._motion, *self._readings)}
         self._markers = Outlet(node, MarkerArray, "markers", self._scene.moving)
         self._layout: object = None
         self._obstacle_ids: set[int] = set()
@@ -151,6 +152,10 @@ class Topics:
         for outlet in self._readings:
             outlet.send()
         self._picture_is_old = True
+
+    def latest(self, topic: str) -> bytes:
+        """Return, serialised, what a new subscriber would be sent; nothing unless it streams."""
+        return self._streams[topic].serialised() if topic in self._streams else b""
 
     def world_edited(self) -> None:
         self._picture_is_old = True
@@ -185,7 +190,7 @@ class Topics:
 
     def repeat(self, wall_time: float, running: bool) -> None:
         """Tell new subscribers how things stand, and restore what RViz's Reset button erases."""
-        for outlet in (*self._motion, *self._readings):
+        for outlet in self._streams.values():
             if outlet.has_newcomer() and not running:
                 outlet.send()
                 self._picture_is_old = True

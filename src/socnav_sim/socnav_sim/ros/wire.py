@@ -1,12 +1,16 @@
-"""socnav_msgs/Humans between NumPy and its bytes on the wire, with no Python loop.
+"""Messages as their bytes on the wire: reading them, enclosing them, and socnav_msgs/Humans.
 
 As message objects, twenty people cost more than all the rest of a step.
 """
 
+import array
 import struct
-from typing import NamedTuple
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from socnav_sim.engine.state import NONE, Array, record
 
@@ -26,6 +30,34 @@ PERSON = record(
 _LITTLE_ENDIAN = b"\0\1\0\0"
 _BLANK = np.zeros(1, PERSON)
 _BLANK["group"] = _BLANK["laptop"] = NONE
+
+
+class Reader:
+    """Reads a serialised message's header, and then its other fields in turn."""
+
+    def __init__(self, data: bytes) -> None:
+        self.order, self.body, self.at = "<" if data[1] & 1 else ">", data[4:], 8
+        seconds, nanoseconds = struct.unpack_from(self.order + "iI", self.body)
+        self.stamp: int = seconds * 10**9 + nanoseconds
+        self.frame = self.text()
+
+    def numbers(self, kind: str, count: int) -> tuple[Any, ...]:
+        """Read `count` of a kind that `struct` knows."""
+        size = struct.calcsize(kind)
+        start = self.at + -self.at % size
+        self.at = start + count * size
+        return struct.unpack_from(f"{self.order}{count}{kind}", self.body, start)
+
+    def text(self) -> str:
+        return self._sequence(1)[:-1].decode(errors="replace")
+
+    def floats(self) -> NDArray[np.float32]:
+        return np.frombuffer(self._sequence(4), self.order + "f4").astype(np.float32, copy=False)
+
+    def _sequence(self, size: int) -> bytes:
+        (count,) = self.numbers("I", 1)
+        start, self.at = self.at, self.at + count * size
+        return self.body[start : self.at]
 
 
 class People(NamedTuple):
@@ -51,13 +83,22 @@ def serialise_people(people: People) -> bytes:
 
 
 def deserialise_people(data: bytes) -> People:
-    order, body = "<" if data[1] & 1 else ">", data[4:]
-    seconds, nanoseconds, length = struct.unpack_from(f"{order}iII", body)
-    start = 12 + length + -length % 4 + 4
-    (count,) = struct.unpack_from(f"{order}I", body, start - 4)
-    rows = body[start:]
-    if start % 8:
+    message = Reader(data)
+    (count,) = message.numbers("I", 1)
+    rows = message.body[message.at :]
+    if message.at % 8:
         rows = rows[:4] + bytes(4) + rows[4:]
-    kind = PERSON if order == "<" else PERSON.newbyteorder(">")
-    frame = body[12 : 11 + length].decode(errors="replace")
-    return People(frame, seconds * 10**9 + nanoseconds, np.frombuffer(rows, kind, count))
+    kind = PERSON if message.order == "<" else PERSON.newbyteorder(">")
+    return People(message.frame, message.stamp, np.frombuffer(rows, kind, count))
+
+
+def enclose(reply: Any, messages: Sequence[bytes]) -> None:
+    """Put serialised messages in a reply of `step` or `reset`."""
+    reply.enclosed = array.array("B", b"".join(messages))
+    reply.sizes = array.array("I", map(len, messages))
+
+
+def enclosures_of(reply: Any) -> list[bytes]:
+    """Return the serialised messages in a reply. That of a topic which it lacks is empty."""
+    data = reply.enclosed.tobytes()
+    return [data[start:end] for start, end in pairwise(accumulate(reply.sizes, initial=0))]

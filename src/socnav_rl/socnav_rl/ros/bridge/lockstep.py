@@ -1,8 +1,13 @@
-"""Lockstep: each `step` call's reply names the stamp of the messages that the action caused."""
+"""Lockstep: each `step` call's reply names the stamp of the messages that the action caused.
+
+The reply also encloses those that the bridge would hear straight from the simulator, which costs
+far less than five topics. One that is remapped, or passes through another node, comes on its topic.
+"""
 
 import math
 from contextlib import suppress
 from functools import partial
+from itertools import compress
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped, Twist
@@ -14,16 +19,22 @@ from std_srvs.srv import SetBool
 
 from socnav_rl.ros import percepts
 from socnav_rl.ros.bridge.plant import Resetter, Wish, accepted, await_services
+from socnav_rl.ros.bridge.readings import read_episode, read_odometry, read_scan
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Link
 from socnav_rl.ros.percepts import IN_PLACE, NOWHERE, Moment
 from socnav_sim.errors import UsageError
 from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import Velocity, nanoseconds_of, pose_of
-from socnav_sim.ros.frames import Pose2D
-from socnav_sim.ros.wire import deserialise_people
+from socnav_sim.ros.conversions import Velocity, nanoseconds_of
+from socnav_sim.ros.wire import deserialise_people, enclosures_of
 
-_READINGS = ("odom", "scan", "tracks", "humans", "episode")
+_READINGS = {
+    "odom": (Odometry, read_odometry),
+    "scan": (LaserScan, read_scan),
+    "tracks": (Humans, deserialise_people),
+    "humans": (Humans, deserialise_people),
+    "episode": (Episode, read_episode),
+}
 _FAREWELL = 1.0  # seconds
 
 
@@ -31,17 +42,16 @@ class Lockstep:
     """SocNav's simulator, which stands still between calls. No command outlives its call."""
 
     def __init__(self, link: Link, wish: Wish) -> None:
-        self._link, self._resetter = link, Resetter(link, wish)
+        names = [link.name(topic) for topic in _READINGS]
+        self._link, self._resetter = link, Resetter(link, wish, enclose=names)
         self._step = link.node.create_client(Step, link.name("step"))
         self._pause = link.node.create_client(SetBool, link.name("pause"))
-        self._request = Step.Request(commands=[Twist()])
+        self._request = Step.Request(commands=[Twist()], enclose=names)
         self._latest: dict[str, Any] = {}
         self._stamps = dict.fromkeys((*_READINGS, "obstacles", "goal"), -1)
         self._site, self._was_running, self._now = NOWHERE, False, 0
-        for kind, topic in ((Odometry, "odom"), (LaserScan, "scan"), (Episode, "episode")):
-            link.subscribe(kind, topic, qos.STREAM, partial(self._keep, topic))
-        for topic in ("tracks", "humans"):
-            link.subscribe(Humans, topic, qos.STREAM, partial(self._keep_people, topic), raw=True)
+        for topic, (kind, _) in _READINGS.items():
+            link.subscribe(kind, topic, qos.STREAM, partial(self._read, topic), raw=True)
         link.subscribe(PoseStamped, "goal", qos.LATCHED, partial(self._keep, "goal"))
         link.subscribe(Obstacles, "obstacles", qos.LATCHED, self._keep_site)
 
@@ -54,6 +64,8 @@ class Lockstep:
                 f"{self._step.srv_name} moves {len(reply.robots)} robots at once; turn lockstep "
                 "off, and give each robot's namespace a bridge"
             )
+        for topic in compress(_READINGS, reply.sizes):
+            self._link.unsubscribe(topic)
         try:
             self._begin(reply)
         except GraphError:  # they were sent before their publishers had found this node
@@ -71,14 +83,14 @@ class Lockstep:
         twist, step = self._request.commands[0], self.profile.step
         twist.linear.x, twist.linear.y, twist.angular.z = command
         for _ in range(max(round(seconds / step), 1)):
-            reply = accepted(self._link.call(self._step, self._request, taking=True), self._step)
+            reply = accepted(self._link.call(self._step, self._request), self._step)
             expected, self._now = self._now + step * 1e9, nanoseconds_of(reply.stamp)
             if abs(self._now - expected) > 1e3:
                 raise GraphError(
                     f"{self._step.srv_name}: somebody else has stepped, reset or restarted the "
                     "simulator; give each bridge its own, in a namespace"
                 )
-            self._gather(dict.fromkeys(_READINGS, self._now))
+            self._gather(reply, dict.fromkeys(_READINGS, self._now))
             if self._latest["episode"].contact:
                 break
         return self._moment()
@@ -105,13 +117,16 @@ class Lockstep:
         self.profile, self._now = reply.robots[0], nanoseconds_of(reply.stamp)
         self._robots = percepts.robots_of(self.profile)
         wanted = dict.fromkeys((*_READINGS, "goal"), self._now)
-        self._gather(wanted | {"obstacles": nanoseconds_of(reply.obstacles_stamp)})
-        self._start = pose_of(self._latest["odom"].pose.pose)
+        self._gather(reply, wanted | {"obstacles": nanoseconds_of(reply.obstacles_stamp)})
+        self._unwound = self._latest["odom"].pose.inverse()
         return self._moment()
 
-    def _gather(self, wanted: dict[str, int]) -> None:
-        """Wait until each topic has brought the message with its stamp."""
+    def _gather(self, reply: Any, wanted: dict[str, int]) -> None:
+        """Wait until the reply or each topic has brought the message with its stamp."""
         link = self._link
+        for topic, data in zip(_READINGS, enclosures_of(reply), strict=False):
+            if data:
+                self._read(topic, data)
 
         def missing(topic: str) -> str:
             return f"the simulator answered, but its message on {link.name(topic)} is missing"
@@ -131,35 +146,34 @@ class Lockstep:
     def _goal_is_current(self) -> bool:
         """`goal` is sent only when it moves, which the episode's distance to it gives away."""
         episode, goal = self._latest["episode"], self._latest["goal"].pose.position
-        distance = math.dist((episode.x, episode.y), (goal.x, goal.y))
+        distance = math.dist(episode.pose[:2], (goal.x, goal.y))
         return self._stamps["goal"] >= self._now or abs(distance - episode.goal_distance) < 1e-12
 
     def _moment(self) -> Moment:
-        latest, profile, robots = self._latest, self.profile, self._robots
-        episode, goal, robot = latest["episode"], latest["goal"].pose.position, robots[0, 0]
-        pose = Pose2D(episode.x, episode.y, episode.yaw)
-        counted = self._start.inverse() @ pose_of(latest["odom"].pose.pose)
-        percepts.note_motion(robots, latest["odom"], counted, pose)
+        odometry, scan, tracks, humans, episode = (self._latest[topic] for topic in _READINGS)
+        profile, robots, goal = self.profile, self._robots, self._latest["goal"].pose.position
+        percepts.note_motion(robots, odometry.velocity, self._unwound @ odometry.pose, episode.pose)
+        robot = robots[0, 0]
         robot["goal_x"], robot["goal_y"] = goal.x, goal.y
         robot["contact"], robot["arrived"] = episode.contact, episode.arrived
-        angles = profile.angle_min, profile.angle_increment
         return Moment(
             self._now,
-            latest["odom"].child_frame_id,
+            odometry.base,
             profile,
             robots,
-            percepts.sweep_of(latest["scan"], IN_PLACE, angles),
-            percepts.tracks_of(latest["tracks"], IN_PLACE),
-            percepts.humans_of(latest["humans"], IN_PLACE),
-            latest["humans"]["id"],
+            percepts.sweep_of(scan, IN_PLACE, (profile.angle_min, profile.angle_increment)),
+            percepts.tracks_of(tracks.rows, IN_PLACE),
+            percepts.humans_of(humans.rows, IN_PLACE),
+            humans.rows["id"],
             self._site,
         )
 
     def _keep(self, topic: str, message: Any) -> None:
         self._latest[topic], self._stamps[topic] = message, nanoseconds_of(message.header.stamp)
 
-    def _keep_people(self, topic: str, data: bytes) -> None:
-        _, self._stamps[topic], self._latest[topic] = deserialise_people(data)
+    def _read(self, topic: str, data: bytes) -> None:
+        self._latest[topic] = reading = _READINGS[topic][1](data)
+        self._stamps[topic] = reading.stamp
 
     def _keep_site(self, message: Obstacles) -> None:
         self._site = percepts.site_of(message)

@@ -1,7 +1,6 @@
 """The node that runs an agent on `SocNavRos-v0`, episode after episode."""
 
 import itertools
-import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
@@ -17,19 +16,16 @@ from socnav_rl.ros.bridge.env import SocNavRosEnv
 from socnav_rl.ros.bridge.parameters import AS_IN_SIMULATOR, Settings
 from socnav_rl.ros.bridge.reports import OUTCOMES
 from socnav_rl.ros.errors import NoGoalError
-from socnav_sim.ros.discovery import keep_discovery_local
 from socnav_sim.ros.pacing import Pacer
 from socnav_sim.ros.parameters import declare_parameters
-from socnav_sim.ros.process import Interruption, open_node
+from socnav_sim.ros.process import Interruption, open_node, run_simulating
 from socnav_sim.scenario.documents import validate
 
 _GLANCE = 0.1  # seconds
 
 
 def main() -> None:
-    if "--network" not in sys.argv:
-        keep_discovery_local()
-    run(sys.argv, {})
+    run_simulating(run)
 
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:

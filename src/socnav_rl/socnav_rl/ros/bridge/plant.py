@@ -1,7 +1,7 @@
 """What the bridge controls: a simulator in lockstep, or anything that runs in real time."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -86,10 +86,11 @@ def _findable(what: str, name: str | Path | None) -> str:
 
 
 class Resetter:
-    """The simulator's `reset` service."""
+    """The simulator's `reset` service. Its replies are to `enclose` those topics."""
 
-    def __init__(self, link: Link, wish: Wish) -> None:
+    def __init__(self, link: Link, wish: Wish, enclose: Sequence[str] = ()) -> None:
         self._link, self._wish = link, wish.request()
+        self._wish.enclose = list(enclose)
         self.client = link.node.create_client(Reset, link.name("reset"))
 
     def configure(self) -> Reset.Response:
@@ -97,7 +98,7 @@ class Resetter:
         return accepted(self._link.call(self.client, self._wish, _COMPILING), self.client)
 
     def reset(self, seed: int | None) -> Reset.Response:
-        request = Reset.Request(randomise=self._wish.randomise)
+        request = Reset.Request(randomise=self._wish.randomise, enclose=self._wish.enclose)
         if seed is not None:
             request.seed = whole_number("seed", seed, 0, MAX_SEED)
         return accepted(self._link.call(self.client, request), self.client)

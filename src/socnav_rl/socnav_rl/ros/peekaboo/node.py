@@ -1,55 +1,49 @@
 """The bridge node: start-up, and the one loop that serves callbacks between steps."""
 
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import Any
 
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
-
 from socnav_rl.mlagents.client import EDITOR
 from socnav_rl.mlagents.wire import EDITOR_PORT
 from socnav_rl.ros.peekaboo.parameters import declare_parameters, read_settings
 from socnav_rl.ros.peekaboo.peer import Peer
 from socnav_rl.ros.peekaboo.session import Session
-from socnav_sim.errors import SocNavError
 from socnav_sim.peekaboo import Game
 from socnav_sim.peekaboo.window import Window
+from socnav_sim.ros.claim import Claim
 from socnav_sim.ros.commands import SideNode
-from socnav_sim.ros.discovery import keep_discovery_local
 from socnav_sim.ros.pacing import Every, Pacer
-from socnav_sim.ros.process import Interruption, open_node
+from socnav_sim.ros.process import Interruption, open_node, run_simulating
+from socnav_sim.ros.server import Server
 
 # Seconds on the wall clock.
 _GRAPH_PERIOD = 0.05
 _WINDOW_PERIOD = 1 / 30
-_SLOWEST_DISCOVERY = 4.0
 
 
 def main() -> None:
-    if "--network" not in sys.argv:
-        keep_discovery_local()
-    run(sys.argv, {}, windowed=False)
+    run_simulating(run)
 
 
-def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool) -> None:
+def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool = False) -> None:
     """Bridge until interrupted. `overrides` are parameters that win over the ROS arguments."""
     read_settings(overrides)  # rclpy would meet a number too large for it with a traceback
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         interruption = Interruption()
         node = stack.enter_context(open_node("peekaboo", arguments, overrides))
-        discovered_by = time.monotonic() + _SLOWEST_DISCOVERY
+        claim = Claim(node)
         settings = declare_parameters(node)
         side = stack.enter_context(closing(SideNode(node)))
         if settings.executable == EDITOR:
             port = settings.port or EDITOR_PORT
             node.get_logger().info(f"Waiting on port {port}; press Play in the Unity editor")
         peer = stack.enter_context(closing(Peer(settings, partial(_stop_if_asked, interruption))))
-        _refuse_to_share_clock(node, own=0)
-        session, show = Session(node, side, peer, settings), None
+        claim.stake(["clock"])
+        server = stack.enter_context(closing(Server(node)))
+        session, show = Session(node, side, server, peer, settings), None
         if windowed and peer.game:
             window = stack.enter_context(closing(Window()))
             show = partial(_update_window, window, session, peer.game)
@@ -58,21 +52,12 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool) 
             f"seed {settings.seed}, {'lockstep' if settings.lockstep else 'running'}"
         )
         interruption.immediate = False
-        _serve(node, side, session, interruption, show, discovered_by)
+        _serve(side, session, server, claim, interruption, show)
 
 
 def _stop_if_asked(interruption: Interruption) -> None:
     if interruption.requested:
         raise KeyboardInterrupt
-
-
-def _refuse_to_share_clock(node: Node, own: int) -> None:
-    topic = node.resolve_topic_name("clock")
-    if node.count_publishers(topic) > own:
-        raise SocNavError(
-            f"another node already publishes {topic}; stop it, or give the bridge a namespace "
-            "or another ROS_DOMAIN_ID"
-        )
 
 
 def _update_window(window: Window, session: Session, game: Game) -> bool:
@@ -89,18 +74,16 @@ def _update_window(window: Window, session: Session, game: Game) -> bool:
 
 
 def _serve(
-    node: Node,
     side: SideNode,
     session: Session,
+    server: Server,
+    claim: Claim,
     interruption: Interruption,
     show: Callable[[], bool] | None,
-    discovered_by: float,
 ) -> None:
     factor = session.settings.real_time_factor
     period = session.peer.step_seconds / factor if factor else 0.0
     pacer, graph, frame = Pacer(), Every(_GRAPH_PERIOD), Every(_WINDOW_PERIOD)
-    executor = SingleThreadedExecutor(context=node.context)
-    executor.add_node(node)
     while not interruption.requested:
         now = time.monotonic()
         if session.answered or (session.running and pacer.take(now, period)):
@@ -108,10 +91,10 @@ def _serve(
             session.advance({})
         if graph.take(now):
             session.peer.client.connection.check()
-            if now < discovered_by:
-                _refuse_to_share_clock(node, own=1)
+            claim.check(now)
             side.poll()
             session.follow_graph()
+            server.hurried = False  # so that the executor has a turn
         if session.world:
             session.world.draw(now)
 
@@ -120,5 +103,4 @@ def _serve(
             if frame.take(now) and not show():
                 break
             wake = min(wake, frame.due)
-        executor.spin_once(timeout_sec=max(wake - time.monotonic(), 0.0))
-    executor.shutdown()
+        server.serve(wake - time.monotonic())

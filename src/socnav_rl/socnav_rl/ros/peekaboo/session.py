@@ -1,7 +1,6 @@
 """A game on the ROS graph: whose actions count, when it advances, and its services."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
@@ -16,19 +15,22 @@ from socnav_rl.ros.peekaboo.parameters import Settings
 from socnav_rl.ros.peekaboo.peer import Peer
 from socnav_rl.ros.peekaboo.senses import agent_message
 from socnav_rl.ros.peekaboo.world import WorldTopics
-from socnav_sim.errors import SocNavError, UsageError
+from socnav_sim.errors import UsageError
 from socnav_sim.ros import qos
 from socnav_sim.ros.commands import SideNode
 from socnav_sim.ros.conversions import stamp_of
 from socnav_sim.ros.outlet import Outlet
+from socnav_sim.ros.server import Server
 
 
 class Session:
     """Publishes all that the peer reports, and gives it the actions in force."""
 
-    def __init__(self, node: Node, side: SideNode, peer: Peer, settings: Settings) -> None:
+    def __init__(
+        self, node: Node, side: SideNode, server: Server, peer: Peer, settings: Settings
+    ) -> None:
         self._node, self._side, self.peer, self.settings = node, side, peer, settings
-        self.paused = False
+        self._server, self.paused = server, False
         self.manual: dict[str, Action] = {}  # from the window's keys, for the next step
         self.agents: dict[str, AgentTopics] = {}
         self.world = WorldTopics(node, peer, peer.game) if peer.game else None
@@ -36,9 +38,9 @@ class Session:
         self._clock = Outlet(node, Clock, "clock", lambda: Clock(clock=stamp_of(peer.now)))
         self._roster = node.create_publisher(Agents, "agents", qos.LATCHED)
         self.reset(settings.seed)
-        self._offer(Reset, "reset", self._serve_reset)
-        self._offer(StepAgents, "step", self._serve_step)
-        self._offer(SetBool, "pause", lambda request, _: setattr(self, "paused", request.data))
+        server.offer(StepAgents, "step", self._serve_step)
+        server.offer(Reset, "reset", self._serve_reset)
+        server.offer(SetBool, "pause", lambda request, _: setattr(self, "paused", request.data))
 
     @property
     def running(self) -> bool:
@@ -121,15 +123,7 @@ class Session:
             if not self.agents[action.agent].is_current(action):
                 raise UsageError(f"{action.agent}: the stamp is not that of its latest step")
             given[action.agent] = deciding[action.agent].action(action.discrete, action.continuous)
+        if len(given) < len(deciding):
+            self._server.catch_up()
         response.steps = self.advance(given)
-
-    def _offer(self, kind: type, name: str, act: Callable[[Any, Any], None]) -> None:
-        def serve(request: Any, response: Any) -> Any:
-            try:
-                act(request, response)
-                response.success = True
-            except SocNavError as error:
-                response.message = str(error)
-            return response
-
-        self._node.create_service(kind, name, serve)
+        self._server.hurried = True

@@ -1,0 +1,72 @@
+"""What lockstep needs of a step's messages, read from their bytes.
+
+rclpy takes longer to make objects of these three than the simulator does to step.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from socnav_sim.ros.conversions import Velocity, heading_of
+from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.wire import Reader
+
+
+class Reckoning(NamedTuple):
+    """Of a nav_msgs/Odometry."""
+
+    stamp: int
+    base: str
+    pose: Pose2D
+    velocity: Velocity
+
+
+class Scan(NamedTuple):
+    """Of a sensor_msgs/LaserScan, under the same names, so that it can stand in for one."""
+
+    stamp: int
+    angle_min: float
+    angle_increment: float
+    range_min: float
+    range_max: float
+    ranges: NDArray[np.float32]
+
+
+class Standing(NamedTuple):
+    """Of a socnav_msgs/Episode."""
+
+    stamp: int
+    goal_distance: float
+    pose: Pose2D
+    contact: int
+    arrived: bool
+
+
+def read_odometry(data: bytes) -> Reckoning:
+    message = Reader(data)
+    base = message.text()
+    x, y, _, *rotation = message.numbers("d", 7)
+    message.numbers("d", 36)  # the covariance
+    forward, leftward, _, _, _, yaw_rate = message.numbers("d", 6)
+    pose = Pose2D(x, y, math.remainder(heading_of(*rotation), math.tau))
+    return Reckoning(message.stamp, base, pose, (forward, leftward, yaw_rate))
+
+
+def read_scan(data: bytes) -> Scan:
+    message = Reader(data)
+    angle_min, _, angle_increment, _, _, range_min, range_max = message.numbers("f", 7)
+    return Scan(message.stamp, angle_min, angle_increment, range_min, range_max, message.floats())
+
+
+def read_episode(data: bytes) -> Standing:
+    message = Reader(data)
+    message.text()  # the scenario
+    message.numbers("Q", 2)  # its seed and number
+    message.numbers("B", 1)  # the outcome
+    _, _, goal_distance, _ = message.numbers("d", 4)
+    message.numbers("I", 3)  # the counts of contacts
+    pose = Pose2D(*message.numbers("d", 3))
+    contact, arrived = message.numbers("B", 2)
+    return Standing(message.stamp, goal_distance, pose, contact, bool(arrived))
