@@ -7,6 +7,8 @@ from typing import Any
 
 from numba.core import event
 
+from socnav_sim.engine.cache import WAITING
+
 
 class _Reporter(event.Listener):
     """Shows a spinner on a terminal, and a line for each driver elsewhere."""
@@ -28,7 +30,8 @@ class _Reporter(event.Listener):
                 self.progress.start()
         if self.depth == 0:
             name = happening.data["dispatcher"].py_func.__name__.replace("_", " ")
-            self.title = f"Compiling the engine (first run only): {name}"
+            deed = "Another process is compiling" if happening.kind == WAITING else "Compiling"
+            self.title = f"{deed} the engine (first run only): {name}"
             if not sys.stderr.isatty():
                 print(self.title, file=sys.stderr, flush=True)
         self.depth += 1
@@ -44,7 +47,10 @@ def compile_progress() -> Iterator[None]:
     """Report on standard error whatever is compiled within; say nothing if all is cached."""
     reporter = _Reporter()
     try:
-        with event.install_listener("numba:compile", reporter):
+        with (
+            event.install_listener("numba:compile", reporter),
+            event.install_listener(WAITING, reporter),
+        ):
             yield
     finally:
         if reporter.progress is not None and reporter.progress.live.is_started:

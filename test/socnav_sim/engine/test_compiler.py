@@ -1,7 +1,11 @@
+import gc
 import importlib.util
 import sys
 
+import numba
 import numpy as np
+import pytest
+from numba.core import event
 
 from socnav_sim.engine.compiler import driver, kernel
 
@@ -40,6 +44,7 @@ def test_float_literals_keep_arithmetic_in_float32():
 
 def test_editing_a_stage_in_another_file_never_runs_stale_code(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     (tmp_path / "program.py").write_text(PROGRAM)
 
     def run(**values):
@@ -49,9 +54,16 @@ def test_editing_a_stage_in_another_file_never_runs_stale_code(tmp_path, monkeyp
             module = importlib.util.module_from_spec(spec)
             monkeypatch.setitem(sys.modules, name, module)
             spec.loader.exec_module(module)
-        return module.run(np.float32(0)), bool(module.run.dispatcher.stats.cache_hits)
+        with event.install_recorder("numba:compile") as recorder:
+            return module.run(np.float32(0)), not recorder.buffer
 
     assert run(constant=1, literal=10.0) == (11, False)
     assert run(constant=1, literal=10.0) == (11, True)
     assert run(constant=2, literal=10.0) == (12, False)
     assert run(constant=2, literal=20.0) == (22, False)
+
+
+def test_a_refused_function_leaves_the_garbage_collector_on():
+    with pytest.raises(numba.TypingError):
+        run_third("text")
+    assert gc.isenabled()

@@ -5,7 +5,6 @@ import platform
 import sys
 from collections.abc import Iterator
 from importlib import import_module, metadata
-from pathlib import Path
 
 from packaging.requirements import Requirement
 
@@ -110,16 +109,14 @@ def _check_extra(extra: str, requirements: list[Requirement]) -> Finding:
 def _check_cache() -> Finding:
     import numba
 
-    from socnav_sim.engine import drivers
+    from socnav_sim.engine import cache
 
     if vars(numba.config)["DISABLE_JIT"]:
         return Finding("error", "compiler", "Numba is switched off", "unset NUMBA_DISABLE_JIT")
-    try:
-        folder = Path(drivers.sense.dispatcher.stats.cache_path)
-    except RuntimeError:
+    if (folder := cache.writable_folder()) is None:
         fix = "set NUMBA_CACHE_DIR to a folder that you can write"
-        return Finding("error", "compiler", "Numba finds nowhere to keep compiled code", fix)
-    if not any(folder.glob("*.nbc")):
+        return Finding("error", "compiler", "there is nowhere to keep compiled code", fix)
+    if not any(folder.glob(f"*{cache.SUFFIX}")):
         text = f"nothing is compiled yet in {folder}, so the first start will take longer"
         return Finding("note", "compiler", text)
     return Finding("ok", "compiler", f"Numba {numba.__version__}, with its cache in {folder}")

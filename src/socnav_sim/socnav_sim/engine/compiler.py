@@ -8,22 +8,29 @@ expression that it touches. An integer does the same, so convert it with `f32` f
 constants outside functions with `f32` too.
 """
 
+import gc
 import hashlib
 from collections.abc import Callable, Iterator
-from functools import cached_property
-from pathlib import Path
+from contextlib import contextmanager
+from functools import cached_property, partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from filelock import FileLock
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
+
+from socnav_sim.engine.cache import Entry
+from socnav_sim.engine.linking import LinkOnlyCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 f32 = cast("Callable[[Any], float]", np.float32)
 i64 = cast("Callable[[Any], int]", np.int64)
+
+ON_GPU = False  # and True in the copy of a function that is compiled for one
+VIEWS: set[Callable[..., Any]] = set()  # every function marked as a `view`
 
 # `_nrt=False` drops reference counting, which otherwise costs more than the physics. Callers and
 # callees must agree on it, or views are freed twice. There is no `fastmath`: fused multiplies round
@@ -43,6 +50,7 @@ def subroutine(function: F) -> F:
 
 def view(function: F) -> F:
     """Like `kernel`, for a function that returns views of arrays, which Numba's calls cannot."""
+    VIEWS.add(function)
     return _register(function, forceinline=True, paste="always")
 
 
@@ -54,8 +62,9 @@ def checked_kernel(function: F) -> F:
 
 
 def _register(function: F, forceinline: bool, paste: Any = "never", **more: bool) -> F:
-    compilable = _with_float32_literals(function)
+    compilable = with_float32_literals(function)
     options: Any = {**_OPTIONS, "forceinline": forceinline, **more}
+    options["pipeline_class"] = LinkOnlyCompiler
     overload(function, jit_options=options, strict=False, inline=paste)(lambda *_, **__: compilable)
     vars(function)["forceinline"] = forceinline
     return function
@@ -69,24 +78,18 @@ class Driver:
         self.__doc__ = function.__doc__
 
     @cached_property
-    def dispatcher(self) -> Any:
-        """The Numba function.
-
-        Numba's disk cache watches only this function's own file, so the name under which it is
-        cached carries a digest of all the code and constants that it reaches.
-        """
-        compilable: Any = _with_float32_literals(self.function)
+    def digest(self) -> str:
+        """A name for all the code and constants that it reaches, in whichever file."""
         parts = "".join(_describe(self.function, set())) + repr(_OPTIONS)
-        compilable.__qualname__ += "_" + hashlib.sha256(parts.encode()).hexdigest()[:16]
-        dispatcher: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(compilable)
-        compile_unguarded = dispatcher.compile
+        return hashlib.sha256(parts.encode()).hexdigest()[:16]
 
-        def compile_once(signature: Any) -> Any:
-            # Processes that start together would each compile it, and can mix up the cache's index.
-            with FileLock(Path(dispatcher.stats.cache_path, f"{self.function.__name__}.lock")):
-                return compile_unguarded(signature)
-
-        dispatcher.compile = compile_once
+    @cached_property
+    def dispatcher(self) -> Any:
+        """The Numba function, which looks in our cache before it compiles."""
+        compilable: Any = with_float32_literals(self.function)
+        compilable.__qualname__ += f"_{self.digest}"
+        dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(compilable)
+        dispatcher.compile = partial(_load_or_compile, dispatcher)
         return dispatcher
 
     def using(self, **names: Any) -> Callable[..., Any]:
@@ -111,7 +114,41 @@ def driver(function: Callable[..., Any]) -> Driver:
     return Driver(function)
 
 
-def _with_float32_literals(function: Any) -> FunctionType:
+def _load_or_compile(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
+    with global_compiler_lock, _collector_paused():
+        if signature not in dispatcher.overloads:
+            entry = Entry(dispatcher, signature)
+            if result := entry.load():
+                dispatcher.add_overload(result)
+            else:
+                _compile_in_turn(dispatcher, signature, entry)
+        return dispatcher.overloads[signature].entry_point
+
+
+def _compile_in_turn(dispatcher: Any, signature: tuple[Any, ...], entry: Entry) -> None:
+    with entry.turn():
+        if result := entry.load():
+            dispatcher.add_overload(result)
+        else:
+            type(dispatcher).compile(dispatcher, signature)
+            entry.save(dispatcher.overloads[signature])
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Numba makes so many lasting objects that searching them for garbage takes a tenth."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def with_float32_literals(function: Any) -> FunctionType:
+    """Return a copy of `function` in which each float literal is a float32."""
+
     def narrow(value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(map(narrow, value))

@@ -1,0 +1,156 @@
+"""Keeping drivers' machine code on disk, for any number of processes and machines.
+
+Numba's own cache has an index, which writers can mix up, fails on a damaged file or a full disk,
+never shrinks, and loads the whole compiler before it reads. Here an entry is one file, named for
+all that its content depends on and with a checksum, so a reader needs no lock and a bad file is a
+missing one.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event, serialize
+from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
+from numba.misc.appdirs import user_cache_dir
+
+WAITING = "socnav:wait"  # Numba's event for the time in which another process compiles
+SUFFIX = ".code"
+_FORMAT = 1
+_MOST_BYTES = 100e6  # all drivers take about a twentieth
+_PATIENCE = 120.0  # s; whoever holds a lock for longer is probably suspended
+_BESIDE_SOURCE = Path(__file__).with_name("__pycache__") / "compiled"
+_CONFIG: Any = numba.config
+
+
+class CacheWarning(UserWarning):
+    """Compiled code could not be kept, so the next process will compile it again."""
+
+
+def folders() -> list[Path]:
+    """Return where entries are looked for. New ones go to the first that can be written."""
+    if _CONFIG.CACHE_DIR:
+        return [Path(_CONFIG.CACHE_DIR, "socnav")]
+    return [_BESIDE_SOURCE, Path(user_cache_dir("socnav", False), "compiled")]
+
+
+def writable_folder() -> Path | None:
+    """Return the folder for new entries, if there is one."""
+    for folder in folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return folder
+    return None
+
+
+class Entry:
+    """The place of one driver's code, for one signature and this kind of processor."""
+
+    def __init__(self, dispatcher: Any, signature: tuple[Any, ...]) -> None:
+        self._dispatcher = dispatcher
+        function = dispatcher.py_func
+        self._driver = f"{function.__module__}.{function.__name__}"
+        facts = (
+            (_FORMAT, sys.implementation.cache_tag, numba.__version__, np.__version__),
+            (int(_CONFIG.OPT), _CONFIG.BOUNDSCHECK, dispatcher.targetctx.codegen().magic_tuple()),
+            (function.__qualname__, Path(function.__code__.co_filename).read_bytes()),
+            [spell(each) for each in signature],
+        )
+        key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+        self._name = f"{self._driver}-{key}{SUFFIX}"
+
+    def load(self) -> Any:
+        """Return Numba's result of compiling it, or None if no sound copy is kept."""
+        for folder in folders():
+            path = folder / self._name
+            try:
+                packed = zlib.decompress(path.read_bytes())
+            except (OSError, zlib.error):
+                continue
+            with suppress(OSError):
+                os.utime(path)
+            _log("loaded from", path)
+            rtsys.initialize(self._dispatcher.targetctx)
+            return CompileResult._rebuild(self._dispatcher.targetctx, *pickle.loads(packed))
+        return None
+
+    def save(self, result: Any) -> None:
+        """Keep Numba's result of compiling it, or warn that it cannot be kept."""
+        if result.library.has_dynamic_globals:
+            _warn(f"{self._driver} uses a global array of over a megabyte, or a pointer")
+        elif (folder := writable_folder()) is None:
+            _warn(f"{folders()[-1]} cannot be written; set NUMBA_CACHE_DIR to a folder that can")
+        else:
+            try:
+                _write(folder / self._name, zlib.compress(serialize.dumps(result._reduce()), 1))
+            except OSError as error:
+                _warn(f"{folder}: {error.strerror}; make room there, or set NUMBA_CACHE_DIR")
+            _trim(folder)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Wait while another process compiles this driver. Failing to only wastes some work."""
+        from filelock import FileLock, Timeout
+
+        with ExitStack() as held:
+            if folder := writable_folder():
+                lock = FileLock(folder / f"{self._driver}.lock")
+                with suppress(OSError, NotImplementedError):  # as where files cannot be locked
+                    try:
+                        held.enter_context(lock.acquire(timeout=0))
+                    except Timeout:
+                        with event.trigger_event(WAITING, {"dispatcher": self._dispatcher}):
+                            held.enter_context(lock.acquire(timeout=_PATIENCE))
+            yield
+
+
+def spell(kind: Any) -> Any:
+    """Numba's name for a named tuple leaves out its module and the order of its fields."""
+    if isinstance(kind, numba.types.BaseTuple):
+        named = getattr(kind, "instance_class", tuple)
+        return named, getattr(named, "_fields", ()), [spell(part) for part in kind]
+    return str(kind)
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.unlink(missing_ok=True)  # a damaged one may be another user's
+    try:
+        path.write_bytes(content)
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
+    _log("saved to", path)
+
+
+def _trim(folder: Path) -> None:
+    """Delete what has been unused for longest, down to the limit."""
+    entries = []
+    for path in folder.glob(f"*{SUFFIX}"):
+        with suppress(OSError):  # another process may be trimming too
+            status = path.stat()
+            entries.append((status.st_mtime, status.st_size, path))
+    kept = 0
+    for _, size, path in sorted(entries, reverse=True):
+        if (kept := kept + size) > _MOST_BYTES:
+            with suppress(OSError):
+                path.unlink()
+
+
+def _warn(cause: str) -> None:
+    warnings.warn(f"every start will compile again: {cause}", CacheWarning, stacklevel=1)
+
+
+def _log(deed: str, path: Path) -> None:
+    if _CONFIG.DEBUG_CACHE:
+        print(f"[cache] data {deed} {path}")
