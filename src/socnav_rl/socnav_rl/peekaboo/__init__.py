@@ -2,15 +2,17 @@
 
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pettingzoo import ParallelEnv
 
 from socnav_rl.peekaboo.parallel import PeekabooEnv
-from socnav_rl.peekaboo.scripted import ScriptedTeam
 from socnav_rl.peekaboo.vector import PeekabooVectorEnv
 from socnav_sim.errors import SocNavError, UsageError
 from socnav_sim.peekaboo import Settings
+
+if TYPE_CHECKING:
+    from socnav_rl.peekaboo.scripted import ScriptedTeam
 
 __all__ = [
     "PeekabooEnv",
@@ -22,6 +24,14 @@ __all__ = [
 ]
 
 vector_env = PeekabooVectorEnv
+
+
+def __getattr__(name: str) -> Any:
+    if name != "ScriptedTeam":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from socnav_rl.peekaboo.scripted import ScriptedTeam  # its SciPy would slow every start
+
+    return ScriptedTeam
 
 
 def parallel_env(*arguments: Any, executable: Any = None, **options: Any) -> ParallelEnv:
