@@ -3,28 +3,29 @@
 import json
 import tempfile
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from socnav_cli.bench.driving import Work, circling
 from socnav_cli.bench.rows import Inputs, Row
-from socnav_cli.bench.timing import peer_rows, rate_of
-from socnav_sim import Simulation
+from socnav_cli.bench.timing import peer_rows
+from socnav_sim import Simulation, load_scenario
 from socnav_sim.engine.crowd.steering import HURRY
+from socnav_sim.scenario.loading import changed
 
 
 def plaza(inputs: Inputs) -> Iterator[Row]:
     """One large crowd. Our step includes decisions, the robot and its sensors; RVO2's does not."""
     for people in (1_000, 10_000, 100_000):
         sim = Simulation("plaza", humans=people, threads=1)
-        for _ in range(30):
-            sim.step()
-        rate = rate_of(sim.step, seconds=2.0)
-        yield Row(f"plaza, {people:,} people", rate, note=f"{1e9 / rate / people:.0f} ns a person")
-        if people == 10_000:
+        rate = Work(sim.step).after(30).rate(2.0)
+        yield Row(f"{people:,} people", rate, note=f"{1e9 / rate / people:.0f} ns a person")
+        if people <= 10_000:
             with tempfile.TemporaryDirectory() as folder:
                 yield from peer_rows("rvo2_crowd", inputs.peers, scene_file(sim, Path(folder)))
+    sim = Simulation(changed(load_scenario("plaza", 10_000), "humans", model="social_force"))
+    yield Row("10,000 people, by social force", Work(sim.step).after(30).rate())
 
 
 def scene_file(sim: Simulation, folder: Path) -> Path:
@@ -44,13 +45,18 @@ def scene_file(sim: Simulation, folder: Path) -> Path:
 
 
 def office(inputs: Inputs) -> Iterator[Row]:
-    """The default scenario, with a moving robot, a scan and tracks on every step."""
-    for worlds in (256, 1):
-        sim = Simulation("office", worlds=worlds, threads=1)
-        if worlds > 1:
-            yield Row("office, building a new one", rate_of(sim.reset, worlds), "resets/s")
-        commands = np.tile(np.array([0.4, 0.0, 0.5], np.float32), (worlds, 1, 1))
-        rate = rate_of(partial(sim.step, commands), worlds, seconds=2.0)
-        yield Row(f"office, {worlds} world{'s' * (worlds > 1)}", rate)
-    yield from peer_rows("social_jym_lidar", inputs.peers)
+    """Buildings, with moving robots, a scan and tracks on every step."""
+    yield Row("`office`, one world", circling(Simulation("office")).after(100).rate(2.0))
     yield from peer_rows("ir_sim_lidar", inputs.peers)
+    sim = Simulation("office", worlds=256, threads=1)
+    yield Row("`office`, 256 worlds", circling(sim).after(100).rate(2.0))
+    yield from peer_rows("social_jym_lidar", inputs.peers)
+    yield Row("`office`, building a new one", Work(sim.reset, sim.worlds).rate(), "resets/s")
+    for title, scenario in (
+        ("`office` with 120 people", load_scenario("office", humans=120)),
+        ("`office` with 16 robots", load_scenario("office", robots=16)),
+        ("`cafe`", load_scenario("cafe")),
+        ("`lobby`", load_scenario("lobby")),
+    ):
+        sim = Simulation(scenario, worlds=16, threads=1)
+        yield Row(f"{title}, 16 worlds", circling(sim).after(100).rate())

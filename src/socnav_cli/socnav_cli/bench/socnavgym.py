@@ -1,130 +1,131 @@
-"""`SocNavGym-v1` on SocNavGym's second experiment, with random actions and resets."""
+"""`SocNavGym-v1` on SocNavGym's experiments, with random actions and resets."""
 
 import dataclasses
-import importlib.util
-import itertools
+import json
 import math
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import yaml
 
-from socnav_cli.bench.rows import Inputs, Row
-from socnav_cli.bench.timing import peer_rows, rate_of
-from socnav_sim.errors import SocNavError
+from socnav_cli.bench.driving import Work, playing, playing_for_sb3
+from socnav_cli.bench.rows import Inputs, Row, UnavailableError, require
+from socnav_cli.bench.timing import peer_rows
+from socnav_rl.sngnn.weights import WeightsError
 from socnav_sim.resources import CONFIG
-from socnav_sim.scenario import load_scenario
-from socnav_sim.workers import available_cores
 from socnavgym import wrappers
 
 DSRNN, SNGNN = (CONFIG / "socnavgym" / f"exp2_{name}_sngnn.yaml" for name in ("no", "with"))
-WORLDS = 1024
+WRAPPERS = {
+    "DiscreteActions": (),
+    "NoisyObservations": (0.0, 0.1),
+    "PartialObservations": (math.pi, 4.0),
+    "WorldFrameObservations": (),
+}
+EPISODE = 201  # steps, with the restart; most episodes of random actions last as long
 
-_WRAPPERS: dict[str, Callable[[Any], Any]] = {
-    "DiscreteActions": wrappers.DiscreteActions,
-    "NoisyObservations": lambda env: wrappers.NoisyObservations(env, 0.0, 0.1),
-    "PartialObservations": lambda env: wrappers.PartialObservations(env, math.pi, 4.0),
-    "WorldFrameObservations": wrappers.WorldFrameObservations,
+_WORLDS, _COSTLY_WORLDS = 1024, 64
+_CROWDED = {
+    **dict.fromkeys(("min_dynamic_humans", "max_dynamic_humans"), 20),
+    **dict.fromkeys(("min_tables", "max_tables", "min_plants", "max_plants"), 4),
+    **dict.fromkeys(("min_map_x", "max_map_x", "min_map_y", "max_map_y"), 24),
 }
 _REWARD = """
 from socnavgym.envs.rewards import RewardAPI
 
 class Reward(RewardAPI):
     def compute_reward(self, action, prev_obs, curr_obs):
-        if self.check_reached():
+        if self.check_reached_goal():
             return 1.0
         if self.check_collision() or self.check_out_of_map() or self.check_timeout():
             return -1.0
         return -0.01 / min(abs(each.x) + abs(each.y) for each in curr_obs.values())
 """
-_MEMORY = """
-import pathlib, re, sys, gymnasium, socnav_rl
-envs = gymnasium.make_vec("SocNavGym-v1", 4096, config=sys.argv[1])
-for _ in range(50):
-    result = envs.step(envs.action_space.sample())
-print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
-"""
 
 
-def socnavgym(inputs: Inputs) -> Iterator[Row]:
-    """The environment beside SocNavGym's own, and then what each addition to it costs."""
-    yield Row("SocNavGym-v1, one world", _rate(_single()))
-    original = list(peer_rows("socnavgym_steps", inputs.peers, DSRNN, 100))
-    yield from original
-    yield Row(f"SocNavGym-v1, {WORLDS:,} worlds", _rate(_batch()))
-    yield from (dataclasses.replace(row, work="one world") for row in original)
-    if available_cores() > 1:
-        one, two = (_rate(_batch(4096, threads=n), time.perf_counter) for n in (1, 2))
-        yield Row("SocNavGym-v1, 4,096 worlds, two cores", two, note=f"{two / one:.2f}x one core")
-    if sys.platform == "linux":
-        peak = subprocess.check_output([sys.executable, "-c", _MEMORY, DSRNN])
-        yield Row("SocNavGym-v1, 4,096 worlds, the process at its peak", int(peak) / 1e3, "MB")
-    try:
-        yield Row("SNGNN reward, one world", _rate(_single(SNGNN)))
-    except SocNavError as error:  # its weights are missing, which should not end the table
-        print(error, file=sys.stderr)
-    else:
-        yield from peer_rows("socnavgym_steps", inputs.peers, SNGNN, 8)
-    yield from _additions()
-
-
-def _additions() -> Iterator[Row]:
-    for name, wrap in _WRAPPERS.items():
-        yield Row(f"{name}, one world", _rate(wrap(_single())))
-        yield Row(f"{name}, {WORLDS:,} worlds", _rate(wrap(_batch())))
-    if importlib.util.find_spec("stable_baselines3"):
-        from socnav_rl.envs.sb3 import SB3VecEnv
-
-        envs = wrappers.DiscreteActions(_batch(autoreset_mode="SameStep"))
-        adapter, actions = SB3VecEnv(envs), _actions(envs)  # type: ignore[arg-type]
-        rate = rate_of(lambda: adapter.step(next(actions)), WORLDS)
-        yield Row(f"Stable-Baselines3 VecEnv, {WORLDS:,} worlds", rate)
-    with tempfile.TemporaryDirectory() as folder:
-        config: Any = load_scenario(DSRNN).socnavgym
-        fields, file = config.model_dump(), Path(folder, "reward.py")
-        fields["env"]["reward_file"] = str(file)
-        file.write_text(_REWARD)
-        yield Row("a reward file, one world", _rate(_single(fields)))
-    env = _single(render_mode="rgb_array")
-    yield Row("one_step_lookahead", rate_of(lambda: env.one_step_lookahead([1, 0, 0])))
-    step = _stepper(env)
-    yield Row(
-        "a step and its picture, 1,000 pixels square", rate_of(lambda: (step(), env.render()))
-    )
-
-
-def _single(config: Any = DSRNN, **options: Any) -> Any:
+def single(config: Path = DSRNN, **options: Any) -> Any:
     return gym.make("SocNavGym-v1", config=config, **options)
 
 
-def _batch(worlds: int = WORLDS, threads: int = 1, **options: Any) -> Any:
-    return gym.make_vec("SocNavGym-v1", worlds, config=DSRNN, threads=threads, **options)
+def batch(worlds: int, config: Path = DSRNN, threads: int = 1, **options: Any) -> Any:
+    try:
+        return gym.make_vec("SocNavGym-v1", worlds, config=config, threads=threads, **options)
+    except WeightsError as error:
+        raise UnavailableError(str(error)) from None
 
 
-def _actions(env: Any) -> Iterator[Any]:
-    env.action_space.seed(0)
-    return itertools.cycle([env.action_space.sample() for _ in range(101)])
+def original(inputs: Inputs, **jobs: tuple[Any, ...]) -> Callable[[str], list[Row]]:
+    """Time SocNavGym once on all the jobs of its script, and return each one's rows by name."""
+    rows = list(peer_rows("socnavgym_steps", inputs.peers, json.dumps(jobs, default=str)))
+    units = {"reset": "resets/s", "render": "frames/s"}
+    return lambda name: [
+        dataclasses.replace(row, work="one world", unit=units.get(name, row.unit))
+        for row in rows
+        if row.work == name
+    ]
 
 
-def _stepper(env: Any) -> Callable[[], object]:
-    actions, batched = _actions(env), isinstance(env, gym.vector.VectorEnv)
-    env.reset(seed=0)
+def socnavgym(inputs: Inputs) -> Iterator[Row]:
+    """The environment beside SocNavGym's own, on a small room and a crowded one."""
+    with tempfile.TemporaryDirectory() as folder:
+        crowded = _config(Path(folder), **_CROWDED)
+        peer = original(
+            inputs,
+            step=(DSRNN, "step"),
+            reset=(DSRNN, "reset"),
+            lookahead=(DSRNN, "lookahead"),
+            crowded=(crowded, "step"),
+        )
+        env = single()
+        yield Row("exp2, one world", playing(env).rate())
+        yield from peer("step")
+        for worlds in (16, _WORLDS, 4096):
+            rate = playing(batch(worlds)).in_runs_of(EPISODE).rate()
+            yield Row(f"exp2, {worlds:,} worlds", rate)
+            yield from peer("step") * (worlds == _WORLDS)
+        yield Row("exp2, `reset`", Work(env.reset).rate(), "resets/s")
+        yield from peer("reset")
+        look_ahead = Work(lambda: env.one_step_lookahead([1, 0, 0]))
+        yield Row("exp2, `one_step_lookahead`", look_ahead.rate())
+        yield from peer("lookahead")
+        yield Row("A room of 24 m with 26 people, one world", playing(single(crowded)).rate())
+        yield from peer("crowded")
+        yield Row("The same, 64 worlds", playing(batch(64, crowded)).in_runs_of(EPISODE).rate())
 
-    def step() -> None:
-        _, _, terminated, truncated, _ = env.step(next(actions))
-        if not batched and (terminated or truncated):
-            env.reset()
 
-    return step
+def wrapped(inputs: Inputs) -> Iterator[Row]:
+    """What each wrapper, and the Stable-Baselines3 adapter, leave of exp2's speed."""
+    peer = original(inputs, **{name: (DSRNN, name, *given) for name, given in WRAPPERS.items()})
+    for name, given in WRAPPERS.items():
+        wrap = getattr(wrappers, name)
+        yield Row(f"`{name}`, one world", playing(wrap(single(), *given)).rate())
+        yield from peer(name)
+        rate = playing(wrap(batch(_WORLDS), *given)).in_runs_of(EPISODE).rate()
+        yield Row(f"`{name}`, {_WORLDS:,} worlds", rate)
+    require("stable_baselines3", "train")
+    for worlds in (16, _WORLDS):
+        envs = wrappers.DiscreteActions(batch(worlds, autoreset_mode="SameStep"))
+        rate = playing_for_sb3(envs).in_runs_of(EPISODE).rate()
+        yield Row(f"Stable-Baselines3 `VecEnv`, {worlds:,} worlds", rate)
 
 
-def _rate(env: Any, clock: Callable[[], float] = time.process_time) -> float:
-    """Time rounds that are long enough to hold their share of resets."""
-    worlds = getattr(env, "num_envs", 1)
-    step, steps = _stepper(env), 1 if worlds == 1 else 201
-    return rate_of(lambda: [step() for _ in range(steps)], worlds * steps, clock=clock)
+def rewards(inputs: Inputs) -> Iterator[Row]:
+    """exp2 with the rewards that cost more than its step."""
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "reward.py")).write_text(_REWARD)
+        custom = _config(Path(folder), reward_file=str(file))
+        for title, config in (("A reward file in Python", custom), ("SNGNN", SNGNN)):
+            envs = batch(_COSTLY_WORLDS, config)
+            yield Row(f"{title}, one world", playing(single(config)).rate())
+            yield from original(inputs, step=(config, "step"))("step")
+            yield Row(f"{title}, {_COSTLY_WORLDS} worlds", playing(envs).after(10).rate())
+
+
+def _config(folder: Path, **env: Any) -> Path:
+    fields, path = yaml.safe_load(DSRNN.read_text()), folder / "config.yaml"
+    fields["env"] |= env
+    path.write_text(yaml.safe_dump(fields))
+    return path

@@ -5,7 +5,9 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
 
 from socnav_cli.bench.rows import Row
 from socnav_sim.errors import SocNavError
@@ -37,6 +39,17 @@ def rate_of(
             batch += batch * (elapsed < seconds / _ROUNDS / 20)  # reading the clock takes time too
         best = max(best, count * calls / elapsed)
     return best
+
+
+def seconds_of(
+    call: Callable[[], object], seconds: float = 1.0, clock: Callable[[], float] = time.process_time
+) -> float:
+    """Return the median time of a long call, which is made until `seconds` have passed."""
+    moments = [clock()]
+    while len(moments) == 1 or moments[-1] - moments[0] < seconds:
+        call()
+        moments.append(clock())
+    return median(end - start for start, end in pairwise(moments))
 
 
 def peer_rows(

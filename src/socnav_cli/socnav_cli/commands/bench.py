@@ -41,7 +41,7 @@ def bench(
     ] = None,
     recordings: Annotated[
         list[Path] | None,
-        _existing("--replay", "FILE", "Trajectories of yours, for the `replay` suite."),
+        _existing("--replay", "YAML", "A scenario that replays a recording, for `replay`."),
     ] = None,
     markdown: Annotated[Path | None, _output("--markdown", "Markdown")] = None,
     json: Annotated[Path | None, _output("--json", "JSON")] = None,

@@ -44,6 +44,7 @@ def make_arena(
     episodes: int,
     policies: Sequence[Policy] = (),
     cases: bool = False,
+    threads: int | None = None,
     **changes: Any,
 ) -> Arena:
     """Return the arena for these policies. `changes` are the arguments of `load_scenario`.
@@ -55,11 +56,11 @@ def make_arena(
         floor = changes.pop("map", "four_rooms")
         if changes or cases:
             raise UsageError(f"--{next(iter(changes), 'cases')} does not apply to Peekaboo")
-        return PeekabooArena(str(floor), min(episodes, _BATCH))
+        return PeekabooArena(str(floor), min(episodes, _BATCH), threads)
     loaded = load_scenario(scenario, **changes)
     navigating = cases or any(policy.task == NavigationArena.name for policy in policies)
     if loaded.socnavgym is not None and not navigating:
-        return SocNavGymArena(loaded, min(episodes, _BATCH))
+        return SocNavGymArena(loaded, min(episodes, _BATCH), threads)
     batch = _BENCHMARK_BATCH if loaded.benchmark else _BATCH
     batch = min(batch, _MOST_PEOPLE // (int(np.max(loaded.humans.count)) + 1) + 1)
-    return NavigationArena(loaded, min(episodes, batch), cases=cases)
+    return NavigationArena(loaded, min(episodes, batch), threads, cases)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -13,16 +14,19 @@ def require(module: str) -> None:
         sys.exit(3)
 
 
-def best_rate(call: Callable[[], object], calls: int, count: int = 1) -> float:
-    """Return `count` times the calls per CPU second, in the best of five rounds."""
+def best_rate(
+    call: Callable[[], object], count: int = 1, seconds: float = 1.0, most: float = math.inf
+) -> float:
+    """Return `count` times the calls per CPU second, in the best of five short rounds."""
     call()
     call()  # JAX compiles twice
     rates = []
     for _ in range(5):
-        start = time.process_time()
-        for _ in range(calls):
+        calls, start = 0, time.process_time()
+        while (elapsed := time.process_time() - start) < seconds / 5 and calls < most:
             call()
-        rates.append(count * calls / (time.process_time() - start))
+            calls += 1
+        rates.append(count * calls / elapsed)
     return max(rates)
 
 

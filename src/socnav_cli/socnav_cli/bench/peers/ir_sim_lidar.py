@@ -44,7 +44,7 @@ def main() -> None:
         path = Path(folder, "world.yaml")
         path.write_text(json.dumps(WORLD))
         env = irsim.make(str(path), display=False, disable_all_plot=True, log_level="ERROR")
-    report(("IR-SIM", "20 people, 360 rays, no walls", best_rate(env.step, 30)))
+    report(("IR-SIM", "20 people, 360 rays, no walls", best_rate(env.step)))
 
 
 if __name__ == "__main__":

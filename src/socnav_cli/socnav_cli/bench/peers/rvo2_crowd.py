@@ -21,7 +21,8 @@ def main() -> None:
         sim.set_agent_max_speed(i, top_speed)
         sim.set_agent_velocity(i, (vx, vy))
         sim.set_agent_pref_velocity(i, (want_x, want_y))
-    report(("RVO2", "the same crowd, motion only", best_rate(sim.do_step, 20)))
+    # Nobody here ever chooses another way, so after many steps it would be another crowd.
+    report(("RVO2", "the same crowd, motion only", best_rate(sim.do_step, seconds=2, most=20)))
 
 
 if __name__ == "__main__":

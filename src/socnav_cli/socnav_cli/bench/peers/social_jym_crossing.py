@@ -32,7 +32,7 @@ def _time(env: Any, jax: Any, worlds: int) -> float:
         state, observation, info, *_ = env.batch_step(state, info, action, keys)
         jax.block_until_ready((state, observation))
 
-    return best_rate(step, 3, worlds)
+    return best_rate(step, worlds)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def _time(env: Any, jax: Any) -> float:
         state, observation, info, *_ = env.batch_step(state, info, action, keys, keys)
         jax.block_until_ready(observation)
 
-    return best_rate(step, 2, WORLDS)
+    return best_rate(step, WORLDS)
 
 
 if __name__ == "__main__":

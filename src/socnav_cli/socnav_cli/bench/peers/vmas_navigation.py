@@ -13,7 +13,7 @@ def main() -> None:
     for batch in (1024, 4096, 16384, 65536):
         env = vmas.make_env("navigation", batch, device="cpu", n_agents=2, n_lidar_rays=9, seed=0)
         step = partial(env.step, env.get_random_actions())
-        rates[batch] = best_rate(step, max(131072 // batch, 4), 2 * batch)
+        rates[batch] = best_rate(step, 2 * batch)
     best = max(rates, key=rates.__getitem__)
     report(("VMAS", f"navigation, at its best batch of {best:,}", rates[best]))
 
