@@ -9,12 +9,21 @@ from pathlib import Path
 
 def peak_megabytes(process: int | str = "self") -> float | None:
     """Return the most that a running process has held."""
+    return _megabytes(process, "VmHWM")
+
+
+def resident_megabytes(process: int) -> float | None:
+    """Return what a running process holds now."""
+    return _megabytes(process, "VmRSS")
+
+
+def _megabytes(process: int | str, field: str) -> float | None:
     try:
         status = Path(f"/proc/{process}/status").read_text()
     except OSError:
         return None
-    peak = re.search(r"VmHWM:\s*(\d+)", status)
-    return int(peak[1]) * 1024 / 1e6 if peak else None
+    size = re.search(rf"{field}:\s*(\d+)", status)
+    return int(size[1]) * 1024 / 1e6 if size else None
 
 
 def forget_peak() -> None:

@@ -7,7 +7,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
+from operator import contains
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -30,6 +32,8 @@ from socnav_sim.worlds import MAX_SEED, whole_number
 
 EDITOR = "editor"  # in place of an executable: start nothing, and wait
 
+_LARGEST = float(np.finfo(np.float32).max)
+
 Executable = str | os.PathLike[str] | Sequence[str]
 
 
@@ -50,11 +54,11 @@ class Agent:
     id: int
     playing: bool = False
 
-    @property
+    @cached_property
     def branches(self) -> tuple[int, ...]:
         return tuple(self.spec.action_spec.discrete_branches)
 
-    @property
+    @cached_property
     def continuous_size(self) -> int:
         return int(self.spec.action_spec.continuous_size)
 
@@ -64,7 +68,7 @@ class Agent:
         if (
             choices.shape != (len(self.branches),)
             or choices.dtype.kind not in "iubf"
-            or not ((choices >= 0) & (choices < self.branches) & (choices % 1 == 0)).all()
+            or not all(map(contains, map(range, self.branches), choices.tolist()))
         ):
             raise UsageError(
                 f"{self.name}: expected a choice below each of {list(self.branches)}, "
@@ -73,7 +77,7 @@ class Agent:
         if (
             amounts.shape != (self.continuous_size,)
             or amounts.dtype.kind not in "iubf"
-            or not (np.abs(amounts) <= np.finfo(np.float32).max).all()
+            or not all(abs(amount) <= _LARGEST for amount in amounts.tolist())
         ):
             raise UsageError(
                 f"{self.name}: expected {self.continuous_size} finite continuous actions, "
@@ -128,8 +132,8 @@ class Client:
         names: For agents with these ids. The rest are named for their behaviours.
         while_waiting: Called often while the build is silent.
 
-    `parameters` is the channel of environment parameters, and `stats` holds what the build
-    recorded during the latest call.
+    `parameters` is the channel of environment parameters, `stats` holds what the build recorded
+    during the latest call, and `environment` is the `UnityEnvironment` beneath.
     """
 
     def __init__(
@@ -171,7 +175,7 @@ class Client:
                 self.connection.launch(Path(command[-1]).name, [*command, *headless, *arguments])
             every_channel = [engine, self._stats, *self._channels]
             with self._blaming_the_build():
-                self._environment = _Environment(self.connection, seed, every_channel)
+                self.environment = _Environment(self.connection, seed, every_channel)
             on_failure.pop_all()
 
     @property
@@ -185,7 +189,7 @@ class Client:
             self.parameters.set_float_parameter(key, part)
         for agent in self.agents.values():
             agent.playing = False
-        reports = self._exchange(self._environment.reset)
+        reports = self._exchange(self.environment.reset)
         for _ in self.patiently():
             if self.deciding:
                 break
@@ -203,8 +207,8 @@ class Client:
             for row, agent in enumerate(rows):
                 if agent.name in actions:
                     batch.discrete[row], batch.continuous[row] = actions[agent.name]
-            self._environment.set_actions(behaviour, batch)
-        return self._exchange(self._environment.step)
+            self.environment.set_actions(behaviour, batch)
+        return self._exchange(self.environment.step)
 
     def patiently(self) -> Iterator[None]:
         """Yield until the timeout, for a loop that steps until some agent decides."""
@@ -229,8 +233,8 @@ class Client:
             call()
         self.stats = self._stats.get_and_reset_stats()
         endings, decisions = [], []
-        for behaviour, spec in self._environment.behavior_specs.items():
-            asking, done = self._environment.get_steps(behaviour)
+        for behaviour, spec in self.environment.behavior_specs.items():
+            asking, done = self.environment.get_steps(behaviour)
             for row, number in enumerate(done.agent_id.tolist()):
                 # Builds repeat endings after a reset, which belong to no episode.
                 if (agent := self._by_id.get((behaviour, number))) and agent.playing:

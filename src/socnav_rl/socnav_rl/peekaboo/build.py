@@ -26,7 +26,7 @@ NAME = "SocNav Peekaboo"
 COMMAND = (sys.executable, "-m", "socnav_rl.peekaboo.build")
 STATE_CHANNEL = UUID("0f6c1d52-7b0e-4c4b-9a57-3e1b8f2d6a90")  # carries `Game.save()`
 
-_ACTION_SPEC = {"num_discrete_actions": len(BRANCHES), "discrete_branch_sizes": BRANCHES}
+ACTION_SPEC = {"num_discrete_actions": len(BRANCHES), "discrete_branch_sizes": BRANCHES}
 # The settings that may be environment parameters: they change no size and no behaviour.
 _TUNABLE: dict[str, Callable[[float], Any]] = {
     "max_steps": round,
@@ -95,7 +95,7 @@ class Scene:
         settings = game.settings.model_dump()
         others = (Game(game.map, threads=1, **settings) for _ in range(trainer.areas - 1))
         self.areas = [Area(index, each) for index, each in enumerate([game, *others])]
-        self._unannounced = {_behaviour(team): _ACTION_SPEC for team in game.teams}
+        self._unannounced = {_behaviour(team): ACTION_SPEC for team in game.teams}
         self._reseed(trainer.seed % 2**32)
         self._restart(self.areas)
 

@@ -1,0 +1,54 @@
+"""A node that does no work of its own: `bare NAMESPACE [TRAFFIC]`.
+
+It answers `echo`, or publishes TRAFFIC: JSON with each topic's bytes a message and period.
+"""
+
+import json
+import sys
+import time
+from contextlib import suppress
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.serialization import serialize_message
+from std_msgs.msg import String
+from std_srvs.srv import Empty
+
+from socnav_sim.ros import qos
+from socnav_sim.ros.pacing import Pacer
+from socnav_sim.ros.process import Interruption, open_node
+
+
+def _echo(node: Node) -> None:
+    node.create_service(Empty, "echo", lambda _, response: response)
+    executor = SingleThreadedExecutor(context=node.context)
+    executor.add_node(node)
+    while True:
+        executor.spin_once(timeout_sec=0.1)
+
+
+def _publish(node: Node, traffic: dict[str, tuple[int, float]]) -> None:
+    streams = []
+    for topic, (size, period) in traffic.items():
+        publisher = node.create_publisher(String, topic, qos.STREAM)
+        streams.append((publisher, serialize_message(String(data="x" * size)), Pacer(), period))
+    shortest = min(period for _, period in traffic.values())
+    while True:
+        now = time.monotonic()
+        for publisher, message, pacer, period in streams:
+            if pacer.take(now, period):
+                publisher.publish(message)
+        time.sleep(max(now + shortest - time.monotonic(), 0))
+
+
+def _serve(namespace: str, traffic: str = "") -> None:
+    Interruption()
+    with suppress(KeyboardInterrupt), open_node("bare", [], {}, namespace=namespace) as node:
+        if traffic:
+            _publish(node, json.loads(traffic))
+        else:
+            _echo(node)
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])

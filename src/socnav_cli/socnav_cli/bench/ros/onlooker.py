@@ -1,0 +1,76 @@
+"""Drives of the policy node and the guard in the simulator, as a third node sees them."""
+
+import time
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped, Twist
+from sensor_msgs.msg import LaserScan
+from socnav_msgs.msg import GuardStatus
+
+from socnav_rl.ros.bridge.plant import Resetter, Wish
+from socnav_rl.ros.link import Link
+from socnav_sim.ros import qos
+
+_LONGEST_DRIVE = 30.0  # seconds, after which the next world is asked for
+
+
+class Onlooker:
+    """Gives goal after goal, and notes when scans and commands were sent, by DDS's own stamps."""
+
+    def __init__(self, link: Link) -> None:
+        self.link, self._resetter = link, Resetter(link, Wish(randomise="keep"))
+        self.latest: dict[type, Any] = {}
+        self.scans: list[float] = []
+        self.commands: list[tuple[float, bool]] = []  # and whether each moves the robot
+        self.latencies: list[float] = []
+        self.drives = 0
+        self._goals = link.advertise(PoseStamped, "goal_pose", qos.STREAM)
+        link.subscribe(GuardStatus, "guard/status", qos.ANY_STREAM, self._keep)
+        link.subscribe(PoseStamped, "goal", qos.LATCHED, self._keep)
+        self._scan, self._command = (
+            link.node.create_subscription(kind, topic, self._keep, qos.ANY_TRANSFORMS)
+            for kind, topic in ((LaserScan, "scan"), (Twist, "cmd_vel"))
+        )
+
+    def listen(self, seconds: float) -> None:
+        """Sleep, so as to leave the processor to the nodes, and then read what has come."""
+        time.sleep(seconds)
+        self.link.take()
+        while taken := self._scan.handle.take_message(LaserScan, True):
+            self.scans.append(taken[1]["source_timestamp"] / 1e9)
+        while taken := self._command.handle.take_message(Twist, False):
+            self.commands.append((taken[1]["source_timestamp"] / 1e9, taken[0] != Twist()))
+
+    def await_readiness(self) -> None:
+        def complaint() -> str | None:
+            status = self.latest.get(GuardStatus, GuardStatus(detail="the guard is silent"))
+            return None if status.ready else status.detail
+
+        self.link.wait_until(complaint, self.listen)
+        while self._goals.get_subscription_count() < 3:  # the simulator's, and the policy's two
+            self.listen(0.1)
+
+    def drive(self, seed: int, seconds: float) -> list[float]:
+        """Return the latency of each scan of a drive that was answered with a moving command."""
+        self._resetter.reset(seed)
+        self.listen(0.5)
+        self.await_readiness()
+        self._goals.publish(self.latest[PoseStamped])
+        self.listen(0.5)
+        self.scans, self.commands, end = [], [], time.monotonic() + seconds
+        while time.monotonic() < end and self.latest[GuardStatus].state != "arrived":
+            self.listen(0.5)
+        answers = np.searchsorted([sent for sent, _ in self.commands], self.scans)
+        pairs = zip(self.scans, answers[answers < len(self.commands)], strict=False)
+        return [self.commands[i][0] - scan for scan, i in pairs if self.commands[i][1]]
+
+    def drive_on(self, seconds: float) -> None:
+        """Make one drive after another, and gather their `latencies`."""
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self.drives += 1
+            self.latencies += self.drive(self.drives, min(left, _LONGEST_DRIVE))
+
+    def _keep(self, message: Any) -> None:
+        self.latest[type(message)] = message

@@ -1,0 +1,43 @@
+"""Work that crosses from one process to another, timed by the wall clock beside its floor."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from socnav_cli.bench.rows import WALL_CLOCK, Row
+
+_ROUNDS = 10
+
+
+class Floor(NamedTuple):
+    """The bare exchange that a step cannot do without."""
+
+    work: str
+    call: Callable[[], object]
+
+
+def rates_in_turns(seconds: float, *calls: Callable[[], object]) -> list[float]:
+    """Return each one's calls per second at its best. They take turns, so all meet one machine."""
+    rounds = [[_rate(call, seconds / _ROUNDS) for call in calls] for _ in range(_ROUNDS)]
+    return [max(rates) for rates in zip(*rounds, strict=True)]
+
+
+def rows_in_turns(
+    work: str,
+    step: Callable[[], object],
+    floor: Floor,
+    seconds: float = 1.5,
+    megabytes: Callable[[], float | None] = lambda: None,
+) -> Iterator[Row]:
+    """Yield our row and the floor's, having given each `seconds`."""
+    ours, bare = rates_in_turns(seconds, step, floor.call)
+    yield Row(work, ours, note=WALL_CLOCK, megabytes=megabytes())
+    yield Row(floor.work, bare, floor=True)
+
+
+def _rate(call: Callable[[], object], seconds: float) -> float:
+    calls, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        call()
+        calls += 1
+    return calls / elapsed
