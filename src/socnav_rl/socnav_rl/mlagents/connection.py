@@ -32,13 +32,24 @@ class PeerError(SocNavError):
     """The game at the other end has gone, is silent, or never came."""
 
 
-class _Daemons(Executor):
-    """Runs each call on a thread that Python does not wait for at exit."""
+class _Daemon(Executor):
+    """Runs calls in turn on a thread that, unlike a pool's, Python does not wait for at exit."""
+
+    def __init__(self) -> None:
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        Thread(target=self._work, daemon=True).start()
 
     def submit(self, call: Callable[..., Any], /, *arguments: Any, **options: Any) -> Future[Any]:
         future: Future[Any] = Future()
-        Thread(target=lambda: future.set_result(call(*arguments, **options)), daemon=True).start()
+        self._jobs.put(lambda: future.set_result(call(*arguments, **options)))
         return future
+
+    def finish(self) -> None:
+        self._jobs.put(None)
+
+    def _work(self) -> None:
+        while job := self._jobs.get():
+            job()
 
 
 class Connection(Communicator):
@@ -53,11 +64,13 @@ class Connection(Communicator):
         self._process: subprocess.Popen[bytes] | None = None
         self._failure = ""
         self._closed = False
-        self._server = grpc.server(_Daemons(), options=[("grpc.so_reuseport", 0), *UNLIMITED])
+        self._worker = _Daemon()
+        self._server = grpc.server(self._worker, options=[("grpc.so_reuseport", 0), *UNLIMITED])
         service.add_UnityToExternalProtoServicer_to_server(self, self._server)
         try:
             self.port: int = self._server.add_insecure_port(f"{HOST}:{port}")
         except RuntimeError:
+            self._worker.finish()
             raise PeerError(
                 f"port {port} is in use; stop what holds it, or choose another"
             ) from None
@@ -146,6 +159,7 @@ class Connection(Communicator):
         self._closed = True
         self._replies.put(UnityMessageProto(header={"status": GOODBYE}))
         self._server.stop(_GRACE).wait()
+        self._worker.finish()
         if self._process is not None:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(0 if self._call is None else _GRACE)
