@@ -1,36 +1,32 @@
 """Serving a node's callbacks and services between the steps of a world."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
 from socnav_sim.errors import SocNavError
+from socnav_sim.ros.pacing import Every
 
-_LINGER = 5_000_000  # nanoseconds
+_EVENTS_PERIOD = 1.0  # seconds
 
 
 def take_all(subscription: Any) -> None:
     """Hand the messages that have arrived to a subscription's callback, with no executor."""
-    while taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
+    for _ in range(subscription.qos_profile.depth):  # or a flood would never end
+        if not (taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)):
+            return
         subscription.callback(taken[0])
 
 
 class Server:
-    """Serves a run of calls past the executor, which takes longer than a step does.
-
-    A service that expects another call at once sets `hurried`. Topics and parameters then wait
-    until the calls stop, or until the node's loop clears it.
-    """
+    """Serves a node's topics and services itself, since one turn of an executor outlasts a step."""
 
     def __init__(self, node: Node) -> None:
-        self.hurried = False
-        self._node = node
-        self._services: list[Any] = []
-        self._executor = SingleThreadedExecutor(context=node.context)
-        self._executor.add_node(node)
+        self._node, self._events = node, Every(_EVENTS_PERIOD)
+        self._counts: tuple[int, ...] = ()
 
     def offer(self, kind: type, name: str, act: Callable[[Any, Any], None]) -> None:
         """Offer a service whose reply says `success`, or the `message` of a `SocNavError`."""
@@ -43,34 +39,49 @@ class Server:
                 response.message = str(error)
             return response
 
-        self._services.append(self._node.create_service(kind, name, answer))
-        counts = 0, 0, 0, 0, len(self._services), 0
-        self._waiting = rclpy_implementation.WaitSet(*counts, self._node.context.handle)
-
-    def catch_up(self) -> None:
-        """Read the topics now, for a call that goes by what they have said."""
-        for subscription in list(self._node.subscriptions):
-            take_all(subscription)
+        self._node.create_service(kind, name, answer)
 
     def serve(self, seconds: float) -> None:
-        """Handle the next thing to arrive within that time."""
-        if self.hurried:
-            self._answer_next_call()
-        else:
-            self._executor.spin_once(timeout_sec=max(seconds, 0.0))
-
-    def close(self) -> None:
-        self._executor.shutdown()
-
-    def _answer_next_call(self) -> None:
-        self.hurried = False
-        self._waiting.clear_entities()
-        for service in self._services:
-            self._waiting.add_service(service.handle)
-        self._waiting.wait(_LINGER)
-        for service in self._services:
+        """Handle what arrives within that time: messages first, as a call may go by them."""
+        if self._events.take(time.monotonic()):
+            self._handle_events()
+        subscriptions, services = list(self._node.subscriptions), list(self._node.services)
+        waiting = self._wait(subscriptions, services, seconds)
+        for subscription in _ready(waiting, "subscription", subscriptions):
+            take_all(subscription)
+        for service in _ready(waiting, "service", services):
             request, header = service.handle.service_take_request(service.srv_type.Request)
             if header is not None:
                 response = service.callback(request, service.srv_type.Response())
                 service.send_response(response, header)
-                return
+
+    def _handle_events(self) -> None:
+        """Let rclpy warn of peers whose QoS does not match."""
+        ends = *self._node.publishers, *self._node.subscriptions
+        events = [event for end in ends for event in end.event_handlers]
+        waiting = rclpy_implementation.WaitSet(
+            0, 0, 0, 0, 0, len(events), self._node.context.handle
+        )
+        for event in events:
+            event.add_to_wait_set(waiting)
+        waiting.wait(0)
+        for event in events:
+            if event.is_ready(waiting):
+                event.callback(event.take_data())
+
+    def _wait(self, subscriptions: list[Any], services: list[Any], seconds: float) -> Any:
+        if (counts := (len(subscriptions), 0, 0, 0, len(services), 0)) != self._counts:
+            self._counts = counts
+            self._waiting = rclpy_implementation.WaitSet(*counts, self._node.context.handle)
+        self._waiting.clear_entities()
+        for subscription in subscriptions:
+            self._waiting.add_subscription(subscription.handle)
+        for service in services:
+            self._waiting.add_service(service.handle)
+        self._waiting.wait(int(max(seconds, 0) * 1e9))
+        return self._waiting
+
+
+def _ready(waiting: Any, kind: str, entities: list[Any]) -> list[Any]:
+    pointers = waiting.get_ready_entities(kind)
+    return [each for each in entities if each.handle.pointer in pointers] if pointers else []

@@ -16,10 +16,7 @@ from socnav_sim.ros.wire import enclose
 
 def offer_services(server: Server, session: Session) -> None:
     def step(request: Step.Request, _: Step.Response) -> None:
-        if not request.commands:
-            server.catch_up()
         session.step(request.ticks, [velocity_of(twist) for twist in request.commands])
-        server.hurried = True
 
     def reset(request: Reset.Request, response: Reset.Response) -> None:
         seed = None if request.seed == Reset.Request.NEXT_SEED else request.seed

@@ -45,7 +45,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
         claim.stake([f"{robot.prefix}odom" for robot in world.robots], after=_USUAL_DISCOVERY)
 
         session = Session(node, side, parameters, world, lambda: interruption.requested)
-        server = stack.enter_context(closing(Server(node)))
+        server = Server(node)
         offer_services(server, session)
         for robot in world.robots:
             listen_to_tools(node, session, robot, robot.prefix)
@@ -95,7 +95,6 @@ def _serve(
                 each.follow_graph()
             session.topics.repeat(now, session.running)
             diagnostics.report(now, mode, factor)
-            server.hurried = False  # so that the executor has a turn
         session.topics.draw(now)
 
         wake = min(graph.due, pacer.due(period)) if session.running else graph.due

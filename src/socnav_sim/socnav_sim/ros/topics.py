@@ -73,13 +73,14 @@ class RobotTopics:
             "tracks": (Humans, crowd.tracks_message),
             "detections": (PoseArray, crowd.detections_message),
         }
+        # A node steps when a scan comes, so it must have the same step's people by then.
         self.readings = [
-            outlet(LaserScan, "scan", partial(conversions.fill_scan, LaserScan())),
             *(
                 outlet(kind, topic, build)
                 for topic, (kind, build) in reports.items()
                 if people in (topic, "both")
             ),
+            outlet(LaserScan, "scan", partial(conversions.fill_scan, LaserScan())),
             outlet(Episode, "episode", partial(conversions.fill_episode, Episode())),
         ]
         self._goal, self._profile = latched(PoseStamped, "goal"), latched(RobotProfile, "profile")

@@ -33,18 +33,21 @@ _BLANK["group"] = _BLANK["laptop"] = NONE
 
 
 class Reader:
-    """Reads a serialised message's header, and then its other fields in turn."""
+    """Reads a serialised message's header, if it is `headed`, and then its other fields in turn."""
 
-    def __init__(self, data: bytes) -> None:
-        self.order, self.body, self.at = "<" if data[1] & 1 else ">", data[4:], 8
-        seconds, nanoseconds = struct.unpack_from(self.order + "iI", self.body)
-        self.stamp: int = seconds * 10**9 + nanoseconds
-        self.frame = self.text()
+    def __init__(self, data: bytes, headed: bool = True) -> None:
+        self.order, self.body, self.at = "<" if data[1] & 1 else ">", data[4:], 0
+        self.stamp, self.frame = self.header() if headed else (0, "")
+
+    def header(self) -> tuple[int, str]:
+        """Read a stamp, in nanoseconds, and a frame."""
+        seconds, nanoseconds = self.numbers("i", 2)
+        return seconds * 10**9 + nanoseconds % 2**32, self.text()
 
     def numbers(self, kind: str, count: int) -> tuple[Any, ...]:
         """Read `count` of a kind that `struct` knows."""
         size = struct.calcsize(kind)
-        start = self.at + -self.at % size
+        start = self.at + (-self.at % size if count else 0)
         self.at = start + count * size
         return struct.unpack_from(f"{self.order}{count}{kind}", self.body, start)
 

@@ -5,7 +5,7 @@ A config bounds what its observation can hold. Of a fuller world, the nearest ar
 
 import numpy as np
 
-from socnav_rl.ros.percepts import Moment
+from socnav_rl.ros.percepts import Moment, Site
 from socnav_rl.tasks.socnavgym.batch import SocNavGymTask
 from socnav_sim.engine.socnavgym.state import THING
 from socnav_sim.engine.state import (
@@ -34,9 +34,11 @@ class RoomLoader:
         self._task = task
         self._ids: list[int] = []  # of the people in the rows
         self._tickets: dict[tuple[int, ...], int] = {}
+        self._site: Site | None = None
+        self._chosen: Array = np.zeros(0, np.int64)  # of its obstacles, for the rows
 
     def forget(self) -> None:
-        self._ids, self._tickets = [], {}
+        self._ids, self._tickets, self._site = [], {}, None
         self._task.state.robots[0] = self._task.rules.settings.robots
 
     def load(self, moment: Moment) -> None:
@@ -53,7 +55,6 @@ class RoomLoader:
         robot["vx"], robot["vy"], _ = Pose2D(yaw=float(robot["yaw"])) @ velocity
         robot["active"] = True
         self._load_people(moment, self._load_things(moment))
-        self._load_parties()
 
     def _recentre(self, records: Array, prefix: str = "") -> None:
         records[f"{prefix}x"] -= self._centre.real
@@ -67,7 +68,16 @@ class RoomLoader:
         most[WALL] = rules.things.shape[1] - sum(most.values())
         kinds = [_nearest(obstacles, obstacles["kind"] == k, n, moment) for k, n in most.items()]
         chosen = np.sort(np.concatenate(kinds))
-        kept, things = obstacles[chosen], np.zeros(len(chosen), THING)
+        if moment.site is not self._site or not np.array_equal(chosen, self._chosen):
+            self._site, self._chosen = moment.site, chosen
+            self._place_things(moment.site, chosen)
+        rules.things["user"] = NONE
+        laptops = np.flatnonzero(obstacles["kind"][chosen] == LAPTOP).tolist()
+        return {moment.site.ids[chosen[row]]: row for row in laptops}
+
+    def _place_things(self, site: Site, chosen: Array) -> None:
+        rules = self._task.state.rules
+        kept, things = site.obstacles[chosen], np.zeros(len(chosen), THING)
         for name in ("x", "y", "yaw", "kind"):
             things[name] = kept[name]
         self._recentre(things)
@@ -77,10 +87,8 @@ class RoomLoader:
         things["half_width"] = 0.5 * kept["width"] * ~kept["round"]
         things["radius"] = things["rim"] + np.hypot(things["half_length"], things["half_width"])
         things["id"] = things["ticket"] = chosen
-        things["user"], things["raised"] = NONE, kept["z"] > 0
+        things["raised"] = kept["z"] > 0
         rules.things[0, : len(things)], rules.rooms["things"] = things, len(things)
-        laptops = np.flatnonzero(kept["kind"] == LAPTOP).tolist()
-        return {moment.site.ids[chosen[row]]: row for row in laptops}
 
     def _load_people(self, moment: Moment, laptops: dict[int, int]) -> None:
         task, rules = self._task, self._task.state.rules
@@ -88,21 +96,22 @@ class RoomLoader:
         humans, ids = moment.humans[chosen], moment.human_ids[chosen].tolist()
         self._recentre(humans)
         groups: dict[int, list[int]] = {}
-        for row, human in enumerate(humans):
-            members = groups.setdefault(int(human["group"]), [])
-            if human["activity"] not in (STANDING, WALKING, TALKING, WORKING):
-                human["activity"] = WALKING
-            laptop = (
-                laptops.pop(int(human["laptop"]), NONE) if human["activity"] == WORKING else NONE
-            )
-            together = human["group"] != NONE and human["activity"] in (WALKING, TALKING)
-            if together and len(members) < task.config.env.max_human_in_h_h_interactions:
+        most = task.config.env.max_human_in_h_h_interactions
+        minds = zip(
+            *(humans[name].tolist() for name in ("activity", "group", "laptop")), strict=True
+        )
+        for row, (told, group, used) in enumerate(minds):
+            members = groups.setdefault(group, [])
+            activity = told if told in (STANDING, WALKING, TALKING, WORKING) else WALKING
+            laptop = laptops.pop(used, NONE) if activity == WORKING else NONE
+            if group != NONE and activity in (WALKING, TALKING) and len(members) < most:
                 members.append(row)
             elif laptop != NONE:
                 rules.things["user"][0, laptop] = row
-            elif human["activity"] != WALKING:
-                human["activity"] = STANDING
-            human["laptop"], human["group"] = laptop, NONE
+            elif activity != WALKING:
+                activity = STANDING
+            humans["activity"][row], humans["laptop"][row] = activity, laptop
+        humans["group"] = NONE
         parties = [rows for rows in groups.values() if rows][: rules.parties.shape[1]]
         for index, rows in enumerate(parties):
             humans["group"][rows] = index
@@ -113,6 +122,7 @@ class RoomLoader:
         rules.people["id"][0, : len(ids)] = np.array(ids, np.int64) % 2**31
         self._queue(ids, humans, parties)
         self._carry_bearings(ids, humans)
+        self._load_parties(parties)
 
     def _queue(self, ids: list[int], humans: Array, parties: list[list[int]]) -> None:
         """Order the people as SocNavGym does: whoever changes role goes to the end of a list."""
@@ -134,18 +144,18 @@ class RoomLoader:
         headings[: len(ids)] = [known.get(*each) for each in zip(ids, present, strict=True)]
         self._ids = ids
 
-    def _load_parties(self) -> None:
-        humans = self._task.state.humans[0]
-        for index, party in enumerate(self._task.state.rules.parties[0]):
-            members = humans[humans["group"] == index]
-            party["size"] = len(members)
-            if len(members):
-                party["x"], party["y"] = members["x"].mean(), members["y"].mean()
-                party["moving"] = members["activity"][0] == WALKING
+    def _load_parties(self, members: list[list[int]]) -> None:
+        humans, parties = self._task.state.humans[0], self._task.state.rules.parties[0]
+        parties["size"] = 0
+        for party, rows in zip(parties, members, strict=False):
+            party["size"], party["moving"] = len(rows), humans["activity"][rows[0]] == WALKING
+            party["x"], party["y"] = (humans[axis][rows].sum() / len(rows) for axis in "xy")
 
 
 def _nearest(records: Array, eligible: Array, count: int, moment: Moment) -> Array:
     """Return the indices of up to `count` records, in their own order."""
     robot, indices = moment.robots[0, 0], np.flatnonzero(eligible)
+    if len(indices) <= count:
+        return indices
     distances = np.hypot(records["x"][indices] - robot["x"], records["y"][indices] - robot["y"])
     return np.sort(indices[np.argsort(distances)[:count]])

@@ -42,7 +42,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
             node.get_logger().info(f"Waiting on port {port}; press Play in the Unity editor")
         peer = stack.enter_context(closing(Peer(settings, partial(_stop_if_asked, interruption))))
         claim.stake(["clock"])
-        server = stack.enter_context(closing(Server(node)))
+        server = Server(node)
         session, show = Session(node, side, server, peer, settings), None
         if windowed and peer.game:
             window = stack.enter_context(closing(Window()))
@@ -94,7 +94,6 @@ def _serve(
             claim.check(now)
             side.poll()
             session.follow_graph()
-            server.hurried = False  # so that the executor has a turn
         if session.world:
             session.world.draw(now)
 

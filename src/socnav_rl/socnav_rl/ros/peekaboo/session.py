@@ -30,7 +30,7 @@ class Session:
         self, node: Node, side: SideNode, server: Server, peer: Peer, settings: Settings
     ) -> None:
         self._node, self._side, self.peer, self.settings = node, side, peer, settings
-        self._server, self.paused = server, False
+        self.paused = False
         self.manual: dict[str, Action] = {}  # from the window's keys, for the next step
         self.agents: dict[str, AgentTopics] = {}
         self.world = WorldTopics(node, peer, peer.game) if peer.game else None
@@ -123,7 +123,4 @@ class Session:
             if not self.agents[action.agent].is_current(action):
                 raise UsageError(f"{action.agent}: the stamp is not that of its latest step")
             given[action.agent] = deciding[action.agent].action(action.discrete, action.continuous)
-        if len(given) < len(deciding):
-            self._server.catch_up()
         response.steps = self.advance(given)
-        self._server.hurried = True

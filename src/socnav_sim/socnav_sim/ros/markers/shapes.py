@@ -52,8 +52,10 @@ def place(shape: Points, x: ArrayLike, y: ArrayLike, yaw: ArrayLike = 0.0) -> Po
     xs, ys, yaws = (np.reshape(values, (-1, 1)) for values in (x, y, yaw))
     cos, sin = np.cos(yaws), np.sin(yaws)
     forward, left, up = shape[..., 0], shape[..., 1], shape[..., 2]
-    placed = xs + cos * forward - sin * left, ys + sin * forward + cos * left, up
-    return np.stack(np.broadcast_arrays(*placed), axis=-1)
+    across = xs + cos * forward - sin * left
+    placed = np.empty((*across.shape, 3))
+    placed[..., 0], placed[..., 1], placed[..., 2] = across, ys + sin * forward + cos * left, up
+    return placed
 
 
 def segments(paths: Points, height: float) -> Points:
