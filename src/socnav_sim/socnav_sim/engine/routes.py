@@ -57,11 +57,11 @@ def _add_corner(layout: Layout, edge: Record, enclosed: bool) -> None:
 
 
 @kernel
-def _has_twin(layout: Layout, x: float, y: float, out_x: float, out_y: float, gap: float) -> bool:
-    """On a map, whose walls are jagged, one waypoint serves all the corners close to it.
+def _join_twin(layout: Layout, x: float, y: float, out_x: float, out_y: float, gap: float) -> bool:
+    """Share a waypoint close by, as a map's jagged corners do; return whether there is one.
 
-    They must face the same way, which a door's two jambs do not, as links that meet a corner
-    head-on are left out.
+    Links that meet a corner head-on are left out, so the two must face the same way, which a
+    door's jambs do not. Only where waypoints run short may they differ, and it then faces no way.
     """
     plan = layout.plan
     apart = (
@@ -72,7 +72,10 @@ def _has_twin(layout: Layout, x: float, y: float, out_x: float, out_y: float, ga
     for i in range(1, plan.waypoint_count * plan.outlined):
         other = layout.waypoints[i]
         alike = other.out_x * out_x + other.out_y * out_y > 0.7
-        if alike and (other.x - x) ** 2 + (other.y - y) ** 2 < apart * apart:
+        near = (other.x - x) ** 2 + (other.y - y) ** 2 < apart * apart
+        if near and (alike or plan.spacing > 0.0):
+            if not alike:
+                other.out_x = other.out_y = 0.0
             return True
     return False
 
@@ -99,7 +102,7 @@ def _add_waypoint(
                 sin = side * math.sqrt(greater(1.0 - 1.0 / stretch**2, 0.0))
                 dx, dy = rotate(out * out_x, out * out_y, 1.0 / stretch, sin)
                 fits = clearance(layout, corner_x + dx, corner_y + dy, gap) >= gap - _SLACK
-        if fits and _has_twin(layout, x, y, out_x, out_y, gap):
+        if fits and _join_twin(layout, x, y, out_x, out_y, gap):
             return True
         if fits and plan.waypoint_count < len(layout.waypoints):
             waypoint = layout.waypoints[plan.waypoint_count]

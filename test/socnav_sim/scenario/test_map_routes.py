@@ -1,0 +1,59 @@
+"""Routes on maps, whose jagged walls make corners share waypoints."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from socnav_sim import Simulation
+
+CELL = 0.05
+
+
+@pytest.fixture
+def mapped(tmp_path):
+    """`mapped(free, x, y)` simulates those cells, bottom row first, from that corner."""
+
+    def load(free, x=0.0, y=0.0):
+        Image.fromarray(np.uint8(254) * free[::-1]).save(tmp_path / "map.pgm")
+        (tmp_path / "map.yaml").write_text(
+            f"{{image: map.pgm, resolution: {CELL}, origin: [{x}, {y}, 0], "
+            "occupied_thresh: 0.65, free_thresh: 0.2}"
+        )
+        return Simulation(map=tmp_path / "map.yaml", humans=0)
+
+    return load
+
+
+def length(sim, start, goal):
+    corners = sim.route(start, goal)
+    return np.hypot(*np.diff(corners, axis=0).T).sum() if len(corners) else np.inf
+
+
+@pytest.mark.parametrize("seed", [3, 6, 10, 17, 28, 89])
+def test_the_map_of_an_office_keeps_its_doors(ros, mapped, seed):
+    from socnav_sim.ros.occupancy import FREE, rasterise
+
+    office = Simulation("office", seed=seed, humans=0)
+    grid, robot = rasterise(office), office.robots[0, 0]
+    ends = (robot.x, robot.y), (robot.goal_x, robot.goal_y)
+    assert length(mapped(grid.cells == FREE, grid.x, grid.y), *ends) < length(office, *ends) + 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_door_of_any_width_and_slant_is_passed_from_either_side(mapped, seed):
+    width, thickness, slant = np.random.default_rng(seed).uniform([0.9, 0.1, 0], [2, 0.4, np.pi])
+    across, turn = CELL * (np.arange(200) - 99.5), np.exp(1j * slant)
+    at = (across + 1j * across[:, None]) / turn
+    sim = mapped((abs(at.real) > thickness / 2) | (abs(at.imag) < width / 2), -5, -5)
+    for ends in ([-1 + 2.5j, 1 + 2.5j], [-1 + 2.5j, 1 - 2.5j], [-1 - 2.5j, 1 - 2.5j]):
+        assert 5 < length(sim, *((end.real, end.imag) for end in turn * np.array(ends))) < 7.5
+
+
+def test_a_map_with_more_jambs_than_waypoints_keeps_its_doors(mapped, monkeypatch):
+    monkeypatch.setattr("socnav_sim.scenario.arrays._MOST_MAP_WAYPOINTS", 70)
+    place = np.arange(640) % 160
+    wall, door = place < 4, (place >= 68) & (place < 96)
+    sim = mapped(~((wall[:, None] & ~door) | (wall & ~door[:, None])))
+    assert sim.state.layouts.plan["spacing"][0] > 0
+    for x in (7, 15, 23):
+        assert length(sim, (x, 9), (x + 2, 9)) < 8
