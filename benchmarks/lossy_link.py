@@ -13,6 +13,7 @@ import argparse
 import os
 import random
 import struct
+import sys
 import time
 from collections import deque
 from contextlib import ExitStack, closing
@@ -24,6 +25,7 @@ from socnav_cli import runtime
 runtime.activate()
 runtime.keep_discovery_local()
 
+import numpy as np
 from geometry_msgs.msg import PoseArray, PoseStamped, Twist
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rcl_interfaces.srv import GetParameterTypes
@@ -98,7 +100,7 @@ class Relay:
         self._inward: deque[tuple[int, dict[str, bytes]]] = deque()
         self._outward: deque[tuple[int, Twist]] = deque()
         self._command, self._status, self._chance = Twist(), GuardStatus(), random.Random(0)
-        self._now = self._clock = 0
+        self._now = self._clock = self._commanded_at = 0
         self._command_survives = True
         self._tick = self._ticks = 1
 
@@ -145,8 +147,11 @@ class Relay:
                 self._settle()  # a goal must not overtake its map, nor that the robot's new pose
             self._outlets[topic].publish(message)
         self._settle()
-        if "scan" not in arrived:
-            self._set_clock(self._now + TICKS_TO_GIVE_UP * self._tick)
+        for tick in range(1, self._ticks):
+            stepped = "scan" in arrived or tick > TICKS_TO_GIVE_UP
+            if stepped and self._commanded_at >= self._now:
+                break  # the guard could only repeat what the base is about to hold
+            self._set_clock(self._now + tick * self._tick)
             self._settle()
         self._drive(self._now + self._ticks * self._tick)
 
@@ -192,6 +197,7 @@ class Relay:
     def _on_command(self, command: Twist) -> None:
         if self._command_survives:
             self._outward.append((self._clock + self._delay, command))
+            self._commanded_at = self._clock
 
     def _on_status(self, status: GuardStatus) -> None:
         self._status = status
@@ -227,7 +233,15 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Run
                 relay.begin(int(arena.seeds[0]))
             relay.advance(lossless=arena.fresh[0])  # the robot has just been carried elsewhere
 
-        return play(arena, act, seeds)
+        run = Run({}, {})
+        return play(arena, act, seeds, progress=partial(tell_progress, people, run), into=run)
+
+
+def tell_progress(people: str, run: Run, _: int) -> None:
+    successes = run.figures["success_rate"]
+    if (ended := np.isfinite(successes).sum()) % 10 == 0:
+        reached = f"{np.nansum(successes):.0f} of {ended} goals reached"
+        print(f"{people}: {reached}, {len(successes) - ended} to go", file=sys.stderr)
 
 
 def in_process(people: str, seeds: range, options: argparse.Namespace, delay: float = 0.0) -> Run:

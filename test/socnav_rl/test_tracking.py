@@ -133,3 +133,15 @@ def test_in_a_flood_the_nearest_person_is_still_followed():
 def test_positions_of_another_shape_are_refused():
     with pytest.raises(UsageError, match=r"shape \(n, 2\), got \(2, 3\)"):
         PeopleTracker().update(0.0, np.zeros((2, 3)))
+
+
+def test_it_follows_a_turn_sooner_with_a_detector_that_has_proved_precise():
+    def turned(noise):
+        chance, tracker = np.random.default_rng(0), PeopleTracker()
+        for step in range(200):
+            tracker.update(0.1 * step, chance.normal([[0.0, 9.0]], noise))
+        for step in range(20):
+            tracker.update(20 + 0.1 * step, [[0.1 * max(step - 16, 0), 0.0]])
+        return tracker.tracks()["vx"].item()
+
+    assert 1 > turned(0.02) > turned(0.12) + 0.2

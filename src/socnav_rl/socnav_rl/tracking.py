@@ -15,10 +15,12 @@ KEPT_FOR = 1.0  # and keeps their id
 
 _RADIUS = 0.24  # of the simulator's average person
 _FARTHEST = 1e6  # metres from the origin
-_DETECTION_VARIANCE = 0.08**2  # m²
+_FIRST_NOISE, _LEAST_NOISE, _MOST_NOISE = 0.08**2, 0.04**2, 0.15**2  # m²: a detection's variance
+_LEARNING = 0.02  # by which each detection changes the logarithm of that
 _FIRST_SPEED_VARIANCE = 0.9**2  # (m/s)² along each axis, of somebody who is seen once
 _AGILITY = 0.4  # m²/s³: the spectral density of a walker's acceleration
 _GATE = 13.8  # holds 99.9% of a chi-squared variable with two degrees of freedom
+_USUAL_SURPRISE = 2 * math.log(2)  # the median of such a variable
 _UNPAIRED = 20.0  # the cost of leaving a filter without a point, in the same units
 _IDS = 2**30  # from which the simulator numbers its ghosts
 
@@ -40,6 +42,8 @@ _FILTER = np.dtype(
 class PeopleTracker:
     """Reports people from their second detection on, so that a one-off ghost never shows.
 
+    It learns how noisy the detector is, so that a good one's velocities lag less.
+
     >>> tracker = PeopleTracker()
     >>> for step in range(10):
     ...     _ = tracker.update(0.1 * step, [[0.12 * step, 2.0]])
@@ -50,7 +54,7 @@ class PeopleTracker:
     def __init__(self) -> None:
         self._next_id = 0
         self._filters: Array = np.zeros(0, _FILTER)
-        self._seconds = -math.inf
+        self._seconds, self._noise = -math.inf, _FIRST_NOISE
 
     def update(
         self, seconds: float, positions: ArrayLike, near: tuple[float, float] = (0.0, 0.0)
@@ -68,8 +72,10 @@ class PeopleTracker:
         filters = self._filters[(self._filters["unseen"] + abs(elapsed)) <= KEPT_FOR]
         if len(filters):
             _predict(filters, elapsed)
-        rows, columns = _assign(filters, points)
-        filters[rows] = _corrected(filters[rows], points[columns])
+        rows, columns, surprises = _assign(filters, points, self._noise)
+        filters[rows] = _corrected(filters[rows], points[columns], self._noise)
+        change = math.exp(_LEARNING * np.sign(surprises - _USUAL_SURPRISE).sum())
+        self._noise = min(max(self._noise * change, _LEAST_NOISE), _MOST_NOISE)
         filters = np.concatenate([filters, self._newcomers(np.delete(points, columns))])
         if len(filters) > 2 * MOST_PEOPLE:
             filters = filters[np.argsort(filters["unseen"], kind="stable")[: 2 * MOST_PEOPLE]]
@@ -89,7 +95,7 @@ class PeopleTracker:
     def _newcomers(self, points: Array) -> Array:
         filters = np.zeros(len(points), _FILTER)
         filters["position"], filters["id"] = points, self._next_id + np.arange(len(points))
-        filters["position_variance"] = _DETECTION_VARIANCE
+        filters["position_variance"] = self._noise
         filters["velocity_variance"] = _FIRST_SPEED_VARIANCE
         self._next_id += len(points)
         return filters
@@ -119,20 +125,20 @@ def _predict(filters: Array, seconds: float) -> None:
     filters["unseen"] += seconds
 
 
-def _assign(filters: Array, points: Array) -> tuple[Array, Array]:
-    """Return the likeliest pairs of a filter and a point, as two arrays of indices."""
-    variances = (filters["position_variance"] + _DETECTION_VARIANCE)[:, None]
+def _assign(filters: Array, points: Array, noise: float) -> tuple[Array, Array, Array]:
+    """Return the likeliest pairs of a filter and a point: their indices, and their chi-squares."""
+    variances = (filters["position_variance"] + noise)[:, None]
     squares = abs(points - filters["position"][:, None]) ** 2 / variances
     # Twice the negative log-likelihood: by distance alone, vague filters would rob sure ones.
-    costs = squares + 2 * np.log(variances / _DETECTION_VARIANCE)
+    costs = squares + 2 * np.log(variances / noise)
     gains = np.where(squares < _GATE, np.maximum(_UNPAIRED - costs, 1e-3), 0)
     rows, columns = linear_sum_assignment(gains, maximize=True)
     paired = gains[rows, columns] > 0
-    return rows[paired], columns[paired]
+    return rows[paired], columns[paired], squares[rows, columns][paired]
 
 
-def _corrected(filters: Array, points: Array) -> Array:
-    variance = filters["position_variance"] + _DETECTION_VARIANCE
+def _corrected(filters: Array, points: Array, noise: float) -> Array:
+    variance = filters["position_variance"] + noise
     position_gain = filters["position_variance"] / variance
     velocity_gain, surprise = filters["covariance"] / variance, points - filters["position"]
     filters["position"] += position_gain * surprise

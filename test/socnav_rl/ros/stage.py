@@ -20,7 +20,9 @@ from std_msgs.msg import Bool, Empty, Float32MultiArray
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.link import Link
+from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim import Simulation, load_scenario
 from socnav_sim.ros import conversions, crowd, qos
 from socnav_sim.ros.conversions import header, pose_message, transform_message, velocity_of
@@ -33,6 +35,11 @@ MAP, ODOM, BASE, LASER = "building", "wheels", "chassis", "spinner"
 SITE = Pose2D(7.0, -3.0, 0.8)  # where the simulation lies in the map
 START = Pose2D(-20.0, 11.0, -2.1)  # and where the odometry begins
 LASER_YAW = 1.0  # it is also upside down
+HALL = {
+    "world": {"shape": "square", "width": 30},
+    "robot": {"start": [-10, 0], "yaw": 0, "goal": [10, 0]},
+    "people": [{"position": [-7, 1.5]}],
+}
 SENT = {
     "clock": Clock,
     "tf": TFMessage,
@@ -79,6 +86,11 @@ class Stage:
     def robot(self):
         return self.world.robots[0]
 
+    @property
+    def view(self):
+        latest = np.array(self.heard["policy/observation"][-1].data)
+        return view_of(latest, observation_layout(64, 10))
+
     def close(self):
         self.link.close()
 
@@ -95,7 +107,7 @@ class Stage:
         self.link.wait_until(complaint, time.sleep)
         self.link.timeout = 30
 
-    def enter(self, scenario, robot=None, laser=(0.0, 0.0), people=None):
+    def enter(self, scenario=HALL, robot=None, laser=(0.0, 0.0), people=None):
         """Put the robot in a new world, and wait until the nodes are ready."""
         sim = scenario
         if not isinstance(sim, Simulation):
@@ -176,6 +188,11 @@ class Stage:
             if until():
                 return tick * TICK
         return math.inf
+
+    def stays_put(self, seconds=0.6):
+        self.forget()
+        self.run(seconds)
+        return not any(any(velocity_of(command)) for command in self.heard["cmd_vel"])
 
     def _send_people(self, people):
         if self.people == "tracks":

@@ -11,7 +11,9 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import GuardStatus, Wish
 
+from socnav_rl.ros.body import described
 from socnav_rl.ros.guard.node import Guard
+from socnav_rl.ros.guard.repeats import Repeats
 from socnav_rl.ros.link import Link
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.station import Station
@@ -154,3 +156,19 @@ def test_a_drive_does_not_go_on_after_the_computer_has_slept(bench, monkeypatch)
     slept = {time.CLOCK_BOOTTIME: 3600}
     monkeypatch.setattr(time, "clock_gettime", lambda clock: read(clock) + slept.get(clock, 0))
     assert "cancelled" in bench.reach("no_goal").detail
+
+
+def test_a_command_is_repeated_a_few_times_but_not_when_the_next_is_near():
+    repeats = Repeats()
+    assert not repeats.take(5.0)
+    repeats.note(5.0, 0.1)
+    assert [tick for tick in range(20) if repeats.take(5 + tick / 100)] == [2, 4, 6]
+
+
+def test_a_fresh_scan_does_not_hide_that_the_robot_may_have_sped_up_since_its_odometry(bench):
+    bench = bench(robot="jackal", timeout=3.0)
+    bench.ranges = [described("jackal").radius + 0.38] * 100
+    bench.listen(Twist)
+    bench.drive()
+    bench.publishers[2] = bench.link.advertise(Odometry, "elsewhere", qos.STREAM)
+    assert bench.until(lambda status: status.limited or status.state == "odometry").limited

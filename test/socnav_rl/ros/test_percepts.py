@@ -2,10 +2,9 @@ import math
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Transform
 from sensor_msgs.msg import LaserScan
 
-from socnav_rl.ros.percepts import IN_PLACE, Mount, sweep_of, tracks_of
+from socnav_rl.ros.percepts import IN_PLACE, Mount, Placement, sweep_of, tracks_of
 from socnav_sim.ros.wire import blank_people
 
 
@@ -20,12 +19,10 @@ def test_ranges_are_marked_as_rep_117_asks():
 def test_a_beam_ends_below_the_point_that_it_hits_however_the_lidar_is_mounted(seed):
     from scipy.spatial.transform import Rotation
 
-    rotation, transform = Rotation.random(random_state=seed), Transform()
-    q = transform.rotation
-    q.x, q.y, q.z, q.w = rotation.as_quat().tolist()
-    transform.translation.x = 0.2
+    rotation = Rotation.random(random_state=seed)
+    placement = Placement(0.2, 0.0, 0.0, *rotation.as_quat().tolist())
     scan = LaserScan(angle_min=-1.0, angle_increment=0.5, range_max=9.0, ranges=[2.0] * 5)
-    ranges, beams, mount, _ = sweep_of(scan, Mount.of(transform))
+    ranges, beams, mount, _ = sweep_of(scan, Mount.of(placement))
     angles = np.linspace(-1, 1, 5)
     hits = rotation.apply(2 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]))
     ends = np.column_stack([mount.x + ranges * beams.cos, mount.y + ranges * beams.sin])

@@ -37,9 +37,11 @@ def test_readings_say_what_rclpy_serialised(seed):
         odom, scan, episode = (scramble(kind(), chance) for kind in (Odometry, LaserScan, Episode))
         stamp = odom.header.stamp.sec * 10**9 + odom.header.stamp.nanosec
         motion = pose_of(odom.pose.pose), velocity_of(odom.twist.twist)
-        assert read_odometry(serialize_message(odom)) == (stamp, odom.child_frame_id, *motion)
+        frames = odom.header.frame_id, odom.child_frame_id
+        assert read_odometry(serialize_message(odom)) == (stamp, *frames, *motion)
 
-        *fields, ranges = read_scan(serialize_message(scan))[1:]
+        frame, *fields, ranges = read_scan(serialize_message(scan))[1:]
+        assert frame == scan.header.frame_id
         assert fields == [scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max]
         assert ranges.tolist() == scan.ranges.tolist()
 

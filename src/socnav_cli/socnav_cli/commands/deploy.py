@@ -42,6 +42,16 @@ def deploy(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the commands, and send none.")
     ] = False,
+    command_type: Annotated[
+        str | None,
+        typer.Option(metavar="auto|twist|stamped", help="Of cmd_vel; auto takes the base's."),
+    ] = None,
+    open_ground: Annotated[
+        bool,
+        typer.Option(
+            "--open-ground", help="Believe a scan with no returns, though the lidar may be covered."
+        ),
+    ] = False,
     namespace: Annotated[str, typer.Option(metavar="NAME", help="The robot's.")] = "",
 ) -> None:
     """Drive a robot with a policy, behind the guard. Whatever follows --ros-args goes to ROS.
@@ -56,6 +66,8 @@ def deploy(
         extra_delay=extra_delay,
         people=people,
         dry_run=dry_run or None,
+        command_type=command_type,
+        open_ground=open_ground or None,
     )
 
     runtime.activate()

@@ -16,6 +16,7 @@ from socnav_rl.ros.guard.sight import blindness
 from socnav_rl.ros.percepts import Sweep, robots_of
 from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
 
+_WIDE_VOID = 45.0  # degrees
 _USABLE = {
     "scan": f"up to {MOST_BEAMS} beams, with finite angles that span at most a turn",
     "odom": "a finite pose and velocity",
@@ -100,8 +101,19 @@ def check_view(survey: Survey) -> Iterator[Finding]:
         text = f"{seen}; something is so near that the guard will not drive forwards"
         fix = "move it or the robot; if it is a part of the robot, make it NaN with laser_filters"
         yield Finding("warning", "lidar", text, fix)
+    elif not survey.settings.open_ground and (void := _widest_void(survey)) >= _WIDE_VOID:
+        text = f"{seen}; {void:.0f}° in a row have no return, and the guard takes that for open"
+        fix = "see that nothing covers the lidar there; if the way is that open, add open_ground"
+        yield Finding("warning", "lidar", text, fix)
     else:
         yield Finding("ok", "lidar", seen)
+
+
+def _widest_void(survey: Survey) -> float:
+    """Return the degrees of the longest run of +inf. A cover and an open hall look the same."""
+    ranges, increment = survey.sweep().ranges, abs(survey.latest["scan"].angle_increment)
+    read = np.flatnonzero(ranges != np.inf)
+    return math.degrees(increment * (np.diff(read, append=read[0] + len(ranges)).max() - 1))
 
 
 def _halts(sweep: Sweep, profile: RobotProfile) -> bool:

@@ -78,7 +78,7 @@ class Survey(Onboard):
             return {}
         chains = {"odom": (self.odom_frame, self.base)}
         if "scan" in self.latest:
-            chains["scan"] = self.base, self.latest["scan"].header.frame_id
+            chains["scan"] = self.base, self.laser
         if (floor := self.last("map")) is not None:
             chains["map"] = floor.header.frame_id or frames.MAP, self.odom_frame
         return chains

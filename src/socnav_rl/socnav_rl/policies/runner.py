@@ -77,7 +77,8 @@ class Runner:
         if actions.shape != (shape := (math.prod(batch), self.card.action_size)):
             raise PolicyError(f"{self.source}: action: expected {shape}, got {actions.shape}")
         if drive == "holonomic" and self.card.drive == "differential":
-            actions = np.insert(actions[:, [0, -1]], 1, 0, axis=1)
+            given, actions = actions, np.zeros((len(actions), 3), actions.dtype)
+            actions[:, 0], actions[:, 2] = given[:, 0], given[:, -1]
         return np.reshape(actions, (*batch, actions.shape[1]))
 
     def check(

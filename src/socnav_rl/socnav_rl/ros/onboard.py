@@ -10,13 +10,14 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.ros import percepts
+from socnav_rl.ros.bridge.readings import Reckoning, Scan, read_odometry, read_scan
 from socnav_rl.ros.link import Mailbox
 from socnav_rl.ros.percepts import Mount, Sweep
 from socnav_rl.ros.transforms import Transforms
 from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
 from socnav_sim.engine.state import Array
 from socnav_sim.ros import frames, qos
-from socnav_sim.ros.conversions import Velocity, nanoseconds_of, pose_of, velocity_of
+from socnav_sim.ros.conversions import Velocity, nanoseconds_of
 from socnav_sim.ros.frames import Pose2D
 
 STALE = 0.5  # seconds; a TurtleBot 3's scans can pause for 0.4
@@ -50,10 +51,11 @@ class Onboard:
         self._arrivals: dict[str, float] = {}
         self._trail: deque[tuple[int, Pose2D]] = deque(maxlen=_TRAIL)
         self._start, self.scanned = Pose2D(), 0
+        self._at_rest: tuple[RobotProfile, Array] | None = None
         self.leaps = 0  # of the odometry's pose, as when a base starts again
         # Topics are taken in this order, so all that was sent before a scan is taken with it.
-        link.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan)
-        link.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry)
+        link.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan, raw=True)
+        link.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry, raw=True)
         self.tf = Transforms(link)
 
     @property
@@ -73,15 +75,28 @@ class Onboard:
 
     @property
     def velocity(self) -> Velocity:
-        return velocity_of(self.latest["odom"].twist.twist)
+        odometry: Reckoning = self.latest["odom"]
+        return odometry.velocity
 
     @property
     def base(self) -> str:
-        return str(self.latest["odom"].child_frame_id or frames.BASE_LINK)
+        return str(self.latest["odom"].base or frames.BASE_LINK)
 
     @property
     def odom_frame(self) -> str:
-        return str(self.latest["odom"].header.frame_id or frames.ODOM)
+        return str(self.latest["odom"].frame or frames.ODOM)
+
+    @property
+    def laser(self) -> str:
+        return str(self.latest["scan"].frame)
+
+    def stamp_on(self, topic: str) -> int:
+        """Return the stamp of a topic's latest message; -1 if there is none."""
+        if (message := self.latest.get(topic)) is None:
+            return -1
+        if isinstance(message, Reckoning | Scan):
+            return message.stamp
+        return nanoseconds_of(message.header.stamp)
 
     def keep(self, topic: str, message: Any) -> None:
         self.latest[topic], self._arrivals[topic] = message, self._link.now()
@@ -141,18 +156,20 @@ class Onboard:
 
     def robots(self, profile: RobotProfile, world: str) -> Array:
         """Return a batch of one ROBOT record, with the present pose in the frame `world`."""
-        robots, reckoned = percepts.robots_of(profile), self.reckoned(self.present)
+        if self._at_rest is None or self._at_rest[0] is not profile:
+            self._at_rest = profile, percepts.robots_of(profile)
+        robots, reckoned = self._at_rest[1].copy(), self.reckoned(self.present)
         pose = self.tf.pose(world, self.odom_frame) @ reckoned
-        velocity = velocity_of(self.latest["odom"].twist.twist)
+        velocity = self.velocity
         percepts.note_motion(robots, velocity, self._start.inverse() @ reckoned, pose)
         return robots
 
-    def sweep(self) -> Sweep:
-        """Return the scan as seen from where the robot has since driven to."""
-        scan, present = self.latest["scan"], self.present
-        mount = self.tf.mount(self.base, scan.header.frame_id)
-        if self.scanned < present:
-            mount = mount.carried(self.reckoned(present).inverse() @ self.reckoned(self.scanned))
+    def sweep(self, stamp: int | None = None) -> Sweep:
+        """Return the scan as seen from where the robot was then, or else is at present."""
+        scan, stamp = self.latest["scan"], self.present if stamp is None else stamp
+        mount = self.tf.mount(self.base, scan.frame)
+        if self.scanned != stamp:
+            mount = mount.carried(self.reckoned(stamp).inverse() @ self.reckoned(self.scanned))
         return percepts.sweep_of(scan, mount)
 
     def in_odom(self, frame: str, stamp: int) -> Mount:
@@ -172,9 +189,8 @@ class Onboard:
         """Return a pinned goal in the frame `world`."""
         return self.tf.mount(world, goal.frame or self.odom_frame).locate(goal.x, goal.y)
 
-    def _on_odometry(self, message: Odometry) -> None:
-        stamp, pose = nanoseconds_of(message.header.stamp), pose_of(message.pose.pose)
-        velocity = velocity_of(message.twist.twist)
+    def _on_odometry(self, data: bytes) -> None:
+        stamp, _, _, pose, velocity = message = read_odometry(data)
         usable = all(abs(part) < _FARTHEST for part in pose) and all(
             abs(part) < _FASTEST for part in velocity
         )
@@ -198,12 +214,13 @@ class Onboard:
         shift, turn = math.hypot(x, y), abs(math.remainder(yaw, math.tau))
         return max(shift - 2 * speed * seconds, turn - 2 * yaw_rate * seconds) > _LEAP
 
-    def _on_scan(self, scan: LaserScan) -> None:
-        last, spread = self.latest.get("scan"), abs(scan.angle_increment) * len(scan.ranges)
-        repeated = last is not None and last.header.stamp == scan.header.stamp
+    def _on_scan(self, data: bytes) -> None:
+        scan, last = read_scan(data), self.latest.get("scan")
+        spread = abs(scan.angle_increment) * len(scan.ranges)
+        repeated = last is not None and last.stamp == scan.stamp
         usable = len(scan.ranges) <= MOST_BEAMS and 0 < spread < 2 * math.tau
         if usable and math.isfinite(scan.angle_min + scan.range_min) and not repeated:
-            self.scanned = self.date(nanoseconds_of(scan.header.stamp))
+            self.scanned = self.date(scan.stamp)
             self.keep("scan", scan)
 
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from geometry_msgs.msg import Transform
 from numpy.typing import NDArray
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
@@ -23,6 +22,18 @@ _ON_THE_FLOOR = 0.1  # metres; an obstacle whose underside is lower is in the wa
 _BODY = ("x", "y", "vx", "vy", "radius")
 
 
+class Placement(NamedTuple):
+    """A geometry_msgs/Transform."""
+
+    x: float
+    y: float
+    z: float
+    qx: float
+    qy: float
+    qz: float
+    qw: float
+
+
 class Mount(NamedTuple):
     """Where a frame lies in another, from above. Unlike a pose, it can be tilted or upside down."""
 
@@ -32,11 +43,11 @@ class Mount(NamedTuple):
     y_axis: complex = 1j
 
     @classmethod
-    def of(cls, transform: Transform) -> "Mount":
-        q, shift = transform.rotation, transform.translation
-        x_axis = complex(1 - 2 * (q.y * q.y + q.z * q.z), 2 * (q.x * q.y + q.w * q.z))
-        y_axis = complex(2 * (q.x * q.y - q.w * q.z), 1 - 2 * (q.x * q.x + q.z * q.z))
-        return cls(shift.x, shift.y, x_axis, y_axis)
+    def of(cls, placement: Placement) -> "Mount":
+        x, y, z, w = placement[3:]
+        x_axis = complex(1 - 2 * (y * y + z * z), 2 * (x * y + w * z))
+        y_axis = complex(2 * (x * y - w * z), 1 - 2 * (x * x + z * z))
+        return cls(placement.x, placement.y, x_axis, y_axis)
 
     def carried(self, pose: Pose2D) -> "Mount":
         """Return it in the frame in which its parent has `pose`."""

@@ -14,7 +14,7 @@ from socnav_rl.evaluate.meter import Meter
 from socnav_rl.evaluate.metrics import episode_figures
 from socnav_rl.ros.body import described
 from socnav_rl.ros.bridge.plant import Resetter, Wish
-from socnav_rl.ros.link import Complaint, Link
+from socnav_rl.ros.link import Complaint, Link, require_service
 from socnav_rl.ros.percepts import Moment, PerceptFeed
 from socnav_rl.ros.sensors import Sensors
 from socnav_rl.tasks.modes import RESTART, STEP
@@ -23,7 +23,7 @@ from socnav_sim.engine.state import OBSTACLE, Array
 from socnav_sim.errors import UsageError
 from socnav_sim.planning import plan_around
 from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import nanoseconds_of, velocity_of
+from socnav_sim.ros.conversions import nanoseconds_of
 from socnav_sim.scenario.models import Task
 
 _DISCOVERY = 2.0  # seconds
@@ -43,6 +43,7 @@ class LiveArena(Arena):
     def __init__(self, link: Link, wish: Wish) -> None:
         self._link, self._wish = link, wish
         self._sensors, self._resetter = Sensors(link), Resetter(link, wish)
+        self._seeded = False
         self._await(self._sensors.silence)
         self._seeded = self._resetter.client.wait_for_service(_DISCOVERY)
         discovered_at = time.monotonic() + _DISCOVERY * self._seeded  # by the planner
@@ -124,7 +125,7 @@ class LiveArena(Arena):
 
     def _repeat_goal(self, seconds: float) -> None:
         """Send the goal where Nav2 listens; again to new listeners, and until the robot moves."""
-        if any(velocity_of(self._sensors.latest["odom"].twist.twist)):
+        if any(self._sensors.velocity):
             self._remind_at = math.inf
         if overdue := seconds >= self._remind_at:
             self._remind_at *= 2
@@ -169,9 +170,8 @@ class LiveArena(Arena):
         return self._sensors.silence() or self._sensors.unconnected()
 
     def _older(self, **stamps: int) -> str | None:
-        latest = self._sensors.latest
         for topic, stamp in stamps.items():
-            if topic not in latest or nanoseconds_of(latest[topic].header.stamp) < stamp:
+            if self._sensors.stamp_on(topic) < stamp:
                 return f"nothing new arrives on {self._link.name(topic)}"
         return None
 
@@ -179,5 +179,7 @@ class LiveArena(Arena):
         def listen(seconds: float) -> None:
             self._link.await_messages(seconds)
             self._link.take()
+            if self._seeded:
+                require_service(self._resetter.client)
 
         self._link.wait_until(complaint, listen)

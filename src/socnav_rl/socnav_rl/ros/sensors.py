@@ -48,7 +48,7 @@ class Sensors(Onboard):
     def unconnected(self, since: int = 0) -> str | None:
         """Say which transform a moment needs and TF lacks, or has only from before `since`."""
         try:
-            self.tf.lookup(self.base, self.latest["scan"].header.frame_id)
+            self.tf.lookup(self.base, self.laser)
             self.tf.lookup(self._world, self.odom_frame, since)
             if self.goal is not None:
                 self.in_odom(self.goal.frame, self.stamp)

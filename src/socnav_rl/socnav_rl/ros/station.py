@@ -1,5 +1,6 @@
 """The one thread of a node that stays on a robot: its clock, its topics and its parameters."""
 
+import gc
 import math
 import time
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from rosgraph_msgs.msg import Clock
 from socnav_rl.ros.link import Mailbox
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import nanoseconds_of
+from socnav_sim.ros.process import Interruption
 from socnav_sim.ros.server import take_all
 
 _GLANCE = 0.01  # seconds; a timeout is noticed within this
@@ -42,6 +44,13 @@ class Station(Mailbox):
             return None
         return f"use_sim_time is set, but {self.name('clock')} does not advance"
 
+    def serve(self, act: Callable[[], None], interruption: Interruption) -> None:
+        """Take turns until interrupted."""
+        gc.freeze()  # or a full collection would walk through all of Numba, in mid-drive
+        interruption.immediate = False
+        while not interruption.requested:
+            self.turn(act)
+
     def turn(self, act: Callable[[], None]) -> None:
         """Wait for news, take it, and act.
 
@@ -50,7 +59,8 @@ class Station(Mailbox):
         self.await_messages(_GLANCE)
         requests = [
             (service, *service.handle.service_take_request(service.srv_type.Request))
-            for service in self._services
+            for index, service in enumerate(self._services)
+            if self._messages.is_ready("service", index)
         ]
         self.take()
         act()

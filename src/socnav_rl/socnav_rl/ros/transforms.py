@@ -5,17 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from geometry_msgs.msg import Transform, TransformStamped
+from geometry_msgs.msg import TransformStamped
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 from tf2_ros import Buffer, TransformException
 
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.percepts import IN_PLACE, Mount
+from socnav_rl.ros.percepts import IN_PLACE, Mount, Placement
 from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import nanoseconds_of, yaw_of
+from socnav_sim.ros.conversions import heading_of
 from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.wire import Reader
 
 _UNIT_TOLERANCE = 0.01  # tf2's, on a quaternion's squared length
 
@@ -27,7 +28,7 @@ class _Joint:
     stamp: int
     arrival: float
     static: bool
-    message: TransformStamped
+    placement: Placement
 
 
 class Transforms:
@@ -36,9 +37,10 @@ class Transforms:
     def __init__(self, link: Mailbox) -> None:
         self._link, self._buffer = link, Buffer()
         self._joints: dict[str, _Joint] = {}
-        self._found: dict[tuple[str, str], tuple[list[_Joint], Transform]] = {}
-        link.subscribe(TFMessage, "tf", qos.ANY_TRANSFORMS, partial(self._store, False))
-        link.subscribe(TFMessage, "tf_static", qos.ALL_LATCHED, partial(self._store, True))
+        self._chains: dict[tuple[str, str], list[_Joint]] = {}
+        self._found: dict[tuple[str, str], tuple[list[Placement], Placement]] = {}
+        link.subscribe(TFMessage, "tf", qos.ANY_TRANSFORMS, partial(self._read, False), raw=True)
+        link.subscribe(TFMessage, "tf_static", qos.ALL_LATCHED, partial(self._read, True), raw=True)
 
     def require_fresh(self, parent: str, child: str, seconds: float) -> None:
         """Raise the reason unless every link between two frames is static or that young."""
@@ -66,42 +68,47 @@ class Transforms:
         return None
 
     def mount(self, parent: str, child: str) -> Mount:
-        transform = self.lookup(parent, child)
-        return IN_PLACE if transform is None else Mount.of(transform)
+        placement = self.lookup(parent, child)
+        return IN_PLACE if placement is None else Mount.of(placement)
 
     def pose(self, parent: str, child: str) -> Pose2D:
-        if (transform := self.lookup(parent, child)) is None:
+        if (placement := self.lookup(parent, child)) is None:
             return Pose2D()
-        return Pose2D(transform.translation.x, transform.translation.y, yaw_of(transform.rotation))
+        return Pose2D(placement.x, placement.y, heading_of(*placement[3:]))
 
-    def lookup(self, parent: str, child: str, since: int = 0) -> Transform | None:
+    def lookup(self, parent: str, child: str, since: int = 0) -> Placement | None:
         """Return the transform, unless it is from before `since`; None from a frame to itself."""
         frames = parent.removeprefix("/"), child.removeprefix("/")
         if not (chain := self._chain(*frames)):
             return None
-        if any(not joint.static and 0 < joint.stamp < since for joint in chain):
+        if since and any(not joint.static and 0 < joint.stamp < since for joint in chain):
             raise self._missing(*frames)
         if len(chain) == 1 and chain[0].parent == frames[0]:
-            return chain[0].message.transform
-        if frames not in self._found or self._found[frames][0] != chain:
-            self._found[frames] = chain, self._compose(chain, *frames)
+            return chain[0].placement
+        placements = [joint.placement for joint in chain]
+        if frames not in self._found or self._found[frames][0] != placements:
+            self._found[frames] = placements, self._compose(chain, *frames)
         return self._found[frames][1]
 
-    def _compose(self, chain: list[_Joint], parent: str, child: str) -> Transform:
+    def _compose(self, chain: list[_Joint], parent: str, child: str) -> Placement:
         for joint in chain:
-            self._buffer.set_transform_static(joint.message, "socnav")  # which holds at any time
+            self._buffer.set_transform_static(_message_of(joint), "socnav")  # holds at any time
         try:
-            return self._buffer.lookup_transform(parent, child, Time()).transform
+            transform = self._buffer.lookup_transform(parent, child, Time()).transform
         except TransformException:
             raise self._missing(parent, child) from None
+        shift, q = transform.translation, transform.rotation
+        return Placement(shift.x, shift.y, shift.z, q.x, q.y, q.z, q.w)
 
     def _chain(self, parent: str, child: str) -> list[_Joint]:
         """Return the links between two frames, in no particular order."""
         frames = parent.removeprefix("/"), child.removeprefix("/")
-        up, down = map(self._ancestry, frames)
-        if (up[-1].parent if up else frames[0]) != (down[-1].parent if down else frames[1]):
-            raise self._missing(*frames)
-        return [joint for joint in up + down if not (joint in up and joint in down)]
+        if frames not in self._chains:
+            up, down = map(self._ancestry, frames)
+            if (up[-1].parent if up else frames[0]) != (down[-1].parent if down else frames[1]):
+                raise self._missing(*frames)
+            self._chains[frames] = [each for each in up + down if (each in up) != (each in down)]
+        return self._chains[frames]
 
     def _ancestry(self, frame: str) -> list[_Joint]:
         joints: list[_Joint] = []
@@ -114,18 +121,35 @@ class Transforms:
         topics = f"{self._link.name('tf')} and {self._link.name('tf_static')}"
         return GraphError(f"{topics} have no transform from {parent!r} to {child!r}")
 
-    def _store(self, static: bool, message: TFMessage) -> None:
-        now = self._link.now()
-        for each in message.transforms:
-            child, stamp = each.child_frame_id.removeprefix("/"), nanoseconds_of(each.header.stamp)
-            last = self._joints.get(child)
-            repeated = not static and last is not None and last.stamp == stamp
-            if not repeated and _is_rigid(each.transform):
-                parent = each.header.frame_id.removeprefix("/")
-                self._joints[child] = _Joint(child, parent, stamp, now, static, each)
+    def _read(self, static: bool, data: bytes) -> None:
+        """As message objects, a crowd's frames would cost more than a step of the policy."""
+        now, message = self._link.now(), Reader(data, headed=False)
+        for _ in range(*message.numbers("I", 1)):
+            stamp, parent = message.header()
+            child, parent = message.text().removeprefix("/"), parent.removeprefix("/")
+            if _is_rigid(placement := Placement(*message.numbers("d", 7))):
+                self._store(_Joint(child, parent, stamp, now, static, placement))
+
+    def _store(self, joint: _Joint) -> None:
+        last = self._joints.get(joint.child)
+        if last is not None and last.stamp == joint.stamp and not joint.static:
+            return
+        if last is not None and last.parent == joint.parent:
+            vars(last).update(vars(joint))  # in place, since the chains hold it
+        else:
+            self._joints[joint.child] = joint
+            self._chains.clear()
+            self._found.clear()
 
 
-def _is_rigid(transform: Transform) -> bool:
-    shift, q = transform.translation, transform.rotation
-    length = math.hypot(q.x, q.y, q.z, q.w)
-    return math.isfinite(shift.x + shift.y + shift.z) and abs(length * length - 1) < _UNIT_TOLERANCE
+def _message_of(joint: _Joint) -> TransformStamped:
+    message = TransformStamped(child_frame_id=joint.child)
+    message.header.frame_id = joint.parent
+    shift, q = message.transform.translation, message.transform.rotation
+    shift.x, shift.y, shift.z, q.x, q.y, q.z, q.w = joint.placement
+    return message
+
+
+def _is_rigid(placement: Placement) -> bool:
+    length = math.hypot(*placement[3:])
+    return math.isfinite(sum(placement[:3])) and abs(length * length - 1) < _UNIT_TOLERANCE

@@ -41,6 +41,7 @@ class Wheels:
         }
         self._topic = link.name("cmd_vel")
         self._publisher: Any = None
+        self._message: Any = None
         self._unheard: deque[Velocity] = deque(maxlen=_ECHOES)
 
     def deafness(self) -> str | None:
@@ -58,9 +59,9 @@ class Wheels:
         """Publish a command. Its stamp must be on the robot's clock, or a base finds it too old."""
         if self._publisher is None:
             return
-        message = twist = twist_message(command)
-        if self._publisher.msg_type is TwistStamped:
-            message = TwistStamped(twist=twist)
+        message = self._message
+        fill_twist(getattr(message, "twist", message), command)
+        if isinstance(message, TwistStamped):
             message.header.frame_id = frame
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(nanoseconds, 10**9)
         self._unheard.append(command)
@@ -81,7 +82,7 @@ class Wheels:
         wanted = {each.topic_type for each in listeners(link, "cmd_vel")}
         for name, kind in self._kinds.items():
             if COMMAND_TYPES[name] in wanted:
-                self._publisher = link.advertise(kind, "cmd_vel", qos.STREAM)
+                self._publisher, self._message = link.advertise(kind, "cmd_vel", qos.STREAM), kind()
                 if self._on_rival is not None:
                     link.subscribe(kind, "cmd_vel", qos.ANY_STREAM, self._overhear)
                 return
@@ -104,6 +105,9 @@ def listeners(link: Mailbox, topic: str) -> list[Any]:
 
 
 def twist_message(velocity: "Velocity") -> Twist:
-    twist = Twist()
+    return fill_twist(Twist(), velocity)
+
+
+def fill_twist(twist: Twist, velocity: "Velocity") -> Twist:
     twist.linear.x, twist.linear.y, twist.angular.z = velocity
     return twist

@@ -22,6 +22,7 @@ from tf2_msgs.msg import TFMessage  # noqa: E402
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 CLEAR = [3.0] * 90  # beam 0 points ahead
+MASKED = [math.inf] * 10 + CLEAR[20:] + [math.inf] * 10
 nodes, chores = [], []
 
 
@@ -78,7 +79,7 @@ listeners = {}
 
 robot("sound")
 
-node = robot("renamed", scan="base_scan", base=(Twist, "drive", 10))
+node = robot("renamed", scan="base_scan", ranges=MASKED, base=(Twist, "drive", 10))
 node.create_publisher(Empty, "estop", 10)
 
 node = robot("unlatched", static=10, base=(Twist, "cmd_vel", LATCHED))

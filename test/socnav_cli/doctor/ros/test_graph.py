@@ -76,6 +76,7 @@ def test_the_remapping_that_it_suggests_cures_the_fault(visits):
         ("renamed", "error scan nobody publishes .* -r scan:=/renamed/base_scan$"),
         ("renamed", "error cmd_vel nobody subscribes .* -r cmd_vel:=/renamed/drive$"),
         ("renamed", "error estop /renamed/driver .* as std_msgs/msg/Empty.* std_msgs/msg/Bool"),
+        ("remapped", "warning lidar .* 80° in a row have no return.* covers"),
         ("unlatched", "error tf_static .* volatile publisher .* publish it .* transient_local"),
         ("unlatched", "error map SocNav cannot hear /unlatched/driver"),
         ("unlatched", "error TF .* no transform from 'chassis' to 'spinner'"),

@@ -18,6 +18,7 @@ class Reckoning(NamedTuple):
     """Of a nav_msgs/Odometry."""
 
     stamp: int
+    frame: str
     base: str
     pose: Pose2D
     velocity: Velocity
@@ -27,6 +28,7 @@ class Scan(NamedTuple):
     """Of a sensor_msgs/LaserScan, under the same names, so that it can stand in for one."""
 
     stamp: int
+    frame: str
     angle_min: float
     angle_increment: float
     range_min: float
@@ -51,13 +53,14 @@ def read_odometry(data: bytes) -> Reckoning:
     message.numbers("d", 36)  # the covariance
     forward, leftward, _, _, _, yaw_rate = message.numbers("d", 6)
     pose = Pose2D(x, y, math.remainder(heading_of(*rotation), math.tau))
-    return Reckoning(message.stamp, base, pose, (forward, leftward, yaw_rate))
+    return Reckoning(message.stamp, message.frame, base, pose, (forward, leftward, yaw_rate))
 
 
 def read_scan(data: bytes) -> Scan:
     message = Reader(data)
     angle_min, _, angle_increment, _, _, range_min, range_max = message.numbers("f", 7)
-    return Scan(message.stamp, angle_min, angle_increment, range_min, range_max, message.floats())
+    limits = angle_min, angle_increment, range_min, range_max
+    return Scan(message.stamp, message.frame, *limits, message.floats())
 
 
 def read_episode(data: bytes) -> Standing:

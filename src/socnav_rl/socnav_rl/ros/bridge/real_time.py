@@ -156,13 +156,13 @@ class RealTime:
 
     def _await_episode(self, reply: Reset.Response) -> int:
         """Wait for the messages of a simulator's new episode, and return its first stamp."""
-        latest, since = self._sensors.latest, nanoseconds_of(reply.stamp)
+        since = nanoseconds_of(reply.stamp)
         wanted = dict.fromkeys(("odom", "scan", "episode", "goal", "profile"), since)
         wanted["obstacles"] = nanoseconds_of(reply.obstacles_stamp)
 
         def complaint() -> str | None:
             for topic, stamp in wanted.items():
-                if topic not in latest or nanoseconds_of(latest[topic].header.stamp) < stamp:
+                if self._sensors.stamp_on(topic) < stamp:
                     return self._nothing_on(topic)
             return None
 

@@ -15,6 +15,7 @@ from std_msgs.msg import Bool
 from socnav_rl.ros.body import Body
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.governor import Governor
+from socnav_rl.ros.guard.repeats import Repeats
 from socnav_rl.ros.guard.reports import Reports
 from socnav_rl.ros.guard.sight import blindness
 from socnav_rl.ros.guard.warden import AT_EASE, STOP, Velocity, Verdict, Warden, Wish
@@ -51,9 +52,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
         guard = stack.enter_context(closing(Guard(station, settings)))
         drives = "a dry run, which sends nothing to" if settings.dry_run else "guarding"
         node.get_logger().info(f"Ready: {drives} {station.name('cmd_vel')}")
-        interruption.immediate = False
-        while not interruption.requested:
-            station.turn(guard.act)
+        station.serve(guard.act, interruption)
 
 
 class Guard:
@@ -66,7 +65,7 @@ class Guard:
         self._body, self._governor = Body(station, settings), Governor()
         self._warden, self._zeros = Warden(settings.timeout, settings.patience), Zeros()
         self._onboard, self._reports = Onboard(station, settings.timeout), Reports(station.node)
-        self._wheels = None
+        self._wheels, self._repeats = None, Repeats()
         if not settings.dry_run:
             self._wheels = Wheels(station, settings.command_type, self._on_rival)
         self._verdict = Verdict("", "")
@@ -93,7 +92,10 @@ class Guard:
             self._stop(heard=not deafness)
         elif self._asked or last.velocity is None or self._governor.overdue(self._robots_time):
             self._drive(verdict.velocity)
+            self._repeats.note(now, self._governor.period)
             commanded = True
+        elif self._settings.extra_delay and self._repeats.take(now):
+            self._send_command()
         self._asked = False
         self._report(now, commanded)
 
@@ -127,9 +129,8 @@ class Guard:
             if lack is not None:
                 return Verdict(state, lack)
         try:
-            laser = onboard.latest["scan"].header.frame_id
-            onboard.tf.require_fresh(onboard.base, laser, timeout)
-            onboard.tf.lookup(onboard.base, laser)
+            onboard.tf.require_fresh(onboard.base, onboard.laser, timeout)
+            onboard.tf.lookup(onboard.base, onboard.laser)
         except GraphError as error:
             return Verdict("transform", str(error))
         return None
@@ -142,11 +143,16 @@ class Guard:
     def _drive(self, wished: Velocity) -> None:
         onboard, profile, clock = self._onboard, self._body.profile, self._onboard.clock
         assert profile is not None
-        robots, age = onboard.robots(profile, onboard.odom_frame), (clock - onboard.present) / 1e9
-        self._governor.limit(clock / 1e9, wished, robots, profile.tick, onboard.sweep(), age)
-        if self._wheels is not None:
-            self._wheels.send(self._governor.command, onboard.base, clock)
+        # The limiter sets out from the odometry's instant, since the robot may have sped up since.
+        robots, age = onboard.robots(profile, onboard.odom_frame), (clock - onboard.stamp) / 1e9
+        sweep = onboard.sweep(onboard.stamp)
+        self._governor.limit(clock / 1e9, wished, robots, profile.tick, sweep, age)
+        self._send_command()
         self._zeros.note_driving()
+
+    def _send_command(self) -> None:
+        if self._wheels is not None:
+            self._wheels.send(self._governor.command, self._onboard.base, self._onboard.clock)
 
     def _stop(self, heard: bool) -> None:
         onboard = self._onboard

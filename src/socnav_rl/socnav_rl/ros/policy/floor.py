@@ -1,5 +1,6 @@
 """The planner's layout of `map`."""
 
+import ctypes
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -94,7 +95,10 @@ def _survey(message: OccupancyGrid, clearance: float, start: tuple[float, float]
     cells = np.where((cells > 0) & (cells < _LIKELY_FREE), np.int8(FREE), cells)
     grid = OccupancyMap(cells.reshape(info.height, info.width), info.resolution, origin)
     walls = outline_floor.__wrapped__(grid, clearance, start).walls  # its cache would keep the map
-    return Survey(walls, plan_around(walls, clearance))
+    survey = Survey(walls, plan_around(walls, clearance))
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)  # glibc would keep the working arrays' memory, many times the map's
+    return survey
 
 
 def _encloses(walls: Array, x: float, y: float) -> bool:

@@ -14,6 +14,7 @@ from socnav_rl.ros.onboard import Goal, Onboard
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.percepts import PerceptFeed
 from socnav_rl.ros.policy.floor import Floor
+from socnav_rl.ros.policy.forecast import Forecast
 from socnav_rl.ros.policy.people import People
 from socnav_rl.ros.policy.trail import Trail
 from socnav_rl.ros.station import Station
@@ -35,6 +36,7 @@ class Navigator:
         self.people, self.floor = People(station, self.onboard, settings.people), Floor(station)
         self.pilot = Pilot(card.settings, (1, 1), card.period, True, self.floor.survey.layouts)
         self._feed = PerceptFeed(self.pilot)
+        self._forecast = Forecast(self.onboard, card.period, settings.extra_delay)
         self.goal: Goal | None = None
         self._setting_out, self._leaps = False, 0
         self._plan: tuple[Trail, str] | None = None
@@ -80,7 +82,12 @@ class Navigator:
     ) -> NDArray[np.float32]:
         """Return the observation of a step. `sent` is what the guard last let through."""
         pilot, modes = self.pilot, np.array([RESTART if afresh else STEP], np.uint8)
-        self._feed.sense(robots, tick, self.onboard.sweep(), self.people.tracks(), modes)
+        self._forecast.note(sent, afresh)
+        if self._forecast.lead and self.people.source is None:
+            robots, sweep = self._forecast.of(robots, tick)
+        else:
+            sweep = self.onboard.sweep()
+        self._feed.sense(robots, tick, sweep, self.people.tracks(), modes)
         pilot.senses["sent"][0, 0, 0] = sent
         out = pilot.new_observations()
         pilot.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
@@ -89,8 +96,8 @@ class Navigator:
     def _misplacement(self) -> str | None:
         """Pin a new goal, and check the transforms that a step needs."""
         onboard, world, odom = self.onboard, self.world, self.onboard.odom_frame
-        laser, fixed = onboard.latest["scan"].header.frame_id, {world}
-        onboard.tf.require_fresh(onboard.base, laser, onboard.stale_after)
+        fixed = {world}
+        onboard.tf.require_fresh(onboard.base, onboard.laser, onboard.stale_after)
         if self.goal is not None:
             self.goal = onboard.pinned(self.goal, world)
             fixed.add(frame := self.goal.frame or odom)

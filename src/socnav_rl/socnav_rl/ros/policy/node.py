@@ -1,6 +1,7 @@
 """The policy's node. It commands nothing: the guard decides what becomes of its wishes."""
 
 import math
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -21,10 +22,10 @@ from socnav_rl.ros.policy.cadence import Cadence
 from socnav_rl.ros.policy.navigator import Navigator
 from socnav_rl.ros.policy.reports import Reports
 from socnav_rl.ros.station import Station
-from socnav_rl.ros.wheels import twist_message
+from socnav_rl.ros.wheels import fill_twist
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
 from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import nanoseconds_of, velocity_of
+from socnav_sim.ros.conversions import velocity_of
 from socnav_sim.ros.parameters import declare_parameters
 from socnav_sim.ros.process import Interruption, open_node
 from socnav_sim.scenario.documents import validate
@@ -48,9 +49,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
         station = stack.enter_context(closing(Station(node)))
         driver = stack.enter_context(closing(Driver(station, settings, runner)))
         node.get_logger().info(f"Ready: {runner.source}; goals go to {station.name('goal_pose')}")
-        interruption.immediate = False
-        while not interruption.requested:
-            station.turn(driver.act)
+        station.serve(driver.act, interruption)
 
 
 def load_for_robot(settings: Settings) -> Runner:
@@ -161,10 +160,9 @@ class Driver:
 
     def _step(self, profile: RobotProfile) -> bool:
         navigator, onboard = self._navigator, self._navigator.onboard
-        scanned_at = nanoseconds_of(onboard.latest["scan"].header.stamp)
         if self._afresh:
             self._cadence.restart()
-        if not self._cadence.take(onboard.clock / 1e9, scanned_at / 1e9):
+        if not self._cadence.take(onboard.clock / 1e9, onboard.stamp_on("scan") / 1e9):
             return False
         robots = navigator.locate(profile)
         if robots["arrived"].item():
@@ -176,6 +174,7 @@ class Driver:
         forward, leftward, turn = self._runner(observation, drive="holonomic").tolist()
         speed, self._afresh = profile.max_speed, False
         self._send((forward * speed, leftward * speed, turn * profile.max_yaw_rate), "")
+        os.sched_yield()  # the guard may be waiting for this very core
         self._reports.observed(observation, navigator.pilot.layout, robots, navigator.world)
         return True
 
@@ -188,7 +187,8 @@ class Driver:
 
     def _send(self, velocity: Velocity, lack: str) -> None:
         wish = self._wish
-        wish.velocity, wish.lack = twist_message(velocity), lack
+        wish.lack = lack
+        fill_twist(wish.velocity, velocity)
         self._wishes.publish(wish)
         self._told, self._told_at = (wish.permit, wish.goal, wish.state, lack), self._station.now()
 

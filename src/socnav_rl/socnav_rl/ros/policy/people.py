@@ -11,8 +11,7 @@ from socnav_rl.ros.percepts import IN_PLACE, Mount, tracks_of
 from socnav_rl.tracking import PeopleTracker
 from socnav_sim.engine.state import TRACK, Array
 from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import nanoseconds_of
-from socnav_sim.ros.wire import blank_people, deserialise_people
+from socnav_sim.ros.wire import Reader, blank_people, deserialise_people
 
 _SOURCES = ("tracks", "detections")  # the better first
 _USUAL_RADIUS = 0.25  # for a tracker that gives none
@@ -33,7 +32,7 @@ class People:
         if source in ("auto", "tracks"):
             link.subscribe(Humans, "tracks", qos.ANY_STREAM, self._on_tracks, raw=True)
         if source in ("auto", "detections"):
-            link.subscribe(PoseArray, "detections", qos.ANY_STREAM, self._on_detections)
+            link.subscribe(PoseArray, "detections", qos.ANY_STREAM, self._on_detections, raw=True)
 
     @property
     def source(self) -> str | None:
@@ -71,13 +70,15 @@ class People:
         if (mount := self._accept("tracks", people.frame, people.stamp)) is not None:
             self._tracked = people.rows, mount
 
-    def _on_detections(self, message: PoseArray) -> None:
-        frame, stamp = message.header.frame_id, nanoseconds_of(message.header.stamp)
-        if self._onboard.fresh("tracks") or not (mount := self._accept("detections", frame, stamp)):
+    def _on_detections(self, data: bytes) -> None:
+        if self._onboard.fresh("tracks"):
             return
-        places = [(pose.position.x, pose.position.y) for pose in message.poses]
+        message = Reader(data)
+        if not (mount := self._accept("detections", message.frame, message.stamp)):
+            return
+        poses = np.reshape(message.numbers("d", 7 * message.numbers("I", 1)[0]), (-1, 7))
         with np.errstate(invalid="ignore", over="ignore"):
-            points = np.column_stack(mount.locate(*np.reshape(places, (-1, 2)).T))
+            points = np.column_stack(mount.locate(poses[:, 0], poses[:, 1]))
         robot = self._onboard.reckoned(self._onboard.stamp)
         self._tracker.update(self._made["detections"] / 1e9, points, near=robot[:2])
 

@@ -1,0 +1,70 @@
+"""The robot and its scan as they will be when a slow link has delivered the next command."""
+
+import cmath
+from collections import deque
+
+import numpy as np
+
+from socnav_rl.ros.guard.warden import STOP, Velocity
+from socnav_rl.ros.onboard import Onboard
+from socnav_rl.ros.percepts import Mount, Sweep
+from socnav_rl.ros.policy.movers import Movers
+from socnav_sim.engine.state import Array
+from socnav_sim.ros.frames import Pose2D
+
+_MOST_IN_FLIGHT = 100  # commands; more than the longest delay holds at the shortest period
+
+
+class Forecast:
+    """Takes the link's delay out of what a policy sees, as a Smith predictor does.
+
+    It is for a policy with the scan alone. One that is given people's velocities does better when
+    it is told of the delay, and allows for it as it did in training.
+    """
+
+    def __init__(self, onboard: Onboard, period: float, lead: float) -> None:
+        self._onboard, self._period, self.lead = onboard, period, lead
+        self._movers = Movers()
+        self._sent: deque[Velocity] = deque(maxlen=_MOST_IN_FLIGHT)  # the latest first
+
+    def note(self, sent: Velocity, afresh: bool) -> None:
+        """Note the command of the last step."""
+        if afresh:
+            self._sent.clear()
+        self._sent.appendleft(sent)
+
+    def of(self, robots: Array, tick: float) -> tuple[Array, Sweep]:
+        """Return a batch of one ROBOT record, and the scan, `lead` seconds from now."""
+        robots = robots.copy()
+        robot, ticks = robots[0, 0], round(self.lead / tick)
+        motion, velocity = self._coast(int(robot["delay_ticks"]), ticks, tick)
+        for names in (["x", "y", "yaw"], ["odom_x", "odom_y", "odom_yaw"]):
+            for name, value in zip(names, Pose2D(*robot[names].item()) @ motion, strict=True):
+                robot[name] = value
+        robot["forward"], robot["leftward"], robot["yaw_rate"] = velocity
+        robot["delay_ticks"] -= ticks
+        return robots, self._sweep(motion)
+
+    def _coast(self, delay: int, ticks: int, tick: float) -> tuple[Pose2D, Velocity]:
+        """Follow the commands that are on their way. The guard has bounded their acceleration."""
+        motion, velocity = Pose2D(), self._onboard.velocity
+        for left in range(delay, delay - ticks, -1):
+            age = int((left - 0.5) * tick / self._period)
+            velocity = self._sent[age] if age < len(self._sent) else STOP
+            motion @= Pose2D(*(tick * part for part in velocity))
+        return motion, velocity
+
+    def _sweep(self, motion: Pose2D) -> Sweep:
+        onboard = self._onboard
+        sweep, pose = onboard.sweep(), onboard.reckoned(onboard.present)
+        lidar = Pose2D(sweep.mount.x, sweep.mount.y)
+        directions, ranges = self._movers.advance(
+            onboard.scanned / 1e9,
+            complex(*(pose @ lidar)[:2]),
+            (sweep.beams.cos + 1j * sweep.beams.sin) * cmath.exp(1j * pose.yaw),
+            sweep.ranges,
+            self.lead + (onboard.present - onboard.scanned) / 1e9,
+        )
+        directions = (directions * cmath.exp(-1j * (pose.yaw + motion.yaw))).astype(np.complex64)
+        beams = sweep.beams._replace(cos=directions.real, sin=directions.imag)
+        return Sweep(ranges, beams, Mount(*(motion.inverse() @ lidar)[:2]), sweep.min_range)

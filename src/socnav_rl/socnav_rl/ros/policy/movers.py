@@ -1,0 +1,93 @@
+"""What moves in a scan, and where it is going. Points are x + iy."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
+from socnav_rl.tracking import PeopleTracker
+
+Points = NDArray[np.complex128]
+
+_REACH = 5.0  # metres, beyond which nobody matters and few beams meet them
+_APART = 0.2  # metres between neighbouring returns, which parts one thing from the next
+_WIDEST = 0.9  # two people, shoulder to shoulder
+_FEWEST_RETURNS = 3
+_SAME_THING = 0.3  # metres between a thing and its track
+_LAG = 0.15  # seconds more to look ahead, since a tracked velocity trails the true one
+_WALKING = 0.25, 2.5  # metres a second; outside these, an outline has merely changed
+
+
+class Movers:
+    """Follows from scan to scan whatever is no wider than people, and stands clear of the rest."""
+
+    def __init__(self) -> None:
+        self._tracker = PeopleTracker()
+
+    def advance(
+        self, seconds: float, lidar: complex, directions: Points, ranges: NDArray[np.float32],
+        lead: float,
+    ) -> tuple[Points, NDArray[np.float32]]:  # fmt: skip
+        """Return the directions and ranges that a scan made at `seconds` would have `lead` later.
+
+        The lidar's place and directions are in a fixed frame. A mover's own beams get what lies
+        beside it, and further beams are added for where it will be.
+        """
+        (near,) = np.nonzero((ranges > 0) & (ranges < _REACH))
+        points = lidar + ranges[near] * directions[near]
+        things = [each for each in _clusters(points) if _stands_clear(ranges, near[each])]
+        centres = np.array([points[each].mean() for each in things], complex)
+        velocities = self._velocities(seconds, lidar, centres)
+
+        later, moved = ranges.copy(), [points[:0]]
+        for thing, velocity in zip(things, velocities, strict=True):
+            if _WALKING[0] < abs(velocity) < _WALKING[1]:
+                _vacate(later, ranges, near[thing])
+                moved.append(points[thing] + (lead + _LAG) * velocity - lidar)
+        offsets = np.concatenate(moved)
+        if len(ranges) + len(offsets) > MOST_BEAMS:
+            return directions, ranges
+        return (
+            np.concatenate([directions, np.exp(1j * np.angle(offsets))]),
+            np.concatenate([later, abs(offsets)], dtype=np.float32),
+        )
+
+    def _velocities(self, seconds: float, lidar: complex, centres: Points) -> Points:
+        positions = np.column_stack([centres.real, centres.imag])
+        self._tracker.update(seconds, positions, near=(lidar.real, lidar.imag))
+        if not len(tracks := self._tracker.tracks()):
+            return np.zeros_like(centres)
+        gaps = abs(centres[:, None] - (tracks["x"] + 1j * tracks["y"]))
+        velocities = (tracks["vx"] + 1j * tracks["vy"])[gaps.argmin(axis=1)]
+        return np.where(gaps.min(axis=1) < _SAME_THING, velocities, 0j)
+
+
+def _clusters(points: Points) -> list[NDArray[np.intp]]:
+    """Return the indices of each narrow run of points. The last may go on into the first."""
+    (firsts,) = np.nonzero(abs(points - np.roll(points, 1)) > _APART)
+    ends = np.append(firsts[1:], firsts[:1] + len(points))
+    narrow = abs(points[(ends - 1) % max(len(points), 1)] - points[firsts]) < _WIDEST
+    chosen = narrow & (ends - firsts >= _FEWEST_RETURNS)
+    runs = zip(firsts[chosen], ends[chosen], strict=True)
+    return [np.arange(first, end) % len(points) for first, end in runs]
+
+
+def _beside(ranges: NDArray[np.float32], beams: NDArray[np.intp]) -> tuple[float, float]:
+    """Return the ranges just before and after a run of beams."""
+    return float(ranges[beams[0] - 1]), float(ranges[(beams[-1] + 1) % len(ranges)])
+
+
+def _stands_clear(ranges: NDArray[np.float32], beams: NDArray[np.intp]) -> bool:
+    """A glimpse of a wall between two nearer things would move with their shadows."""
+    before, after = _beside(ranges, beams)
+    return not (before < ranges[beams[0]] and after < ranges[beams[-1]])
+
+
+def _vacate(
+    later: NDArray[np.float32], ranges: NDArray[np.float32], beams: NDArray[np.intp]
+) -> None:
+    halves = beams[: len(beams) // 2], beams[len(beams) // 2 :]
+    for half, behind in zip(halves, _beside(ranges, beams), strict=True):
+        if not math.isnan(behind):
+            later[half] = np.maximum(ranges[half], behind)
