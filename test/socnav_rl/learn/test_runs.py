@@ -114,7 +114,7 @@ def flip_a_weight(path):
         (lambda path: path.write_bytes(path.read_bytes()[:500]), "damaged"),
         (lambda path: torch.save({"version": 1, "state": Trap()}, path), "damaged"),
         (lambda path: torch.save(torch.zeros(2), path), "not a checkpoint"),
-        (lambda path: torch.save({"version": 2}, path), "reads 1, got 2"),
+        (lambda path: torch.save({"version": 2}, path), "reads version 1, got 2"),
     ],
 )
 def test_a_bad_checkpoint_is_refused_and_runs_no_code(spoil, cause):

@@ -2,16 +2,15 @@
 
 from typing import Annotated, Any
 
-from socnav_sim.scenario.fields import Model, count, number
+from socnav_sim.scenario.fields import Document, count, number
 
 Width = Annotated[int, count(1, 4096)]
 Rate = Annotated[float, number("a rate", 1e-9, 1)]
 
 
-class Plan(Model):
+class Plan(Document):
     """How long a run is, and how often it is evaluated."""
 
-    version: Annotated[int, count(1, 1)] = 1
     seed: Annotated[int, count(0, 2**32 - 1)] = 0
     steps: Annotated[int, count(1, 10**12)] = 4_000_000
     evaluations: Annotated[int, count(1, 10_000)] = 10

@@ -2,20 +2,36 @@
 
 from typing import Any
 
+from socnav_rl.learn.plan import Plan
+from socnav_rl.learn.ppo.recipe import Recipe
+from socnav_rl.learn.ranks import ALONE, Ranks
 from socnav_rl.learn.runs import Run
 from socnav_rl.learn.trainer import Trainer
 from socnav_sim.scenario.documents import validate
 
 
-def trainer_of(run: Run, **options: Any) -> Trainer:
-    """Return a run's trainer as of its last checkpoint. `options` go to its constructor."""
-    source = str(run.recipe_path)
+def recipe_of(run: Run) -> Plan:
+    """Return a run's recipe, checked."""
     if run.recipe.get("trainer") == "dqn":
         from socnav_rl.learn.dqn.recipe import Recipe as DQNRecipe
-        from socnav_rl.learn.dqn.training import DQNTrainer
 
-        return DQNTrainer(validate(DQNRecipe, run.recipe, source), run.load(), **options)
-    from socnav_rl.learn.ppo.recipe import Recipe
-    from socnav_rl.learn.ppo.training import PPOTrainer
+        return validate(DQNRecipe, run.recipe, str(run.recipe_path))
+    return validate(Recipe, run.recipe, str(run.recipe_path))
 
-    return PPOTrainer(validate(Recipe, run.recipe, source), run.load(), **options)
+
+def trainer_for(
+    recipe: Any, saved: dict[str, Any] | None, ranks: Ranks = ALONE, **options: Any
+) -> Trainer:
+    """Return a recipe's trainer, new or as of a checkpoint. `options` go to its constructor."""
+    if isinstance(recipe, Recipe):
+        from socnav_rl.learn.ppo.training import PPOTrainer
+
+        return PPOTrainer(recipe, saved, ranks=ranks, **options)
+    from socnav_rl.learn.dqn.training import DQNTrainer
+
+    return DQNTrainer(recipe, saved, **options)
+
+
+def trainer_of(run: Run, **options: Any) -> Trainer:
+    """Return a run's trainer as of its last checkpoint."""
+    return trainer_for(recipe_of(run), run.load(), **options)

@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 from socnav_rl.atomic import write_atomically
 from socnav_sim.errors import SocNavError
 from socnav_sim.scenario.documents import read_yaml
+from socnav_sim.scenario.fields import check_version
 
 FORMAT_VERSION = 1
 FOLDER = Path("runs")
@@ -60,7 +61,7 @@ class Run:
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on a name that is too long)
             raise RunError(f"{folder}: is not a run's folder: it has no {_RECIPE}")
         recipe = read_yaml(path)
-        _check_version(path, recipe.pop("version", None))
+        check_version(recipe.pop("version", None), FORMAT_VERSION, path, RunError)
         return cls(folder, recipe)
 
     @classmethod
@@ -110,7 +111,7 @@ class Run:
         path = self.folder / _CHECKPOINT
         try:
             saved = _unpickle(path.read_bytes())
-            _check_version(path, saved["version"])
+            check_version(saved["version"], FORMAT_VERSION, path, RunError)
             return saved["state"]
         except FileNotFoundError:
             return None
@@ -139,11 +140,6 @@ def _unpickle(content: bytes) -> dict[str, Any]:
         raise zipfile.BadZipFile
     saved = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
     return saved if isinstance(saved, dict) else {}
-
-
-def _check_version(path: Path, version: Any) -> None:
-    if version != FORMAT_VERSION:
-        raise RunError(f"{path}: version: this SocNav reads {FORMAT_VERSION}, got {version!r}")
 
 
 def _lock(folder: Path) -> Any:

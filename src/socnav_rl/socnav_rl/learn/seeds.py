@@ -6,7 +6,7 @@ VALIDATION = 2**32  # the first seed of periodic evaluation
 _TRAINING = 2**40
 
 
-def training_seed(seed: int, step: int) -> int:
-    """Return a seed for the worlds of a run that starts or resumes at `step`."""
-    drawn = np.random.default_rng([seed, step]).integers(2**61)
+def training_seed(seed: int, step: int, rank: int = 0) -> int:
+    """Return a seed for a rank's worlds in a run that starts or resumes at `step`."""
+    drawn = np.random.default_rng([seed, step]).integers(2**61, size=rank + 1)[rank]
     return _TRAINING + int(drawn)

@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from socnav_rl.learn.comet import Comet
 from socnav_rl.learn.export import write_policy
 from socnav_rl.learn.logbook import Logbook
 from socnav_rl.learn.plan import Plan
+from socnav_rl.learn.ranks import ALONE, Ranks
 from socnav_rl.learn.runs import Run, RunError
 from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.learn.stopping import stop_requests
@@ -41,6 +43,7 @@ class Trainer(ABC):
     arena: Arena  # where it is evaluated
     card: Card
     step: int
+    ranks: Ranks = ALONE
 
     @abstractmethod
     def learn(self) -> dict[str, float]:
@@ -67,13 +70,22 @@ class Trainer(ABC):
                 if due := self._evaluations_due() > done:
                     figures |= _under("eval", self.evaluate())
                 logbook.record(self.step, figures)
-                stopping = stop.is_set()
+                stopping = self._any_rank(stop)
                 if due or stopping or time.monotonic() > saved_at + _CHECKPOINT_PERIOD:
                     run.save(self.checkpoint())
                     saved_at = time.monotonic()
         if finished := self.step >= total:
             self.export(run.policy_path)
         return finished
+
+    def assist(self) -> bool:
+        """Learn beside the rank that runs `train`, and return what it does."""
+        with stop_requests() as stop:
+            while self.step < self.recipe.steps:
+                self.learn()
+                if self._any_rank(stop):
+                    break
+        return self.step >= self.recipe.steps
 
     @torch.no_grad()
     def evaluate(self) -> dict[str, float]:
@@ -104,15 +116,18 @@ class Trainer(ABC):
             for name in self.card.inputs
         ]
 
+    def _any_rank(self, asked: Event) -> bool:
+        return any(self.ranks.totals(asked.is_set()))
+
     def _evaluations_due(self) -> int:
         return self.step * self.recipe.evaluations // self.recipe.steps
 
 
 class Tally:
-    """Averages training's own episodes."""
+    """Averages training's own episodes, over all ranks."""
 
-    def __init__(self, rows: int) -> None:
-        self._running = np.zeros(rows)
+    def __init__(self, rows: int, ranks: Ranks = ALONE) -> None:
+        self._running, self._ranks = np.zeros(rows), ranks
         self._returns: list[float] = []
         self._successes = 0
 
@@ -125,11 +140,12 @@ class Tally:
 
     def means(self) -> dict[str, float]:
         """Return the figures since the last ones, once enough episodes have ended."""
-        if (count := len(self._returns)) < _EPISODES_A_RECORD:
+        own = len(self._returns), self._successes, sum(self._returns)
+        count, successes, returns = self._ranks.totals(*own)
+        if count < _EPISODES_A_RECORD:
             return {}
-        means = {"success_rate": self._successes / count, "return": sum(self._returns) / count}
         self._returns, self._successes = [], 0
-        return means
+        return {"success_rate": successes / count, "return": returns / count}
 
 
 def _under(heading: str, figures: dict[str, float]) -> dict[str, float]:

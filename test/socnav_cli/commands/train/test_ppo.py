@@ -38,8 +38,8 @@ class Exact(Base):
 
 @pytest.fixture(autouse=True)
 def tiny(command, monkeypatch):
-    # Torch's threads wait for each other, which on a busy machine takes minutes.
-    monkeypatch.setattr("socnav_rl.learn.ppo.training.available_cores", lambda: 1)
+    # Here torch was loaded before `learn` could tell its threads not to spin.
+    monkeypatch.setattr("socnav_rl.learn.ranks.available_cores", lambda: 1)
     Path("tiny.yaml").write_text(TINY)
     Path("hall.yaml").write_text("world: {shape: square, width: 6}\ntask: {time_limit: 2}")
 

@@ -1,11 +1,13 @@
 """`socnav train dqn`, with the flags of SocNavGym's `stable_dqn.py`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from socnav_cli.commands.nodes import given
+from socnav_cli.commands.train.conduct import Place, conduct
 from socnav_cli.commands.train.flags import (
     CometKey,
     CometProject,
@@ -14,10 +16,6 @@ from socnav_cli.commands.train.flags import (
     Seed,
     Steps,
     Threads,
-    comet_of,
-    conclude,
-    require_extra,
-    resumed,
 )
 from socnav_sim.errors import UsageError
 
@@ -60,21 +58,10 @@ def dqn(
     api_key: CometKey = None,
 ) -> None:
     """Train SocNavGym's dueling DQN on one of its configs; exp1_no_sngnn by default."""
-    require_extra()
-    from socnav_rl.learn.dqn.training import DQNTrainer
-    from socnav_rl.learn.resuming import trainer_of
-    from socnav_rl.learn.runs import Run
-
-    log = comet_of(comet, api_key, name)
-    if resume:
-        with resumed(context, resume, "gpu", "name") as run:
-            finished = trainer_of(run, threads=threads, gpu=gpu).train(run, log)
-    else:
-        chosen = _recipe(scenario, recipe, transformer=_truth(transformer), steps=steps, seed=seed)
-        trainer = DQNTrainer(chosen, None, threads, gpu)
-        with Run.create(out, name or f"dqn_{Path(chosen.config).stem}", chosen.plain) as run:
-            finished = trainer.train(run, log)
-    conclude(context, run, finished)
+    choose = partial(
+        _recipe, scenario, recipe, transformer=_truth(transformer), steps=steps, seed=seed
+    )
+    conduct(context, choose, Place(out, resume, comet, api_key, name), threads=threads, gpu=gpu)
 
 
 def _truth(word: str | None) -> bool | None:

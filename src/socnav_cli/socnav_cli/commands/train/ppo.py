@@ -1,11 +1,13 @@
 """`socnav train ppo` and `socnav train mappo`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from socnav_cli.commands.nodes import given
+from socnav_cli.commands.train.conduct import Place, conduct
 from socnav_cli.commands.train.flags import (
     CometKey,
     CometProject,
@@ -14,10 +16,6 @@ from socnav_cli.commands.train.flags import (
     Seed,
     Steps,
     Threads,
-    comet_of,
-    conclude,
-    require_extra,
-    resumed,
 )
 
 if TYPE_CHECKING:
@@ -57,36 +55,23 @@ def ppo(
     comet: CometProject = None,
     api_key: CometKey = None,
 ) -> None:
-    require_extra()
-    from socnav_rl.learn.ppo.training import PPOTrainer
-    from socnav_rl.learn.resuming import trainer_of
-    from socnav_rl.learn.runs import Run
-
-    log = comet_of(comet, api_key)
-    if resume:
-        with resumed(context, resume) as run:
-            finished = trainer_of(run, threads=threads).train(run, log)
-    else:
-        place = given(scenario=scenario, map=floor, humans=humans, robot=robot, robots=robots)
-        changes = {"task": task, "network": network, "steps": steps, "seed": seed}
-        chosen = _recipe(str(context.info_name), recipe, place, changes)
-        trainer = PPOTrainer(chosen, threads=threads)
-        with Run.create(out, chosen.name, chosen.plain) as run:
-            finished = trainer.train(run, log)
-    conclude(context, run, finished)
+    where = given(scenario=scenario, map=floor, humans=humans, robot=robot, robots=robots)
+    changes = given(task=task, network=network, steps=steps, seed=seed)
+    choose = partial(_recipe, str(context.info_name), recipe, where, changes)
+    conduct(context, choose, Place(out, resume, comet, api_key), threads=threads)
 
 
-def _recipe(trainer: str, name: str | None, place: dict[str, Any], changes: Any) -> "Recipe":
+def _recipe(trainer: str, name: str | None, where: dict[str, Any], changes: Any) -> "Recipe":
     """Return the named recipe, or the default one, with what the flags change."""
     from socnav_rl.learn.ppo.recipe import Lesson, anchored, read_recipe, recipe_for, revised
     from socnav_sim.scenario.documents import validate
 
     if name is not None:
         recipe = read_recipe(name)
-        if place:
-            recipe = revised(recipe, lessons=[recipe.lessons[0].model_dump() | place])
+        if where:
+            recipe = revised(recipe, lessons=[recipe.lessons[0].model_dump() | where])
     else:
-        usual = "peekaboo" if trainer == "mappo" and "robots" not in place else "office"
-        lesson = validate(Lesson, {"scenario": usual} | place, "")
-        recipe = recipe_for(lesson.anchored(Path()), changes["task"])
+        usual = "peekaboo" if trainer == "mappo" and "robots" not in where else "office"
+        lesson = validate(Lesson, {"scenario": usual} | where, "")
+        recipe = recipe_for(lesson.anchored(Path()), changes.get("task"))
     return anchored(revised(recipe, trainer=trainer, **changes), Path())

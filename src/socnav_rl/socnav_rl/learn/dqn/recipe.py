@@ -10,7 +10,7 @@ from socnav_rl.learn.plan import Plan, Rate, Width
 from socnav_rl.tasks.socnavgym.batch import load_config
 from socnav_sim import Scenario
 from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import count, number
+from socnav_sim.scenario.fields import choice, count, number
 from socnav_sim.scenario.loading import from_socnavgym
 from socnav_sim.scenario.quantities import Share
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
@@ -23,7 +23,7 @@ _FOR_COSTLY_REWARDS = {"steps": 400_000, "worlds": 64}
 class Recipe(Plan):
     """A step is one action in one world. After each step of all worlds comes one update."""
 
-    trainer: Literal["dqn"]
+    trainer: Annotated[Literal["dqn"], choice]
     worlds: Annotated[int, count(1, 4096)] = 256
 
     transformer: bool = False
@@ -44,6 +44,11 @@ class Recipe(Plan):
 
     config: str  # a shipped one's name, or a file
     definition: dict[str, Any]  # its content, so that editing the file changes no run
+
+    @property
+    def name(self) -> str:
+        """What a run's folder is called."""
+        return f"dqn_{Path(self.config).stem}"
 
     def scenario(self, **env: Any) -> Scenario:
         """Return the config's scenario, with any changes to its `env` section."""

@@ -8,8 +8,10 @@ from torch import Tensor
 
 from socnav_rl.learn.ppo.agent import Agent, Inputs
 from socnav_rl.learn.ppo.recipe import Recipe
+from socnav_rl.learn.ranks import ALONE, Ranks
 from socnav_rl.learn.tasks.base import Batch, Feedback, Sight
 from socnav_sim.engine.state import Array
+from socnav_sim.errors import UsageError
 
 _VALUE_WEIGHT = 0.5
 _LONGEST_GRADIENT = 1.0
@@ -36,10 +38,20 @@ def advantages(values: Array, feedback: Feedback, discount: float, trace_decay: 
 
 
 class PPO:
-    """Call `collect` and `improve` in turn."""
+    """Call `collect` and `improve` in turn. Each rank brings its share of every minibatch."""
 
-    def __init__(self, recipe: Recipe, batch: Batch, agent: Agent, sight: Sight) -> None:
+    def __init__(
+        self, recipe: Recipe, batch: Batch, agent: Agent, sight: Sight, ranks: Ranks = ALONE
+    ) -> None:
         self.recipe, self.batch, self.agent, self.sight = recipe, batch, agent, sight
+        own = batch.rows * recipe.rollout
+        self.samples = int(*ranks.totals(own))  # in the rollouts of all ranks
+        self._ranks, self._share = ranks, own / self.samples
+        self._minibatches = max(self.samples // recipe.minibatch, 1)
+        if own < self._minibatches:
+            raise UsageError(f"minibatch: {recipe.minibatch} is too few for {ranks.count} ranks")
+        self._weights = [each for each in agent.state_dict().values() if each.is_floating_point()]
+        ranks.copy(self._weights)
         # Muon, which orthogonalises each update, learns from fewer steps than Adam does.
         matrices, rest = agent.matrices_and_rest()
         self._optimisers: list[torch.optim.Optimizer] = [
@@ -79,11 +91,13 @@ class PPO:
         figures = []
         for _ in range(self.recipe.epochs):
             order = torch.randperm(len(rollout.choices))
-            for rows in order.tensor_split(max(len(order) // self.recipe.minibatch, 1)):
+            for rows in order.tensor_split(self._minibatches):
                 own, entities, states, masks, *rest = (c.index_select(0, rows) for c in columns)
                 figures.append(self._descend(Inputs(own, entities, states, masks), *rest))
+        self._ranks.copy(self._weights)  # unlike processors round the same update differently
+        self._ranks.average([means := torch.stack(figures).mean(0)], self._share)
         names = "value_loss", "entropy", "kl_divergence", "gradient_norm"
-        return dict(zip(names, torch.stack(figures).mean(0).tolist(), strict=True))
+        return dict(zip(names, means.tolist(), strict=True))
 
     def _targets(self, rollout: Rollout, progress: float) -> tuple[Tensor, Tensor]:
         """Return the normalised advantages, and the returns in the critic's units."""
@@ -94,8 +108,10 @@ class PPO:
         estimates = advantages(rollout.values, feedback, recipe.discount, recipe.trace_decay)
         gains, acted = (torch.from_numpy(each).flatten() for each in (estimates, feedback.acted))
         returns = gains + torch.from_numpy(rollout.values[:-1]).flatten()
-        scale.lerp_(torch.stack([returns.mean(), returns.std() + 1e-3]), _SCALE_RATE)
-        deviation, mean = torch.std_mean(gains[acted], correction=0)
+        mean, deviation = self._ranks.pooled(returns.mean(), returns.std(), len(returns))
+        scale.lerp_(torch.stack([mean, deviation + 1e-3]), _SCALE_RATE)
+        deviation, mean = torch.std_mean(counted := gains[acted], correction=0)
+        mean, deviation = self._ranks.pooled(mean, deviation, len(counted))
         return acted * (gains - mean) / (deviation + 1e-8), (returns - scale[0]) / scale[1]
 
     def _descend(
@@ -113,6 +129,8 @@ class PPO:
             loss = loss + recipe.restraint * outputs.square().sum(1).mean()
         agent.zero_grad()
         loss.backward()
+        gradients = [each.grad for each in agent.parameters() if each.grad is not None]
+        self._ranks.average(gradients, self._share)
         norm = torch.nn.utils.clip_grad_norm_(agent.parameters(), _LONGEST_GRADIENT, foreach=True)
         for optimiser in self._optimisers:
             optimiser.step()

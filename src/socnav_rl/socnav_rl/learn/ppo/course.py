@@ -10,6 +10,7 @@ from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.evaluate.peekaboo import PeekabooArena
 from socnav_rl.evaluate.socnavgym import SocNavGymArena
 from socnav_rl.learn.ppo.recipe import Recipe
+from socnav_rl.learn.ranks import ALONE, Ranks
 from socnav_rl.learn.tasks.base import Batch, Features, Mixture
 from socnav_rl.learn.tasks.navigation import NavigationBatch, NavigationFeatures
 from socnav_rl.learn.tasks.peekaboo import PeekabooBatch, PeekabooFeatures
@@ -34,10 +35,9 @@ class Course(NamedTuple):
     card: Card
 
 
-def prepare(recipe: Recipe, threads: int | None = None) -> Course:
-    """Build a recipe's worlds, or raise an error that says what is wrong with it."""
-    total = sum(lesson.share for lesson in recipe.lessons)
-    counts = [max(round(recipe.worlds * each.share / total), 1) for each in recipe.lessons]
+def prepare(recipe: Recipe, threads: int | None = None, ranks: Ranks = ALONE) -> Course:
+    """Build this rank's part of a recipe's worlds, or raise an error that says what is wrong."""
+    counts = _counts(recipe, ranks)
     _require_alike("task", [each.scenario == PEEKABOO for each in recipe.lessons])
     if recipe.lessons[0].scenario == PEEKABOO:
         return _peekaboo(recipe, counts, threads)
@@ -51,6 +51,18 @@ def prepare(recipe: Recipe, threads: int | None = None) -> Course:
     return (_navigation if tasks[0] == NAVIGATION else _socnavgym)(
         recipe, scenarios, counts, threads
     )
+
+
+def _counts(recipe: Recipe, ranks: Ranks) -> list[int]:
+    """Return this rank's worlds of each lesson. All need one, since each shapes the critic."""
+    total = sum(lesson.share for lesson in recipe.lessons)
+    counts = [max(round(recipe.worlds * each.share / total), 1) for each in recipe.lessons]
+    if (least := min(counts)) < ranks.count:
+        raise UsageError(
+            f"lessons[{counts.index(least)}]: {ranks.count} ranks need a world each, "
+            f"and it has {least}; raise `worlds` or its `share`, or start fewer ranks"
+        )
+    return [ranks.part(count) for count in counts]
 
 
 def _navigation(

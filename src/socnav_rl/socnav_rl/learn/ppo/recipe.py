@@ -12,7 +12,7 @@ from socnav_rl.learn.plan import Plan, Rate, Width
 from socnav_sim import Scenario, load_scenario
 from socnav_sim.peekaboo import shipped_maps
 from socnav_sim.scenario.documents import read_yaml, validate
-from socnav_sim.scenario.fields import Model, choice, count, number, show, user_function
+from socnav_sim.scenario.fields import Model, choice, count, number, respelt, show, user_function
 from socnav_sim.scenario.loading import found_from, locate, shipped_scenarios
 from socnav_sim.scenario.quantities import MAX_ROBOTS, Share
 from socnav_sim.scenario.sections.task import Price
@@ -64,7 +64,7 @@ class Recipe(Plan):
     trainer: Annotated[Literal["ppo", "mappo"], choice] = "ppo"
     task: Literal["SocNav-v0", "SocNavGym-v1"] | None = None
     lessons: Annotated[list[Lesson], Field(min_length=1, max_length=64)] = [Lesson()]
-    reward: dict[Annotated[str, choice], Price] = {}
+    reward: Annotated[dict[str, Price], BeforeValidator(respelt)] = {}
     warm_up: Share = 0.0
 
     network: Annotated[str, user_function()] | None = None
@@ -132,9 +132,8 @@ def _own_terms(scenario: Scenario) -> set[str]:
 
 
 def revised(recipe: Recipe, **changes: Any) -> Recipe:
-    """Return a recipe with the fields that are not None replaced, and checked."""
-    given = {key: value for key, value in changes.items() if value is not None}
-    return validate(Recipe, recipe.model_dump() | given, "")
+    """Return a recipe with those fields replaced, and checked."""
+    return validate(Recipe, recipe.model_dump() | changes, "")
 
 
 def anchored(recipe: Recipe, folder: Path) -> Recipe:

@@ -10,11 +10,11 @@ from socnav_rl.learn.ppo.agent import Actor, Agent
 from socnav_rl.learn.ppo.algorithm import PPO
 from socnav_rl.learn.ppo.course import prepare
 from socnav_rl.learn.ppo.recipe import Recipe
+from socnav_rl.learn.ranks import ALONE, RankError, Ranks
 from socnav_rl.learn.runs import RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_rl.learn.trainer import Tally, Trainer
 from socnav_rl.policies.card import PolicyError
-from socnav_sim.workers import available_cores
 
 
 class PPOTrainer(Trainer):
@@ -23,27 +23,35 @@ class PPOTrainer(Trainer):
     recipe: Recipe
 
     def __init__(
-        self, recipe: Recipe, saved: dict[str, Any] | None = None, threads: int | None = None
+        self,
+        recipe: Recipe,
+        saved: dict[str, Any] | None = None,
+        threads: int | None = None,
+        ranks: Ranks = ALONE,
     ) -> None:
-        torch.set_num_threads(threads or available_cores())
-        self.recipe, self.step = recipe, saved["step"] if saved else 0
-        batch, features, self.arena, self.card = prepare(recipe, threads)
-        torch.manual_seed(seed := training_seed(recipe.seed, self.step))
-        sight, self._tally = batch.reset(seed), Tally(batch.rows)
-        self.ppo = PPO(recipe, batch, Agent(features, recipe, sight), sight)
+        torch.set_num_threads(threads := ranks.threads(threads))
+        self.recipe, self.ranks, self.step = recipe, ranks, saved["step"] if saved else 0
+        batch, features, self.arena, self.card = prepare(recipe, threads, ranks)
+        torch.manual_seed(seed := training_seed(recipe.seed, self.step, ranks.index))
+        sight, self._tally = batch.reset(seed), Tally(batch.rows, ranks)
+        agent = Agent(features, recipe, sight)
+        shapes = [tuple(each.shape) for each in agent.state_dict().values()]
+        if ranks.tell(shapes) != shapes:
+            raise RankError("the recipe's files differ between machines, and so do the networks")
+        self.ppo = PPO(recipe, batch, agent, sight, ranks)
         if saved:
             try:
                 self.ppo.load_state_dict(saved)
             except (RuntimeError, ValueError):
                 raise RunError("the checkpoint does not fit the recipe's network") from None
-        elif recipe.network:  # better now than after hours of training
+        elif recipe.network and ranks.leads:  # better now than after hours of training
             self._try_export(recipe.network)
 
     def learn(self) -> dict[str, float]:
         rollout = self.ppo.collect()
         losses = self.ppo.improve(rollout, self.step / self.recipe.steps)
         feedback = rollout.feedback
-        self.step += feedback.acted.size * self.recipe.hold
+        self.step += self.ppo.samples * self.recipe.hold
         for each in zip(feedback.rewards, feedback.ended, feedback.succeeded.sum(1), strict=True):
             self._tally.add(*each)
         return losses | self._tally.means()

@@ -1,0 +1,109 @@
+"""From a trainer's flags to a finished run: a new one or a resumed one, on every rank."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import typer
+
+from socnav_cli.commands.train.flags import require_extra
+from socnav_sim.errors import UsageError
+
+if TYPE_CHECKING:
+    from socnav_rl.learn.plan import Plan
+    from socnav_rl.learn.ranks import Ranks
+    from socnav_rl.learn.runs import Run
+
+_INTERRUPTED = 130  # the shell's status for Ctrl-C
+# These say where and how a run goes on; all other flags are its recipe.
+_FREE_ON_RESUME = "resume", "threads", "comet", "api_key", "gpu", "name"
+
+
+class Place(NamedTuple):
+    """The flags that say where a run is kept and logged."""
+
+    out: Path | None
+    resume: Path | None
+    project: str | None
+    key: str | None
+    name: str | None = None
+
+
+def conduct(
+    context: typer.Context, choose: Callable[[], "Plan"], place: Place, **options: Any
+) -> None:
+    """Train to the end. `choose` gives a new run's recipe, and `options` go to the trainer."""
+    require_extra()
+    from socnav_rl.learn.ranks import joined
+    from socnav_rl.learn.resuming import trainer_for
+
+    with joined() as ranks:
+        if ranks.count > 1 and context.info_name == "dqn":
+            raise UsageError("dqn trains in one process; run it without torchrun, or use ppo")
+        if ranks.leads:
+            run, finished = _lead(context, choose, place, ranks, **options)
+        else:
+            recipe, saved = ranks.tell()
+            finished = trainer_for(recipe, saved, ranks=ranks, **options).assist()
+    if ranks.leads:
+        _conclude(context, run, finished)
+    if not finished:
+        raise typer.Exit(_INTERRUPTED)
+
+
+def _lead(
+    context: typer.Context,
+    choose: Callable[[], "Plan"],
+    place: Place,
+    ranks: "Ranks",
+    **options: Any,
+) -> tuple["Run", bool]:
+    from socnav_rl.learn.comet import Comet
+    from socnav_rl.learn.resuming import recipe_of, trainer_for
+    from socnav_rl.learn.runs import Run
+
+    out, resume, project, key, name = place
+    # Only a flag asks for Comet. A key in the environment does not.
+    comet = None if project is None and key is None else Comet(project, key, name)
+    with ExitStack() as stack:
+        run = None
+        if resume:
+            run = stack.enter_context(_resumed(context, resume))
+        elif ranks.begun:
+            run = stack.enter_context(Run.resume(ranks.begun))
+        recipe, saved = ranks.tell((recipe_of(run), run.load()) if run else (choose(), None))
+        trainer = trainer_for(recipe, saved, ranks=ranks, **options)
+        if run is None:  # only now, so that a faulty recipe leaves no folder
+            run = stack.enter_context(Run.create(out, name or recipe.name, recipe.plain))
+            ranks.remember(run.folder)
+        return run, trainer.train(run, comet)
+
+
+def _resumed(context: typer.Context, folder: Path) -> "Run":
+    """Take over a stopped run, unless a flag was given that its recipe would overrule."""
+    from socnav_rl.learn.runs import Run
+
+    for parameter in context.command.params:
+        source = context.get_parameter_source(parameter.name or "")
+        given = source is not None and source.name == "COMMANDLINE"
+        if given and parameter.name not in _FREE_ON_RESUME:
+            raise UsageError(
+                f"{parameter.opts[0]} does not go with --resume, which keeps the run's own recipe"
+            )
+    run = Run.resume(folder)
+    if (trainer := run.recipe.get("trainer")) != context.info_name:
+        run.close()
+        raise UsageError(f"{run.recipe_path}: trainer: it is {trainer!r}, not {context.info_name}")
+    return run
+
+
+def _conclude(context: typer.Context, run: "Run", finished: bool) -> None:
+    """Say where the policy is, or how to go on after Ctrl-C."""
+    if finished:
+        print(f"Wrote {run.policy_path}", flush=True)
+    else:
+        command = f"{context.command_path} --resume {shlex.quote(str(run.folder))}"
+        print(f"Saved a checkpoint. To continue: {command}", file=sys.stderr)
