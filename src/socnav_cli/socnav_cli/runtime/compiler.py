@@ -18,6 +18,10 @@ from .prerequisites import missing_build_tools
 
 _PERCENT_DONE = re.compile(rb"\[ *(\d+)%\]")
 _WHEEL_BUILDERS_INCLUDES = re.compile(r'(?<=INTERFACE_INCLUDE_DIRECTORIES )"/opt/python/[^"]*"')
+_AS_ONE_SOURCE = """
+set_target_properties(${rosidl_generate_interfaces_TARGET}${_target_suffix}
+  PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+"""
 
 
 def compile_package(source: Path, destination: Path, log: Path) -> None:
@@ -69,10 +73,7 @@ def _build(source: Path, scratch: Path) -> Iterator[bytes]:
 
 
 def _mirror_wheels(mirror: Path) -> Path:
-    """A view of this environment, which may be read-only, with the wheels' CMake files mended.
-
-    They name include folders of the machine that built them, which CMake refuses.
-    """
+    """A view of this environment, which may be read-only, with some CMake files rewritten."""
     mirror.mkdir()
     for path in Path(sys.prefix).iterdir():
         if path.name != "share":
@@ -82,8 +83,19 @@ def _mirror_wheels(mirror: Path) -> Path:
             continue
         path = mirror / original.relative_to(sys.prefix)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if path.name.endswith("__rosidl_generator_pyExport.cmake"):
-            path.write_text(_WHEEL_BUILDERS_INCLUDES.sub('""', original.read_text()))
-        else:
+        if (text := _rewritten(original)) is None:
             path.symlink_to(original)
+        else:
+            path.write_text(text)
     return mirror
+
+
+def _rewritten(path: Path) -> str | None:
+    if path.name.endswith("__rosidl_generator_pyExport.cmake"):
+        # They name include folders of the machine that built them, which CMake refuses.
+        return _WHEEL_BUILDERS_INCLUDES.sub('""', path.read_text())
+    if path.name.endswith("_cpp_generate_interfaces.cmake"):
+        return ""  # Messages for C++ nodes would take half the time, and rclpy loads none
+    if path.name == "rosidl_typesupport_fastrtps_c_generate_interfaces.cmake":
+        return path.read_text() + _AS_ONE_SOURCE  # so that C++'s headers are parsed only once
+    return None
