@@ -104,6 +104,22 @@ def test_a_broken_file_is_named(tmp_path, name, content):
         socnav_rl.load_recordings(tmp_path)
 
 
+@pytest.mark.parametrize("suffix", [".npz", ".json"])
+def test_a_damaged_file_is_read_or_refused_in_one_line(tmp_path, suffix):
+    path = Recorder(tmp_path).save(counting(3)).with_suffix(suffix)
+    whole, chance, messages = np.fromfile(path, np.uint8), np.random.default_rng(0), []
+    for _ in range(150):
+        content = whole.copy()
+        content[chance.integers(len(whole))] = chance.integers(256)
+        content.tofile(path)
+        try:
+            assert len(socnav_rl.load_recordings(path).actions) in (2, 3)
+        except RecordingError as error:
+            messages.append(str(error))
+    assert messages
+    assert all(each.startswith(f"{path}: ") and "\n" not in each for each in messages)
+
+
 def test_nothing_a_later_version_and_mixed_tasks_are_refused(tmp_path):
     with pytest.raises(RecordingError, match="no recordings"):
         socnav_rl.load_recordings(tmp_path)

@@ -76,6 +76,20 @@ def test_a_saved_world_can_be_restored_into_any_other():
         Simulation("cafe").restore(saved)
 
 
+def test_a_snapshot_survives_a_file_and_a_later_version_is_refused(tmp_path):
+    sim, other = run(Simulation("office")), Simulation("office", seed=50)
+    np.savez(tmp_path / "world.npz", **sim.save())
+    with np.load(tmp_path / "world.npz") as file:
+        saved = dict(file)
+    with pytest.raises(UsageError, match="reads version 1, got 2; upgrade"):
+        other.restore(saved | {"version": 2})
+    with pytest.raises(UsageError, match="humans: its fields are those of another version"):
+        other.restore(saved | {"humans": saved["humans"][["x", "y"]]})
+    assert saved.pop("version") == 1
+    other.restore(saved)  # as 0.1.0 saved it
+    assert same(run(sim), run(other))
+
+
 def step_in_child(sim):
     run(sim, 3)
 

@@ -205,7 +205,7 @@ def _read(path: Path) -> _Loaded:
     except ScenarioError as error:
         raise RecordingError(str(error)) from None
     except _DAMAGE as error:
-        raise RecordingError(f"{path}: is not a recording: {error}") from None
+        raise RecordingError(f"{path}: is not a recording: {error!s:.200}") from None
     return episode
 
 

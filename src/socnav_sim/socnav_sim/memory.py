@@ -8,8 +8,6 @@ import math
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 
 from socnav_sim.errors import ScenarioError
@@ -17,27 +15,15 @@ from socnav_sim.errors import ScenarioError
 _ROOT = Path("/")
 _TRIFLE = 2**24  # bytes; less is not worth the asking
 _HEADROOM = 2**28  # bytes, for the compiler and the threads that start afterwards
-_set_aside = ContextVar("set_aside", default=0)
 
 
 def check_memory(needed: float, what: str, remedy: str) -> None:
     """Raise a `ScenarioError` unless this process can have `needed` more bytes."""
-    needed += _set_aside.get()
     if needed > _TRIFLE and needed > (free := max(free_memory() - _HEADROOM, 0)):
         raise ScenarioError(
             f"{what} would take {needed / 1e9:,.2f} GB of memory, and {free / 1e9:,.2f} GB are "
             f"free; {remedy}"
         )
-
-
-@contextmanager
-def setting_aside(size: int) -> Iterator[None]:
-    """Add to each check in the block the bytes that the caller will allocate after it."""
-    token = _set_aside.set(_set_aside.get() + size)
-    try:
-        yield
-    finally:
-        _set_aside.reset(token)
 
 
 def free_memory() -> float:

@@ -186,6 +186,29 @@ def test_a_missing_or_cut_image_is_named(save):
         load_map(path)
 
 
+@pytest.mark.parametrize("name", ["map.pgm", "map.png", "map.bmp", "map.tif", "map.gif"])
+def test_a_damaged_image_is_read_or_refused_in_one_line(save, name):
+    path, chance, messages = save(flat()[::25, ::25], name), np.random.default_rng(0), []
+    whole = np.frombuffer(path.with_name(name).read_bytes(), np.uint8)
+    for _ in range(40):
+        content = whole.copy()
+        content[chance.integers(0, min(len(whole), 130), 2)] = chance.integers(0, 256, 2)
+        path.with_name(name).write_bytes(content.tobytes())
+        try:
+            assert set(np.unique(load_map(path).cells)) <= {-1, FREE, OCCUPIED}
+        except ScenarioError as error:
+            messages.append(str(error))
+    assert messages
+    assert all(each.startswith(f"{path}: ") and each.isprintable() for each in messages)
+
+
+def test_an_image_past_the_limit_is_refused_by_its_header(save):
+    path = save(flat())
+    path.with_name("map.pgm").write_bytes(b"P5 9000 9000 255 ")
+    with pytest.raises(ScenarioError, match="more than 64,000,000 cells"):
+        load_map(path)
+
+
 @pytest.mark.parametrize("scale", [25, 110])
 def test_a_picture_shows_floor_only_where_the_world_has_it_and_walls_around(save, scale):
     scenario = {"map": str(save(flat(), origin=[0, 0, 0.4])), "robot": {"start": [1, 3]}}

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from socnav_sim import ScenarioError
 from socnav_sim.scenario.trajectories import load_trajectories
@@ -26,6 +28,16 @@ SAVED = {
     "other order": ",y,x,note,person,frame\n" + table("7,{3},{2},ok,p{1},{0}"),
     "unsorted": table("{} {} {} {}", [ROWS[i] for i in (1, 3, 0, 2)]),
     "repeated": PLAIN + PLAIN,
+    "quoted decimal commas": table('{},{},"{}","{}"').replace(".", ","),
+    "savetxt": "# frame id y x\n" + table("{0},{1},{3},{2}"),
+    "tabs and spaces": table("{}\t\t{} {}\t{}"),
+    "minus sign": CSV.replace("-", "\N{MINUS SIGN}"),
+    "long preamble": "# set-up\n" * 50 + PLAIN,
+    "two-word names": "Frame ID Ped ID x y\n" + table("{} {} {} {}"),
+    "names in Latin-1": table("{},Zo{},{},{}")
+    .replace("o1", "oé")
+    .replace("o2", "oë")
+    .encode("cp1252"),
     "eth": table("{:e} {:e} {:e} 0.0e+00 {:e} 1.2 0 0.3"),
 }
 
@@ -62,6 +74,15 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
         (table("{} {} {} {} 1 1 1 1"), "not ETH's matrix"),
         ("who,frame,x,y\n" + CSV, "header is unclear"),
         ("0,10,10,20,30\n1,1,2,2,2\n1,2,3,4,5\n1,2,3,4,5\n", "transpose"),
+        ("0,1,2,3\n" + CSV, "header that pandas writes"),
+        ("frame,id,x,y\n0,1,1,2\n10,1,1,5,2,5\n", "line 3: expected 4 values, got 6"),
+        ("frame id x y z\n0 1 1 2 9\n10 1 2 9\n", "line 3: expected 5 values, got 4"),
+        ("frame,id,x (ft),y (ft)\n" + CSV, "convert positions to metres"),
+        ("Ped ID Frame ID x y\n" + table("{1} {0} {2} {3}"), "header is unclear"),
+        ("0 1 0 0\n1e-300 1 1 1\n" + PLAIN, "two places"),
+        (PLAIN + "1e300 1 0 0", "frame: 1e.300 is too large"),
+        pytest.param("1," * 6000, "longer than the limit", id="wide"),
+        pytest.param("\n" * 5_000_001, "limit of 5,000,000 lines", id="long"),
         ("2 - the number of splines\n", "UCY splines"),
         ("0 1 100 200\n10 1 120 210\n", "median of 55.9 m/s"),
         ("0 1 500000 0\n10 1 500001 0\n", "subtract an origin"),
@@ -73,6 +94,26 @@ def test_what_cannot_be_read_with_certainty_is_refused_with_its_cause(read, text
         read(text)
 
 
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(
+    st.permutations(range(4)),
+    st.sampled_from([",", ";", "\t", " ", "|", ", ", "   "]),
+    st.sampled_from(["{}", '"{}"', "{:e}", "{:+.3f}"]),
+    st.sampled_from(["", "Run 3, camera 2\n\n", "\ufeff", "# 25 fps\n"]),
+    st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
+    st.booleans(),
+)
+def test_any_mix_of_habits_reads_the_same(tmp_path_factory, order, gap, form, title, end, commas):
+    mark = "," if commas and ("," not in gap or '"' in form) else "."
+    lines = [[("Frame", "ID", "X", "Y")[i] for i in order]] * (order != sorted(order))
+    lines += [[form.format(row[i]).replace(".", mark) for i in order] for row in ROWS]
+    path = tmp_path_factory.getbasetemp() / "habits.csv"
+    path.write_bytes((title + end.join(map(gap.join, lines))).encode())
+    tracks = load_trajectories(path, 25)
+    assert tracks.time == pytest.approx([0, 0.4, 0.4, 0.8])
+    assert tracks.position.tolist() == [complex(x, y) for *_, x, y in ROWS]
+
+
 def test_somebody_who_is_gone_for_long_does_not_glide_to_where_they_return(read):
     tracks = read(table("{0} 1 {0} 0", [(frame,) for frame in (0, 1, 3, 4, 60, 61)]), 1)
     assert tracks.track.tolist() == [0, 0, 0, 0, 1, 1]
@@ -80,7 +121,7 @@ def test_somebody_who_is_gone_for_long_does_not_glide_to_where_they_return(read)
 
 def test_a_damaged_table_is_read_or_refused_in_one_line(read):
     chance, messages = np.random.default_rng(0), []
-    for text in chance.choice(list(SAVED.values()), 400):
+    for text in chance.choice([each for each in SAVED.values() if isinstance(each, str)], 400):
         at = chance.integers(len(text))
         try:
             tracks = read(text[:at] + chance.choice(list(',;"\t\n #-e.x9')) + text[at + 1 :])

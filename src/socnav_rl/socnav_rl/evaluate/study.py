@@ -17,6 +17,8 @@ from socnav_rl.evaluate.statistics import Estimate
 from socnav_rl.policies.choice import Policy
 from socnav_sim.engine.state import Array
 
+FORMAT_VERSION = 1  # of the summary
+
 _HEADLINES = ("success_rate", "collision_rate", "timeout_rate", "navigation_time")
 
 
@@ -99,6 +101,7 @@ class Study:
             **{key: first[key]["mean"] if key in first else None for key in _HEADLINES},
             "policy": self.methods[0].name,
             "version": version("socnav"),
+            "format_version": FORMAT_VERSION,
             "task": self.task,
             "seeds": {"first": self.seeds[0], "last": self.seeds[-1]},
             "confidence": statistics.CONFIDENCE,

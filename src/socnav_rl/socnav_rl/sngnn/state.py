@@ -8,6 +8,7 @@ import numpy as np
 from socnav_rl.tasks.socnavgym.batch import SocNavGymTask
 from socnav_sim.engine.compiler import f32
 from socnav_sim.engine.state import Array, record
+from socnav_sim.memory import check_memory
 
 FEATURES, LINK_TYPES = 42, 18
 LANES = 48  # floats kept for each node: the widest layer, in whole vector registers
@@ -122,6 +123,11 @@ def allocate_history(task: SocNavGymTask) -> History:
     time_step, bodies = task.config.episode.time_step, _most_bodies(task)
     frames = (FRAMES - 1) * (math.floor(FRAME_GAP / time_step) + 1) + 1
     frames = min(frames, task.config.episode.episode_length + 1)
+    check_memory(
+        task.worlds * frames * (FRAME.itemsize + bodies * BODY.itemsize),
+        f"{task.scenario.source}: SNGNN's history of {task.worlds:,} worlds",
+        "use fewer worlds or people, or a longer time_step",
+    )
     return History(
         time_step=np.array([time_step], np.float64),
         stored=np.zeros(task.worlds, np.int64),

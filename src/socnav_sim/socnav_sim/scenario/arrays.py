@@ -1,7 +1,9 @@
 """Allocating a batch's state, large enough for anything that its scenario can generate."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +33,7 @@ from socnav_sim.scenario.models import Scenario
 
 _MOST_CELLS_ACROSS = 256
 _MOST_MAP_WAYPOINTS = 3000  # the table of routes between them takes their cube to fill
+_beside = ContextVar("beside", default=0)
 
 Shapes = dict[str, tuple[tuple[int, ...], "np.dtype[np.void] | type[np.generic]"]]
 
@@ -52,6 +55,16 @@ class Capacity:
     shared: bool = False  # nothing in the layout is random
     sensing: bool = True  # there are sensors and routes
     rules: tuple[Callable[..., Any], Shapes] | None = None  # the type and shapes of `State.rules`
+
+
+@contextmanager
+def beside_each_world(size: int) -> Iterator[None]:
+    """Within the block, `allocate` leaves room for the bytes that a task adds to each world."""
+    token = _beside.set(size)
+    try:
+        yield
+    finally:
+        _beside.reset(token)
 
 
 def allocate(scenario: Scenario, capacity: Capacity, worlds: int) -> State:
@@ -79,8 +92,8 @@ def allocate(scenario: Scenario, capacity: Capacity, worlds: int) -> State:
     make_rules, rules = capacity.rules or (tuple, {})
     layouts = 1 if capacity.shared else worlds
     check_memory(
-        worlds * _bytes(world | rules) + layouts * _bytes(layout),
-        f"{scenario.source}: {worlds:,} × a world of {capacity.people:,} people",
+        worlds * (_bytes(world | rules) + _beside.get()) + layouts * _bytes(layout),
+        f"{scenario.source}: a batch of {worlds:,}",
         "use fewer worlds, people, robots, beams or obstacles",
     )
 

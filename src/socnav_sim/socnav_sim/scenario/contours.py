@@ -15,7 +15,7 @@ from socnav_sim.scenario.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 
 MAX_SEGMENTS = 200_000
 _MOST_FLOOR_CELLS = 25_000_000
-_BYTES_PER_CELL = 40  # at the peak of outlining
+_BYTES_PER_CELL = 48  # at the peak of outlining
 _LEAST_AREA, _LEAST_SHARE = 2.0, 0.02  # of the free space that must be usable
 _FINEST = 0.04  # metres; finer cells are pooled
 

@@ -120,7 +120,8 @@ def _missing(image: Path, folder: Path) -> str:
     beside = {p.name.lower(): p.name for p in folder.glob("*") if p.suffix.lower() in _SUFFIXES}
     close = get_close_matches(image.name.lower(), beside, n=1)
     hint = f"; did you mean {beside[close[0]]!r}?" if close else ""
-    return f"cannot read {str(image)[:4096]!r}: No such file{hint}"
+    name = image if str(image).isprintable() else show(str(image))
+    return f"cannot read {name}: No such file{hint}"
 
 
 def _read_image(path: Path, where: str) -> tuple[NDArray[np.uint16], NDArray[np.bool_]]:
@@ -142,7 +143,9 @@ def _read_image(path: Path, where: str) -> tuple[NDArray[np.uint16], NDArray[np.
         raise ScenarioError(f"{where}: {path} is not a PGM, PNG or other known image") from None
     except ScenarioError:
         raise
-    except (OSError, ValueError, SyntaxError) as error:
+    except MemoryError:  # the cells would have fitted
+        raise ScenarioError(f"{where}: cannot read {path}: it is damaged, or too large") from None
+    except (OSError, ValueError, SyntaxError, TypeError) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
         raise ScenarioError(f"{where}: cannot read {path}: {cause}") from None
     return red.astype(np.uint16) + green + blue, alpha == 255

@@ -114,7 +114,8 @@ def _separator_of(line: str) -> str | None:
     for separator in _SEPARATORS:
         cells = _cells(line, separator)
         numbers = sum(map(_is_number, cells))
-        if numbers >= max(2, len(cells) / 2):
+        prose = separator == " " and numbers == 2 and cells[0].isalpha()  # Run 3 camera 2
+        if numbers >= max(2, len(cells) / 2) and not prose:
             counts[separator] = numbers
     if "\t" in counts and counts["\t"] < 4 <= counts.get(" ", 0):  # tabs and spaces, mixed
         return " "
