@@ -2,10 +2,15 @@
 
 from typing import Annotated, Any
 
+from socnav_sim.errors import UsageError
 from socnav_sim.scenario.fields import Document, count, number
 
 Width = Annotated[int, count(1, 4096)]
 Rate = Annotated[float, number("a rate", 1e-9, 1)]
+
+
+class RecipeError(UsageError):
+    """A fault of a recipe that shows only once its worlds are known."""
 
 
 class Plan(Document):

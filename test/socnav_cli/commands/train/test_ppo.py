@@ -155,7 +155,7 @@ def test_a_killed_run_resumes_from_its_last_checkpoint(
             "epoch: 2",
             "bad.yaml: epoch: unknown key; did you mean 'epochs'",
         ),
-        ("ppo --recipe bad.yaml", "reward: {arival: 1}", "arival.* did you mean 'arrival'"),
+        ("ppo --recipe bad.yaml", "reward: {arival: 1}", "^bad.yaml: .*did you mean 'arrival'"),
         ("ppo --recipe bad.yaml", "network: net.py", "bad.yaml: network: expected FILE.py:NAME"),
         (
             "ppo --recipe bad.yaml",
@@ -185,3 +185,17 @@ def test_a_mistake_gets_one_line_and_leaves_no_folder(command, words, file, mess
     with pytest.raises(SocNavError, match=message) as raised:
         command(f"train {words}")
     assert "\n" not in str(raised.value) and not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("trainer", "recipe", "remedy"),
+    [
+        ("ppo", "{lessons: [{scenario: crowdnav}], rollout: 4096}", "lower worlds, rollout"),
+        ("dqn", "{Replay: 2e6, Worlds: 4}", "lower replay"),
+    ],
+)
+def test_experience_that_cannot_fit_is_refused(command, monkeypatch, trainer, recipe, remedy):
+    Path("large.yaml").write_text(recipe)
+    monkeypatch.setattr("socnav_sim.memory.free_memory", lambda: 4e8)
+    with pytest.raises(SocNavError, match=f"GB are free; {remedy}"):
+        command(f"train {trainer} --recipe large.yaml --threads 1")

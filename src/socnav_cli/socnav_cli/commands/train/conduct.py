@@ -62,6 +62,7 @@ def _lead(
     **options: Any,
 ) -> tuple["Run", bool]:
     from socnav_rl.learn.comet import Comet
+    from socnav_rl.learn.plan import RecipeError
     from socnav_rl.learn.resuming import recipe_of, trainer_for
     from socnav_rl.learn.runs import Run
 
@@ -75,7 +76,11 @@ def _lead(
         elif ranks.begun:
             run = stack.enter_context(Run.resume(ranks.begun))
         recipe, saved = ranks.tell((recipe_of(run), run.load()) if run else (choose(), None))
-        trainer = trainer_for(recipe, saved, ranks=ranks, **options)
+        try:
+            trainer = trainer_for(recipe, saved, ranks=ranks, **options)
+        except RecipeError as error:
+            source = run.recipe_path if run else context.params["recipe"] or "recipe"
+            raise RecipeError(f"{source}: {error}") from None
         if run is None:  # only now, so that a faulty recipe leaves no folder
             run = stack.enter_context(Run.create(out, name or recipe.name, recipe.plain))
             ranks.remember(run.folder)

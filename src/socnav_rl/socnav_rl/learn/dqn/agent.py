@@ -19,6 +19,7 @@ from socnav_rl.learn.dqn.worlds import FlatFeatures, Worlds
 from socnav_rl.learn.runs import RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_sim.engine.state import Array
+from socnav_sim.memory import check_memory
 
 _WARM_UP = 64  # steps of each world before the first update: enough for episodes to end
 
@@ -33,6 +34,10 @@ class Agent(DQN):
         step = saved["step"] if saved else 0
         seed, env = training_seed(recipe.seed, step), SB3VecEnv(worlds)
         sizes = {"own": self._features.own, "entity": self._features.entity}
+        # Each step is kept with the observations before and after it, as float32.
+        check_memory(
+            8 * self._features.size * recipe.replay, "the replay", "lower replay or entities"
+        )
         super().__init__(
             DuelingPolicy,
             env,

@@ -12,8 +12,10 @@ from socnav_rl.learn.ranks import ALONE, Ranks
 from socnav_rl.learn.tasks.base import Batch, Feedback, Sight
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
+from socnav_sim.memory import check_memory
 
 _VALUE_WEIGHT = 0.5
+_SAMPLE_BYTES = 100  # beside its inputs: outputs, choice, value and feedback
 _LONGEST_GRADIENT = 1.0
 _SCALE_RATE = 0.02  # at which the critic's units follow the returns
 
@@ -50,6 +52,10 @@ class PPO:
         self._minibatches = max(self.samples // recipe.minibatch, 1)
         if own < self._minibatches:
             raise UsageError(f"minibatch: {recipe.minibatch} is too few for {ranks.count} ranks")
+        with torch.no_grad():
+            step = sum(each.nbytes for each in agent.take(sight)) + _SAMPLE_BYTES * batch.rows
+        # Joining the steps of a rollout copies them.
+        check_memory(2 * recipe.rollout * step, "a rollout", "lower worlds, rollout or entities")
         self._weights = [each for each in agent.state_dict().values() if each.is_floating_point()]
         ranks.copy(self._weights)
         # Muon, which orthogonalises each update, learns from fewer steps than Adam does.

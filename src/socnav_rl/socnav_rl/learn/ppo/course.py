@@ -9,6 +9,7 @@ from socnav_rl.evaluate.choice import PEEKABOO
 from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.evaluate.peekaboo import PeekabooArena
 from socnav_rl.evaluate.socnavgym import SocNavGymArena
+from socnav_rl.learn.plan import RecipeError
 from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.learn.ranks import ALONE, Ranks
 from socnav_rl.learn.tasks.base import Batch, Features, Mixture
@@ -130,13 +131,13 @@ def _mixed(parts: Sequence[Batch]) -> Batch:
 def _require_alike(what: str, values: Sequence[Any]) -> None:
     for index, value in enumerate(values):
         if value != values[0]:
-            raise UsageError(f"lessons[{index}]: its {what} differs from that of the first lesson")
+            raise RecipeError(f"lessons[{index}]: its {what} differs from that of the first lesson")
 
 
 def _require_terms(recipe: Recipe, known: Collection[str]) -> None:
     for term in recipe.reward:
         if term not in known:
-            raise UsageError(f"reward: no term is called {term!r}; {suggestion(term, [*known])}")
+            raise RecipeError(f"reward: no term is called {term!r}; {suggestion(term, [*known])}")
 
 
 def _refuse(task: str, /, **given: Any) -> None:
