@@ -27,6 +27,7 @@ SAVED = {
     "decimal commas": table("{};{};{};{}").replace(".", ","),
     "other order": ",y,x,note,person,frame\n" + table("7,{3},{2},ok,p{1},{0}"),
     "unsorted": table("{} {} {} {}", [ROWS[i] for i in (1, 3, 0, 2)]),
+    "falling ids": table("{} -{} {} {}"),
     "repeated": PLAIN + PLAIN,
     "quoted decimal commas": table('{},{},"{}","{}"').replace(".", ","),
     "savetxt": "# frame id y x\n" + table("{0},{1},{3},{2}"),

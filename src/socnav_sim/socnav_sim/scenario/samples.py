@@ -43,7 +43,7 @@ class Samples(NamedTuple):
 
     lines: np.ndarray
     frame: np.ndarray
-    person: np.ndarray
+    person: np.ndarray  # the row in which they first appear
     position: np.ndarray  # x + iy
 
 
@@ -71,7 +71,9 @@ def read_samples(path: Path) -> Samples:
         rows = np.frombuffer(_read_rows(chain([first], lines), table)).reshape(-1, 5)
     except ValueError as error:
         raise ScenarioError(f"{path}: {error}") from None
-    return Samples(rows[:, 0].astype(int), rows[:, 1], rows[:, 2], rows[:, 3] + 1j * rows[:, 4])
+    number, frame, person, x, y = rows.T
+    _, entrances, who = np.unique(person, return_index=True, return_inverse=True)
+    return Samples(number.astype(int), frame, entrances[who], x + 1j * y)
 
 
 def _filled_lines(content: bytes) -> Iterator[Line]:
