@@ -13,6 +13,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Pose, PoseArray, PoseStamped, Twist
 from nav_msgs.msg import OccupancyGrid, Odometry, Path
 from rcl_interfaces.srv import GetParameterTypes
+from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import GuardStatus, Humans, RobotProfile
@@ -24,7 +25,7 @@ from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.link import Link
 from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim import Simulation, load_scenario
-from socnav_sim.ros import conversions, crowd, qos
+from socnav_sim.ros import conversions, crowd, qos, streams
 from socnav_sim.ros.conversions import header, pose_message, transform_message, velocity_of
 from socnav_sim.ros.frames import Pose2D
 from socnav_sim.ros.live import LiveWorld
@@ -162,12 +163,12 @@ class Stage:
         link = transform_message(MAP, ODOM, now, SITE @ robot.map_to_odom)
         wheels = transform_message(ODOM, BASE, now, robot.odometry)
         self.send("tf", TFMessage(transforms=[link, wheels]))
-        odometry = conversions.fill_odometry(Odometry(), robot)
+        odometry = deserialize_message(streams.odometry_message(robot), Odometry)
         odometry.header, odometry.child_frame_id = header(ODOM, now), BASE
         self.send("odom", odometry)
         if scanned:
             self._send_people(deserialise_people(crowd.tracks_message(robot)))
-            scan = conversions.fill_scan(LaserScan(), robot)
+            scan = deserialize_message(streams.scan_message(robot), LaserScan)
             scan.header, scan.ranges = header(LASER, now), scan.ranges[::-1]
             scan.angle_min, scan.angle_max = LASER_YAW - scan.angle_max, LASER_YAW - scan.angle_min
             self.send("scan", scan)

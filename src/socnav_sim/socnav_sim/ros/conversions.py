@@ -4,15 +4,11 @@ rclpy sends an int or a NumPy float32 in a float64 field as garbage, so every nu
 through `float` or `tolist`.
 """
 
-import array
 import math
-from typing import Any
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TransformStamped, Twist, Vector3
-from nav_msgs.msg import Odometry
-from sensor_msgs.msg import LaserScan
-from socnav_msgs.msg import Episode, Obstacle, Obstacles, RobotProfile
+from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
 from std_msgs.msg import Header
 
 from socnav_sim.engine.state import ROBOT, Record
@@ -29,8 +25,6 @@ Velocity = tuple[float, float, float]  # forward, leftward, yaw rate
 PROFILE_FIELDS = [
     name for name in RobotProfile.get_fields_and_field_types() if name in (ROBOT.names or ())
 ]
-
-_LEAST_VARIANCE = 1e-6  # filters cannot invert a zero
 
 
 def stamp_of(nanoseconds: int) -> Time:
@@ -84,74 +78,10 @@ def transform_message(
     return message
 
 
-def fill_odometry(message: Odometry, robot: LiveRobot) -> Odometry:
-    """Bring a message up to date, which costs a fraction of making a new one."""
-    record, pose = robot.record, message.pose.pose
-    _fill_header(message.header, frames.ODOM, robot.world.now)
-    message.child_frame_id = frames.BASE_FOOTPRINT
-    pose.position.x, pose.position.y, yaw = robot.odometry
-    set_yaw(pose.orientation, yaw)
-    twist = message.twist.twist
-    twist.linear.x, twist.linear.y = float(record["forward"]), float(record["leftward"])
-    twist.angular.z = float(record["yaw_rate"])
-
-    # The engine's odometry errs by a share `drift` of each metre, in distance and in heading.
-    drift, travelled = float(record["odom_drift"]), float(record["travelled"])
-    speed = math.hypot(twist.linear.x, twist.linear.y)
-    position_error = drift * travelled * math.hypot(1, travelled / 2)
-    _fill_covariance(message.pose.covariance, position_error, drift * travelled)
-    _fill_covariance(
-        message.twist.covariance, drift * speed, drift * (speed + abs(twist.angular.z))
-    )
-    return message
-
-
-def _fill_header(message: Header, frame: str, nanoseconds: int) -> None:
-    message.frame_id = frame
-    message.stamp.sec, message.stamp.nanosec = divmod(nanoseconds, 10**9)
-
-
-def _fill_covariance(covariance: Any, linear_error: float, yaw_error: float) -> None:
-    covariance[::7] = _LEAST_VARIANCE
-    covariance[0] = covariance[7] = _LEAST_VARIANCE + linear_error**2
-    covariance[35] += yaw_error**2
-
-
-def fill_scan(message: LaserScan, robot: LiveRobot) -> LaserScan:
-    sim, record = robot.world.sim, robot.record
-    lidar = sim.scenario.lidar
-    _fill_header(message.header, frames.LASER, robot.world.sensed_at)
-    message.angle_min, message.angle_increment = lidar.angle_min, lidar.angle_increment
-    message.angle_max = lidar.angle_min + (lidar.beams - 1) * lidar.angle_increment
-    message.scan_time = float(sim.scenario.step)
-    message.range_min = float(record["lidar_min_range"])
-    message.range_max = float(record["lidar_range"])
-    message.ranges = array.array("f", sim.scans[0, robot.index].tobytes())
-    return message
-
-
 def goal_message(robot: LiveRobot) -> PoseStamped:
     return PoseStamped(
         header=header(frames.MAP, robot.world.now), pose=pose_message(Pose2D(*robot.goal))
     )
-
-
-def fill_episode(message: Episode, robot: LiveRobot) -> Episode:
-    sim, record = robot.world.sim, robot.record
-    episode, pose = sim.state.episodes[0], robot.pose
-    _fill_header(message.header, frames.MAP, robot.world.now)
-    message.scenario, message.outcome = sim.scenario.name, int(robot.outcome)
-    message.seed, message.number = int(episode["seed"]), int(episode["number"])
-    message.elapsed = int(episode["tick"]) * sim.tick_seconds
-    message.path_length = float(record["travelled"])
-    message.goal_distance = math.dist(pose[:2], robot.goal)
-    message.closest_approach = float(record["closest_gap"])
-    message.human_contacts = int(record["human_contacts"])
-    message.obstacle_contacts = int(record["obstacle_contacts"])
-    message.robot_contacts = int(record["robot_contacts"])
-    message.x, message.y, message.yaw = pose
-    message.contact, message.arrived = int(record["contact"]), bool(record["arrived"])
-    return message
 
 
 def profile_message(scenario: Scenario, robot: Record, nanoseconds: int) -> RobotProfile:

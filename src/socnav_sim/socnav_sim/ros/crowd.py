@@ -1,14 +1,14 @@
 """People as messages."""
 
 import numpy as np
-from geometry_msgs.msg import PoseArray, TransformStamped
-from tf2_msgs.msg import TFMessage
+from geometry_msgs.msg import PoseArray
 
 from socnav_sim.engine.state import NONE, WORKING, Array
 from socnav_sim.ros import frames
-from socnav_sim.ros.conversions import header, pose_message, set_yaw
+from socnav_sim.ros.conversions import header, pose_message
 from socnav_sim.ros.frames import Pose2D
 from socnav_sim.ros.live import LiveRobot, LiveWorld
+from socnav_sim.ros.streams import transforms_message
 from socnav_sim.ros.wire import People, blank_people, serialise_people
 
 _BODY = ("x", "y", "vx", "vy", "radius")
@@ -55,20 +55,9 @@ def _rows(ids: Array, people: Array, fields: tuple[str, ...]) -> Array:
     return rows
 
 
-class CrowdFrames:
-    """People's frames. Making a message costs more than sending it, so these are used again."""
-
-    def __init__(self) -> None:
-        self._pool: list[TransformStamped] = []
-
-    def transforms(self, world: LiveWorld) -> TFMessage:
-        ids, people = present_people(world)
-        self._pool.extend(TransformStamped() for _ in range(len(ids) - len(self._pool)))
-        messages, shared = self._pool[: len(ids)], header(frames.MAP, world.sensed_at)
-        poses = people[["x", "y", "yaw"]].tolist()
-        for message, person, (x, y, yaw) in zip(messages, ids.tolist(), poses, strict=True):
-            message.header, message.child_frame_id = shared, f"human_{person}"
-            transform = message.transform
-            transform.translation.x, transform.translation.y = x, y
-            set_yaw(transform.rotation, yaw)
-        return TFMessage(transforms=messages)
+def frames_message(world: LiveWorld) -> bytes:
+    """Return a TFMessage with a frame for each person."""
+    ids, people = present_people(world)
+    poses = zip(ids.tolist(), people[["x", "y", "yaw"]].tolist(), strict=True)
+    links = [(frames.MAP, f"human_{person}", Pose2D(*pose)) for person, pose in poses]
+    return transforms_message(world.sensed_at, links)

@@ -15,7 +15,7 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from socnav_sim.ros import conversions, crowd, frames, qos
+from socnav_sim.ros import conversions, crowd, frames, qos, streams
 from socnav_sim.ros.conversions import pose_of, stamp_of, transform_message
 from socnav_sim.ros.frames import Pose2D
 from socnav_sim.ros.live import LiveRobot, LiveWorld
@@ -68,7 +68,7 @@ class RobotTopics:
             return node.create_publisher(kind, prefix + topic, qos.LATCHED)
 
         self.tf = Outlet(node, TFMessage, f"{prefix}tf", self._transforms, qos.TRANSFORMS)
-        self.odom = outlet(Odometry, "odom", partial(conversions.fill_odometry, Odometry()))
+        self.odom = outlet(Odometry, "odom", streams.odometry_message)
         reports = {
             "tracks": (Humans, crowd.tracks_message),
             "detections": (PoseArray, crowd.detections_message),
@@ -80,8 +80,8 @@ class RobotTopics:
                 for topic, (kind, build) in reports.items()
                 if people in (topic, "both")
             ),
-            outlet(LaserScan, "scan", partial(conversions.fill_scan, LaserScan())),
-            outlet(Episode, "episode", partial(conversions.fill_episode, Episode())),
+            outlet(LaserScan, "scan", streams.scan_message),
+            outlet(Episode, "episode", streams.episode_message),
         ]
         self._goal, self._profile = latched(PoseStamped, "goal"), latched(RobotProfile, "profile")
         self._description = latched(String, "robot_description")
@@ -107,12 +107,12 @@ class RobotTopics:
         self._profile.publish(profile)
         return profile
 
-    def _transforms(self) -> TFMessage:
-        robot, now = self._robot, self._robot.world.now
-        transforms = [transform_message(frames.ODOM, frames.BASE_FOOTPRINT, now, robot.odometry)]
+    def _transforms(self) -> bytes:
+        robot = self._robot
+        links = [(frames.ODOM, frames.BASE_FOOTPRINT, robot.odometry)]
         if self._localised:
-            transforms.append(transform_message(frames.MAP, frames.ODOM, now, robot.map_to_odom))
-        return TFMessage(transforms=transforms)
+            links.append((frames.MAP, frames.ODOM, robot.map_to_odom))
+        return streams.transforms_message(robot.world.now, links)
 
 
 class Topics:
@@ -124,7 +124,7 @@ class Topics:
 
     def __init__(self, node: Node, world: LiveWorld, localised: bool, people: str) -> None:
         self._world = world
-        self._crowd, self._scene = crowd.CrowdFrames(), Scene(world)
+        self._scene = Scene(world)
         self._robots = [RobotTopics(node, robot, localised, people) for robot in world.robots]
         prefixes = dict.fromkeys(["", *(robot.prefix for robot in world.robots)])
         self._views = [WorldTopics(node, world, prefix, localised) for prefix in prefixes]
@@ -183,7 +183,7 @@ class Topics:
         if not (self._picture_is_old and self._drawing.take(wall_time)):
             return
         for tree in self._trees:
-            tree.send(partial(self._crowd.transforms, self._world))
+            tree.send(partial(crowd.frames_message, self._world))
         if self._scenery_is_old:
             self._markers.send(partial(self._scene.scenery, self.grid))
         self._markers.send()
@@ -207,14 +207,11 @@ class Topics:
             if view.map is not None and view.map_has_only_viewers():
                 view.map.publish(map_message(self.grid))
 
-    def _overview(self) -> TFMessage:
+    def _overview(self) -> bytes:
         """Return the root's tree of several robots: the true pose of each."""
         world = self._world
-        transforms = [
-            transform_message(frames.MAP, each.prefix + frames.BASE_FOOTPRINT, world.now, each.pose)
-            for each in world.robots
-        ]
-        return TFMessage(transforms=transforms)
+        links = [(frames.MAP, r.prefix + frames.BASE_FOOTPRINT, r.pose) for r in world.robots]
+        return streams.transforms_message(world.now, links)
 
     def _send_layout(self) -> None:
         message = conversions.obstacles_message(self._world)

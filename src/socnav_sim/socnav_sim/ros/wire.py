@@ -1,10 +1,11 @@
-"""Messages as their bytes on the wire: reading them, enclosing them, and socnav_msgs/Humans.
+"""Messages as their bytes on the wire: any one's fields, socnav_msgs/Humans, and enclosures.
 
-As message objects, twenty people cost more than all the rest of a step.
+As message objects, those of one step cost several times what simulating it does.
 """
 
 import array
 import struct
+import sys
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -27,7 +28,7 @@ PERSON = record(
     laptop="i4",
 )
 
-_LITTLE_ENDIAN = b"\0\1\0\0"
+_ENCODING = bytes([0, sys.byteorder == "little", 0, 0])  # plain CDR
 _BLANK = np.zeros(1, PERSON)
 _BLANK["group"] = _BLANK["laptop"] = NONE
 
@@ -63,6 +64,37 @@ class Reader:
         return self.body[start : self.at]
 
 
+class Writer:
+    """Serialises a message's fields in turn. `struct` pads them as CDR does."""
+
+    def __init__(self) -> None:
+        self._layout = "@"
+        self._values: list[Any] = []
+
+    def header(self, stamp: int, frame: str) -> None:
+        self.numbers("i", *divmod(stamp, 10**9))
+        self.text(frame)
+
+    def numbers(self, kind: str, *values: Any) -> None:
+        """Write numbers of a kind that `struct` knows."""
+        self._layout += f"{len(values)}{kind}"
+        self._values += values
+
+    def text(self, text: str) -> None:
+        data = text.encode() + b"\0"
+        self._sequence(len(data), data)
+
+    def floats(self, values: NDArray[np.float32]) -> None:
+        self._sequence(len(values), values.tobytes())
+
+    def finish(self) -> bytes:
+        return _ENCODING + struct.pack(self._layout, *self._values)
+
+    def _sequence(self, count: int, data: bytes) -> None:
+        self._layout += f"I{len(data)}s"
+        self._values += count, data
+
+
 class People(NamedTuple):
     """A Humans message."""
 
@@ -77,12 +109,13 @@ def blank_people(count: int) -> Array:
 
 
 def serialise_people(people: People) -> bytes:
-    frame, rows = people.frame.encode() + b"\0", people.rows.tobytes()
-    head = struct.pack("<iII", *divmod(people.stamp, 10**9), len(frame)) + frame
-    head += bytes(-len(head) % 4) + struct.pack("<I", len(people.rows))
-    if len(head) % 8:  # the first id then needs no padding after it
+    message = Writer()
+    message.header(people.stamp, people.frame)
+    message.numbers("I", len(people.rows))
+    head, rows = message.finish(), people.rows.tobytes()
+    if (len(head) - len(_ENCODING)) % 8:  # the first id then needs no padding after it
         rows = rows[:4] + rows[8:]
-    return _LITTLE_ENDIAN + head + rows
+    return head + rows
 
 
 def deserialise_people(data: bytes) -> People:

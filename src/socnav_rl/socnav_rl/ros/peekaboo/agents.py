@@ -16,7 +16,7 @@ from socnav_sim.errors import UsageError
 from socnav_sim.peekaboo import state
 from socnav_sim.ros import qos
 from socnav_sim.ros.commands import STOP, CommandInput, SideNode
-from socnav_sim.ros.conversions import Velocity, stamp_of
+from socnav_sim.ros.conversions import Velocity, nanoseconds_of
 from socnav_sim.ros.outlet import Outlet
 
 _DEAD_ZONE = 0.05  # m/s and rad/s
@@ -71,7 +71,7 @@ class AgentTopics:
         return senses.scan_message(self._agent.name, observation, self._settings, self._reported_at)
 
     def is_current(self, message: AgentAction) -> bool:
-        return message.stamp in (stamp_of(0), self.step.stamp)
+        return nanoseconds_of(message.stamp) in (0, self._reported_at)
 
     def action(self) -> Action:
         """Return the action in force. A velocity other than zero decides its move and turn."""

@@ -1,7 +1,8 @@
 """What only our own game can tell: poses, TF, walls, goals and the picture."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
+from typing import Any
 
 from geometry_msgs.msg import Point, PoseStamped, Vector3
 from rclpy.node import Node
@@ -94,17 +95,20 @@ class WorldTopics:
             header=header(frames.MAP, self._peer.now),
             map=self._game.map.name,
             **{key: int(episode[key]) for key in ("seed", "number", "steps", "ending", "winner")},
-            walls=[
-                PeekabooWall(
-                    pose=pose_message(Pose2D(x, y, math.atan2(sin, cos)), height / 2),
-                    size=Vector3(x=2 * half_length, y=2 * half_width, z=height),
-                    movable=movable,
-                    unlocked=unlocked,
-                )
-                for x, y, cos, sin, half_length, half_width, height, movable, unlocked in walls
-            ],
+            walls=[*map(_wall_message, walls)],
             goals=[
                 PeekabooGoal(position=Point(x=x, y=y), completed=completed, team=team)
                 for x, y, team, completed in goals
             ],
         )
+
+
+@lru_cache(maxsize=1024)  # few walls ever move
+def _wall_message(wall: tuple[Any, ...]) -> PeekabooWall:
+    x, y, cos, sin, half_length, half_width, height, movable, unlocked = wall
+    return PeekabooWall(
+        pose=pose_message(Pose2D(x, y, math.atan2(sin, cos)), height / 2),
+        size=Vector3(x=2 * half_length, y=2 * half_width, z=height),
+        movable=movable,
+        unlocked=unlocked,
+    )

@@ -1,0 +1,83 @@
+import math
+
+import pytest
+from nav_msgs.msg import Odometry
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import LaserScan
+from socnav_msgs.msg import Episode
+from tf2_msgs.msg import TFMessage
+
+from socnav_sim import Simulation
+from socnav_sim.ros import streams
+from socnav_sim.ros.conversions import header, pose_message, transform_message, velocity_of
+from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.live import LiveWorld
+
+
+def driven(name="hall"):
+    """A holonomic robot that has driven into a wall."""
+    scenario = {
+        "name": name,
+        "walls": [{"points": [[1, -5], [1, 5]]}],
+        "people": [{"position": [-2, 1]}],
+        "robot": {"start": [0, 0], "yaw": 0, "goal": [-3, -2]},
+    }
+    world = LiveWorld(Simulation(scenario, seed=2**40, robot="dingo"))
+    while not world.robots[0].record["contact"]:
+        world.step([[(0.5, 0.1, 0.2)]])
+    return world.robots[0]
+
+
+@pytest.mark.parametrize("count", [0, 1, 12])
+def test_transforms_are_read_back_whatever_the_lengths_of_their_names(count):
+    links = [("m" * i, "é" * (i % 5), Pose2D(i / 2, -0.5, i / 4)) for i in range(count)]
+    expected = [transform_message(parent, child, 7 * 10**9 + 3, p) for parent, child, p in links]
+    data = streams.transforms_message(7 * 10**9 + 3, links)
+    assert deserialize_message(data, TFMessage) == TFMessage(transforms=expected)
+
+
+def test_odometry_and_scan_are_read_back():
+    robot = driven()
+    sim, record = robot.world.sim, robot.record
+    robot.world.step([[(-0.5, 0.1, 0.2)]])
+    odometry = deserialize_message(streams.odometry_message(robot), Odometry)
+    assert odometry.header == header("odom", robot.world.now)
+    assert odometry.child_frame_id == "base_footprint"
+    assert odometry.pose.pose == pose_message(robot.odometry)
+    assert velocity_of(odometry.twist.twist) == record[["forward", "leftward", "yaw_rate"]].item()
+    for covariance in (odometry.pose.covariance, odometry.twist.covariance):
+        assert covariance.nonzero()[0].tolist() == list(range(0, 36, 7))
+        assert min(covariance[[0, 7, 35]]) >= covariance[14]
+    yaw_error = record["odom_drift"] * record["travelled"]
+    assert odometry.pose.covariance[35] == pytest.approx(yaw_error**2, 0.01)
+
+    scan, lidar = deserialize_message(streams.scan_message(robot), LaserScan), sim.scenario.lidar
+    assert scan.header == header("laser", robot.world.now)
+    assert (scan.angle_min, scan.angle_increment, scan.scan_time) == pytest.approx(
+        (lidar.angle_min, lidar.angle_increment, 0.1)
+    )
+    assert scan.angle_max == pytest.approx(math.atan2(sim.beams.sin[-1], sim.beams.cos[-1]))
+    assert (scan.range_min, scan.range_max) == record[["lidar_min_range", "lidar_range"]].item()
+    assert scan.ranges.tobytes() == sim.scans.tobytes() and not scan.intensities
+
+
+@pytest.mark.parametrize("name", ["a", "café", "long hallway"])
+def test_an_episode_is_read_back(name):
+    robot = driven(name)
+    (x, y, yaw), record = robot.pose, robot.record
+    assert deserialize_message(streams.episode_message(robot), Episode) == Episode(
+        header=header("map", robot.world.now),
+        scenario=name,
+        seed=2**40,
+        number=1,
+        outcome=Episode.COLLISION,
+        elapsed=int(robot.world.sim.state.episodes["tick"][0]) * 0.02,
+        path_length=float(record["travelled"]),
+        goal_distance=math.dist((x, y), (-3, -2)),
+        closest_approach=float(record["closest_gap"]),
+        obstacle_contacts=1,
+        x=x,
+        y=y,
+        yaw=yaw,
+        contact=Episode.TOUCHES_OBSTACLE,
+    )
