@@ -6,23 +6,22 @@ import itertools
 import random
 import sys
 import time
+from functools import partial
 
-import rclpy
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.task import Future
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import Episode, Humans, Obstacles
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
+from socnav_rl.ros.link import Link, Mailbox
 from socnav_sim.ros import qos
+from socnav_sim.ros.process import Interruption
 
 source, target = sys.argv[1:]
-rclpy.init()
-node = rclpy.create_node("relay")
-chance, order, due = random.Random(0), itertools.count(), []
+link = Link("relay", "", False, {}, 600)
+chance, order, due, clients = random.Random(0), itertools.count(), [], {}
 
 
 def later(act):
@@ -31,31 +30,28 @@ def later(act):
 
 
 def relay_topic(kind, name, profile):
-    publisher = node.create_publisher(kind, f"{target}/{name}", qos.LATCHED)
+    publisher = link.advertise(kind, f"{target}/{name}", qos.LATCHED)
     waiting = []  # a topic keeps its own order, as on DDS
 
     def receive(data):
         waiting.append(data)
         later(lambda: publisher.publish(waiting.pop(0)))
 
-    node.create_subscription(kind, f"{source}/{name}", receive, profile, raw=True)
+    mailbox.subscribe(kind, f"{source}/{name}", profile, receive, raw=True)
 
 
-def relay_service(kind, name):
-    client = node.create_client(kind, f"{source}/{name}", callback_group=ReentrantCallbackGroup())
+def relay_calls():
+    for service, client in clients.items():
+        request, header = service.handle.service_take_request(service.srv_type.Request)
+        if header is not None:
+            later(partial(service.send_response, link.call(client, request), header))
+
+
+for kind, name in ((SetBool, "pause"), (Reset, "reset"), (Step, "step")):
+    client = link.node.create_client(kind, f"{source}/{name}")
     client.wait_for_service()
-
-    async def serve(request, _):
-        reply, delay = await client.call_async(request), Future(executor=executor)
-        later(lambda: delay.set_result(None))
-        await delay
-        return reply
-
-    node.create_service(kind, f"{target}/{name}", serve)
-
-
-executor = rclpy.get_global_executor()
-executor.add_node(node)
+    clients[link.node.create_service(kind, f"{target}/{name}", None)] = client
+mailbox = Mailbox(link.node, {}, list(clients))
 for kind, name in (
     (Odometry, "odom"),
     (LaserScan, "scan"),
@@ -66,10 +62,11 @@ for kind, name in (
     relay_topic(kind, name, qos.STREAM)
 relay_topic(Obstacles, "obstacles", qos.LATCHED)
 relay_topic(PoseStamped, "goal", qos.LATCHED)
-for kind, name in ((SetBool, "pause"), (Reset, "reset"), (Step, "step")):
-    relay_service(kind, name)
-with contextlib.suppress(KeyboardInterrupt, rclpy.executors.ExternalShutdownException):
+Interruption()
+with contextlib.suppress(KeyboardInterrupt), contextlib.closing(link):
     while True:
-        executor.spin_once(timeout_sec=max(due[0][0] - time.monotonic(), 0) if due else 0.1)
+        mailbox.await_messages(max(due[0][0] - time.monotonic(), 0) if due else 0.1)
+        relay_calls()
+        mailbox.take()
         while due and due[0][0] <= time.monotonic():
             heapq.heappop(due)[2]()

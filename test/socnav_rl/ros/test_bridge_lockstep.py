@@ -307,8 +307,9 @@ def test_a_spawned_worker_can_make_one(make):
 
 
 def test_a_dead_simulator_is_named_within_seconds(make, simulators):
-    env = make("b", timeout=3.5)
+    env = make("b")
     env.reset()
+    env.unwrapped.bridge.plant._link.timeout = 0.5
     simulators[1].kill()
     simulators[1].wait()
     start = time.monotonic()

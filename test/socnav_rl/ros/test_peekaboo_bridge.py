@@ -4,11 +4,11 @@ import itertools
 import math
 import os
 import random
+import runpy
 import shutil
 import signal
 import subprocess
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -30,15 +30,15 @@ from socnav_sim.errors import SocNavError
 from socnav_sim.peekaboo import Game
 from socnav_sim.ros import qos
 
+GraphClient = runpy.run_path(str(Path(__file__).parents[2] / "graph_client.py"))["GraphClient"]
 NUMBERS = itertools.count()
 
 
-class Client:
+class Client(GraphClient):
     """A node in a bridge's namespace."""
 
     def __init__(self, node, spin_until, process):
-        self.node, self.spin_until, self.process = node, spin_until, process
-        self.received, self._services = defaultdict(list), {}
+        super().__init__(node, spin_until, process)
         node.create_subscription(Agents, "agents", self.received["agents"].append, qos.LATCHED)
         spin_until(lambda: self.received["agents"] or process.poll() is not None, timeout=600)
         assert process.poll() is None, process.stderr.read()
@@ -56,29 +56,17 @@ class Client:
         self.spin_until(lambda: Time.from_msg(steps[-1].stamp) > moment)
         return [step for step in steps[-4:] if Time.from_msg(step.stamp) > moment][0]  # noqa: RUF015
 
-    def publisher(self, kind, topic):
-        publisher = self.node.create_publisher(kind, topic, 10)
-        self.spin_until(publisher.get_subscription_count)
-        return publisher
-
-    def call(self, kind, service, **fields):
-        if service not in self._services:
-            self._services[service] = self.node.create_client(kind, service)
-            self.spin_until(self._services[service].service_is_ready)
-        future = self._services[service].call_async(kind.Request(**fields))
-        self.spin_until(future.done)
-        return future.result()
-
 
 @pytest.fixture
 def bridge(spawn, socnav, make_node, spin_until):
     """`bridge(*flags)` starts one in a namespace of its own, and gives a client."""
 
-    def start(*flags, command=None):
+    def start(*flags, command=None, meanwhile=lambda process: None):
         namespace = f"game_{next(NUMBERS)}"
         command = command or [socnav, "peekaboo", "--headless", "--namespace", "{}"]
         words = [str(word).format(namespace) for word in command]
         process = spawn(*words, *flags, stderr=subprocess.PIPE)
+        meanwhile(process)
         remaps = ["--ros-args", "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]
         return Client(make_node(namespace=namespace, cli_args=remaps), spin_until, process)
 
@@ -269,10 +257,15 @@ def test_another_build_is_bridged_and_its_death_ends_the_bridge_and_frees_the_po
     os.kill(int(Path(f"/proc/{pid}/task/{pid}/children").read_text()), signal.SIGKILL)
     assert last_words(client.process) == "other.x86_64 was ended by signal 9"
 
-    editor = spawn(other_build, "--mlagents-port", free_port)
-    client = bridge("--executable", "editor", *options)
+    editors = []
+
+    def press_play(process):
+        assert any(f"Waiting on port {free_port}" in line for line in process.stderr)
+        editors.append(spawn(other_build, "--mlagents-port", free_port))
+
+    client = bridge("--executable", "editor", *options, meanwhile=press_play)
     assert len(client.agents) == 3
-    editor.kill()
+    editors[0].kill()
     assert last_words(client.process) == f"the game on port {free_port} has disconnected"
 
     flags = "--executable", "editor", *options, "-p", "timeout:=0.3"

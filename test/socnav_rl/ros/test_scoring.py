@@ -2,7 +2,7 @@
 
 import json
 import signal
-import subprocess
+from subprocess import PIPE
 
 import pytest
 from geometry_msgs.msg import PoseStamped, Twist
@@ -45,8 +45,9 @@ def test_a_live_planner_scores_as_the_same_driving_does_in_a_batch(
     ahead.linear.x = 0.5
     spin_until(wheels.get_subscription_count, timeout=600)
     node.create_subscription(PoseStamped, topic, lambda _: wheels.publish(ahead), 1)
-    flags = "--namespace", space, "--json", out, "--report", tmp_path / "a.html"
-    scorer = spawn(socnav, "eval", "--live", "-n", 1 + resettable, *flags, stderr=subprocess.PIPE)
+    report = [] if resettable else ["--report", tmp_path / "a.html"]  # the other is written below
+    flags = "--namespace", space, "--json", out, *report
+    scorer = spawn(socnav, "eval", "--live", "-n", 1 + resettable, *flags, stderr=PIPE)
     if not resettable:  # somebody gives the goal, once the scorer is ready
         goals = node.create_publisher(PoseStamped, topic, 1)
         assert any(line.startswith("Waiting for a goal") for line in scorer.stderr)
@@ -77,7 +78,7 @@ def test_a_planner_that_misses_its_goal_is_told_again(socnav, spawn, node, spin_
 
     spin_until(wheels.get_subscription_count, timeout=600)
     node.create_subscription(PoseStamped, "/deaf/goal_pose", hear, 1)
-    flags = "--namespace", "deaf", "--json", out, "--report", tmp_path / "a.html"
+    flags = "--namespace", "deaf", "--json", out
     scorer = spawn(socnav, "eval", "--live", "-n", 1, *flags)
     spin_until(lambda: scorer.poll() is not None, timeout=600)
 
@@ -89,7 +90,7 @@ def test_finished_episodes_outlive_the_graph_and_ctrl_c(
     victim, socnav, spawn, node, spin_until, tmp_path
 ):
     hall, space, goals = tmp_path / "hall.yaml", f"cut_{victim}", set()
-    hall.write_text(HALL + "task: {time_limit: 3}")
+    hall.write_text(HALL + "task: {time_limit: 1}")
     flags = "--headless", "--real-time-factor", 3, "--scenario", hall, "--namespace", space
     simulator = spawn(socnav, "sim", *flags)
     spin_until(lambda: node.count_publishers(f"/{space}/scan"), timeout=600)
@@ -97,11 +98,13 @@ def test_finished_episodes_outlive_the_graph_and_ctrl_c(
         PoseStamped, f"/{space}/goal_pose", lambda goal: goals.add(str(goal.header.stamp)), 10
     )
     flags = "--namespace", space, "--json", "a.json", "--csv", "a.csv", "--report", "a.html"
-    scorer = spawn(socnav, "eval", "--live", "-n", 500, *flags, cwd=tmp_path)
+    scorer = spawn(socnav, "eval", "--live", "-n", 500, *flags, cwd=tmp_path, stderr=PIPE)
     spin_until(lambda: len(goals) >= 3, timeout=600)
     (simulator if victim == "simulator" else scorer).send_signal(signal.SIGINT)
 
-    assert scorer.wait(60) != 0
+    last_words = scorer.communicate(timeout=60)[1]
+    assert scorer.returncode != 0
+    assert victim == "scorer" or f"/{space}/reset has gone" in last_words
     summary = json.loads((tmp_path / "a.json").read_text())
     assert 2 <= summary["episodes"] < summary["episodes_asked_for"] == 500
     assert summary["timeout_rate"] == 1

@@ -1,12 +1,14 @@
 """Simulators in other processes, each in a namespace, and a client that reads them over DDS."""
 
 import math
+import runpy
 import signal
 import subprocess
-from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
+GraphClient = runpy.run_path(str(Path(__file__).parents[2] / "graph_client.py"))["GraphClient"]
 ROOM = """
 walls:
   - points: [[-6, -5], [6, -5], [6, 5], [-6, 5], [-6, -5]]
@@ -51,13 +53,11 @@ def shared_simulator(ros, socnav):
             process.kill()
 
 
-class Client:
+class Client(GraphClient):
     """A node in a simulator's namespace."""
 
     def __init__(self, node, spin_until, process):
-        self.node, self.spin_until = node, spin_until
-        self.received = defaultdict(list)
-        self._services = {}
+        super().__init__(node, spin_until, process)
         # The first start may have to compile the engine.
         spin_until(lambda: self.publishers("odom") or process.poll() is not None, timeout=600)
         assert process.poll() is None
@@ -85,19 +85,6 @@ class Client:
         return self.spin_until(
             lambda: next((m for m in self.received[topic][::-1] if m.header.stamp == stamp), None)
         )
-
-    def publisher(self, kind, topic, qos=10):
-        publisher = self.node.create_publisher(kind, topic, qos)
-        self.spin_until(publisher.get_subscription_count)
-        return publisher
-
-    def call(self, kind, service, **fields):
-        if service not in self._services:
-            self._services[service] = self.node.create_client(kind, service)
-            self.spin_until(self._services[service].service_is_ready)
-        future = self._services[service].call_async(kind.Request(**fields))
-        self.spin_until(future.done)
-        return future.result()
 
     def reset(self, **fields):
         from socnav_msgs.srv import Reset

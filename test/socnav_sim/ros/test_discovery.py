@@ -8,6 +8,9 @@ import pytest
 from socnav_sim.ros.discovery import keep_discovery_local
 
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+WITH_LAUNCH = pytest.mark.skipif(
+    not shutil.which("ros2"), reason="needs a sourced ROS 2 with launch"
+)
 
 # An ordinary node, which prints the odometries that it hears once it has heard those it is given.
 LISTENER = """
@@ -47,11 +50,12 @@ def test_no_inherited_setting_leads_off_this_machine(before, after):
 
 
 @pytest.fixture
-def machines(spawn):
+def machines(spawn, request):
     """The command prefixes of two network namespaces, which are joined only to each other."""
 
     def machine(*unshare):
         holder = spawn(*unshare, "sh", "-c", "echo; exec sleep infinity", stdout=subprocess.PIPE)
+        request.addfinalizer(holder.kill)  # in a background job, `sleep` ignores Ctrl-C
         if not holder.stdout.readline():
             pytest.skip("needs unprivileged network namespaces")
         return holder.pid, ["nsenter", "-t", str(holder.pid), "-U", "-n", "--preserve-credentials"]
@@ -72,16 +76,14 @@ def machines(spawn):
     return here, there
 
 
-@pytest.mark.parametrize("way", ["socnav", "launch"])
+@pytest.mark.parametrize("way", ["socnav", pytest.param("launch", marks=WITH_LAUNCH)])
 def test_only_this_machine_hears_a_simulator_unless_asked(way, machines, spawn, socnav):
     if way == "socnav":
         command = socnav, "sim", "--headless"
         flags = ["--namespace", "kept"], ["--namespace", "shared", "--network"]
-    elif shutil.which("ros2"):
+    else:
         command = "ros2", "launch", "socnav_sim", "sim.launch.py", "rviz:=false"
         flags = ["namespace:=kept"], ["namespace:=shared", "network:=true"]
-    else:
-        pytest.skip("needs a sourced ROS 2 with launch")
     here, there = machines
     sourced = os.environ | {RANGE: "SUBNET", "ROS_LOCALHOST_ONLY": "0"}
     for each in flags:

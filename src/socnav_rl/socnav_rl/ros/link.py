@@ -171,12 +171,8 @@ class Link(Mailbox):
             start = time.monotonic()
             _wait(self._replies, [], [], client, seconds)
             header, taken = client.handle.take_response(client.srv_type.Response)
-            if (
-                header is None
-                and time.monotonic() - start >= seconds
-                and not client.service_is_ready()
-            ):
-                raise GraphError(f"the service {client.srv_name} has gone; did the simulator exit?")
+            if header is None and time.monotonic() - start >= seconds:
+                require_service(client)
             if header is not None and header.request_id.sequence_number == number:
                 reply = taken
 
@@ -192,6 +188,12 @@ class Link(Mailbox):
         self._replies.destroy_when_not_in_use()
         super().close()
         self._stack.close()
+
+
+def require_service(client: Any) -> None:
+    """Raise a `GraphError` if a simulator's service, which was there, has left the graph."""
+    if not client.service_is_ready():
+        raise GraphError(f"the service {client.srv_name} has gone; did the simulator exit?")
 
 
 def _wait(
