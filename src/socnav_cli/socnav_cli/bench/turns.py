@@ -26,7 +26,7 @@ def rows_in_turns(
     work: str,
     step: Callable[[], object],
     floor: Floor,
-    seconds: float = 1.5,
+    seconds: float = 1.0,
     megabytes: Callable[[], float | None] = lambda: None,
 ) -> Iterator[Row]:
     """Yield our row and the floor's, having given each `seconds`."""

@@ -25,7 +25,7 @@ def bridge(_: Inputs) -> Iterator[Row]:
         building = Path(folder, "building.yaml")
         building.write_text(f"map: {draw_building(Path(folder), 8, 6).name}")
 
-        def rows(work: str, seconds: float = 1.5, **arguments: Any) -> Iterator[Row]:
+        def rows(work: str, seconds: float = 1.0, **arguments: Any) -> Iterator[Row]:
             with SocNavRosEnv(namespace=graph.namespace, **arguments) as env:
                 yield from rows_in_turns(f"Lockstep, {work}", playing(env).call, floor, seconds)
 

@@ -44,9 +44,8 @@ def _rows(title: str, floor: Floor, *flags: object) -> Iterator[Row]:
         pause = partial(call, graph.client(SetBool, "pause"))
         step = partial(call, graph.client(Step, "step"), Step.Request(commands=[_CIRCLING]))
         pause(SetBool.Request(data=True))
-        yield from rows_in_turns(
-            f"{title}: `step` calls", step, floor, 1.0, partial(peak_megabytes, process)
-        )
+        memory = partial(peak_megabytes, process)
+        yield from rows_in_turns(f"{title}: `step` calls", step, floor, megabytes=memory)
         pause(SetBool.Request(data=False))
         drive_in_circles(graph)
         yield from real_time_rows(f"{title}: in real time", graph, "simulator", process, _TICK)
