@@ -211,7 +211,7 @@ def _read(path: Path) -> _Loaded:
 
 def _read_npz(path: Path) -> _Loaded:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-        _check_room(path, sum(member.file_size for member in arrays.zip.infolist()))
+        _check_room(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
         check_version(arrays["version"].tolist(), FORMAT_VERSION, path, RecordingError)
         names = [name for name in arrays if name.startswith(_PREFIX)]
         observations = {name.removeprefix(_PREFIX): arrays[name] for name in names}

@@ -12,6 +12,8 @@ MAX_NESTING = 20
 MAX_VALUES = 300_000
 MAX_CHARACTERS = 10_000_000
 
+_TEXT = "tag:yaml.org,2002:str"
+
 
 def parse_yaml(content: bytes) -> Any:
     """Return the data of a document, or raise a `ValueError` of one line."""
@@ -122,4 +124,4 @@ def _real(loader: _Loader, node: Any) -> Any:
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _decimal)
 _Loader.add_constructor("tag:yaml.org,2002:float", _real)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.yaml_constructors[_TEXT])
