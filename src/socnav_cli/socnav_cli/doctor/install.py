@@ -116,7 +116,7 @@ def _check_cache() -> Finding:
     if (folder := cache.writable_folder()) is None:
         fix = "set NUMBA_CACHE_DIR to a folder that you can write"
         return Finding("error", "compiler", "there is nowhere to keep compiled code", fix)
-    if not any(folder.glob(f"*{cache.SUFFIX}")):
+    if not any(any(each.glob(f"*{cache.SUFFIX}")) for each in cache.folders()):
         text = f"nothing is compiled yet in {folder}, so the first start will take longer"
         return Finding("note", "compiler", text)
     return Finding("ok", "compiler", f"Numba {numba.__version__}, with its cache in {folder}")

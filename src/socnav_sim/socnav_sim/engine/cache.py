@@ -117,10 +117,10 @@ class Entry:
 
 def spell(kind: Any) -> Any:
     """Numba's name for a named tuple leaves out its module and the order of its fields."""
-    if isinstance(kind, numba.types.BaseTuple):
-        named = getattr(kind, "instance_class", tuple)
-        return named, getattr(named, "_fields", ()), [spell(part) for part in kind]
-    return str(kind)
+    if not issubclass(type(kind), numba.types.BaseTuple):
+        return str(kind)
+    named = getattr(kind, "instance_class", tuple)
+    return named, getattr(named, "_fields", ()), [spell(part) for part in kind]
 
 
 def _write(path: Path, content: bytes) -> None:
