@@ -6,6 +6,8 @@
 PYTHON ?= python3
 # The release that the tests are run with.
 TORCH ?= torch==2.13.0
+# How many files of tests run at once.
+JOBS ?= 2
 COLCON_FLAGS ?= --symlink-install
 MAKEFLAGS += --no-builtin-rules
 .PHONY: sim test setup ros
@@ -29,7 +31,7 @@ PROBLEM = $(if $(word 2,$(CURDIR)),colcon cannot work in a path with a space; mo
 else
 VENV := .venv
 SIM_EXTRAS := [ros]
-ALL_EXTRAS := [ros,mlagents,train,dev]
+ALL_EXTRAS := [ros,mlagents,train,cuda,dev]
 PYTEST := $(VENV)/bin/pytest
 PROBLEM = $(shell "$(PYTHON)" -I src/socnav_cli/socnav_cli/runtime/prerequisites.py 2>/dev/null || \
 	echo "$(PYTHON) not found; install Python 3.10 or newer")
@@ -45,7 +47,7 @@ test: setup
 	$(BIN)/ruff format --check
 	$(BIN)/python -m mypy
 	$(BIN)/lint-imports --no-logo
-	$(ENTER) $(PYTEST) $(ARGS)
+	$(ENTER) $(PYTEST) --numprocesses=$(JOBS) --dist=loadfile $(ARGS)
 
 setup: $(VENV)/.has-all $(WORKSPACE)
 	@$(ENTER) $(BIN)/python -c "from socnav_cli import runtime; runtime.activate()"

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -25,11 +26,15 @@ from socnav_cli import runtime
 DOMAIN_IDS = range(1, 102)  # Higher ones have ports in Linux's ephemeral range
 PATIENCE = 30.0  # s; discovery alone can take 3
 
+collect_ignore = [] if find_spec("numba_cuda") else ["gpu"]  # that needs the `cuda` extra
+
 
 def pytest_configure(config):
     os.environ["ROS_DOMAIN_ID"] = str(claim_domain(config))
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+    for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"):
+        os.environ[name] = str(Path(__file__).with_name("prompt_discovery.xml"))
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     for way_off_this_machine in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):

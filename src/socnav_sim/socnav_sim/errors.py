@@ -15,3 +15,7 @@ class PlacementError(SocNavError, ValueError):
 
 class UsageError(SocNavError, ValueError):
     """An argument of a call is wrong."""
+
+
+class DeviceError(SocNavError, RuntimeError):
+    """A GPU was asked for, and cannot be had."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from socnav_sim import snapshot
+from socnav_sim.devices import Device
 from socnav_sim.engine import drivers, editing
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import NONE, Array, State
@@ -18,7 +19,6 @@ from socnav_sim.rules import rules_of
 from socnav_sim.scenario import Scenario, load_scenario
 from socnav_sim.scenario.blueprint import beam_directions, randomisation_ranges, tick_plan
 from socnav_sim.scenario.quantities import MAX_SIZE
-from socnav_sim.workers import Workers
 from socnav_sim.worlds import Worlds, whole_number
 
 
@@ -30,7 +30,7 @@ class Simulation(Worlds):
         worlds: How many independent worlds. World i is the world of `seed + i`.
         seed: Fixes every episode of every world, whatever the batch size or thread count.
         humans: How many people to place at random, in place of the scenario's count.
-        device: Where to compute; only "cpu".
+        device: Where to compute: "cpu", "cuda" or "cuda:N".
         threads: The most threads to spread worlds over; by default, one for each core.
         robot: A shipped robot's name or a file like it, in place of the scenario's robot.
         robots: How many robots share each world.
@@ -38,7 +38,8 @@ class Simulation(Worlds):
         map: A ROS map's YAML file, in place of the scenario's floor.
 
     The arrays (`humans`, `robots`, `scans`, ...) are live views whose fields
-    `socnav_sim.engine.state` lists. Copy what you want to keep past the next step.
+    `socnav_sim.engine.state` lists. Copy what you want to keep past the next step. On a GPU,
+    `sim.device.view(sim.scans)` is the same memory as a torch tensor.
 
     >>> sim = Simulation("office", worlds=2, seed=0)
     >>> sim.step([[[0.5, 0.0, 0.2]], [[0.0, 0.0, 0.0]]])
@@ -54,40 +55,40 @@ class Simulation(Worlds):
         worlds: int = 1,
         seed: int = 0,
         humans: int | None = None,
-        device: str = "cpu",
+        device: str | Device = "cpu",
         threads: int | None = None,
         robot: str | Path | None = None,
         robots: int | None = None,
         randomise: bool | None = None,
         map: str | Path | None = None,  # noqa: A002
     ) -> None:
-        if device != "cpu":
-            raise UsageError(f"device: expected 'cpu', got {device!r}")
         super().__init__(
-            load_scenario(scenario, humans, robot, robots, randomise, map), worlds, threads
+            load_scenario(scenario, humans, robot, robots, randomise, map), worlds, threads, device
         )
         self.ticks_per_step, self.tick_seconds = tick_plan(self.scenario)
-        self._rules = rules_of(self.scenario)
-        self.beams = beam_directions(self.scenario)
+        self._rules = rules_of(self.scenario, self.device)
+        self.beams = self.device.keep(beam_directions(self.scenario))
         self._attach(self._rules.allocate(self.worlds))
         self.reset(seed)
 
     def _attach(self, state: State) -> None:
-        super()._attach(state)
+        device = self.device
+        super()._attach(state := device.keep(state))
         self.tracks: Array = state.tracks.view(np.recarray)
         self.scans: NDArray[np.float32] = state.scans
-        self._commands = np.zeros((*state.robots.shape, 3), np.float32)
-        self._selected = selected = np.ones(self.worlds, np.bool_)
+        commands = device.keep(np.zeros((*state.robots.shape, 3), np.float32))
+        selected = device.keep(np.ones(self.worlds, np.bool_))
+        self._commands, self._selected = device.view(commands), device.view(selected)
         weight = state.humans.shape[1] + 20 * state.robots.shape[1]
-        self.workers = workers = Workers(self.worlds, self.threads, weight)
+        self.workers = workers = device.workers(self.worlds, self.threads, weight)
         scratches = [allocate_scratch(state) for _ in workers.ranges]
         self._scratch = scratches[0]
         with compile_progress():
             self._restart, self._move_crowd = self._rules.bind(workers, scratches, state, selected)
             if self.scenario.randomisation.enabled:
-                ranges = randomisation_ranges(self.scenario)
+                ranges = device.keep(randomisation_ranges(self.scenario))
                 self._restart.append(workers.bind(drivers.vary, None, state, ranges, selected))
-            self._drive = workers.bind(drivers.drive, None, state, self._commands, later=(0,))
+            self._drive = workers.bind(drivers.drive, None, state, commands, later=(0,))
             self._sense = workers.bind(drivers.sense, scratches, state, self.beams, selected)
         self._ticks_into_step = int(state.episodes["tick"][0]) % self.ticks_per_step
 
@@ -102,14 +103,21 @@ class Simulation(Worlds):
             raise UsageError("some worlds can be reset only between steps; call step() first")
         if seed is not None:
             self.seed(seed, chosen)
-        self._selected[:] = False
-        self._selected[chosen] = True
+        mask = np.zeros(self.worlds, np.bool_)
+        mask[chosen] = True
+        self.restart(self.device.take(mask))
+        self._rules.check(self.state)
+
+    def restart(self, chosen: Array) -> None:
+        """Like `reset`, between steps, for a mask on the device that needs no checking."""
+        self._selected[:] = chosen
         for stage in self._restart:
             stage()
         self._sense()
         self._selected[:] = True
         self._ticks_into_step = 0
-        self._rules.check(self.state)
+        if self.device.any(self._faults):
+            self._rules.check(self.state)
 
     def step(self, commands: ArrayLike | None = None) -> None:
         """Advance to the end of the current step: robots, then people, then sensors.
@@ -138,16 +146,16 @@ class Simulation(Worlds):
 
     def _load(self, commands: ArrayLike | None) -> None:
         if commands is None:
-            self._commands.fill(0.0)
+            self._commands[...] = 0.0
             return
         try:
-            given = np.asarray(commands)
+            given = self.device.take(commands)
         except ValueError:
             given = np.asarray(commands, object)
-        if given.shape not in (self._commands.shape, (3,)) or given.dtype.kind not in "fiu":
+        if given.shape not in (self._commands.shape, (3,)) or self.device.kind(given) not in "fiu":
             raise UsageError(
-                f"commands: expected numbers of shape {self._commands.shape} or (3,), "
-                f"got {given.dtype} of shape {given.shape}"
+                f"commands: expected numbers of shape {tuple(self._commands.shape)} or (3,), "
+                f"got {given.dtype} of shape {tuple(given.shape)}"
             )
         if given.itemsize <= 4:
             self._commands[...] = given
@@ -227,7 +235,7 @@ class Simulation(Worlds):
         self._ticks_into_step = phase
 
     def _choose(self, worlds: Sequence[int] | Array) -> Array:
-        chosen = np.asarray(worlds)
+        chosen = self.device.fetch(worlds)
         if chosen.dtype == np.bool_ and chosen.shape == (self.worlds,):
             return chosen
         if chosen.dtype == np.bool_ or chosen.ndim != 1:

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from socnav_sim.devices import CPU, Device, device_of
 from socnav_sim.engine.state import Array, State
 from socnav_sim.errors import UsageError
 from socnav_sim.scenario import Scenario
+from socnav_sim.scenario.fields import check_version
+from socnav_sim.snapshot import FORMAT_VERSION
 
 MAX_SEED = 2**63 - 1
 MAX_WORLDS = 2**24
@@ -32,17 +35,23 @@ class Worlds:
     attributes from which a copy can be made.
     """
 
-    _KEPT: tuple[str, ...] = ("scenario", "worlds", "threads", "ticks_per_step", "tick_seconds")
+    _KEPT: tuple[str, ...] = (
+        "device", "scenario", "worlds", "threads", "ticks_per_step", "tick_seconds",
+    )  # fmt: skip
+    device: Device = CPU
     ticks_per_step: int
     tick_seconds: float
 
-    def __init__(self, scenario: Scenario, worlds: int, threads: int | None) -> None:
-        self.scenario = scenario
+    def __init__(
+        self, scenario: Scenario, worlds: int, threads: int | None, device: str | Device = CPU
+    ) -> None:
+        self.scenario, self.device = scenario, device_of(device)
         self.worlds = whole_number("worlds", worlds, 1, MAX_WORLDS)
         self.threads = None if threads is None else whole_number("threads", threads, 1, 1024)
 
     def _attach(self, state: State) -> None:
         self.state = state
+        self._faults = self.device.view(state.episodes["fault"])
         self.humans: Array = state.humans.view(np.recarray)
         self.robots: Array = state.robots.view(np.recarray)
 
@@ -73,9 +82,11 @@ class Worlds:
         episodes["number"][worlds] = 0
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*self._KEPT, "state")}
+        fields = {name: getattr(self, name) for name in (*self._KEPT, "state")}
+        return fields | {"version": FORMAT_VERSION}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
+        check_version(fields.pop("version", 1), FORMAT_VERSION, "pickle", UsageError)
         vars(self).update(fields)
         self._attach(self.state)
 

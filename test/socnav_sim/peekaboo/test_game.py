@@ -111,3 +111,6 @@ def test_a_restored_game_plays_on_as_the_saved_one_did():
         np.testing.assert_equal(other.step_and_restart(each)[0], game.step_and_restart(each)[0])
     with pytest.raises(ValueError, match="another map"):
         Game("hurdles").restore(game.save())
+    other.restore(game.save().removeprefix(b"Peekaboo\1"))
+    with pytest.raises(ValueError, match="reads version 1, got 2; upgrade"):
+        other.restore(game.save().replace(b"Peekaboo\1", b"Peekaboo\2"))

@@ -34,4 +34,5 @@ SUITES = {
     "peekaboo_bridge": Suite("ros.peekaboo", "The Peekaboo bridge"),
     "deploy": Suite("ros.deploy", "The policy node and the guard"),
     "start": Suite("start", "Starting up"),
+    "cuda": Suite("gpu", "On the GPU", by_default=False),
 }

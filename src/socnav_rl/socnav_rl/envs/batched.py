@@ -41,11 +41,14 @@ class BatchedEnv(VectorEnv, Rendering):
             raise UsageError(
                 f"autoreset_mode: expected one of {modes}, got {autoreset_mode!r}"
             ) from None
+        self.device = worlds.device
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:  # its `final_obs` are Python objects
+            self.device.require_cpu("autoreset_mode: SameStep")
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self._worlds, self.num_envs = worlds, worlds.worlds
         self.single_observation_space, self.single_action_space = observation_space, action_space
         self.action_space = batch_space(action_space, self.num_envs)
-        self._finished = np.zeros(self.num_envs, np.bool_)  # and not restarted yet
+        self._finished = self.device.zeros(self.num_envs, np.bool_)  # and not restarted yet
 
     def __getattr__(self, name: str) -> Any:
         # The batched space is larger than the worlds themselves, so it waits until somebody asks.
@@ -58,10 +61,12 @@ class BatchedEnv(VectorEnv, Rendering):
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Restart every world, or those in `options["reset_mask"]`."""
-        chosen = np.array((options or {}).get("reset_mask", np.ones_like(self._finished)))
-        if chosen.shape != self._finished.shape or chosen.dtype != np.bool_:
-            raise UsageError(f"reset_mask: expected {self.num_envs} booleans, got {chosen!r}")
-        self._seed(seed, chosen)
+        everywhere = np.ones(self.num_envs, np.bool_)
+        mask = np.array(self.device.fetch((options or {}).get("reset_mask", everywhere)))
+        if mask.shape != everywhere.shape or mask.dtype != np.bool_:
+            raise UsageError(f"reset_mask: expected {self.num_envs} booleans, got {mask!r}")
+        self._seed(seed, mask)
+        chosen = self.device.take(mask)
         result = self._restart(chosen)
         self._finished = self._finished & ~chosen
         self._show_restart(chosen)
@@ -96,7 +101,7 @@ class BatchedEnv(VectorEnv, Rendering):
     def _running(self) -> Array:
         """Return which worlds this step advances. The others restart, unless that is disabled."""
         if self.autoreset_mode is AutoresetMode.DISABLED and self._finished.any():
-            world = int(self._finished.argmax())
+            world = int(self.device.fetch(self._finished).argmax())
             raise UsageError(
                 f"the episode of environment {world} has ended; reset it before step()"
             )
@@ -105,7 +110,7 @@ class BatchedEnv(VectorEnv, Rendering):
     def _conclude_step(self, stepped: Array, finished: Array) -> bool:
         """Take note of a step, and return whether the finished worlds must restart within it."""
         if self._viewer is not None:
-            self._viewer.follow(began=not stepped[0], ended=finished[0])
+            self._viewer.follow(began=not stepped[0], ended=bool(finished[0]))
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
             return bool(finished.any())
         self._finished = finished

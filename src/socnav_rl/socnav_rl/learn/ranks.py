@@ -18,6 +18,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from socnav_sim.devices import Device, device_of
 from socnav_sim.errors import SocNavError
 from socnav_sim.workers import available_cores
 
@@ -51,6 +52,10 @@ class Ranks:
     def threads(self, asked: int | None) -> int:
         """Return this rank's share of the cores of its machine."""
         return asked or available_cores()
+
+    def device(self, asked: str | Device) -> Device:
+        """Return where this rank computes."""
+        return device_of(asked)
 
     def remember(self, folder: Path) -> None:
         """Make this the `begun` of any restart."""
@@ -100,6 +105,9 @@ class _Group(Ranks):
     def threads(self, asked: int | None) -> int:
         return max(super().threads(asked) // self._neighbours, 1)
 
+    def device(self, asked: str | Device) -> Device:
+        return device_of(f"cuda:{os.environ['LOCAL_RANK']}" if asked == "cuda" else asked)
+
     def remember(self, folder: Path) -> None:
         self._job.set("socnav/folder", os.fsencode(folder))
 
@@ -112,7 +120,7 @@ class _Group(Ranks):
         return sums.tolist()
 
     def pooled(self, mean: Tensor, deviation: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        centre, spread = mean.double(), deviation.double()
+        centre, spread = mean.cpu().double(), deviation.cpu().double()
         sums = count * torch.stack([torch.ones_like(centre), centre, centre**2 + spread**2])
         self._together(dist.all_reduce, sums)
         centre, square = sums[1:] / sums[0]
@@ -162,7 +170,9 @@ class _Group(Ranks):
 
     @torch.no_grad()
     def _as_one(self, tensors: Sequence[Tensor], collective: Callable[[Tensor], Any]) -> None:
-        self._together(collective, flat := torch.cat([each.flatten() for each in tensors]))
+        """Even a GPU's go by way of the CPU: the default networks are well under a megabyte."""
+        self._together(collective, flat := torch.cat([each.flatten() for each in tensors]).cpu())
+        flat = flat.to(tensors[0].device)
         for each, piece in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
             each.copy_(piece.view_as(each))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from socnav_rl.evaluate.arena import Arena
 from socnav_rl.evaluate.episodes import play
@@ -22,7 +23,6 @@ from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.learn.stopping import stop_requests
 from socnav_rl.policies.card import Card
 from socnav_rl.tasks.socnavgym.state import ROW
-from socnav_sim.engine.state import Array
 
 _CHECKPOINT_PERIOD = 30.0  # seconds, where evaluations are further apart
 _EPISODES_A_RECORD = 100
@@ -55,7 +55,7 @@ class Trainer(ABC):
 
     @abstractmethod
     def policy(self) -> torch.nn.Module:
-        """Return a module from the card's inputs, in order, to the action."""
+        """Return a module on the CPU, from the card's inputs, in order, to the action."""
 
     def train(self, run: Run, comet: Comet | None = None) -> bool:
         """Train to the end and write the policy; or, when interrupted, save and return False."""
@@ -106,7 +106,7 @@ class Trainer(ABC):
         card = self.card.model_copy(update={"recipe": self.card.recipe | unfinished})
         write_policy(path, self.policy(), examples, card)
 
-    def _seen(self, noise: torch.Generator) -> list[torch.Tensor]:
+    def _seen(self, noise: torch.Generator) -> list[Tensor]:
         seen = self.arena.observations
         parts = seen if isinstance(seen, dict) else {"observation": seen}
         return [
@@ -126,25 +126,23 @@ class Trainer(ABC):
 class Tally:
     """Averages training's own episodes, over all ranks."""
 
-    def __init__(self, rows: int, ranks: Ranks = ALONE) -> None:
-        self._running, self._ranks = np.zeros(rows), ranks
-        self._returns: list[float] = []
-        self._successes = 0
+    def __init__(self, rows: int, ranks: Ranks = ALONE, device: str = "cpu") -> None:
+        self._ranks = ranks
+        self._running = torch.zeros(rows, dtype=torch.float64, device=device)
+        self._sums = self._running.new_zeros(3)  # episodes, successes and returns
 
-    def add(self, rewards: Array, ended: Array, successes: int) -> None:
+    def add(self, rewards: Tensor, ended: Tensor, succeeded: Tensor) -> None:
         """Count one step of every row."""
         self._running += rewards
-        self._returns += self._running[ended].tolist()
-        self._running[ended] = 0
-        self._successes += successes
+        self._sums += torch.stack([ended, succeeded, self._running * ended]).sum(1)
+        self._running *= ~ended
 
     def means(self) -> dict[str, float]:
         """Return the figures since the last ones, once enough episodes have ended."""
-        own = len(self._returns), self._successes, sum(self._returns)
-        count, successes, returns = self._ranks.totals(*own)
+        count, successes, returns = self._ranks.totals(*self._sums.tolist())
         if count < _EPISODES_A_RECORD:
             return {}
-        self._returns, self._successes = [], 0
+        self._sums.zero_()
         return {"success_rate": successes / count, "return": returns / count}
 
 

@@ -27,12 +27,18 @@ def state_space(game: Game) -> spaces.Box:
     return spaces.Box(-np.inf, np.inf, (game.state_size,), np.float32)
 
 
-def new_game(source: MapSource, worlds: int, threads: int | None, settings: dict[str, Any]) -> Game:
+def new_game(
+    source: MapSource,
+    worlds: int,
+    threads: int | None,
+    settings: dict[str, Any],
+    device: Any = "cpu",
+) -> Game:
     """Return a game with a fresh seed, for an environment that may never be given one."""
     if "seed" in settings:
         raise UsageError("seed: this is no setting; give it to reset(seed=...)")
     validate(Settings, settings, "settings")  # or one could be taken for an argument of `Game`
-    return Game(source, worlds, secrets.randbits(62), threads, **settings)
+    return Game(source, worlds, secrets.randbits(62), threads, device, **settings)
 
 
 class Screen:

@@ -8,8 +8,10 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from socnav_rl.peekaboo import common
+from socnav_sim.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.peekaboo.maps import MapSource
+from socnav_sim.peekaboo.state import PLAYING
 
 
 class PeekabooVectorEnv(VectorEnv[Any, Any, Any]):
@@ -33,6 +35,7 @@ class PeekabooVectorEnv(VectorEnv[Any, Any, Any]):
         map: A shipped map's name, a JSON file, its parsed content or a `Map`.
         render_mode: "human" or "rgb_array", of the first game.
         threads: The most threads to spread games over; by default, one for each core.
+        device: "cpu", or "cuda" or "cuda:N", on which every array is a torch tensor.
         **settings: The fields of `socnav_sim.peekaboo.Settings`.
 
     >>> envs = PeekabooVectorEnv(num_envs=8, map="four_rooms")
@@ -50,9 +53,10 @@ class PeekabooVectorEnv(VectorEnv[Any, Any, Any]):
         map: MapSource = "four_rooms",  # noqa: A002
         render_mode: str | None = None,
         threads: int | None = None,
+        device: str | Device = "cpu",
         **settings: Any,
     ) -> None:
-        self.game = game = common.new_game(map, num_envs, threads, settings)
+        self.game = game = common.new_game(map, num_envs, threads, settings, device)
         self.num_envs, self.num_agents = game.agents.shape
         self.possible_agents = list(game.names)
         self.render_mode = render_mode
@@ -63,7 +67,9 @@ class PeekabooVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = common.action_space(self.num_envs, self.num_agents)
         self._screen = common.Screen(game, render_mode)
         self._cast = {
-            field: np.broadcast_to(game.arena.agents[field].copy(), game.agents.shape)
+            field: game.device.take(
+                np.broadcast_to(np.array(game.arena.agents[field]), game.agents.shape)
+            )
             for field in ("active", "team")
         }
 
@@ -82,7 +88,7 @@ class PeekabooVectorEnv(VectorEnv[Any, Any, Any]):
         info = self._report()
         info["team_reward"] = outcome.team_rewards
         if final is not None:
-            info["_final_obs"] = outcome.endings.astype(np.bool_)
+            info["_final_obs"] = outcome.endings != PLAYING
             info["final_obs"], info["final_state"] = final.observations, final.states
             info["ending"], info["winner"] = outcome.endings, episodes["winner"]
             info["length"] = episodes["steps"]

@@ -3,16 +3,24 @@
 from typing import Any, TypeAlias
 
 from socnav_rl.tasks.crowdnav.batch import BenchmarkTask
+from socnav_rl.tasks.footprint import navigation_bytes
 from socnav_rl.tasks.navigation.batch import NavigationTask, task_scenario
+from socnav_sim.devices import CPU, Device
+from socnav_sim.scenario.arrays import beside_each_world
 
 Task: TypeAlias = NavigationTask | BenchmarkTask
 
 
 def make_task(
-    worlds: int = 1, threads: int | None = None, redraw: bool = False, **arguments: Any
+    worlds: int = 1,
+    threads: int | None = None,
+    redraw: bool = False,
+    device: str | Device = CPU,
+    **arguments: Any,
 ) -> Task:
     """Return the task for the arguments of `task_scenario`: a benchmark keeps its own rules."""
     scenario = task_scenario(**arguments)
-    if scenario.benchmark:
-        return BenchmarkTask(scenario, worlds, threads)
-    return NavigationTask(worlds, threads, redraw, scenario=scenario)
+    with beside_each_world(navigation_bytes(scenario)):
+        if scenario.benchmark:
+            return BenchmarkTask(scenario, worlds, threads, device)
+        return NavigationTask(worlds, threads, redraw, device, scenario=scenario)

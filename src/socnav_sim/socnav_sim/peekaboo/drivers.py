@@ -35,16 +35,14 @@ def restart(first: int, end: int, state: State, arena: Arena, selected: Array) -
 
 
 @driver
-def all_valid(actions: Array) -> bool:
-    """Return whether every choice is on its branch."""
-    valid = True
-    for index in range(actions.shape[0]):
+def find_invalid(first: int, end: int, actions: Array, invalid: Array) -> None:
+    """Mark the worlds in which a choice is not on its branch."""
+    for index in range(first, end):
+        valid: Any = True
         for agent in range(actions.shape[1]):
             for branch in range(len(BRANCHES)):
-                valid &= bool(
-                    np.uint64(actions[index, agent, branch]) < np.uint64(BRANCHES[branch])
-                )
-    return valid
+                valid &= np.uint64(actions[index, agent, branch]) < np.uint64(BRANCHES[branch])
+        invalid[index] = not valid
 
 
 @driver

@@ -6,20 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from socnav_sim.devices import CPU, Device, device_of
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
+from socnav_sim.memory import check_memory
 from socnav_sim.peekaboo import drivers, senses
 from socnav_sim.peekaboo.arrays import allocate, allocate_scratch, make_arena, ray_angles
 from socnav_sim.peekaboo.floorplan import FloorPlan, MapWarning
 from socnav_sim.peekaboo.maps import MapSource, load_map
 from socnav_sim.peekaboo.settings import Settings
-from socnav_sim.peekaboo.state import BRANCHES, SOLVED
+from socnav_sim.peekaboo.state import BRANCHES, PLAYING, SOLVED
 from socnav_sim.progress import compile_progress
 from socnav_sim.scenario.documents import validate
-from socnav_sim.workers import Workers
-from socnav_sim.worlds import MAX_SEED, whole_number
+from socnav_sim.scenario.fields import check_version
+from socnav_sim.worlds import MAX_SEED, MAX_WORLDS, whole_number
 
-MAX_BATCH_BYTES = 16 * 2**30
+FORMAT_VERSION = 1  # of what `save` returns
+_MARK = b"Peekaboo"  # it starts with this, and then a byte for the version
 
 
 class Sight(NamedTuple):
@@ -55,6 +58,8 @@ class Game:
         worlds: How many independent worlds. World i is the world of `seed + i`.
         seed: Fixes every episode of every world, whatever the batch size or thread count.
         threads: The most threads to spread worlds over; by default, one for each core.
+        device: Where to compute: "cpu", "cuda" or "cuda:N". On a GPU, `Sight` and `Outcome` hold
+            torch tensors.
         **settings: The fields of `Settings`.
 
     `episodes`, `agents`, `goals` and `walls` are live, read-only views whose fields
@@ -65,21 +70,25 @@ class Game:
     (3, 2, 99)
     """
 
+    device: Device = CPU
+
     def __init__(
         self,
         map: MapSource = "four_rooms",  # noqa: A002
         worlds: int = 1,
         seed: int = 0,
         threads: int | None = None,
+        device: str | Device = "cpu",
         **settings: Any,
     ) -> None:
+        self.device = device_of(device)
         self.map = load_map(map)
         self.settings = validate(Settings, settings, "settings")
         self.threads = None if threads is None else whole_number("threads", threads, 1, 1024)
         plan = FloorPlan(self.map)
         for fault in plan.faults():
             warnings.warn(fault, MapWarning, stacklevel=2)
-        self.arena = arena = make_arena(plan, self.settings)
+        self.arena = arena = self.device.keep(make_arena(plan, self.settings))
         self.bounds = (-plan.edge_x, -plan.edge_y, plan.edge_x, plan.edge_y)
         self.competitive = bool(arena.rules["competitive"][0])
         self.roles = tuple(agent.type for agent in self.map.agents)
@@ -95,30 +104,38 @@ class Game:
             + senses.WALL_FLOATS * int(arena.rules["movable_count"][0])
             + 1
         )
-        floats = 3 * len(self.roles) * self.observation_size + self.state_size
+        floats = 4 * (len(self.roles) * (self.observation_size + 16) + self.state_size)
         world_bytes = 4 * floats + arena.agents.nbytes + arena.goals.nbytes + arena.walls.nbytes
-        self.worlds = whole_number("worlds", worlds, 1, MAX_BATCH_BYTES // world_bytes)
-        self.state = allocate(arena, self.settings, self.worlds)
+        self.worlds = whole_number("worlds", worlds, 1, MAX_WORLDS)
+        what = f"{self.map.name}: {self.worlds:,} worlds"
+        check_memory(self.worlds * world_bytes, what, "use fewer worlds, rays or stacks")
+        self.state = self.device.keep(allocate(arena, self.settings, self.worlds))
         self._attach()
         self.sight: Sight = self.reset(seed)
 
     def _attach(self) -> None:
         """Tie the views and the compiled drivers to `state`."""
-        state, arena = self.state, self.arena
+        state, arena, device = self.state, self.arena, self.device
         self.episodes, self.agents, self.goals, self.walls = map(_read_only, state[:4])
-        self._actions = np.zeros((*state.agents.shape, len(BRANCHES)), np.int64)
-        self._everywhere = np.ones(self.worlds, np.bool_)
-        workers = Workers(self.worlds, self.threads, weight=len(self.roles) // 2 + 1)
+        self._actions = device.zeros((*state.agents.shape, len(BRANCHES)), np.int64)
+        self._everywhere = device.full(self.worlds, True, np.bool_)
+        workers = device.workers(self.worlds, self.threads, weight=len(self.roles) // 2 + 1)
         scratches = [allocate_scratch(arena, self.settings) for _ in workers.ranges]
-        selected, sight, results = self._everywhere, self._new_sight(), self._new_results()
+        selected, sight, results = (
+            self._everywhere,
+            self._new_sight(device.empty),
+            self._new_results(),
+        )
         with compile_progress():
-            self._all_valid = drivers.all_valid.compiled_for(self._actions)
+            self._find_invalid = device.workers(self.worlds, 1, 1).bind(
+                drivers.find_invalid, None, later=(self._actions, selected)
+            )
             self._restart = workers.bind(drivers.restart, None, state, arena, later=(selected,))
             self._advance = workers.bind(
                 drivers.advance, scratches, state, arena, later=(self._actions, *results)
             )
             self._observe = workers.bind(
-                drivers.observe, scratches, state, arena, later=(selected, *_buffers(sight))
+                drivers.observe, scratches, state, arena, later=(selected, *self._buffers(sight))
             )
 
     def reset(self, seed: int | None = None, reset_mask: ArrayLike | None = None) -> Sight:
@@ -126,19 +143,26 @@ class Game:
 
         With a seed, world i starts the first episode of `seed + i`; without, its next episode.
         """
-        chosen = self._everywhere if reset_mask is None else np.array(reset_mask)
+        chosen = (
+            np.ones(self.worlds, np.bool_) if reset_mask is None else self.device.fetch(reset_mask)
+        )
         if chosen.shape != (self.worlds,) or chosen.dtype != np.bool_:
             raise UsageError(f"reset_mask: expected {self.worlds} booleans, got {reset_mask!r}")
         if seed is not None:
             first = np.uint64(whole_number("seed", seed, 0, MAX_SEED))
             self.state.episodes["seed"][chosen] = first + np.flatnonzero(chosen).astype(np.uint64)
             self.state.episodes["number"][chosen] = 0
-        self._restart(chosen)
         if reset_mask is None:
+            self._restart(self._everywhere)
             return self._look()
-        self.sight = Sight._make(part.copy() for part in self.sight)
-        self._observe(chosen, *_buffers(self.sight))
+        self.sight = Sight._make(map(self.device.copy, self.sight))
+        self.restart(self.device.take(chosen.copy()))
         return self.sight
+
+    def restart(self, chosen: Array) -> None:
+        """Like `reset`, for a mask on the device that needs no checking; it writes into `sight`."""
+        self._restart(chosen)
+        self._observe(chosen, *self._buffers(self.sight))
 
     def step(self, actions: ArrayLike) -> Outcome:
         """Play one step of actions shaped (worlds, agents, 4): move, turn, jump and use.
@@ -155,37 +179,39 @@ class Game:
         Returns the outcome, whose sight is that of the new episodes. If any ended, also what
         those worlds showed last (zeros elsewhere) and a copy of `episodes` as they stood then.
         """
-        outcome = self.step(actions)
-        if not outcome.endings.any():
+        device, outcome = self.device, self.step(actions)
+        if not device.any(outcome.endings):
             return outcome, None, None
-        ended, episodes = outcome.endings.astype(np.bool_), self.state.episodes.copy()
-        rows = np.flatnonzero(ended)
-        final = Sight._make(np.zeros(part.shape, part.dtype) for part in outcome.sight)
+        ended, episodes = outcome.endings != PLAYING, device.copy(device.view(self.state.episodes))
+        final, rows = self._new_sight(device.zeros), device.where(ended)
         for kept, part in zip(final, outcome.sight, strict=True):
             kept[rows] = part[rows]
-        self._restart(ended)
-        self._observe(ended, *_buffers(outcome.sight))
+        self.restart(ended)
         return outcome, final, episodes
 
     def save(self) -> bytes:
         """Return all that changes, for `restore` on a game of the same map and settings."""
-        return b"".join(part.tobytes() for part in (*self.state, *self.sight))
+        parts = (self.device.fetch(part).tobytes() for part in (*self.state, *self.sight))
+        return b"".join([_MARK, bytes([FORMAT_VERSION]), *parts])
 
     def restore(self, saved: bytes) -> None:
         """Go on from where `save` was called."""
-        sight = self._new_sight()
+        sight = self._new_sight(np.empty)
         parts, at = (*self.state, *sight), 0
-        if len(saved) != sum(part.nbytes for part in parts):
+        if saved.startswith(_MARK):  # SocNav 0.1.0 wrote none
+            at = len(_MARK) + 1
+            check_version(sum(saved[at - 1 : at]), FORMAT_VERSION, "restore", UsageError)
+        if len(saved) - at != sum(part.nbytes for part in parts):
             raise UsageError("restore: this was saved by a game with another map or other settings")
         for part in parts:
             part.reshape(-1).view(np.uint8)[:] = np.frombuffer(saved, np.uint8, part.nbytes, at)
             at += part.nbytes
-        self.sight = sight
+        self.sight = Sight._make(map(self.device.take, sight))
 
     def ranges(self, world: int = 0) -> NDArray[np.float32]:
         """Return how far each agent's rays went in `sight`, in metres; infinity for a miss."""
         settings = self.settings
-        frames = self.sight.observations[world, :, -settings.frame_size :]
+        frames = self.device.fetch(self.sight.observations[world, :, -settings.frame_size :])
         rays = frames.reshape(len(frames), settings.ray_count, -1)
         return np.where(rays[..., -2], np.float32("inf"), rays[..., -1] * settings.ray_length)
 
@@ -195,19 +221,22 @@ class Game:
         return {team: takers.count(team) for team in sorted(set(self.teams))}
 
     def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
-        given, shape = np.asarray(actions), self._actions.shape
-        if given.shape != shape or given.dtype.kind not in "iubf":
+        device, shape = self.device, tuple(self._actions.shape)
+        given = device.take(actions)
+        if given.shape != shape or (kind := device.kind(given)) not in "iubf":
             raise UsageError(
                 f"actions: expected whole numbers of shape {shape}, "
-                f"got {given.dtype} of shape {given.shape}"
+                f"got {given.dtype} of shape {tuple(given.shape)}"
             )
-        if given.dtype.kind == "f" and not ((given == given.round()) & (abs(given) < 9)).all():
+        if kind == "f" and not ((given == given.round()) & (abs(given) < 9)).all():
             raise UsageError(
                 "actions: expected small whole numbers, got fractions, NaN or the like"
             )
-        choices = np.ascontiguousarray(given, np.int64)
-        if not self._all_valid(choices):
-            world, agent, _ = np.argwhere((choices < 0) | (choices >= BRANCHES))[0]
+        choices, invalid = device.copy(given, np.int64), device.empty(self.worlds, np.bool_)
+        self._find_invalid(choices, invalid)
+        if device.any(invalid):
+            wrong = device.fetch(choices)
+            world, agent, _ = np.argwhere((wrong < 0) | (wrong >= BRANCHES))[0]
             raise UsageError(
                 f"actions: expected choices from 0 and below {list(BRANCHES)}, "
                 f"got {given[world, agent].tolist()} for {self.names[agent]} in world {world}"
@@ -215,24 +244,28 @@ class Game:
         return choices
 
     def _look(self) -> Sight:
-        self.sight = self._new_sight()
-        self._observe(self._everywhere, *_buffers(self.sight))
+        self.sight = self._new_sight(self.device.empty)
+        self._observe(self._everywhere, *self._buffers(self.sight))
         return self.sight
 
-    def _new_sight(self) -> Sight:
+    def _new_sight(self, make: Any) -> Sight:
         worlds, agents = self.state.agents.shape
         return Sight(
-            np.empty((worlds, agents, self.observation_size), np.float32),
-            np.empty((worlds, agents, senses.MASK_SIZE), np.bool_),
-            np.empty((worlds, self.state_size), np.float32),
+            make((worlds, agents, self.observation_size), np.float32),
+            make((worlds, agents, senses.MASK_SIZE), np.bool_),
+            make((worlds, self.state_size), np.float32),
         )
+
+    def _buffers(self, sight: Sight) -> tuple[Array, Array, Array]:
+        """Return a sight as `drivers.observe` takes it."""
+        return sight.observations.ravel(), sight.masks.view(self.device.uint32), sight.states
 
     def _new_results(self) -> tuple[Array, Array, Array]:
         shape = self.state.agents.shape
         return (
-            np.empty(shape, np.float32),
-            np.empty(shape, np.float32),
-            np.empty(shape[0], np.uint8),
+            self.device.empty(shape, np.float32),
+            self.device.empty(shape, np.float32),
+            self.device.empty(shape[0], np.uint8),
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -244,11 +277,6 @@ class Game:
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
         self._attach()
-
-
-def _buffers(sight: Sight) -> tuple[Array, Array, Array]:
-    """Return a sight as `drivers.observe` takes it."""
-    return sight.observations.ravel(), sight.masks.view(np.uint32), sight.states
 
 
 def _read_only(records: Array) -> Array:

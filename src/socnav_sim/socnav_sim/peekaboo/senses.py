@@ -29,6 +29,7 @@ from socnav_sim.peekaboo.state import (
     Arena,
     Scratch,
     World,
+    worlds_at_once,
 )
 
 AGENT_FLOATS, GOAL_FLOATS, WALL_FLOATS = 8, 4, 3  # in the global state
@@ -76,12 +77,12 @@ def survey(arena: Arena, scratch: Scratch, index: int) -> None:
     observer, itself = scratch.observer[0], len(shapes) - len(arena.agents) + index
     _close_at_barriers(rules, observer, np.int32(0 if agent.active else _ACTIVE_ONLY))
     for bundle in range(len(scratch.found)):
-        for lane in range(LANES):
+        for lane in range(worlds_at_once()):
             observer.nearby[lane] = observer.visible[lane] = 0
         for i in range(bundle * LANES, min((bundle + 1) * LANES, len(shapes))):
             if i != itself:
                 _survey_shape(rules, agent, observer, shapes[i], np.int32(1 << (i & LANES - 1)))
-        for lane in range(LANES):
+        for lane in range(worlds_at_once()):
             found = observer.nearby[lane] << LANES | observer.visible[lane]
             scratch.found[bundle, lane] = found
 
@@ -100,7 +101,7 @@ def write_findings(scratch: Scratch, lane: int, nearby: Array, mask: Array) -> N
 def _close_at_barriers(rules: Record, observer: Record, closed: np.int32) -> None:
     half_x = rules.half_x if rules.barriers else INFINITY
     half_y = rules.half_y if rules.barriers else INFINITY
-    for lane in range(LANES):
+    for lane in range(worlds_at_once()):
         x, y, bits = observer.x[lane], observer.y[lane], closed
         dx, dy = _PROBE * observer.cos[lane], _PROBE * observer.sin[lane]
         for move in range(FORWARD, RIGHT + 1):
@@ -120,7 +121,7 @@ def _survey_shape(
     swept, rounding, height, reach = shape.swept, shape.rounding, shape.height, shape.reach
     opposes = rules.opponents_tagged & (shape.team != NONE) & (shape.team != agent.team)
     shape.swept_squared = (swept + _GRAZE) ** 2
-    for lane in range(LANES):
+    for lane in range(worlds_at_once()):
         x, y = shape.x[lane] - observer.x[lane], shape.y[lane] - observer.y[lane]
         x, y = rotate(x, y, axis_x, axis_y)
         cos, sin = rotate(observer.cos[lane], observer.sin[lane], axis_x, axis_y)

@@ -7,7 +7,7 @@ anticlockwise from x, as in REP-103.
 import math
 from typing import NamedTuple
 
-from socnav_sim.engine.compiler import f32, view
+from socnav_sim.engine.compiler import ON_GPU, f32, kernel, view
 from socnav_sim.engine.state import Array, Record, record
 
 METRES_PER_UNIT = 0.02  # maps are in Unity's units
@@ -244,6 +244,12 @@ class World(NamedTuple):
     goals: Array
     walls: Array
     nearby: Array
+
+
+@kernel
+def worlds_at_once() -> int:
+    """Return how many lanes a survey fills. On a GPU, each world has a thread of its own."""
+    return 1 if ON_GPU else LANES
 
 
 @view

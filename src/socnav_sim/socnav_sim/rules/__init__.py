@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+from socnav_sim.devices import CPU, Device
 from socnav_sim.engine.compiler import Driver
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State
@@ -32,10 +33,10 @@ class Rules(Protocol):
         """Raise a `ScenarioError` if a reset failed."""
 
 
-def rules_of(scenario: Scenario) -> Rules:
-    """Return the rules that a scenario follows."""
+def rules_of(scenario: Scenario, device: Device = CPU) -> Rules:
+    """Return the rules that a scenario follows, with their arrays kept on a device."""
     if scenario.socnavgym is not None:
-        return SocNavGymRules(scenario)
+        return SocNavGymRules(scenario, device)
     if scenario.benchmark:
-        return CrowdNavRules(scenario)
-    return ReplayRules(scenario) if scenario.replay else NaturalRules(scenario)
+        return CrowdNavRules(scenario, device)
+    return ReplayRules(scenario, device) if scenario.replay else NaturalRules(scenario, device)

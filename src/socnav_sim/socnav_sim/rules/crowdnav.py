@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from socnav_sim.devices import CPU, Device
 from socnav_sim.engine.crowd import crowdnav
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import HUMAN, Array, State, unused
@@ -38,11 +39,13 @@ class CrowdNavRules:
 
     add_human = crowdnav.add_human
 
-    def __init__(self, scenario: Scenario, sensing: bool = True) -> None:
+    def __init__(self, scenario: Scenario, device: Device = CPU, sensing: bool = True) -> None:
         assert scenario.benchmark is not None
         self.scenario, self.sensing = scenario, sensing
         kind, people = KINDS[scenario.benchmark], scenario.humans.count[1]
-        self.settings = crowdnav.Benchmark(kind, people, robot_records(scenario), unused(HUMAN, 1))
+        self.settings = device.keep(
+            crowdnav.Benchmark(kind, people, robot_records(scenario), unused(HUMAN, 1))
+        )
 
     def allocate(self, worlds: int) -> State:
         people = max(self.settings.people, 1)

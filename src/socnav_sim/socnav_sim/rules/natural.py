@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
+from socnav_sim.devices import CPU, Device
 from socnav_sim.engine import drivers, editing
+from socnav_sim.engine.blueprint import Blueprint
 from socnav_sim.engine.crowd import user_model
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State
@@ -23,14 +25,28 @@ class _ModelDriver(UserDriver):
     )
 
 
+def bind_restart(
+    workers: Workers, scratches: Sequence[Scratch], state: State, plan: Blueprint, selected: Array
+) -> list[Callable[[], None]]:
+    """Return the calls that build the selected worlds, and place their robots and people."""
+    if state.layouts.plan["shared"][0]:  # a large map would take one thread of a GPU minutes
+        drivers.build(0, 1, state, plan, selected)
+    return [
+        workers.bind(drivers.build, None, state, plan, selected),
+        workers.bind(drivers.populate, scratches, state, plan, selected),
+    ]
+
+
 class NaturalRules:
     """Generated or laid-out buildings, and a crowd that goes about its day."""
 
     add_human = editing.add_human
 
-    def __init__(self, scenario: Scenario) -> None:
-        self.scenario, self.settings = scenario, make_blueprint(scenario)
+    def __init__(self, scenario: Scenario, device: Device = CPU) -> None:
+        self.scenario, self.settings = scenario, device.keep(make_blueprint(scenario))
         reference = scenario.humans.user_model
+        if reference:
+            device.require_cpu(f"{scenario.source}: humans.model: a function of your own")
         self._model = _ModelDriver(reference) if reference else None
 
     def allocate(self, worlds: int) -> State:
@@ -39,11 +55,10 @@ class NaturalRules:
     def bind(
         self, workers: Workers, scratches: Sequence[Scratch], state: State, selected: Array
     ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
-        build = workers.bind(drivers.build, None, state, self.settings, selected)
-        populate = workers.bind(drivers.populate, scratches, state, self.settings, selected)
+        restart = bind_restart(workers, scratches, state, self.settings, selected)
         move = workers.bind(drivers.move_crowd, scratches, state, self.settings)
         if self._model is None:
-            return [build, populate], move
+            return restart, move
         desks = [user_model.allocate_desk(each, state.robots.shape[1]) for each in scratches]
         steer = workers.bind(self._model, desks, state, self.settings)
 
@@ -51,7 +66,7 @@ class NaturalRules:
             move()
             steer()
 
-        return [build, populate], move_by_model
+        return restart, move_by_model
 
     def check(self, state: State) -> None:
         raise_fault(self.scenario, state)

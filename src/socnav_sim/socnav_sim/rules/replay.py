@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from socnav_sim.engine import drivers
+from socnav_sim.devices import CPU, Device
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.crowd import replay
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import NO_ROOM_FOR_PEOPLE, Array, State
 from socnav_sim.errors import PlacementError, ScenarioError
+from socnav_sim.rules.natural import bind_restart
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
 from socnav_sim.scenario.blueprint import in_ticks, make_blueprint, robot_records, tick_plan
@@ -35,7 +36,7 @@ class ReplayRules:
 
     add_human = _refuse_human
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, device: Device = CPU) -> None:
         assert scenario.replay is not None
         if scenario.humans.count[1] or scenario.people:
             raise ScenarioError(
@@ -44,7 +45,9 @@ class ReplayRules:
             )
         tracks = load_trajectories(scenario.replay.file, scenario.replay.frame_rate)
         self.scenario = _with_floor(scenario, tracks)
-        self.blueprint, self.settings = make_blueprint(self.scenario), _recording(scenario, tracks)
+        self.blueprint, self.settings = device.keep(
+            (make_blueprint(self.scenario), _recording(scenario, tracks))
+        )
 
     def allocate(self, worlds: int) -> State:
         capacity = natural_capacity(self.scenario, self.blueprint)
@@ -55,8 +58,7 @@ class ReplayRules:
         self, workers: Workers, scratches: Sequence[Scratch], state: State, selected: Array
     ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
         restart = [
-            workers.bind(drivers.build, None, state, self.blueprint, selected),
-            workers.bind(drivers.populate, scratches, state, self.blueprint, selected),
+            *bind_restart(workers, scratches, state, self.blueprint, selected),
             workers.bind(replay.cue, None, state, self.settings, selected),
         ]
         return restart, workers.bind(replay.move_crowd, None, state, self.settings)

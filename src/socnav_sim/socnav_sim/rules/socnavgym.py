@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
+from socnav_sim.devices import CPU, Device
 from socnav_sim.engine import blueprint as codes
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.socnavgym import drivers
@@ -40,7 +41,7 @@ class SocNavGymRules:
 
     add_human = drivers.add_human
 
-    def __init__(self, scenario: Scenario, sensing: bool = True) -> None:
+    def __init__(self, scenario: Scenario, device: Device = CPU, sensing: bool = True) -> None:
         assert scenario.socnavgym is not None
         self.scenario, self.config, self.sensing = scenario, scenario.socnavgym, sensing
         env, values = self.config.env, self.config.flat()
@@ -51,7 +52,7 @@ class SocNavGymRules:
             human_policy=POLICIES[values["human_policy"]],
             shape=SHAPES[env.set_shape],
         )
-        self.settings = Settings(config, robot_records(scenario), unused(HUMAN, 1))
+        self.settings = device.keep(Settings(config, robot_records(scenario), unused(HUMAN, 1)))
 
     def allocate(self, worlds: int) -> State:
         config, env = self.config, self.config.env

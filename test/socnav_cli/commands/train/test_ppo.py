@@ -101,7 +101,7 @@ def test_a_network_that_fails_is_named_and_never_saved(command, monkeypatch):
     with pytest.raises(SocNavError, match="gave NaN"):
         command("train ppo --recipe tiny.yaml --network net.py:Steep --steps 64 -s out")
     assert not Path("out/checkpoint.pt").exists()
-    monkeypatch.setattr("socnav_rl.learn.ppo.agent.PRECISION", torch.bfloat16)
+    monkeypatch.setattr("socnav_rl.learn.ppo.agent.precision_on", lambda _: torch.bfloat16)
     with pytest.raises(SocNavError, match=r"net\.py: line 12: .*BFloat16"):
         command("train ppo --recipe tiny.yaml --network net.py:Exact")
     assert not Path("runs").exists()

@@ -29,7 +29,8 @@ def random_episodes(random, steps, rows):
 def test_with_a_full_trace_an_advantage_is_the_episode_s_return_less_the_value():
     random = np.random.default_rng(0)
     feedback, values = random_episodes(random, 12, 40), random.normal(size=(13, 40))
-    estimates = advantages(values, feedback, 0.9, 1.0)
+    estimates = advantages(torch.tensor(values), Feedback(*map(torch.tensor, feedback)), 0.9, 1.0)
+    estimates = estimates.numpy()
     assert not estimates[~feedback.acted].any()
     for first, row in np.argwhere(feedback.acted):
         last = next(t for t in range(first, 12) if feedback.ended[t, row] or t == 11)

@@ -29,8 +29,8 @@ def played(batch, features, steps):
             choices = torch.tensor(random.normal(0, 0.3, (batch.rows, features.choices))).float()
         else:
             choices = torch.tensor(random.integers(features.choices, size=(batch.rows, 4)))
-        sight, feedback = batch.step(features.action(choices, sight.tensors).numpy())
-        own, entities = features(**sight.tensors)
+        sight, feedback = batch.step(features.action(choices, sight.observations))
+        own, entities = features(**sight.observations)
         assert own.isfinite().all() and entities.isfinite().all()
         assert np.isin(entities[..., :1], (0, 1)).all() and len(sight.states) == batch.rows
         yield feedback
@@ -57,20 +57,20 @@ def test_a_row_rests_after_each_episode_and_earns_nothing_then(lessons, fields):
 
 def test_a_held_action_earns_what_it_would_step_by_step():
     held, single = (course({"scenario": HALL}, hold=hold).batch for hold in (3, 1))
-    actions = np.tile(np.float32([0.4, 0.3]), (6, 1))
+    actions = torch.tensor([[0.4, 0.3]] * 6)
     held.reset(1), single.reset(1)
     sight, feedback = held.step(actions)
     steps = [single.step(actions) for _ in range(3)]
     assert np.array_equal(
         sight.observations["observation"], steps[-1][0].observations["observation"]
     )
-    assert feedback.rewards == pytest.approx(sum(each.rewards for _, each in steps))
+    assert torch.allclose(feedback.rewards, sum(each.rewards for _, each in steps))
 
 
 def test_on_a_benchmark_the_features_do_not_depend_on_the_way_that_the_scene_lies():
     batch, features, *_ = course({"scenario": "crowdnav_pp"})
     list(played(batch, features, 8))
-    seen = batch.step(np.ones((6, 3), np.float32))[0].tensors["observation"]
+    seen = batch.step(torch.ones(6, 3))[0].observations["observation"]
     turned, quarter = seen.clone(), torch.tensor([[0.0, 1.0], [-1.0, 0.0]])
     people = range(19, seen.shape[1], 6)
     for first in (0, 3, 12, 15, *(i + 1 for i in people), *(i + 3 for i in people)):
@@ -111,3 +111,15 @@ def test_a_recipe_weighs_a_user_s_term_in_the_lessons_that_have_it(examples):
     batch, features, *_ = course(*lessons, reward=reward)
     totals = sum(each.rewards for each in played(batch, features, 30))
     assert not totals[:3].any() and totals[3:].sum() < 0
+
+
+def test_a_central_critic_sees_the_other_robots_nearest_first_and_in_its_own_frame():
+    batch = course({"scenario": HALL, "robots": 3}, trainer="mappo").batch
+    states, robots = batch.reset(0).states.view(6, 3, -1), batch.task.sim.robots
+    for world, own in np.ndindex(6, 3):
+        places = robots.x[world] + 1j * robots.y[world]
+        seen = (places - places[own]) * np.exp(-1j * robots.yaw[world, own]) / 3
+        expected = sorted(seen, key=abs)[1:]
+        assert np.allclose(
+            states[world, own, :2] + 1j * states[world, own, 6:8], expected, atol=1e-5
+        )

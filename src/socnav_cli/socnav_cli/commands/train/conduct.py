@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
 # These say where and how a run goes on; all other flags are its recipe.
-_FREE_ON_RESUME = "resume", "threads", "comet", "api_key", "gpu", "name"
+_FREE_ON_RESUME = "resume", "threads", "device", "comet", "api_key", "gpu", "name"
 
 
 class Place(NamedTuple):

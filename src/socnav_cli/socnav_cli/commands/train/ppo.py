@@ -52,13 +52,16 @@ def ppo(
     out: Out = None,
     resume: Resume = None,
     threads: Threads = None,
+    device: Annotated[
+        str, _option("cpu|cuda|cuda:N", "Where the worlds and the network are.")
+    ] = "cpu",
     comet: CometProject = None,
     api_key: CometKey = None,
 ) -> None:
     where = given(scenario=scenario, map=floor, humans=humans, robot=robot, robots=robots)
     changes = given(task=task, network=network, steps=steps, seed=seed)
     choose = partial(_recipe, str(context.info_name), recipe, where, changes)
-    conduct(context, choose, Place(out, resume, comet, api_key), threads=threads)
+    conduct(context, choose, Place(out, resume, comet, api_key), threads=threads, device=device)
 
 
 def _recipe(trainer: str, name: str | None, where: dict[str, Any], changes: Any) -> "Recipe":

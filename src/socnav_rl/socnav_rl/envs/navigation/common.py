@@ -54,9 +54,9 @@ class TaskEnv(Rendering):
 
     def _drawn(self) -> dict[str, Array]:
         """Return the body and sensors of this episode's robots, each as (worlds, robots)."""
-        robots = self.task.sim.state.robots
-        delay = robots["delay_ticks"] * self.task.sim.tick_seconds
-        return {name: robots[name].copy() for name in _DRAWN} | {"delay": delay}
+        robots = (device := self.task.device).view(self.task.sim.state.robots)
+        delay = device.copy(robots["delay_ticks"], np.float64) * self.task.sim.tick_seconds
+        return {name: device.copy(robots[name]) for name in _DRAWN} | {"delay": delay}
 
     def _reset_info(self, robot: int) -> dict[str, Any]:
         return {"drawn": {name: array.item(0, robot) for name, array in self._drawn().items()}}

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from socnav_rl.envs.batched import BatchedEnv, finals, masked
 from socnav_rl.envs.navigation import spaces
 from socnav_rl.envs.navigation.common import TaskEnv, one_robot_task
+from socnav_sim.devices import Device
 from socnav_sim.engine.state import Array
 
 
@@ -16,7 +17,8 @@ class SocNavVectorEnv(BatchedEnv, TaskEnv):
     """Many worlds of `SocNavEnv` in one call, spread over `threads` (by default, every core).
 
     It takes the same arguments. With `reset(seed=s)`, world i is the single environment with seed
-    `s + i`. No array that it returns is ever written to again.
+    `s + i`. No array that it returns is ever written to again. With `device="cuda"`, they
+    are torch tensors on the GPU.
 
     >>> import gymnasium as gym, socnav_rl
     >>> envs = gym.make_vec("SocNav-v0", num_envs=64, scenario="office")
@@ -33,9 +35,10 @@ class SocNavVectorEnv(BatchedEnv, TaskEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,
+        device: str | Device = "cpu",
         **arguments: Any,
     ) -> None:
-        task = one_robot_task(num_envs, threads, **arguments)
+        task = one_robot_task(num_envs, threads, device=device, **arguments)
         pilot = task.pilot
         super().__init__(
             task.sim, spaces.observation_space(pilot), spaces.action_space(pilot), autoreset_mode
@@ -46,12 +49,12 @@ class SocNavVectorEnv(BatchedEnv, TaskEnv):
         self._restart(~self._finished)
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        stepped, restarting = self._running(), self._finished
+        stepped, restarting, copy = self._running(), self._finished, self.device.copy
         self.task.pilot.load_actions(actions, self._action_shape)
         self._latest, outcomes = self.task.step(restarting)
         outcomes = outcomes[:, 0]
-        terminated, truncated = outcomes["terminated"].copy(), outcomes["timeout"].copy()
-        rewards, finished = outcomes["reward"].astype(np.float64), terminated | truncated
+        terminated, truncated = copy(outcomes["terminated"]), copy(outcomes["timeout"])
+        rewards, finished = copy(outcomes["reward"], np.float64), terminated | truncated
         if self._conclude_step(stepped, finished):
             ending = finals(self._latest[finished, 0], _info(outcomes.copy(), finished), finished)
             outcomes[finished] = 0
@@ -59,14 +62,14 @@ class SocNavVectorEnv(BatchedEnv, TaskEnv):
             self._show_restart(finished)
             info |= _info(outcomes, ~finished) | ending
         else:
-            observations, info = self._latest[:, 0].copy(), _info(outcomes, stepped)
+            observations, info = copy(self._latest[:, 0]), _info(outcomes, stepped)
             if restarting.any():
                 info |= self._drawn_info(restarting)
         return observations, rewards, terminated, truncated, info
 
     def _restart(self, chosen: Array) -> tuple[Array, dict[str, Any]]:
         self.task.restart(chosen, self._latest)
-        return self._latest[:, 0].copy(), self._drawn_info(chosen)
+        return self.device.copy(self._latest[:, 0]), self._drawn_info(chosen)
 
     def _drawn_info(self, mask: Array) -> dict[str, Any]:
         drawn = {name: array[:, 0] for name, array in self._drawn().items()}

@@ -34,6 +34,7 @@ def make_scorer(task: SocNavGymTask) -> Scorer | None:
     name = task.config.env.reward_file
     if name.lower() == "dsrnn":
         return None
+    task.device.require_cpu(f"{task.scenario.source}: env.reward_file: a reward other than dsrnn")
     if name.lower() == "sngnn":
         from socnav_rl.sngnn.scorer import SngnnScorer
 

@@ -25,6 +25,7 @@ from socnav_rl.tasks.socnavgym.state import (
     STEP,
     Result,
 )
+from socnav_sim.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 from socnav_sim.worlds import whole_number
@@ -45,7 +46,7 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
 
     Every key, walls included, is filled with zeros to its capacity. With `reset(seed=s)`, world
     i is the single environment with seed `s + i`. `info["interactions"]` holds arrays of index
-    pairs, filled with -1.
+    pairs, filled with -1. With `device="cuda"`, all arrays are torch tensors on the GPU.
 
     >>> import gymnasium as gym, socnav_rl
     >>> envs = gym.make_vec("SocNavGym-v1", num_envs=64, config="exp2_no_sngnn")
@@ -63,27 +64,28 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,
+        device: str | Device = "cpu",
     ) -> None:
-        task = SocNavGymTask(config, num_envs, threads)
+        task = SocNavGymTask(config, num_envs, threads, device)
         self.layout = task.capacity, task.config.env.largest_map
         observations = spaces.observation_space(task.config, *self.layout)
         super().__init__(task, observations, spaces.action_space(task.config), autoreset_mode)
         self._begin(task, render_mode)
 
     def _restart(self, chosen: Array) -> tuple[Observation, dict[str, Any]]:
-        modes = np.where(chosen, RESTART, OBSERVE).astype(np.uint8)
+        modes = self.device.modes(chosen, RESTART, OBSERVE)
         result, _ = self._advance(modes, self.task.new_result())
         return dict(zip(_KEYS, result, strict=False)), {}
 
     def step(self, actions: ArrayLike) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
-        stepped = self._running()
-        modes = self._finished.view(np.uint8) + np.uint8(STEP)  # RESTART follows STEP
+        stepped, copy = self._running(), self.device.copy
+        modes = self.device.modes(self._finished, RESTART, STEP)
         self.task.load_actions(actions, modes, (self.num_envs, 3))
         result, verdicts = self._advance(modes, self.task.new_result())
 
         outcomes = result.outcomes
-        terminated, truncated = outcomes["terminated"].copy(), outcomes["MAX_STEPS"].copy()
-        rewards, finished = outcomes["reward"].astype(np.float64), terminated | truncated
+        terminated, truncated = copy(outcomes["terminated"]), copy(outcomes["MAX_STEPS"])
+        rewards, finished = copy(outcomes["reward"], np.float64), terminated | truncated
         for world, verdict in verdicts.items():
             rewards[world] = verdict.reward
         if self._conclude_step(stepped, finished):
@@ -127,13 +129,13 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
 
         self.endings = Endings(worlds, self.task.state.episodes[worlds], self._in_world(finished))
         result.outcomes[worlds] = 0
-        self._advance(np.where(finished, RESTART, SKIP).astype(np.uint8), result)
+        self._advance(self.device.modes(finished, RESTART, SKIP), result)
         self._show_restart(finished)
         return self._info(result, verdicts, ~finished) | finals(last, final_info, finished)
 
     def _in_world(self, chosen: Array) -> Result | None:
         if not self.endings_in_world:
             return None
-        modes = np.where(chosen, OBSERVE_IN_WORLD, SKIP).astype(np.uint8)
+        modes = self.device.modes(chosen, OBSERVE_IN_WORLD, SKIP)
         result = self.task.advance(modes, self.task.new_result(ROBOT_ROW_IN_WORLD))
         return Result._make(array[chosen] for array in result)

@@ -55,8 +55,9 @@ class DQNTrainer(Trainer):
     def _count(self, step: dict[str, Any], _: Any) -> bool:
         if not np.isfinite(step["rewards"]).all():
             raise RunError(f"{self.recipe.config}: env.reward_file: it gave NaN or infinity")
-        arrivals = (step["infos"][world]["is_success"] for world in np.flatnonzero(step["dones"]))
-        self._tally.add(step["rewards"], step["dones"], sum(arrivals))
+        arrived = step["dones"].copy()
+        arrived[arrived] = [step["infos"][world]["is_success"] for world in np.flatnonzero(arrived)]
+        self._tally.add(*map(torch.from_numpy, (step["rewards"], step["dones"], arrived)))
         return True
 
 

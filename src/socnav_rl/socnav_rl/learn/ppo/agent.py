@@ -10,9 +10,14 @@ from socnav_rl.learn.ppo.distributions import Branches, Gaussian
 from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.learn.tasks.base import Features, Sight
 
-# Where the processor has instructions for it, bfloat16 trains three times as fast.
-_FAST = torch.cpu.get_capabilities().get("avx512_bf16", False)
-PRECISION = torch.bfloat16 if _FAST else torch.float32
+
+def precision_on(device: torch.device) -> torch.dtype:
+    """Where the processor has instructions for it, bfloat16 trains three times as fast."""
+    if device.type == "cuda":
+        fast = torch.cuda.get_device_capability(device) >= (8, 0)
+    else:
+        fast = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if fast else torch.float32
 
 
 class Inputs(NamedTuple):
@@ -25,16 +30,17 @@ class Inputs(NamedTuple):
 
 
 class Agent(nn.Module):
-    """For MAPPO, its critic is central: it also sees the batch's states."""
+    """For MAPPO, its critic is central: it also sees the batch's states. It is made on the CPU."""
 
     return_scale: Tensor  # the running mean and deviation of returns, in which the critic speaks
 
     def __init__(self, features: Features, recipe: Recipe, example: Sight) -> None:
         super().__init__()
         self.features, self._central = features, recipe.trainer == "mappo"
-        own, entities, states, _ = (each.float() for each in self.take(example))
+        self._precision = precision_on(example.states.device)
+        own, entities, states, _ = (each.float().cpu() for each in self.take(example))
         self.network = (
-            user_network(recipe.network, own, entities, PRECISION)
+            user_network(recipe.network, own, entities, self._precision)
             if recipe.network
             else SetNetwork(own.shape[1], entities.shape[2], recipe.entity_width, recipe.widths)
         )
@@ -53,16 +59,18 @@ class Agent(nn.Module):
         return matrices, [each for each in self.parameters() if each not in set(matrices)]
 
     def take(self, sight: Sight) -> Inputs:
-        observations = sight.tensors
+        observations = sight.observations
         own, entities = self.features(**observations)
         nothing = own[:, :0]
-        states = torch.from_numpy(sight.states) if self._central else nothing
+        states = sight.states if self._central else nothing
         masks = observations.get("action_mask", nothing)
-        return Inputs(*(each.to(PRECISION) for each in (own, entities, states, masks)))
+        return Inputs(*(each.to(self._precision) for each in (own, entities, states, masks)))
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """Return the actor's outputs, and the critic's in units of `return_scale`."""
-        with torch.autocast("cpu", torch.bfloat16, enabled=_FAST):
+        with torch.autocast(
+            inputs.own.device.type, torch.bfloat16, self._precision != torch.float32
+        ):
             hidden = known = self.network(inputs.own, inputs.entities)
             if self.central is not None:
                 known = self.central(torch.cat([hidden, inputs.states], dim=1))

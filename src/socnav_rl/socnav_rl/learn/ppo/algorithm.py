@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,7 +9,6 @@ from socnav_rl.learn.ppo.agent import Agent, Inputs
 from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.learn.ranks import ALONE, Ranks
 from socnav_rl.learn.tasks.base import Batch, Feedback, Sight
-from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 from socnav_sim.memory import check_memory
 
@@ -26,14 +24,14 @@ class Rollout(NamedTuple):
     inputs: Inputs
     choices: Tensor
     log_probabilities: Tensor
-    values: Array  # (steps + 1, rows)
+    values: Tensor  # (steps + 1, rows)
     feedback: Feedback  # each (steps, rows)
 
 
-def advantages(values: Array, feedback: Feedback, discount: float, trace_decay: float) -> Array:
+def advantages(values: Tensor, feedback: Feedback, discount: float, trace_decay: float) -> Tensor:
     """Return generalised advantage estimates. A step in which a row did not act cuts the trace."""
     errors = feedback.rewards + discount * values[1:] * ~feedback.terminated - values[:-1]
-    estimates = np.zeros_like(values)
+    estimates = torch.zeros_like(values)
     for t in reversed(range(len(errors))):
         estimates[t] = feedback.acted[t] * (errors[t] + discount * trace_decay * estimates[t + 1])
     return estimates[:-1]
@@ -73,8 +71,8 @@ class PPO:
             inputs = agent.take(self.sight)
             outputs, value = agent(inputs)
             choices = agent.distribution.sample(outputs, inputs.masks)
-            actions = agent.features.action(choices, self.sight.tensors)
-            self.sight, feedback = self.batch.step(actions.numpy())
+            actions = agent.features.action(choices, self.sight.observations)
+            self.sight, feedback = self.batch.step(actions)
             taken.append((*inputs, outputs, choices))
             values.append(value)
             feedbacks.append(feedback)
@@ -85,8 +83,8 @@ class PPO:
             inputs,
             choices,
             agent.distribution.judge(outputs, inputs.masks, choices)[0],
-            (mean + deviation * torch.stack(values)).numpy(),
-            Feedback(*map(np.stack, zip(*feedbacks, strict=True))),
+            mean + deviation * torch.stack(values),
+            Feedback(*map(torch.stack, zip(*feedbacks, strict=True))),
         )
 
     def improve(self, rollout: Rollout, progress: float) -> dict[str, float]:
@@ -96,7 +94,7 @@ class PPO:
         columns = *rollout.inputs, *rollout[1:3], *self._targets(rollout, progress)
         figures = []
         for _ in range(self.recipe.epochs):
-            order = torch.randperm(len(rollout.choices))
+            order = torch.randperm(len(rollout.choices), device=rollout.choices.device)
             for rows in order.tensor_split(self._minibatches):
                 own, entities, states, masks, *rest = (c.index_select(0, rows) for c in columns)
                 figures.append(self._descend(Inputs(own, entities, states, masks), *rest))
@@ -112,8 +110,8 @@ class PPO:
             waived = (1 - progress / recipe.warm_up) * feedback.manners
             feedback = feedback._replace(rewards=feedback.rewards - waived)
         estimates = advantages(rollout.values, feedback, recipe.discount, recipe.trace_decay)
-        gains, acted = (torch.from_numpy(each).flatten() for each in (estimates, feedback.acted))
-        returns = gains + torch.from_numpy(rollout.values[:-1]).flatten()
+        gains, acted = estimates.flatten(), feedback.acted.flatten()
+        returns = gains + rollout.values[:-1].flatten()
         mean, deviation = self._ranks.pooled(returns.mean(), returns.std(), len(returns))
         scale.lerp_(torch.stack([mean, deviation + 1e-3]), _SCALE_RATE)
         deviation, mean = torch.std_mean(counted := gains[acted], correction=0)

@@ -21,6 +21,7 @@ from socnav_rl.tasks.choice import make_task
 from socnav_rl.tasks.crowdnav.rules import UNPRICED
 from socnav_rl.tasks.navigation.reward import TERMS
 from socnav_sim import Scenario
+from socnav_sim.devices import CPU, Device
 from socnav_sim.errors import UsageError
 from socnav_sim.peekaboo import Game
 from socnav_sim.peekaboo.settings import Rewards
@@ -32,16 +33,18 @@ class Course(NamedTuple):
 
     batch: Batch
     features: Features
-    arena: Arena  # the first lesson, as `socnav eval` plays it
+    arena: Arena  # the first lesson, as `socnav eval` plays it: on the CPU
     card: Card
 
 
-def prepare(recipe: Recipe, threads: int | None = None, ranks: Ranks = ALONE) -> Course:
+def prepare(
+    recipe: Recipe, threads: int | None = None, ranks: Ranks = ALONE, device: Device = CPU
+) -> Course:
     """Build this rank's part of a recipe's worlds, or raise an error that says what is wrong."""
     counts = _counts(recipe, ranks)
     _require_alike("task", [each.scenario == PEEKABOO for each in recipe.lessons])
     if recipe.lessons[0].scenario == PEEKABOO:
-        return _peekaboo(recipe, counts, threads)
+        return _peekaboo(recipe, counts, threads, device)
     scenarios = [lesson.load() for lesson in recipe.lessons]
     _require_alike("step", [each.step for each in scenarios])
     _require_alike("drive", [each.robot.drive for each in scenarios])
@@ -50,7 +53,7 @@ def prepare(recipe: Recipe, threads: int | None = None, ranks: Ranks = ALONE) ->
     tasks = [recipe.task or (SOCNAVGYM if each.socnavgym else NAVIGATION) for each in scenarios]
     _require_alike("task", tasks)
     return (_navigation if tasks[0] == NAVIGATION else _socnavgym)(
-        recipe, scenarios, counts, threads
+        recipe, scenarios, counts, threads, device
     )
 
 
@@ -67,7 +70,11 @@ def _counts(recipe: Recipe, ranks: Ranks) -> list[int]:
 
 
 def _navigation(
-    recipe: Recipe, scenarios: Sequence[Scenario], counts: Sequence[int], threads: int | None
+    recipe: Recipe,
+    scenarios: Sequence[Scenario],
+    counts: Sequence[int],
+    threads: int | None,
+    device: Device,
 ) -> Course:
     shown = [(each.task.sectors, each.task.people, each.task.look_ahead) for each in scenarios]
     _require_alike("`task` section", shown)
@@ -78,7 +85,9 @@ def _navigation(
     tasks = []
     for scenario, count in zip(scenarios, counts, strict=True):
         own = {k: v for k, v in recipe.reward.items() if k in TERMS or k in scenario.task.terms}
-        tasks.append(make_task(count, threads, redraw=True, scenario=scenario, reward=own))
+        tasks.append(
+            make_task(count, threads, redraw=True, device=device, scenario=scenario, reward=own)
+        )
     return Course(
         _mixed([NavigationBatch(task, recipe.hold) for task in tasks]),
         NavigationFeatures(tasks[0], recipe.entities),
@@ -88,10 +97,14 @@ def _navigation(
 
 
 def _socnavgym(
-    recipe: Recipe, scenarios: Sequence[Scenario], counts: Sequence[int], threads: int | None
+    recipe: Recipe,
+    scenarios: Sequence[Scenario],
+    counts: Sequence[int],
+    threads: int | None,
+    device: Device,
 ) -> Course:
     envs = [
-        SocNavGymVectorEnv(count, scenario, threads=threads)
+        SocNavGymVectorEnv(count, scenario, threads=threads, device=device)
         for scenario, count in zip(scenarios, counts, strict=True)
     ]
     _refuse(SOCNAVGYM, hold=recipe.hold > 1, warm_up=recipe.warm_up)
@@ -105,14 +118,14 @@ def _socnavgym(
     )
 
 
-def _peekaboo(recipe: Recipe, counts: Sequence[int], threads: int | None) -> Course:
+def _peekaboo(recipe: Recipe, counts: Sequence[int], threads: int | None, device: Device) -> Course:
     _refuse("Peekaboo", hold=recipe.hold > 1, warm_up=recipe.warm_up, task=recipe.task)
     _require_terms(recipe, Rewards.model_fields)
     for lesson in recipe.lessons:
         _refuse("Peekaboo", humans=lesson.humans, robot=lesson.robot, robots=lesson.robots)
     maps = [lesson.map or "four_rooms" for lesson in recipe.lessons]
     games = [
-        Game(floor, count, threads=threads, rewards=recipe.reward)
+        Game(floor, count, threads=threads, device=device, rewards=recipe.reward)
         for floor, count in zip(maps, counts, strict=True)
     ]
     arena = PeekabooArena(maps[0], recipe.evaluated_worlds, threads)

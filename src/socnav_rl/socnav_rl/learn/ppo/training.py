@@ -1,5 +1,6 @@
 """PPO as a trainer."""
 
+from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +16,7 @@ from socnav_rl.learn.runs import RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_rl.learn.trainer import Tally, Trainer
 from socnav_rl.policies.card import PolicyError
+from socnav_sim.devices import CPU, Device
 
 
 class PPOTrainer(Trainer):
@@ -28,13 +30,15 @@ class PPOTrainer(Trainer):
         saved: dict[str, Any] | None = None,
         threads: int | None = None,
         ranks: Ranks = ALONE,
+        device: str | Device = CPU,
     ) -> None:
+        device = ranks.device(device)
         torch.set_num_threads(threads := ranks.threads(threads))
         self.recipe, self.ranks, self.step = recipe, ranks, saved["step"] if saved else 0
-        batch, features, self.arena, self.card = prepare(recipe, threads, ranks)
+        batch, features, self.arena, self.card = prepare(recipe, threads, ranks, device)
         torch.manual_seed(seed := training_seed(recipe.seed, self.step, ranks.index))
-        sight, self._tally = batch.reset(seed), Tally(batch.rows, ranks)
-        agent = Agent(features, recipe, sight)
+        sight, self._tally = batch.reset(seed), Tally(batch.rows, ranks, device.name)
+        agent = Agent(features, recipe, sight).to(device.name)
         shapes = [tuple(each.shape) for each in agent.state_dict().values()]
         if ranks.tell(shapes) != shapes:
             raise RankError("the recipe's files differ between machines, and so do the networks")
@@ -52,7 +56,7 @@ class PPOTrainer(Trainer):
         losses = self.ppo.improve(rollout, self.step / self.recipe.steps)
         feedback = rollout.feedback
         self.step += self.ppo.samples * self.recipe.hold
-        for each in zip(feedback.rewards, feedback.ended, feedback.succeeded.sum(1), strict=True):
+        for each in zip(feedback.rewards, feedback.ended, feedback.succeeded, strict=True):
             self._tally.add(*each)
         return losses | self._tally.means()
 
@@ -60,7 +64,7 @@ class PPOTrainer(Trainer):
         return {"step": self.step} | self.ppo.state_dict()
 
     def policy(self) -> Actor:
-        return Actor(self.ppo.agent, list(self.card.inputs))
+        return Actor(deepcopy(self.ppo.agent).cpu(), list(self.card.inputs))
 
     def _try_export(self, network: str) -> None:
         with TemporaryDirectory() as folder:

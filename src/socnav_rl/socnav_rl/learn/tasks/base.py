@@ -2,40 +2,35 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from scipy.linalg import block_diag
 from torch import Tensor, nn
 
 from socnav_sim.engine.state import Array
 
 
 def tensors(observations: dict[str, Array]) -> dict[str, Tensor]:
-    return {key: torch.from_numpy(rows) for key, rows in observations.items()}
+    return {key: torch.as_tensor(rows) for key, rows in observations.items()}
 
 
 class Sight(NamedTuple):
-    """What there is to act on. Every array has a row for each agent of each world."""
+    """What there is to act on. Every tensor has a row for each agent of each world."""
 
-    observations: dict[str, Array]  # the policy's inputs
-    states: Array  # what a central critic knows besides
-
-    @property
-    def tensors(self) -> dict[str, Tensor]:
-        return tensors(self.observations)
+    observations: dict[str, Tensor]  # the policy's inputs
+    states: Tensor  # what a central critic knows besides
 
 
 class Feedback(NamedTuple):
     """What a step brought, by row."""
 
-    rewards: Array
-    manners: Array  # the part of the rewards that is for considering people
-    acted: Array  # false for an agent that had finished, whose action was ignored
-    ended: Array
-    terminated: Array  # it ended, and not merely for lack of time
-    succeeded: Array
+    rewards: Tensor
+    manners: Tensor  # the part of the rewards that is for considering people
+    acted: Tensor  # false for an agent that had finished, whose action was ignored
+    ended: Tensor
+    terminated: Tensor  # it ended, and not merely for lack of time
+    succeeded: Tensor
 
 
 class Features(nn.Module):
@@ -57,7 +52,7 @@ class Batch(ABC):
     """Worlds that restart by themselves, in the step after their last.
 
     That step is no part of any episode, so the sight before it is an episode's true end, from
-    which one that only ran out of time can be valued.
+    which one that only ran out of time can be valued. Tensors are on the worlds' device.
     """
 
     rows: int
@@ -67,7 +62,7 @@ class Batch(ABC):
         """Start every world anew; world i has the episodes of `seed + i`."""
 
     @abstractmethod
-    def step(self, actions: Array) -> tuple[Sight, Feedback]:
+    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
         """Follow an action for each row."""
 
 
@@ -76,28 +71,28 @@ class Mixture(Batch):
 
     def __init__(self, parts: Sequence[Batch]) -> None:
         self._parts = parts
-        *self._cuts, self.rows = np.cumsum([part.rows for part in parts]).tolist()
+        *self._cuts, self.rows = accumulate(part.rows for part in parts)
 
     def reset(self, seed: int) -> Sight:
         starts = zip(self._parts, [0, *self._cuts], strict=True)
         return self._joined([part.reset(seed + first) for part, first in starts])
 
-    def step(self, actions: Array) -> tuple[Sight, Feedback]:
-        shares = zip(self._parts, np.split(actions, self._cuts), strict=True)
+    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
+        shares = zip(self._parts, actions.tensor_split(self._cuts), strict=True)
         sights, feedbacks = zip(*(part.step(own) for part, own in shares), strict=True)
-        return self._joined(sights), Feedback(*map(np.concatenate, zip(*feedbacks, strict=True)))
+        return self._joined(sights), Feedback(*map(torch.cat, zip(*feedbacks, strict=True)))
 
     def _joined(self, sights: Sequence[Sight]) -> Sight:
         observations = {
             key: _stacked([sight.observations[key] for sight in sights])
             for key in sights[0].observations
         }
-        return Sight(observations, block_diag(*(sight.states for sight in sights)))
+        return Sight(observations, torch.block_diag(*(sight.states for sight in sights)))
 
 
-def _stacked(parts: Sequence[Array]) -> Array:
+def _stacked(parts: Sequence[Tensor]) -> Tensor:
     """Return the rows of all, with zeros after the shorter ones."""
     width = max(part.shape[1] for part in parts)
-    return np.concatenate(
-        [p if p.shape[1] == width else np.pad(p, ((0, 0), (0, width - p.shape[1]))) for p in parts]
+    return torch.cat(
+        [p if p.shape[1] == width else nn.functional.pad(p, (0, width - p.shape[1])) for p in parts]
     )

@@ -4,13 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from socnav_rl.learn.tasks.base import Batch, Features, Feedback, Sight
+from socnav_rl.learn.tasks.base import Batch, Features, Feedback, Sight, tensors
 from socnav_rl.tasks.choice import Task
 from socnav_rl.tasks.navigation.observation import FRAMES, OWN, PERSON, WAY
 from socnav_sim.engine.state import Array
 
 _FAR = 3.0  # metres, or seconds: what counts as 1
 _MANNERS = [f"reward_{term}" for term in ("personal_space", "intrusion", "in_the_way", "groups")]
+_TRUTHS = "x", "y", "yaw", "vx", "vy", "goal_x", "goal_y"
 _HEAD_START = 0.7  # of the top speed, along the path
 _MOTION = 4.0  # brings the change between two scans to the size of the other features
 
@@ -19,51 +20,53 @@ class NavigationBatch(Batch):
     """Each action is held for `hold` steps. A world restarts once all its robots have finished."""
 
     def __init__(self, task: Task, hold: int) -> None:
-        self.task, self.rows, self._hold = task, task.finished.size, hold
+        self.task, self.rows, self._hold = task, task.pilot.senses.size, hold
 
     def reset(self, seed: int) -> Sight:
         task, observations = self.task, self.task.pilot.new_observations()
         task.sim.seed(seed)
-        task.restart(np.ones(task.worlds, np.bool_), observations)
+        task.restart(task.device.full(task.worlds, True, np.bool_), observations)
         return self._sight(observations)
 
-    def step(self, actions: Array) -> tuple[Sight, Feedback]:
-        task, acted = self.task, ~self.task.finished.ravel()
-        over: Array = task.finished.all(axis=1)
-        task.pilot.load_actions(actions, actions.shape)
+    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
+        task, finished = self.task, torch.as_tensor(self.task.finished)  # a live view
+        acted, over = ~finished.ravel(), task.device.take(finished.all(1))
+        task.pilot.load_actions(actions, tuple(actions.shape))
         earlier = [task.step()[1] for _ in range(self._hold - 1)]
         observations, last = task.step(over)
-        ended = acted & task.finished.ravel()
 
-        def total(*keys: str) -> Array:
-            return np.sum([each[key].ravel() for each in (*earlier, last) for key in keys], axis=0)
+        def total(*keys: str) -> Tensor:
+            first, *rest = (each[key] for each in (*earlier, last) for key in keys)
+            return torch.as_tensor(sum(rest, first)).ravel()  # of flags, whether any is set
 
-        flags = total("terminated") > 0, total("is_success") > 0
-        feedback = Feedback(total("reward"), total(*_MANNERS), acted, ended, *flags)
-        return self._sight(observations), feedback
+        flags = acted, acted & finished.ravel(), total("terminated"), total("is_success")
+        return self._sight(observations), Feedback(total("reward"), total(*_MANNERS), *flags)
 
     def _sight(self, observations: Array) -> Sight:
-        return Sight({"observation": observations.reshape(self.rows, -1)}, self._others())
+        rows = torch.as_tensor(observations).view(self.rows, -1)
+        alone = self.rows == self.task.worlds
+        return Sight({"observation": rows}, rows[:, :0] if alone else self._others())
 
-    def _others(self) -> Array:
+    def _others(self) -> Tensor:
         """Return each robot's truth about the others, nearest first and in its own frame."""
-        robots = self.task.sim.state.robots
-        if robots.shape[1] == 1:
-            return np.zeros((self.rows, 0), np.float32)
+        records = self.task.device.view(self.task.sim.state.robots)
+        robots = tensors({name: records[name] for name in _TRUTHS})
         place, velocity, goal = (
-            robots[f"{name}x"] + 1j * robots[f"{name}y"] for name in ("", "v", "goal_")
+            torch.complex(robots[f"{name}x"], robots[f"{name}y"]) for name in ("", "v", "goal_")
         )
-        offsets = place[:, None] - place[..., None]
-        order = np.argsort(abs(offsets), axis=2)[..., 1:]
-        world, turn = np.arange(len(robots))[:, None, None], np.exp(-1j * robots["yaw"])[..., None]
+        order = (place[:, None] - place[..., None]).abs().argsort(dim=2, stable=True)[..., 1:]
+
+        def of_others(values: Tensor) -> Tensor:
+            return values[:, None].expand(-1, values.shape[1], -1).gather(2, order)
+
         vectors = [
-            (place[world, order] - place[..., None]) / _FAR,
-            velocity[world, order],
-            (goal - place)[world, order] / _FAR**2,
+            (of_others(place) - place[..., None]) / _FAR,
+            of_others(velocity),
+            of_others(goal - place) / _FAR**2,
         ]
-        turned = np.concatenate([turn * each for each in vectors], axis=2)
-        parts = [turned.real, turned.imag, self.task.finished[world, order]]
-        return np.concatenate(parts, axis=2, dtype=np.float32).reshape(self.rows, -1)
+        turned = torch.cat(vectors, dim=2) * (-1j * robots["yaw"]).exp()[..., None]
+        parts = [turned.real, turned.imag, of_others(torch.as_tensor(self.task.finished))]
+        return torch.cat(parts, dim=2).view(self.rows, -1)
 
 
 class NavigationFeatures(Features):

@@ -1,6 +1,5 @@
 """Peekaboo. One policy plays every agent, so opposing teams learn by self-play."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,25 +22,28 @@ class PeekabooBatch(Batch):
         self.game.reset(seed)
         return self._sight()
 
-    def step(self, actions: Array) -> tuple[Sight, Feedback]:
+    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
         game = self.game
-        over = game.state.episodes["ending"] != PLAYING
+        over = game.device.view(game.state.episodes["ending"]) != PLAYING
         outcome = game.step(actions.reshape(game.worlds, self._agents, -1))
-        if over.any():
-            game.reset(reset_mask=over)
+        if game.device.any(over):
+            game.restart(over)
         ended, solved = (outcome.endings != PLAYING) & ~over, outcome.terminated & ~over
-        flags = (np.repeat(each, self._agents) for each in (~over, ended, solved, solved))
-        rewards = (outcome.own_rewards + outcome.team_rewards).ravel()
-        return self._sight(), Feedback(rewards, np.zeros_like(rewards), *flags)
+        flags = map(self._for_each_agent, (~over, ended, solved, solved))
+        rewards = torch.as_tensor(outcome.own_rewards + outcome.team_rewards).ravel()
+        return self._sight(), Feedback(rewards, torch.zeros_like(rewards), *flags)
 
     def _sight(self) -> Sight:
-        observations, masks, states = self.game.sight
+        observations, masks, states = map(torch.as_tensor, self.game.sight)
         own = states[:, : AGENT_FLOATS * self._agents].reshape(self.rows, -1)
         seen = {
-            "observation": observations.reshape(self.rows, -1),
-            "action_mask": masks.reshape(self.rows, -1).astype(np.float32),
+            "observation": observations.view(self.rows, -1),
+            "action_mask": masks.view(self.rows, -1).float(),
         }
-        return Sight(seen, np.concatenate([own, np.repeat(states, self._agents, 0)], axis=1))
+        return Sight(seen, torch.cat([own, self._for_each_agent(states)], dim=1))
+
+    def _for_each_agent(self, by_world: Array) -> Tensor:
+        return torch.as_tensor(by_world).repeat_interleave(self._agents, dim=0)
 
 
 class PeekabooFeatures(Features):

@@ -2,12 +2,11 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from socnav_rl.envs.socnavgym.vector import SocNavGymVectorEnv
-from socnav_rl.learn.tasks.base import Batch, Features, Feedback, Sight
+from socnav_rl.learn.tasks.base import Batch, Features, Feedback, Sight, tensors
 from socnav_rl.policies.card import Shapes
 from socnav_rl.tasks.socnavgym.state import KINDS, ROBOT_ROW, ROW
 from socnav_sim.engine.state import Array
@@ -30,21 +29,25 @@ class SocNavGymBatch(Batch):
 
     def __init__(self, env: SocNavGymVectorEnv, bonuses: Bonuses) -> None:
         self._env, self.rows, self._bonuses = env, env.num_envs, bonuses
-        self._no_states = np.zeros((self.rows, 0), np.float32)
-        self._ended = np.zeros(self.rows, np.bool_)
+        self._ended = torch.zeros(self.rows, dtype=torch.bool, device=env.device.name)
 
     def reset(self, seed: int) -> Sight:
-        self._ended[:] = False
-        return Sight(self._env.reset(seed=seed)[0], self._no_states)
+        self._ended = torch.zeros_like(self._ended)
+        return _sight(self._env.reset(seed=seed)[0])
 
-    def step(self, actions: Array) -> tuple[Sight, Feedback]:
-        observations, rewards, terminated, truncated, info = self._env.step(actions)
-        acted, self._ended, succeeded = ~self._ended, terminated | truncated, info["REACHED_GOAL"]
-        rewards = rewards + terminated * np.where(succeeded, *self._bonuses)
-        feedback = Feedback(
-            rewards, np.zeros_like(rewards), acted, self._ended, terminated, succeeded
-        )
-        return Sight(observations, self._no_states), feedback
+    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
+        observations, *results, info = self._env.step(actions)
+        rewards, terminated, truncated = map(torch.as_tensor, results)
+        succeeded = torch.as_tensor(info["REACHED_GOAL"])
+        acted, self._ended = ~self._ended, terminated | truncated
+        rewards = rewards.float() + terminated * torch.where(succeeded, *self._bonuses)
+        flags = acted, self._ended, terminated, succeeded
+        return _sight(observations), Feedback(rewards, torch.zeros_like(rewards), *flags)
+
+
+def _sight(observations: dict[str, Array]) -> Sight:
+    seen = tensors(observations)
+    return Sight(seen, seen["robot"][:, :0])
 
 
 class SocNavGymFeatures(Features):

@@ -14,8 +14,9 @@ from socnav_rl.tasks.modes import RESTART, SKIP
 from socnav_rl.tasks.modes import STEP as STEPPING
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS, allocate_sorting
 from socnav_rl.tasks.navigation.pilot import Pilot
-from socnav_rl.tasks.navigation.reward import OUTCOME, WEIGHTS
+from socnav_rl.tasks.navigation.reward import WEIGHTS
 from socnav_rl.tasks.navigation.terms import UserTerms
+from socnav_sim.devices import CPU, Device
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import HUMAN, TRACK, Array, State
 from socnav_sim.errors import ScenarioError, UsageError
@@ -23,7 +24,6 @@ from socnav_sim.progress import compile_progress
 from socnav_sim.rules.crowdnav import CrowdNavRules, crowdnav_starts
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.blueprint import one_record
-from socnav_sim.workers import Workers
 from socnav_sim.worlds import Worlds
 
 _NOMINAL_SECONDS = {"crowdnav": 25.0, "crowdnav_pp": 50.0, "crowdnav_pp_fixed": 50.0}
@@ -37,9 +37,15 @@ class BenchmarkTask(Worlds):
 
     _KEPT = (*Worlds._KEPT, "rules", "pilot", "books", "beliefs", "terms")
 
-    def __init__(self, scenario: Scenario, worlds: int = 1, threads: int | None = None) -> None:
-        super().__init__(scenario, worlds, threads)
-        task, kind = scenario.task, scenario.benchmark
+    def __init__(
+        self,
+        scenario: Scenario,
+        worlds: int = 1,
+        threads: int | None = None,
+        device: str | Device = CPU,
+    ) -> None:
+        super().__init__(scenario, worlds, threads, device)
+        task, kind, keep = scenario.task, scenario.benchmark, self.device.keep
         if (
             kind is None
             or scenario.step != STEP
@@ -51,18 +57,20 @@ class BenchmarkTask(Worlds):
                 "`task: {sectors: 0}`; start from a copy of the shipped file"
             )
         self.ticks_per_step, self.tick_seconds = 1, scenario.step
-        self.rules = CrowdNavRules(scenario, sensing=False)
-        state = self.rules.allocate(self.worlds)
+        self.rules = CrowdNavRules(scenario, self.device, sensing=False)
+        state = keep(self.rules.allocate(self.worlds))
         state.episodes["ticks_per_step"], state.episodes["tick_seconds"] = 1, STEP
         shape, people = state.robots.shape, state.humans.shape[1]
-        self.pilot = pilot = Pilot(task, shape, scenario.step, True, state.layouts, bind=False)
+        self.pilot = pilot = Pilot(
+            task, shape, scenario.step, True, state.layouts, bind=False, device=self.device
+        )
         pilot.sense(state.scans, pilot.percepts.beams, np.zeros((*shape, people), TRACK))
         for name in BODY_FIELDS:
             pilot.senses[name] = self.rules.settings.robots[name]
         pilot.senses["max_acceleration"], pilot.senses["tracking"] = 0.0, True  # 0 for no limit
         # The clock is read before the step, against a second less than the nominal limit.
         seconds = task.time_limit or _NOMINAL_SECONDS[kind]
-        self.books = drivers.Books(
+        books = drivers.Books(
             one_record(WEIGHTS, **task.reward.model_dump()),
             np.float32(task.look_ahead),  # type: ignore[arg-type]
             max(round((seconds - 1) / scenario.step), 0) + 1,
@@ -72,15 +80,17 @@ class BenchmarkTask(Worlds):
             np.zeros(self.worlds, TALLY),
             np.zeros((self.worlds, AHEAD, people), np.bool_),
         )
-        self.beliefs = np.zeros((self.worlds, people), TRACK)
-        self.terms = UserTerms(task.terms, shape, people, scenario.step, self.threads)
+        self.books, self.beliefs = keep((books, np.zeros((self.worlds, people), TRACK)))
+        self.terms = UserTerms(task.terms, shape, people, scenario.step, self.threads, self.device)
         self._attach(state)
         self.seed(secrets.randbits(62))
 
     def _attach(self, state: State) -> None:
         super()._attach(state)
         pilot, people = self.pilot, state.humans.shape[1]
-        self._workers = workers = Workers(self.worlds, self.threads, weight=people // 2 + 1)
+        self._workers = workers = self.device.workers(
+            self.worlds, self.threads, weight=people // 2 + 1
+        )
         self._desks = [
             drivers.Desk(
                 allocate_scratch(state),
@@ -91,13 +101,12 @@ class BenchmarkTask(Worlds):
         ]
         fixed = state, self.rules.settings, self.books, pilot.percepts, pilot.memory
         later = (
-            np.zeros(self.worlds, np.uint8),
+            self.device.zeros(self.worlds, np.uint8),
             pilot.new_observations(),
-            np.zeros(pilot.senses.shape, OUTCOME),
+            pilot.new_outcomes(),
         )
         with compile_progress():
             self._advance = workers.bind(drivers.advance, self._desks, *fixed, later=later)
-        self._faults = state.episodes["fault"]
         self._orca: Callable[..., None] | None = None
 
     @property
@@ -106,10 +115,9 @@ class BenchmarkTask(Worlds):
         return self
 
     @property
-    def finished(self) -> NDArray[np.bool_]:
+    def finished(self) -> Array:
         """Whether each robot's episode has ended."""
-        finished: NDArray[np.bool_] = self.pilot.scores["finished"]
-        return finished
+        return self.device.view(self.pilot.scores["finished"])
 
     @property
     def tallies(self) -> Array:
@@ -118,7 +126,7 @@ class BenchmarkTask(Worlds):
 
     def restart(self, chosen: NDArray[np.bool_], out: NDArray[np.float32]) -> None:
         """Start the next episode in the chosen worlds, and write their rows of `out`."""
-        self._run(np.where(chosen, np.uint8(RESTART), np.uint8(SKIP)), out)
+        self._run(self.device.modes(chosen, RESTART, SKIP), out)
 
     def load_cases(
         self, worlds: Sequence[int], cases: Sequence[int], out: NDArray[np.float32]
@@ -137,7 +145,7 @@ class BenchmarkTask(Worlds):
             )
             humans.yaw[world] = humans.gaze[world] = np.arctan2(-y, -x)
             modes[world] = drivers.LOADED
-        self._run(modes, out)
+        self._run(self.device.take(modes), out)
 
     def step(
         self, restarting: NDArray[np.bool_] | None = None
@@ -146,15 +154,15 @@ class BenchmarkTask(Worlds):
 
         The worlds marked as `restarting` start their next episode instead.
         """
-        modes = np.full(self.worlds, STEPPING, np.uint8)
+        modes = self.device.full(self.worlds, STEPPING, np.uint8)
         if restarting is not None:
             modes[restarting] = RESTART
         out = self.pilot.new_observations()
         return out, self.terms.add(self._run(modes, out), self.state.robots, self.state.humans)
 
-    def orca_actions(self) -> NDArray[np.float32]:
+    def orca_actions(self) -> Array:
         """Return what the benchmark's own ORCA robot would do. Call it once at every step."""
-        pilot, actions = self.pilot, np.zeros_like(self.pilot.actions)
+        pilot, actions = self.pilot, self.device.zeros(self.pilot.actions.shape, np.float32)
         if self._orca is None:
             fixed = (
                 self.rules.settings.kind,
@@ -170,8 +178,8 @@ class BenchmarkTask(Worlds):
         return actions
 
     def _run(self, modes: Array, out: NDArray[np.float32]) -> Array:
-        outcomes = np.zeros(self.pilot.senses.shape, OUTCOME)
+        outcomes = self.pilot.new_outcomes()
         self._advance(modes, out, outcomes)
-        if np.count_nonzero(self._faults):
+        if self.device.any(self._faults):
             self.rules.check(self.state)
         return outcomes

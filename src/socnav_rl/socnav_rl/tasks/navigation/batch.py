@@ -1,7 +1,7 @@
 """A batch of the robot's task on the simulator, without the Gymnasium interface."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from socnav_rl.tasks.modes import RESTART, SKIP, STEP
 from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_rl.tasks.navigation.terms import UserTerms
 from socnav_sim import Scenario, Simulation, load_scenario
+from socnav_sim.devices import CPU, Device
 from socnav_sim.engine.state import SOUND, Array
 from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario.loading import changed
@@ -44,14 +45,14 @@ def task_scenario(
 class _RedrawnSimulation(Simulation):
     """Passes over an episode that cannot be built, to that world's next."""
 
-    def reset(self, seed: int | None = None, worlds: Sequence[int] | Array | None = None) -> None:
+    def restart(self, chosen: Array) -> None:
         for _ in range(_REDRAWS):
             with suppress(ScenarioError):
-                return super().reset(seed, worlds)
-            seed, worlds = None, self.state.episodes["fault"] != SOUND
-            if self.worlds > _REDRAWS and worlds.all():  # no rare building, then
+                return super().restart(chosen)
+            chosen = self._faults != SOUND
+            if self.worlds > _REDRAWS and chosen.all():  # no rare building, then
                 break
-        return super().reset(seed, worlds)
+        return super().restart(chosen)
 
 
 class NavigationTask:
@@ -63,31 +64,49 @@ class NavigationTask:
     """
 
     def __init__(
-        self, worlds: int = 1, threads: int | None = None, redraw: bool = False, **arguments: Any
+        self,
+        worlds: int = 1,
+        threads: int | None = None,
+        redraw: bool = False,
+        device: str | Device = CPU,
+        **arguments: Any,
     ) -> None:
         self.scenario = scenario = task_scenario(**arguments)
         kind = _RedrawnSimulation if redraw else Simulation
-        self.sim = sim = kind(scenario, worlds, secrets.randbits(62), threads=threads)
+        self.sim = sim = kind(
+            scenario, worlds, secrets.randbits(62), device=device, threads=threads
+        )
         self.worlds, holonomic = sim.worlds, scenario.robot.drive == "holonomic"
-        state = sim.state
+        state, self.device = sim.state, sim.device
         self.pilot = Pilot(
-            scenario.task, state.robots.shape, scenario.step, holonomic, state.layouts, sim.workers
+            scenario.task,
+            state.robots.shape,
+            scenario.step,
+            holonomic,
+            state.layouts,
+            sim.workers,
+            device=self.device,
+            most_beams=state.scans.shape[2],
         )
         self.pilot.sense(state.scans, sim.beams, state.tracks)
         self.terms = UserTerms(
-            scenario.task.terms, state.robots.shape, state.humans.shape[1], scenario.step, threads
+            scenario.task.terms,
+            state.robots.shape,
+            state.humans.shape[1],
+            scenario.step,
+            threads,
+            self.device,
         )
 
     @property
-    def finished(self) -> NDArray[np.bool_]:
+    def finished(self) -> Array:
         """Whether each robot's episode has ended."""
-        finished: NDArray[np.bool_] = self.pilot.scores["finished"]
-        return finished
+        return self.device.view(self.pilot.scores["finished"])
 
     def restart(self, chosen: NDArray[np.bool_], out: NDArray[np.float32]) -> None:
         """Start the next episode in the chosen worlds, and write their rows of `out`."""
-        self.sim.reset(worlds=chosen)
-        self._conclude(np.where(chosen, np.uint8(RESTART), np.uint8(SKIP)), out)
+        self.sim.restart(chosen)
+        self._conclude(self.device.modes(chosen, RESTART, SKIP), out)
 
     def step(
         self, restarting: NDArray[np.bool_] | None = None
@@ -97,9 +116,9 @@ class NavigationTask:
         The worlds marked as `restarting` start their next episode instead.
         """
         self.sim.step(self.pilot.limit())
-        modes = np.full(self.worlds, STEP, np.uint8)
-        if restarting is not None and restarting.any():
-            self.sim.reset(worlds=restarting)
+        modes = self.device.full(self.worlds, STEP, np.uint8)
+        if restarting is not None and self.device.any(restarting):
+            self.sim.restart(restarting)
             modes[restarting] = RESTART
         out = self.pilot.new_observations()
         outcomes, state = self._conclude(modes, out), self.sim.state

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from socnav_rl.tasks.navigation.reward import OUTCOME
+from socnav_sim.devices import CPU, Device
 from socnav_sim.engine.compiler import driver, f32, view
 from socnav_sim.engine.state import HUMAN, ROBOT, Array, record
 from socnav_sim.progress import compile_progress
@@ -76,7 +77,10 @@ class UserTerms:
         people: int,
         period: float,
         threads: int | None = 1,
+        device: Device = CPU,
     ) -> None:
+        for name in terms:
+            device.require_cpu(f"task.terms.{name}: a function of your own")
         self._drivers = {f"reward_{name}": _TermDriver(t.function) for name, t in terms.items()}
         self._weights = [np.float32(term.weight) for term in terms.values()]
         self._shape, self._period, self._threads = shape, np.float32(period), threads

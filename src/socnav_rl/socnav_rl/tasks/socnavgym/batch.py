@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from socnav_rl.tasks.actions import as_actions
+from socnav_rl.tasks.footprint import socnavgym_bytes
 from socnav_rl.tasks.socnavgym import drivers
 from socnav_rl.tasks.socnavgym.capacity import most_rows
 from socnav_rl.tasks.socnavgym.state import (
@@ -23,14 +24,15 @@ from socnav_rl.tasks.socnavgym.state import (
     Memory,
     Result,
 )
+from socnav_sim.devices import CPU, Device
 from socnav_sim.engine.socnavgym.state import allocate_workspace
 from socnav_sim.engine.state import Array, State
 from socnav_sim.errors import ScenarioError, UsageError
 from socnav_sim.progress import compile_progress
 from socnav_sim.rules.socnavgym import SocNavGymRules
 from socnav_sim.scenario import Scenario, load_scenario
+from socnav_sim.scenario.arrays import beside_each_world
 from socnav_sim.scenario.loading import from_socnavgym
-from socnav_sim.workers import Workers
 from socnav_sim.worlds import Worlds
 
 ConfigSource: TypeAlias = str | Path | dict[str, Any] | Scenario
@@ -53,14 +55,22 @@ class SocNavGymTask(Worlds):
 
     _KEPT = (*Worlds._KEPT, "rules", "memory")
 
-    def __init__(self, config: ConfigSource, worlds: int = 1, threads: int | None = None) -> None:
-        super().__init__(load_config(config), worlds, threads)
+    def __init__(
+        self,
+        config: ConfigSource,
+        worlds: int = 1,
+        threads: int | None = None,
+        device: str | Device = CPU,
+    ) -> None:
+        super().__init__(load_config(config), worlds, threads, device)
         self.ticks_per_step, self.tick_seconds = 1, self.scenario.step
-        self.rules = SocNavGymRules(self.scenario, sensing=False)
-        state = self.rules.allocate(self.worlds)
+        self.rules = SocNavGymRules(self.scenario, self.device, sensing=False)
+        with beside_each_world(socnavgym_bytes(self.rules)):
+            state = self.rules.allocate(self.worlds)
         state.episodes["ticks_per_step"], state.episodes["tick_seconds"] = 1, self.tick_seconds
-        self.memory = Memory(np.zeros(self.worlds, PROGRESS), np.zeros(state.humans.shape, BEARING))
-        self._attach(state)
+        memory = Memory(np.zeros(self.worlds, PROGRESS), np.zeros(state.humans.shape, BEARING))
+        self.memory = self.device.keep(memory)
+        self._attach(self.device.keep(state))
         self.seed(secrets.randbits(62))
 
     def _attach(self, state: State) -> None:
@@ -68,43 +78,51 @@ class SocNavGymTask(Worlds):
         self.config, env = self.rules.config, self.rules.config.env
         self.capacity = most_rows(self.rules)
         self.holonomic = self.config.robot.robot_type == "holonomic"
-        self.actions = np.zeros((self.worlds, 3), np.float32)
-        self._faults = state.episodes["fault"]
+        self.actions = self.device.zeros((self.worlds, 3), np.float32)
+        self._bad = self.device.zeros(self.worlds, np.bool_)
         self._widths = [(self.worlds, ROW * self.capacity[kind]) for kind in KINDS]
         partners = max(env.max_human_in_h_h_interactions - 1, 0)
         self._pairs = [
             (self.worlds, env.most_people * partners, 2),
             (self.worlds, self.capacity["laptops"], 2),
         ]
-        workers = Workers(self.worlds, self.threads, weight=env.most_people // 2 + 1)
+        workers = self.device.workers(self.worlds, self.threads, weight=env.most_people // 2 + 1)
         spaces = [allocate_workspace(state) for _ in workers.ranges]
         fixed = state, self.rules.settings, self.memory, self.actions
         modes = self.modes(OBSERVE)
         with compile_progress():
             later = modes, self.new_result()
             self._advance = workers.bind(drivers.advance, spaces, *fixed, later=later)
-            self._first_bad = drivers.first_bad_action.compiled_for(self.actions, modes, True)
+            self._find_bad = self.device.workers(self.worlds, 1, 1).bind(
+                drivers.find_bad_actions,
+                None,
+                self.actions,
+                self.holonomic,
+                self._bad,
+                later=(modes,),
+            )
 
     def modes(self, mode: int) -> Array:
         """Return an array that gives every world the same mode."""
-        return np.full(self.worlds, mode, np.uint8)
+        return self.device.full(self.worlds, mode, np.uint8)
 
     def new_result(self, robot_row: int = ROBOT_ROW) -> Result:
         """Return fresh arrays for `advance` to fill."""
+        empty = self.device.empty
         arrays = [
-            np.empty((self.worlds, robot_row), np.float32),
-            *[np.empty(shape, np.float32) for shape in self._widths],
-            *[np.empty(shape, np.int32) for shape in self._pairs],
-            np.zeros(self.worlds, OUTCOME),
+            empty((self.worlds, robot_row), np.float32),
+            *[empty(shape, np.float32) for shape in self._widths],
+            *[empty(shape, np.int32) for shape in self._pairs],
+            self.device.zeros(self.worlds, OUTCOME),
         ]
         return Result._make(arrays)
 
     def load_actions(self, actions: ArrayLike, modes: Array, shape: tuple[int, ...]) -> None:
         """Take the next actions, which must have `shape`, or raise an error that says why not."""
-        given = as_actions(actions, shape, " (vx, vy, va)")
-        self.actions[...] = given
-        world = self._first_bad(self.actions, modes, self.holonomic)
-        if world >= 0:
+        self.actions[...] = as_actions(self.device, actions, shape, " (vx, vy, va)")
+        self._find_bad(modes)
+        if self.device.any(self._bad):
+            world = int(self.device.fetch(self._bad).argmax())
             action = self.actions[world].tolist()
             cause = (
                 "holds a NaN"
@@ -117,7 +135,7 @@ class SocNavGymTask(Worlds):
     def advance(self, modes: Array, result: Result) -> Result:
         """Apply each world's mode (a uint8 from `state.py`), and write its rows of `result`."""
         self._advance(modes, result)
-        if np.count_nonzero(self._faults):
+        if self.device.any(self._faults):
             self.rules.check(self.state)
         return result
 

@@ -65,11 +65,11 @@ def advance(
 
 
 @driver
-def first_bad_action(actions: Array, modes: Array, holonomic: bool) -> int:
-    """Return the first world to be stepped with a NaN, or a sideways speed that it cannot have."""
-    for index in range(len(actions)):
+def find_bad_actions(
+    first: int, end: int, actions: Array, holonomic: bool, bad: Array, modes: Array
+) -> None:
+    """Mark the worlds to be stepped with a NaN, or a sideways speed that they cannot have."""
+    for index in range(first, end):
         forward, leftward, turn = actions[index, 0], actions[index, 1], actions[index, 2]
         undefined = math.isnan(forward) or math.isnan(leftward) or math.isnan(turn)
-        if modes[index] == STEP and (undefined or (leftward != 0.0 and not holonomic)):
-            return index
-    return -1
+        bad[index] = modes[index] == STEP and (undefined or (leftward != 0.0 and not holonomic))
