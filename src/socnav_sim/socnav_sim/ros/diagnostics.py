@@ -14,20 +14,19 @@ _GOOD_ENOUGH = 0.9  # of the real-time factor that was asked for
 class Diagnostics:
     """Reports once a second."""
 
-    def __init__(self, node: Node, world: LiveWorld, wall_time: float) -> None:
+    def __init__(self, node: Node, world: LiveWorld) -> None:
         self._name, self._world = node.get_fully_qualified_name(), world
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", qos.STREAM)
-        self.restart(wall_time)
-
-    def restart(self, wall_time: float) -> None:
-        """Measure from now."""
-        self._since = wall_time, self._world.now
+        self._mode, self._since = "", (0.0, 0)
 
     def report(self, wall_time: float, mode: str, wanted_factor: float) -> None:
-        world, (wall_start, start) = self._world, self._since
-        if wall_time - wall_start < _PERIOD:
+        """Publish if a period has passed in one mode."""
+        world, (wall_start, start), changed = self._world, self._since, mode != self._mode
+        if wall_time - wall_start < _PERIOD and not changed:
             return
-        self.restart(wall_time)
+        self._mode, self._since = mode, (wall_time, world.now)
+        if changed:
+            return
         factor = (world.now - start) / 1e9 / (wall_time - wall_start)
         slow = factor < _GOOD_ENOUGH * wanted_factor
         values = {

@@ -5,6 +5,11 @@ import math
 _MOST_BACKLOG = 0.25  # after a longer stall, the world carries on without racing to catch up
 
 
+def period_at(real_time_factor: float, simulated: float) -> float:
+    """Return the real seconds for so many simulated ones. A factor of 0 is as fast as possible."""
+    return simulated / real_time_factor if real_time_factor else 0.0
+
+
 class Pacer:
     """Says when the next tick is due."""
 

@@ -57,7 +57,7 @@ class Server:
 
     def _handle_events(self) -> None:
         """Let rclpy warn of peers whose QoS does not match."""
-        ends = *self._node.publishers, *self._node.subscriptions
+        ends: list[Any] = [*self._node.publishers, *self._node.subscriptions]
         events = [event for end in ends for event in end.event_handlers]
         waiting = rclpy_implementation.WaitSet(
             0, 0, 0, 0, 0, len(events), self._node.context.handle

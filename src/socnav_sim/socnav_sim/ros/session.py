@@ -8,8 +8,10 @@ from rclpy.node import Node
 from socnav_sim.errors import PlacementError, UsageError
 from socnav_sim.ros.commands import CommandInput, SideNode
 from socnav_sim.ros.conversions import Velocity
+from socnav_sim.ros.diagnostics import Diagnostics
 from socnav_sim.ros.frames import Pose2D
 from socnav_sim.ros.live import LiveWorld
+from socnav_sim.ros.pacing import period_at
 from socnav_sim.ros.parameters import Parameters, Settings
 from socnav_sim.ros.recipe import Recipe
 from socnav_sim.ros.topics import Topics
@@ -44,6 +46,7 @@ class Session:
             CommandInput(node, side, f"{robot.prefix}cmd_vel", world) for robot in world.robots
         ]
         self.topics = Topics(node, world, localised, self.settings.people)
+        self._diagnostics = Diagnostics(node, world)
         touring = world.robots if self.settings.goal_after_goal else []
         self._tours = {robot.index: Tour(node, robot) for robot in touring}
 
@@ -58,6 +61,27 @@ class Session:
     @property
     def running(self) -> bool:
         return not (self.paused or self.settings.lockstep)
+
+    @property
+    def period(self) -> float | None:
+        return period_at(self._factor, self.world.sim.tick_seconds) if self.running else None
+
+    @property
+    def _factor(self) -> float:
+        return self.settings.real_time_factor if self.running else 0.0
+
+    def proceed(self, due: bool) -> None:
+        if due:
+            self.tick()
+
+    def follow_graph(self, now: float) -> None:
+        for each in self.inputs:
+            each.follow_graph()
+        self.topics.repeat(now, self.running)
+        self._diagnostics.report(now, self.mode, self._factor)
+
+    def draw(self, now: float) -> None:
+        self.topics.draw(now)
 
     def tick(self) -> None:
         """Advance by one tick under the commands in force."""

@@ -1,6 +1,6 @@
 """The Peekaboo bridge, whose every step is a service call and an ML-Agents exchange."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import cycle
 
@@ -49,7 +49,7 @@ def _rows(name: str, floor: Floor) -> Iterator[Row]:
         )
 
 
-def _stepper(graph: Graph, agents: list[str]) -> Callable[[], object]:
+def _stepper(graph: Graph, agents: Sequence[str]) -> Callable[[], object]:
     def request(choices: list[list[int]]) -> StepAgents.Request:
         pairs = zip(agents, choices, strict=True)
         return StepAgents.Request(actions=[AgentAction(agent=a, discrete=d) for a, d in pairs])

@@ -5,6 +5,7 @@ far less than five topics. One that is remapped, or passes through another node,
 """
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import compress
@@ -28,7 +29,7 @@ from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import Velocity, nanoseconds_of
 from socnav_sim.ros.wire import deserialise_people, enclosures_of
 
-_READINGS = {
+_READINGS: dict[str, tuple[type, Callable[[bytes], Any]]] = {
     "odom": (Odometry, read_odometry),
     "scan": (LaserScan, read_scan),
     "tracks": (Humans, deserialise_people),

@@ -1,8 +1,7 @@
-"""The bridge node: start-up, and the one loop that serves callbacks between steps."""
+"""The bridge node's start-up, and its window."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -13,15 +12,8 @@ from socnav_rl.ros.peekaboo.peer import Peer
 from socnav_rl.ros.peekaboo.session import Session
 from socnav_sim.peekaboo import Game
 from socnav_sim.peekaboo.window import Window
-from socnav_sim.ros.claim import Claim
-from socnav_sim.ros.commands import SideNode
-from socnav_sim.ros.pacing import Every, Pacer
-from socnav_sim.ros.process import Interruption, open_node, run_simulating
-from socnav_sim.ros.server import Server
-
-# Seconds on the wall clock.
-_GRAPH_PERIOD = 0.05
-_WINDOW_PERIOD = 1 / 30
+from socnav_sim.ros.host import hosting
+from socnav_sim.ros.process import Interruption, run_simulating
 
 
 def main() -> None:
@@ -31,19 +23,15 @@ def main() -> None:
 def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool = False) -> None:
     """Bridge until interrupted. `overrides` are parameters that win over the ROS arguments."""
     read_settings(overrides)  # rclpy would meet a number too large for it with a traceback
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        interruption = Interruption()
-        node = stack.enter_context(open_node("peekaboo", arguments, overrides))
-        claim = Claim(node)
-        settings = declare_parameters(node)
-        side = stack.enter_context(closing(SideNode(node)))
+    with hosting("peekaboo", arguments, overrides) as host:
+        node, stack, settings = host.node, host.stack, declare_parameters(host.node)
         if settings.executable == EDITOR:
             port = settings.port or EDITOR_PORT
             node.get_logger().info(f"Waiting on port {port}; press Play in the Unity editor")
-        peer = stack.enter_context(closing(Peer(settings, partial(_stop_if_asked, interruption))))
-        claim.stake(["clock"])
-        server = Server(node)
-        session, show = Session(node, side, server, peer, settings), None
+        while_waiting = partial(_stop_if_asked, host.interruption)
+        peer = stack.enter_context(closing(Peer(settings, while_waiting)))
+        host.claim.stake(["clock"])
+        session, show = Session(node, host.side, host.server, peer, settings), None
         if windowed and peer.game:
             window = stack.enter_context(closing(Window()))
             show = partial(_update_window, window, session, peer.game)
@@ -51,8 +39,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
             f"Ready: {settings.executable or settings.map} with {', '.join(session.agents)}; "
             f"seed {settings.seed}, {'lockstep' if settings.lockstep else 'running'}"
         )
-        interruption.immediate = False
-        _serve(side, session, server, claim, interruption, show)
+        host.serve(session, show)
 
 
 def _stop_if_asked(interruption: Interruption) -> None:
@@ -71,35 +58,3 @@ def _update_window(window: Window, session: Session, game: Game) -> bool:
     if controls.reset:
         session.reset()
     return not controls.closed
-
-
-def _serve(
-    side: SideNode,
-    session: Session,
-    server: Server,
-    claim: Claim,
-    interruption: Interruption,
-    show: Callable[[], bool] | None,
-) -> None:
-    factor = session.settings.real_time_factor
-    period = session.peer.step_seconds / factor if factor else 0.0
-    pacer, graph, frame = Pacer(), Every(_GRAPH_PERIOD), Every(_WINDOW_PERIOD)
-    while not interruption.requested:
-        now = time.monotonic()
-        if session.answered or (session.running and pacer.take(now, period)):
-            side.poll()
-            session.advance({})
-        if graph.take(now):
-            session.peer.client.connection.check()
-            claim.check(now)
-            side.poll()
-            session.follow_graph()
-        if session.world:
-            session.world.draw(now)
-
-        wake = min(graph.due, pacer.due(period)) if session.running else graph.due
-        if show is not None:
-            if frame.take(now) and not show():
-                break
-            wake = min(wake, frame.due)
-        server.serve(wake - time.monotonic())

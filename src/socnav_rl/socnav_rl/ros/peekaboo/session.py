@@ -20,6 +20,7 @@ from socnav_sim.ros import qos
 from socnav_sim.ros.commands import SideNode
 from socnav_sim.ros.conversions import stamp_of
 from socnav_sim.ros.outlet import Outlet
+from socnav_sim.ros.pacing import period_at
 from socnav_sim.ros.server import Server
 
 
@@ -47,6 +48,11 @@ class Session:
         return not (self.paused or self.settings.lockstep)
 
     @property
+    def period(self) -> float | None:
+        factor = self.settings.real_time_factor
+        return period_at(factor, self.peer.step_seconds) if self.running else None
+
+    @property
     def answered(self) -> bool:
         """Whether, in lockstep, every agent that must decide has been sent its action."""
         if self.paused or not self.settings.lockstep:
@@ -62,6 +68,11 @@ class Session:
         for topics in self.agents.values():
             topics.stop()
 
+    def proceed(self, due: bool) -> None:
+        if due or self.answered:
+            self._side.poll()
+            self.advance({})
+
     def advance(self, given: Mapping[str, Action]) -> list[AgentStep]:
         """Play one step. `given` wins over the window's keys, and those over the topics."""
         deciding = self.peer.client.deciding
@@ -76,8 +87,10 @@ class Session:
         pressed, self.manual = self.manual, {}
         return self._publish(self.peer.advance({**actions, **pressed, **given}))
 
-    def follow_graph(self) -> None:
+    def follow_graph(self, now: float) -> None:  # noqa: ARG002
         """Follow publishers, and while time stands still tell new subscribers the latest."""
+        self.peer.client.connection.check()
+        self._side.poll()
         outlets = [self._clock, *(self.world.outlets if self.world else ())]
         for topics in self.agents.values():
             topics.follow_graph()
@@ -85,6 +98,10 @@ class Session:
         for outlet in outlets:
             if outlet.has_newcomer() and not self.running:
                 outlet.send()
+
+    def draw(self, now: float) -> None:
+        if self.world:
+            self.world.draw(now)
 
     def _publish(self, groups: Iterable[list[Report]]) -> list[AgentStep]:
         steps = []
