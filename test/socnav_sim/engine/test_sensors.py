@@ -7,6 +7,7 @@ from socnav_sim import Simulation, load_scenario
 
 AHEAD = 180
 WALL = {"points": [[1.5, -2], [1.5, 2]], "thickness": 0.2}
+VAST = {"width": (70, 70), "depth": (60, 60), "rooms": 20, "tables": (130, 130)}
 
 
 def cast_every_beam_at_everything(sim, world):
@@ -42,9 +43,10 @@ def cast_every_beam_at_everything(sim, world):
         ({}, {}),
         ({"beams": 1081, "field_of_view": 4.712, "range": 30}, {}),
         ({"beams": 7, "range": 4}, {}),
-        ({}, {"width": (70, 70), "depth": (60, 60), "rooms": 20, "tables": (130, 130)}),
+        ({}, VAST),
+        ({"beams": 1081, "field_of_view": 4.712, "range": 30}, VAST),
     ],
-    ids=["default", "wide", "sparse", "by grid"],
+    ids=["default", "wide", "sparse", "by grid", "wide by grid"],
 )
 def test_scans_equal_plain_ray_casting(lidar, world):
     office = load_scenario("office")

@@ -28,6 +28,7 @@ from socnav_sim.engine.walls import column_of, edge_at, edges_in, row_of
 _FEW_EDGES = 512  # up to here, a plain loop is quicker than the grid
 _SEAM = f32(3e-5)  # radians; above the error of `bearing`, so that no beam slips between edges
 _SHIN, _TABLE_LEG, _TABLE_LEG_INSET = f32(0.06), f32(0.025), f32(0.06)
+_OVERHANG = f32(0.12)  # metres; a table's leg stands up to this far from its edge
 _NAN = f32(math.nan)
 _CADENCE = f32(5.7)  # radians a second: 110 steps a minute
 _STRIDE = f32(0.2)  # how far a shin swings ahead, for each metre per second
@@ -63,18 +64,23 @@ def _beams_between(beams: Beams, low: float, high: float) -> tuple[int, int]:
 
 
 @kernel
+def _sector_of(x: float, y: float, radius: float) -> tuple[float, float]:
+    """Return the bearing at which a disc begins, and the angle that it fills."""
+    half = bearing(math.sqrt(greater(x * x + y * y - radius * radius, 0.0)), radius) + _SEAM
+    low = bearing(x, y) - half
+    return low + (TAU if low < -PI else 0.0), 2.0 * half
+
+
+@kernel
 def _scan_disc(sweep: Sweep, x: float, y: float, radius: float) -> None:
     x, y = x - sweep.x, y - sweep.y
-    squared, farthest = x * x + y * y, sweep.range + radius
-    if squared > farthest * farthest:
+    farthest = sweep.range + radius
+    if x * x + y * y > farthest * farthest:
         return
     x, y = rotate(x, y, sweep.cos, -sweep.sin)
-    tangent_squared = greater(squared - radius * radius, 0.0)
-    half = bearing(math.sqrt(tangent_squared), radius) + _SEAM
-    low = bearing(x, y) - half
-    low += TAU if low < -PI else 0.0
-    while low + 2.0 * half >= -PI - _SEAM:  # twice if the disc lies across the seam behind
-        first, end = _beams_between(sweep.beams, low, low + 2.0 * half)
+    low, width = _sector_of(x, y, radius)
+    while low + width >= -PI - _SEAM:  # twice if the disc lies across the seam behind
+        first, end = _beams_between(sweep.beams, low, low + width)
         for i in range(first, end):
             along = sweep.beams.cos[i] * x + sweep.beams.sin[i] * y
             aside = cross(sweep.beams.cos[i], sweep.beams.sin[i], x, y)
@@ -123,25 +129,66 @@ def _scan_person(sweep: Sweep, human: Record, legs: bool, phase: float) -> None:
 
 
 @kernel
-def _scan_by_grid(sweep: Sweep, layout: Layout) -> None:
-    """Visit blocks of cells in range, taking each edge in the block where it comes nearest.
+def _out_of_view(sweep: Sweep, x: float, y: float, half: float) -> bool:
+    """Return whether every beam so far ends short of a square, given its centre and half side."""
+    x, y, radius = x - sweep.x, y - sweep.y, 2.0**0.5 * half
+    nearest = norm(greater(abs(x) - half, 0.0), greater(abs(y) - half, 0.0))
+    if nearest > sweep.range or x * x + y * y <= radius * radius:
+        return nearest > sweep.range
+    x, y = rotate(x, y, sweep.cos, -sweep.sin)
+    low, width = _sector_of(x, y, radius)
+    while low + width >= -PI - _SEAM:
+        first, end = _beams_between(sweep.beams, low, low + width)
+        for i in range(first, end):
+            if sweep.ranges[i] > nearest:
+                return False
+        low -= TAU
+    return True
 
-    The middle cell of a block lists all the edges in it, since they are within its reach.
-    """
+
+@kernel
+def _scan_block(sweep: Sweep, layout: Layout, column: int, row: int, size: int) -> None:
+    """Take the edges that may enter a block of cells, given the middle one, which lists them."""
+    plan = layout.plan
+    entries = edges_in(
+        layout, min(max(column, 0), plan.columns - 1), min(max(row, 0), plan.rows - 1)
+    )
+    x = plan.grid_x + (f32(column) + 0.5) * plan.cell_size
+    y = plan.grid_y + (f32(row) + 0.5) * plan.cell_size
+    half = 0.5 * f32(size) * plan.cell_size + _OVERHANG
+    if len(entries) == 0 or _out_of_view(sweep, x, y, half):
+        return
+    for i in entries:
+        edge = edge_at(layout, i)
+        along = 0.5 * edge.length
+        across = abs(edge.x + along * edge.dx - x) - along * abs(edge.dx)
+        up = abs(edge.y + along * edge.dy - y) - along * abs(edge.dy)
+        if greater(across, up) - edge.radius <= half:
+            _scan_edge(sweep, edge)
+
+
+@kernel
+def _outwards(turn: int) -> int:
+    """Count 0, -1, 1, -2, 2 and so on."""
+    return (turn + 1) // 2 * (1 - 2 * (turn % 2))
+
+
+@kernel
+def _scan_by_grid(sweep: Sweep, layout: Layout) -> None:
+    """Visit the blocks of cells in range from the lidar outwards, so that walls hide the rest."""
     plan = layout.plan
     half = int(plan.reach / (2.0**0.5 * plan.cell_size))
-    size = 2 * half + 1
+    size, own_column, own_row = 2 * half + 1, column_of(plan, sweep.x), row_of(plan, sweep.y)
     left, right = column_of(plan, sweep.x - sweep.range), column_of(plan, sweep.x + sweep.range)
     bottom, top = row_of(plan, sweep.y - sweep.range), row_of(plan, sweep.y + sweep.range)
-    for row in range(bottom, top + 1, size):
-        for column in range(left, right + 1, size):
-            for i in edges_in(layout, min(column + half, right), min(row + half, top)):
-                edge = edge_at(layout, i)
-                x, y = offset_from_edge(edge, sweep.x, sweep.y)
-                to_surface = 1.0 - edge.radius / greater(norm(x, y), 1e-6)
-                x, y = sweep.x - to_surface * x, sweep.y - to_surface * y
-                if 0 <= column_of(plan, x) - column < size and 0 <= row_of(plan, y) - row < size:
-                    _scan_edge(sweep, edge)
+    columns = (max(own_column - left, right - own_column) + half) // size
+    rows = (max(own_row - bottom, top - own_row) + half) // size
+    for row_turn in range(2 * rows + 1):
+        row = own_row + size * _outwards(row_turn)
+        for column_turn in range(2 * columns + 1):
+            column = own_column + size * _outwards(column_turn)
+            if bottom - half <= row <= top + half and left - half <= column <= right + half:
+                _scan_block(sweep, layout, column, row, size)
 
 
 @kernel
