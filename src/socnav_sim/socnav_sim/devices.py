@@ -31,6 +31,7 @@ class Device:
     any: Any = staticmethod(np.count_nonzero)
     where: Any = staticmethod(np.nonzero)
     take: Any = staticmethod(np.asarray)  # what a user hands over, copied only if need be
+    packed: Any = staticmethod(np.ascontiguousarray)  # and then as a driver takes it
     fetch: Any = staticmethod(np.asarray)  # as a NumPy array
 
     def keep(self, arrays: T) -> T:

@@ -82,6 +82,9 @@ class Gpu(Device):
                 return values
         return torch.as_tensor(values).detach().to(self.name, torch_type(dtype) if dtype else None)
 
+    def packed(self, array: Tensor, dtype: DTypeLike) -> Tensor:
+        return array.to(torch_type(dtype)).contiguous()
+
     def fetch(self, values: Any) -> Array:
         return values.numpy(force=True) if isinstance(values, Tensor) else np.asarray(values)
 

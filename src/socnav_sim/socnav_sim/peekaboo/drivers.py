@@ -38,11 +38,12 @@ def restart(first: int, end: int, state: State, arena: Arena, selected: Array) -
 def find_invalid(first: int, end: int, actions: Array, invalid: Array) -> None:
     """Mark the worlds in which a choice is not on its branch."""
     for index in range(first, end):
-        valid: Any = True
+        world, margins = _index(index), 0
         for agent in range(actions.shape[1]):
             for branch in range(len(BRANCHES)):
-                valid &= np.uint64(actions[index, agent, branch]) < np.uint64(BRANCHES[branch])
-        invalid[index] = not valid
+                choice = actions[world, _index(agent), branch]
+                margins |= choice | BRANCHES[branch] - 1 - choice  # negative once any is
+        invalid[world] = margins < 0
 
 
 @driver

@@ -232,7 +232,7 @@ class Game:
             raise UsageError(
                 "actions: expected small whole numbers, got fractions, NaN or the like"
             )
-        choices, invalid = device.copy(given, np.int64), device.empty(self.worlds, np.bool_)
+        choices, invalid = device.packed(given, np.int64), device.empty(self.worlds, np.bool_)
         self._find_invalid(choices, invalid)
         if device.any(invalid):
             wrong = device.fetch(choices)

@@ -213,12 +213,15 @@ def cast_rays(rules: Record, scratch: Scratch, world: int) -> None:
 def write_frame(rules: Record, bundles: Array, observations: Array, start: int) -> None:
     """Write the hits of an agent's rays over zeros, from `start` on."""
     width, at, scale = _index(rules.tag_count + 2), _index(start), rules.ray_scale
-    for ray in range(rules.ray_count):
-        nearest = bundles[ray // LANES].nearest[ray % LANES]
-        travel = np.uint32(nearest | _THING_BITS).view(np.float32)
-        observations[at + _index(rules.slots[_index(nearest & _THING_BITS)])] = 1.0
-        at += width
-        observations[at - _index(1)] = lesser(travel * scale, 1.0)
+    slots, count = rules.slots, rules.ray_count
+    for bundle in range(len(bundles)):
+        hits = bundles[bundle].nearest
+        for lane in range(min(count - bundle * LANES, LANES)):
+            nearest = hits[_index(lane)]
+            travel = np.uint32(nearest | _THING_BITS).view(np.float32)
+            observations[at + _index(slots[_index(nearest & _THING_BITS)])] = 1.0
+            at += width
+            observations[at - _index(1)] = lesser(travel * scale, 1.0)
 
 
 @kernel
