@@ -62,9 +62,9 @@ def test_the_robot_is_seen_from_where_the_commands_on_their_way_take_it():
     robots["delay_ticks"], robots["yaw"] = 15, math.pi / 2
     for command in ((9.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 0.0, 2.0), (7.0, 0.0, 0.0)):
         forecast.note(command, afresh=False)
-    later, sweep = forecast.of(robots, 0.02)
+    sweep = forecast.advance(robots, 0.02)
     expected = 0, 0.1, math.pi / 2 + 0.2, 2, 5
-    assert later[["x", "y", "yaw", "yaw_rate", "delay_ticks"]].item() == pytest.approx(
+    assert robots[["x", "y", "yaw", "yaw_rate", "delay_ticks"]].item() == pytest.approx(
         expected, abs=1e-6
     )
     ahead = complex(*sweep.mount[:2]) + ROOM * complex(sweep.beams.cos[0], sweep.beams.sin[0])

@@ -33,9 +33,8 @@ class Forecast:
             self._sent.clear()
         self._sent.appendleft(sent)
 
-    def of(self, robots: Array, tick: float) -> tuple[Array, Sweep]:
-        """Return a batch of one ROBOT record, and the scan, `lead` seconds from now."""
-        robots = robots.copy()
+    def advance(self, robots: Array, tick: float) -> Sweep:
+        """Move a batch of one ROBOT record on by `lead` seconds, and return its scan by then."""
         robot, ticks = robots[0, 0], round(self.lead / tick)
         motion, velocity = self._coast(int(robot["delay_ticks"]), ticks, tick)
         for names in (["x", "y", "yaw"], ["odom_x", "odom_y", "odom_yaw"]):
@@ -43,7 +42,7 @@ class Forecast:
                 robot[name] = value
         robot["forward"], robot["leftward"], robot["yaw_rate"] = velocity
         robot["delay_ticks"] -= ticks
-        return robots, self._sweep(motion)
+        return self._sweep(motion)
 
     def _coast(self, delay: int, ticks: int, tick: float) -> tuple[Pose2D, Velocity]:
         """Follow the commands that are on their way. The guard has bounded their acceleration."""

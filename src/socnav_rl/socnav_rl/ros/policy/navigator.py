@@ -80,11 +80,14 @@ class Navigator:
     def observe(
         self, robots: Array, tick: float, sent: Velocity, afresh: bool
     ) -> NDArray[np.float32]:
-        """Return the observation of a step. `sent` is what the guard last let through."""
+        """Return the observation of a step, and leave `robots` at the pose that it is made from.
+
+        `sent` is what the guard last let through.
+        """
         pilot, modes = self.pilot, np.array([RESTART if afresh else STEP], np.uint8)
         self._forecast.note(sent, afresh)
         if self._forecast.lead and self.people.source is None:
-            robots, sweep = self._forecast.of(robots, tick)
+            sweep = self._forecast.advance(robots, tick)
         else:
             sweep = self.onboard.sweep()
         self._feed.sense(robots, tick, sweep, self.people.tracks(), modes)
