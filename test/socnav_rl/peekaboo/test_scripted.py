@@ -17,6 +17,13 @@ def test_the_scripted_team_solves_every_shipped_map(name):
     assert endings(Game(name, worlds=6)) == {SOLVED}
 
 
+def test_games_outside_the_mask_stand_still_and_the_others_play_as_ever():
+    game = Game("four_rooms", worlds=3)
+    everyone, some = ScriptedTeam(game).act(), ScriptedTeam(game).act([True, False, True])
+    assert everyone[1].any() and not some[1].any()
+    assert (some[::2] == everyone[::2]).all()
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_the_scripted_team_solves_generated_mazes(seed):
     maze = generate_maze(seed, doors=0.5, hurdles=0.5, loops=0, goals=3)

@@ -44,6 +44,21 @@ def test_baselines_cross_the_office(name, drive):
     assert not found["obstacle_collision_rate"].any()
 
 
+@pytest.mark.parametrize("name", ["orca", "sfm", "dwa"])
+def test_a_baseline_acts_alike_on_any_number_of_threads(name):
+    actions = []
+    for threads in (1, 3):
+        arena = make_arena("office", 64, threads=threads)
+        arena.seeds[:], arena.running[:] = range(64), True
+        arena.begin(arena.running)
+        act = resolve(name).enter(arena)
+        for _ in range(5):
+            arena.step(act())
+        actions.append(act())
+    assert actions[0].any()
+    assert (actions[0] == actions[1]).all()
+
+
 def test_the_library_and_our_orca_end_crowdnavs_episodes_alike():
     ours, theirs = (figures(name, "crowdnav", 60)["duration"] for name in ("orca", "rvo2"))
     assert (ours == theirs).mean() > 0.95

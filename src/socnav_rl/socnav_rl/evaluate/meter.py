@@ -10,11 +10,11 @@ import numpy as np
 
 from socnav_rl.tasks.modes import RESTART, SKIP
 from socnav_rl.tasks.navigation.reward import PERSONAL_SPACE, cuts_through_group
+from socnav_rl.threads import Threads
 from socnav_sim.engine.compiler import driver, f32, kernel
 from socnav_sim.engine.geometry import INFINITY, clamp, greater, lesser, norm, unit
 from socnav_sim.engine.state import Array, Layout, Record, layout_of, record
 from socnav_sim.engine.walls import clearance
-from socnav_sim.progress import compile_progress
 
 # Gaps within which the nearest person counts: Hall's zones, then Francis's personal space.
 ZONES = (f32(0.45), f32(1.2), f32(3.6), PERSONAL_SPACE)
@@ -27,6 +27,7 @@ MOVING_INTO = f32(0.1)  # m/s towards the other, from which a contact is one's o
 
 _TOUCHING = f32(0.01)
 _ORDERS = 3
+_WEIGHT = 4  # the cost of one robot's sample, in people moved
 _ROUNDING = 1e-4  # seconds
 
 TOTALS = record(
@@ -68,7 +69,8 @@ _PLACE = record(x="f4", y="f4", born="i8", active="?")
 class Meter:
     """Keeps the totals of (worlds, robots), whether a simulation or a ROS graph is sampled."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
+    def __init__(self, shape: tuple[int, ...], threads: int | None = 1) -> None:
+        self._threads = Threads(shape[0], threads, _WEIGHT * shape[1])
         self.totals = np.zeros(shape, TOTALS)
         self._places = np.zeros((*shape, 0), _PLACE)
 
@@ -82,13 +84,11 @@ class Meter:
         goal. A row of `humans` is the same person as before if it has the same `born`.
         """
         if (more := humans.shape[1] - self._places.shape[2]) > 0:
-            self._places = np.dstack([self._places, np.zeros((*robots.shape, more), _PLACE)])
-        numbers = np.array(times, np.float64), np.array(remaining, np.float32)
-        arguments = self.totals, self._places, modes, *numbers, robots, humans, layouts
-        if not _sample.dispatcher.signatures:
-            with compile_progress():
-                _sample.compiled_for(*arguments)
-        _sample(*arguments)
+            wider = np.dstack([self._places, np.zeros((*robots.shape, more), _PLACE)])
+            self._places = np.ascontiguousarray(wider, _PLACE)
+        given = modes, times, remaining, robots, humans
+        arrays = map(np.ascontiguousarray, given, (np.uint8, np.float64, np.float32, None, None))
+        self._threads.run(_sample, self.totals, self._places, *arrays, layouts)
 
     def begin(self, chosen: Array) -> None:
         """Forget the chosen worlds' totals, ahead of their first sample."""
@@ -214,10 +214,10 @@ def _watch_progress(total: Record, time: float, remaining: float) -> None:
 
 @driver
 def _sample(
-    totals: Array, places: Array, modes: Array, times: Array, remaining: Array, robots: Array,
-    humans: Array, layouts: Layout,
+    first: int, end: int, totals: Array, places: Array, modes: Array, times: Array,
+    remaining: Array, robots: Array, humans: Array, layouts: Layout,
 ) -> None:  # fmt: skip
-    for world in range(len(robots)):
+    for world in range(first, end):
         layout = layout_of(layouts, world)
         for i in range(robots.shape[1]):
             total, robot, time = totals[world, i], robots[world, i], times[world, i]

@@ -45,7 +45,7 @@ class NavigationArena(SimulatedArena):
         self.sim, self._threads, self._cases = task.sim, threads, cases
         self.observation_space = spaces.observation_space(pilot)
         self.action_space = spaces.action_space(pilot)
-        self._latest, self._meter = np.zeros_like(pilot.new_observations()), Meter(shape)
+        self._latest, self._meter = np.zeros_like(pilot.new_observations()), Meter(shape, threads)
         self._endings, self._returns = np.zeros(shape, task.terms.outcome), np.zeros((2, *shape))
         self._judges_late = scenario.benchmark not in (None, "crowdnav")
 

@@ -81,9 +81,12 @@ class ScriptedTeam:
         self._hurdles = walls[~walls["movable"] & (walls["height"] <= LOW_WALL)]
         self._episodes: dict[int, tuple[tuple[int, int], random.Random, list[_Plan]]] = {}
 
-    def act(self) -> NDArray[np.int64]:
-        """Return the next actions, shaped (worlds, agents, 4)."""
-        return np.array([self._act_in(world) for world in range(self._game.worlds)], np.int64)
+    def act(self, playing: Array = True) -> NDArray[np.int64]:
+        """Return the next actions, shaped (worlds, agents, 4). Only the worlds of a mask move."""
+        actions = np.zeros((*self._game.state.agents.shape, 4), np.int64)
+        for world in np.flatnonzero(np.broadcast_to(playing, len(actions))).tolist():
+            actions[world] = self._act_in(world)
+        return actions
 
     def _act_in(self, world: int) -> list[Action]:
         state = self._game.state

@@ -15,11 +15,18 @@ from socnav_sim.engine.crowd.crowdnav import HORIZON, berth
 from socnav_sim.engine.scratch import LINE
 from socnav_sim.engine.state import Array
 from socnav_sim.progress import compile_progress
+from socnav_sim.workers import Workers
 
 Tuning: TypeAlias = Orca | SocialForce | Dwa | Rvo2
 
 TUNINGS: dict[str, Tuning] = {"orca": Orca(), "sfm": SocialForce(), "dwa": Dwa(), "rvo2": Rvo2()}
 
+_DRIVERS: dict[type, Any] = {
+    Orca: planners.steer_by_orca,
+    SocialForce: planners.steer_by_force,
+    Dwa: planners.steer_by_dwa,
+}
+_WEIGHT = 40  # the cost of one robot's plan, in people moved
 _BEHIND = 2.2  # radians; a differential drive backs towards a slow velocity farther round than this
 
 
@@ -32,38 +39,52 @@ def baseline(name: str, task: Task) -> Callable[[], Array]:
             return lambda: _published_social_force(task.pilot)
         if name == "rvo2":
             kept = float(berth(task.rules.settings.kind))
-            return Baseline(task.pilot, Rvo2(kept, kept, float(HORIZON)))
-    return Baseline(task.pilot, TUNINGS[name])
+            return Baseline(task.pilot, Rvo2(kept, kept, float(HORIZON)), task.sim.threads)
+    return Baseline(task.pilot, TUNINGS[name], task.sim.threads)
 
 
 class Baseline:
     """The planner that `tuning` belongs to. Call it for the actions of all the pilot's robots."""
 
-    def __init__(self, pilot: Pilot, tuning: Tuning) -> None:
+    def __init__(self, pilot: Pilot, tuning: Tuning, threads: int | None = None) -> None:
         narrowed: Any = map(np.float32, tuning)
         self._pilot, self._tuning = pilot, type(tuning)(*narrowed)
         self._rows = pilot.senses.size
         self._walls = np.zeros((self._rows, 2, planners.SECTORS), np.float32)
         self._commands = np.zeros((self._rows, 3), np.float32)
-        self._lines = np.zeros((2, planners.SECTORS + planners.MOST_PEOPLE), LINE)
+        self._senses = pilot.senses.reshape(self._rows)
+        workers = Workers(self._rows, threads, _WEIGHT)
         with compile_progress():
-            self()
+            self._find_walls = workers.bind(planners.find_walls, None, later=self._sight())
+            self._steer = self._bind(workers)
+
+    def _sight(self) -> tuple[Any, ...]:
+        percepts = self._pilot.percepts
+        scans, tracks = (
+            a.reshape(self._rows, a.shape[2]) for a in (percepts.scans, percepts.tracks)
+        )
+        return self._senses, scans, percepts.beams, tracks, self._walls
+
+    def _bind(self, workers: Workers) -> Callable[..., None]:
+        """Return the planner as a function of the tracks, the walls and the commands."""
+        tuning, senses, scores = self._tuning, self._senses, self._pilot.scores
+        if isinstance(tuning, Rvo2):
+            return lambda *seen: steer_by_rvo2(
+                np.flatnonzero(~scores["finished"]), tuning, senses, *seen
+            )
+        shape = 2, planners.SECTORS + planners.MOST_PEOPLE
+        lines = (
+            [np.zeros(shape, LINE) for _ in workers.ranges] if isinstance(tuning, Orca) else None
+        )
+        later = *self._sight()[3:], self._commands
+        return workers.bind(_DRIVERS[type(tuning)], lines, tuning, senses, later=later)
 
     def __call__(self) -> Array:
-        pilot, rows, tuning, commands = self._pilot, self._rows, self._tuning, self._commands
-        senses, percepts = pilot.senses.reshape(rows), pilot.percepts
-        scans, tracks = (a.reshape(rows, a.shape[2]) for a in (percepts.scans, percepts.tracks))
-        planners.find_walls(0, rows, senses, scans, percepts.beams, tracks, self._walls)
-        seen: Any = senses, tracks, self._walls, commands
-        if isinstance(tuning, Dwa):
-            planners.steer_by_dwa(0, rows, tuning, *seen)
-        else:
-            if isinstance(tuning, Orca):
-                planners.steer_by_orca(0, rows, self._lines, tuning, *seen)
-            elif isinstance(tuning, SocialForce):
-                planners.steer_by_force(0, rows, tuning, *seen)
-            else:
-                steer_by_rvo2(np.flatnonzero(~pilot.scores["finished"]), tuning, *seen)
+        pilot, senses, tuning, commands = self._pilot, self._senses, self._tuning, self._commands
+        sight = self._sight()
+        self._find_walls(*sight)
+        self._steer(*sight[3:], commands)
+        if not isinstance(tuning, Dwa):
             _steer_towards(senses, commands, tuning.turning, tuning.focus)
         limits = np.column_stack([senses[f"max_{name}"] for name in ("speed", "speed", "yaw_rate")])
         shares = np.clip(commands / np.maximum(limits, 1e-6), -1, 1)

@@ -75,7 +75,7 @@ def _baseline(name: str, arena: Arena) -> Act:
 def _scripted(arena: Arena) -> Act:
     if not isinstance(arena, PeekabooArena):
         raise UsageError("--policy scripted plays Peekaboo; add --scenario peekaboo")
-    return ScriptedTeam(arena.game).act
+    return partial(ScriptedTeam(arena.game).act, arena.running)
 
 
 def _noise(arena: Arena, shape: tuple[int, ...]) -> Callable[[], Array]:

@@ -149,3 +149,12 @@ def test_padding_is_set_and_read_through_a_wrapper(make):
     env = DiscreteActions(make(get_padded_observations=False))
     env.set_padded_observations(True)
     assert env.get_padded_observations
+
+
+def test_a_batch_is_wrapped_alike_on_any_number_of_threads():
+    results = []
+    for threads in (1, 2):
+        envs = wrapped(gym.make_vec("SocNavGym-v1", 2001, config="exp2_no_sngnn", threads=threads))
+        envs.reset(seed=0)
+        results.append(envs.step(np.full(2001, 4))[0])
+    assert_equal(*results)

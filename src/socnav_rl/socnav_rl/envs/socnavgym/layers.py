@@ -76,6 +76,7 @@ class Observing(Layer):
                 f"{type(self).__name__}: expected SocNavGym-v1 as `gym.make` or `gym.make_vec` "
                 f"gives it by default, got {type(self._base).__name__}"
             )
+        self.env.unwrapped.task.device.require_cpu(type(self).__name__)
         self._spaces: dict[str, tuple[Any, Any]] = {}
 
     def _use(self, lenses: list[Noise | FieldOfView]) -> None:
@@ -109,7 +110,7 @@ class Observing(Layer):
     def _look(self, sight: Sight, in_world: Result | None) -> Sight:
         if self.in_world and in_world is not None:
             pairs = dict(zip(PAIRS, (in_world.human_human, in_world.human_laptop), strict=True))
-            sight = Sight(self._rows_of(in_world), pairs, sight.episodes)
+            sight = sight._replace(rows=self._rows_of(in_world), pairs=pairs)
         for lens in self._lenses:
             sight = lens.apply(sight)
         return sight

@@ -11,8 +11,9 @@ import numpy as np
 from gymnasium import spaces
 
 from socnav_rl.tasks.socnavgym.state import KINDS, ROBOT_ROW_IN_WORLD, ROW
+from socnav_rl.threads import Threads
 from socnav_sim.engine.chance import scramble
-from socnav_sim.engine.compiler import driver
+from socnav_sim.engine.compiler import Driver, driver
 from socnav_sim.engine.geometry import norm
 from socnav_sim.engine.state import NONE, Array
 from socnav_sim.errors import UsageError
@@ -28,6 +29,21 @@ class Sight(NamedTuple):
     pairs: dict[str, Array]  # `interactions`, filled with -1; empty where nobody asks
     episodes: Array  # EPISODE: when each was taken
     counts: dict[str, Array] | None = None  # of real rows, if some have been hidden
+    threads: Threads | None = None  # if these are all the worlds of a batch
+
+    def run(self, stage: Driver, *arguments: Any) -> None:
+        """Call a driver for each of these worlds."""
+        if self.threads is None:
+            stage(0, len(self.episodes), *arguments)
+        else:
+            self.threads.run(stage, *arguments)
+
+    def floats(self, key: str) -> Array:
+        """Return some rows as drivers take them, whatever another wrapper has made of them."""
+        rows = np.ascontiguousarray(self.rows[key], np.float32)
+        if rows.ndim != 2 or len(rows) != len(self.episodes):
+            raise UsageError(f"{key}: expected a flat vector for each world, got {rows.shape}")
+        return rows
 
 
 def _number(name: str, value: Any, least: float, most: float) -> float:
@@ -45,19 +61,22 @@ def _quantiles() -> Array:
 
 @driver
 def _add_noise(
-    rows: Array, episodes: Array, salt: int, kind: int, mean: float, deviation: float, table: Array
-) -> None:
-    width, end = (ROW, ROW) if kind else (rows.shape[1], _FIRST_VALUE + 2)
-    for world in range(len(rows)):
-        episode, values = episodes[world], rows[world]
+    first: int, end: int, rows: Array, noisy: Array, episodes: Array, salt: int, kind: int,
+    mean: float, deviation: float, table: Array,
+) -> None:  # fmt: skip
+    width, last = (ROW, ROW) if kind else (rows.shape[1], _FIRST_VALUE + 2)
+    for world in range(first, end):
+        episode, clean, values = episodes[world], rows[world], noisy[world]
+        for column in range(len(values)):
+            values[column] = clean[column]
         key = scramble(scramble(episode.seed + np.uint64(1)) + np.uint64(episode.number))
         key = scramble(scramble(key + np.uint64(episode.tick)) + np.uint64(8 * salt + kind))
         for start in range(0, len(values), width):
             if values[start + kind] == 0.0:  # padding
                 continue
-            for first in range(start + _FIRST_VALUE, start + end, 4):
-                bits = scramble(key + np.uint64(first) * np.uint64(0x9E3779B97F4A7C15))
-                for column in range(first, min(first + 4, start + end)):
+            for four in range(start + _FIRST_VALUE, start + last, 4):
+                bits = scramble(key + np.uint64(four) * np.uint64(0x9E3779B97F4A7C15))
+                for column in range(four, min(four + 4, start + last)):
                     values[np.uint64(column)] += mean + deviation * table[bits & np.uint64(0xFFFF)]
                     bits >>= np.uint64(16)
 
@@ -78,8 +97,9 @@ class Noise:
     def apply(self, sight: Sight) -> Sight:
         rows, noise = dict(sight.rows), (self._mean, self._deviation, _quantiles())
         for key in rows.keys() & self._keys:
-            rows[key] = np.array(rows[key], np.float32, order="C")
-            _add_noise(rows[key], sight.episodes, self._salt, KEYS.index(key), *noise)
+            rows[key] = np.empty_like(clean := sight.floats(key))
+            stream = sight.episodes, self._salt, KEYS.index(key)
+            sight.run(_add_noise, clean, rows[key], *stream, *noise)
         return sight._replace(rows=rows)
 
     def widen(self, space: Any) -> spaces.Dict:
@@ -97,10 +117,11 @@ class Noise:
 
 @driver
 def _keep_visible(
-    rows: Array, robots: Array, kind: int, edge: float, reach: float, kept: Array, places: Array
-) -> None:
+    first: int, end: int, rows: Array, robots: Array, kind: int, edge: float, reach: float,
+    kept: Array, places: Array,
+) -> None:  # fmt: skip
     """Copy the rows in view to the front of `kept`. Write where each went, and last, how many."""
-    for world in range(len(rows)):
+    for world in range(first, end):
         robot, count = robots[world], 0
         x, y, sin, cos = 0.0, 0.0, 0.0, 1.0
         if len(robot) == ROBOT_ROW_IN_WORLD:
@@ -117,6 +138,9 @@ def _keep_visible(
                 places[world, index] = count
                 count += 1
         places[world, -1] = count
+        rest = kept[world, ROW * count :]
+        for column in range(len(rest)):
+            rest[column] = 0.0
 
 
 @driver
@@ -145,13 +169,12 @@ class FieldOfView:
 
     def apply(self, sight: Sight) -> Sight:
         rows, places, counts = dict(sight.rows), {}, {}
-        robots = np.ascontiguousarray(rows["robot"], np.float32)
+        robots = sight.floats("robot")
         for key in rows.keys() & KINDS:
-            given = np.ascontiguousarray(rows[key], np.float32)
-            rows[key] = np.zeros(given.shape, np.float32)
+            rows[key] = np.empty_like(given := sight.floats(key))
             places[key] = np.empty((len(given), given.shape[1] // ROW + 1), np.int32)
             sector = KEYS.index(key), self._edge, self._reach
-            _keep_visible(given, robots, *sector, rows[key], places[key])
+            sight.run(_keep_visible, given, robots, *sector, rows[key], places[key])
             counts[key] = places[key][:, -1]
         pairs, nobody = dict(sight.pairs), np.zeros((len(robots), 1), np.int32)
         for key, second in (("human-human", "humans"), ("human-laptop", "laptops")):
@@ -159,7 +182,7 @@ class FieldOfView:
                 given, pairs[key] = pairs[key], np.empty_like(pairs[key])
                 ends = places.get("humans", nobody), places.get(second, nobody)
                 _renumber(given, *ends, pairs[key])
-        return Sight(rows, pairs, sight.episodes, counts)
+        return Sight(rows, pairs, sight.episodes, counts, sight.threads)
 
     def widen(self, space: Any) -> Any:
         return space

@@ -11,6 +11,8 @@ from gymnasium.vector.utils import batch_space
 from socnav_rl.envs.socnavgym import layers
 from socnav_rl.envs.socnavgym.lenses import KEYS, FieldOfView, Sight
 from socnav_rl.envs.socnavgym.vector import SocNavGymVectorEnv
+from socnav_rl.threads import Threads
+from socnav_sim.devices import CPU
 from socnav_sim.engine.state import Array
 
 
@@ -19,6 +21,7 @@ class VectorDiscreteActions(layers.Layer, VectorWrapper):
 
     def __init__(self, env: VectorEnv) -> None:
         VectorWrapper.__init__(self, env)
+        getattr(env.unwrapped, "device", CPU).require_cpu("DiscreteActions")
         self.single_action_space = spaces.Discrete(len(layers.ACTIONS))
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -53,8 +56,10 @@ class _Observing(layers.Observing, VectorWrapper):
 
     def _current(self, observation: Any, info: Any) -> tuple[dict[str, Array], Any]:
         pairs = {key: info["interactions"][key] for key in layers.PAIRS if "interactions" in info}
-        sight = Sight(observation, pairs, self._base.task.state.episodes)
-        sight = self._look(sight, self._base.task.observe(True) if self.in_world else None)
+        task = self._base.task
+        threads = self._remember("threads", task, lambda _: Threads(task.worlds, task.threads, 1))
+        sight = Sight(observation, pairs, task.state.episodes, threads=threads)
+        sight = self._look(sight, task.observe(True) if self.in_world else None)
         if pairs and self._hides:
             info = info | {"interactions": info["interactions"] | sight.pairs}
         return sight.rows, info
