@@ -1,11 +1,18 @@
+import json
+import os
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+from socnav_cli.bench.rows import Row
+from socnav_cli.bench.samples import draw_building, record_crowd
 from socnav_cli.bench.simulator import scene_file
-from socnav_cli.bench.timing import peer_rows, rate_of
+from socnav_cli.bench.suites import SUITES
+from socnav_cli.bench.table import Section, as_markdown
+from socnav_cli.bench.timing import peer_rows, rate_of, seconds_of
 from socnav_sim import Simulation
 
 
@@ -14,6 +21,59 @@ def test_a_rate_is_work_over_the_clock():
     assert rate_of(lambda: calls.append(1), count=3, clock=lambda: len(calls) / 1000) == (
         pytest.approx(3000)
     )
+
+
+def test_a_long_call_takes_the_median_of_its_times():
+    moments = iter([0, 9, 11, 12])
+    assert seconds_of(lambda: None, 12, lambda: next(moments)) == 2
+
+
+def test_a_peer_is_compared_with_the_row_of_ours_before_it_in_either_kind_of_unit():
+    section = Section("office", skipped="it needs the `train` extra")
+    for row in (
+        Row("stepping", 3000, megabytes=200),
+        Row("a|b", 1000, peer="Other"),
+        Row("loading", 2, "s"),
+        Row("reading", 1, "s", floor=True),
+    ):
+        section.add(row)
+    assert as_markdown([section]).splitlines()[-6:] == [
+        "| stepping | 3,000 | steps/s | 200 |  |",
+        r"| ↳ Other: a\|b | 1,000 | steps/s |  | SocNav is 3.00x |",
+        "| loading | 2.00 | s |  |  |",
+        "| ↳ Floor: reading | 1.00 | s |  | SocNav is 0.50x |",
+        "",
+        "The rest is skipped: it needs the `train` extra",
+    ]
+
+
+def test_every_suite_is_a_function_of_its_module():
+    for name, suite in SUITES.items():
+        if not suite.module.startswith("ros."):
+            assert callable(getattr(import_module(f"socnav_cli.bench.{suite.module}"), name))
+
+
+def test_the_drawn_building_is_one_floor_and_the_recording_has_its_crowd(tmp_path):
+    left, bottom, right, top = Simulation(map=draw_building(tmp_path, 3, 2)).bounds()
+    assert right - left > 18 and top - bottom > 12
+    crowd = Simulation(record_crowd(tmp_path, 10, 5000), worlds=20).humans
+    assert crowd.active.sum(axis=1).mean() == pytest.approx(10, abs=2)
+
+
+def test_a_suite_that_fails_or_is_skipped_leaves_the_rest_of_the_table(socnav, tmp_path):
+    (broken := tmp_path / "python").write_text("#!/bin/sh\necho out of order >&2\nexit 1")
+    broken.chmod(0o755)
+    flags = "--peer", broken, "--json", tmp_path / "table.json"
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), socnav, "bench"]
+    done = subprocess.run(
+        [*command, "plaza", "cores", *flags], capture_output=True, text=True, check=False
+    )
+    plaza, cores = json.loads((tmp_path / "table.json").read_text())["suites"]
+    assert done.returncode == 1
+    assert plaza["rows"][0]["work"] in done.stdout
+    assert plaza["rows"][0]["figure"] > 0 and plaza["rows"][0]["megabytes"] > 0
+    assert plaza["failed"].endswith("out of order")
+    assert (cores["rows"], cores["skipped"]) == ([], "it needs two cores")
 
 
 def test_a_peer_is_timed_where_it_is_installed_and_skipped_elsewhere(tmp_path):

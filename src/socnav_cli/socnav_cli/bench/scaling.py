@@ -22,7 +22,7 @@ from socnavgym import wrappers
 def scaling(_: Inputs) -> Iterator[Row]:
     """Time is that of one call. Memory is what the process gains in making and calling it."""
     yield _tenfold("People on `plaza`", 10_000, _plaza)
-    yield _tenfold("People in each of 64 `office`s", 15, lambda n: _office(64, humans=n))
+    yield _tenfold("People on the same floor, in 64 `office`s", 15, lambda n: _office(64, humans=n))
     yield _tenfold("Robots in each of 64 `office`s", 2, lambda n: _office(64, robots=n))
     yield _tenfold("Beams in each of 64 `office`s", 1000, lambda n: _office(64, beams=n))
     yield _tenfold("Worlds of `office`", 100, _office)
@@ -30,9 +30,7 @@ def scaling(_: Inputs) -> Iterator[Row]:
     yield _tenfold("Worlds of exp2", 1000, lambda n: playing(socnavgym.batch(n)).after(10))
     yield _tenfold("Games of Peekaboo", 2000, partial(peekaboo.batch, "four_rooms"))
     with tempfile.TemporaryDirectory() as folder:
-        maps = {
-            n: draw_building(Path(folder), *size) for n, size in ((8, (4, 2)), (80, (10, 8)))
-        }
+        maps = {n: draw_building(Path(folder), *size) for n, size in ((8, (4, 2)), (80, (10, 8)))}
         yield _tenfold("Rooms of a map, loading", 8, lambda n: _loading(map=maps[n]))
         yield _tenfold("Rooms of a map, stepping", 8, lambda n: _office(64, map=maps[n]))
         crowds = {n: record_crowd(Path(folder), 100, n) for n in (50_000, 500_000)}
@@ -89,7 +87,7 @@ def cores(_: Inputs) -> Iterator[Row]:
         make = partial(_scoring, scenario, episodes, policy=policy)
         yield _twofold(f"Scoring `{policy}` on `{scenario}`", make, "episodes/s")
     yield _twofold("SNGNN, 256 worlds", partial(_exp2, worlds=256, config=socnavgym.SNGNN))
-    require("torch", "train")
+    require("stable_baselines3", "train")
     one, two = (
         training.learning_rate(training.ppo("crowdnav_pp", threads), clock=time.perf_counter)
         for threads in (1, 2)

@@ -72,7 +72,7 @@ def machine() -> str:
     with suppress(OSError):
         system = platform.freedesktop_os_release()["PRETTY_NAME"]
     return (
-        f"{processor}, {available_cores()} cores; {system}; Python {platform.python_version()}, "
+        f"{processor}, cores: {available_cores()}; {system}; Python {platform.python_version()}, "
         f"NumPy {version('numpy')}, Numba {version('numba')}, SocNav {version('socnav')}"
     )
 

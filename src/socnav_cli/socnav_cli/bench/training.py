@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -22,7 +23,7 @@ def training(_: Inputs) -> Iterator[Row]:
         trainer = ppo(name)
         yield Row(f"`{trainer.recipe.trainer}` on `{name}`", learning_rate(trainer))
         if name.startswith("crowdnav"):
-            yield _their_ppo(name, trainer.recipe)
+            yield _their_ppo(name, trainer)
     trainer = DQNTrainer(recipe_for("exp1_no_sngnn", {}), threads=1)
     yield Row("`dqn` on `exp1_no_sngnn`", learning_rate(trainer, warm_up=3))
 
@@ -46,10 +47,22 @@ def learning_rate(
     return steps / seconds_of(trainer.learn, clock=clock)
 
 
-def _their_ppo(name: str, recipe: Any) -> Row:
+def _their_ppo(name: str, trainer: Any) -> Row:
+    """Give their PPO the same worlds, features, network and sizes of batch."""
     from stable_baselines3 import PPO
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
     from socnav_rl.envs.sb3 import SB3VecEnv
+
+    recipe, agent = trainer.recipe, trainer.ppo.agent
+
+    class Ours(BaseFeaturesExtractor):
+        def __init__(self, space: Any) -> None:
+            super().__init__(space, recipe.widths[-1])
+            self.features, self.network = agent.features, agent.network
+
+        def forward(self, observation: Any) -> Any:
+            return self.network(*self.features(observation=observation))
 
     envs = gym.make_vec(
         "SocNav-v0", recipe.worlds, scenario=name, threads=1, autoreset_mode="SameStep"
@@ -60,10 +73,11 @@ def _their_ppo(name: str, recipe: Any) -> Row:
         n_steps=recipe.rollout,
         batch_size=recipe.minibatch,
         n_epochs=recipe.epochs,
-        policy_kwargs={"net_arch": recipe.widths},
+        policy_kwargs={"features_extractor_class": Ours, "net_arch": []},
         device="cpu",
         seed=0,
     )
     steps = recipe.worlds * recipe.rollout
-    seconds = seconds_of(lambda: model.learn(steps, reset_num_timesteps=False))
-    return Row("PPO on our batch, with our sizes and a plain MLP", steps / seconds, peer=_SB3)
+    learn = partial(model.learn, steps, reset_num_timesteps=False)
+    learn()
+    return Row("PPO, with our worlds and network", steps / seconds_of(learn), peer=_SB3)
