@@ -133,7 +133,7 @@ def evaluate(
         if not scenario:
             scenario, own_floor = home_of(chosen)
             floor = floor or own_floor
-        changes = {"map": floor, "humans": humans, "robot": robot, "robots": robots}
+        changes: dict[str, Any] = {"map": floor, "humans": humans, "robot": robot, "robots": robots}
         arena = make_arena(scenario, count, chosen, cases, randomise=randomise or None, **changes)
         if show is None:
             with _progress(len(policies) * count) as advance:

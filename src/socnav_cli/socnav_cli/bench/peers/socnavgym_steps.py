@@ -42,10 +42,14 @@ def _call(config: str, kind: str, *arguments: float) -> Callable[[], object]:
         if terminated or truncated:
             env.reset()
 
-    calls = {
+    def frame() -> None:
+        step()
+        env.render()
+
+    calls: dict[str, Callable[[], object]] = {
         "reset": env.reset,
         "lookahead": lambda: env.unwrapped.one_step_lookahead([1.0, 0.0, 0.0]),
-        "render": lambda: (step(), env.render()),
+        "render": frame,
     }
     return calls.get(kind, step)
 
