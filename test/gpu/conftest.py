@@ -1,8 +1,9 @@
 """The `gpu` fixture: a real one where there is one, and a stand-in for every machine.
 
 The stand-in compiles each kernel to PTX, as for an H100. It then runs the LLVM code from which that
-PTX was made on this processor, one thread after another, with the parameters of a real launch. That
-leaves out NVIDIA's part: the driver, managed memory, its rounding, and threads that run at once.
+PTX was made on this processor, with the parameters of a real launch. The last thread goes first, so
+that writing into the next world's rows shows. That leaves out NVIDIA's part: the driver, managed
+memory, its sines, and threads that run at once.
 """
 
 import ctypes
@@ -17,7 +18,6 @@ import numpy as np
 import pytest
 import torch
 from filelock import FileLock
-from numba.cuda.cudadrv import nvvm
 
 from socnav_sim.devices import device_of
 from socnav_sim.gpu import kernels
@@ -90,9 +90,8 @@ class StandIn(Gpu):
 
 def _compile(driver, signature):
     """Return a kernel's LLVM modules and its PTX."""
-    with mock.patch.object(nvvm, "compile_ir", wraps=nvvm.compile_ir) as compile_ir:
-        ptx = kernels.ptx_of(driver, signature, H100)
-    return compile_ir.call_args.args[0], ptx
+    modules = kernels.llvm_of(driver, signature, H100)
+    return modules, kernels.ptx_of(modules, H100)
 
 
 def _on_host(sources, ptx):
@@ -128,7 +127,7 @@ def _on_host(sources, ptx):
         assert [8 * ctypes.sizeof(each) for each in parameters] == bits
         register("blocks").value, register("threads").value = blocks, threads
         block, thread = register("block"), register("thread")
-        for block.value, thread.value in np.ndindex(blocks, threads):
+        for block.value, thread.value in reversed([*np.ndindex(blocks, threads)]):
             kernel(*parameters)
 
     return launch

@@ -12,6 +12,7 @@ import torch
 import yaml
 from PIL import Image
 
+from socnav_rl import parallel_env
 from socnav_rl.peekaboo import vector_env
 from socnav_sim import Simulation
 from socnav_sim.engine.compiler import Driver
@@ -20,13 +21,14 @@ from socnav_sim.gpu import kernels
 from socnav_sim.peekaboo import Game
 
 WORLDS = 70  # more than the stand-in has threads, and no multiple of a block
+ANGLES = "yaw", "gaze", "goal_yaw", "watching"
 
 
 def assert_agree(gpu, ours, theirs):
     """Compare nested results, whose arrays have the world first.
 
-    A real GPU fuses multiplies and has its own sines, and a last digit can change a decision. So
-    there a few worlds may part ways.
+    A real GPU has its own sines, and a last digit can change a decision, or turn pi into -pi. So
+    there a few worlds may part ways, and angles are compared as directions.
     """
     if isinstance(theirs, dict):
         assert ours.keys() == theirs.keys()
@@ -35,7 +37,9 @@ def assert_agree(gpu, ours, theirs):
         for pair in zip(ours, theirs, strict=True):
             assert_agree(gpu, *pair)
     elif theirs.dtype.names:
-        assert_agree(gpu, *([a[name] for name in theirs.dtype.names] for a in (ours, theirs)))
+        for name in theirs.dtype.names:
+            pair = ours[name], theirs[name]
+            assert_agree(gpu, *(np.exp(1j * a) if name in ANGLES else a for a in pair))
     else:
         ours = gpu.fetch(ours)
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
@@ -197,6 +201,7 @@ def test_faults_are_reported_as_on_the_cpu(gpu):
 
 
 def test_what_runs_only_on_the_cpu_is_refused(gpu, examples):
+    from socnav_rl.envs.sb3 import SB3VecEnv
     from socnavgym.wrappers import DiscreteActions, WorldFrameObservations
 
     term = {"task": {"terms": {"rush": {"function": f"{examples}/rushing.py:rushing"}}}}
@@ -207,6 +212,8 @@ def test_what_runs_only_on_the_cpu_is_refused(gpu, examples):
         lambda: gym.make_vec("SocNav-v0", 2, autoreset_mode="SameStep", device=gpu),
         lambda: gym.make_vec("SocNav-v0", 2, scenario=term, device=gpu),
         lambda: Simulation(model, device=gpu),
+        lambda: parallel_env(device=gpu),
+        lambda: SB3VecEnv(vector_env(2, device=gpu)),
         lambda: DiscreteActions(envs),
         lambda: WorldFrameObservations(envs),
         lambda: copy.deepcopy(envs),
@@ -236,6 +243,7 @@ def test_every_driver_over_worlds_compiles_to_ptx(stand_in, scenarios):
     assert {each.function.__name__ for each in left_out} == {"steer_crowd", "score_term"}  # users'
     for ptx in stand_in.ptx.values():
         assert ".target sm_90" in ptx and ".extern" not in ptx
+        assert "mul.f32" not in ptx  # which, unlike mul.rn.f32, may be fused
 
 
 def test_machine_code_is_assembled_and_kept(stand_in, monkeypatch, tmp_path):
@@ -246,5 +254,5 @@ def test_machine_code_is_assembled_and_kept(stand_in, monkeypatch, tmp_path):
     monkeypatch.setattr(kernels, "writable_folder", lambda: tmp_path)
     code = kernels.machine_code(driver, signature, (8, 6))
     assert code.startswith(b"\x7fELF") and kernels.ENTRY.encode() in code
-    monkeypatch.setattr(kernels, "ptx_of", None)
+    monkeypatch.setattr(kernels, "llvm_of", None)
     assert kernels.machine_code(driver, signature, (8, 6)) == code

@@ -21,8 +21,9 @@ class NoStrayTensors(torch.overrides.TorchFunctionMode):
 
     def __torch_function__(self, function, _, arguments=(), options=None):
         makers = ["empty", "zeros", "ones", "full", "tensor", "arange", "rand", "randn", "randperm"]
-        assert function not in [getattr(torch, each) for each in makers] or "device" in options
-        assert function is not torch.as_tensor or torch.is_tensor(arguments[0])
+        if "device" not in (options or {}):
+            assert function not in [getattr(torch, each) for each in makers]
+            assert function is not torch.as_tensor or torch.is_tensor(arguments[0])
         assert function not in (torch.Tensor.cpu, torch.Tensor.numpy)
         return function(*arguments, **options or {})
 

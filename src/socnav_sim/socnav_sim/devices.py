@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import DeviceError, UsageError
+from socnav_sim.memory import check_memory
 from socnav_sim.workers import Workers
 
 T = TypeVar("T")
@@ -59,6 +60,10 @@ class Device:
     def workers(self, worlds: int, threads: int | None, weight: int) -> Workers:
         """Return what spreads drivers over the worlds here."""
         return Workers(worlds, threads, weight)
+
+    def check_memory(self, needed: float, what: str, remedy: str) -> None:
+        """Raise a `ScenarioError` unless its own arrays can take `needed` more bytes."""
+        check_memory(needed, what, remedy)
 
     def require_cpu(self, what: str) -> None:
         """Refuse something that cannot run on a GPU."""

@@ -7,7 +7,7 @@ waiting for a `MemoryError` is not enough.
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from socnav_sim.errors import ScenarioError
@@ -17,9 +17,11 @@ _TRIFLE = 2**24  # bytes; less is not worth the asking
 _HEADROOM = 2**28  # bytes, for the compiler and the threads that start afterwards
 
 
-def check_memory(needed: float, what: str, remedy: str) -> None:
-    """Raise a `ScenarioError` unless this process can have `needed` more bytes."""
-    if needed > _TRIFLE and needed > (free := max(free_memory() - _HEADROOM, 0)):
+def check_memory(
+    needed: float, what: str, remedy: str, room: Callable[[], float] | None = None
+) -> None:
+    """Raise a `ScenarioError` unless `needed` more bytes fit in this process, or in `room()`."""
+    if needed > _TRIFLE and needed > (free := max((room or free_memory)() - _HEADROOM, 0)):
         raise ScenarioError(
             f"{what} would take {needed / 1e9:,.2f} GB of memory, and {free / 1e9:,.2f} GB are "
             f"free; {remedy}"

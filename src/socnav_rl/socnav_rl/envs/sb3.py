@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 
+from socnav_sim.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 
@@ -34,6 +35,8 @@ class SB3VecEnv(VecEnv):
             raise UsageError(
                 'SB3VecEnv: expected the result of gym.make_vec(..., autoreset_mode="SameStep")'
             )
+        if isinstance(device := getattr(env.unwrapped, "device", None), Device):
+            device.require_cpu("SB3VecEnv")
         self.env = env
         space, self._keys = env.single_observation_space, None
         if isinstance(space, spaces.Dict):

@@ -57,6 +57,7 @@ class PeekabooVectorEnv(VectorEnv[Any, Any, Any]):
         **settings: Any,
     ) -> None:
         self.game = game = common.new_game(map, num_envs, threads, settings, device)
+        self.device = game.device
         self.num_envs, self.num_agents = game.agents.shape
         self.possible_agents = list(game.names)
         self.render_mode = render_mode

@@ -5,7 +5,8 @@ So everything that reads a batch with NumPy works as it does on the CPU, while a
 only tensors leaves the state on the GPU.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from types import SimpleNamespace
 from typing import Any, NoReturn, TypeVar
@@ -24,10 +25,12 @@ from socnav_sim.errors import DeviceError, UsageError
 from socnav_sim.gpu.kernels import ENTRY, machine_code
 from socnav_sim.gpu.records import Records, torch_type
 from socnav_sim.gpu.workers import GpuWorkers
+from socnav_sim.memory import check_memory
 
 T = TypeVar("T")
 Launch = Callable[[int, int, list[Any]], None]  # blocks, the threads of each, parameters
 
+_TURING = (7, 5)  # the oldest compute capability that CUDA 13 compiles for
 _THREADS_A_MULTIPROCESSOR = 512  # as many as its registers hold, at 128 for each
 
 
@@ -39,12 +42,12 @@ class _Managed:
 
 
 class Gpu(Device):
-    """Its own arrays are tensors, or `Records`. Every call has finished when it returns."""
+    """Its own arrays are tensors, or `Records`. A kernel has finished when its call returns."""
 
     uint32 = torch.uint32
 
     def __init__(self, index: int) -> None:
-        self.name, self._index = f"cuda:{index}", index
+        self.name, self._index, self._hardware = f"cuda:{index}", index, core.Device(index)
         properties = torch.cuda.get_device_properties(index)
         self.capability = properties.major, properties.minor
         self.most_threads = properties.multi_processor_count * _THREADS_A_MULTIPROCESSOR
@@ -138,27 +141,37 @@ class Gpu(Device):
 
     # Only what follows needs a GPU.
 
+    def check_memory(self, needed: float, what: str, remedy: str) -> None:
+        spare = torch.cuda.memory_reserved(self._index) - torch.cuda.memory_allocated(self._index)
+        free = torch.cuda.mem_get_info(self._index)[0] + spare
+        check_memory(needed, f"{what} on {self.name}", remedy, lambda: free)
+
+    @contextmanager
+    def _current(self) -> Iterator[None]:
+        """Make Numba and cuda.core use this GPU. Afterwards, torch goes back to the caller's."""
+        with torch.cuda.device(self._index):
+            self._hardware.set_current()
+            yield
+
     def _allocate(self, size: int) -> Array:
-        with cuda.gpus[self._index]:
+        with self._current():
             return cuda.managed_array(size, np.uint8)
 
     def _share(self, kept: Array) -> Tensor:
-        """Managed memory has the same address on both sides."""
-        interface = kept.__array_interface__ | {"version": 2}
-        return torch.as_tensor(SimpleNamespace(owner=kept, __cuda_array_interface__=interface))
+        """Managed memory has the same address on both sides. No tensor can be read-only."""
+        interface = kept.__array_interface__ | {"version": 2, "data": (kept.ctypes.data, False)}
+        offered = SimpleNamespace(owner=kept, __cuda_array_interface__=interface)
+        return torch.as_tensor(offered, device=self.name)
 
+    @cache  # noqa: B019, as cuda.core never unloads a kernel
     def load(self, driver: Driver, signature: tuple[Any, ...]) -> Launch:
         """Return what runs a driver's kernel, on torch's current stream."""
-        with cuda.gpus[self._index]:  # or Numba would open the first GPU, to ask what kind it is
+        with self._current():
             code = machine_code(driver, signature, self.capability)
-        gpu = core.Device(self._index)
-        with torch.cuda.device(self._index):
-            gpu.set_current()
             kernel = core.ObjectCode.from_cubin(code).get_kernel(ENTRY)
 
         def launch(blocks: int, threads: int, parameters: list[Any]) -> None:
-            with torch.cuda.device(self._index):
-                gpu.set_current()
+            with self._current():
                 stream, grid = torch.cuda.current_stream(), core.LaunchConfig(blocks, block=threads)
                 core.launch(core.Stream.from_handle(stream.cuda_stream), grid, kernel, *parameters)
                 stream.synchronize()  # or NumPy could read what the kernel has yet to write
@@ -168,16 +181,26 @@ class Gpu(Device):
 
 def open_gpu(index: int | None) -> Gpu:
     """Return a GPU by its number, or torch's current one, or raise an error that says why not."""
+    if not torch.version.cuda:
+        raise _unavailable(f"torch {torch.__version__} was built without it")
     if not torch.cuda.is_available():
-        cause = (
-            "no NVIDIA GPU or driver was found" if torch.version.cuda else "torch is a CPU build"
-        )
-        raise DeviceError(f"device: cuda is not available, as {cause}; use device='cpu'")
-    if (index or 0) >= (count := torch.cuda.device_count()):
+        raise _unavailable(f"no NVIDIA GPU with a driver for CUDA {torch.version.cuda} was found")
+    index = torch.cuda.current_device() if index is None else index
+    if index >= (count := torch.cuda.device_count()):
         raise DeviceError(
             f"device: there is no cuda:{index}; this machine has {count}, from cuda:0"
         )
-    return _gpu(torch.cuda.current_device() if index is None else index)
+    hardware = core.Device(index)
+    if hardware.compute_capability < _TURING:
+        raise _unavailable(f"the {hardware.name} is older than Turing")
+    # Without that, reading the state while any kernel runs would end the process.
+    if not hardware.properties.concurrent_managed_access:
+        raise _unavailable(f"the {hardware.name} lacks concurrent managed memory, like any in WSL")
+    return _gpu(index)
+
+
+def _unavailable(cause: str) -> DeviceError:
+    return DeviceError(f"device: cuda is not available, as {cause}; use device='cpu'")
 
 
 _gpu = cache(Gpu)

@@ -14,6 +14,8 @@ from cuda.core import Program, ProgramOptions
 from cuda.core.utils import FileStreamProgramCache, InMemoryProgramCache, ProgramCacheResource
 from numba import cuda, types
 from numba.core import event
+from numba.cuda.compiler import _compile_pyfunc_with_fixup, global_compiler_lock
+from numba.cuda.cudadrv import nvrtc, nvvm
 from numba.cuda.extending import intrinsic
 
 from socnav_sim.engine.cache import spell, writable_folder
@@ -74,7 +76,7 @@ def _moved_on(_: Any, arrays: Any, count: Any) -> Any:
                 array = context.make_array(kind)(context, builder, value)
                 array.data = builder.gep(array.data, [values[1]])
                 return array._getvalue()
-            for i, part in enumerate(kind.types if isinstance(kind, types.BaseTuple) else ()):
+            for i, part in enumerate(getattr(kind, "types", ())):
                 value = builder.insert_value(value, moved(part, builder.extract_value(value, i)), i)
             return value
 
@@ -95,13 +97,23 @@ def _entry(driver: Driver) -> Callable[..., None]:
     return entry
 
 
-def ptx_of(driver: Driver, signature: tuple[Any, ...], capability: tuple[int, int]) -> str:
-    """Compile `ENTRY(worlds, scratch, arguments)`, in which the threads share out the worlds.
+def llvm_of(driver: Driver, signature: tuple[Any, ...], capability: tuple[int, int]) -> list[str]:
+    """Return the modules of `ENTRY(worlds, scratch, arguments)`, whose threads share the worlds.
 
     `scratch` is a tuple of the driver's working space, or empty. Its arrays are those of the first
     thread, and the other threads' elements follow each of theirs in memory.
     """
-    ptx: str = cuda.compile_ptx(_entry(driver), signature, cc=capability)[0]
+    with global_compiler_lock:  # the first half of `cuda.compile_ptx`, whose second half would fuse
+        library, _ = _compile_pyfunc_with_fixup(
+            _entry(driver), signature, device=False, cc=capability, abi="numba"
+        )
+    return list(library.llvm_strs)
+
+
+def ptx_of(modules: list[str], capability: tuple[int, int]) -> str:
+    """Compile them without fused multiplies, so that arithmetic rounds as it does on the CPU."""
+    code = nvvm.compile_ir(modules, arch=nvrtc.get_arch_option(*capability), fma=False)
+    ptx: str = code.decode().rstrip("\0")
     # Numba's name spells out every type, and each use of a parameter repeats it.
     return ptx.replace(re.findall(r"\.entry (\S+)\(", ptx)[0], ENTRY)
 
@@ -125,7 +137,8 @@ def machine_code(driver: Driver, signature: tuple[Any, ...], capability: tuple[i
     with _disk_cache() as kept:
         if (code := kept.get(key)) is None:
             with event.trigger_event("numba:compile", {"dispatcher": driver.dispatcher}):
-                code = assemble(ptx_of(driver, signature, capability), capability)
+                ptx = ptx_of(llvm_of(driver, signature, capability), capability)
+                code = assemble(ptx, capability)
             with suppress(OSError):  # a full disk costs only time
                 kept[key] = code
     return bytes(code)

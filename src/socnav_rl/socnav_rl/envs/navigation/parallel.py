@@ -13,6 +13,7 @@ from socnav_rl.envs.navigation.common import TaskEnv
 from socnav_rl.envs.rendering import RENDER_MODES
 from socnav_rl.tasks.choice import make_task
 from socnav_sim import Scenario
+from socnav_sim.devices import device_of
 from socnav_sim.errors import UsageError
 
 _ROBOT_STATE = ("x", "y", "vx", "vy", "yaw_rate", "radius", "goal_x", "goal_y")
@@ -55,6 +56,7 @@ class SocNavParallelEnv(TaskEnv, ParallelEnv):
         render_mode: str | None = None,
         **arguments: Any,
     ) -> None:
+        device_of(arguments.get("device", "cpu")).require_cpu("parallel_env")
         task = make_task(1, 1, scenario=scenario, robots=robots, **arguments)
         self._rows = {f"robot_{i}": i for i in range(task.scenario.robot.count)}
         self.possible_agents = list(self._rows)

@@ -9,8 +9,8 @@ from socnav_rl.learn.ppo.agent import Agent, Inputs
 from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.learn.ranks import ALONE, Ranks
 from socnav_rl.learn.tasks.base import Batch, Feedback, Sight
+from socnav_sim.devices import device_of
 from socnav_sim.errors import UsageError
-from socnav_sim.memory import check_memory
 
 _VALUE_WEIGHT = 0.5
 _SAMPLE_BYTES = 100  # beside its inputs: outputs, choice, value and feedback
@@ -52,8 +52,8 @@ class PPO:
             raise UsageError(f"minibatch: {recipe.minibatch} is too few for {ranks.count} ranks")
         with torch.no_grad():
             step = sum(each.nbytes for each in agent.take(sight)) + _SAMPLE_BYTES * batch.rows
-        # Joining the steps of a rollout copies them.
-        check_memory(2 * recipe.rollout * step, "a rollout", "lower worlds, rollout or entities")
+        needed, device = 2 * recipe.rollout * step, sight.states.device  # joining the steps copies
+        device_of(device).check_memory(needed, "a rollout", "lower worlds, rollout or entities")
         self._weights = [each for each in agent.state_dict().values() if each.is_floating_point()]
         ranks.copy(self._weights)
         # Muon, which orthogonalises each update, learns from fewer steps than Adam does.
