@@ -96,7 +96,8 @@ def test_ctrl_c_saves_a_checkpoint_and_says_how_to_go_on(command, saved, no_expo
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(Agent, "_on_step", interrupt)
-    assert "socnav train dqn --resume out" in command("train dqn --recipe tiny.yaml -s=out", 130)
+    printed = command("train dqn --recipe tiny.yaml -s=out --threads 1", 130)
+    assert printed.endswith("To continue: socnav train dqn --resume out --threads 1\n")
     assert saved("out")["step"] == 600
     with pytest.raises(SocNavError, match="--seed does not go with --resume"):
         command("train dqn --resume out --seed 1")

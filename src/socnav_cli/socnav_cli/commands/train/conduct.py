@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
 # These say where and how a run goes on; all other flags are its recipe.
-_FREE_ON_RESUME = "resume", "threads", "device", "comet", "api_key", "gpu", "name"
+_REPEATED_ON_RESUME = "threads", "device", "gpu", "comet", "name"
+_FREE_ON_RESUME = *_REPEATED_ON_RESUME, "resume", "api_key"
 
 
 class Place(NamedTuple):
@@ -49,7 +50,7 @@ def conduct(
             recipe, saved = ranks.tell()
             finished = trainer_for(recipe, saved, ranks=ranks, **options).assist()
     if ranks.leads:
-        _conclude(context, run, finished)
+        _conclude(context, run, finished, ranks)
     if not finished:
         raise typer.Exit(_INTERRUPTED)
 
@@ -91,13 +92,9 @@ def _resumed(context: typer.Context, folder: Path) -> "Run":
     """Take over a stopped run, unless a flag was given that its recipe would overrule."""
     from socnav_rl.learn.runs import Run
 
-    for parameter in context.command.params:
-        source = context.get_parameter_source(parameter.name or "")
-        given = source is not None and source.name == "COMMANDLINE"
-        if given and parameter.name not in _FREE_ON_RESUME:
-            raise UsageError(
-                f"{parameter.opts[0]} does not go with --resume, which keeps the run's own recipe"
-            )
+    for name, flag in _given_flags(context).items():
+        if name not in _FREE_ON_RESUME:
+            raise UsageError(f"{flag} does not go with --resume, which keeps the run's own recipe")
     run = Run.resume(folder)
     if (trainer := run.recipe.get("trainer")) != context.info_name:
         run.close()
@@ -105,10 +102,25 @@ def _resumed(context: typer.Context, folder: Path) -> "Run":
     return run
 
 
-def _conclude(context: typer.Context, run: "Run", finished: bool) -> None:
+def _given_flags(context: typer.Context) -> dict[str, str]:
+    """Return the flags on the command line, by the names of their parameters."""
+    flags = {each.name or "": each.opts[0] for each in context.command.params}
+    return {
+        name: flag
+        for name, flag in flags.items()
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
+    }
+
+
+def _conclude(context: typer.Context, run: "Run", finished: bool, ranks: "Ranks") -> None:
     """Say where the policy is, or how to go on after Ctrl-C."""
     if finished:
         print(f"Wrote {run.policy_path}", flush=True)
-    else:
-        command = f"{context.command_path} --resume {shlex.quote(str(run.folder))}"
-        print(f"Saved a checkpoint. To continue: {command}", file=sys.stderr)
+        return
+    words = ["--resume", str(run.folder)]
+    for name, flag in _given_flags(context).items():
+        if name in _REPEATED_ON_RESUME:
+            words += flag, str(context.params[name])
+    how = ", alone or under torchrun" if ranks.count > 1 else ""
+    command = f"{context.command_path} {shlex.join(words)}"
+    print(f"Saved a checkpoint. To continue{how}: {command}", file=sys.stderr)
