@@ -13,7 +13,9 @@ from socnav_cli.bench.simulator import scene_file
 from socnav_cli.bench.suites import SUITES
 from socnav_cli.bench.table import Section, as_markdown
 from socnav_cli.bench.timing import peer_rows, rate_of, seconds_of
+from socnav_cli.commands.bench import bench
 from socnav_sim import Simulation
+from socnav_sim.errors import SocNavError
 
 
 def test_a_rate_is_work_over_the_clock():
@@ -88,3 +90,9 @@ def test_an_unknown_benchmark_is_refused_with_the_known_ones(socnav):
     done = subprocess.run([socnav, "bench", "plazza"], capture_output=True, text=True, check=False)
     assert done.returncode == 2
     assert "there are plaza, office" in done.stderr
+
+
+def test_a_peer_that_cannot_be_run_is_refused_before_any_suite(tmp_path):
+    (script := tmp_path / "peer.py").touch()
+    with pytest.raises(SocNavError, match=r"peer\.py cannot be run"):
+        bench(["plaza"], [script])

@@ -28,25 +28,30 @@ def score(policy: str, scenario: str, episodes: int, threads: int = 1, **options
     return study
 
 
+def scoring(policy: str, scenario: str, episodes: int, threads: int = 1) -> Work:
+    """Return a whole evaluation as one call."""
+    return Work(partial(score, policy, scenario, episodes, threads), episodes)
+
+
 def evaluation(_: Inputs) -> Iterator[Row]:
     """Whole evaluations, with the making of their worlds and the wait for the last episodes."""
     for name in ("orca", "sfm", "dwa", "office"):
-        yield _scoring(name, "office", 200)
-    yield _scoring("orca", "crowdnav_pp", 10_000)
-    yield _scoring("crowdnav_pp", "crowdnav_pp", 500)
-    yield _scoring("exp2_no_sngnn", "exp2_no_sngnn", 500)
+        yield _row(name, "office", 200)
+    yield _row("orca", "crowdnav_pp", 10_000)
+    yield _row("crowdnav_pp", "crowdnav_pp", 500)
+    yield _row("exp2_no_sngnn", "exp2_no_sngnn", 500)
     for name in ("scripted", "peekaboo"):
-        yield _scoring(name, "peekaboo", 200)
+        yield _row(name, "peekaboo", 200)
     study = score("orca", "crowdnav_pp", 1000, tracked=True)
     for title, write in (("HTML report", report.as_html), ("CSV", tables.as_csv)):
-        yield Row(f"The {title} of 1,000 episodes", seconds_of(partial(write, study)), "s")
+        yield Row(f"The {title} of 1,000 episodes", 1e3 * seconds_of(partial(write, study)), "ms")
     require("pyrvo", "rvo2")
-    yield _scoring("rvo2", "office", 50)
+    yield _row("rvo2", "office", 50)
 
 
-def _scoring(policy: str, scenario: str, episodes: int) -> Row:
+def _row(policy: str, scenario: str, episodes: int) -> Row:
     score(policy, scenario, 1)
-    seconds = seconds_of(partial(score, policy, scenario, episodes), seconds=0)
+    seconds = seconds_of(scoring(policy, scenario, episodes).call, seconds=0)
     work = f"`{policy}` on `{scenario}`"
     return Row(work, episodes / seconds, "episodes/s", note=f"{episodes:,} in {seconds:.1f} s")
 

@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -60,3 +61,9 @@ def office(inputs: Inputs) -> Iterator[Row]:
     ):
         sim = Simulation(scenario, worlds=16, threads=1)
         yield Row(f"{title}, 16 worlds", circling(sim).after(100).rate())
+
+
+def offices(worlds: int, threads: int = 1, beams: int = 360, **changes: Any) -> Work:
+    """Return the step of a batch that is well under way."""
+    scenario = changed(load_scenario("office", **changes), "lidar", beams=beams)
+    return circling(Simulation(scenario, worlds, threads=threads)).after(50)

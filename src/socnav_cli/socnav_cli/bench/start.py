@@ -37,11 +37,11 @@ FIRST_STEPS = {
 def start(_: Inputs) -> Iterator[Row]:
     """Warm starts use the install's cache, and each first compile an empty one."""
     yield _best("`socnav --help`", *_SOCNAV, "--help")
-    yield replace(_best("Python alone", "-c", ""), floor=True)
+    yield _floor("Python alone", "")
     yield _best("`socnav train ppo --help`", *_SOCNAV, "train", "ppo", "--help")
     yield _best("`import socnav_rl`", "-c", "import socnav_rl")
-    yield replace(_best("importing Gymnasium", "-c", "import gymnasium"), floor=True)
-    bare = replace(_best("importing Numba", "-c", "import numba"), floor=True)
+    yield _floor("importing Gymnasium", "import gymnasium")
+    bare = _floor("importing Numba", "import numba")
     for title, code in FIRST_STEPS.items():
         yield _best(f"Import and first step: {title}", "-c", code)
         yield bare
@@ -67,6 +67,11 @@ def process_row(work: str, *arguments: str, environment: Mapping[str, str] = os.
 def _best(work: str, *arguments: str) -> Row:
     rounds = [process_row(work, *arguments) for _ in range(_ROUNDS)]
     return min(rounds, key=lambda row: row.figure)
+
+
+def _floor(work: str, code: str) -> Row:
+    """Its memory is left out: Linux gives no child a peak below the size of its parent."""
+    return replace(_best(work, "-c", code), floor=True, megabytes=None)
 
 
 def _first_compile(title: str, *arguments: str) -> Row:

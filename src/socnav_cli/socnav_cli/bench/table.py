@@ -92,4 +92,5 @@ def _cells(row: Row, ratio: float | None) -> tuple[str, str, str, str, str]:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+    decimals = sum(value < limit for limit in (100, 10, 0.1))
+    return f"{value:,.{decimals}f}"

@@ -29,16 +29,19 @@ def rate_of(
 ) -> float:
     """Return `count` times the calls per second, in the best of five rounds."""
     call()
-    best, batch = 0.0, 1
-    for _ in range(_ROUNDS):
-        calls, start = 0, clock()
-        while (elapsed := clock() - start) < seconds / _ROUNDS:
-            for _ in range(batch):
-                call()
-            calls += batch
-            batch += batch * (elapsed < seconds / _ROUNDS / 20)  # reading the clock takes time too
-        best = max(best, count * calls / elapsed)
-    return best
+    return count * max(rate_in_round(call, seconds / _ROUNDS, clock) for _ in range(_ROUNDS))
+
+
+def rate_in_round(call: Callable[[], object], seconds: float, clock: Callable[[], float]) -> float:
+    """Return the calls per second of one round."""
+    calls, batch, start = 0, 1, clock()
+    while (elapsed := clock() - start) < seconds:
+        if calls and elapsed < seconds / 20:  # reading the clock takes time too
+            batch *= 2
+        for _ in range(batch):
+            call()
+        calls += batch
+    return calls / elapsed
 
 
 def seconds_of(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from socnav_cli.bench.rows import WALL_CLOCK, Row
+from socnav_cli.bench.timing import rate_in_round
 
 _ROUNDS = 10
 
@@ -18,7 +19,10 @@ class Floor(NamedTuple):
 
 def rates_in_turns(seconds: float, *calls: Callable[[], object]) -> list[float]:
     """Return each one's calls per second at its best. They take turns, so all meet one machine."""
-    rounds = [[_rate(call, seconds / _ROUNDS) for call in calls] for _ in range(_ROUNDS)]
+    rounds = [
+        [rate_in_round(call, seconds / _ROUNDS, time.perf_counter) for call in calls]
+        for _ in range(_ROUNDS)
+    ]
     return [max(rates) for rates in zip(*rounds, strict=True)]
 
 
@@ -33,11 +37,3 @@ def rows_in_turns(
     ours, bare = rates_in_turns(seconds, step, floor.call)
     yield Row(work, ours, note=WALL_CLOCK, megabytes=megabytes())
     yield Row(floor.work, bare, floor=True)
-
-
-def _rate(call: Callable[[], object], seconds: float) -> float:
-    calls, start = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < seconds:
-        call()
-        calls += 1
-    return calls / elapsed

@@ -1,5 +1,6 @@
 """`socnav bench`."""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -37,7 +38,7 @@ def bench(
         _existing("--peer", "PYTHON", "An interpreter that can import a peer, to time it too."),
     ] = None,
     maps: Annotated[
-        list[Path] | None, _existing("--map", "YAML", "A map of yours, for the `maps` suite.")
+        list[Path] | None, _existing("--map", "YAML", "A map of yours, for `maps` and `node`.")
     ] = None,
     recordings: Annotated[
         list[Path] | None,
@@ -50,6 +51,9 @@ def bench(
     for name in suites or ():
         if name not in SUITES:
             raise SocNavError(f"no benchmark is called {name!r}; there are {', '.join(SUITES)}")
+    for peer in peers or ():
+        if not os.access(peer, os.X_OK):
+            raise SocNavError(f"--peer: {peer} cannot be run; expected a Python interpreter")
     for path in (markdown, json):
         if path and not path.parent.is_dir():
             raise SocNavError(f"{path}: there is no such folder")
