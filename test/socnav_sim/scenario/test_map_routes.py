@@ -57,3 +57,24 @@ def test_a_map_with_more_jambs_than_waypoints_keeps_its_doors(mapped, monkeypatc
     assert sim.state.layouts.plan["spacing"][0] > 0
     for x in (7, 15, 23):
         assert length(sim, (x, 9), (x + 2, 9)) < 8
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_table_holds_the_shortest_routes_over_the_links(seed):
+    from scipy.sparse.csgraph import floyd_warshall
+
+    from socnav_sim.engine import routes
+    from socnav_sim.engine.state import layout_of
+
+    layouts = Simulation("office", seed=seed, humans=0).state.layouts
+    layout = layout_of(type(layouts)(*(each.view(np.recarray) for each in layouts)), 0)
+    count = layout.plan.waypoint_count
+    table = layout.distances[:count, :count].copy()
+    with np.errstate(all="ignore"):
+        routes._measure_links(layout)
+    links = np.tril(layout.distances[:count, :count], -1)
+    links = np.where(np.eye(count), np.inf, links + links.T)
+    between = floyd_warshall(links[1:, 1:])
+    assert table[1:, 1:] == pytest.approx(between, abs=1e-4)
+    assert table[0, 1:] == pytest.approx((links[0, 1:, None] + between).min(axis=0), abs=1e-4)
+    assert (table == table.T).all()

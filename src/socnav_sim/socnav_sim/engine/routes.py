@@ -6,10 +6,10 @@ A route is two numbers, its current and its last waypoint; the table of distance
 
 import math
 
-from socnav_sim.engine.compiler import f32, kernel, subroutine
+from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, PI, cross, greater, lesser, norm, rotate
 from socnav_sim.engine.state import NONE, Array, Layout, Record
-from socnav_sim.engine.walls import clearance, indoors, inside_outline, passable
+from socnav_sim.engine.walls import clearance, indoors, inside_outline, obstruction, passable
 
 _ROOMY = f32(0.25)  # extra distance kept from a corner where there is space for it
 _OCTAGON = f32(1 / math.cos(math.pi / 8))
@@ -114,9 +114,10 @@ def _add_waypoint(
 
 @kernel
 def _measure_links(layout: Layout) -> None:
+    """Fill the table below its diagonal with the lengths of the straight links."""
     first_margin = _margin_at(layout, layout.waypoints[0].x, layout.waypoints[0].y, 0.0)
     for i in range(layout.plan.waypoint_count):
-        a = layout.waypoints[i]
+        a, blocker = layout.waypoints[i], i64(NONE)
         layout.distances[i, i] = 0.0
         for j in range(i):
             b = layout.waypoints[j]
@@ -125,11 +126,12 @@ def _measure_links(layout: Layout) -> None:
             # A shortest route bends around corners, so it never meets one head-on from afar.
             head_on = greater(abs(x * a.out_x + y * a.out_y), abs(x * b.out_x + y * b.out_y))
             needless = head_on > 0.75 * length + 0.5 or (layout.plan.outlined and length > 60.0)
-            if (j > 0 and needless) or not passable(
-                layout, a.x, a.y, b.x, b.y, layout.plan.clearance if j else first_margin
-            ):
-                length = INFINITY
-            layout.distances[i, j] = layout.distances[j, i] = length
+            if j > 0 and needless:
+                layout.distances[i, j] = INFINITY
+            else:
+                margin = layout.plan.clearance if j else first_margin
+                blocker = obstruction(layout, a.x, a.y, b.x, b.y, margin, blocker)
+                layout.distances[i, j] = length if blocker == NONE else INFINITY
 
 
 @kernel
@@ -140,12 +142,30 @@ def _relax(best: Array, through: Array, extra: float, count: int) -> None:
 
 @kernel
 def _measure_routes(layout: Layout) -> None:
-    """Turn link lengths into route lengths (Floyd and Warshall)."""
+    """Turn link lengths into route lengths, by Snowball (Planken and others, 2012).
+
+    Waypoints are taken out one by one, their neighbours linked in their place, and put back in the
+    opposite order. Those of one wall come together, so few new links arise. No route leads through
+    the first, which only marks the floor; its row serves as working space meanwhile.
+    """
     count, distances = layout.plan.waypoint_count, layout.distances
-    for k in range(1, count):  # no route leads through the first, which only marks the floor
-        for i in range(count):
-            if i != k and distances[i, k] < INFINITY:
-                _relax(distances[i], distances[k], distances[i, k], count)
+    for k in range(count - 1, 0, -1):
+        row = distances[k]
+        for i in range(1, k):
+            if row[i] < INFINITY:
+                _relax(distances[i], row, row[i], i)
+    links = distances[0]
+    for k in range(1, count):
+        row = distances[k]
+        for i in range(1, k):
+            links[i] = row[i]
+        for i in range(1, k):
+            if links[i] < INFINITY:
+                _relax(row, distances[i], links[i], k)
+        for i in range(1, k):
+            distances[i, k] = row[i]
+    for k in range(1, count):
+        distances[0, k] = distances[k, 0]
 
 
 @kernel

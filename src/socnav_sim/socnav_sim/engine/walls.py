@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from socnav_sim.engine.compiler import f32, kernel, subroutine
+from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.geometry import (
     INFINITY,
     clamp,
@@ -14,7 +14,7 @@ from socnav_sim.engine.geometry import (
     norm,
     within,
 )
-from socnav_sim.engine.state import Layout, Record
+from socnav_sim.engine.state import NONE, Layout, Record
 
 
 @kernel
@@ -68,13 +68,16 @@ def clearance(layout: Layout, x: float, y: float, enough: float) -> float:
 
 
 @kernel
-def _unobstructed(
-    layout: Layout, x: float, y: float, to_x: float, to_y: float, margin: float, by_eye: bool
-) -> bool:
+def _obstruction(
+    layout: Layout, x: float, y: float, to_x: float, to_y: float, margin: float, by_eye: bool,
+    suspect: int,
+) -> int:  # fmt: skip
     if layout.plan.edge_count == 0:
-        return True
+        return NONE
     length = norm(to_x - x, to_y - y)
     dx, dy = ((to_x - x) / length, (to_y - y) / length) if length > 1e-6 else (1.0, 0.0)
+    if suspect != NONE and edge_blocks(edge_at(layout, suspect), x, y, dx, dy, length, margin):
+        return suspect
     # Each point of the segment is within `half` of a probe, whose cell lists all that matters.
     half = layout.plan.reach - margin
     for probe in range(int(length / (2.0 * half)) + 1):
@@ -83,22 +86,33 @@ def _unobstructed(
             edge = edge_at(layout, i)
             if by_eye:
                 if edge.opaque & edge_crosses(edge, x, y, to_x, to_y):
-                    return False
+                    return i64(i)
             elif edge_blocks(edge, x, y, dx, dy, length, margin):
-                return False
-    return True
+                return i64(i)
+    return NONE
 
 
 @subroutine
 def passable(layout: Layout, x: float, y: float, to_x: float, to_y: float, radius: float) -> bool:
     """Return whether a disc, well under `plan.reach` in radius, can go straight between points."""
-    return _unobstructed(layout, x, y, to_x, to_y, radius, False)
+    return _obstruction(layout, x, y, to_x, to_y, radius, False, NONE) == NONE
+
+
+@subroutine
+def obstruction(
+    layout: Layout, x: float, y: float, to_x: float, to_y: float, radius: float, suspect: int
+) -> int:
+    """Return the grid's entry for an edge that keeps a way from being `passable`, else NONE.
+
+    `suspect` is tried first: what blocked a like way, or NONE.
+    """
+    return _obstruction(layout, x, y, to_x, to_y, radius, False, suspect)
 
 
 @subroutine
 def in_sight(layout: Layout, x: float, y: float, to_x: float, to_y: float) -> bool:
     """Return whether nothing taller than eye level lies between two points."""
-    return _unobstructed(layout, x, y, to_x, to_y, 0.0, True)
+    return _obstruction(layout, x, y, to_x, to_y, 0.0, True, NONE) == NONE
 
 
 @subroutine
