@@ -22,7 +22,7 @@ def running(pid):
 
 def has_joined_dds(pid):
     files = [each for each in Path(f"/proc/{pid}/fd").iterdir() if int(each.name) > 2]
-    return any("socket" in os.path.realpath(each) for each in files)
+    return any(each.is_socket() for each in files)
 
 
 @pytest.mark.parametrize(
