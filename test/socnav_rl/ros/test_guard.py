@@ -34,6 +34,7 @@ class Bench:
         self.links = [self._link("robot")]
         self.link, self.statuses = self.links[0], [GuardStatus()]
         self.ranges, self.x, self.permit = [3.0] * 100, 0.0, 0
+        self.speed, self.scan_lead = 0.0, 0
         self.link.subscribe(GuardStatus, "guard/status", qos.STREAM, self.statuses.append)
         self.publishers = [
             self.link.advertise(kind, topic, qos.STREAM)
@@ -59,10 +60,11 @@ class Bench:
             now = time.time_ns()
             wish = Wish(permit=self.permit, state=Wish.DRIVING, period=0.1)
             wish.velocity = twist_message((0.2, 0.0, 0.0))
-            scan = LaserScan(header=header("chassis", now), range_max=9.0, ranges=self.ranges)
+            scan = LaserScan(range_max=9.0, ranges=self.ranges)
+            scan.header = header("chassis", now + self.scan_lead)
             scan.angle_increment = math.tau / len(self.ranges)
             odometry = Odometry(header=header("wheels", now), child_frame_id="chassis")
-            odometry.pose.pose.position.x = self.x
+            odometry.pose.pose.position.x, odometry.twist.twist.linear.x = self.x, self.speed
             for publisher, message in zip(self.publishers, (wish, scan, odometry), strict=True):
                 publisher.publish(message)
             time.sleep(0.01)
@@ -172,3 +174,16 @@ def test_a_fresh_scan_does_not_hide_that_the_robot_may_have_sped_up_since_its_od
     bench.drive()
     bench.publishers[2] = bench.link.advertise(Odometry, "elsewhere", qos.STREAM)
     assert bench.until(lambda status: status.limited or status.state == "odometry").limited
+
+
+def test_a_lidar_whose_clock_is_ahead_does_not_make_things_seem_farther(bench):
+    bench, jackal = bench(robot="jackal"), described("jackal")
+    bench.speed, bench.scan_lead = 1.0, 200_000_000
+    bench.ranges = [jackal.radius + 0.35] * 100  # it needs over 0.4 m
+    bench.listen(Twist)
+
+    def judged(status):
+        bench.permit = status.permit
+        return status.state in ("driving", "blocked")
+
+    assert bench.until(judged).limited

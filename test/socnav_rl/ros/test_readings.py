@@ -1,13 +1,15 @@
 import random
+import struct
 
 import pytest
 from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import LaserScan
-from socnav_msgs.msg import Episode
+from socnav_msgs.msg import Episode, Human, Humans
 
-from socnav_rl.ros.bridge.readings import read_episode, read_odometry, read_scan
+from socnav_rl.ros.readings import read_episode, read_odometry, read_scan
 from socnav_sim.ros.conversions import header, pose_of, velocity_of
+from socnav_sim.ros.wire import WireError, deserialise_people
 
 
 def scramble(message, chance):
@@ -48,3 +50,30 @@ def test_readings_say_what_rclpy_serialised(seed):
         pose = episode.x, episode.y, episode.yaw
         expected = episode.goal_distance, pose, episode.contact, episode.arrived
         assert read_episode(serialize_message(episode))[1:] == expected
+
+
+def test_a_big_endian_scan_with_an_odd_frame_and_padding_is_read():
+    fields = struct.pack(">iII2s2x7fI2fI", 3, 4, 2, b"\xff", -1, 1, 2, 0, 0, 0.5, 9, 2, 1.5, 2.5, 0)
+    *head, ranges = read_scan(b"\0\0\0\3" + fields + bytes(3))
+    assert head == [3_000_000_004, "\N{REPLACEMENT CHARACTER}", -1, 2, 0.5, 9]
+    assert ranges.dtype == "=f4" and ranges.tolist() == [1.5, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("read", "message", "unread"),
+    [
+        (read_odometry, Odometry(), 36 * 8),
+        (read_scan, LaserScan(ranges=[1.0] * 5), 4),
+        (read_episode, Episode(), 0),
+        (deserialise_people, Humans(humans=[Human()] * 2), 0),
+        (deserialise_people, Humans(header=header("odom", 0), humans=[Human()]), 0),
+    ],
+)
+def test_a_message_that_is_cut_short_or_otherwise_encoded_is_refused(read, message, unread):
+    data = serialize_message(message)
+    read(data[: len(data) - unread])
+    for length in range(4, len(data) - unread):
+        with pytest.raises(WireError, match="cut short"):
+            read(data[:length])
+    with pytest.raises(WireError, match="0x0007"):  # XCDR2, which pads doubles to four bytes only
+        read(b"\0\7" + data[2:])

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, Twist
+from rclpy.serialization import serialize_message
 from std_msgs.msg import Bool, Empty
 
 from socnav_rl.ros.wheels import twist_message
@@ -27,6 +28,11 @@ def lost(_):
 def frozen():
     first = []
     return lambda message: (first.append(message), first[0])[1]
+
+
+def cut_short(message):
+    data = message if isinstance(message, bytes) else serialize_message(message)
+    return data[: min(len(data) - 8, 60)]
 
 
 def ranges_of(value):
@@ -52,6 +58,7 @@ def setting(path, value):
 FAULTS = {
     "scan lost": ("scan", lost, "scan"),
     "scan frozen": ("scan", frozen(), "scan"),
+    "scan cut short": ("scan", cut_short, "scan"),
     "scan all NaN": ("scan", ranges_of(math.nan), "scan"),
     "scan all zero": ("scan", ranges_of(0.0), "scan"),
     "scan all infinite": ("scan", ranges_of(math.inf), "scan"),
@@ -63,15 +70,23 @@ FAULTS = {
     "odometry NaN": ("odom", setting("twist.twist.linear.x", math.nan), "odometry"),
     "TF lost": ("tf", lost, "policy_waiting"),
     "TF frozen": ("tf", frozen(), "policy_waiting"),
+    "TF cut short": ("tf", cut_short, "policy_waiting"),
     "TF NaN": ("tf", setting("transform.translation.x", math.nan), "policy_waiting"),
     "odometry other than TF's": ("odom", setting("pose.pose.position.x", 3.0), "policy_waiting"),
     "tracker lost": ("tracks", lost, "policy_waiting"),
+    "tracker cut short": ("tracks", cut_short, "policy_waiting"),
     "tracker frozen": ("tracks", frozen(), "policy_waiting"),
 }
 
 
 def test_it_stays_put_until_a_goal_is_given(stage):
     assert stage.stays_put() and stage.status.state == "no_goal"
+
+
+def test_a_goal_that_is_cut_short_is_ignored(stage):
+    stage.spoilers["goal_pose"] = cut_short
+    stage.send_goal()
+    assert stage.stays_put(0.2) and stage.status.state == "no_goal"
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -24,6 +24,7 @@ from socnav_sim.ros.discovery import discovery_kept_local
 from socnav_sim.ros.process import open_node
 from socnav_sim.ros.qos import ANY_STREAM, STREAM
 from socnav_sim.ros.server import take_all
+from socnav_sim.ros.wire import WireError
 
 Complaint = Callable[[], str | None]  # says what is still lacking, if anything
 
@@ -65,7 +66,9 @@ class Mailbox:
         receive: Callable[[Any], Any],
         raw: bool = False,
     ) -> None:
+        """A `raw` receiver gets bytes. If it raises a `WireError`, the message is dropped."""
         name = self._unresolved(topic)
+        receive = partial(self._receive_bytes, topic, receive) if raw else receive
         self._subscriptions.append(self.node.create_subscription(kind, name, receive, qos, raw=raw))
         self._messages = self._wait_set()
 
@@ -87,7 +90,7 @@ class Mailbox:
                 unpaired[not reliable].remove(data)
             else:
                 unpaired[reliable].append(data)
-                receive(deserialize_message(data, kind))
+                receive(_deserialised(data, kind))
 
         self.subscribe(kind, topic, ANY_STREAM, partial(sift, False), raw=True)
         self.subscribe(kind, topic, STREAM, partial(sift, True), raw=True)
@@ -109,6 +112,13 @@ class Mailbox:
 
     def close(self) -> None:
         self._messages.destroy_when_not_in_use()
+
+    def _receive_bytes(self, topic: str, receive: Callable[[bytes], Any], data: bytes) -> None:
+        try:
+            receive(data)
+        except WireError as error:
+            complaint = f"A message on {self.name(topic)} is ignored: {error}"
+            self.node.get_logger().warning(complaint, throttle_duration_sec=10)
 
     def _unresolved(self, topic: str) -> str:
         """The node resolves it; given a full name, it would apply ROS's remapping twice."""
@@ -194,6 +204,13 @@ def require_service(client: Any) -> None:
     """Raise a `GraphError` if a simulator's service, which was there, has left the graph."""
     if not client.service_is_ready():
         raise GraphError(f"the service {client.srv_name} has gone; did the simulator exit?")
+
+
+def _deserialised(data: bytes, kind: type) -> Any:
+    try:
+        return deserialize_message(data, kind)
+    except (RuntimeError, UnicodeDecodeError):
+        raise WireError(f"it is no {kind.__name__}") from None
 
 
 def _wait(

@@ -10,9 +10,9 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.ros import percepts
-from socnav_rl.ros.bridge.readings import Reckoning, Scan, read_odometry, read_scan
 from socnav_rl.ros.link import Mailbox
 from socnav_rl.ros.percepts import Mount, Sweep
+from socnav_rl.ros.readings import Reckoning, Scan, read_odometry, read_scan
 from socnav_rl.ros.transforms import Transforms
 from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
 from socnav_sim.engine.state import Array
@@ -72,6 +72,12 @@ class Onboard:
     def clock(self) -> int:
         """What the robot's clock says now."""
         return self.stamp + round((self._link.now() - self._arrivals["odom"]) * 1e9)
+
+    @property
+    def scan_lead(self) -> int:
+        """By how much the scan's stamp was ahead of that clock when it came, if at all."""
+        since_odometry = self._arrivals["scan"] - self._arrivals["odom"]
+        return max(self.scanned - self.stamp - round(since_odometry * 1e9), 0)
 
     @property
     def velocity(self) -> Velocity:

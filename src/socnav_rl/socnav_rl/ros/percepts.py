@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
 
+from socnav_rl.ros.readings import Scan
 from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_sim.engine.geometry import rotate
 from socnav_sim.engine.lidar import Beams
@@ -105,7 +105,7 @@ class Moment:
     site: Site  # the same object for as long as it holds
 
 
-def sweep_of(scan: LaserScan, mount: Mount, angles: tuple[float, float] | None = None) -> Sweep:
+def sweep_of(scan: Scan, mount: Mount, angles: tuple[float, float] | None = None) -> Sweep:
     """Read a scan by REP 117. `angles` are its first and its increment, if known more exactly.
 
     Zero is what many drivers write for a failed reading, so it is no evidence of free space.

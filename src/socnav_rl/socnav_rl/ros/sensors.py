@@ -32,13 +32,10 @@ class Sensors(Onboard):
         self._simulators_goal: Goal | None = None
         self._site: tuple[Obstacles | None, percepts.Site] = None, NOWHERE
         self._contact = 0
-        for kind, topic, profile in (
-            (Humans, "tracks", qos.ANY_STREAM),
-            (Humans, "humans", qos.ANY_STREAM),
-            (Obstacles, "obstacles", qos.LATCHED),
-            (RobotProfile, "profile", qos.LATCHED),
-        ):
-            link.subscribe(kind, topic, profile, partial(self.keep, topic), raw=kind is Humans)
+        for topic in ("tracks", "humans"):
+            link.subscribe(Humans, topic, qos.ANY_STREAM, partial(self._on_people, topic), raw=True)
+        for kind, topic in ((Obstacles, "obstacles"), (RobotProfile, "profile")):
+            link.subscribe(kind, topic, qos.LATCHED, partial(self.keep, topic))
         link.subscribe(Episode, "episode", qos.STREAM, self._on_episode)
         link.subscribe(PoseStamped, "goal", qos.LATCHED, partial(self._on_goal, "goal"))
         link.subscribe(
@@ -102,8 +99,11 @@ class Sensors(Onboard):
     def _people(self, topic: str, frame: str) -> tuple[Array, Mount]:
         if not self.fresh(topic):
             return _NOBODY, IN_PLACE
-        people = deserialise_people(self.latest[topic])
+        people = self.latest[topic]
         return people.rows, self.tf.mount(frame, people.frame)
+
+    def _on_people(self, topic: str, data: bytes) -> None:
+        self.keep(topic, deserialise_people(data))
 
     def _on_episode(self, message: Episode) -> None:
         self._contact |= message.contact

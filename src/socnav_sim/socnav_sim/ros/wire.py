@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socnav_sim.engine.state import NONE, Array, record
+from socnav_sim.errors import SocNavError
 
 # socnav_msgs/Human, field by field. CDR aligns each number to its own size, as C does.
 PERSON = record(
@@ -28,16 +29,23 @@ PERSON = record(
     laptop="i4",
 )
 
-_ENCODING = bytes([0, sys.byteorder == "little", 0, 0])  # plain CDR
+_ORDERS = {b"\0\0": ">", b"\0\1": "<"}  # of plain CDR; other encodings lay fields out otherwise
+_ENCODING = bytes([0, sys.byteorder == "little", 0, 0])
 _BLANK = np.zeros(1, PERSON)
 _BLANK["group"] = _BLANK["laptop"] = NONE
+
+
+class WireError(SocNavError, ValueError):
+    """Bytes are no message of their topic's type."""
 
 
 class Reader:
     """Reads a serialised message's header, if it is `headed`, and then its other fields in turn."""
 
     def __init__(self, data: bytes, headed: bool = True) -> None:
-        self.order, self.body, self.at = "<" if data[1] & 1 else ">", data[4:], 0
+        if data[:2] not in _ORDERS:
+            raise WireError(f"its encoding, 0x{data[:2].hex()}, is not the plain CDR of ROS 2")
+        self.order, self.body, self.at = _ORDERS[data[:2]], data[4:], 0
         self.stamp, self.frame = self.header() if headed else (0, "")
 
     def header(self) -> tuple[int, str]:
@@ -48,9 +56,8 @@ class Reader:
     def numbers(self, kind: str, count: int) -> tuple[Any, ...]:
         """Read `count` of a kind that `struct` knows."""
         size = struct.calcsize(kind)
-        start = self.at + (-self.at % size if count else 0)
-        self.at = start + count * size
-        return struct.unpack_from(f"{self.order}{count}{kind}", self.body, start)
+        self.at += -self.at % size if count else 0
+        return struct.unpack(f"{self.order}{count}{kind}", self.take(count * size))
 
     def text(self) -> str:
         return self._sequence(1)[:-1].decode(errors="replace")
@@ -58,10 +65,16 @@ class Reader:
     def floats(self) -> NDArray[np.float32]:
         return np.frombuffer(self._sequence(4), self.order + "f4").astype(np.float32, copy=False)
 
+    def take(self, size: int) -> bytes:
+        """Read that many bytes."""
+        start, self.at = self.at, self.at + size
+        if self.at > len(self.body):
+            raise WireError("it is cut short")
+        return self.body[start : self.at]
+
     def _sequence(self, size: int) -> bytes:
         (count,) = self.numbers("I", 1)
-        start, self.at = self.at, self.at + count * size
-        return self.body[start : self.at]
+        return self.take(count * size)
 
 
 class Writer:
@@ -121,9 +134,9 @@ def serialise_people(people: People) -> bytes:
 def deserialise_people(data: bytes) -> People:
     message = Reader(data)
     (count,) = message.numbers("I", 1)
-    rows = message.body[message.at :]
-    if message.at % 8:
-        rows = rows[:4] + bytes(4) + rows[4:]
+    unpadded = message.at % 8 if count else 0  # bytes that the first id lacks after it
+    rows = message.take(count * PERSON.itemsize - unpadded)
+    rows = rows[:4] + bytes(unpadded) + rows[4:]
     kind = PERSON if message.order == "<" else PERSON.newbyteorder(">")
     return People(message.frame, message.stamp, np.frombuffer(rows, kind, count))
 

@@ -145,7 +145,8 @@ class Guard:
         assert profile is not None
         # The limiter sets out from the odometry's instant, since the robot may have sped up since.
         robots, age = onboard.robots(profile, onboard.odom_frame), (clock - onboard.stamp) / 1e9
-        sweep = onboard.sweep(onboard.stamp)
+        # A stamp from the future would have the scan made farther along, and so make room.
+        sweep = onboard.sweep(onboard.stamp + onboard.scan_lead)
         self._governor.limit(clock / 1e9, wished, robots, profile.tick, sweep, age)
         self._send_command()
         self._zeros.note_driving()

@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
-from sensor_msgs.msg import LaserScan
 
 from socnav_rl.ros.percepts import IN_PLACE, Sweep, sweep_of
+from socnav_rl.ros.readings import Scan
 
 _WIDEST_GAP = math.radians(5)  # that is bridged; at half a metre, it is narrower than an ankle
 _STRAY_RETURNS = 0.02  # share of beams; a covered lidar may still have a few
 
 
-def blindness(scan: LaserScan, open_ground: bool) -> str | None:
+def blindness(scan: Scan, open_ground: bool) -> str | None:
     """Say so if a scan is no evidence that the lidar sees.
 
     Some drivers, such as the RPLIDAR's, give +inf for a failed reading as for an empty way. Only

@@ -74,9 +74,9 @@ class People:
         if self._onboard.fresh("tracks"):
             return
         message = Reader(data)
+        poses = np.reshape(message.numbers("d", 7 * message.numbers("I", 1)[0]), (-1, 7))
         if not (mount := self._accept("detections", message.frame, message.stamp)):
             return
-        poses = np.reshape(message.numbers("d", 7 * message.numbers("I", 1)[0]), (-1, 7))
         with np.errstate(invalid="ignore", over="ignore"):
             points = np.column_stack(mount.locate(poses[:, 0], poses[:, 1]))
         robot = self._onboard.reckoned(self._onboard.stamp)

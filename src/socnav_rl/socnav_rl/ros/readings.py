@@ -1,4 +1,4 @@
-"""What lockstep needs of a step's messages, read from their bytes.
+"""What the nodes need of odometry, scans and episodes, read from their bytes.
 
 rclpy takes longer to make objects of these three than the simulator does to step.
 """
@@ -25,7 +25,7 @@ class Reckoning(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """Of a sensor_msgs/LaserScan, under the same names, so that it can stand in for one."""
+    """Of a sensor_msgs/LaserScan."""
 
     stamp: int
     frame: str
