@@ -27,6 +27,17 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
+def together(parts: Sequence[Callable[..., Any]], *arguments: Any) -> Any:
+    """Call each part on a thread of its own, the first on this one, and return their results."""
+    futures = [_pool().submit(part, *arguments) for part in parts[1:]]
+    try:
+        own = parts[0](*arguments)
+    except BaseException:
+        wait(futures)  # or they would go on writing behind the caller's back
+        raise
+    return [own, *(future.result() for future in futures)]
+
+
 class Workers:
     """An even split of the worlds, with no more parts than the work is worth.
 
@@ -53,18 +64,5 @@ class Workers:
             for i, span in enumerate(self.ranges)
         ]
         compiled = driver.compiled_for(*heads[0], *later)
-        own, *others = (partial(compiled, *head) for head in heads)
-        if not others:
-            return own
-
-        def run(*rest: Any) -> None:
-            futures = [_pool().submit(part, *rest) for part in others]
-            try:
-                own(*rest)
-            except BaseException:
-                wait(futures)  # or they would go on writing behind the caller's back
-                raise
-            for future in futures:
-                future.result()
-
-        return run
+        parts = [partial(compiled, *head) for head in heads]
+        return parts[0] if len(parts) == 1 else partial(together, parts)

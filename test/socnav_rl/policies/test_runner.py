@@ -22,6 +22,11 @@ def test_it_acts_on_one_observation_or_any_batch_and_pickles(policy_file):
         assert policy(given) == pytest.approx(given @ weights, abs=1e-3)
 
 
+def test_threads_that_share_a_batch_give_the_same_actions():
+    seen = np.random.default_rng(0).uniform(-1, 1, (200, SIZE)).astype(np.float32)
+    assert load_policy("office", 3)(seen) == pytest.approx(load_policy("office")(seen), abs=1e-6)
+
+
 def test_a_differential_policy_never_moves_a_holonomic_base_sideways(policy_file):
     policy = load_policy(policy_file(0, [0.5, -0.25]))
     policy.check("SocNav-v0", drive="holonomic")

@@ -30,6 +30,7 @@ class Arena(ABC):
     action_space: Space[Any]
     observations: Any  # an array, or a dictionary of arrays
     refills = True  # a world can begin its next episode while others go on
+    threads: int | None = 1  # that it computes on; None is one for each core
 
     def __init__(self, worlds: int, agents: int, period: float) -> None:
         self.worlds, self.agents, self.period = worlds, agents, period

@@ -18,7 +18,8 @@ from socnav_sim.scenario.loading import shipped_scenarios
 
 PEEKABOO = "peekaboo"
 
-_BATCH = 64  # worlds; more only lengthen the wait for the last episodes
+_BATCH, _LARGEST_BATCH = 64, 512  # worlds
+_EPISODES_A_WORLD = 16  # with fewer, waiting for the last ones costs more than threads gain
 _BENCHMARK_BATCH = 1024
 _MOST_PEOPLE = 25_000  # in a batch, since a report keeps their paths
 
@@ -52,15 +53,16 @@ def make_arena(
     A SocNavGym config is played as `SocNavGym-v1`, unless a policy needs `SocNav-v0`'s senses.
     """
     changes = {name: value for name, value in changes.items() if value is not None}
+    worlds = min(episodes, max(_BATCH, episodes // _EPISODES_A_WORLD), _LARGEST_BATCH)
     if scenario == PEEKABOO:
         floor = changes.pop("map", "four_rooms")
         if changes or cases:
             raise UsageError(f"--{next(iter(changes), 'cases')} does not apply to Peekaboo")
-        return PeekabooArena(str(floor), min(episodes, _BATCH), threads)
+        return PeekabooArena(str(floor), worlds, threads)
     loaded = load_scenario(scenario, **changes)
     navigating = cases or any(policy.task == NavigationArena.name for policy in policies)
     if loaded.socnavgym is not None and not navigating:
-        return SocNavGymArena(loaded, min(episodes, _BATCH), threads)
-    batch = _BENCHMARK_BATCH if loaded.benchmark else _BATCH
+        return SocNavGymArena(loaded, worlds, threads)
+    batch = _BENCHMARK_BATCH if loaded.benchmark else worlds
     batch = min(batch, _MOST_PEOPLE // (int(np.max(loaded.humans.count)) + 1) + 1)
     return NavigationArena(loaded, min(episodes, batch), threads, cases)

@@ -42,7 +42,7 @@ class NavigationArena(SimulatedArena):
         )
         pilot, shape = task.pilot, task.pilot.senses.shape
         super().__init__(*shape, scenario.step)
-        self.sim, self._threads, self._cases = task.sim, threads, cases
+        self.sim, self.threads, self._cases = task.sim, threads, cases
         self.observation_space = spaces.observation_space(pilot)
         self.action_space = spaces.action_space(pilot)
         self._latest, self._meter = np.zeros_like(pilot.new_observations()), Meter(shape, threads)
@@ -60,7 +60,7 @@ class NavigationArena(SimulatedArena):
         if (task := scenario.task.model_copy(update=shown)) == scenario.task:
             return self
         scenario = scenario.model_copy(update={"task": task})
-        return NavigationArena(scenario, self.worlds, self._threads, self._cases)
+        return NavigationArena(scenario, self.worlds, self.threads, self._cases)
 
     def begin(self, chosen: Array) -> None:
         self.seed_worlds(chosen)

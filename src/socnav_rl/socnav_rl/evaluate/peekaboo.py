@@ -22,6 +22,7 @@ class PeekabooArena(Arena):
     def __init__(self, source: str, worlds: int, threads: int | None = None) -> None:
         self.game = game = Game(source, worlds, threads=threads)
         super().__init__(worlds, len(game.names), STEP_SECONDS)
+        self.threads = threads
         self._source, self._returns = source, np.zeros(game.agents.shape)
         self._screen = common.Screen(game, "rgb_array")
         self.action_space = common.action_space()

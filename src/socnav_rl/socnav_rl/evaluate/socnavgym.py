@@ -31,7 +31,7 @@ class SocNavGymArena(SimulatedArena):
     def __init__(self, scenario: Scenario, worlds: int, threads: int | None = None) -> None:
         self._env = env = SocNavGymVectorEnv(worlds, scenario, threads=threads)
         super().__init__(worlds, 1, scenario.step)
-        self.sim, self._meter = env.task, Meter((worlds, 1), threads)
+        self.sim, self.threads, self._meter = env.task, threads, Meter((worlds, 1), threads)
         layouts = self.sim.state.layouts  # this task builds no grid in which to look walls up
         self._no_walls = layouts._replace(plan=np.zeros_like(layouts.plan))
         self.observation_space = env.single_observation_space

@@ -117,7 +117,7 @@ def _as_in_training(runner: Runner, arena: Arena) -> Arena:
 
 
 def _trained(runner: Runner, arena: Arena) -> Act:
-    card, rules = runner.card, _rules(arena)
+    card, rules, runner.threads = runner.card, _rules(arena), arena.threads
     if not isinstance(arena, NavigationArena):
         runner.check(**rules, layout=shapes_of(arena.observation_space))
     else:

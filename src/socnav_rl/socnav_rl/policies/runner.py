@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,11 @@ from socnav_rl.policies import container
 from socnav_rl.policies.card import NAVIGATION, PEEKABOO, SOCNAVGYM, PolicyError, Shapes
 from socnav_sim.engine.state import Array
 from socnav_sim.scenario.fields import show, suggestion
+from socnav_sim.workers import available_cores, together
 
 SHIPPED = Path(__file__).with_name("shipped")
 
+_ROWS_A_THREAD = 64
 _EDGE = 2.0**-24  # noise stays this far from 0 and 1, since the graph takes logarithms of it
 
 
@@ -43,17 +46,17 @@ class Runner:
         card: What it was made for.
         source: What messages call it.
         sha256: Of its file.
+        threads: The most that share a batch; None is one for each core.
         generator: Draws Peekaboo's `noise` when the observation has none; replace it to seed it.
     """
 
-    def __init__(self, content: bytes, source: str, threads: int = 1) -> None:
+    def __init__(self, content: bytes, source: str, threads: int | None = 1) -> None:
         self.card = container.unpack(content, source)
         self.source, self.sha256 = source, sha256(content).hexdigest()
         self.generator = np.random.default_rng()
-        self._content, self._threads, self._inputs = content, threads, self.card.inputs
+        self._content, self.threads, self._inputs = content, threads, self.card.inputs
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads, options.inter_op_num_threads = 1, 1
         options.add_session_config_entry("session.load_model_format", "ONNX")
         options.log_severity_level = 4  # it would print each error as well as raise it
         try:
@@ -71,7 +74,7 @@ class Runner:
         """
         feed, batch = self._feed(observations)
         try:
-            (actions,) = self._session.run(None, feed)
+            actions = self._run(feed, math.prod(batch))
         except Exception as error:  # noqa: BLE001
             raise self._failure(error) from None
         if actions.shape != (shape := (math.prod(batch), self.card.action_size)):
@@ -116,7 +119,15 @@ class Runner:
             raise PolicyError(f"{self.source}: {cause}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Runner, (self._content, self.source, self._threads), {"generator": self.generator}
+        return Runner, (self._content, self.source, self.threads), {"generator": self.generator}
+
+    def _run(self, feed: dict[str, Array], rows: int) -> Array:
+        """Threads take a share of the rows each: these layers are too small to share out."""
+        if (count := min(self.threads or available_cores(), rows // _ROWS_A_THREAD)) < 2:
+            return self._session.run(None, feed)[0]
+        shares = zip(*(np.array_split(each, count) for each in feed.values()), strict=True)
+        parts = [partial(self._session.run, None, dict(zip(feed, s, strict=True))) for s in shares]
+        return np.concatenate([outputs[0] for outputs in together(parts)])
 
     def _check_graph(self) -> None:
         """Hold the graph's inputs and output against the card."""

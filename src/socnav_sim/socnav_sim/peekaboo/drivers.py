@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from socnav_sim.engine.compiler import driver, kernel
+from socnav_sim.engine.compiler import driver, kernel, subroutine
 from socnav_sim.engine.state import Array
 from socnav_sim.peekaboo import senses
 from socnav_sim.peekaboo.rules import end_step, step_world
@@ -48,17 +48,11 @@ def find_invalid(first: int, end: int, actions: Array, invalid: Array) -> None:
 
 @driver
 def advance(
-    first: int,
-    end: int,
-    scratch: Scratch,
-    state: State,
-    arena: Arena,
-    actions: Array,
-    own: Array,
-    shared: Array,
-    endings: Array,
-) -> None:
-    """Play one step. A world whose episode is over stands still and pays nothing."""
+    first: int, end: int, scratch: Scratch, state: State, arena: Arena, everywhere: Array,
+    actions: Array, own: Array, shared: Array, endings: Array,
+    observations: Array, masks: Array, states: Array,
+) -> None:  # fmt: skip
+    """Play one step, and `observe`. A world whose episode is over stands still and pays nothing."""
     movable = arena.rules[0].movable_count
     for start in range(first, end, _BLOCK):
         stop = min(start + _BLOCK, end)
@@ -78,6 +72,7 @@ def advance(
                 for agent in range(state.agents.shape[1]):
                     end_step(state.agents[index, agent])
             endings[index] = state.episodes[index].ending
+        _observe(start, stop, scratch, state, arena, everywhere, observations, masks, states)
 
 
 @driver
@@ -93,6 +88,14 @@ def observe(
     states: Array,
 ) -> None:
     """Write what the selected worlds show. `observations` is flat, and `masks` is in words."""
+    _observe(first, end, scratch, state, arena, selected, observations, masks, states)
+
+
+@subroutine
+def _observe(
+    first: int, end: int, scratch: Scratch, state: State, arena: Arena, selected: Array,
+    observations: Array, masks: Array, states: Array,
+) -> None:  # fmt: skip
     agents, earlier = state.history.shape[1:]
     size = len(observations) // (len(selected) * agents)
     rules = arena.rules[0]

@@ -132,7 +132,12 @@ class Game:
             )
             self._restart = workers.bind(drivers.restart, None, state, arena, later=(selected,))
             self._advance = workers.bind(
-                drivers.advance, scratches, state, arena, later=(self._actions, *results)
+                drivers.advance,
+                scratches,
+                state,
+                arena,
+                selected,
+                later=(self._actions, *results, *self._buffers(sight)),
             )
             self._observe = workers.bind(
                 drivers.observe, scratches, state, arena, later=(selected, *self._buffers(sight))
@@ -153,9 +158,9 @@ class Game:
             self.state.episodes["seed"][chosen] = first + np.flatnonzero(chosen).astype(np.uint64)
             self.state.episodes["number"][chosen] = 0
         if reset_mask is None:
-            self._restart(self._everywhere)
-            return self._look()
-        self.sight = Sight._make(map(self.device.copy, self.sight))
+            self.sight = self._new_sight(self.device.empty)
+        else:
+            self.sight = Sight._make(map(self.device.copy, self.sight))
         self.restart(self.device.take(chosen.copy()))
         return self.sight
 
@@ -169,9 +174,10 @@ class Game:
 
         A world whose episode is over stands still until it is reset.
         """
-        results = self._new_results()
-        self._advance(self._checked(actions), *results)
-        return Outcome(self._look(), *results)
+        choices, results = self._checked(actions), self._new_results()
+        self.sight = self._new_sight(self.device.empty)
+        self._advance(choices, *results, *self._buffers(self.sight))
+        return Outcome(self.sight, *results)
 
     def step_and_restart(self, actions: ArrayLike) -> tuple[Outcome, Sight | None, Array]:
         """Play one step, and start the next episode wherever one ends.
@@ -242,11 +248,6 @@ class Game:
                 f"got {given[world, agent].tolist()} for {self.names[agent]} in world {world}"
             )
         return choices
-
-    def _look(self) -> Sight:
-        self.sight = self._new_sight(self.device.empty)
-        self._observe(self._everywhere, *self._buffers(self.sight))
-        return self.sight
 
     def _new_sight(self, make: Any) -> Sight:
         worlds, agents = self.state.agents.shape
