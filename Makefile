@@ -17,7 +17,7 @@ ifdef AMENT_PREFIX_PATH
 # A sourced ROS 2 wins. Its environment is a separate one, so that it never meets the wheels.
 VENV := .venv-ros
 VENV_FLAGS := --system-site-packages
-SIM_EXTRAS :=
+SIM_EXTRAS := [mlagents]
 ALL_EXTRAS := [mlagents,train,dev]
 # The system's SciPy needs NumPy 1, Numba fails beside the system's coverage, and
 # --symlink-install needs `setup.py develop`.

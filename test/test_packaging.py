@@ -1,6 +1,7 @@
 """The tree as a pip distribution, as a colcon workspace, and under make."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from importlib.metadata import version
 import pytest
 
 SHARED = ("config", "launch", "rviz")
+ROS_PACKAGE = r"\w+_(?:msgs|srvs|interfaces|ros)|socnav_(?:cli|rl|sim)|ament_\w+|launch|rclpy"
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +61,17 @@ def test_colcon_packages_have_the_distributions_version(checkout, package):
     assert ET.parse(folder / "package.xml").findtext("version") == version("socnav")
     if (folder / "setup.py").exists():
         assert f'version="{version("socnav")}"' in (folder / "setup.py").read_text()
+
+
+@pytest.mark.parametrize("package", ["socnav_cli", "socnav_rl", "socnav_sim"])
+def test_package_xml_lists_every_ros_package_that_is_imported(checkout, package):
+    folder = checkout / "src" / package
+    sources = [folder / name for name in files(folder) if name.endswith(".py")]
+    text = "".join(path.read_text() for path in sources if "overlay" not in path.parts)
+    imported = set(re.findall(rf"(?m)^ *(?:from|import) ({ROS_PACKAGE})\b", text))
+    declared = {each.text for each in ET.parse(folder / "package.xml").getroot()}
+    assert "rclpy" in imported
+    assert {name.replace("tf2_ros", "tf2_ros_py") for name in imported} <= declared | {package}
 
 
 def test_a_node_in_the_wrong_interpreter_prints_the_fix(checkout):

@@ -6,9 +6,13 @@
   <maintainer email="maintainers@users.noreply.socnav.example">SocNav maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- Python libraries are listed in pyproject.toml: rosdep's are missing or too old. -->
+  <!-- rosdep's Python libraries are missing or too old, so pip installs those of pyproject.toml. -->
+  <buildtool_depend>python3-venv</buildtool_depend>
+
+  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>launch</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
@@ -21,6 +25,9 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+
+  <test_depend>ament_index_python</test_depend>
+  <test_depend>python3-pytest</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -8,6 +8,7 @@ import platform
 import shutil
 import sys
 import sysconfig
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -37,5 +38,11 @@ def missing_build_tools() -> str:
     return f"compiling the ROS messages needs more tools: sudo apt install {' '.join(missing)}"
 
 
+def _missing_venv() -> str:
+    """Debian and Ubuntu pack apart what a virtual environment gets its pip from."""
+    package = "python{}.{}-venv".format(*sys.version_info)
+    return "" if find_spec("ensurepip") else f"making .venv needs: sudo apt install {package}"
+
+
 if __name__ == "__main__":
-    print(unsupported_platform() or missing_build_tools())
+    print(unsupported_platform() or missing_build_tools() or _missing_venv())
