@@ -2,7 +2,4 @@
 
 from pathlib import Path
 
-_SHARE = Path(__file__).parent / "share"
-
-CONFIG = (_SHARE / "config").resolve()
-RVIZ = (_SHARE / "rviz").resolve()
+CONFIG = (Path(__file__).parent / "share" / "config").resolve()

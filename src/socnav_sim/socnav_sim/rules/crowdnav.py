@@ -20,7 +20,6 @@ KINDS = {
     "crowdnav_pp": crowdnav.PLUS_RANDOM,
     "crowdnav_pp_fixed": crowdnav.PLUS_FIXED,
 }
-TEST_CASES = 500
 
 
 def crowdnav_starts(case: int) -> NDArray[np.float64]:

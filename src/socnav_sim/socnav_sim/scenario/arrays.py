@@ -32,7 +32,7 @@ from socnav_sim.scenario.floor import floor_size, largest_person, route_clearanc
 from socnav_sim.scenario.models import Scenario
 
 _MOST_CELLS_ACROSS = 256
-_MOST_MAP_WAYPOINTS = 3000  # the table of routes between them takes their cube to fill
+_MOST_MAP_WAYPOINTS = 3000  # the table of routes between them grows with their square
 _beside = ContextVar("beside", default=0)
 
 Shapes = dict[str, tuple[tuple[int, ...], "np.dtype[np.void] | type[np.generic]"]]
