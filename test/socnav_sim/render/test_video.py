@@ -1,3 +1,5 @@
+import resource
+
 import imageio_ffmpeg
 import numpy as np
 import pytest
@@ -9,10 +11,14 @@ from socnav_sim.render.video import VideoError, VideoWriter
 COLOURS = [(200, 40, 40), (40, 180, 60), (0, 104, 200)]
 
 
+def finish(video, frames):
+    with video:
+        for frame in frames:
+            video.add(frame)
+
+
 def film(path, shape=(33, 51, 3), fps=10):
-    with VideoWriter(path, fps) as video:
-        for colour in COLOURS:
-            video.add(np.full(shape, colour, np.uint8))
+    finish(VideoWriter(path, fps), (np.full(shape, colour, np.uint8) for colour in COLOURS))
 
 
 def test_an_mp4_of_odd_size_has_every_frame_in_its_colours(tmp_path):
@@ -64,3 +70,35 @@ def test_a_bad_name_is_refused_before_any_filming(tmp_path):
         VideoWriter(tmp_path / "film.avi", 10)
     with pytest.raises(VideoError, match="No such file"):
         VideoWriter(tmp_path / "missing" / "film.gif", 10)
+
+
+@pytest.mark.parametrize(("name", "frames"), [("film.mp4", 1), ("film.gif", 200)])
+def test_running_out_of_room_is_named_and_leaves_the_old_film(tmp_path, name, frames):
+    path, usual = tmp_path / name, resource.getrlimit(resource.RLIMIT_FSIZE)
+    path.write_text("the old film")
+    noise = np.random.default_rng(0).integers(0, 256, (frames, 64, 64, 3), np.uint8)
+    video = VideoWriter(path, 10)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, usual[1]))
+    try:
+        video.add(noise[0])  # which starts ffmpeg, under the limit
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    with pytest.raises(VideoError, match=f"{name}: File too large; make room"):
+        finish(video, noise[1:])
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["the old film"]
+
+
+def test_ctrl_c_leaves_the_old_film_and_says_so(tmp_path, caplog):
+    path = tmp_path / "film.gif"
+    path.write_text("the old film")
+
+    def frames():
+        yield np.zeros((32, 32, 3), np.uint8)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        finish(VideoWriter(path, 10), frames())
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["the old film"]
+    assert caplog.messages == [
+        f"{path}: interrupted, so left as it was; film again, and let it finish"
+    ]

@@ -1,6 +1,9 @@
 """Writes frames to an MP4 or GIF file as they come."""
 
 import contextlib
+import errno
+import logging
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,6 +17,8 @@ from socnav_sim.errors import SocNavError, UsageError
 
 FASTEST_GIF = 50  # frames per second; browsers play a faster one at 10
 
+# The first error ends ffmpeg, so its complaints never fill their pipe.
+_STRICT = "-loglevel error -xerror"
 # H.264 as players expect it: even sides, 4:2:0, stated colours, and the index at the front.
 _MP4 = (
     "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white,scale=out_color_matrix=bt709 "
@@ -50,7 +55,6 @@ class VideoWriter:
             self._folder = tempfile.TemporaryDirectory(prefix=".film-", dir=self._target.parent)
         except OSError as error:
             raise VideoError(f"{path}: cannot write in its folder: {error.strerror}") from None
-        self._log = Path(self._folder.name, "log")
         self._ffmpeg: subprocess.Popen[bytes] | None = None
         self._shape: tuple[int, ...] = ()
         self._open = True
@@ -72,7 +76,9 @@ class VideoWriter:
         try:
             cast(IO[bytes], self._ffmpeg.stdin).write(frame.tobytes())
         except BrokenPipeError:
-            raise self._failure() from None
+            failure = self._failure(self._ffmpeg.communicate()[1])
+            self._clean_up()
+            raise failure from None
 
     def close(self) -> None:
         """Finish the film and put it in place."""
@@ -87,6 +93,9 @@ class VideoWriter:
                     self._ffmpeg = self._start(arguments)
                     self._wait(self._ffmpeg)
             Path(self._folder.name, f"film{self._suffix}").replace(self._target)
+        except KeyboardInterrupt:
+            self._note_interruption()
+            raise
         finally:
             self._clean_up()
 
@@ -96,35 +105,42 @@ class VideoWriter:
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         if error_type is None:
             self.close()
-        else:
-            self._clean_up()
+            return
+        if error_type is KeyboardInterrupt and self._open:
+            self._note_interruption()
+        self._clean_up()
 
     def _start(self, arguments: str) -> subprocess.Popen[bytes]:
         # imageio-ffmpeg's own writer ignores the exit status, and would pass a broken film.
-        command = [imageio_ffmpeg.get_ffmpeg_exe(), "-loglevel", "error", *arguments.split()]
-        with self._log.open("wb") as log:
-            return subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stderr=log,
-                cwd=self._folder.name,
-                start_new_session=True,  # a caller that catches Ctrl-C can still finish its film
-            )
+        return subprocess.Popen(
+            [imageio_ffmpeg.get_ffmpeg_exe(), *f"{_STRICT} {arguments}".split()],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.PIPE,  # a file would stay empty on a full disk
+            cwd=self._folder.name,
+            restore_signals=False,  # so that a limit on file size is an error, and no silent death
+            start_new_session=True,  # a caller that catches Ctrl-C can still finish its film
+        )
 
     def _wait(self, ffmpeg: subprocess.Popen[bytes]) -> None:
-        ffmpeg.communicate()
+        complaints = ffmpeg.communicate()[1]
         if ffmpeg.returncode:
-            raise self._failure()
+            raise self._failure(complaints)
 
-    def _failure(self) -> VideoError:
-        cause = self._log.read_text(errors="replace").partition("\n")[0]
+    def _failure(self, complaints: bytes) -> VideoError:
+        text = complaints.decode(errors="replace")
+        for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
+            if cause in text:
+                return VideoError(f"{self.path}: {cause}; make room, or film to another disk")
+        cause = text.partition("\n")[0]
         return VideoError(f"{self.path}: ffmpeg failed: {cause or 'it was stopped'}")
+
+    def _note_interruption(self) -> None:
+        message = "%s: interrupted, so left as it was; film again, and let it finish"
+        logging.getLogger(__name__).warning(message, self.path)
 
     def _clean_up(self) -> None:
         self._open = False
         if self._ffmpeg is not None:
-            self._ffmpeg.kill()
-            self._ffmpeg.wait()
-            with contextlib.suppress(BrokenPipeError):
-                cast(IO[bytes], self._ffmpeg.stdin).close()
+            with contextlib.suppress(BrokenPipeError), self._ffmpeg:  # which closes its pipes
+                self._ffmpeg.kill()
         self._folder.cleanup()
