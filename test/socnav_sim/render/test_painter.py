@@ -123,6 +123,21 @@ def test_tiles_leave_no_seam_and_a_pan_only_shifts_the_picture(room):
     assert (before[round(painter.camera.to_pixels(0, -0.03)[1])] == palette.WALL).all()
 
 
+@pytest.mark.parametrize("factor", [0.3, 0.85, 1.7, 4.0])
+def test_a_draft_of_a_zoom_has_things_in_place_and_leaves_no_trace(room, factor):
+    painter, fresh = Painter(), Painter()
+    painter.camera = fresh.camera = Camera(401, 300, 7.0, 6.0, 60.0)
+    painter.paint(room)
+    painter.camera.zoom(factor, 230, 120)
+    painter.draft = True
+    draft, exact = painter.paint(room), fresh.paint(room)
+    assert 0 < np.abs(draft.astype(int) - exact).mean() < 3
+    table = places_of(palette.TABLE, room, painter).mean()
+    assert table == pytest.approx(places_of(palette.TABLE, room, fresh).mean(), abs=0.1)
+    painter.draft = False
+    assert np.array_equal(painter.paint(room), exact)
+
+
 def test_every_person_of_a_large_crowd_is_a_dot():
     sim, painter = Simulation("plaza", humans=3000), Painter(500, 500)
     columns, rows = painter.view(sim).to_pixels(sim.humans.x[0], sim.humans.y[0])

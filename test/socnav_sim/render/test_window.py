@@ -94,12 +94,18 @@ def test_a_drag_pans_and_sets_no_goal_and_home_undoes_it(view, room):
     assert find(palette.PLANT)[0] == (column, row)
 
 
-def test_the_wheel_zooms_about_the_cursor(view, room):
+def test_the_wheel_zooms_about_the_cursor_and_then_the_floor_sharpens(view, room, monkeypatch):
     view.update(room)
     plant, area = find(palette.PLANT)
     post(pygame.MOUSEMOTION, pos=plant)
     post(pygame.MOUSEWHEEL, precise_y=3.0)
+    now = window.time.monotonic()
+    monkeypatch.setattr(window.time, "monotonic", lambda: now)
     view.update(room)
+    draft = screen()
+    now += window.ZOOM_SECONDS
+    view.update(room)
+    assert not np.array_equal(screen(), draft)
     assert find(palette.PLANT)[0] == pytest.approx(plant, abs=2)
     assert find(palette.PLANT)[1] > 2 * area
 

@@ -19,7 +19,6 @@ TEAMS = (palette.ROBOT, *(palette.PEOPLE[i] for i in (0, 4, 5, 7, 6, 2, 3)))
 MOVABLE: Colour = (176, 72, 156)
 LOW = mix(palette.WALL, palette.FLOOR, 0.68)
 COMPLETED = palette.NOTICED
-PLATE = (*palette.PAPER, 215)
 MARGIN = 0.06  # of the picture's side, above and below the floor, for text
 
 
@@ -77,7 +76,7 @@ class Painter:
             _draw_agent(pen, agent, index == chosen)
             _stamp(surface, camera, pen, agent)
         surface.blit(
-            label(_status(game, world), max(self.side // 50, 9), palette.INK, PLATE), (4, 4)
+            label(_status(game, world), max(self.side // 50, 9), palette.INK, palette.PLATE), (4, 4)
         )
         return surface
 

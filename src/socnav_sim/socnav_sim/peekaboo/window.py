@@ -6,7 +6,7 @@ import pygame
 
 from socnav_sim.errors import SocNavError
 from socnav_sim.peekaboo.game import Game
-from socnav_sim.peekaboo.painter import PLATE, Painter
+from socnav_sim.peekaboo.painter import Painter
 from socnav_sim.peekaboo.state import (
     ANTICLOCKWISE,
     BACK,
@@ -68,7 +68,6 @@ class Window:
     def __init__(self, title: str = "Peekaboo", interactive: bool = True) -> None:
         if not display_available():
             raise SocNavError("cannot open a window: there is no display")
-        pygame.display.init()
         pygame.display.set_caption(title)
         side = min(SIDE, 9 * min(pygame.display.get_desktop_sizes()[0]) // 10)
         self._screen = pygame.display.set_mode((side, side), pygame.RESIZABLE)
@@ -87,7 +86,7 @@ class Window:
         self._screen.fill(palette.OUTSIDE)
         self._screen.blit(picture, picture.get_rect(center=frame.center))
         if self._interactive:
-            keys = label(_HELP, 12, palette.WALL, PLATE)
+            keys = label(_HELP, 12, palette.WALL, palette.PLATE)
             self._screen.blit(keys, keys.get_rect(bottomleft=frame.inflate(-8, -8).bottomleft))
         pygame.display.flip()
         return controls

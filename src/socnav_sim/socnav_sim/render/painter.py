@@ -28,7 +28,8 @@ SCAN_TINT = mix(palette.PAPER, palette.SCAN, 0.09)
 class Painter:
     """Paints one world, again and again as it changes. Trails join the moments it has painted.
 
-    It shows the whole floor until `camera` is given a `Camera`, whose size then holds.
+    It shows the whole floor until `camera` is given a `Camera`, whose size then holds. While
+    `draft` is true, a new scale stretches the floor, which is blurred but much quicker.
 
     >>> from socnav_sim import Simulation
     >>> Painter(640, 480).paint(Simulation("office")).shape
@@ -41,6 +42,7 @@ class Painter:
                 raise UsageError(f"{name}: expected 1 to {LARGEST_SIDE} pixels, got {side!r}")
         self.size = int(width), int(height)
         self.camera: Camera | None = None
+        self.draft = False
         self._sprites = figures.Sprites()
         self._scenery = Scenery()
         self._canvas = Canvas(Camera(*self.size), self._sprites)
@@ -60,7 +62,7 @@ class Painter:
             self._canvas = Canvas(camera, self._sprites)
         canvas = self._canvas
         canvas.camera = camera
-        self._scenery.draw(canvas.surface, camera, sim, world)
+        self._scenery.draw(canvas.surface, camera, sim, world, self.draft)
 
         episode = sim.state.episodes[world]
         steps, ticks = divmod(int(episode["tick"]), sim.ticks_per_step)

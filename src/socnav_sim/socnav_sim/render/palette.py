@@ -31,6 +31,7 @@ HAIR: Colour = (66, 52, 48)
 
 INK: Colour = (44, 52, 66)
 PAPER: Colour = (255, 255, 255)
+PLATE = (*PAPER, 215)  # under text, with its opacity
 
 PEOPLE: tuple[Colour, ...] = (
     (226, 124, 84),

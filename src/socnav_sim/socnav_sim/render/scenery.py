@@ -19,20 +19,63 @@ SPARE_TILES = 128  # kept beyond those in view
 SHADOW = (*palette.INK, 30)
 SHADOW_OFFSET = 0.04 - 0.05j
 GRID_PIXELS = 14  # the least distance between grid lines
+# How far a draft stretches tiles, and for what stretch it paints new ones, which is cheaper.
+MOST_STRETCH, DRAFT_STRETCH = 3.0, 2.0
 
 
 class Scenery:
     """Draws what stays put during an episode."""
 
     def __init__(self) -> None:
-        self._showing: tuple[object, ...] = ()
+        self._scale = 0.0  # of the tiles
+        self._areas: list[tuple[Box, palette.Colour]] = []
         self._tiles: dict[tuple[int, int], pygame.Surface] = {}
         self._fields: list[bytes] = []
         self._solids: Array = None
         self._outline: Outline | None = None
         self._fixed_map: Array = None  # whose many pieces need not be read at every frame
 
-    def draw(self, canvas: pygame.Surface, camera: Camera, sim: Worlds, world: int) -> None:
+    def draw(
+        self, canvas: pygame.Surface, camera: Camera, sim: Worlds, world: int, draft: bool
+    ) -> None:
+        """Fill the canvas. A draft stretches the tiles of a somewhat smaller scale."""
+        self._read(sim, world)
+        if camera.scale != self._scale:
+            if not draft:
+                self._start_afresh(camera.scale)
+            elif not self._scale < camera.scale <= MOST_STRETCH * self._scale:
+                self._start_afresh(camera.scale / DRAFT_STRETCH)
+        if camera.scale == self._scale:
+            self._lay_tiles(canvas, *camera.origin)
+            return
+        stretch, origin = camera.scale / self._scale, np.array(camera.origin)
+        first, last = np.floor(-origin / stretch), np.ceil((canvas.size - origin) / stretch)
+        floor = pygame.Surface(last - first, depth=32)
+        self._lay_tiles(floor, *map(int, -first))
+        corner, far_corner = np.rint(first * stretch), np.rint(last * stretch)
+        canvas.blit(pygame.transform.smoothscale(floor, far_corner - corner), origin + corner)
+
+    def _start_afresh(self, scale: float) -> None:
+        self._scale = scale
+        self._tiles.clear()
+
+    def _lay_tiles(self, surface: pygame.Surface, left: int, top: int) -> None:
+        """Cover a surface on which the world's origin lies at that pixel."""
+        columns = range(-left // TILE, (surface.width - 1 - left) // TILE + 1)
+        rows = range(-top // TILE, (surface.height - 1 - top) // TILE + 1)
+        for column, row in product(columns, rows):
+            tile = self._tiles.pop((column, row), None)
+            if tile is None:
+                centre = complex(column + 0.5, -row - 0.5) * TILE / self._scale
+                tile = _tile(centre, self._scale, self._areas, self._solids)
+                if self._outline is not None:
+                    self._outline.cover(tile, centre, self._scale)
+            self._tiles[column, row] = tile
+            surface.blit(tile, (left + column * TILE, top + row * TILE))
+        while len(self._tiles) > len(columns) * len(rows) + SPARE_TILES:
+            del self._tiles[next(iter(self._tiles))]
+
+    def _read(self, sim: Worlds, world: int) -> None:
         plans = sim.state.layouts.plan
         plan = plans[min(world, len(plans) - 1)]
         areas = [
@@ -40,26 +83,12 @@ class Scenery:
             (tuple(plan["corridor"].tolist()), palette.CORRIDOR),
             (tuple(plan["notch"].tolist()), palette.OUTSIDE),
         ]
+        if areas != self._areas:
+            self._areas = areas
+            self._tiles.clear()
         if plans is not self._fixed_map:
             self._read_obstacles(np.asarray(sim.obstacles(world)))
             self._fixed_map = plans if plan["shared"] and plan["outlined"] else None
-        if (camera.scale, areas) != self._showing:
-            self._showing = camera.scale, areas
-            self._tiles.clear()
-        left, top = camera.origin
-        columns = range(-left // TILE, (camera.width - 1 - left) // TILE + 1)
-        rows = range(-top // TILE, (camera.height - 1 - top) // TILE + 1)
-        for column, row in product(columns, rows):
-            tile = self._tiles.pop((column, row), None)
-            if tile is None:
-                centre = complex(column + 0.5, -row - 0.5) * TILE / camera.scale
-                tile = _tile(centre, camera.scale, areas, self._solids)
-                if self._outline is not None:
-                    self._outline.cover(tile, centre, camera.scale)
-            self._tiles[column, row] = tile
-            canvas.blit(tile, (left + column * TILE, top + row * TILE))
-        while len(self._tiles) > len(columns) * len(rows) + SPARE_TILES:
-            del self._tiles[next(iter(self._tiles))]
 
     def _read_obstacles(self, obstacles: Array) -> None:
         # Field by field, as the padding between fields is not copied with them.

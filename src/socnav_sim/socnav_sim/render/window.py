@@ -19,9 +19,9 @@ from socnav_sim.worlds import Worlds
 SIZE = (1100, 820)
 DRAG_PIXELS = 5  # a press that strays farther than this is no click
 ZOOM_PER_NOTCH = 1.2
+ZOOM_SECONDS = 0.2  # after the wheel's last notch, for which the floor is a draft
 FOLLOW_SCALE = 40.0  # the least pixels per metre when following begins
 NOTICE_SECONDS = 4.0
-PLATE = (*palette.PAPER, 215)
 
 # The keys for more, then less, of speed forward, speed leftward and yaw rate.
 _AXES = (
@@ -87,6 +87,7 @@ class Window:
         self._dragging = self._following = False
         self._floor: tuple[float, ...] = ()
         self._notice, self._notice_ends = "", 0.0
+        self._zoom_ends = 0.0
 
     def update(self, sim: Worlds) -> Controls:
         """Handle input and draw. Call it about 30 times a second."""
@@ -104,6 +105,7 @@ class Window:
                 camera.x, camera.y = float(robot["x"]), float(robot["y"])
         if self._held and not controls.closed:
             controls.command = _command(self.keys, robot)
+        self._painter.draft = time.monotonic() < self._zoom_ends
         self._screen.blit(self._painter.draw(sim))
         self._draw_text(sim, robot)
         pygame.display.flip()
@@ -134,6 +136,7 @@ class Window:
                 self._held.discard(event.key)
             case pygame.MOUSEWHEEL:
                 self._camera(sim).zoom(ZOOM_PER_NOTCH**event.precise_y, *self._cursor)
+                self._zoom_ends = time.monotonic() + ZOOM_SECONDS
             case pygame.MOUSEMOTION:
                 self._move_cursor(event.pos, sim)
             case pygame.MOUSEBUTTONDOWN if event.button == pygame.BUTTON_LEFT:
@@ -187,9 +190,9 @@ class Window:
             status.append("goal reached")
         if self._following:
             status.append("following")
-        screen.blit(label("     ".join(status), 12, palette.INK, PLATE), frame)
+        screen.blit(label("     ".join(status), 12, palette.INK, palette.PLATE), frame)
         drive = ("Arrows: drive", "Z, C: sideways") if robot["holonomic"] else ("Arrows: drive",)
-        keys = label("     ".join(drive + self._help), 12, palette.WALL, PLATE)
+        keys = label("     ".join(drive + self._help), 12, palette.WALL, palette.PLATE)
         screen.blit(keys, keys.get_rect(bottomleft=frame.bottomleft))
         if time.monotonic() < self._notice_ends:
             notice = label(self._notice, 15, palette.PAPER, (*palette.INK, 235))
