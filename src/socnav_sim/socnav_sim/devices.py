@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from socnav_sim.engine.state import Array
-from socnav_sim.errors import DeviceError, UsageError
+from socnav_sim.errors import DeviceError, UsageError, how_to_install
 from socnav_sim.memory import check_memory
 from socnav_sim.workers import Workers
 
@@ -91,7 +91,6 @@ def device_of(name: Any) -> Device:
     try:
         from socnav_sim.gpu.device import open_gpu
     except ImportError as error:
-        raise DeviceError(
-            f"device: cuda needs the `cuda` extra ({error}); pip install '.[cuda]' in the checkout"
-        ) from None
+        cause = f"cuda needs the `cuda` extra ({error})"
+        raise DeviceError(f"device: {cause}; {how_to_install('cuda')}") from None
     return open_gpu(int(match[1]) if match[1] else None)

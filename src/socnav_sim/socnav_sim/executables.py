@@ -1,6 +1,7 @@
 """What `ros2 run` starts. It may be in the system's Python, so this imports nothing unusual."""
 
 import sys
+from contextlib import suppress
 from importlib import import_module, metadata
 
 from socnav_sim.errors import SocNavError
@@ -21,7 +22,8 @@ def run_node(module: str) -> None:
             "checkout, or `pip install` the checkout into the Python that runs colcon"
         )
     try:
-        import_module(module).main()
+        with suppress(KeyboardInterrupt):  # launch interrupts nodes that are still starting
+            import_module(module).main()
     except SocNavError as error:
         print(error, file=sys.stderr)
         sys.exit(2)

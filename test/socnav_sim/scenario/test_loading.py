@@ -111,6 +111,8 @@ def test_a_misspelt_name_or_missing_file_is_named():
         load_scenario("ofice")
     with pytest.raises(ScenarioError, match=r"gone\.yaml: No such file"):
         load_scenario("gone.yaml")
+    with pytest.raises(ScenarioError, match="robot: expected a name or a file, got 3"):
+        load_scenario("office", robot=3)
 
 
 def test_the_number_of_people_can_be_overridden_and_is_checked():

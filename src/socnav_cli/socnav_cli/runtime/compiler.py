@@ -1,5 +1,6 @@
 """Compile one message package against the ROS wheels, with ROS's own generators."""
 
+import errno
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from socnav_sim.errors import SocNavError
 
 from .prerequisites import missing_build_tools
 
+_ALMOST_NO_BYTES = 5e6
 _PERCENT_DONE = re.compile(rb"\[ *(\d+)%\]")
 _WHEEL_BUILDERS_INCLUDES = re.compile(r'(?<=INTERFACE_INCLUDE_DIRECTORIES )"/opt/python/[^"]*"')
 _AS_ONE_SOURCE = """
@@ -42,6 +44,8 @@ def compile_package(source: Path, destination: Path, log: Path) -> None:
                 if percent := _PERCENT_DONE.match(line):
                     progress.update(task, completed=int(percent[1]))
         except subprocess.CalledProcessError as error:
+            if shutil.disk_usage(scratch).free < _ALMOST_NO_BYTES:  # CMake's log would not say so
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), scratch) from error
             raise SocNavError(f"{source.name} did not compile; the cause is in {log}") from error
         shutil.copytree(Path(scratch, "install", "lib"), destination)
 

@@ -115,6 +115,8 @@ def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:
 
 def locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path, str]:
     """Return the file that a name or path stands for, and what messages should call it."""
+    if not isinstance(name, str | os.PathLike):
+        raise ScenarioError(f"{what}: expected a name or a file, got {show(name)}")
     if isinstance(name, str) and name.lower() in shipped:
         return shipped[name.lower()], name.lower()
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises for an unknown user
