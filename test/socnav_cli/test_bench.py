@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import venv
 from importlib import import_module
 from pathlib import Path
 
@@ -63,7 +64,8 @@ def test_the_drawn_building_is_one_floor_and_the_recording_has_its_crowd(tmp_pat
 
 
 def test_a_suite_that_fails_or_is_skipped_leaves_the_rest_of_the_table(socnav, tmp_path):
-    (broken := tmp_path / "python").write_text("#!/bin/sh\necho out of order >&2\nexit 1")
+    fails_when_timing = "#!/bin/sh\ncase $1 in *.py) echo out of order >&2; exit 1; esac"
+    (broken := tmp_path / "python").write_text(fails_when_timing)
     broken.chmod(0o755)
     flags = "--peer", broken, "--json", tmp_path / "table.json"
     command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), socnav, "bench"]
@@ -96,3 +98,9 @@ def test_a_peer_that_cannot_be_run_is_refused_before_any_suite(tmp_path):
     (script := tmp_path / "peer.py").touch()
     with pytest.raises(SocNavError, match=r"peer\.py cannot be run"):
         bench(["plaza"], [script])
+
+
+def test_an_interpreter_with_no_peer_is_refused_before_any_suite(tmp_path):
+    venv.create(tmp_path)
+    with pytest.raises(SocNavError, match="can import none of pyrvo"):
+        bench(["plaza"], [tmp_path / "bin" / "python"])

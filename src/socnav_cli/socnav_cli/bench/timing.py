@@ -14,6 +14,7 @@ from socnav_sim.errors import SocNavError
 
 _ROUNDS = 5
 _ABSENT = 3  # a peer script's exit status when its library cannot be imported
+_PEERS = ("pyrvo", "socialjym", "irsim", "socnavgym", "vmas")
 ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -55,12 +56,22 @@ def seconds_of(
     return median(end - start for start, end in pairwise(moments))
 
 
+def check_peer(python: Path) -> None:
+    """Refuse an interpreter that would add nothing to the table."""
+    if not os.access(python, os.X_OK):
+        raise SocNavError(f"--peer: {python} cannot be run; expected a Python interpreter")
+    code = f"from importlib.util import find_spec; assert any(map(find_spec, {_PEERS}))"
+    if subprocess.run([python, "-E", "-c", code], capture_output=True, check=False).returncode:
+        raise SocNavError(f"--peer: {python} can import none of {', '.join(_PEERS)}")
+
+
 def peer_rows(
     script: str, interpreters: Sequence[Path], *arguments: object, unit: str = "steps/s"
 ) -> Iterator[Row]:
     """Run a script of `peers/` in each interpreter that can import that peer."""
     path = Path(__file__).with_name("peers") / f"{script}.py"
     environment = os.environ | ONE_THREAD | {"PYTHONPATH": "", "PYTHONSAFEPATH": ""}
+    environment["JAX_TRACEBACK_FILTERING"] = "off"  # or its last line is not the error
     for python in interpreters:
         done = subprocess.run(
             [python, path, *map(str, arguments)],

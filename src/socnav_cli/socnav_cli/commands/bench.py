@@ -1,6 +1,5 @@
 """`socnav bench`."""
 
-import os
 import sys
 import time
 from pathlib import Path
@@ -48,12 +47,13 @@ def bench(
     json: Annotated[Path | None, _output("--json", "JSON")] = None,
 ) -> None:
     """Measure speed and memory, beside any peers that are installed."""
+    from socnav_cli.bench.timing import check_peer
+
     for name in suites or ():
         if name not in SUITES:
             raise SocNavError(f"no benchmark is called {name!r}; there are {', '.join(SUITES)}")
     for peer in peers or ():
-        if not os.access(peer, os.X_OK):
-            raise SocNavError(f"--peer: {peer} cannot be run; expected a Python interpreter")
+        check_peer(peer.absolute())
     for path in (markdown, json):
         if path and not path.parent.is_dir():
             raise SocNavError(f"{path}: there is no such folder")
