@@ -61,12 +61,33 @@ def test_misuse_gets_a_clear_error():
         parallel_env(render_mode="ansi")
     with pytest.raises(UsageError, match=r"reset\(seed="):
         vector_env(seed=0)
+    with pytest.raises(UsageError, match="num_envs"):
+        vector_env(num_envs=0)
     with pytest.raises(ScenarioError, match="threads: unknown key"):
         parallel_env(threads=1)
     with pytest.raises(UsageError, match=r"max_steps: .*--settings"):
         parallel_env(executable="absent", max_steps=5)
     with pytest.raises(UsageError, match="reset_mask: expected 2 booleans"):
         vector_env(2).reset(options={"reset_mask": [True]})
+
+
+@pytest.mark.parametrize(
+    ("actions", "words"),
+    [
+        ({"active_0": [0] * 4}, "none for passive_0;"),
+        ({"active_0": [0] * 4, "passive_0": [0] * 4, "agent_2": [0] * 4}, "got 'agent_2'"),
+        ({"active_0": [0] * 4, "passive_0": [1, 0]}, r"passive_0: expected \[move, .*got \[1, 0\]"),
+        ({"active_0": 1, "passive_0": 1}, r"active_0: expected \[move, .*got 1"),
+        ([[0] * 4] * 2, "a dictionary by agent name, got list"),
+        (np.zeros((2, 4), int), "a dictionary by agent name, got ndarray"),
+    ],
+)
+def test_wrong_actions_name_the_agent_and_cost_no_step(actions, words):
+    env = parallel_env()
+    env.reset(seed=0)
+    with pytest.raises(UsageError, match=words):
+        env.step(actions)
+    assert env.game.episodes.steps[0] == 0
 
 
 def test_a_reset_mask_restarts_its_games_and_leaves_the_rest_playing():

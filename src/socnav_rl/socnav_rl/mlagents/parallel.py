@@ -9,6 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
+from socnav_rl.joint_action import check_names
 from socnav_rl.mlagents.client import Action, Agent, Client, Executable, Report
 from socnav_sim.errors import UsageError
 
@@ -90,8 +91,7 @@ class BuildEnv(ParallelEnv):
         if not self.agents:
             raise UsageError("no episode is under way; call reset() first")
         needed = [agent for agent in self.client.deciding if agent.name not in self._out]
-        if not {agent.name for agent in needed} <= actions.keys() <= set(self.agents):
-            raise UsageError(f"actions: expected one for each of {self.agents}, got {[*actions]}")
+        check_names(actions, (agent.name for agent in needed), self.agents)
         checked = {agent.name: _action(agent, actions[agent.name]) for agent in needed}
         names = dict.fromkeys(self.agents)
         own: dict[str, float] = defaultdict(float)

@@ -1,18 +1,21 @@
 """Peekaboo as a PettingZoo parallel environment."""
 
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
+from socnav_rl.joint_action import check_names
 from socnav_rl.peekaboo import common
 from socnav_sim.errors import UsageError
 from socnav_sim.peekaboo.maps import MapSource
 from socnav_sim.peekaboo.state import BRANCHES, ENDINGS, PLAYING, SOLVED
+from socnav_sim.scenario.fields import show
 
+_EXPECTED = "expected [move, turn, jump, use]"
 _BRANCH_SLICES = [slice(*ends) for ends in pairwise(accumulate(BRANCHES, initial=0))]
 
 Infos = dict[str, dict[str, Any]]
@@ -87,10 +90,10 @@ class PeekabooEnv(ParallelEnv):
             raise UsageError("no episode is under way; call reset() first")
         try:
             choices = np.array([[actions[name] for name in names]])
-        except (KeyError, ValueError):
-            choices = None
-        if choices is None or len(actions) != len(names):
-            raise UsageError(f"actions: expected four choices for each of {names}, got {actions}")
+        except (LookupError, TypeError, ValueError):
+            self._refuse(actions)
+        if len(actions) != len(names) or choices.shape[2:] != (len(BRANCHES),):
+            self._refuse(actions)
         outcome = self.game.step(choices)
         ending = outcome.endings.item()
         rewards = (outcome.own_rewards + outcome.team_rewards).tolist()[0]
@@ -106,6 +109,14 @@ class PeekabooEnv(ParallelEnv):
             dict.fromkeys(names, ending > SOLVED),
             infos,
         )
+
+    def _refuse(self, actions: dict[str, Any]) -> NoReturn:
+        """Say what is wrong with the actions. Looking for it at every step would be slow."""
+        check_names(actions, self.agents, self.agents)
+        for name, action in actions.items():
+            if np.array(action, object).shape != (len(BRANCHES),):
+                raise UsageError(f"action of {name}: {_EXPECTED}, got {show(action)}")
+        raise UsageError(f"actions: {_EXPECTED}, each one number")
 
     def _report(self, team_rewards: list[float]) -> tuple[dict[str, Any], Infos]:
         game, observations, infos = self.game, {}, {}

@@ -67,7 +67,7 @@ class Window:
 
     def __init__(self, title: str = "Peekaboo", interactive: bool = True) -> None:
         if not display_available():
-            raise SocNavError("cannot open a window: there is no display")
+            raise SocNavError("cannot open a window: there is no display; film the game instead")
         pygame.display.set_caption(title)
         side = min(SIDE, 9 * min(pygame.display.get_desktop_sizes()[0]) // 10)
         self._screen = pygame.display.set_mode((side, side), pygame.RESIZABLE)
