@@ -2,7 +2,8 @@ import json
 import socket
 import subprocess
 import sys
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 from uuid import UUID
 
@@ -12,10 +13,12 @@ from pettingzoo.test import parallel_api_test
 
 from socnav_rl.mlagents.client import bytes_channel
 from socnav_rl.mlagents.connection import PeerError
+from socnav_rl.mlagents.player import Trainer, TrainerLeft, vector_observation
 from socnav_rl.peekaboo import build_path, parallel_env
-from socnav_sim.errors import UsageError
+from socnav_sim.errors import SocNavError, UsageError
 
 FLYER = "agent_3d_flyer_0"
+STATS_CHANNEL = UUID("a1d8f7b7-cec8-50f9-b78b-d3e165a78520")
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +56,9 @@ def test_our_build_plays_as_the_native_environment_and_passes_the_api_test(peeka
             if restart is not None:
                 compare(env.reset(), native.reset())
         parallel_api_test(env, num_cycles=150)
+        env.client.parameters.set_float_parameter("max_steps", np.nan)
+        with pytest.raises(PeerError, match="max_steps: expected a whole number"):
+            env.reset()
 
 
 def test_another_build_passes_the_api_test_with_its_own_spaces(other):
@@ -113,6 +119,50 @@ def test_a_wrong_action_is_refused_and_costs_no_step(other, wrong):
     with pytest.raises(UsageError, match=next(iter(wrong))):
         other.step(sampled(other) | wrong)
     assert other.step(sampled(other))[1]["walker_0"] == 1
+
+
+def test_a_huge_action_is_refused_in_one_short_line(other):
+    other.reset()
+    with pytest.raises(UsageError, match=r"^walker_0: .{,100}$"):
+        other.step(sampled(other) | {"walker_0": [0] * 100_000})
+
+
+def test_a_second_game_on_the_port_is_turned_away(other):
+    other.reset()
+    with ThreadPoolExecutor() as pool:
+        second = pool.submit(Trainer, other.client.connection.port, "Second", "1")
+        for _ in other.client.patiently():
+            assert sorted(other.reset()[0]) == [FLYER, "walker_0", "walker_1"]
+            if second.done():
+                break
+    with pytest.raises(SocNavError, match="another game is connected"):
+        second.result()
+
+
+@pytest.mark.parametrize(
+    ("sensors", "messages"),
+    [
+        ([[np.nan, 0]], []),
+        ([[0, 0, 0]], []),
+        ([], []),
+        ([[0, 0]], [(STATS_CHANNEL, b"\1\0\0\0\xff")]),
+    ],
+)
+def test_a_malformed_message_is_blamed_on_the_game(free_port, sensors, messages):
+    def records(sensors):
+        return {"Dot": [{"id": 0, "observations": [vector_observation("", s) for s in sensors]}]}
+
+    def play():
+        with suppress(TrainerLeft), closing(Trainer(free_port, "Broken", "1")) as trainer:
+            trainer.exchange(records([[0, 0]]), {"Dot": {"num_continuous_actions": 1}})
+            trainer.exchange(records(sensors), None, messages)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(play)  # before its trainer
+        with closing(parallel_env(executable="editor", port=free_port)) as env:
+            env.reset()
+            with pytest.raises(PeerError, match="broke the protocol"):
+                env.step(sampled(env))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the kernel's socket table")

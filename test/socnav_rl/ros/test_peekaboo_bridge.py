@@ -207,6 +207,14 @@ def test_in_real_time_commands_drive_an_agent_until_their_publisher_goes(bridge)
         client.node.destroy_publisher(publisher)
         client.spin_until(lambda: turn() == 0)
 
+    publisher = client.publisher(AgentAction, "active_0/action")
+    for wrong in ([], [0, 2, 0], [0, 2, 0, 2], [0, 2] * 1000):
+        client.spin_until(
+            lambda: publisher.publish(AgentAction(discrete=[0, 2, 0, 0])) or turn() == 1
+        )
+        publisher.publish(AgentAction(discrete=wrong))
+        client.spin_until(lambda: turn() == 0)
+
     assert client.call(SetBool, "pause", data=True).success
     assert len(client.call(StepAgents, "step").steps) == 2
     client.process.send_signal(signal.SIGINT)

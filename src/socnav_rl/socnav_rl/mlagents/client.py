@@ -28,6 +28,7 @@ from numpy.typing import ArrayLike, NDArray
 from socnav_rl.mlagents.connection import Connection
 from socnav_rl.mlagents.wire import EDITOR_PORT, split_seed
 from socnav_sim.errors import UsageError
+from socnav_sim.scenario.fields import show
 from socnav_sim.worlds import MAX_SEED, whole_number
 
 EDITOR = "editor"  # in place of an executable: start nothing, and wait
@@ -72,7 +73,7 @@ class Agent:
         ):
             raise UsageError(
                 f"{self.name}: expected a choice below each of {list(self.branches)}, "
-                f"got {choices.tolist()}"
+                f"got {show(choices.tolist())}"
             )
         if (
             amounts.shape != (self.continuous_size,)
@@ -81,7 +82,7 @@ class Agent:
         ):
             raise UsageError(
                 f"{self.name}: expected {self.continuous_size} finite continuous actions, "
-                f"got {amounts.tolist()}"
+                f"got {show(amounts.tolist())}"
             )
         return Action(choices.astype(np.int32), amounts.astype(np.float32))
 
@@ -172,7 +173,8 @@ class Client:
             on_failure.callback(self.close)
             if command:
                 headless = [] if graphics else ["-nographics", "-batchmode"]
-                self.connection.launch(Path(command[-1]).name, [*command, *headless, *arguments])
+                label = Path(command[0]).name if len(command) == 1 else "the game"
+                self.connection.launch(label, [*command, *headless, *arguments])
             every_channel = [engine, self._stats, *self._channels]
             with self._blaming_the_build():
                 self.environment = _Environment(self.connection, seed, every_channel)
@@ -225,7 +227,8 @@ class Client:
     def _blaming_the_build(self) -> Iterator[None]:
         try:
             yield
-        except (UnityException, RuntimeError) as error:  # the latter for NaN
+        # Unity's client meets NaN, a missing sensor or a garbled channel with Python's own errors.
+        except (UnityException, RuntimeError, IndexError, UnicodeDecodeError) as error:
             self.connection.fail(f"broke the protocol: {' '.join(str(error).split())}")
 
     def _exchange(self, call: Callable[[], None]) -> list[Report]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from socnav_sim.errors import SocNavError
+from socnav_sim.errors import SocNavError, how_to_install
 
 _GENERATED = "mlagents_envs.communicator_objects."
 
@@ -48,9 +48,6 @@ class _Finder(MetaPathFinder):
 
 def install() -> None:
     if find_spec("mlagents_envs") is None:
-        raise SocNavError(
-            "ML-Agents is not installed; run `make setup`, or `pip install '.[mlagents]'`, in the "
-            "SocNav checkout"
-        )
+        raise SocNavError(f"ML-Agents is not installed; {how_to_install('mlagents')}")
     vars(np).setdefault("bool", np.bool_)  # absent from NumPy 1.24 to 1.26
     sys.meta_path.insert(0, _Finder())

@@ -63,7 +63,7 @@ class Connection(Communicator):
         self._call: Any = None  # the one that awaits our reply
         self._process: subprocess.Popen[bytes] | None = None
         self._failure = ""
-        self._closed = False
+        self._greeted = self._closed = False
         self._worker = _Daemon()
         self._server = grpc.server(self._worker, options=[("grpc.so_reuseport", 0), *UNLIMITED])
         service.add_UnityToExternalProtoServicer_to_server(self, self._server)
@@ -93,6 +93,10 @@ class Connection(Communicator):
             raise PeerError(f"{label}: cannot be started: {error.strerror}") from None
 
     def Exchange(self, request: Any, call: Any) -> Any:  # noqa: N802 (gRPC's name for it)
+        if request.unity_output.rl_initialization_output.communication_version:  # a greeting
+            if self._greeted:  # or two games would take turns, and pass for one
+                call.abort(grpc.StatusCode.ALREADY_EXISTS, "another game is connected")
+            self._greeted = True
         self._requests.put((request, call))
         return self._replies.get()
 

@@ -91,7 +91,7 @@ class Trainer:
         try:
             reply = self._stub.Exchange(message)
         except grpc.RpcError as error:
-            if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
+            if error.code() in (grpc.StatusCode.RESOURCE_EXHAUSTED, grpc.StatusCode.ALREADY_EXISTS):
                 raise SocNavError(f"the trainer refused a message: {error.details()}") from None
             raise TrainerLeft from None
         if reply.header.status != wire.OK or reply.unity_input.rl_input.command == command_pb2.QUIT:

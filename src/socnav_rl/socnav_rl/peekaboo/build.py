@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import sys
 import time
 from collections import defaultdict
@@ -29,7 +30,7 @@ STATE_CHANNEL = UUID("0f6c1d52-7b0e-4c4b-9a57-3e1b8f2d6a90")  # carries `Game.sa
 ACTION_SPEC = {"num_discrete_actions": len(BRANCHES), "discrete_branch_sizes": BRANCHES}
 # The settings that may be environment parameters: they change no size and no behaviour.
 _TUNABLE: dict[str, Callable[[float], Any]] = {
-    "max_steps": round,
+    "max_steps": lambda steps: round(steps) if math.isfinite(steps) else steps,
     "passive_goals": bool,
     "random_headings": bool,
     "ray_degrees": float,

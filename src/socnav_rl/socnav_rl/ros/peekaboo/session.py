@@ -22,6 +22,7 @@ from socnav_sim.ros.conversions import stamp_of
 from socnav_sim.ros.outlet import Outlet
 from socnav_sim.ros.pacing import period_at
 from socnav_sim.ros.server import Server
+from socnav_sim.scenario.fields import show
 
 
 class Session:
@@ -135,7 +136,7 @@ class Session:
         for action in request.actions:
             if action.agent not in deciding or action.agent in given:
                 raise UsageError(
-                    f"agent: expected each of {[*deciding]} once, got {action.agent!r}"
+                    f"agent: expected each of {[*deciding]} once, got {show(action.agent)}"
                 )
             if not self.agents[action.agent].is_current(action):
                 raise UsageError(f"{action.agent}: the stamp is not that of its latest step")
