@@ -1,9 +1,13 @@
 import math
+import time
 
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped, Vector3
+from rclpy.duration import Duration
 from rclpy.qos import qos_profile_sensor_data
 from socnav_msgs.srv import Step
+
+from socnav_sim.ros import qos
 
 
 def forward(kind, speed):
@@ -83,14 +87,38 @@ def test_a_command_lapses_after_the_timeout(real_time):
     assert sum(speeds) * 0.02 == pytest.approx(0.2 * 0.5, abs=0.01)
 
 
+def test_a_publisher_that_misses_its_deadline_is_taken_for_dead(real_time):
+    real_time.listen("odom", "episode")
+    publisher = real_time.publisher(Twist, "cmd_vel", qos.REPEATED_COMMANDS)
+    publisher.publish(forward(Twist, 0.2))
+    started = wait_for_speed(real_time, 0.2)
+    assert wait_for_speed(real_time, 0) - started > 0.8
+    assert real_time.latest("episode").human_contacts == 0
+
+
+def test_a_publisher_of_another_type_does_not_hide_the_robot_from_teleop(lockstep, spawn_python):
+    spawn_python(
+        "import time, rclpy, std_msgs.msg as std\n"
+        "rclpy.init(); node = rclpy.create_node('muddled')\n"
+        "node.create_publisher(std.String, '/lockstep/cmd_vel', 1); time.sleep(600)"
+    )
+    lockstep.spin_until(lambda: lockstep.publishers("cmd_vel"))
+    deadline = time.monotonic() + 0.5
+    lockstep.spin_until(lambda: time.monotonic() > deadline)
+    lockstep.spin_until(lambda: lockstep.node.count_subscribers("/lockstep/cmd_vel"))
+
+
 def test_a_step_without_commands_follows_cmd_vel_and_a_reset_forgets_it(lockstep):
     lockstep.listen("odom")
 
     def speed_after_step():
         return lockstep.at("odom", lockstep.call(Step, "step").stamp).twist.twist.linear.x
 
-    lockstep.publisher(TwistStamped, "cmd_vel").publish(forward(TwistStamped, 0.1))
+    publisher = lockstep.publisher(TwistStamped, "cmd_vel")
+    publisher.publish(forward(TwistStamped, 0.1))
     lockstep.spin_until(speed_after_step)
+    publisher.publish(forward(TwistStamped, 0.2))  # which no step reads before the reset
+    assert publisher.wait_for_all_acked(Duration(seconds=30))
     lockstep.reset()
     assert speed_after_step() == 0
 

@@ -49,3 +49,11 @@ def test_a_flood_does_not_hold_the_node_up(executor, spin_until):
     publisher.publish(String())
     spin_until(lambda: take_all(subscription) or heard)
     flooded.destroy_node()
+
+
+def test_it_serves_where_there_are_no_qos_events(executor):
+    bare = Node("bare", context=executor.context)
+    for publisher in list(bare.publishers):
+        bare.destroy_publisher(publisher)
+    assert Server(bare).serve(0) is None
+    bare.destroy_node()

@@ -29,18 +29,26 @@ def given(**flags: Any) -> dict[str, Any]:
 
 def ros_arguments(context: typer.Context, parameter_file: str, namespace: str) -> list[str]:
     """Return a node's arguments: its shipped parameters, its namespace, then the user's own."""
+    return [*shipped_arguments(parameter_file, namespace), *own_arguments(context)]
+
+
+def own_arguments(context: typer.Context) -> list[str]:
+    """Return the user's `--ros-args`, and refuse whatever else is no flag of the command."""
     if context.args and context.args[0] != "--ros-args":
         command = context.command_path
         raise UsageError(f"{command} has no option {context.args[0]!r}; see `{command} --help`")
-    return [*shipped_arguments(parameter_file, namespace), *context.args]
+    return context.args
 
 
 def shipped_arguments(parameter_file: str, namespace: str) -> list[str]:
+    return [*namespace_arguments(namespace), "--params-file", str(CONFIG / parameter_file)]
+
+
+def namespace_arguments(namespace: str) -> list[str]:
     namespace = namespace.strip("/")
     if not re.fullmatch(r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII):
         raise UsageError(
             f"--namespace: expected letters, digits and underscores, no digit first, "
             f"got {namespace!r}"
         )
-    remapping = ["-r", f"__ns:=/{namespace}"] if namespace else []
-    return ["--ros-args", "--params-file", str(CONFIG / parameter_file), *remapping]
+    return ["--ros-args", *(["-r", f"__ns:=/{namespace}"] if namespace else [])]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from socnav_cli import runtime
+from socnav_cli.commands.nodes import namespace_arguments, own_arguments
 from socnav_sim.errors import UsageError
 
 FASTEST = 10.0
@@ -15,6 +16,9 @@ def teleop(
     context: typer.Context,
     speed: Annotated[float, typer.Option(help="Metres per second.")] = 0.5,
     turn: Annotated[float, typer.Option(help="Radians per second.")] = 1.0,
+    namespace: Annotated[
+        str, typer.Option(metavar="NAME", help="That of the simulator or robot.")
+    ] = "",
     network: Annotated[
         bool, typer.Option("--network", help="Reach other computers, and so real robots.")
     ] = False,
@@ -22,13 +26,12 @@ def teleop(
     """Drive a robot over ROS with the arrow keys or WASD.
 
     It looks for a subscriber to cmd_vel on this computer only, unless you pass --network.
-    For a namespace, add: --ros-args -r __ns:=/NAME
+    Whatever follows --ros-args goes to ROS.
     """
     for name, value in (("--speed", speed), ("--turn", turn)):
         if not 0 < value <= FASTEST:
             raise UsageError(f"{name}: expected a number above 0, up to {FASTEST:g}, got {value:g}")
-    if context.args and context.args[0] != "--ros-args":
-        raise UsageError(f"{context.args[0]}: no such option; see `socnav teleop --help`")
+    arguments = [*namespace_arguments(namespace), *own_arguments(context)]
     if not os.isatty(0):
         raise UsageError("teleop reads keys from a terminal, and has none; run it in its own")
     runtime.activate()
@@ -37,4 +40,4 @@ def teleop(
 
     from socnav_cli.teleop.node import run
 
-    run(speed, turn, context.args)
+    run(speed, turn, arguments)

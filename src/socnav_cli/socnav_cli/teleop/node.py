@@ -4,16 +4,15 @@ import os
 import time
 from typing import Any
 
-import rclpy
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.duration import Duration
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 
 from socnav_cli.teleop.keys import STOP, Keys, Velocity
 from socnav_cli.teleop.terminal import Terminal, open_terminal
-from socnav_sim.errors import SocNavError
+from socnav_sim.ros import qos
+from socnav_sim.ros.process import open_node
+from socnav_sim.ros.server import Server
 
 PERIOD = 0.05  # s
 STOP_REPEATS = 3  # a best-effort subscriber may lose one
@@ -47,7 +46,7 @@ class CommandPublisher:
         if kind and (self._publisher is None or self._publisher.msg_type is not kind):
             if self._publisher is not None:
                 self._node.destroy_publisher(self._publisher)
-            self._publisher = self._node.create_publisher(kind, "cmd_vel", 1)
+            self._publisher = self._node.create_publisher(kind, "cmd_vel", qos.REPEATED_COMMANDS)
         return None
 
     def send(self, velocity: Velocity) -> None:
@@ -72,29 +71,18 @@ class CommandPublisher:
 
 def run(speed: float, turn: float, ros_arguments: list[str]) -> None:
     """Drive until the user quits. The last message sent is a stop."""
-    try:
-        # rclpy's own handlers would shut the context down before that stop could be sent.
-        rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        cause = str(error).partition(", at /")[0]  # the rest is a list of rcl's source lines
-        raise SocNavError(f"--ros-args: {cause}") from None
-    node = Node("socnav_teleop")
-    publisher = CommandPublisher(node)
-    print(HELP, flush=True)
-    try:
+    with open_node("socnav_teleop", ros_arguments, {}) as node:
+        publisher = CommandPublisher(node)
+        print(HELP, flush=True)
         with open_terminal() as terminal:
             try:
                 _drive(node, publisher, terminal, Keys(speed, turn))
             finally:
                 publisher.halt()
-    finally:
-        node.destroy_node()
-        rclpy.shutdown()
 
 
 def _drive(node: Node, publisher: CommandPublisher, terminal: Terminal, keys: Keys) -> None:
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
+    server = Server(node)
     local = os.getenv("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
     nobody = f"Nobody listens on {publisher.topic}{' on this computer' if local else ''} yet"
     stops_owed = 0
@@ -114,4 +102,4 @@ def _drive(node: Node, publisher: CommandPublisher, terminal: Terminal, keys: Ke
             stops_owed -= 1
         motion = "forward {:+.2f} m/s  left {:+.2f} m/s  turn {:+.2f} rad/s".format(*velocity)
         terminal.show(f"{publisher.topic} ({kind})  {motion}" if kind else nobody)
-        executor.spin_once(timeout_sec=0)
+        server.serve(0)

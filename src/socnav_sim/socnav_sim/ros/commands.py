@@ -1,18 +1,22 @@
 """`cmd_vel` as Twist or TwistStamped, whichever its publishers send."""
 
+import math
+import time
 from typing import Any
 
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.context import Context
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import Velocity, velocity_of
 from socnav_sim.ros.live import LiveWorld
+from socnav_sim.ros.server import take_all
 
 STOP: Velocity = (0.0, 0.0, 0.0)
+
+_KINDS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
 
 
 class SideNode:
@@ -30,22 +34,22 @@ class SideNode:
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self._executor = SingleThreadedExecutor(context=self._context)
-        self._executor.add_node(self.node)
 
     def poll(self) -> None:
         """Handle what has arrived, without waiting."""
-        for _ in list(self.node.subscriptions):
-            self._executor.spin_once(timeout_sec=0)
+        for subscription in self.node.subscriptions:
+            take_all(subscription)
 
     def close(self) -> None:
-        self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
 
 
 class CommandInput:
     """Holds the last command until the next, or until a publisher of the topic goes.
+
+    DDS is slow to notice a publisher that was killed. Where all of them offer a deadline, which is
+    a promise to send that often, a command lapses once they have missed it.
 
     The subscriptions follow the publishers, so that the topic has one type wherever they agree:
     `ros2 topic echo` and rosbag refuse a topic with two.
@@ -58,27 +62,30 @@ class CommandInput:
         self._homes = {Twist: (node, topic), TwistStamped: (side.node, self._topic)}
         self._subscriptions: dict[type, Any] = {}
         self._publishers: set[bytes] = set()
-        self._command, self._received_at = STOP, 0
+        self._deadline = math.inf  # nanoseconds, like the times
+        self._command, self._received_at, self._really_received_at = STOP, 0, 0
         self.follow_graph()
 
     def command(self, timeout: float) -> Velocity:
         """Return the command in force. It lapses after `timeout` simulated seconds, unless 0."""
-        if timeout and self._world.now - self._received_at >= timeout * 1e9:
-            self.stop()
+        age = self._world.now - self._received_at
+        # A publisher may keep either clock, so it is late only if it is by both.
+        late = min(age, time.monotonic_ns() - self._really_received_at) > self._deadline
+        if late or (timeout and age >= timeout * 1e9):
+            self._command = STOP
         return self._command
 
     def stop(self) -> None:
+        """Forget the command in force, and any that has arrived but not been read."""
+        for subscription in self._subscriptions.values():
+            subscription.handle.take_message(subscription.msg_type, True)  # it holds one at most
         self._command = STOP
 
     def follow_graph(self) -> None:
         """Subscribe with the types and reliability that the present publishers need."""
         publishers = self._check_publishers()
         for kind, (node, topic) in self._homes.items():
-            offers = [
-                publisher.qos_profile.reliability
-                for publisher in publishers
-                if publisher.topic_type == f"geometry_msgs/msg/{kind.__name__}"
-            ]
+            offers = [p.qos_profile.reliability for p in publishers if _KINDS[p.topic_type] is kind]
             wanted = None
             if ReliabilityPolicy.BEST_EFFORT in offers:
                 wanted = qos.BEST_EFFORT_COMMANDS
@@ -94,13 +101,19 @@ class CommandInput:
     def _receive(self, message: Twist | TwistStamped) -> None:
         twist = message.twist if isinstance(message, TwistStamped) else message
         self._command, self._received_at = velocity_of(twist), self._world.now
+        self._really_received_at = time.monotonic_ns()
         self._check_publishers()
 
     def _check_publishers(self) -> list[Any]:
         # rclpy does not say who sent a message, so whoever leaves may have sent this command.
-        publishers: list[Any] = self._node.get_publishers_info_by_topic(self._topic)
+        found = self._node.get_publishers_info_by_topic(self._topic)
+        publishers = [publisher for publisher in found if publisher.topic_type in _KINDS]
         present = {bytes(publisher.endpoint_gid) for publisher in publishers}
-        if not present or self._publishers - present:
+        if self._publishers - present:
             self.stop()
+        elif not present:  # it came and went between two looks
+            self._command = STOP
         self._publishers = present
+        deadlines = (each.qos_profile.deadline.nanoseconds or math.inf for each in publishers)
+        self._deadline = max(deadlines, default=math.inf)
         return publishers

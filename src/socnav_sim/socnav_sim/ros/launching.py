@@ -4,15 +4,22 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import get_package_share_directory, get_packages_with_prefixes
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    GroupAction,
+    IncludeLaunchDescription,
+    OpaqueFunction,
+    Shutdown,
+)
 from launch.conditions import IfCondition
 from launch.launch_context import LaunchContext
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from socnav_sim.errors import UsageError
 from socnav_sim.ros.discovery import keep_discovery_local
 from socnav_sim.ros.parentage import ending_with_parent
 
@@ -81,29 +88,46 @@ def simulator(context: LaunchContext, names: Iterable[str]) -> Action:
 def joystick(topic: str) -> list[Action]:
     """Return the nodes that, with `joy:=true`, turn a game controller into Twists on `topic`."""
     return [
-        _node(
+        _optional_node(
+            "joy",
             package,
             executable,
             name=package,
             namespace=NAMESPACE,
             parameters=[str(SHARE / "config" / "joystick.yaml")],
             remappings=[("cmd_vel", topic)],
-            condition=IfCondition(LaunchConfiguration("joy")),
         )
         for package, executable in (("joy", "joy_node"), ("teleop_twist_joy", "teleop_node"))
     ]
 
 
-def rviz(view: str, namespace: object = NAMESPACE, simulated: bool = True, frame: str = "") -> Node:
-    return _node(
+def rviz(
+    view: str, namespace: object = NAMESPACE, simulated: bool = True, frame: str = ""
+) -> Action:
+    return _optional_node(
+        "rviz",
         "rviz2",
         "rviz2",
         namespace=namespace,
         arguments=["-d", str(SHARE / "rviz" / view), *(["-f", frame] if frame else [])],
         parameters=[{"use_sim_time": simulated}],
         remappings=[("/tf", "tf"), ("/tf_static", "tf_static"), ("/clock", "clock")],
-        condition=IfCondition(LaunchConfiguration("rviz")),
     )
+
+
+def _optional_node(switch: str, package: str, executable: str, **options: Any) -> Action:
+    """Return a node that the argument `switch` turns on, of a package that may be missing."""
+
+    def start(context: LaunchContext) -> list[Action]:
+        if package not in get_packages_with_prefixes():
+            debian = f"ros-{context.environment.get('ROS_DISTRO', 'jazzy')}-{package}"
+            raise UsageError(
+                f"{package} is not installed; `sudo apt install {debian.replace('_', '-')}`, "
+                f"or pass {switch}:=false"
+            )
+        return [_node(package, executable, **options)]
+
+    return OpaqueFunction(function=start, condition=IfCondition(LaunchConfiguration(switch)))
 
 
 def _node(package: str, executable: str, **options: Any) -> Node:

@@ -123,7 +123,9 @@ class LiveRobot:
                 return self.map_to_odom @ pose
             case frames.BASE_FOOTPRINT | frames.BASE_LINK | frames.LASER:
                 return self.pose @ pose
-        raise PlacementError(f"expected the frame map, odom or one of the robot's, got {frame!r}")
+        raise PlacementError(
+            f"expected the frame map, odom or one of the robot's, got {frame!r:.80}"
+        )
 
     def set_goal(self, x: float, y: float) -> None:
         self.world.sim.set_goal(x, y, robot=self.index)

@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import dropwhile, pairwise, takewhile
 from typing import Any
 
 from rclpy.context import Context
@@ -56,9 +57,22 @@ def open_node(
         node = Node(
             name,
             context=context,
+            cli_args=_last_parameters(arguments),
             parameter_overrides=[Parameter(key, value=value) for key, value in overrides.items()],
             automatically_declare_parameters_from_overrides=True,
             **options,
         )
         stack.callback(node.destroy_node)
         yield node
+
+
+def _last_parameters(arguments: Sequence[str]) -> list[str]:
+    """Return the `-p` rules that follow the last parameter file, or else that file.
+
+    Among global arguments, rcl keeps an earlier value against a later one of another type, such as
+    1 against 0.2. A node's own arguments do replace it.
+    """
+    words = dropwhile(lambda word: word != "--ros-args", arguments)
+    sources = [pair for pair in pairwise(words) if pair[0] in ("-p", "--param", "--params-file")]
+    rules = list(takewhile(lambda pair: pair[0] != "--params-file", reversed(sources)))
+    return ["--ros-args", *(word for pair in rules[::-1] or sources[-1:] for word in pair)]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
@@ -21,6 +22,17 @@ def take_all(subscription: Any) -> None:
         subscription.callback(taken[0])
 
 
+def answer(service: Any, request: Any, header: Any) -> None:
+    """Reply to a request that has been taken, with no executor."""
+    response = service.srv_type.Response()
+    try:
+        response = service.callback(request, response)
+    except ValueError:  # as rclpy raises for a parameter of no known type; nothing has been set
+        if service.srv_type not in (SetParameters, SetParametersAtomically):
+            raise
+    service.send_response(response, header)
+
+
 class Server:
     """Serves a node's topics and services itself, since one turn of an executor outlasts a step."""
 
@@ -31,7 +43,7 @@ class Server:
     def offer(self, kind: type, name: str, act: Callable[[Any, Any], None]) -> None:
         """Offer a service whose reply says `success`, or the `message` of a `SocNavError`."""
 
-        def answer(request: Any, response: Any) -> Any:
+        def respond(request: Any, response: Any) -> Any:
             try:
                 act(request, response)
                 response.success = True
@@ -39,7 +51,7 @@ class Server:
                 response.message = str(error)
             return response
 
-        self._node.create_service(kind, name, answer)
+        self._node.create_service(kind, name, respond)
 
     def serve(self, seconds: float) -> None:
         """Handle what arrives within that time: messages first, as a call may go by them."""
@@ -52,13 +64,14 @@ class Server:
         for service in _ready(waiting, "service", services):
             request, header = service.handle.service_take_request(service.srv_type.Request)
             if header is not None:
-                response = service.callback(request, service.srv_type.Response())
-                service.send_response(response, header)
+                answer(service, request, header)
 
     def _handle_events(self) -> None:
         """Let rclpy warn of peers whose QoS does not match."""
         ends: list[Any] = [*self._node.publishers, *self._node.subscriptions]
         events = [event for end in ends for event in end.event_handlers]
+        if not events:  # as on middleware that has none
+            return
         waiting = rclpy_implementation.WaitSet(
             0, 0, 0, 0, 0, len(events), self._node.context.handle
         )

@@ -23,7 +23,7 @@ def listen_to_tools(node: Node, session: Session, robot: LiveRobot, prefix: str)
             try:
                 act(robot.in_map(message.header.frame_id, read(message)))
             except SocNavError as error:
-                node.get_logger().warning(f"{prefix}{topic}: {error}")
+                node.get_logger().warning(f"{prefix}{topic}: {error}", throttle_duration_sec=1)
 
         node.create_subscription(kind, prefix + topic, receive, qos.STREAM)
 

@@ -82,7 +82,7 @@ def test_it_drives_while_a_key_is_held_and_then_stops_and_falls_silent(start, no
 
 
 def test_it_follows_the_subscribers_type_in_a_namespace(start, node, spin_until):
-    teleop = start("--ros-args", "-r", "__ns:=/left")
+    teleop = start("--namespace", "left")
     spin_until(lambda: teleop.says("Nobody listens on /left/cmd_vel on this computer"))
     for kind in (TwistStamped, Twist):
         heard, subscription = listen(node, kind, "/left/cmd_vel", qos_profile_sensor_data)
@@ -120,3 +120,10 @@ def test_misuse_gets_one_line(socnav, arguments, cause):
     assert result.returncode == 2
     assert cause in result.stderr
     assert result.stderr.count("\n") == 1
+
+
+def test_it_promises_to_repeat_itself_so_that_its_death_is_noticed(start, node, spin_until):
+    listen(node, topic="/promised/cmd_vel")
+    start("--ros-args", "-r", "__ns:=/promised")
+    (offer,) = spin_until(lambda: node.get_publishers_info_by_topic("/promised/cmd_vel"))
+    assert offer.qos_profile.deadline.nanoseconds == 10**9
