@@ -1,5 +1,6 @@
 import json
 import os
+import resource
 import subprocess
 import sys
 
@@ -92,6 +93,8 @@ def test_processes_never_overwrite_each_other_and_a_kill_loses_one_episode(tmp_p
     assert [writer.wait(60) for writer in writers] == [-9, 0, 0]
     expected = [[mark, i] for mark, count in enumerate((3, 20, 20)) for i in range(count)]
     assert sorted(socnav_rl.load_recordings(tmp_path).actions.tolist()) == expected
+    Recorder(tmp_path)
+    assert not list(tmp_path.glob(".*partial"))
 
 
 @pytest.mark.parametrize(
@@ -130,3 +133,23 @@ def test_nothing_a_later_version_and_mixed_tasks_are_refused(tmp_path):
     np.savez(tmp_path / "later.npz", version=2)
     with pytest.raises(RecordingError, match="version 1, got 2"):
         socnav_rl.load_recordings(tmp_path / "later.npz")
+
+
+@pytest.mark.parametrize(
+    ("room", "complaint", "kept"),
+    [(100, "cannot save", []), (5000, "is saved, but not as JSON", ["00000002.npz"])],
+)
+def test_a_save_on_a_full_disk_keeps_what_fits_and_can_be_repeated(tmp_path, room, complaint, kept):
+    recorder, episode = Recorder(tmp_path), counting(200)
+    recorder.save(counting(1))
+    before, usual = set(tmp_path.iterdir()), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, usual[1]))
+    try:
+        with pytest.raises(RecordingError, match=f"{complaint}: File too large; make room"):
+            recorder.save(episode)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert [path.name for path in set(tmp_path.iterdir()) - before] == kept
+    assert recorder.save(episode).name == "00000002.npz"
+    assert len(list(tmp_path.glob("0*"))) == 4
+    assert len(socnav_rl.load_recordings(tmp_path).actions) == 201

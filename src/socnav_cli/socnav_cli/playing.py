@@ -1,10 +1,13 @@
 """The loop of `socnav play`: a window, a joystick, an environment and a recorder."""
 
 import math
+import signal
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +15,9 @@ from numpy.typing import NDArray
 
 from socnav_rl.envs.navigation.single import SocNavEnv
 from socnav_rl.envs.socnavgym.single import SocNavGymEnv
-from socnav_rl.recordings import Episode, Recorder
+from socnav_rl.recordings import Episode, Recorder, RecordingError
 from socnav_sim.render.joystick import Joystick
-from socnav_sim.render.window import Window
+from socnav_sim.render.window import Controls, Window
 from socnav_sim.worlds import Worlds
 
 FRAME_SECONDS = 1 / 30
@@ -56,7 +59,10 @@ def socnavgym_task(config: str) -> Game:
 
 
 class Player:
-    """Lets somebody play a game in a window, which is open within a `with` block."""
+    """Lets somebody play a game in a window, which is open within a `with` block.
+
+    There, Ctrl-C is the same as closing the window, so it cannot cut a save short.
+    """
 
     def __init__(self, game: Game, joystick: int, axes: Sequence[int] | None, rate: float) -> None:
         self._game, self._period = game, 1 / rate
@@ -65,9 +71,11 @@ class Player:
         self._closed = False
 
     def __enter__(self) -> "Player":
+        self._on_interrupt = signal.signal(signal.SIGINT, self._close)
         return self
 
     def __exit__(self, *_: object) -> None:
+        signal.signal(signal.SIGINT, self._on_interrupt)
         self._joystick.close()
         self._window.close()
 
@@ -84,7 +92,20 @@ class Player:
             played += 1
             headline = f"Episode {played}: {episode.about['ending']}."
             line = f"{headline} {len(episode.actions)} steps, return {sum(episode.rewards):.2f}"
-            yield line if recorder is None else f"{line}, saved as {recorder.save(episode)}"
+            yield line if recorder is None else f"{line}, saved as {self._save(episode, recorder)}"
+
+    def _save(self, episode: Episode, recorder: Recorder) -> Path:
+        """Keep an episode that cannot be saved; try again on Space, and once more on closing."""
+        while True:
+            try:
+                return recorder.save(episode)
+            except RecordingError as error:
+                if self._closed:
+                    raise
+                print(f"{error} with Space", file=sys.stderr, flush=True)
+            while not (self._update().toggle_pause or self._closed):
+                self._window.notify("Could not save: see the terminal. Space tries again.", 0.2)
+                time.sleep(FRAME_SECONDS)
 
     def _episode(self, seed: int | None, headline: str) -> Episode | None:
         """Return the next episode, unless its player gives it up. It waits for the first move."""
@@ -95,9 +116,8 @@ class Player:
         episode = Episode([observation], about=game.about | about | info)
         paused, due = False, -math.inf
         while True:
-            drawn_at, controls = time.monotonic(), self._window.update(game.worlds)
-            self._closed = controls.closed
-            if controls.closed or controls.reset:
+            drawn_at, controls = time.monotonic(), self._update()
+            if self._closed or controls.reset:
                 return None
             action, unplugged = self._ask()
             paused = paused != controls.toggle_pause or (unplugged and bool(episode.actions))
@@ -114,6 +134,15 @@ class Player:
                 due = max(due + self._period, drawn_at)
             time.sleep(max(min(due, drawn_at + FRAME_SECONDS) - time.monotonic(), 0.0))
 
+    def _update(self) -> Controls:
+        controls = self._window.update(self._game.worlds)
+        if controls.closed:
+            self._close()
+        return controls
+
+    def _close(self, *_: object) -> None:
+        self._closed = True
+
     def _ask(self) -> tuple[NDArray[np.float32], bool]:
         """Return what the keys or else the joystick ask for, and whether it was just unplugged."""
         before, axes = self._joystick.name, self._joystick.read()
@@ -122,5 +151,5 @@ class Player:
 
 
 def _ending(info: dict[str, Any]) -> str:
-    """Name an episode's end. A reward file may end one for a reason of its own."""
+    """Name an episode's end. A reward file's `info` may have overwritten the flags."""
     return next((name for name, keys in _ENDINGS.items() if any(map(info.get, keys))), "ended")

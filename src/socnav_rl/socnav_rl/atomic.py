@@ -1,18 +1,5 @@
-"""Writing a file whole or not at all."""
+"""Moved to `socnav_sim.atomic`."""
 
-import os
-import secrets
-from pathlib import Path
+from socnav_sim.atomic import remove_partials, write_atomically
 
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file, so that a reader, a crash or a full disk finds the old one or the new."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+__all__ = ["remove_partials", "write_atomically"]

@@ -2,7 +2,7 @@
 
 import io
 import json
-import os
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -14,6 +14,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from socnav_sim.atomic import remove_partials, write_atomically
 from socnav_sim.errors import ScenarioError, SocNavError
 from socnav_sim.memory import check_memory
 from socnav_sim.scenario.fields import check_version
@@ -56,39 +57,49 @@ class Recorder:
     def __init__(self, folder: str | Path = FOLDER, start: int = 0) -> None:
         self.folder, self._start = Path(folder), start
         self._lock = FileLock(self.folder / ".lock")
+        self._half_saved: tuple[Episode, Path] | None = None  # its JSON is still to be written
         try:  # now, and not after somebody has played an episode
             self.folder.mkdir(parents=True, exist_ok=True)
-            with self._lock:
-                self._write_partial(b"").unlink()
+            with self._lock, tempfile.TemporaryFile(buffering=0, dir=self.folder) as probe:
+                remove_partials(self.folder)
+                probe.write(b"room")
         except OSError as error:
-            raise RecordingError(f"{self.folder}: cannot record there: {error.strerror}") from None
+            raise RecordingError(
+                f"{self.folder}: cannot record there: {error.strerror}; "
+                "mend that, or choose another folder"
+            ) from None
 
     def save(self, episode: Episode) -> Path:
-        """Write the two files, each whole or not at all, and return the path of ours."""
+        """Write the two files, each whole or not at all, and return the path of ours.
+
+        After an error, saving the episode again finishes the job, and does not store it twice.
+        """
         if not 0 < len(episode.actions) == len(episode.rewards) == len(episode.observations) - 1:
             raise RecordingError(
                 f"{self.folder}: episode: expected at least one step, "
                 "each with an action, an observation and a reward"
             )
         steps = [step if isinstance(step, dict) else {_FLAT: step} for step in episode.observations]
-        contents = {".npz": _as_npz(episode, steps), ".json": _as_json(episode, steps)}
+        ours, theirs, path = _as_npz(episode, steps), _as_json(episode, steps), None
+        if self._half_saved is not None and self._half_saved[0] is episode:
+            path = self._half_saved[1]
         try:
             with self._lock:
-                taken = [int(path.stem) for path in _numbered(self.folder)]
-                stem = self.folder / f"{max([self._start, *taken]) + 1:08}"
-                for suffix, content in contents.items():
-                    self._write_partial(content).rename(stem.with_suffix(suffix))
+                target = path or self._next_path()
+                write_atomically(target, ours)
+                path, self._half_saved = target, (episode, target)
+                write_atomically(path.with_suffix(".json"), theirs)
+                self._half_saved = None
         except OSError as error:
-            raise RecordingError(f"{self.folder}: cannot record there: {error.strerror}") from None
-        return stem.with_suffix(".npz")
-
-    def _write_partial(self, content: bytes) -> Path:
-        path = self.folder / ".partial"
-        with path.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            what = f"{path}: is saved, but not as JSON" if path else f"{self.folder}: cannot save"
+            raise RecordingError(
+                f"{what}: {error.strerror}; make room or allow writing there, and save again"
+            ) from None
         return path
+
+    def _next_path(self) -> Path:
+        taken = [int(path.stem) for path in _numbered(self.folder)]
+        return self.folder / f"{max([self._start, *taken]) + 1:08}.npz"
 
 
 def _numbered(folder: Path) -> list[Path]:

@@ -3,6 +3,8 @@
 import ctypes
 import json
 import os
+import resource
+import signal
 import subprocess
 
 import gymnasium as gym
@@ -132,6 +134,36 @@ def test_an_episode_that_is_given_up_is_not_saved(play, tmp_path):
 
     assert play(hands()) == ""
     assert not list(tmp_path.glob("episode_recordings/0*"))
+
+
+@pytest.mark.parametrize("then", [pygame.K_SPACE, None])
+def test_an_episode_waits_out_a_full_disk(play, then):
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def hands():
+        key(pygame.K_UP)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, usual[1]))
+        yield from frames(14)
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+        if then:  # or else the window is closed
+            key(then)
+            yield from frames(1)
+
+    try:
+        output = play(hands())
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert output.count("save again with Space") == 1 and "saved as" in output
+    assert len(socnav_rl.load_recordings().actions) == 10
+
+
+def test_ctrl_c_lets_a_save_finish(play, monkeypatch, tmp_path):
+    def hands():
+        monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGINT))
+        yield from holding(pygame.K_UP)
+
+    assert play(hands(), "--scenario", "short.yaml").count("saved as") == 1
+    assert len(list(tmp_path.glob("episode_recordings/00000001.*"))) == 2
 
 
 def test_socnavgyms_flags_work_as_typed(play, tmp_path):

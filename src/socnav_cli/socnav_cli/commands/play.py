@@ -63,7 +63,10 @@ def play(
     given = {"scenario": scenario, "humans": humans, "robot": robot, "randomise": randomise}
     arguments = {name: value for name, value in given.items() if value is not None}
     if config is not None and arguments:
-        raise SocNavError(f"--{next(iter(arguments))} is for SocNav-v0; leave out it or --config")
+        raise SocNavError(
+            f"--{next(iter(arguments))} is for SocNav-v0, and --config for SocNavGym-v1; "
+            "leave one out"
+        )
     if axes is not None and not re.fullmatch(r"\d+,\d+,\d+", axes):
         raise SocNavError(f"--axes: expected three numbers, such as 1,0,3, got {axes!r}")
 

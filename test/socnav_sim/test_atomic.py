@@ -2,7 +2,7 @@ import resource
 
 import pytest
 
-from socnav_rl.atomic import write_atomically
+from socnav_sim.atomic import write_atomically
 
 
 def test_a_write_that_fails_half_way_leaves_the_old_file_and_no_litter(tmp_path):
