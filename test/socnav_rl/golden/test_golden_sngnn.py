@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from socnav_rl.sngnn.cache import published_network
 from socnav_rl.sngnn.state import FEATURES
-from socnav_rl.sngnn.tables import published_network
 from socnav_rl.sngnn.weights import WeightsError
 from socnav_rl.tasks.socnavgym.state import RESTART
 

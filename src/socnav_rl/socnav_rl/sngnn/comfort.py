@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from socnav_rl.sngnn import network, tables
+from socnav_rl.sngnn import cache, network
 from socnav_rl.sngnn.state import EVALUATE, FORGET, NOTE, allocate_graph, allocate_history
 from socnav_rl.tasks.socnavgym.batch import SocNavGymTask
 from socnav_sim.engine.state import Array
@@ -62,7 +62,7 @@ class Comfort:
         self._scores = np.zeros(task.worlds, np.float32)
         workers = Workers(task.worlds, task.threads, _WEIGHT)
         self.graphs = [allocate_graph(task) for _ in workers.ranges]
-        known = task.state, task.rules.settings, self.history, tables.published_network()
+        known = task.state, task.rules.settings, self.history, cache.published_network()
         self._fixed = *known, self._orders, self._scores
         with compile_progress():
             self._all_worlds = workers.bind(network.follow, self.graphs, *self._fixed)

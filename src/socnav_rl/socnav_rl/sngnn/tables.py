@@ -4,18 +4,10 @@ Each layer has a perceptron that makes a matrix from a link's type and distance.
 matrix is piecewise linear in the distance, so its values at the bends say all there is to say.
 """
 
-import hashlib
-import sys
-import zipfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 
 import numpy as np
-import platformdirs
-from filelock import FileLock
 
-from socnav_rl.sngnn import weights
 from socnav_rl.sngnn.state import ITSELF, LANES, LAYER, LINK_TYPES, TO_OLDER, Network
 from socnav_sim.engine.state import Array
 
@@ -97,55 +89,3 @@ def _bends(knots: Array, values: Array) -> list[int]:
                 kept.add(worst := low + 1 + int(excess.argmax()))
                 spans += [(low, worst), (worst, high)]
     return sorted(kept)
-
-
-@cache
-def published_network() -> Network:
-    """Return SNGNN-v2. All environments of a process share it."""
-    return load_network(platformdirs.user_cache_path("socnav") / "sngnn")
-
-
-def load_network(folder: Path) -> Network:
-    """Return SNGNN-v2 from a cache folder, first filling in whatever is missing or damaged."""
-    recipe = hashlib.sha256(Path(__file__).read_bytes() + f"{LAYER}{weights.SHA256}".encode())
-    path = folder / f"tables-{recipe.hexdigest()[:16]}.npz"
-    try:
-        if network := _read(path):
-            return network
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):
-            return _read(path) or _prepare(path)
-    except OSError as error:
-        raise weights.WeightsError(
-            f"{folder}: cannot cache the SNGNN weights: {error.strerror}; "
-            "set XDG_CACHE_HOME to a folder that can be written"
-        ) from None
-
-
-def _read(path: Path) -> Network | None:
-    try:
-        with path.open("rb") as file, np.load(file) as arrays:
-            if arrays.zip.testzip() is not None:
-                return None
-            layers, *others = (arrays[name] for name in Network._fields)
-            # The file forgets that records are aligned, and Numba would compile for them again.
-            return Network(layers.view(LAYER), *others)
-    except (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile):
-        return None
-
-
-def _prepare(path: Path) -> Network:
-    kept, partial = path.with_name("SOCNAV_V2.tch"), path.with_name("partial")
-    checkpoint = kept.read_bytes() if kept.exists() else b""
-    if hashlib.sha256(checkpoint).hexdigest() != weights.SHA256:
-        checkpoint = weights.obtain()
-        partial.write_bytes(checkpoint)
-        partial.replace(kept)
-    print("Preparing the SNGNN reward (first run only)", file=sys.stderr, flush=True)
-    network = tabulate(weights.read_tensors(checkpoint))
-    with partial.open("wb") as file:
-        np.savez(file, **network._asdict())
-    for outdated in path.parent.glob("tables-*.npz"):
-        outdated.unlink()
-    partial.replace(path)
-    return network

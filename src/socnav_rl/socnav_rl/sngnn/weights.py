@@ -54,8 +54,8 @@ def _download() -> bytes:
         if pip.returncode:
             cause = pip.stderr.strip().rpartition("\n")[2]
             raise WeightsError(
-                f"cannot download the SNGNN weights ({cause}); get {_WHEEL} elsewhere with "
-                f"`{' '.join(_DOWNLOAD)}`, and set {VARIABLE} to its path"
+                f"cannot download the SNGNN weights ({cause}); mend that, or get {_WHEEL} "
+                f"elsewhere with `{' '.join(_DOWNLOAD)}`, and set {VARIABLE} to its path"
             )
         return next(Path(folder).glob("*.whl")).read_bytes()
 
