@@ -1,6 +1,7 @@
 """Gymnasium's vector conventions, for a task that is batched already."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,12 +51,10 @@ class BatchedEnv(VectorEnv, Rendering):
         self.action_space = batch_space(action_space, self.num_envs)
         self._finished = self.device.zeros(self.num_envs, np.bool_)  # and not restarted yet
 
-    def __getattr__(self, name: str) -> Any:
-        # The batched space is larger than the worlds themselves, so it waits until somebody asks.
-        if name != "observation_space":
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        return self.observation_space
+    @cached_property
+    def observation_space(self) -> Space[Any]:  # type: ignore[override]
+        """It is larger than the worlds themselves, so it waits until somebody asks."""
+        return batch_space(self.single_observation_space, self.num_envs)
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
@@ -109,12 +108,13 @@ class BatchedEnv(VectorEnv, Rendering):
 
     def _conclude_step(self, stepped: Array, finished: Array) -> bool:
         """Take note of a step, and return whether the finished worlds must restart within it."""
+        self._finished = finished  # and stays so, if a film fails
         if self._viewer is not None:
             self._viewer.follow(began=not stepped[0], ended=bool(finished[0]))
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            return bool(finished.any())
-        self._finished = finished
-        return False
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+            return False
+        self._finished = np.zeros(self.num_envs, np.bool_)
+        return bool(finished.any())
 
     def _show_restart(self, restarted: Array) -> None:
         if self._viewer is not None and restarted[0]:

@@ -3,6 +3,7 @@
 import time
 import warnings
 import weakref
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pygame
 from numpy.typing import NDArray
 
 from socnav_sim.render.painter import Painter
-from socnav_sim.render.video import VideoWriter
+from socnav_sim.render.video import VideoError, VideoWriter
 from socnav_sim.render.window import display_available
 from socnav_sim.worlds import Worlds
 
@@ -70,19 +71,19 @@ class Viewer:
         if path != self._filmed:
             self._end_film()
             self._film, self._filmed = VideoWriter(path, self._rate), path
-            self._film.add(self.picture())
             self._keep_film = weakref.finalize(self, self._film.close)  # at exit, too
+            self._add_frame()
             if finished:
                 self._end_film()
 
     def follow(self, began: bool, ended: bool) -> None:
         """Take note that the first world has moved on, and whether its episode began or ended."""
-        if self._film is not None and not began:
-            self._film.add(self.picture())
-        if began or ended:
-            self._end_film()
         if began:
             self._filmed = None
+        else:
+            self._add_frame()
+        if began or ended:
+            self._end_film()
         if self._live:
             self.show()
 
@@ -109,6 +110,17 @@ class Viewer:
         if self._window is not None and pygame.display.get_init():
             self._window.destroy()
         self._window = None
+
+    def _add_frame(self) -> None:
+        """A film that fails is given up, so that it is an error once and not at every step."""
+        if self._film is None:
+            return
+        try:
+            self._film.add(self.picture())
+        except VideoError:
+            with suppress(VideoError):
+                self._end_film()
+            raise
 
     def _end_film(self) -> None:
         if self._film is not None:

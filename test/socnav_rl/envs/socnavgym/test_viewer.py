@@ -7,6 +7,7 @@ import pygame
 import pytest
 
 from socnav_sim.render import palette
+from socnav_sim.render.video import VideoError
 
 
 @pytest.fixture
@@ -101,3 +102,19 @@ def test_a_reset_or_closing_finishes_the_film(make_vec, tmp_path):
         finish()
         assert frames_in(tmp_path / name) == 2
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_a_film_that_fails_is_one_error_and_the_worlds_go_on(make_vec, tmp_path, mode):
+    envs, film = make_vec(2, mode, resolution_view=100, episode_length=1), tmp_path / "film.mp4"
+    envs.reset(seed=0)
+    envs.record(film)
+    (ffmpeg := envs._viewer._film._ffmpeg).kill()
+    ffmpeg.wait()
+    with pytest.raises(VideoError):
+        envs.step(np.zeros((2, 3)))
+    assert not list(tmp_path.iterdir())
+    assert not envs.step(np.zeros((2, 3)))[3].any() and envs.world(1).ticks == 0
+    envs.record(film)
+    envs.step(np.zeros((2, 3)))
+    assert frames_in(film) == 2
