@@ -9,6 +9,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
 import socnav_rl  # noqa: F401
+from socnav_sim.errors import UsageError
 
 ARGUMENTS = {"SocNavGym-v1": {"config": "exp1_no_sngnn"}}
 IN_PROCESS = [
@@ -56,3 +57,18 @@ def test_registering_imports_nothing_heavy():
     code = "import sys, socnav_rl; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "pydantic", "pygame", "pettingzoo", "torch", "rclpy"} & set(imported)
+
+
+@pytest.mark.parametrize(
+    ("maker", "argument", "advice"),
+    [
+        (gym.make, "device", r"gym\.make_vec"),
+        (gym.make, "seed", r"reset\(seed"),
+        (gym.make, "rendermode", "did you mean 'render_mode'"),
+        (gym.make_vec, "n_threads", "did you mean 'threads'"),
+        (gym.make_vec, "robots", "parallel_env"),
+    ],
+)
+def test_a_wrong_keyword_is_told_where_it_belongs(make, maker, argument, advice):
+    with pytest.raises(UsageError, match=f"^{argument}: .*{advice}"):
+        make(maker, **{argument: 2})

@@ -86,6 +86,8 @@ def test_a_robot_with_a_blind_sector_is_drawn():
     [
         ({"scenario": {"robot": {"count": 2}}}, "use socnav_rl.parallel_env"),
         ({"reward": {"progres": 1}}, "progres"),
+        ({"reward": "mine.py"}, "reward: expected weights by term"),
+        ({"config": "exp1_no_sngnn"}, "config: is for SocNavGym-v1"),
         ({"robot": "turtlebot"}, "turtlebot"),
         ({"time_limit": -1}, "time_limit"),
         ({"render_mode": "ansi"}, "render_mode"),
@@ -100,7 +102,7 @@ def test_a_wrong_argument_is_named(arguments, message):
 def test_a_bad_action_or_a_step_past_the_end_is_refused():
     env = gym.make("SocNav-v0", time_limit=0.1)
     for action in ([0, 0, 0], [np.nan, 0]):
-        with pytest.raises(SocNavError, match="action"):
+        with pytest.raises(SocNavError, match=r"action: .*(forward, yaw rate|NaN)"):
             env.step(action)
     env.step([0, 0])
     with pytest.raises(SocNavError, match="reset"):

@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from socnav_rl.envs.arguments import check_arguments
 from socnav_rl.envs.navigation import spaces
 from socnav_rl.envs.navigation.common import TaskEnv, one_robot_task
 from socnav_rl.envs.rendering import RENDER_MODES
@@ -58,7 +59,9 @@ class SocNavEnv(TaskEnv, gym.Env[Any, Any]):
         reward: Mapping[str, float] | None = None,
         time_limit: float | None = None,
         render_mode: str | None = None,
+        **unknown: Any,
     ) -> None:
+        check_arguments(unknown, SocNavEnv.__init__)
         task = one_robot_task(
             1,
             1,

@@ -6,9 +6,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
+from socnav_rl.envs.arguments import check_arguments
 from socnav_rl.envs.batched import BatchedEnv, finals, masked
 from socnav_rl.envs.navigation import spaces
 from socnav_rl.envs.navigation.common import TaskEnv, one_robot_task
+from socnav_rl.envs.navigation.single import SocNavEnv
 from socnav_sim.devices import Device
 from socnav_sim.engine.state import Array
 
@@ -38,6 +40,7 @@ class SocNavVectorEnv(BatchedEnv, TaskEnv):
         device: str | Device = "cpu",
         **arguments: Any,
     ) -> None:
+        check_arguments(arguments, SocNavEnv.__init__, SocNavVectorEnv.__init__)
         task = one_robot_task(num_envs, threads, device=device, **arguments)
         pilot = task.pilot
         super().__init__(

@@ -29,6 +29,15 @@ _FORWARDED = {
 }
 
 
+def discrete_space(inner: gym.Space[Any]) -> gym.Space[Any]:
+    """Return the space of `ACTIONS`, for an environment that can follow them."""
+    if inner.shape != (3,):
+        raise UsageError(
+            f"DiscreteActions: expected an environment whose action is (vx, vy, va), got {inner}"
+        )
+    return gym.spaces.Discrete(len(ACTIONS))
+
+
 def continuous(actions: ArrayLike, shape: tuple[int, ...]) -> Array:
     """Return the (vx, vy, va) of discrete actions, which must have `shape`."""
     given = np.asarray(actions)

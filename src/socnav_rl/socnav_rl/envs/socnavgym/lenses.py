@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from socnav_rl.tasks.socnavgym.state import KINDS, ROBOT_ROW_IN_WORLD, ROW
+from socnav_rl.tasks.socnavgym.state import KEYS, KINDS, ROBOT_ROW_IN_WORLD, ROW
 from socnav_rl.threads import Threads
 from socnav_sim.engine.chance import scramble
 from socnav_sim.engine.compiler import Driver, driver
@@ -18,8 +18,7 @@ from socnav_sim.engine.geometry import norm
 from socnav_sim.engine.state import NONE, Array
 from socnav_sim.errors import UsageError
 
-KEYS = ("robot", *KINDS)  # in the order of the one-hot columns
-_FIRST_VALUE = len(KEYS)  # the column after them
+_FIRST_VALUE = len(KEYS)  # the column after the one-hot ones
 
 
 class Sight(NamedTuple):
@@ -46,9 +45,9 @@ class Sight(NamedTuple):
         return rows
 
 
-def _number(name: str, value: Any, least: float, most: float) -> float:
+def _number(name: str, value: Any, unit: str, least: float, most: float) -> float:
     if not isinstance(value, Real | np.floating) or not least <= float(value) <= most:
-        raise UsageError(f"{name}: expected a number from {least:g} to {most:g}, got {value!r}")
+        raise UsageError(f"{name}: expected {unit} from {least:g} to {most:g}, got {value!r}")
     return float(value)
 
 
@@ -87,8 +86,8 @@ class Noise:
     hides = False
 
     def __init__(self, mean: float, std_dev: float, keys: Iterable[str], salt: int) -> None:
-        self._mean = np.float32(_number("mean", mean, -1e6, 1e6))
-        self._deviation = np.float32(_number("std_dev", std_dev, 0, 1e6))
+        self._mean = np.float32(_number("mean", mean, "a number", -1e6, 1e6))
+        self._deviation = np.float32(_number("std_dev", std_dev, "a number", 0, 1e6))
         self._keys, self._salt = [keys] if isinstance(keys, str) else list(keys), salt
         for key in self._keys:
             if key not in KEYS:
@@ -163,9 +162,9 @@ class FieldOfView:
     hides = True
 
     def __init__(self, fov_angle: float, reach: float) -> None:
-        half = _number("fov_angle", fov_angle, 0, math.tau + 0.1) / 2
+        half = _number("fov_angle", fov_angle, "radians", 0, math.tau + 0.1) / 2
         self._edge = np.float32(math.cos(half) if half < math.pi - 1e-6 else -2.0)
-        self._reach = np.float32(min(_number("range", reach, 0, math.inf), 1e30))
+        self._reach = np.float32(min(_number("range", reach, "metres", 0, math.inf), 1e30))
 
     def apply(self, sight: Sight) -> Sight:
         rows, places, counts = dict(sight.rows), {}, {}

@@ -1,11 +1,14 @@
 """`SocNavGym-v1`, one world at a time."""
 
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.spaces import Dict
 from numpy.typing import ArrayLike, NDArray
 
+from socnav_rl.envs.arguments import check_arguments
 from socnav_rl.envs.rendering import RENDER_MODES
 from socnav_rl.envs.socnavgym import spaces
 from socnav_rl.envs.socnavgym.attributes import WorldAttributes
@@ -50,7 +53,10 @@ class SocNavGymEnv(TaskEnv, WorldAttributes, gym.Env[Any, Any]):
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 30}
 
-    def __init__(self, config: ConfigSource, render_mode: str | None = None) -> None:
+    def __init__(
+        self, config: ConfigSource, render_mode: str | None = None, **unknown: Any
+    ) -> None:
+        check_arguments(unknown, SocNavGymEnv.__init__)
         task = SocNavGymTask(config)
         self.action_space = spaces.action_space(task.config)
         self._padded = task.config.env.get_padded_observations
@@ -131,12 +137,10 @@ class SocNavGymEnv(TaskEnv, WorldAttributes, gym.Env[Any, Any]):
             self._cuts = [(kind, Result._fields.index(kind), ROW * n) for kind, n in rows.items()]
             vars(self).pop("observation_space", None)
 
-    def __getattr__(self, name: str) -> Any:
-        # Building a space takes longer than many episodes, so it waits until somebody asks.
-        if name != "observation_space":
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        self.observation_space = spaces.observation_space(self.task.config, *self.layout)
-        return self.observation_space
+    @cached_property
+    def observation_space(self) -> Dict:  # type: ignore[override]
+        """Building it takes longer than many episodes, so it waits until somebody asks."""
+        return spaces.observation_space(self.task.config, *self.layout)
 
     def _observation(self, result: Result) -> Observation:
         observation = {"robot": result.robot[0]}

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import ArrayLike
 
+from socnav_rl.envs.arguments import check_arguments
 from socnav_rl.envs.batched import BatchedEnv, finals, masked, overlaid
 from socnav_rl.envs.socnavgym import spaces
 from socnav_rl.envs.socnavgym.attributes import WorldView
@@ -15,7 +16,7 @@ from socnav_rl.envs.socnavgym.single import Observation
 from socnav_rl.tasks.socnavgym.batch import ConfigSource, SocNavGymTask
 from socnav_rl.tasks.socnavgym.state import (
     FLAGS,
-    KINDS,
+    KEYS,
     MEASURES,
     OBSERVE,
     OBSERVE_IN_WORLD,
@@ -29,8 +30,6 @@ from socnav_sim.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 from socnav_sim.worlds import whole_number
-
-_KEYS = ("robot", *KINDS)
 
 
 class Endings(NamedTuple):
@@ -65,7 +64,9 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int | None = None,
         device: str | Device = "cpu",
+        **unknown: Any,
     ) -> None:
+        check_arguments(unknown, SocNavGymVectorEnv.__init__)
         task = SocNavGymTask(config, num_envs, threads, device)
         self.layout = task.capacity, task.config.env.largest_map
         observations = spaces.observation_space(task.config, *self.layout)
@@ -75,7 +76,7 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
     def _restart(self, chosen: Array) -> tuple[Observation, dict[str, Any]]:
         modes = self.device.modes(chosen, RESTART, OBSERVE)
         result, _ = self._advance(modes, self.task.new_result())
-        return dict(zip(_KEYS, result, strict=False)), {}
+        return dict(zip(KEYS, result, strict=False)), {}
 
     def step(self, actions: ArrayLike) -> tuple[Observation, Array, Array, Array, dict[str, Any]]:
         stepped, copy = self._running(), self.device.copy
@@ -92,7 +93,7 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
             info = self._restart_at_once(result, verdicts, finished)
         else:
             info = self._info(result, verdicts, stepped)
-        return dict(zip(_KEYS, result, strict=False)), rewards, terminated, truncated, info
+        return dict(zip(KEYS, result, strict=False)), rewards, terminated, truncated, info
 
     def world(self, index: int) -> WorldView:
         """Return the attributes that a single environment has (`robot`, `ticks`, ...), of one."""
@@ -122,9 +123,9 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
     ) -> dict[str, Any]:
         """Move the endings into `final_obs` and `final_info`, and observe new episodes instead."""
         worlds = np.flatnonzero(finished)
-        rows = [result[i][worlds] for i in range(len(_KEYS))]
-        last = (dict(zip(_KEYS, values, strict=True)) for values in zip(*rows, strict=True))
-        kept = {name: getattr(result, name).copy() for name in Result._fields[len(_KEYS) :]}
+        rows = [result[i][worlds] for i in range(len(KEYS))]
+        last = (dict(zip(KEYS, values, strict=True)) for values in zip(*rows, strict=True))
+        kept = {name: getattr(result, name).copy() for name in Result._fields[len(KEYS) :]}
         final_info = self._info(result._replace(**kept), verdicts, finished)
 
         self.endings = Endings(worlds, self.task.state.episodes[worlds], self._in_world(finished))

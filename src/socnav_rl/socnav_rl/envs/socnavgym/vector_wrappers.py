@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
 from socnav_rl.envs.socnavgym import layers
-from socnav_rl.envs.socnavgym.lenses import KEYS, FieldOfView, Sight
+from socnav_rl.envs.socnavgym.lenses import FieldOfView, Sight
 from socnav_rl.envs.socnavgym.vector import SocNavGymVectorEnv
+from socnav_rl.tasks.socnavgym.state import KEYS
 from socnav_rl.threads import Threads
 from socnav_sim.devices import CPU
 from socnav_sim.engine.state import Array
@@ -22,7 +22,7 @@ class VectorDiscreteActions(layers.Layer, VectorWrapper):
     def __init__(self, env: VectorEnv) -> None:
         VectorWrapper.__init__(self, env)
         getattr(env.unwrapped, "device", CPU).require_cpu("DiscreteActions")
-        self.single_action_space = spaces.Discrete(len(layers.ACTIONS))
+        self.single_action_space = layers.discrete_space(env.single_action_space)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def step(self, actions: Any) -> Any:

@@ -16,9 +16,9 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 
 from socnav_rl.envs.socnavgym import layers, vector_wrappers
-from socnav_rl.envs.socnavgym.lenses import KEYS, FieldOfView, Sight
+from socnav_rl.envs.socnavgym.lenses import FieldOfView, Sight
 from socnav_rl.envs.socnavgym.single import Observation, SocNavGymEnv
-from socnav_rl.tasks.socnavgym.state import ROW, Result
+from socnav_rl.tasks.socnavgym.state import KEYS, ROW, Result
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 
@@ -48,7 +48,7 @@ class DiscreteActions(_Wrapper):
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         super().__init__(env)
-        self.action_space = spaces.Discrete(len(layers.ACTIONS))
+        self.action_space = layers.discrete_space(env.action_space)
 
     def action(self, action: Any) -> Array:
         """Return the (vx, vy, va) of a discrete action."""

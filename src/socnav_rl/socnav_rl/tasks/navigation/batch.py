@@ -15,7 +15,7 @@ from socnav_rl.tasks.navigation.terms import UserTerms
 from socnav_sim import Scenario, Simulation, load_scenario
 from socnav_sim.devices import CPU, Device
 from socnav_sim.engine.state import SOUND, Array
-from socnav_sim.errors import ScenarioError
+from socnav_sim.errors import ScenarioError, UsageError
 from socnav_sim.scenario.loading import changed
 
 _REDRAWS = 10  # in a row, before a building with no room is an error
@@ -36,6 +36,11 @@ def task_scenario(
     if scenario.randomisation.enabled is None and not scenario.benchmark:
         scenario = changed(scenario, "randomisation", enabled=True)
     if reward is not None:
+        if not isinstance(reward, Mapping):
+            raise UsageError(
+                f"reward: expected weights by term, such as {{'time': -1}}, got {reward!r}; "
+                "a function of your own goes in the scenario's task.terms"
+            )
         scenario = changed(scenario, "task", **scenario.task.reweighted(reward))
     if time_limit is not None:
         scenario = changed(scenario, "task", time_limit=time_limit)

@@ -27,6 +27,7 @@ from socnav_sim.scenario.sections.task import Task
 from socnav_sim.workers import Workers
 
 MOST_BEAMS = 10_000
+_ACTION_PARTS = {2: " (forward, yaw rate)", 3: " (forward, leftward, yaw rate)"}
 
 
 class Pilot:
@@ -140,7 +141,7 @@ class Pilot:
 
     def load_actions(self, actions: ArrayLike, shape: tuple[int, ...]) -> None:
         """Take the next actions, which must have `shape`, or raise an error that says why not."""
-        given = as_actions(self.device, actions, shape)
+        given = as_actions(self.device, actions, shape, _ACTION_PARTS[self.actions.shape[-1]])
         if math.isnan(given.max()):
             place = np.argwhere(np.isnan(self.device.fetch(given)))[0]
             raise UsageError(f"action: holds a NaN, at {place.tolist()}")

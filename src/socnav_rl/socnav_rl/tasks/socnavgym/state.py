@@ -9,7 +9,8 @@ from socnav_sim.engine.state import Array, record
 
 OBSERVE, OBSERVE_IN_WORLD = RESTART + 1, RESTART + 2  # two more modes
 
-KINDS = ("humans", "tables", "laptops", "plants", "walls")  # one-hot columns 1 to 5
+KINDS = ("humans", "tables", "laptops", "plants", "walls")
+KEYS = ("robot", *KINDS)  # of an observation, in the order of the one-hot columns
 ROW = 14  # floats for each entity
 ROBOT_ROW, ROBOT_ROW_IN_WORLD = 9, 16
 
