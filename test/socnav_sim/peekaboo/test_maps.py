@@ -1,5 +1,6 @@
 import json
 import math
+import resource
 
 import pytest
 from hypothesis import given, settings
@@ -64,6 +65,19 @@ def test_a_map_saves_and_loads_back_unchanged(source, tmp_path):
     save_map(load_map(first), second)
     assert load_map(first) == load_map(source) != generate_maze(6)
     assert first.read_bytes() == second.read_bytes()
+
+
+def test_running_out_of_room_leaves_the_old_map(tmp_path):
+    path, usual = tmp_path / "map.json", resource.getrlimit(resource.RLIMIT_FSIZE)
+    old, new = generate_maze(1), generate_maze(2)
+    save_map(old, path)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, usual[1]))
+    try:
+        with pytest.raises(OSError, match=r"too large: .*map\.json"):
+            save_map(new, path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert [load_map(each) for each in tmp_path.iterdir()] == [old]
 
 
 def test_optional_fields_survive_saving(stage, tmp_path):

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from socnav_sim.atomic import write_atomically
 from socnav_sim.peekaboo.settings import Spawn
 from socnav_sim.peekaboo.state import MAX_AGENTS, MAX_TEAMS
 from socnav_sim.resources import CONFIG
@@ -180,7 +181,11 @@ def save_map(game_map: Map, path: str | Path) -> None:
         f'"Goals": {_dump_entries(game_map.goals, "  ")}',
         '"Map": {\n    ' + ",\n    ".join(members) + "\n  }",
     ]
-    Path(path).expanduser().write_text("{\n  " + ",\n  ".join(lines) + "\n}\n", encoding="utf-8")
+    text = "{\n  " + ",\n  ".join(lines) + "\n}\n"
+    try:
+        write_atomically(Path(path).expanduser().resolve(), text.encode())
+    except OSError as error:  # which names the temporary file, or none
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def _dump(value: Any) -> str:
