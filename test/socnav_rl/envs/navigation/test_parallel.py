@@ -50,3 +50,8 @@ def test_missing_or_wrong_actions_are_refused(second):
     env.reset()
     with pytest.raises(UsageError, match="robot_1"):
         env.step({"robot_0": [0, 0]} | second)
+
+
+def test_a_misspelt_argument_gets_a_suggestion():
+    with pytest.raises(UsageError, match=r"robotz: unknown argument; did you mean 'robots?'"):
+        socnav_rl.parallel_env(robotz=2)

@@ -8,10 +8,13 @@ from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 from pettingzoo import ParallelEnv
 
+from socnav_rl.envs.arguments import check_arguments
 from socnav_rl.envs.navigation import spaces
 from socnav_rl.envs.navigation.common import TaskEnv
 from socnav_rl.envs.rendering import RENDER_MODES
+from socnav_rl.joint_action import check_names
 from socnav_rl.tasks.choice import make_task
+from socnav_rl.tasks.navigation.batch import task_scenario
 from socnav_sim import Scenario
 from socnav_sim.devices import device_of
 from socnav_sim.errors import UsageError
@@ -56,7 +59,8 @@ class SocNavParallelEnv(TaskEnv, ParallelEnv):
         render_mode: str | None = None,
         **arguments: Any,
     ) -> None:
-        device_of(arguments.get("device", "cpu")).require_cpu("parallel_env")
+        device_of(arguments.pop("device", "cpu")).require_cpu("parallel_env")
+        check_arguments(arguments, task_scenario)
         task = make_task(1, 1, scenario=scenario, robots=robots, **arguments)
         self._rows = {f"robot_{i}": i for i in range(task.scenario.robot.count)}
         self.possible_agents = list(self._rows)
@@ -122,8 +126,7 @@ class SocNavParallelEnv(TaskEnv, ParallelEnv):
         return np.concatenate([np.ravel(own, "F"), people.ravel("F"), sim.time], dtype=np.float32)
 
     def _load(self, actions: dict[str, ArrayLike]) -> None:
-        if not set(self.agents) <= set(actions) <= set(self._rows):
-            raise UsageError(f"actions: expected one for each of {self.agents}, got {[*actions]}")
+        check_names(actions, self.agents, self._rows)
         pilot = self.task.pilot
         batch = np.zeros_like(pilot.actions[0])
         for name in self.agents:
