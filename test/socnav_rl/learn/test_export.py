@@ -1,11 +1,14 @@
 import numpy as np
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+pytest.importorskip("onnxscript")
 
-from socnav_rl import load_policy  # noqa: E402
-from socnav_rl.learn.export import write_policy  # noqa: E402
-from socnav_rl.policies.card import Card, PolicyError  # noqa: E402
+import torch
+
+from socnav_rl import load_policy
+from socnav_rl.learn.export import write_policy
+from socnav_rl.policies.card import Card, PolicyError
 
 CARD = Card(
     task="SocNavGym-v1", layout={"robot": (9,), "humans": (None,)}, drive="holonomic", period=1.0

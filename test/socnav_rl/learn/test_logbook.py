@@ -1,6 +1,10 @@
 import re
 
 import pytest
+
+pytest.importorskip("tensorboard")
+pytest.importorskip("torch")
+
 from tensorboard.backend.event_processing import event_accumulator, plugin_event_accumulator
 
 from socnav_rl.learn.logbook import Logbook

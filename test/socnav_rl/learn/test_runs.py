@@ -6,6 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 
 from socnav_rl.learn.runs import Run, RunError
@@ -120,10 +123,26 @@ def flip_a_weight(path):
 def test_a_bad_checkpoint_is_refused_and_runs_no_code(spoil, cause):
     with Run.create(None, "trial", {}) as run:
         run.save({"weights": torch.full((100,), 7, dtype=torch.uint8)})
-        spoil(run.folder / "checkpoint.pt")
+        for path in run.folder.glob("*.pt"):
+            spoil(path)
         with pytest.raises(RunError, match=cause):
             run.load()
     assert not Path("sprung").exists()
+
+
+def test_a_checkpoint_that_is_damaged_anywhere_is_read_from_its_spare(caplog):
+    with Run.create(None, "trial", {}) as run:
+        run.save({"step": 7})
+        path = run.folder / "checkpoint.pt"
+        content = path.read_bytes()
+        for place in range(0, len(content), 3):
+            path.write_bytes(content[:place] + bytes([content[place] ^ 8]) + content[place + 1 :])
+            assert run.load() == {"step": 7}
+        assert "damaged, or not a checkpoint of SocNav; using checkpoint.spare.pt" in caplog.text
+        path.write_bytes(b"")
+        (run.folder / "checkpoint.spare.pt").unlink()
+        with pytest.raises(RunError, match="restore a copy, or delete it"):
+            run.load()
 
 
 def test_training_meets_neither_scored_episodes_nor_its_own_again():

@@ -24,4 +24,5 @@ def export(
     if not trainer.step:
         raise RunError(f"{folder}: has no checkpoint yet")
     trainer.export(file)
-    print(f"Wrote {file}, as of step {trainer.step:,} of {trainer.recipe.steps:,}")
+    total = trainer.recipe.steps  # which the last update may overshoot
+    print(f"Wrote {file}, as of step {min(trainer.step, total):,} of {total:,}")

@@ -12,10 +12,10 @@ import numpy as np
 import onnx
 import torch
 
-from socnav_rl.atomic import write_atomically
 from socnav_rl.policies import container
 from socnav_rl.policies.card import Card, PolicyError
 from socnav_rl.policies.runner import Runner
+from socnav_sim.atomic import write_atomically
 
 _OPSET = 18
 _TOLERANCE = 1e-3  # of an action
@@ -33,24 +33,33 @@ def write_policy(
         examples: A batch of each of `card.inputs`; real observations make the check worth more.
         card: See `card_for`.
     """
-    if examples.keys() != card.inputs.keys():
-        raise PolicyError(f"{path}: expected the inputs {list(card.inputs)}, got {list(examples)}")
-    examples = {name: batch.float() for name, batch in examples.items()}
-    with _evaluating(module):
-        with _quiet():
-            model = _graph(path, module, examples, card)
-        content = container.pack(model, card)
-        runner = Runner(content, str(path))
-        _compare(runner, module, examples)
-        _compare(runner, module, {name: batch[:1] for name, batch in examples.items()})
+    content = exported(str(path), module, examples, card)
     try:
         write_atomically(Path(path), content)
     except OSError as error:
         raise PolicyError(f"{path}: {error.strerror}") from None
 
 
+def exported(
+    source: str, module: torch.nn.Module, examples: dict[str, torch.Tensor], card: Card
+) -> bytes:
+    """Return what `write_policy` writes. `source` is what errors call it."""
+    if examples.keys() != card.inputs.keys():
+        wanted = list(card.inputs)
+        raise PolicyError(f"{source}: expected the inputs {wanted}, got {list(examples)}")
+    examples = {name: batch.float() for name, batch in examples.items()}
+    with _evaluating(module):
+        with _quiet():
+            model = _graph(source, module, examples, card)
+        content = container.pack(model, card)
+        runner = Runner(content, source)
+        _compare(runner, module, examples)
+        _compare(runner, module, {name: batch[:1] for name, batch in examples.items()})
+    return content
+
+
 def _graph(
-    path: str | Path, module: torch.nn.Module, examples: dict[str, torch.Tensor], card: Card
+    source: str, module: torch.nn.Module, examples: dict[str, torch.Tensor], card: Card
 ) -> onnx.ModelProto:
     # Tracing takes an axis of length one to be fixed.
     inputs = tuple(torch.cat([batch[:1]] * 2) for batch in examples.values())
@@ -71,7 +80,7 @@ def _graph(
         )
     except torch.onnx.OnnxExporterError as error:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise PolicyError(f"{path}: torch cannot export the network: {cause}") from error
+        raise PolicyError(f"{source}: torch cannot export the network: {cause}") from error
     model: onnx.ModelProto = program.model_proto
     return model
 

@@ -62,13 +62,13 @@ class _Progress:
         self.bar = Progress(*columns, console=console, disable=not console.is_terminal)
         self._task = self.bar.add_task("", total=total, completed=first)
         self._total, self._first = total, first
-        self._rates: dict[str, float] = {}
+        self._latest: dict[str, float] = {}
         self._began = self._printed = monotonic()
 
     def show(self, step: int, values: dict[str, float]) -> None:
         now = monotonic()
-        self._rates |= {name: values[name] for name in _SHOWN if name in values}
-        parts = [f"{_SHOWN[name]} {rate:.1%}" for name, rate in self._rates.items()]
+        self._latest |= values
+        parts = [f"{_SHOWN[key]} {self._latest[key]:.1%}" for key in _SHOWN if key in self._latest]
         if step > self._first and now > self._began:
             speed = (step - self._first) / (now - self._began)
             left = timedelta(seconds=round(max(self._total - step, 0) / speed))
@@ -77,7 +77,7 @@ class _Progress:
         due = "eval/success_rate" in values or now - self._printed > _LINE_PERIOD
         if self.bar.disable and due:
             self._printed = now
-            line = "  ".join([f"step {step:,} of {self._total:,}", *parts])
+            line = "  ".join([f"step {min(step, self._total):,} of {self._total:,}", *parts])
             self.bar.console.out(line, highlight=False)
 
 

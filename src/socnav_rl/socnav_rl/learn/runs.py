@@ -2,11 +2,11 @@
 
 import io
 import itertools
+import logging
 import os
-import pickle
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ import torch
 import yaml
 from filelock import FileLock, Timeout
 
-from socnav_rl.atomic import write_atomically
+from socnav_sim.atomic import remove_partials, write_atomically
 from socnav_sim.errors import SocNavError
 from socnav_sim.scenario.documents import read_yaml
 from socnav_sim.scenario.fields import check_version
@@ -22,11 +22,21 @@ from socnav_sim.scenario.fields import check_version
 FORMAT_VERSION = 1
 FOLDER = Path("runs")
 
-_RECIPE, _CHECKPOINT, _POLICY, _LOCK = "recipe.yaml", "checkpoint.pt", "policy.onnx", ".lock"
+_RECIPE, _POLICY, _LOCK = "recipe.yaml", "policy.onnx", ".lock"
+_CHECKPOINT, _SPARE = "checkpoint.pt", "checkpoint.spare.pt"
+MISFIT = f"{_CHECKPOINT}: does not fit the network in {_RECIPE}; undo any change to either"
 
 
 class RunError(SocNavError):
     """A run's folder cannot be claimed, written or read."""
+
+
+class WriteError(RunError):
+    """A disk is full, or the like. What was written before is as it was."""
+
+
+class _DamageError(RunError):
+    """A file is not what was saved."""
 
 
 class _TakenError(RunError):
@@ -70,8 +80,7 @@ class Run:
         recipe = cls.read(folder).recipe
         with writing(folder):
             run = cls(folder, recipe, _lock(folder))
-            for leftover in folder.glob(".*.partial"):  # of a save that was killed
-                leftover.unlink()
+            remove_partials(folder)
         return run
 
     @classmethod
@@ -84,7 +93,7 @@ class Run:
         del run.recipe["version"]
         try:
             _require_unused(folder)  # a rival may have come and gone
-            _write(run.recipe_path, text.encode())
+            write(run.recipe_path, text.encode())
         except RunError:
             run.close()
             raise
@@ -104,21 +113,19 @@ class Run:
         content = io.BytesIO()
         torch.save({"version": FORMAT_VERSION, "state": state}, content)
         _unpickle(content.getvalue())  # what cannot be resumed must not replace what can
-        _write(self.folder / _CHECKPOINT, content.getvalue())
+        for name in (_CHECKPOINT, _SPARE):
+            write(self.folder / name, content.getvalue())
 
     def load(self) -> dict[str, Any] | None:
         """Return the state that was saved last, on the CPU, or None if there is none yet."""
-        path = self.folder / _CHECKPOINT
         try:
-            saved = _unpickle(path.read_bytes())
-            check_version(saved["version"], FORMAT_VERSION, path, RunError)
-            return saved["state"]
-        except FileNotFoundError:
-            return None
-        except OSError as error:
-            raise RunError(f"{path}: cannot be read: {error.strerror}") from None
-        except (pickle.PickleError, zipfile.BadZipFile, KeyError, RuntimeError, ValueError):
-            raise RunError(f"{path}: is damaged, or not a checkpoint of SocNav") from None
+            return _state_in(self.folder / _CHECKPOINT)
+        except _DamageError as damage:
+            with suppress(RunError):
+                if (state := _state_in(self.folder / _SPARE)) is not None:
+                    logging.getLogger(__name__).warning("%s; using %s", damage, _SPARE)
+                    return state
+            raise RunError(f"{damage}; restore a copy, or delete it to train anew") from None
 
 
 @contextmanager
@@ -127,12 +134,30 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise RunError(f"{path}: cannot be written: {error.strerror}") from None
+        raise WriteError(f"{path}: cannot be written: {error.strerror}") from None
 
 
-def _write(path: Path, content: bytes) -> None:
+def write(path: Path, content: bytes) -> None:
+    """Replace a file, whole or not at all."""
     with writing(path):
         write_atomically(path, content)
+
+
+def _state_in(path: Path) -> dict[str, Any] | None:
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise RunError(f"{path}: cannot be read: {error.strerror}") from None
+    try:
+        saved = _unpickle(content)
+        check_version(saved["version"], FORMAT_VERSION, path, RunError)
+        return saved["state"]
+    except RunError:
+        raise
+    except Exception:  # noqa: BLE001 (a damaged archive fails in zipfile, zlib, pickle or torch)
+        raise _DamageError(f"{path}: is damaged, or not a checkpoint of SocNav") from None
 
 
 def _unpickle(content: bytes) -> dict[str, Any]:

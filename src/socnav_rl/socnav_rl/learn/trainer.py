@@ -14,14 +14,14 @@ from socnav_rl.evaluate.arena import Arena
 from socnav_rl.evaluate.episodes import play
 from socnav_rl.evaluate.statistics import mean_where_known
 from socnav_rl.learn.comet import Comet
-from socnav_rl.learn.export import write_policy
+from socnav_rl.learn.export import exported
 from socnav_rl.learn.logbook import Logbook
 from socnav_rl.learn.plan import Plan
 from socnav_rl.learn.ranks import ALONE, Ranks
-from socnav_rl.learn.runs import Run, RunError
+from socnav_rl.learn.runs import Run, RunError, write
 from socnav_rl.learn.seeds import VALIDATION
-from socnav_rl.learn.stopping import stop_requests
 from socnav_rl.policies.card import Card
+from socnav_rl.stopping import stop_requests
 from socnav_rl.tasks.socnavgym.state import ROW
 
 _CHECKPOINT_PERIOD = 30.0  # seconds, where evaluations are further apart
@@ -74,8 +74,8 @@ class Trainer(ABC):
                 if due or stopping or time.monotonic() > saved_at + _CHECKPOINT_PERIOD:
                     run.save(self.checkpoint())
                     saved_at = time.monotonic()
-        if finished := self.step >= total:
-            self.export(run.policy_path)
+            if finished := self.step >= total:
+                self.export(run.policy_path)
         return finished
 
     def assist(self) -> bool:
@@ -97,6 +97,10 @@ class Trainer(ABC):
 
     def export(self, path: Path) -> None:
         """Write the policy as it is now."""
+        write(path, self.policy_file(str(path)))
+
+    def policy_file(self, source: str) -> bytes:
+        """Return what `export` writes. `source` is what errors call it."""
         self.arena.begin(np.ones(self.arena.worlds, np.bool_))
         examples = dict(zip(self.card.inputs, self._seen(torch.Generator()), strict=True))
         for name, shape in self.card.inputs.items():
@@ -104,7 +108,7 @@ class Trainer(ABC):
                 examples[name] = torch.nn.functional.pad(examples[name], (0, 2 * ROW))
         unfinished = {"stopped_at": self.step} if self.step < self.recipe.steps else {}
         card = self.card.model_copy(update={"recipe": self.card.recipe | unfinished})
-        write_policy(path, self.policy(), examples, card)
+        return exported(source, self.policy(), examples, card)
 
     def _seen(self, noise: torch.Generator) -> list[Tensor]:
         seen = self.arena.observations

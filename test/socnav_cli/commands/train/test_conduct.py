@@ -4,16 +4,21 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
+
+pytest.importorskip("stable_baselines3")
+pytest.importorskip("tensorboard")
+pytest.importorskip("onnxscript")
+
 import torch
 
 from socnav_rl.learn.trainer import Trainer
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="ranks are found in /proc")
 
+PATIENCE = 300.0  # s
 TINY = """
 lessons: [{scenario: crowdnav}]
 steps: 2.8e6
@@ -59,16 +64,10 @@ def rank_one(launcher):
     return int(found)
 
 
-def wait_for(condition, launcher):
-    while not condition():
-        assert launcher.poll() is None, launcher.stderr.read()
-        time.sleep(0.02)
-
-
 def test_ranks_learn_the_same_weights_from_different_worlds(torchrun):
     Path("learner.py").write_text(LEARNER)
     launcher = torchrun("learner.py")
-    errors = launcher.communicate()[1]
+    errors = launcher.communicate(timeout=PATIENCE)[1]
     assert launcher.returncode == 0, errors
     one, other = (torch.load(f"{rank}.pt") for rank in range(2))
     assert (len(one["first"]), len(other["first"]), one["threads"]) == (4, 3, 1)
@@ -85,7 +84,7 @@ def test_ranks_learn_the_same_weights_from_different_worlds(torchrun):
 
 
 def test_a_run_outlives_a_killed_rank_stops_on_a_signal_to_one_and_resumes_alone(
-    torchrun, command, curve, saved, monkeypatch
+    torchrun, command, curve, saved, monkeypatch, wait_for
 ):
     launcher = torchrun("--max-restarts 1 -m socnav_cli train ppo --recipe tiny.yaml --threads 2")
     folder = "runs/crowdnav"
@@ -95,7 +94,7 @@ def test_a_run_outlives_a_killed_rank_stops_on_a_signal_to_one_and_resumes_alone
     restarted_at = saved(folder)["step"]
     wait_for(lambda: saved(folder)["step"] > restarted_at, launcher)
     os.kill(rank_one(launcher), signal.SIGTERM)
-    errors = launcher.communicate()[1]
+    errors = launcher.communicate(timeout=PATIENCE)[1]
     assert errors.count("another rank has ended") == errors.count("Saved a checkpoint") == 1, errors
     stopped_at = saved(folder)["step"]
     assert curve(folder, "train/entropy")[-1][0] == stopped_at
@@ -109,6 +108,6 @@ def test_a_run_outlives_a_killed_rank_stops_on_a_signal_to_one_and_resumes_alone
 
 
 def test_a_mistake_is_told_once(torchrun, socnav):
-    errors = torchrun(f"--no-python {socnav} train dqn").communicate()[1]
+    errors = torchrun(f"--no-python {socnav} train dqn").communicate(timeout=PATIENCE)[1]
     assert errors.count("dqn trains in one process") == 1 and "another rank" not in errors
     assert not Path("runs").exists()

@@ -3,13 +3,17 @@ import logging
 import os
 import signal
 import sys
-import time
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
+
+pytest.importorskip("stable_baselines3")
+pytest.importorskip("tensorboard")
+pytest.importorskip("onnxscript")
+
 import yaml
 
 from socnav_rl.learn.dqn.agent import Agent
@@ -108,13 +112,11 @@ def test_ctrl_c_saves_a_checkpoint_and_says_how_to_go_on(command, saved, no_expo
 
 
 def test_a_killed_run_resumes_from_its_last_checkpoint(
-    command, curve, saved, no_export, spawn, socnav
+    command, curve, saved, no_export, spawn, socnav, wait_for
 ):
     Path("tiny.yaml").write_text(TINY + "evaluations: 4, steps: 2400}")
     process = spawn(socnav, "train", "dqn", "--recipe", "tiny.yaml", "-s=out")
-    while not Path("out/checkpoint.pt").exists():
-        assert process.poll() is None
-        time.sleep(0.01)
+    wait_for(Path("out/checkpoint.pt").exists, process)
     process.kill()
     process.wait()
     step = saved("out")["step"]
@@ -137,7 +139,7 @@ def test_steps_are_a_whole_number_within_bounds(command, steps):
         ("--recipe bad.yaml", None, "bad.yaml: minibach: unknown key; did you mean 'minibatch'"),
         ("--resume nowhere", None, "nowhere: is not a run's folder"),
         ("-p=paper", "comet_ml", "pip install comet_ml"),
-        ("", "stable_baselines3", "install the extra `train`"),
+        ("", "stable_baselines3", r"pip install '\.\[train\]'"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_no_folder(

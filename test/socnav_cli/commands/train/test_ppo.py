@@ -1,10 +1,15 @@
 import json
+import resource
 import signal
-import time
 from pathlib import Path
 
 import gymnasium as gym
 import pytest
+
+pytest.importorskip("stable_baselines3")
+pytest.importorskip("tensorboard")
+pytest.importorskip("onnxscript")
+
 import torch
 
 from socnav_rl.learn.seeds import VALIDATION
@@ -97,7 +102,7 @@ def test_a_network_that_fails_is_named_and_never_saved(command, monkeypatch):
     Path("net.py").write_text(NETWORKS)
     with pytest.raises(SocNavError, match=r"net\.py:Branching: torch cannot export"):
         command("train ppo --recipe tiny.yaml --network net.py:Branching")
-    monkeypatch.setattr("socnav_rl.learn.trainer.Trainer.export", lambda *_: None)
+    monkeypatch.setattr("socnav_rl.learn.trainer.Trainer.policy_file", lambda *_: b"")
     with pytest.raises(SocNavError, match="gave NaN"):
         command("train ppo --recipe tiny.yaml --network net.py:Steep --steps 64 -s out")
     assert not Path("out/checkpoint.pt").exists()
@@ -130,19 +135,52 @@ def test_a_seed_or_a_run_s_recipe_repeats_it_in_a_new_folder(command, curve, no_
 
 
 def test_a_killed_run_resumes_from_its_last_checkpoint(
-    command, curve, saved, no_export, spawn, socnav
+    command, curve, saved, no_export, spawn, socnav, wait_for
 ):
     Path("tiny.yaml").write_text(TINY.replace("512", "6400").replace("tions: 2", "tions: 4"))
     process = spawn(socnav, "train", "ppo", "--recipe", "tiny.yaml", "--threads", 1, "-s", "out")
-    while not Path("out/checkpoint.pt").exists():
-        assert process.poll() is None
-        time.sleep(0.01)
+    wait_for(Path("out/checkpoint.pt").exists, process)
     process.kill()
     process.wait()
     assert f"step {saved('out')['step']:,} " not in command("train ppo --resume out --threads 1")
     assert [step for step, _ in curve("out", "train/entropy")] == list(range(64, 6401, 64))
     adam = saved("out")["optimisers"][0]["state"][0]
     assert adam["step"] == 100  # so the optimiser went on as well
+
+
+def test_a_run_that_fills_the_disk_says_how_to_go_on_and_ends_with_its_whole_curve(
+    command, curve, saved, no_export, monkeypatch
+):
+    usual, evaluations = resource.getrlimit(resource.RLIMIT_FSIZE), []
+
+    def fill_at_the_second(_):
+        if evaluations:  # so that the log is cut within a record
+            size = Path("out/events.out.tfevents.000001").stat().st_size
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size + 20, usual[1]))
+        evaluations.append(True)
+        return {}
+
+    with monkeypatch.context() as patch:
+        patch.setattr("socnav_rl.learn.trainer.Trainer.evaluate", fill_at_the_second)
+        try:
+            with pytest.raises(SocNavError) as raised:
+                command("train ppo --recipe tiny.yaml -s out")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert raised.match("^out/events.*too large.*To continue: socnav train ppo --resume out$")
+    assert saved("out")["step"] == 256
+    command("train ppo --resume out")
+    assert [step for step, _ in curve("out", "train/entropy")] == list(range(64, 513, 64))
+
+
+def test_ctrl_c_waits_for_the_policy_file(command, monkeypatch):
+    def interrupt(*_):
+        signal.raise_signal(signal.SIGINT)
+        return b"policy"
+
+    monkeypatch.setattr("socnav_rl.learn.trainer.Trainer.policy_file", interrupt)
+    command("train ppo --recipe tiny.yaml -s out")
+    assert Path("out/policy.onnx").read_bytes() == b"policy"
 
 
 @pytest.mark.parametrize(

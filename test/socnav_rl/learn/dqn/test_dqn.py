@@ -3,6 +3,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
+pytest.importorskip("stable_baselines3")
+pytest.importorskip("tensorboard")
+
 import torch
 import yaml
 

@@ -2,6 +2,10 @@ import json
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+pytest.importorskip("tensorboard")
+
 import torch
 
 from socnav_rl.learn.ppo.algorithm import advantages

@@ -65,7 +65,7 @@ def _lead(
     from socnav_rl.learn.comet import Comet
     from socnav_rl.learn.plan import RecipeError
     from socnav_rl.learn.resuming import recipe_of, trainer_for
-    from socnav_rl.learn.runs import Run
+    from socnav_rl.learn.runs import Run, WriteError
 
     out, resume, project, key, name = place
     # Only a flag asks for Comet. A key in the environment does not.
@@ -85,7 +85,11 @@ def _lead(
         if run is None:  # only now, so that a faulty recipe leaves no folder
             run = stack.enter_context(Run.create(out, name or recipe.name, recipe.plain))
             ranks.remember(run.folder)
-        return run, trainer.train(run, comet)
+        try:
+            return run, trainer.train(run, comet)
+        except WriteError as error:
+            how = _how_to_continue(context, run, ranks)
+            raise WriteError(f"{error}. Mend that, or move the folder. {how}") from None
 
 
 def _resumed(context: typer.Context, folder: Path) -> "Run":
@@ -116,11 +120,14 @@ def _conclude(context: typer.Context, run: "Run", finished: bool, ranks: "Ranks"
     """Say where the policy is, or how to go on after Ctrl-C."""
     if finished:
         print(f"Wrote {run.policy_path}", flush=True)
-        return
+    else:
+        print(f"Saved a checkpoint. {_how_to_continue(context, run, ranks)}", file=sys.stderr)
+
+
+def _how_to_continue(context: typer.Context, run: "Run", ranks: "Ranks") -> str:
     words = ["--resume", str(run.folder)]
     for name, flag in _given_flags(context).items():
         if name in _REPEATED_ON_RESUME:
             words += flag, str(context.params[name])
     how = ", alone or under torchrun" if ranks.count > 1 else ""
-    command = f"{context.command_path} {shlex.join(words)}"
-    print(f"Saved a checkpoint. To continue{how}: {command}", file=sys.stderr)
+    return f"To continue{how}: {context.command_path} {shlex.join(words)}"

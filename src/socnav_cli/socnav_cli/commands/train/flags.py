@@ -64,4 +64,6 @@ def require_extra() -> None:
     """Call this before importing anything of `socnav_rl.learn`."""
     for module in _EXTRA:
         if find_spec(module) is None:
-            raise UsageError(f"training needs {module}; install the extra `train`")
+            raise UsageError(
+                f"training needs {module}; run `pip install '.[train]'` in the SocNav checkout"
+            )

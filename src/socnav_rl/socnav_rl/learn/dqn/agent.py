@@ -16,7 +16,7 @@ from socnav_rl.envs.socnavgym.layers import ACTIONS
 from socnav_rl.learn.dqn.networks import DuelingPolicy, Extractor
 from socnav_rl.learn.dqn.recipe import Recipe
 from socnav_rl.learn.dqn.worlds import FlatFeatures, Worlds
-from socnav_rl.learn.runs import RunError
+from socnav_rl.learn.runs import MISFIT, RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_sim.engine.state import Array
 from socnav_sim.memory import check_memory
@@ -67,8 +67,8 @@ class Agent(DQN):
         if saved:
             try:
                 self.set_parameters(saved["parameters"])
-            except (RuntimeError, ValueError):
-                raise RunError("the checkpoint does not fit the recipe's network") from None
+            except (KeyError, RuntimeError, ValueError):
+                raise RunError(MISFIT) from None
 
     def _update_current_progress_remaining(self, num_timesteps: int, _: int) -> None:
         """Follow the whole run, and not the one call of `learn`."""

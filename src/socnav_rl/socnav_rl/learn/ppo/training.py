@@ -1,8 +1,6 @@
 """PPO as a trainer."""
 
 from copy import deepcopy
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
@@ -12,10 +10,9 @@ from socnav_rl.learn.ppo.algorithm import PPO
 from socnav_rl.learn.ppo.course import prepare
 from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.learn.ranks import ALONE, RankError, Ranks
-from socnav_rl.learn.runs import RunError
+from socnav_rl.learn.runs import MISFIT, RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_rl.learn.trainer import Tally, Trainer
-from socnav_rl.policies.card import PolicyError
 from socnav_sim.devices import CPU, Device
 
 
@@ -46,10 +43,10 @@ class PPOTrainer(Trainer):
         if saved:
             try:
                 self.ppo.load_state_dict(saved)
-            except (RuntimeError, ValueError):
-                raise RunError("the checkpoint does not fit the recipe's network") from None
+            except (KeyError, RuntimeError, ValueError):
+                raise RunError(MISFIT) from None
         elif recipe.network and ranks.leads:  # better now than after hours of training
-            self._try_export(recipe.network)
+            self.policy_file(recipe.network)
 
     def learn(self) -> dict[str, float]:
         rollout = self.ppo.collect()
@@ -65,10 +62,3 @@ class PPOTrainer(Trainer):
 
     def policy(self) -> Actor:
         return Actor(deepcopy(self.ppo.agent).cpu(), list(self.card.inputs))
-
-    def _try_export(self, network: str) -> None:
-        with TemporaryDirectory() as folder:
-            try:
-                self.export(path := Path(folder, "trial.onnx"))
-            except PolicyError as error:
-                raise PolicyError(str(error).replace(str(path), network)) from error

@@ -1,4 +1,4 @@
-"""Ctrl-C, put off until the trainer can save a checkpoint."""
+"""Ctrl-C, put off until the work so far has been saved."""
 
 import signal
 import threading

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from socnav_rl.learn.stopping import stop_requests
+from socnav_rl.stopping import stop_requests
 
 
 @pytest.fixture(autouse=True)
