@@ -97,3 +97,17 @@ def test_a_team_is_at_home_on_its_first_map():
     team = resolve("peekaboo")
     card = team.card.model_copy(update={"recipe": {"lessons": [{"map": "hurdles"}]}})
     assert home_of([team._replace(card=card)]) == ("peekaboo", "hurdles")
+
+
+@pytest.mark.parametrize("name", ["office", "crowdnav_pp", "exp2_no_sngnn", "peekaboo"])
+def test_a_policy_acts_alike_while_other_worlds_wait(name):
+    policy = resolve(name)
+    arena = make_arena(name, 8, [policy])
+    arena.seeds[:], arena.fresh[:], arena.running[:] = range(8), True, True
+    act = policy.enter(arena)
+    arena.begin(arena.fresh)
+    together = act().reshape(8, -1)
+    for world, only in enumerate(np.eye(8, dtype=bool)):
+        arena.running[:] = only
+        alone = act().reshape(8, -1)
+        assert alone[world].tolist() == together[world].tolist() and not alone[~only].any()

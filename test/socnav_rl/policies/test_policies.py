@@ -88,6 +88,8 @@ def test_a_function_plays_peekaboo(mine):
         ("{}:absent", "defines no function or class 'absent'"),
         ("absent.zip", "No such file"),
         ("ocra", "expected orca, sfm"),
+        (".", "expected a run's policy.onnx"),
+        ("checkpoint.pt", "socnav export"),
         ("scripted", "plays Peekaboo"),
     ],
 )

@@ -1,6 +1,7 @@
 """What the evaluation needs of a task: worlds that begin at a seed, step, end and give figures."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -42,6 +43,11 @@ class Arena(ABC):
         """Return the rows of the agents in the worlds of a mask."""
         rows: list[int] = np.flatnonzero(np.repeat(worlds, self.agents)).tolist()
         return rows
+
+    @cached_property
+    def lanes(self) -> Sequence["Arena"]:
+        """Arenas of the same episodes that share out its worlds and threads, if that is faster."""
+        return [self]
 
     @abstractmethod
     def begin(self, chosen: Array) -> None:

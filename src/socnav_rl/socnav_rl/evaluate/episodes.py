@@ -19,7 +19,7 @@ class Track(NamedTuple):
 
     scene: Scene
     paths: Array  # complex (steps, bodies)
-    badness: tuple[float, ...]
+    badness: tuple[float, ...]  # of equally bad ones, the earlier seed's is the greater
 
 
 class Run(NamedTuple):
@@ -73,10 +73,11 @@ def play(
                 if name not in figures:
                     figures[name] = np.full(len(seeds), np.nan)
                 finite = np.where(np.isfinite(values), values, np.nan)
-                figures[name][indices] = mean_where_known(finite, 1)
+                alone = arena.agents == 1
+                figures[name][indices] = finite[:, 0] if alone else mean_where_known(finite, 1)
             if tracker:
                 for world, index in zip(ended.tolist(), indices.tolist(), strict=True):
-                    tracker.consider(world, index, _badness(figures, index))
+                    tracker.consider(world, index, (*_badness(figures, index), -seeds[index]))
             arena.running[ended] = False
             progress(len(ended))
     return run
@@ -92,7 +93,7 @@ def _badness(figures: dict[str, Array], index: int) -> tuple[float, ...]:
         "duration": 1,
     }
     ranks = [sign * figures[name][index] for name, sign in signs.items() if name in figures]
-    return (*np.nan_to_num(ranks).tolist(), -index)
+    return tuple(np.nan_to_num(ranks).tolist())
 
 
 class _Tracker:

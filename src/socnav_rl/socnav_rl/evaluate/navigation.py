@@ -1,11 +1,13 @@
 """`SocNav-v0`, with its benchmarks, as an arena."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from socnav_rl.envs.navigation import spaces
-from socnav_rl.evaluate.arena import SimulatedArena
+from socnav_rl.evaluate.arena import Arena, SimulatedArena
 from socnav_rl.evaluate.meter import Meter
 from socnav_rl.evaluate.metrics import episode_figures
 from socnav_rl.tasks.choice import make_task
@@ -15,10 +17,13 @@ from socnav_sim import Scenario
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 from socnav_sim.scenario.sections.task import Task
+from socnav_sim.workers import available_cores
 
 CASES = 500
 
 _DISCOUNT = 0.9  # a second, in CrowdNav
+# Python takes a sixth of a step of so many offices, and only one lane can be in it at a time.
+_WORLDS_A_LANE, _MOST_LANES = 32, 4
 
 
 class NavigationArena(SimulatedArena):
@@ -52,6 +57,18 @@ class NavigationArena(SimulatedArena):
     @property
     def observations(self) -> Array:
         return self._latest.reshape(-1, self._latest.shape[2])
+
+    @cached_property
+    def lanes(self) -> Sequence[Arena]:
+        scenario, threads = self.sim.scenario, self.threads or available_cores()
+        count = min(threads, self.worlds // _WORLDS_A_LANE, _MOST_LANES)
+        if count < 2 or scenario.benchmark:  # whose compiled step is short beside Python's part
+            return [self]
+        worlds = self.worlds // count
+        lanes = [NavigationArena(scenario, worlds, threads // count) for _ in range(count)]
+        for lane in lanes:
+            lane.begin(np.zeros(worlds, np.bool_))  # so that no thread has anything to compile
+        return lanes
 
     def observed_with(self, settings: Task) -> "NavigationArena":
         """Return an arena of the same episodes, with these sectors, people and look-ahead."""

@@ -11,7 +11,8 @@ import numpy as np
 
 from socnav_rl.evaluate import statistics
 from socnav_rl.evaluate.arena import Arena
-from socnav_rl.evaluate.episodes import Run, play
+from socnav_rl.evaluate.episodes import Run
+from socnav_rl.evaluate.lanes import Lane, play_together
 from socnav_rl.evaluate.metrics import METRICS, THRESHOLDS
 from socnav_rl.evaluate.statistics import Estimate
 from socnav_rl.policies.choice import Policy
@@ -121,14 +122,19 @@ def compare(
 ) -> Study:
     """Play every policy on every seed. Policies that share a name are runs of one method."""
     # A misfit is refused before any plays.
-    entered = [(own := policy.arena_like(arena), policy.enter(own)) for _, policy in policies]
+    entered = [_lanes(policy, arena) for _, policy in policies]
     setting = arena.setting()
     methods: dict[str, Method] = {}
-    for (name, policy), (own, act) in zip(policies, entered, strict=True):
+    for (name, policy), lanes in zip(policies, entered, strict=True):
         method = methods.setdefault(name, Method(name, [], []))
         method.policies.append(policy)
-        method.runs.append(play(own, act, seeds, tracked and not method.runs, progress))
+        method.runs.append(play_together(lanes, seeds, tracked and not method.runs, progress))
     return Study(arena.name, setting, seeds, list(methods.values()))
+
+
+def _lanes(policy: Policy, arena: Arena) -> list[Lane]:
+    own = policy.arena_like(arena)
+    return [Lane(each, policy.enter(each)) for each in (own.lanes if policy.compiled else [own])]
 
 
 def _is_share(key: str) -> bool:

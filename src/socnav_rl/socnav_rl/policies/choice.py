@@ -1,5 +1,6 @@
 """What a policy's name or file stands for. A new kind of policy is one more case of `resolve`."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -36,6 +37,7 @@ class Policy(NamedTuple):
     card: Card | None = None  # of a policy file
     # Returns the arena to enter: one with the same episodes, that shows what the policy expects.
     arena_like: Callable[[Arena], Arena] = lambda arena: arena
+    compiled: bool = False  # it acts without the GIL, and may do so on several threads at once
 
     @property
     def task(self) -> str | None:
@@ -46,7 +48,7 @@ class Policy(NamedTuple):
 def resolve(source: str) -> Policy:
     """Return the policy of a name, `FILE.onnx`, `FILE.py:NAME` or `FILE.zip`."""
     if source in TUNINGS:
-        return Policy(source, partial(_baseline, source))
+        return Policy(source, partial(_baseline, source), compiled=source != "rvo2")
     if source in ("random", "scripted"):
         return Policy(source, _random if source == "random" else _scripted)
     if is_reference(source):
@@ -58,11 +60,12 @@ def resolve(source: str) -> Policy:
     if source.endswith(".onnx") or source in shipped_policies():
         runner = load_policy(source)
         enter, arena_like = partial(_trained, runner), partial(_as_in_training, runner)
-        return Policy(source, enter, runner.sha256, runner.card, arena_like)
+        return Policy(source, enter, runner.sha256, runner.card, arena_like, compiled=True)
     names = ", ".join((*NAMES, *shipped_policies()))
-    raise UsageError(
-        f"--policy: expected {names}, FILE.onnx, FILE.py:NAME or FILE.zip, got {source!r}"
-    )
+    expected = f"{names}, FILE.onnx, FILE.py:NAME or FILE.zip"
+    if os.path.isdir(source) or source.endswith(".pt"):  # noqa: PTH112 (pathlib may raise)
+        expected = "a run's policy.onnx, or what `socnav export` makes of its checkpoint"
+    raise UsageError(f"--policy: expected {expected}, got {source!r}")
 
 
 def _baseline(name: str, arena: Arena) -> Act:
@@ -129,8 +132,22 @@ def _trained(runner: Runner, arena: Arena) -> Act:
             )
     if card.task == PEEKABOO:
         draw = _noise(arena, arena.observations["action_mask"].shape[1:])
-        return lambda: runner(arena.observations | {"noise": draw()})
-    return lambda: runner(arena.observations, rules["drive"])
+        return lambda: _while_running(arena, runner, arena.observations | {"noise": draw()})
+    act = partial(runner, drive=rules["drive"])
+    return lambda: _while_running(arena, act, arena.observations)
+
+
+def _while_running(arena: Arena, act: Callable[[Any], Array], seen: Any) -> Array:
+    """Act only where an episode is running. Worlds that wait for the last ones get zeros."""
+    if arena.running.all():
+        return act(seen)
+    rows = arena.rows(arena.running)
+    chosen = act(
+        {key: a[rows] for key, a in seen.items()} if isinstance(seen, dict) else seen[rows]
+    )
+    actions = np.zeros((arena.worlds * arena.agents, chosen.shape[1]), chosen.dtype)
+    actions[rows] = chosen
+    return actions
 
 
 def _python(source: str, given: Any, arena: Arena) -> Act:

@@ -31,7 +31,9 @@ def steer_by_rvo2(
     try:
         from pyrvo import RVOSimulator
     except ImportError:
-        raise UsageError("--policy rvo2 needs pyrvo; install the extra `rvo2`") from None
+        raise UsageError(
+            "--policy rvo2 needs pyrvo; run `pip install '.[rvo2]'` in the SocNav checkout"
+        ) from None
     berth, standing_berth, horizon, wall_berth, wall_horizon = map(float, tuning[:5])
     for row in rows:
         sense, simulator = senses[row : row + 1].view(np.recarray)[0], RVOSimulator()

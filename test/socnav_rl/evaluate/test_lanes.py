@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from socnav_rl.evaluate import report
+from socnav_rl.evaluate.choice import make_arena
+from socnav_rl.evaluate.lanes import Lane, play_together
+from socnav_rl.evaluate.study import compare
+from socnav_rl.policies.choice import resolve
+
+HALL = {"world": {"shape": "square", "width": 6}, "humans": {"count": 3}, "task": {"time_limit": 5}}
+
+
+@pytest.mark.parametrize("seeds", [range(5, 106), range(5, 9), range(5, 6)])
+def test_lanes_give_the_figures_and_the_report_of_one_arena(policy_file, seeds):
+    policies = [(name, resolve(name)) for name in ("sfm", str(policy_file()))]
+    arenas = [make_arena(HALL, 64, threads=threads) for threads in (1, 2)]
+    assert [len(arena.lanes) for arena in arenas] == [1, 2]
+    alone, shared = (compare(arena, policies, seeds, tracked=True) for arena in arenas)
+    for one, other in zip(alone.methods, shared.methods, strict=True):
+        np.testing.assert_equal(one.runs[0].figures, other.runs[0].figures)
+        assert one.runs[0].tracks.keys() == other.runs[0].tracks.keys()
+    assert report.as_html(alone) == report.as_html(shared)
+
+
+@pytest.mark.parametrize(("failing", "error"), [(0, KeyboardInterrupt), (1, ValueError)])
+def test_an_error_in_one_lane_ends_the_others(failing, error):
+    def fail():
+        raise error
+
+    arenas, ended = make_arena(HALL, 64, threads=2).lanes, []
+    lanes = [Lane(arena, resolve("sfm").enter(arena)) for arena in arenas]
+    lanes[failing] = Lane(arenas[failing], fail)
+    with pytest.raises(error):
+        play_together(lanes, range(20_000), False, ended.append)
+    assert sum(ended) < 10_000
