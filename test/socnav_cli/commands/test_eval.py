@@ -1,5 +1,10 @@
 import csv
 import json
+import os
+import re
+import resource
+import signal
+import tempfile
 from hashlib import sha256
 from html.parser import HTMLParser
 from pathlib import Path
@@ -9,6 +14,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from socnav_cli.main import app
+from socnav_rl.evaluate.saving import SavingError
+from socnav_rl.evaluate.study import Study
 from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim.errors import UsageError
 
@@ -17,9 +24,9 @@ from socnav_sim.errors import UsageError
 def evaluate(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(words, *more):
+    def run(words, *more, status=0):
         done = CliRunner().invoke(app, ["eval", *words.split(), *more], catch_exceptions=False)
-        assert done.exit_code == 0, done.output
+        assert done.exit_code == status, done.output
         return done.output
 
     return run
@@ -125,3 +132,56 @@ def test_a_policy_file_is_scored_in_its_own_scenario(evaluate, policy_file):
     summary = json.loads(Path("a.json").read_text())
     assert (summary["scenario"], summary["navigation_time"]) == ("crowdnav", 7.75)
     assert summary["methods"][0]["runs"][0]["sha256"] == sha256(path.read_bytes()).hexdigest()
+
+
+def test_a_policy_of_a_scenario_file_says_that_it_plays_elsewhere(evaluate, policy_file):
+    path = policy_file(recipe={"lessons": [{"scenario": "mine.yaml"}]})
+    assert "was trained on mine.yaml; give --scenario" in evaluate(f"--humans 0 -n 1 -w {path}")
+    assert "trained on" not in evaluate(f"--humans 0 -n 1 -w {path} --scenario office")
+
+
+def test_results_that_cannot_be_written_are_kept_elsewhere_and_the_rest_are_written(
+    evaluate, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    summary = Study.summary
+    Path("gone").mkdir()
+    monkeypatch.setattr(Study, "summary", lambda study: Path("gone").rmdir() or summary(study))
+    with pytest.raises(SavingError, match=r"^gone/a\.json: No such .*, so it is in ") as raised:
+        evaluate("-c crowdnav -n 3 --json gone/a.json --csv a.csv")
+    kept = Path(re.sub(".* is in ", "", str(raised.value)))
+    assert json.loads(kept.read_text())["episodes"] == len(rows("a.csv")) == 3
+
+
+def test_with_no_room_anywhere_the_earlier_file_stays_and_the_results_are_printed(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    path, usual = tmp_path / "a.json", resource.getrlimit(resource.RLIMIT_FSIZE)
+    words = ["eval", "-c", "crowdnav", "-n", "3", "--json", str(path)]
+    CliRunner().invoke(app, words)
+    earlier = path.read_text()
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, usual[1]))
+    try:
+        done = CliRunner().invoke(app, words)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert str(done.exception) == f"{path}: File too large, so it is printed above"
+    assert path.read_text() == earlier and earlier in done.output and "Success" in done.output
+
+
+def test_ctrl_c_waits_for_the_results(evaluate, monkeypatch):
+    summary = Study.summary
+    monkeypatch.setattr(
+        Study, "summary", lambda s: signal.raise_signal(signal.SIGINT) or summary(s)
+    )
+    assert "Success" in evaluate("-c crowdnav -n 3 --json a.json --csv a.csv", status=130)
+    assert json.loads(Path("a.json").read_text())["episodes"] == len(rows("a.csv")) == 3
+
+
+def test_a_link_and_a_pipe_are_written_through(evaluate):
+    Path("link.json").symlink_to("a.json")
+    os.mkfifo("pipe")
+    with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:  # noqa: PTH123
+        evaluate("-c crowdnav -n 3 --json link.json --csv pipe")
+        assert len(pipe.readlines()) == 1 + json.loads(Path("a.json").read_text())["episodes"]

@@ -1,6 +1,7 @@
 """`socnav eval`."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from socnav_cli import runtime
+from socnav_cli.commands.nodes import given
 from socnav_sim.errors import UsageError
 
 if TYPE_CHECKING:
@@ -114,7 +116,7 @@ def evaluate(
         json = csv = report = None  # they belong to the whole run, which this must not overwrite
     if cases and seed + count > CASES:
         raise UsageError(f"--cases: they end at {CASES - 1}, but {seed + count - 1} was asked for")
-    seeds, files = range(seed, seed + count), {"json": json, "csv": csv, "report": report}
+    seeds, files = range(seed, seed + count), given(json=json, csv=csv, report=report)
     sources = [_labelled(each)[1] for each in policy]
     inputs = [scenario, floor, robot, *sources, *(each.rpartition(":")[0] for each in sources)]
     _check_files(files, {Path(each).resolve() for each in inputs if each and os.path.isfile(each)})  # noqa: PTH113
@@ -131,6 +133,8 @@ def evaluate(
         policies = [(name, resolve(source)) for name, source in named]
         chosen = [each for _, each in policies]
         if not scenario:
+            if not floor:
+                _point_out_own_files(chosen)
             scenario, own_floor = home_of(chosen)
             floor = floor or own_floor
         changes: dict[str, Any] = {"map": floor, "humans": humans, "robot": robot, "robots": robots}
@@ -149,23 +153,36 @@ def _refuse(flags: dict[str, Any], why: str) -> None:
             raise UsageError(f"--{flag} {why}")
 
 
-def _labelled(given: str) -> tuple[str, str]:
+def _point_out_own_files(policies: list["Policy"]) -> None:
+    from socnav_rl.evaluate.choice import own_files
+    from socnav_rl.evaluate.tables import printable
+
+    for policy in policies:
+        if files := " and ".join(own_files(policy)):
+            note = f"{policy.source} was trained on {files}; give --scenario or --map to play there"
+            print(printable(note), file=sys.stderr)
+
+
+def _labelled(word: str) -> tuple[str, str]:
     """Split `LABEL=SOURCE` at its last sign, unless that is part of a file's name."""
-    for cut in (-1, *(i for i, sign in enumerate(given) if sign == "=")):
-        source = given[cut + 1 :]
+    for cut in (-1, *(i for i, sign in enumerate(word) if sign == "=")):
+        source = word[cut + 1 :]
         if os.path.isfile(source) or os.path.isfile(source.rpartition(":")[0]):  # noqa: PTH113
             break
-    return given[: max(cut, 0)] or source, source
+    return word[: max(cut, 0)] or source, source
 
 
-def _check_files(files: dict[str, Path | None], inputs: set[Path]) -> None:
+def _check_files(files: dict[str, Path], inputs: set[Path]) -> None:
     """Refuse now what would fail only after the whole run, or overwrite what the run reads."""
+    from socnav_rl.evaluate.saving import is_stream
+
     taken = set()
     for flag, path in files.items():
-        if path is None:
-            continue
-        writable = os.access(path if path.exists() else path.parent, os.W_OK)
-        if path.is_dir() or not path.parent.is_dir() or not writable:
+        folder = Path(os.path.realpath(path)).parent
+        writable = os.path.isdir(folder) and os.access(folder, os.W_OK)  # noqa: PTH112
+        if os.path.exists(path):  # noqa: PTH110 (pathlib raises in a folder that cannot be read)
+            writable = (writable or is_stream(path)) and os.access(path, os.W_OK)
+        if not writable or path.is_dir():
             raise UsageError(f"--{flag}: {path}: expected a file in a folder that can be written")
         if path.resolve() in inputs:
             raise UsageError(f"--{flag}: {path}: that is an input, which would be overwritten")
@@ -184,7 +201,7 @@ def _live_arena(namespace: str, network: bool, *wish: Any) -> Iterator["Arena"]:
         yield LiveArena(link, Wish(*wish))
 
 
-def _score_live(arena: "Arena", name: str, seeds: range, files: dict[str, Path | None]) -> None:
+def _score_live(arena: "Arena", name: str, seeds: range, files: dict[str, Path]) -> None:
     """Publish the finished episodes however the run ends, since they cannot be played again."""
     from socnav_rl.evaluate.episodes import Run, play
     from socnav_rl.evaluate.study import Method, Study
@@ -201,7 +218,7 @@ def _score_live(arena: "Arena", name: str, seeds: range, files: dict[str, Path |
 
     try:
         with _progress(len(seeds)) as advance:
-            play(arena, policy.enter(arena), seeds, bool(files["report"]), count, into=run)
+            play(arena, policy.enter(arena), seeds, "report" in files, count, into=run)
     finally:
         interruption.immediate = False
         if done:
@@ -234,16 +251,20 @@ def _shown(arena: "Arena", named: tuple[str, "Policy"], seeds: range, film: Path
     return Study(arena.name, arena.setting(), seeds, [Method(name, [policy], [run])])
 
 
-def _publish(study: "Study", files: dict[str, Path | None]) -> None:
+def _publish(study: "Study", files: dict[str, Path]) -> None:
+    """Write the files and print the table. Ctrl-C waits for both."""
     from rich.console import Console
 
-    from socnav_rl.evaluate import report, tables
+    from socnav_rl.evaluate import saving, tables
+    from socnav_rl.stopping import stop_requests
 
-    writers = {"json": tables.as_json, "csv": tables.as_csv, "report": report.as_html}
-    for kind, path in files.items():
-        if path is not None:
-            path.write_text(writers[kind](study), encoding="utf-8")
     console = Console()
     if not console.is_terminal:
         console.width = max(100, 32 + 26 * len(study.methods))
-    console.print(tables.terminal(study))
+    with stop_requests() as stop:
+        try:
+            saving.save(study, files)
+        finally:
+            console.print(tables.terminal(study))
+    if stop.is_set():
+        raise KeyboardInterrupt

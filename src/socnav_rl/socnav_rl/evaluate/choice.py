@@ -10,6 +10,7 @@ from socnav_rl.evaluate.arena import Arena
 from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.evaluate.peekaboo import PeekabooArena
 from socnav_rl.evaluate.socnavgym import SocNavGymArena
+from socnav_rl.policies.card import Card
 from socnav_rl.policies.choice import Policy
 from socnav_sim import load_scenario
 from socnav_sim.errors import UsageError
@@ -28,16 +29,25 @@ def home_of(policies: Sequence[Policy]) -> tuple[str, str | None]:
     """Return the scenario and map to play if none is named: those of the first that has its own."""
     known = [*shipped_scenarios(), *shipped_scenarios("socnavgym")]
     for card in filter(None, (policy.card for policy in policies)):
-        match card.recipe:
-            case {"lessons": [dict(lesson), *_]}:
-                scenario, floor = lesson.get("scenario"), lesson.get("map")
-            case _:
-                scenario, floor = card.recipe.get("config"), None
+        scenario, floor = _first_lesson(card)
         if card.task == PeekabooArena.name:
             return PEEKABOO, floor if floor in [*shipped_maps()] else None
         if (name := card.benchmark or scenario) in known:
             return name, None
     return "office", None
+
+
+def own_files(policy: Policy) -> list[str]:
+    """Return the user's scenario and map that it was trained on, which its file does not hold."""
+    names = _first_lesson(policy.card) if policy.card else ()
+    return [name for name in names if isinstance(name, str) and Path(name).suffix]
+
+
+def _first_lesson(card: Card) -> tuple[Any, Any]:
+    match card.recipe:
+        case {"lessons": [dict(lesson), *_]}:
+            return lesson.get("scenario"), lesson.get("map")
+    return card.recipe.get("config"), None
 
 
 def make_arena(

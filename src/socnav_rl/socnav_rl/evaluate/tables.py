@@ -48,8 +48,9 @@ def provenance(study: Study) -> str:
     numbers = "numbered" if study.setting.get("seeded") is False else numbers
     asked = study.setting.get("episodes_asked_for", count)
     cut = f"The run was cut short of {asked:,}. " * (asked > count)
+    which = f"{numbers} {first} to {last}" if count > 1 else f"{numbers.removesuffix('s')} {first}"
     return (
-        f"{count:,} episode{'s' * (count > 1)} of {study.task}, {numbers} {first} to {last}. {cut}"
+        f"{count:,} episode{'s' * (count > 1)} of {study.task}, {which}. {cut}"
         f"SocNav {version('socnav')}. Means with 95% intervals."
     )
 
@@ -78,7 +79,7 @@ def terminal(study: Study) -> Group:
     parts: list[Text | Table] = [title, _table(study.methods, study.estimates, False)]
     if len(study.methods) > 1:
         first = printable(study.methods[0].name)
-        parts.append(Text(f"Less {first}, episode by episode; * where the interval excludes 0."))
+        parts.append(Text(f"Paired differences from {first}; * where the interval excludes 0."))
         parts.append(_table(study.methods[1:], study.differences, True))
     if "path_length" in study.keys:
         parts.append(Text(MEANINGS, "dim"))
