@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from collections import namedtuple
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -168,6 +169,12 @@ def test_a_read_only_install_is_read_and_new_code_goes_to_the_user(start, tmp_pa
     monkeypatch.setattr(os, "access", lambda path, _: path != install)  # root ignores modes
     assert [start(), start(21.0), start(21.0)] == [LOADED, COMPILED, LOADED]
     assert len(entries(install)) == len(entries(user / "socnav" / "compiled")) == 1
+
+
+def test_nothing_is_kept_inside_the_package_which_pip_could_then_not_remove(monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    package = Path(cache.__file__).resolve().parents[1]
+    assert not any(folder.is_relative_to(package) for folder in cache.folders())
 
 
 def test_each_kind_of_processor_has_its_own_code(start, process):

@@ -29,7 +29,8 @@ SUFFIX = ".code"
 _FORMAT = 1
 _MOST_BYTES = 100e6  # all drivers take about a twentieth
 _PATIENCE = 120.0  # s; whoever holds a lock for longer is probably suspended
-_BESIDE_SOURCE = Path(__file__).with_name("__pycache__") / "compiled"
+# Not inside the package: pip would leave that folder behind, to shadow a later editable install.
+_BESIDE_SOURCE = Path(__file__).resolve().parents[2] / "__pycache__" / "socnav"
 _CONFIG: Any = numba.config
 
 
