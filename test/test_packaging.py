@@ -74,11 +74,13 @@ def test_package_xml_lists_every_ros_package_that_is_imported(checkout, package)
     assert {name.replace("tf2_ros", "tf2_ros_py") for name in imported} <= declared | {package}
 
 
-def test_a_node_in_the_wrong_interpreter_prints_the_fix(checkout):
-    code = "from socnav_sim.executables import simulator; simulator()"
+@pytest.mark.parametrize("entry", ["socnav_sim:simulator", "socnav_cli:socnav"])
+def test_an_executable_in_the_wrong_interpreter_prints_the_fix(checkout, entry):
+    package, name = entry.split(":")
     result = subprocess.run(
-        [sys.executable, "-S", "-B", "-E", "-c", code],
-        cwd=checkout / "src" / "socnav_sim",
+        [sys.executable, "-S", "-B", "-c", f"from {package}.executables import {name}; {name}()"],
+        cwd=checkout / "src" / package,
+        env={"PYTHONPATH": str(checkout / "src" / "socnav_sim")},
         capture_output=True,
         text=True,
         check=False,

@@ -11,5 +11,5 @@ setup(
         ("share/socnav_cli", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ["socnav = socnav_cli.main:main"]},
+    entry_points={"console_scripts": ["socnav = socnav_cli.executables:socnav"]},
 )
