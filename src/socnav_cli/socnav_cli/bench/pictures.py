@@ -61,6 +61,7 @@ def _painting(sim: Simulation, view: str) -> float:
     if view != "whole":
         middle = painter.view(sim)
         painter.camera = Camera(*_SIZE, middle.x, middle.y, _SCALE)
+    painter.draft = view == "zooming"  # as the window has it, until the wheel rests
     step, stepping = circling(sim).call, 0.0
 
     def frame() -> None:

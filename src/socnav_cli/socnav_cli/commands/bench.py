@@ -97,7 +97,7 @@ def _run(name: str, inputs: "Inputs") -> "Section":
 def _save(path: Path | None, text: str) -> None:
     if path is None:
         return
-    from socnav_rl.atomic import write_atomically
+    from socnav_sim.atomic import write_atomically
 
     try:
         write_atomically(path, text.encode())
