@@ -162,6 +162,19 @@ def test_a_new_map_is_surveyed_in_mid_drive_and_a_useless_one_is_done_without(la
     grid.info.width = 1
     maps.publish(grid)
     lab.wait(lambda status, _: not looks_aside() and status.state == "driving")
+    lab.link.node.destroy_publisher(maps)
+
+
+def test_a_map_that_nobody_localises_in_is_waited_for_only_while_it_is_published(lab):
+    maps, grid = lab.link.advertise(OccupancyGrid, "map", qos.LATCHED), OccupancyGrid()
+    grid.header.frame_id = "building"
+    lab.cancellations.publish(Empty())
+    maps.publish(grid)
+    lab.wait(lambda status, _: "building" in status.detail)
+    lab.watch(0.2)
+    assert not any(status.ready for status in lab.statuses)
+    lab.link.node.destroy_publisher(maps)
+    lab.set_off(lambda status, _: status.state == "driving")
 
 
 def test_the_guard_loads_no_neural_network_and_serves_its_parameters(lab):

@@ -8,13 +8,17 @@ from pathlib import Path
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseStamped, Twist
+from geometry_msgs.msg import PoseStamped, Quaternion, Twist
+from rcl_interfaces.msg import Parameter, ParameterValue
+from rcl_interfaces.srv import SetParameters
 from rclpy.serialization import serialize_message
+from socnav_msgs.msg import RobotProfile
 from std_msgs.msg import Bool, Empty
+from tf2_msgs.msg import TFMessage
 
 from socnav_rl.ros.wheels import twist_message
 from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import header, pose_message
+from socnav_sim.ros.conversions import header, pose_message, transform_message
 from socnav_sim.ros.frames import Pose2D
 
 STAGE = runpy.run_path(str(Path(__file__).with_name("stage.py")))
@@ -68,6 +72,7 @@ FAULTS = {
     "odometry lost": ("odom", lost, "odometry"),
     "odometry frozen": ("odom", frozen(), "odometry"),
     "odometry NaN": ("odom", setting("twist.twist.linear.x", math.nan), "odometry"),
+    "zero quaternion": ("odom", setting("pose.pose.orientation", Quaternion(w=0.0)), "odometry"),
     "TF lost": ("tf", lost, "policy_waiting"),
     "TF frozen": ("tf", frozen(), "policy_waiting"),
     "TF cut short": ("tf", cut_short, "policy_waiting"),
@@ -114,6 +119,30 @@ def test_the_reason_shows_in_diagnostics_and_rviz(driving):
     assert {"goal", "people"} <= {each.ns for each in driving.heard["policy/markers"][0].markers}
     (erasure,) = driving.heard["policy/markers"][-1].markers
     assert (erasure.action, erasure.ns) == (erasure.DELETEALL, "")
+
+
+def test_a_lidar_that_tf_puts_far_from_the_robot_stops_it(driving):
+    in_millimetres = transform_message(STAGE["BASE"], STAGE["LASER"], 0, Pose2D(120.0))
+    driving.send("tf_static", TFMessage(transforms=[in_millimetres]))
+    assert driving.run(1, lambda: driving.status.state == "transform") <= 0.1
+    assert driving.command == STOP and "120 m from 'chassis'" in driving.status.detail
+
+
+@pytest.mark.parametrize("profile", [RobotProfile(), RobotProfile(radius=math.nan, tick=0.02)])
+def test_a_profile_of_no_robot_is_ignored(driving, profile):
+    driving.send("profile", profile)
+    driving.run(0.3)
+    assert driving.status.state == "driving" and driving.command[0] > 0.5
+
+
+def test_a_parameter_of_no_known_type_ends_neither_node(driving):
+    odd = Parameter(name="max_speed", value=ParameterValue(type=200))
+    for name in ("policy", "guard"):
+        client = driving.link.node.create_client(SetParameters, f"{name}/set_parameters")
+        client.wait_for_service()
+        driving.link.call(client, SetParameters.Request(parameters=[odd]))
+    driving.run(0.2)
+    assert driving.status.state == "driving"
 
 
 def test_a_silent_detector_stops_the_robot_but_a_later_goal_does_without(nodes):
@@ -189,6 +218,21 @@ def test_a_cancelled_goal_brings_a_burst_of_zeros_and_then_silence(driving):
         return "it still sends" if driving.heard["cmd_vel"] else None
 
     driving.link.wait_until(complaint, lambda _: None)
+
+
+def test_a_cancellation_wins_over_the_flood_of_goals_before_it(stage):
+    for _ in range(20):
+        for _ in range(100):
+            stage.send_goal()
+        stage.send("cancel_goal", Empty())
+        stage.run(0.04)
+        assert stage.status.state == "no_goal" and stage.command == STOP
+
+
+def test_a_goal_does_not_outlive_the_simulator_that_it_was_given_in(driving):
+    driving.advance(-0.5)
+    driving.sense()
+    assert driving.stays_put() and "cancelled" in driving.status.detail
 
 
 def test_a_clock_that_stands_still_stops_the_robot(driving):

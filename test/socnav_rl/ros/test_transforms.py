@@ -56,6 +56,14 @@ def test_a_frame_that_changes_its_parent_leaves_its_old_chain(tree):
         transforms.pose("a", "c")
 
 
+def test_frames_that_come_and_go_do_not_pile_up(tree, monkeypatch):
+    monkeypatch.setattr("socnav_rl.ros.transforms._MOST_JOINTS", 40)
+    for person in range(100):
+        transforms = tree(("odom", f"person_{person}", Pose2D()), ("odom", "base", Pose2D(1.0)))
+    assert transforms.pose("base", "person_99").x == -1
+    assert transforms.stamp("odom", "person_50") is None
+
+
 @pytest.mark.parametrize("length", range(8))
 def test_an_empty_list_needs_no_padding(length):
     message = Reader(serialize_message(PoseArray(header=header("f" * length, 5))))

@@ -11,6 +11,12 @@ from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import profile_message
 from socnav_sim.scenario.blueprint import robot_records
 
+_LEAST, _MOST = 1e-4, 1e6  # of a size, a limit or a tick; far beyond what a scenario allows
+_NEVER_ZERO = (
+    *("radius", "max_speed", "max_yaw_rate", "max_acceleration", "max_yaw_acceleration"),
+    *("goal_radius", "tick", "route_clearance"),
+)
+
 
 def described(robot: str | Path | None, scenario: str | Path | None = None) -> RobotProfile:
     """Return the profile of a preset or a file, or else of a scenario's own robot."""
@@ -22,7 +28,7 @@ class Body:
     """The robot that is named, or else a simulator's. A guess could be too small or too fast."""
 
     def __init__(self, link: Mailbox, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._log = settings, link.node.get_logger()
         self.profile: RobotProfile | None = None
         self.unknown = (
             f"waiting for a simulator's {link.name('profile')}; on a real robot, set `robot`"
@@ -30,7 +36,16 @@ class Body:
         if settings.robot:
             self._adopt(described(settings.robot))
         else:
-            link.subscribe(RobotProfile, "profile", qos.LATCHED, self._adopt)
+            link.subscribe(RobotProfile, "profile", qos.LATCHED, self._on_profile)
+
+    def _on_profile(self, profile: RobotProfile) -> None:
+        floors = dict.fromkeys(_NEVER_ZERO, _LEAST) | {"max_reverse_speed": 0, "delay_ticks": 0}
+        for name, least in floors.items():
+            if not least <= (value := getattr(profile, name)) <= _MOST:
+                complaint = f"A profile is ignored: its {name} is {value:g}"
+                self._log.warning(complaint, throttle_duration_sec=10)
+                return
+        self._adopt(profile)
 
     def _adopt(self, profile: RobotProfile) -> None:
         profile.max_speed = min(profile.max_speed, self._settings.max_speed or profile.max_speed)

@@ -119,9 +119,11 @@ class Onboard:
         if not silent:
             return None
         names = " or ".join(map(self._link.name, silent))
-        if any(map(self._link.offered, silent)):
-            return f"nothing new and usable arrives on {names}; the publisher stalled or died"
-        return f"nobody publishes {names}; is the robot or simulator running in this domain?"
+        if not any(map(self._link.offered, silent)):
+            return f"nobody publishes {names}; is the robot or simulator running in this domain?"
+        if self._arrivals.keys().isdisjoint(silent):
+            return f"nothing usable has arrived on {names} yet"
+        return f"nothing new and usable arrives on {names}; the publisher stalled or died"
 
     def discord(self) -> str | None:
         """Say so if TF follows another odometry, such as a filter's: the map would lie askew."""

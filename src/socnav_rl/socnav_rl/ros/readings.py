@@ -52,8 +52,9 @@ def read_odometry(data: bytes) -> Reckoning:
     x, y, _, *rotation = message.numbers("d", 7)
     message.numbers("d", 36)  # the covariance
     forward, leftward, _, _, _, yaw_rate = message.numbers("d", 6)
-    pose = Pose2D(x, y, math.remainder(heading_of(*rotation), math.tau))
-    return Reckoning(message.stamp, message.frame, base, pose, (forward, leftward, yaw_rate))
+    yaw = math.remainder(heading_of(*rotation), math.tau) if any(rotation) else math.nan
+    velocity = forward, leftward, yaw_rate
+    return Reckoning(message.stamp, message.frame, base, Pose2D(x, y, yaw), velocity)
 
 
 def read_scan(data: bytes) -> Scan:

@@ -4,7 +4,6 @@ import gc
 import math
 import time
 from collections.abc import Callable
-from typing import Any
 
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
@@ -13,11 +12,12 @@ from socnav_rl.ros.link import Mailbox
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import nanoseconds_of
 from socnav_sim.ros.process import Interruption
-from socnav_sim.ros.server import take_all
+from socnav_sim.ros.server import answer, take_all
 
 _GLANCE = 0.01  # seconds; a timeout is noticed within this
 # Unlike `time.monotonic`, it counts a laptop's sleep, after which no drive may go on.
 _STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+_BETWEEN_RUNS = 7200 * 10**9  # nanoseconds; longer than any `patience`
 
 
 class Station(Mailbox):
@@ -32,7 +32,7 @@ class Station(Mailbox):
             self.subscribe(Clock, "clock", qos.ANY_STREAM, self._on_clock)
 
     def now(self) -> float:
-        """Return seconds that never go back, even if `clock` does."""
+        """Return seconds that never go back. If `clock` does, all that came before is long ago."""
         if not self.simulated:
             return time.clock_gettime(_STEADY)
         take_all(self._subscriptions[0])  # or a message could be older than its own tick
@@ -66,12 +66,13 @@ class Station(Mailbox):
         act()
         for service, request, header in requests:
             if header is not None:
-                reply: Any = service.callback(request, service.srv_type.Response())
-                service.send_response(reply, header)
+                answer(service, request, header)
 
     def _on_clock(self, message: Clock) -> None:
         told = nanoseconds_of(message.clock)
         if self._told is not None and told > self._told:
             self._elapsed += told - self._told
             self._ticked_at = time.monotonic()
+        elif self._told is not None and told < self._told:  # another simulator, in another world
+            self._elapsed += _BETWEEN_RUNS
         self._told = told

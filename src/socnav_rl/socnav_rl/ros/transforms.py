@@ -19,6 +19,7 @@ from socnav_sim.ros.frames import Pose2D
 from socnav_sim.ros.wire import Reader
 
 _UNIT_TOLERANCE = 0.01  # tf2's, on a quaternion's squared length
+_MOST_JOINTS = 30_000  # a tracker may make up a frame for each person that it ever sees
 
 
 @dataclass(eq=False)
@@ -137,9 +138,16 @@ class Transforms:
         if last is not None and last.parent == joint.parent:
             vars(last).update(vars(joint))  # in place, since the chains hold it
         else:
+            if len(self._joints) >= _MOST_JOINTS:
+                self._forget_half()
             self._joints[joint.child] = joint
             self._chains.clear()
             self._found.clear()
+
+    def _forget_half(self) -> None:
+        """Forget the links that have been silent for longest, and static ones last."""
+        ranked = sorted(self._joints.values(), key=lambda joint: (joint.static, joint.arrival))
+        self._joints = {joint.child: joint for joint in ranked[len(ranked) // 2 :]}
 
 
 def _message_of(joint: _Joint) -> TransformStamped:

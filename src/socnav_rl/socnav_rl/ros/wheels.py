@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.duration import Duration
+from rclpy.qos import QoSProfile
 
 from socnav_rl.ros.link import Mailbox
 from socnav_sim.ros import qos
@@ -34,8 +35,9 @@ class Wheels:
         link: Mailbox,
         command_type: str = "auto",
         on_rival: Callable[["Velocity"], None] | None = None,
+        offered: QoSProfile = qos.STREAM,
     ) -> None:
-        self._link, self._on_rival = link, on_rival
+        self._link, self._on_rival, self._offered = link, on_rival, offered
         self._kinds = {
             name: kind for name, kind in _KINDS.items() if command_type in (name, "auto")
         }
@@ -82,7 +84,8 @@ class Wheels:
         wanted = {each.topic_type for each in listeners(link, "cmd_vel")}
         for name, kind in self._kinds.items():
             if COMMAND_TYPES[name] in wanted:
-                self._publisher, self._message = link.advertise(kind, "cmd_vel", qos.STREAM), kind()
+                self._publisher = link.advertise(kind, "cmd_vel", self._offered)
+                self._message = kind()
                 if self._on_rival is not None:
                     link.subscribe(kind, "cmd_vel", qos.ANY_STREAM, self._overhear)
                 return

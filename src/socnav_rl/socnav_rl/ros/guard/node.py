@@ -17,7 +17,7 @@ from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.governor import Governor
 from socnav_rl.ros.guard.repeats import Repeats
 from socnav_rl.ros.guard.reports import Reports
-from socnav_rl.ros.guard.sight import blindness
+from socnav_rl.ros.guard.sight import blindness, require_on_robot
 from socnav_rl.ros.guard.warden import AT_EASE, STOP, Velocity, Verdict, Warden, Wish
 from socnav_rl.ros.guard.zeros import Zeros
 from socnav_rl.ros.onboard import Onboard
@@ -117,10 +117,10 @@ class Guard:
         return self._onboard.clock / 1e9 if "odom" in self._onboard.latest else 0.0
 
     def _fault(self, deafness: str | None) -> Verdict | None:
-        onboard, timeout = self._onboard, self._settings.timeout
+        onboard, profile, timeout = self._onboard, self._body.profile, self._settings.timeout
         lacks = {
             "clock": self._station.standstill(timeout),
-            "no_robot": None if self._body.profile else self._body.unknown,
+            "no_robot": None if profile else self._body.unknown,
             "odometry": onboard.silence_of("odom"),
             "scan": onboard.silence_of("scan") or self._blindness(),
             "no_base": deafness,
@@ -130,7 +130,8 @@ class Guard:
                 return Verdict(state, lack)
         try:
             onboard.tf.require_fresh(onboard.base, onboard.laser, timeout)
-            onboard.tf.lookup(onboard.base, onboard.laser)
+            assert profile is not None
+            require_on_robot(onboard, profile.radius)
         except GraphError as error:
             return Verdict("transform", str(error))
         return None

@@ -4,11 +4,25 @@ import math
 
 import numpy as np
 
+from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.percepts import IN_PLACE, Sweep, sweep_of
 from socnav_rl.ros.readings import Scan
 
 _WIDEST_GAP = math.radians(5)  # that is bridged; at half a metre, it is narrower than an ankle
 _STRAY_RETURNS = 0.02  # share of beams; a covered lidar may still have a few
+_OVERHANG = 1.0  # metres beyond the robot's radius, at which a lidar cannot be a part of it
+
+
+def require_on_robot(onboard: Onboard, radius: float) -> None:
+    """Raise the reason unless TF has the lidar on the robot. From afar, nothing would seem near."""
+    placement = onboard.tf.lookup(onboard.base, onboard.laser)
+    distance = 0.0 if placement is None else math.hypot(placement.x, placement.y)
+    if not distance < radius + _OVERHANG:
+        raise GraphError(
+            f"TF puts the scan's frame {onboard.laser!r} {distance:.3g} m from {onboard.base!r}; "
+            "give the lidar's place on the robot, in metres"
+        )
 
 
 def blindness(scan: Scan, open_ground: bool) -> str | None:

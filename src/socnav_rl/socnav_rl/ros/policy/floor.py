@@ -75,6 +75,11 @@ class Floor:
             self.survey = open_ground()
         self._coming, self.settled = None, True
 
+    def forget(self) -> None:
+        """Do without the map, until another comes."""
+        self._map = self._coming = None
+        self.survey, self._wanted, self.settled = open_ground(), False, True
+
     def close(self) -> None:
         self._pool.shutdown()
 
@@ -90,7 +95,7 @@ def _survey(message: OccupancyGrid, clearance: float, start: tuple[float, float]
     if not 0 < len(cells) == info.height * info.width <= MAX_CELLS:
         raise UsageError(f"map: it has {len(cells)} cells, of {info.width} by {info.height}")
     origin = pose_of(info.origin)
-    if not (0.001 <= info.resolution <= 10 and np.isfinite(origin).all()):
+    if not (0.001 <= info.resolution <= 10 and (np.abs(origin) < 1e8).all()):
         raise UsageError(f"map: a resolution of {info.resolution:g} m at {origin[:2]} is unusable")
     cells = np.where((cells > 0) & (cells < _LIKELY_FREE), np.int8(FREE), cells)
     grid = OccupancyMap(cells.reshape(info.height, info.width), info.resolution, origin)

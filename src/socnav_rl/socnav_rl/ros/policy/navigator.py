@@ -32,7 +32,7 @@ class Navigator:
     """The way is that of `plan` if it leads to the goal, else planned on `map`, else straight."""
 
     def __init__(self, station: Station, settings: Settings, card: Card) -> None:
-        self.onboard = Onboard(station, settings.timeout)
+        self._station, self.onboard = station, Onboard(station, settings.timeout)
         self.people, self.floor = People(station, self.onboard, settings.people), Floor(station)
         self.pilot = Pilot(card.settings, (1, 1), card.period, True, self.floor.survey.layouts)
         self._feed = PerceptFeed(self.pilot)
@@ -58,9 +58,12 @@ class Navigator:
         """Bring the goal and the routes up to date, and say what stands in the way of a step."""
         if self.goal is None:
             self.people.excuse()
+        if (silence := self.onboard.silence()) is not None:
+            return silence
+        if self.goal is None:
+            self._excuse_map()
         try:
-            lack = self.onboard.silence() or self._misplacement()
-            return lack or self._prepare(profile) or self.people.silence()
+            return self._misplacement() or self._prepare(profile) or self.people.silence()
         except GraphError as error:
             return str(error)
 
@@ -95,6 +98,16 @@ class Navigator:
         out = pilot.new_observations()
         pilot.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
         return out[0, 0]
+
+    def _excuse_map(self) -> None:
+        """Do without a map whose publisher and transform have both gone, as when SLAM is ended."""
+        onboard, station = self.onboard, self._station
+        try:
+            onboard.tf.require_fresh(self.world, onboard.odom_frame, onboard.stale_after)
+        except GraphError:
+            if not station.offered("map"):
+                station.node.get_logger().warning("The map has gone; heading straight for goals")
+                self.floor.forget()
 
     def _misplacement(self) -> str | None:
         """Pin a new goal, and check the transforms that a step needs."""

@@ -82,15 +82,18 @@ class Driver:
         self._cadence, self._reports = Cadence(runner.card.period), Reports(station.node)
         self._wish = Wish(period=runner.card.period)
         self._guard: GuardStatus | None = None
-        self._order: PoseStamped | Empty | None = None
-        self._afresh = True
+        self._order: PoseStamped | None = None
+        self._cancelled, self._afresh = False, True
         self._told: object = None
         self._told_at = self._woke_at = -math.inf
         self._timeout, self._acted_at = settings.timeout, math.inf
         self._wishes = station.advertise(Wish, "policy/wish", qos.STREAM)
         station.subscribe(GuardStatus, "guard/status", qos.ANY_STREAM, self._on_status)
-        station.subscribe_surely(PoseStamped, "goal_pose", self._on_order)
-        station.subscribe_surely(Empty, "cancel_goal", self._on_order)
+        # Cancellations are taken first, so that a goal that came before one is not left for later.
+        # They are all alike, so none may be sifted out as another's twin.
+        for profile in (qos.ANY_STREAM, qos.STREAM):
+            station.subscribe(Empty, "cancel_goal", profile, self._on_cancellation)
+        station.subscribe_surely(PoseStamped, "goal_pose", self._on_goal)
 
     def act(self) -> None:
         """Take a step if one is due, and otherwise tell the guard how things stand."""
@@ -134,10 +137,11 @@ class Driver:
 
     def _follow_orders(self, backlog: str | None) -> None:
         order, self._order = self._order, None
+        cancelled, self._cancelled = self._cancelled, False
         if self._guard is not None and self._guard.permit != self._wish.permit:
             self._wish.permit = self._guard.permit
             self._end(Wish.IDLE)
-        if isinstance(order, Empty):
+        if cancelled:
             self._end(Wish.IDLE)
         elif order is not None:
             self._take_goal(order, backlog)
@@ -195,5 +199,8 @@ class Driver:
     def _on_status(self, message: GuardStatus) -> None:
         self._guard = message
 
-    def _on_order(self, message: PoseStamped | Empty) -> None:
+    def _on_cancellation(self, _: Empty) -> None:
+        self._cancelled = True
+
+    def _on_goal(self, message: PoseStamped) -> None:
         self._order = message
