@@ -2,6 +2,7 @@ import os
 import subprocess
 
 import numba
+import pytest
 
 from socnav_cli.doctor.install import check_install
 from socnav_rl.policies import runner
@@ -18,6 +19,14 @@ def pretend_installed(folder, name, version):
 
 def test_this_install_has_no_errors():
     assert [each for each in check_install() if each.level == "error"] == []
+
+
+def test_it_says_why_cuda_cannot_be_used():
+    pytest.importorskip("numba_cuda")
+    if pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("there is a GPU")
+    (finding,) = found("GPU")
+    assert finding.level == "note" and finding.text.startswith("cuda is not available, as ")
 
 
 def test_a_library_that_is_too_old_is_named(tmp_path, monkeypatch):

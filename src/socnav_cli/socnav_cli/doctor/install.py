@@ -10,9 +10,9 @@ from packaging.requirements import Requirement
 
 from socnav_cli import runtime
 from socnav_cli.doctor.findings import Finding, Level
-from socnav_sim.errors import SocNavError
+from socnav_sim.errors import SocNavError, how_to_install
 
-_EXTRAS = ("train", "mlagents", "rvo2")
+_EXTRAS = ("train", "mlagents", "rvo2", "cuda")
 # Between them, these import every compiled library of a plain install.
 _MODULES = (
     "socnav_sim.simulation",
@@ -58,9 +58,11 @@ def check_install() -> Iterator[Finding]:
         return
     faults = [*_check_versions(requirements), *_check_imports()]
     yield from faults or [Finding("ok", "packages", f"SocNav {metadata.version('socnav')}")]
-    for extra in _EXTRAS:
-        yield _check_extra(extra, requirements)
+    extras = {extra: _check_extra(extra, requirements) for extra in _EXTRAS}
+    yield from extras.values()
     if not any(fault.level == "error" for fault in faults):
+        if extras["cuda"].level == "ok":
+            yield _check_gpu()
         yield _check_cache()
         yield from _check_shipped()
 
@@ -91,19 +93,36 @@ def _check_imports() -> Iterator[Finding]:
         try:
             import_module(module)
         except Exception as error:  # noqa: BLE001 - a library built for another NumPy raises anything
-            text = f"{module} does not import: {type(error).__name__}: {str(error).strip():.200}"
+            text = f"{module} does not import: {_described(error)}"
             yield Finding("error", "packages", text, _REINSTALL)
             return
 
 
 def _check_extra(extra: str, requirements: list[Requirement]) -> Finding:
     own = [each for each in requirements if each.marker and each.marker.evaluate({"extra": extra})]
-    fix = f"run `pip install '.[{extra}]'` in the SocNav checkout"
+    fix = f"if you need it, {how_to_install(extra)}"
     if missing := [each.name for each in own if _version(each) is None]:
         return Finding("note", extra, f"this optional extra lacks {', '.join(missing)}", fix)
     if unmet := list(filter(None, map(_unmet, own))):
         return Finding("warning", extra, "; ".join(unmet), fix)
     return Finding("ok", extra, "installed")
+
+
+def _check_gpu() -> Finding:
+    from socnav_sim.devices import device_of
+
+    try:
+        device_of("cuda")
+    except SocNavError as error:
+        text, _, fix = str(error).removeprefix("device: ").partition("; ")
+        return Finding("note", "GPU", text, fix)
+    except Exception as error:  # noqa: BLE001 - a driver that does not fit raises anything
+        return Finding("warning", "GPU", f"CUDA does not start: {_described(error)}")
+    return Finding("ok", "GPU", "device='cuda' is available")
+
+
+def _described(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip():.200}"
 
 
 def _check_cache() -> Finding:

@@ -12,7 +12,7 @@ from socnav_cli.doctor.survey import Survey, nodes_of
 from socnav_rl.ros.body import described
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.governor import Governor
-from socnav_rl.ros.guard.sight import blindness
+from socnav_rl.ros.guard.sight import blindness, require_on_robot
 from socnav_rl.ros.percepts import Sweep, robots_of
 from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
 
@@ -88,6 +88,12 @@ def check_view(survey: Survey) -> Iterator[Finding]:
     except GraphError:
         return
     profile, failed = survey.body.profile or described(None), np.isnan(sweep.ranges)
+    try:
+        require_on_robot(survey, profile.radius)
+    except GraphError as error:
+        text, _, fix = str(error).partition("; ")
+        yield Finding("error", "TF", text, fix)
+        return
     seen = f"{len(failed)} beams, {failed.mean():.0%} of them with no reading"
     emptied = np.where(failed, sweep.ranges, np.float32(np.inf))
     if cause := blindness(survey.latest["scan"], survey.settings.open_ground):

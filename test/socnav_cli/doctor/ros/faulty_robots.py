@@ -43,8 +43,10 @@ def stamped(message, frame, offset=0.0):
     return message
 
 
-def transform(parent, child, offset=0.0):
-    return TFMessage(transforms=[stamped(TransformStamped(child_frame_id=child), parent, offset)])
+def transform(parent, child, x=0.0):
+    link = TransformStamped(child_frame_id=child)
+    link.transform.translation.x = x
+    return TFMessage(transforms=[stamped(link, parent)])
 
 
 def repeat(node, kind, topic, make, every=1, qos=qos_profile_sensor_data):
@@ -60,6 +62,7 @@ def robot(
     scan_offset=0.0,
     speed=0.0,
     static=LATCHED,
+    lidar_x=0.0,
     base=(Twist, "cmd_vel", 10),
 ):
     node, odometry = node_in(name, "driver"), Odometry(child_frame_id="chassis")
@@ -68,7 +71,8 @@ def robot(
     repeat(node, LaserScan, scan, lambda: stamped(sweep, "spinner", scan_offset), scan_every)
     repeat(node, Odometry, "odom", lambda: stamped(odometry, "wheels"))
     repeat(node, TFMessage, "tf", lambda: transform("wheels", "chassis"))
-    node.create_publisher(TFMessage, "tf_static", static).publish(transform("chassis", "spinner"))
+    mount = transform("chassis", "spinner", lidar_x)
+    node.create_publisher(TFMessage, "tf_static", static).publish(mount)
     kind, topic, qos = base
     listeners[name] = node.create_subscription(kind, topic, print, qos)
     return node
@@ -78,6 +82,7 @@ rclpy.init()
 listeners = {}
 
 robot("sound")
+robot("stretched", lidar_x=120.0)
 
 node = robot("renamed", scan="base_scan", ranges=MASKED, base=(Twist, "drive", 10))
 node.create_publisher(Empty, "estop", 10)

@@ -20,6 +20,7 @@ VISITS = {
     "remapped": ("renamed -r scan:=base_scan -r cmd_vel:=drive", ROBOT),
     "contested": ("contested", {"robot": "turtlebot4"}),
     "nowhere": ("nowhere", ROBOT),
+    "stretched": ("stretched", ROBOT),
 } | {name: (name, ROBOT) for name in ("renamed", "unlatched", "lost", "frozen", "sluggish")}
 
 
@@ -81,6 +82,7 @@ def test_the_remapping_that_it_suggests_cures_the_fault(visits):
         ("unlatched", "error map SocNav cannot hear /unlatched/driver"),
         ("unlatched", "error TF .* no transform from 'chassis' to 'spinner'"),
         ("unlatched", "error cmd_vel /unlatched/driver cannot hear the guard"),
+        ("stretched", "error TF .* 120 m from 'chassis' .* in metres"),
         ("lost", "error TF .* to 'wheels' start AMCL"),
         ("lost", "error lidar 90 beams, 9% .* blind"),
         ("lost", "error clock use_sim_time is set on /lost/amcl"),
