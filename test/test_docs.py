@@ -1,15 +1,24 @@
 """The manual's examples work. A page's Python blocks run in order, as one program.
 
-A YAML block is a scenario. To leave a block out, put `<!-- not run: WHY -->` on the line above it.
+A YAML block is a scenario. A page's `socnav` commands run in order too, cut short, and each node
+until its block ends. To leave a block out, put `<!-- not run: WHY -->` on the line above it.
 """
 
+import os
 import re
+import shlex
+import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import typer
+from PIL import Image
 
+from socnav_cli.main import app
 from socnav_sim import Simulation
 
 ROOT = Path(__file__).parents[1]
@@ -19,6 +28,10 @@ BLOCK = re.compile(
     r"(?P<indent> *)```(?P<language>\w*)[^\n]*\n(?P<code>.*?)^ *```$",
     re.MULTILINE | re.DOTALL,
 )
+NODES = {"sim", "bridge", "peekaboo", "deploy"}
+SHORTER = {"eval": "--episodes 8", "train": "--steps 1"}
+# These take minutes, or need a GPU, a Unity build, a hand on the keys or a robot.
+ONLY_PARSED = {"bench", "cuda", "--executable", "teleop", "play", "--live", "doctor"}
 
 
 def examples(text, language):
@@ -33,9 +46,13 @@ def examples(text, language):
     ]
 
 
-def examples_by_page(language):
+def examples_by_page(language, containing=""):
     found = {page.name: examples(page.read_text(encoding="utf-8"), language) for page in PAGES}
-    return [pytest.param(blocks, id=name) for name, blocks in found.items() if blocks]
+    return [
+        pytest.param(blocks, id=name)
+        for name, blocks in found.items()
+        if any(re.search(containing, code) for _, code in blocks)
+    ]
 
 
 def test_only_blocks_with_an_excuse_are_left_out():
@@ -63,3 +80,82 @@ def test_yaml_examples_are_scenarios_that_run(blocks, tmp_path):
         sim = Simulation(path)
         sim.step()
         assert sim.time[0] == pytest.approx(sim.scenario.step)
+
+
+def commands(code, program):
+    """Return the words of each command in a shell block that starts with those of `program`."""
+    lines = code.replace("\\\n", " ").replace("&&", "\n").replace("NAME", "crowdnav").splitlines()
+    return [shlex.split(line, comments=True) for line in lines if line.strip().startswith(program)]
+
+
+@pytest.fixture
+def readers_folder(tmp_path):
+    """The files that the pages take their reader to have."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    Image.fromarray(np.full((300, 400), 254, np.uint8)).save(tmp_path / "floor.pgm")
+    for name in ("lab", "office"):
+        (tmp_path / f"{name}.yaml").write_text(
+            "{image: floor.pgm, resolution: 0.05, origin: [0, 0, 0],"
+            " occupied_thresh: 0.65, free_thresh: 0.196}"
+        )
+    (tmp_path / "mine.py").write_text("def act(observation):\n    return [0.5, 0.0]\n")
+    (tmp_path / "runs/cafe").mkdir(parents=True)
+    shutil.copy(next(ROOT.glob("src/**/office.onnx")), tmp_path / "runs/cafe/policy.onnx")
+    return tmp_path
+
+
+def check_flags(words):
+    command = typer.main.get_command(app)
+    while hasattr(command, "commands"):
+        command, words = command.commands[words[0]], words[1:]
+    own = words[: words.index("--ros-args")] if "--ros-args" in words else words
+    known = {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
+    assert {word for word in own if word.startswith("-")} <= known
+
+
+@pytest.mark.parametrize("blocks", examples_by_page("sh", r"(?m)(^|&& )socnav "))
+def test_socnav_commands_run(blocks, readers_folder, socnav, spawn):
+    options = {"cwd": readers_folder, "env": os.environ | {"SDL_VIDEODRIVER": "dummy"}}
+    for _, code in blocks:
+        for line in re.findall("(?m)^echo .*", code):
+            subprocess.run(line, shell=True, check=True, **options)
+        nodes = []
+        for _, *words in commands(code, "socnav "):
+            check_flags(words)
+            if ONLY_PARSED & set(words):
+                continue
+            if words[0] in NODES:
+                nodes.append(spawn(socnav, *words, stderr=subprocess.PIPE, **options))
+                assert any("Ready" in line for line in nodes[-1].stderr), words
+                continue
+            if words[0] == "train":
+                pytest.importorskip("torch")
+            shorter = SHORTER.get(words[0], "").split()
+            subprocess.run([socnav, *words, *shorter], check=True, timeout=600, **options)
+        for node in reversed(nodes):
+            node.send_signal(signal.SIGINT)
+            assert "Traceback" not in node.communicate(timeout=60)[1]
+            assert node.returncode == 0
+
+
+@pytest.mark.skipif(not shutil.which("ros2"), reason="needs a sourced ROS 2 with launch")
+def test_launch_commands_use_arguments_that_exist():
+    used = {}
+    for page in PAGES:
+        for _, code in examples(page.read_text(encoding="utf-8"), "sh"):
+            for _, _, package, file, *given in commands(code, "ros2 launch socnav"):
+                used.setdefault((package, file), set()).update(w.split(":=")[0] for w in given)
+    for target, names in used.items():
+        shown = subprocess.check_output(["ros2", "launch", *target, "--show-args"], text=True)
+        assert names <= set(re.findall(r"'(\w+)':", shown))
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_to_a_file_and_its_heading(page):
+    text = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall("(?m)^#+ (.+)", target.read_text(encoding="utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
