@@ -11,4 +11,4 @@
     lockstep: true         # step the simulator; else drive on cmd_vel, in real time
     real_time_factor: 1.0  # the pace in lockstep; 0 is as fast as possible
     timeout: 5.0           # seconds after which silence is an error
-    wait: 0.0              # seconds to wait for a simulator or robot that is still starting
+    wait: 600.0            # seconds to wait for a simulator or robot to come, or to come back

@@ -7,8 +7,6 @@ from launch.actions import OpaqueFunction
 
 from socnav_sim.ros.launching import SHARE, declare, given, is_on, main_node, rviz, simulator
 
-COMPILING = 600.0  # seconds that the simulator may need at its first start
-
 # An argument that is given wins over the parameter of its name in the file.
 PARAMETERS = {
     "agent": "follower, FILE.py:NAME, or a Stable-Baselines3 FILE.zip",
@@ -48,8 +46,6 @@ def nodes(context: LaunchContext) -> list[Action]:
     parameters = given(context, [n for n in PARAMETERS if n not in left_to_simulator], TEXTS)
     if robots > 1:
         parameters.setdefault("lockstep", False)
-    if simulated:
-        parameters["wait"] = COMPILING
     root = values["namespace"].strip("/")
     prefixes = [f"robot_{index}" for index in range(robots)] if robots > 1 else [""]
     bridges = [

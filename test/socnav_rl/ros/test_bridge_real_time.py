@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
+from socnav_msgs.msg import Obstacle, Obstacles
+from socnav_msgs.srv import Reset
 from std_msgs.msg import String
 
 from socnav_rl.ros.bridge.agents import load_agent
@@ -186,6 +188,23 @@ def test_a_goal_serves_one_episode(robot):
             env.reset()
 
 
+def test_unusable_obstacles_stop_the_robot_until_better_ones_come(robot, node):
+    obstacles, wall = node.create_publisher(Obstacles, "/other/walls", qos.LATCHED), Obstacle()
+    remap = ARGUMENTS["remap"] | {"obstacles": "walls"}
+    obstacles.publish(Obstacles())
+    with gym.make("SocNavRos-v0", **ARGUMENTS | {"remap": remap}) as env:
+        env.reset(options={"goal": BEYOND_THE_PILLAR})
+        env.step([0.3, 0.0])
+        wall.size.x = math.nan
+        obstacles.publish(Obstacles(obstacles=[wall]))
+        with pytest.raises(GraphError, match="obstacles: expected finite"):
+            [env.step([0.3, 0.0]) for _ in range(20)]
+        robot.await_stop()
+        obstacles.publish(Obstacles())
+        robot.spin_until(lambda: not len(env.unwrapped.bridge.plant.news().site.obstacles))
+        assert np.isfinite(env.reset()[0]).all()
+
+
 def test_each_of_several_robots_can_have_a_bridge(socnav, spawn, node, spin_until):
     spawn(socnav, "sim", "--headless", "--namespace", "fleet", "--robots", "2", "--randomise")
     spin_until(lambda: node.count_publishers("/fleet/robot_1/odom"), 600)
@@ -213,6 +232,14 @@ def test_it_resets_the_running_simulator_and_lets_it_judge_arrival(
             np.testing.assert_allclose(seen[:19], expected[:19], atol=1e-3)
             for _ in range(3):
                 env.step([1.0, 1.0])
+        (offer,) = node.get_publishers_info_by_topic("/live/cmd_vel")
+        assert offer.qos_profile.deadline == qos.REPEATED_COMMANDS.deadline
+
+        meddler = node.create_client(Reset, "/live/reset")
+        spin_until(meddler.service_is_ready)
+        spin_until(meddler.call_async(Reset.Request()).done)
+        with pytest.raises(GraphError, match="somebody else has reset"):
+            [env.step([0.0, 0.0]) for _ in range(20)]
 
     scenario = tmp_path / "wait.yaml"
     for follower_at, arrives in ((2, True), (20, False)):

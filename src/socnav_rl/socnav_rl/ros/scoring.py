@@ -13,18 +13,16 @@ from socnav_rl.evaluate.arena import Arena, Scene, bodies_of, scene_of
 from socnav_rl.evaluate.meter import Meter
 from socnav_rl.evaluate.metrics import episode_figures
 from socnav_rl.ros.body import described
-from socnav_rl.ros.bridge.plant import Resetter, Wish
+from socnav_rl.ros.bridge.plant import Resetter, Wish, behind, nothing_on
+from socnav_rl.ros.bridge.profiles import pilot_for, task_of
 from socnav_rl.ros.link import Complaint, Link, require_service
 from socnav_rl.ros.percepts import Moment, PerceptFeed
 from socnav_rl.ros.sensors import Sensors
 from socnav_rl.tasks.modes import RESTART, STEP
-from socnav_rl.tasks.navigation.pilot import Pilot
-from socnav_sim.engine.state import OBSTACLE, Array
+from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
-from socnav_sim.planning import plan_around
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import nanoseconds_of
-from socnav_sim.scenario.models import Task
 
 _DISCOVERY = 2.0  # seconds
 _FIRST_REMINDER = 5.0  # seconds of the episode; each later one waits twice as long
@@ -54,10 +52,8 @@ class LiveArena(Arena):
             )
         else:
             self._profile = self._described_robot()
-        profile, task = self._profile, Task.model_validate_json(self._profile.task)
-        super().__init__(1, 1, profile.step)
-        nothing = plan_around(np.zeros(0, OBSTACLE), profile.route_clearance)
-        self._pilot = Pilot(task, (1, 1), profile.step, profile.holonomic, nothing)
+        super().__init__(1, 1, self._profile.step)
+        self._pilot = pilot_for(task_of(self._profile), self._profile)
         self._feed, self._meter = PerceptFeed(self._pilot), Meter((1, 1))
         self._await(self._lacking)
         self._sample(RESTART)  # compiles, while no episode is waiting
@@ -110,16 +106,16 @@ class LiveArena(Arena):
 
     def _described_robot(self) -> RobotProfile:
         if self._link.offered("profile"):
-            self._await(lambda: self._older(profile=0))
-            return self._sensors.latest["profile"]
+            latest = self._sensors.latest
+            self._await(lambda: None if "profile" in latest else nothing_on(self._link, "profile"))
+            return latest["profile"]
         return described(self._wish.robot, self._wish.scenario)
 
     def _restart(self, seed: int) -> None:
         reply = self._resetter.reset(seed)
         self._profile, since = reply.robots[0], nanoseconds_of(reply.stamp)
-        stamps = dict.fromkeys(("odom", "scan", "episode", "goal"), since)
-        stamps["obstacles"] = nanoseconds_of(reply.obstacles_stamp)
-        self._await(lambda: self._older(**stamps) or self._sensors.unconnected(since))
+        sensors = self._sensors
+        self._await(lambda: behind(self._link, sensors, reply) or sensors.unconnected(since))
         self._told, self._remind_at = 0, _FIRST_REMINDER
         self._repeat_goal(0.0)
 
@@ -161,19 +157,13 @@ class LiveArena(Arena):
 
     def _await_scan(self) -> None:
         last = self._sensors.latest["scan"]
-        silent = f"nothing new arrives on {self._link.name('scan')}; is the simulator paused?"
+        silent = f"{nothing_on(self._link, 'scan')}; is the simulator paused?"
         self._await(lambda: silent if self._sensors.latest["scan"] is last else self._lacking())
         time.sleep(_STRAGGLERS)
         self._link.take()
 
     def _lacking(self) -> str | None:
         return self._sensors.silence() or self._sensors.unconnected()
-
-    def _older(self, **stamps: int) -> str | None:
-        for topic, stamp in stamps.items():
-            if self._sensors.stamp_on(topic) < stamp:
-                return f"nothing new arrives on {self._link.name(topic)}"
-        return None
 
     def _await(self, complaint: Complaint) -> None:
         def listen(seconds: float) -> None:

@@ -10,13 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from socnav_rl.envs.navigation import spaces
+from socnav_rl.ros.bridge.profiles import pilot_for, task_of
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.tasks.modes import RESTART, STEP
-from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_rl.tasks.navigation.terms import UserTerms
-from socnav_sim.engine.state import OBSTACLE
 from socnav_sim.errors import UsageError
-from socnav_sim.planning import plan_around
 from socnav_sim.scenario import load_scenario
 from socnav_sim.scenario.documents import validate
 from socnav_sim.scenario.sections.task import Task
@@ -82,12 +80,11 @@ class SocNavRosEnv(gym.Env[Any, Any]):
         self.bridge = Bridge(Wish(scenario, humans, robot, randomise), **graph)
         with self.bridge.closing_on_error():
             self._profile = profile = self.bridge.plant.profile
-            offered = _with_own_terms(Task.model_validate_json(profile.task), scenario)
+            offered = _with_own_terms(task_of(profile), scenario)
             fields = offered.model_dump() | offered.reweighted(reward or {})
             fields |= {} if time_limit is None else {"time_limit": time_limit}
-            nothing = plan_around(np.zeros(0, OBSTACLE), profile.route_clearance)
             task = validate(Task, fields, "task")
-            self.pilot = Pilot(task, (1, 1), profile.step, profile.holonomic, nothing)
+            self.pilot = pilot_for(task, profile)
             self._terms = UserTerms(task.terms, (1, 1), 0, profile.step)
         self._feed, self.period = PerceptFeed(self.pilot), profile.step
         self.layout = self.pilot.layout
@@ -106,7 +103,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
             moment = plant.reset(seed, (options or {}).get("goal"))
             for name in ("holonomic", "step", "task"):
                 if getattr(moment.profile, name) != getattr(self._profile, name):
-                    raise GraphError(
+                    raise UsageError(
                         f"the simulator's `{name}` has changed; make a new environment"
                     )
             observation, _ = self._conclude(moment, _RESTARTING)
@@ -128,7 +125,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
             pilot.load_actions(action, pilot.actions.shape[2:])
             self._finished = True  # and stays so, if the graph fails
             if (news := plant.news()) is not None:  # the limiter must not go by an old scan
-                self._feed.fill(news, _STEPPING)
+                self._fill(news, _STEPPING)
             if plant.halted():
                 pilot.senses["sent"] = 0
             forward, leftward, yaw_rate = pilot.limit()[0, 0].tolist()
@@ -147,9 +144,15 @@ class SocNavRosEnv(gym.Env[Any, Any]):
         """Stop the robot, and leave the graph."""
         self.bridge.close()
 
+    def _fill(self, moment: Any, modes: NDArray[np.uint8]) -> None:
+        try:
+            self._feed.fill(moment, modes)
+        except UsageError as error:  # such as unusable obstacles, which a later message may mend
+            raise GraphError(str(error)) from None
+
     def _conclude(self, moment: Any, modes: NDArray[np.uint8]) -> tuple[NDArray[np.float32], Any]:
         pilot, out = self.pilot, self.pilot.new_observations()
-        self._feed.fill(moment, modes)
+        self._fill(moment, modes)
         pilot.observe(modes, out)
         self.bridge.reports.draw(lambda: self._markers(out[0, 0], moment))
         bodies = moment.robots, moment.humans[None]

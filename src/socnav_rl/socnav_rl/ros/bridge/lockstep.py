@@ -75,7 +75,10 @@ class Lockstep:
     def reset(self, seed: int | None, goal: Any) -> Moment:
         if goal is not None:
             raise UsageError("goal: in lockstep the simulator sets it")
-        return self._begin(self._resetter.reset(seed))
+        reply = self._resetter.reset(seed)
+        if not self._is_next(reply, reply.robots[0].tick) and self._hold(True) == "was running":
+            self._was_running, reply = True, self._resetter.reset(seed)
+        return self._begin(reply)
 
     def news(self) -> None:
         return None
@@ -84,13 +87,15 @@ class Lockstep:
         twist, step = self._request.commands[0], self.profile.step
         twist.linear.x, twist.linear.y, twist.angular.z = command
         for _ in range(max(round(seconds / step), 1)):
-            reply = accepted(self._link.call(self._step, self._request), self._step)
-            expected, self._now = self._now + step * 1e9, nanoseconds_of(reply.stamp)
-            if abs(self._now - expected) > 1e3:
+            reply = self._link.call(self._step, self._request)
+            if not reply.success:
+                raise GraphError(f"{self._step.srv_name} refused: {reply.message}")
+            if not self._is_next(reply, step):
                 raise GraphError(
                     f"{self._step.srv_name}: somebody else has stepped, reset or restarted the "
                     "simulator; give each bridge its own, in a namespace"
                 )
+            self._now = nanoseconds_of(reply.stamp)
             self._gather(reply, dict.fromkeys(_READINGS, self._now))
             if self._latest["episode"].contact:
                 break
@@ -109,6 +114,10 @@ class Lockstep:
         if self._was_running:
             with suppress(GraphError, UsageError):
                 self._hold(False, _FAREWELL)
+
+    def _is_next(self, reply: Any, seconds: float) -> bool:
+        """Return whether the simulator's clock has moved by this call alone."""
+        return abs(nanoseconds_of(reply.stamp) - self._now - seconds * 1e9) < 1e3
 
     def _hold(self, paused: bool, seconds: float | None = None) -> str:
         reply = self._link.call(self._pause, SetBool.Request(data=paused), seconds)

@@ -1,13 +1,14 @@
 """The node that runs an agent on `SocNavRos-v0`, episode after episode."""
 
 import itertools
+import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 
 from socnav_rl.ros.bridge.agents import Agent, Environment, check_agent, load_agent
@@ -15,11 +16,14 @@ from socnav_rl.ros.bridge.bridge import NAMES
 from socnav_rl.ros.bridge.env import SocNavRosEnv
 from socnav_rl.ros.bridge.parameters import AS_IN_SIMULATOR, Settings
 from socnav_rl.ros.bridge.reports import OUTCOMES
-from socnav_rl.ros.errors import NoGoalError
+from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_sim.ros.pacing import Pacer
 from socnav_sim.ros.parameters import declare_parameters
 from socnav_sim.ros.process import Interruption, open_node, run_simulating
+from socnav_sim.ros.server import Server
 from socnav_sim.scenario.documents import validate
+
+T = TypeVar("T")
 
 _GLANCE = 0.1  # seconds
 
@@ -37,18 +41,30 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
         settings = declare_parameters(node, Settings)
         check_agent(settings.agent)
         _serve_parameters(node, stack)
-        deadline = time.monotonic() + settings.wait
-        while time.monotonic() < deadline and not node.count_publishers(
-            node.resolve_topic_name("odom")
-        ):
-            time.sleep(_GLANCE)
-        agent, env = load_agent(settings.agent, stack.enter_context(_environment(node, settings)))
+        env = _patiently(node, settings.wait, partial(_environment, node, settings))
+        agent, env = load_agent(settings.agent, stack.enter_context(env))
         mode = "lockstep" if settings.lockstep else "real time"
         node.get_logger().info(f"Ready: {settings.agent}, in {mode}")
         seed = None if settings.seed == AS_IN_SIMULATOR else settings.seed
         for _ in range(settings.episodes) if settings.episodes else itertools.count():
-            _play(node, settings, agent, env, _reset(node, env, seed))
+            _patiently(node, settings.wait, partial(_episode, node, settings, agent, env, seed))
             seed = None
+
+
+def _patiently(node: Node, seconds: float, attempt: Callable[[], T]) -> T:
+    """Try until the graph allows it, for so many seconds after the first failure."""
+    deadline, told = math.inf, ""
+    while True:
+        try:
+            return attempt()
+        except GraphError as error:
+            deadline = min(deadline, time.monotonic() + seconds)
+            if time.monotonic() >= deadline:
+                raise
+            if str(error) != told:
+                told = str(error)
+                node.get_logger().warning(f"Trying again: {told}")
+            time.sleep(_GLANCE)
 
 
 def _environment(node: Node, settings: Settings) -> Environment:
@@ -67,18 +83,27 @@ def _environment(node: Node, settings: Settings) -> Environment:
 
 
 def _serve_parameters(node: Node, stack: ExitStack) -> None:
-    executor, done = SingleThreadedExecutor(context=node.context), threading.Event()
-    executor.add_node(node)
+    server, done = Server(node), threading.Event()
 
     def spin() -> None:
         while not done.is_set():
-            executor.spin_once(timeout_sec=_GLANCE)
-        executor.shutdown()
+            server.serve(_GLANCE)
 
     thread = threading.Thread(target=spin, daemon=True)
     thread.start()
     stack.callback(thread.join)
     stack.callback(done.set)
+
+
+def _episode(
+    node: Node, settings: Settings, agent: Agent, env: Environment, seed: int | None
+) -> None:
+    try:
+        _play(node, settings, agent, env, _reset(node, env, seed))
+    except GraphError:
+        base: Any = env.unwrapped
+        base.bridge.plant.finish()  # or a robot would set off for its old goal when the fault ends
+        raise
 
 
 def _reset(node: Node, env: Environment, seed: int | None) -> Any:

@@ -31,5 +31,5 @@ class Settings(Model):
         5.0, description="Seconds after which silence is an error"
     )
     wait: Annotated[float, number("seconds", 0, 3600)] = Field(
-        0.0, description="Seconds to wait for a simulator or robot that is still starting"
+        600.0, description="Seconds to wait for a simulator or robot to come, or to come back"
     )

@@ -11,8 +11,9 @@ from socnav_msgs.srv import Reset
 
 from socnav_rl.ros.link import Link
 from socnav_rl.ros.percepts import Moment
+from socnav_rl.ros.sensors import Sensors
 from socnav_sim.errors import UsageError
-from socnav_sim.ros.conversions import Velocity
+from socnav_sim.ros.conversions import Velocity, nanoseconds_of
 from socnav_sim.scenario.quantities import MAX_PEOPLE
 from socnav_sim.worlds import MAX_SEED, whole_number
 
@@ -92,22 +93,48 @@ class Resetter:
         self._link, self._wish = link, wish.request()
         self._wish.enclose = list(enclose)
         self.client = link.node.create_client(Reset, link.name("reset"))
+        self._configured: set[bytes] = set()
 
     def configure(self) -> Reset.Response:
         """Ask for the world that was wished for. Later episodes keep it."""
-        return accepted(self._link.call(self.client, self._wish, _COMPILING), self.client)
+        reply = accepted(self._link.call(self.client, self._wish, _COMPILING), self.client)
+        self._configured = self._simulators()
+        return reply
 
     def reset(self, seed: int | None) -> Reset.Response:
+        """Start an episode. A simulator that has been restarted is first told the wish again."""
         request = Reset.Request(randomise=self._wish.randomise, enclose=self._wish.enclose)
         if seed is not None:
             request.seed = whole_number("seed", seed, 0, MAX_SEED)
-        return accepted(self._link.call(self.client, request), self.client)
+        reply = self._link.call(self.client, request)
+        if self._simulators() - self._configured:  # whoever has answered is in the graph by now
+            self.configure()
+            reply = self._link.call(self.client, request)
+        return accepted(reply, self.client)
+
+    def _simulators(self) -> set[bytes]:
+        """Tell them apart by a publisher, since the graph does not say who offers a service."""
+        offers = self._link.node.get_publishers_info_by_topic(self._link.name("profile"))
+        return {bytes(offer.endpoint_gid) for offer in offers}
 
 
 def accepted(reply: Any, client: Any) -> Any:
     if not reply.success:
         raise UsageError(f"{client.srv_name} refused: {reply.message}")
     return reply
+
+
+def behind(link: Link, sensors: Sensors, reply: Reset.Response) -> str | None:
+    """Say which topic has yet to bring the episode that a reset began."""
+    since = nanoseconds_of(reply.stamp)
+    wanted = dict.fromkeys(("odom", "scan", "episode", "goal", "profile"), since)
+    wanted["obstacles"] = nanoseconds_of(reply.obstacles_stamp)
+    late = [topic for topic, stamp in wanted.items() if sensors.stamp_on(topic) < stamp]
+    return nothing_on(link, late[0]) if late else None
+
+
+def nothing_on(link: Link, topic: str) -> str:
+    return f"nothing new arrives on {link.name(topic)}"
 
 
 def await_services(link: Link, *clients: Any) -> None:

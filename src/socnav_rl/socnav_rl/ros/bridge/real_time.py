@@ -10,7 +10,7 @@ from socnav_msgs.msg import RobotProfile
 from socnav_msgs.srv import Reset
 
 from socnav_rl.ros.body import described
-from socnav_rl.ros.bridge.plant import ResetHook, Resetter, Wish
+from socnav_rl.ros.bridge.plant import ResetHook, Resetter, Wish, behind, nothing_on
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_rl.ros.link import Complaint, Link
 from socnav_rl.ros.onboard import STALE, Goal
@@ -18,6 +18,7 @@ from socnav_rl.ros.percepts import Moment
 from socnav_rl.ros.sensors import Sensors
 from socnav_rl.ros.wheels import Wheels
 from socnav_sim.errors import UsageError
+from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import Velocity, nanoseconds_of
 
 # Seconds on the wall clock.
@@ -41,7 +42,7 @@ class RealTime:
         self._link, self._wish, self._hook, self._needs = link, wish, hook, needs
         self._streams = [topic for topic in needs if topic != "obstacles"]
         self._sensors, self._resetter = Sensors(link), Resetter(link, wish)
-        self._wheels = Wheels(link)
+        self._wheels = Wheels(link, offered=qos.REPEATED_COMMANDS)
         self._command: Velocity | None = None  # None while stopped
         self._lapses_at = self._sent_at = 0.0
         self._base, self._due = "", 0
@@ -90,8 +91,7 @@ class RealTime:
 
     def news(self) -> Moment:
         with self._news:
-            self._await(self._lacking)
-            return self._sensors.moment(self.profile)
+            return self._present()
 
     def step(self, command: Velocity, seconds: float) -> Moment:
         sensors, length = self._sensors, round(seconds * 1e9)
@@ -107,8 +107,7 @@ class RealTime:
         time.sleep(_STRAGGLERS)
         with self._news:
             self._lapses_at = time.monotonic() + STALE
-            self._await(self._lacking)
-            return sensors.moment(self.profile)
+            return self._present()
 
     def stop(self) -> None:
         with self._news:
@@ -134,6 +133,15 @@ class RealTime:
         self.profile = profile
         self._sensors.stale_after = max(STALE, 1.5 * profile.step) if self._told else STALE
 
+    def _present(self) -> Moment:
+        """Return how the running episode stands. A simulator sends a profile as each begins."""
+        self._await(self._lacking)
+        if self._resettable and self._sensors.latest["profile"].header != self.profile.header:
+            raise GraphError(
+                f"{self._link.name('profile')}: somebody else has reset or restarted the simulator"
+            )
+        return self._sensors.moment(self.profile)
+
     def _observe(self) -> Moment:
         moment = self._sensors.moment(self.profile)
         self._base, self._due = moment.base, moment.stamp
@@ -150,25 +158,15 @@ class RealTime:
 
         def complaint() -> str | None:
             unchanged = [topic for topic, message in before.items() if latest[topic] is message]
-            return self._nothing_on(unchanged[0]) if unchanged else None
+            return nothing_on(self._link, unchanged[0]) if unchanged else None
 
         self._await(complaint)
 
     def _await_episode(self, reply: Reset.Response) -> int:
         """Wait for the messages of a simulator's new episode, and return its first stamp."""
-        since = nanoseconds_of(reply.stamp)
-        wanted = dict.fromkeys(("odom", "scan", "episode", "goal", "profile"), since)
-        wanted["obstacles"] = nanoseconds_of(reply.obstacles_stamp)
-
-        def complaint() -> str | None:
-            for topic, stamp in wanted.items():
-                if self._sensors.stamp_on(topic) < stamp:
-                    return self._nothing_on(topic)
-            return None
-
-        self._await(complaint)
+        self._await(lambda: behind(self._link, self._sensors, reply))
         time.sleep(_STRAGGLERS)
-        return since
+        return nanoseconds_of(reply.stamp)
 
     def _await_goal(self) -> None:
         topics = f"{self._link.name('goal_pose')} or {self._link.name('goal')}"
@@ -187,14 +185,11 @@ class RealTime:
         for topic in ("profile", "obstacles"):
             expected = topic in self._needs or self._link.offered(topic)
             if expected and topic not in self._sensors.latest:
-                return self._nothing_on(topic)
+                return nothing_on(self._link, topic)
         return None
 
     def _unchanged(self, stamp: int) -> str | None:
-        return self._nothing_on("odom") if self._sensors.stamp == stamp else None
-
-    def _nothing_on(self, topic: str) -> str:
-        return f"nothing new arrives on {self._link.name(topic)}"
+        return nothing_on(self._link, "odom") if self._sensors.stamp == stamp else None
 
     def _send(self) -> None:
         assert self._command is not None
