@@ -1,5 +1,9 @@
 import math
+import re
+import signal
+import sys
 import time
+from pathlib import Path
 
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped, Vector3
@@ -136,3 +140,16 @@ def test_wild_commands_stop_the_robot_or_are_clipped(real_time, value, speed):
     pose = real_time.latest("odom").pose.pose
     assert math.isfinite(pose.position.x + pose.position.y + pose.orientation.z)
     assert all(0 < each <= 12 for each in real_time.latest("scan").ranges)
+
+
+def test_the_manuals_node_drives_until_it_is_interrupted(real_time, spawn):
+    page = (Path(__file__).parents[3] / "docs" / "ros.md").read_text(encoding="utf-8")
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    real_time.listen("odom", "episode")
+    node = spawn(sys.executable, "-c", code, "--ros-args", "-r", "__ns:=/real_time")
+    wait_for_speed(real_time, 0.5)
+    assert real_time.latest("episode").seed == 7
+    node.send_signal(signal.SIGINT)
+    node.wait(timeout=30)
+    wait_for_speed(real_time, 0)
+    assert real_time.latest("episode").human_contacts == 0

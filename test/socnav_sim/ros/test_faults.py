@@ -1,6 +1,7 @@
 """The simulator outlives what its peers get wrong."""
 
 import math
+import os
 import subprocess
 
 import pytest
@@ -9,6 +10,7 @@ from rcl_interfaces.msg import Parameter, ParameterValue
 from rcl_interfaces.srv import SetParameters
 from rclpy.duration import Duration
 from rclpy.serialization import serialize_message
+from socnav_msgs.srv import Reset
 
 from socnav_sim.ros.process import open_node
 
@@ -59,6 +61,11 @@ def test_a_parameter_of_no_known_type_is_not_set(lockstep):
         SetParameters, "simulator/set_parameters", parameters=[parameter]
     ).results
     lockstep.step()
+
+
+def test_a_reset_does_not_wait_on_a_pipe(lockstep, tmp_path):
+    os.mkfifo(pipe := tmp_path / "world.yaml")
+    assert "got a pipe" in lockstep.call(Reset, "reset", scenario=str(pipe)).message
 
 
 def test_a_caller_may_be_killed_with_a_flood_of_calls_unanswered(lockstep, spawn_python):

@@ -1,6 +1,7 @@
 """What the node's world is made from. Parameters give the first; `reset` may change it."""
 
 import enum
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,6 +49,8 @@ class Recipe:
         """Return the recipe after a request. `humans` and `map` belong to `scenario` alone."""
         if change.randomise not in list(Randomise):
             raise UsageError(f"randomise: expected 0 to 3, got {change.randomise}")
+        for name in (change.scenario, change.robot):
+            _refuse_streams(name)
         humans, floor = self.humans, self.map
         if change.scenario:
             own = _same_file(change.scenario, settings.scenario)
@@ -82,6 +85,13 @@ class Recipe:
                     f"{file_of(model)}; start the simulator with this scenario"
                 )
         return Simulation(scenario, seed=seed)
+
+
+def _refuse_streams(name: str) -> None:
+    """Reading a pipe or a terminal could hold the simulator up for good."""
+    with suppress(OSError):  # the reader says what is wrong with such a name
+        if Path(name).is_fifo() or Path(name).is_char_device():
+            raise UsageError(f"{name}: expected a file, got a pipe or a device")
 
 
 def _same_file(one: str | Path, other: str | Path) -> bool:
