@@ -1,39 +1,57 @@
-"""Memory of the simulator node over a simulated hour, with a subscriber on every topic.
+"""Memory of the simulator node over a simulated hour with resets, and a subscriber on every topic.
 
     python benchmarks/node.py --scenario plaza --humans 200
+    python benchmarks/node.py --scenario office --humans 20 --bridge
 
-`socnav bench node` has its speed. Linux only.
+Every 30 simulated seconds it is reset, and every fourth reset builds the world anew. With
+`--bridge`, `socnav bridge` plays episodes in lockstep instead, and is measured too.
+`socnav bench node` has their speed. Linux only.
 """
 
 import argparse
+import itertools
 
 from socnav_cli.bench.memory import resident_megabytes
 from socnav_cli.bench.ros.audience import Audience
 from socnav_cli.bench.ros.graph import Graph
-from socnav_cli.bench.ros.simulator import drive_in_circles
+
+EPISODE = 30  # simulated seconds
 
 
 def main() -> None:
+    from geometry_msgs.msg import Twist, Vector3
     from rosgraph_msgs.msg import Clock
+    from socnav_msgs.srv import Reset
 
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scenario", default="plaza")
     parser.add_argument("--humans", default="200")
     parser.add_argument("--minutes", type=int, default=60, help="of simulated time")
+    parser.add_argument("--bridge", action="store_true")
     options = parser.parse_args()
     with Graph() as graph:
+        fast = "--real-time-factor", 0
         flags = "--scenario", options.scenario, "--humans", options.humans
-        simulator = graph.start_command("sim", *flags, "--real-time-factor", 0)
+        processes = {"simulator": graph.start_command("sim", *flags, *fast)}
         seconds = [0]
         graph.link.subscribe(Clock, "clock", 1, lambda clock: seconds.append(clock.clock.sec))
-        drive_in_circles(graph)
-        audience = Audience(graph, "simulator")
-        start = seconds[-1]
-        for minute in range(0, options.minutes + 1, 10):
-            while seconds[-1] - start < 60 * minute:
-                audience.listen(0.2)
-            megabytes = resident_megabytes(simulator)
-            print(f"After {minute:2} simulated minutes: {megabytes:.1f} MB", flush=True)
+        audience, reset = Audience(graph, "simulator"), graph.client(Reset, "reset")
+        wheels = graph.link.advertise(Twist, "cmd_vel", 1)
+        if options.bridge:
+            place = "--namespace", graph.namespace, "--ros-args", "--log-level", "warn"
+            processes["bridge"] = graph.start("-m", "socnav_cli", "bridge", *fast, *place).pid
+            graph.wait_for(lambda: graph.link.offered("bridge/result"))
+        audience.listen(0.2)
+        start, scenarios = seconds[-1], itertools.cycle([options.scenario, "", "", ""])
+        for elapsed in range(0, 60 * options.minutes + 1, EPISODE):
+            graph.wait_for(lambda end=start + elapsed: audience.listen(0.05) or seconds[-1] >= end)
+            if not options.bridge:
+                reply = graph.link.call(reset, Reset.Request(scenario=next(scenarios)))
+                assert reply.success, reply.message
+                wheels.publish(Twist(linear=Vector3(x=0.5), angular=Vector3(z=0.5)))
+            if elapsed % 600 == 0:
+                sizes = (f"{name} {resident_megabytes(p):.1f} MB" for name, p in processes.items())
+                print(f"After {elapsed // 60:2} simulated minutes: {', '.join(sizes)}", flush=True)
 
 
 if __name__ == "__main__":
