@@ -24,6 +24,16 @@ for _ in range(500):
     client.call_async(Step.Request(ticks=500))
 os.kill(os.getpid(), 9)
 """
+INTERRUPTED = """
+import signal
+from socnav_sim.ros.host import hosting
+
+def arguments():
+    yield signal.raise_signal(signal.SIGINT)
+
+with hosting("early", arguments(), {}):
+    raise AssertionError
+"""
 
 
 def state_of(client):
@@ -71,6 +81,11 @@ def test_a_reset_does_not_wait_on_a_pipe(lockstep, tmp_path):
 def test_a_caller_may_be_killed_with_a_flood_of_calls_unanswered(lockstep, spawn_python):
     assert spawn_python(IMPATIENT, stdout=subprocess.DEVNULL).wait(timeout=60) == -9
     lockstep.step()
+
+
+def test_ctrl_c_while_the_node_opens_ends_it_quietly(spawn_python):
+    process = spawn_python(INTERRUPTED, stderr=subprocess.PIPE)
+    assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
 
 
 @pytest.mark.parametrize(("word", "value"), [("0.2", 0.2), ("0,2", "0,2")])

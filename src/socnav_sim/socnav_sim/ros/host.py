@@ -66,6 +66,10 @@ class Host:
 @contextmanager
 def hosting(name: str, arguments: Sequence[str], overrides: Mapping[str, Any]) -> Iterator[Host]:
     """Give a host for a `with` block, which Ctrl-C ends quietly."""
+    host = None
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         interruption = Interruption()
-        yield Host(stack, stack.enter_context(open_node(name, arguments, overrides)), interruption)
+        host = Host(stack, stack.enter_context(open_node(name, arguments, overrides)), interruption)
+        yield host
+    if host is None:  # Ctrl-C came before the block, which only an exception can skip
+        raise SystemExit
