@@ -81,6 +81,12 @@ def test_files_as_people_save_them_equal_the_clean_one(write, content):
             "world: {shape: square, width: 8, tables: 40}",
             "of 40 tables fit on a floor of 8.0 by 8.0 m",
         ),
+        ("benchmark: crowdnav\nwalls: [{points: [[0, 0], [1, 0]]}]", "walls: a benchmark's rules"),
+        ("benchmark: crowdnav\nhumans: {speed: 0.5}", "humans.speed: a benchmark's rules"),
+        ("benchmark: crowdnav\nhumans: {count: [2, 5]}", "humans.count: a benchmark takes one"),
+        ("benchmark: crowdnav\nrobot: {count: 3}", "robot.count: a benchmark's rules"),
+        ("benchmark: crowdnav\nrobot: {goal: [1, 1]}", "robot.goal: a benchmark's rules"),
+        ("benchmark: crowdnav\nrandomisation: {enabled: true}", "has no randomisation"),
         ("world: {laptops: 1}", "only 0 of 1 laptops fit"),
         ("world: {shape: square, width: 9}\nhumans: {count: 500}", "of 500 people fit on a floor"),
         ("world: {shape: square, width: 9}\nhumans: {count: 1000000}", "of 1000000 people fit"),
@@ -106,7 +112,10 @@ def test_a_faulty_file_gets_one_line_naming_file_field_and_cause(write, content,
     assert "\n" not in str(caught.value)
 
 
-def test_a_misspelt_name_or_missing_file_is_named():
+def test_a_misspelt_name_or_missing_file_is_named(write):
+    write(CLEAN)
+    with pytest.raises(ScenarioError, match=r"did you mean 'hall\.yaml'"):
+        load_scenario("hall")
     with pytest.raises(ScenarioError, match="did you mean 'office'"):
         load_scenario("ofice")
     with pytest.raises(ScenarioError, match=r"gone\.yaml: No such file"):

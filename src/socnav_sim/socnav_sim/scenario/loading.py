@@ -124,7 +124,8 @@ def locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path,
         if path.stem in shipped and path.suffix == shipped[path.stem].suffix:
             return shipped[path.stem], str(path)
         if not path.suffix:
-            hint = suggestion(str(name), list(shipped))
+            beside = [file.name for file in sorted(Path().glob("*.y*ml")) if file.stem == path.name]
+            hint = f"did you mean {beside[0]!r}?" if beside else suggestion(str(name), [*shipped])
             raise ScenarioError(f"no {what} or file is called {show(str(name))}; {hint}")
     return path, str(path)
 

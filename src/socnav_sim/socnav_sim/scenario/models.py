@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from socnav_sim.scenario.fields import Document, FieldError, choice, number
-from socnav_sim.scenario.quantities import MAX_PIECES
+from socnav_sim.scenario.quantities import MAX_PLACED
 from socnav_sim.scenario.sections.people import Crowd, Person, Replay
-from socnav_sim.scenario.sections.robot import Lidar, Randomisation, Robot, Tracker
+from socnav_sim.scenario.sections.robot import Errand, Lidar, Randomisation, Robot, Tracker
 from socnav_sim.scenario.sections.task import Task
 from socnav_sim.scenario.sections.world import Building, Furniture, Wall
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
@@ -27,7 +27,7 @@ class Scenario(Document):
     replay: Replay | None = None
     world: Building = Building()
     walls: list[Wall] = []
-    furniture: Annotated[list[Furniture], Field(max_length=3 * MAX_PIECES)] = []
+    furniture: Annotated[list[Furniture], Field(max_length=MAX_PLACED)] = []
     humans: Crowd = Crowd()
     people: Annotated[list[Person], Field(max_length=10_000)] = []
     robot: Robot = Robot()
@@ -60,8 +60,8 @@ class Scenario(Document):
     @model_validator(mode="after")
     def _sections_agree(self) -> "Scenario":
         pieces = sum(len(wall.points) - 1 for wall in self.walls)
-        if pieces > 3 * MAX_PIECES:
-            raise ValueError(f"walls: expected at most {3 * MAX_PIECES} pieces, got {pieces}")
+        if pieces > MAX_PLACED:
+            raise ValueError(f"walls: expected at most {MAX_PLACED} pieces, got {pieces}")
         if self.map is not None and (self.world != Building() or self.benchmark):
             raise FieldError("map", "it takes the place of `world` and `benchmark`; remove them")
         if self.replay is not None and self.benchmark:
@@ -72,4 +72,22 @@ class Scenario(Document):
             raise FieldError("people", "expected at most 100000, with their copies")
         if self.robot.follow is not None and self.robot.follow >= len(self.people):
             raise FieldError("robot.follow", f"there is no people[{self.robot.follow}]")
+        if self.benchmark:
+            self._check_benchmark()
         return self
+
+    def _check_benchmark(self) -> None:
+        """Refuse what its rules would leave unread."""
+        fixed = (
+            ("", self, ("world", "walls", "furniture", "people")),
+            ("humans.", self.humans, [key for key in Crowd.model_fields if key != "count"]),
+            ("robot.", self.robot, ("count", *Errand.model_fields)),
+        )
+        for prefix, section, keys in fixed:
+            for key in keys:
+                if getattr(section, key) != type(section).model_fields[key].default:
+                    raise FieldError(prefix + key, "a benchmark's rules decide this; remove it")
+        if self.humans.count[0] != self.humans.count[1]:
+            raise FieldError("humans.count", "a benchmark takes one number, not a range")
+        if self.randomisation.enabled:
+            raise FieldError("randomisation.enabled", "a benchmark has no randomisation; remove it")

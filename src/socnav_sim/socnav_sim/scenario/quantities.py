@@ -10,7 +10,8 @@ from socnav_sim.scenario.fields import count, number, pair, point, span
 MAX_PEOPLE = 1_000_000
 MAX_SIZE = 5000.0  # metres; float32 still resolves a quarter of a millimetre at half of this
 MAX_ROBOTS = 256
-MAX_PIECES = 200  # of each kind of furniture, and of wall
+MAX_PIECES = 200  # of each kind of random furniture
+MAX_PLACED = 600  # pieces of wall that a scenario lays out, and as many of furniture
 
 Coordinate = Annotated[float, number("metres", -MAX_SIZE, MAX_SIZE)]
 Point = Annotated[tuple[Coordinate, Coordinate], point]
