@@ -22,6 +22,8 @@ SAVED = {
     "title": "Lobby, 3 May\n\nFrame ID,Ped ID,x (m),y (m)\n" + CSV,
     "comment": "# 25 30\n# id frame x y\n" + table("{1} {0} {2} {3}"),
     "windows": "\ufeff" + CSV.replace("\n", "\r\n"),
+    "unicode text": PLAIN.replace("\n", "\r\n").encode("utf-16"),
+    "big-endian": ("\ufeff" + CSV).encode("utf-16-be"),
     "blank rows": ",,,\n" + CSV.replace("\n", ",\n,,,\n\n"),
     "quoted": table('"{}", "{}", "{}", "{}"'),
     "decimal commas": table("{};{};{};{}").replace(".", ","),
@@ -64,7 +66,8 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
     ("text", "cause"),
     [
         ("", "no table of numbers"),
-        (PLAIN.encode("utf-16"), "not UTF-8"),
+        (PLAIN.encode("utf-16-le"), "not UTF-8"),
+        (PLAIN.encode("utf-32"), "not UTF-8"),
         (PLAIN + "30\t2\t1.0\n", "line 5: expected 4 values, got 3"),
         (PLAIN + "30\t2\tnan\t1\n", "line 5: x: expected a number"),
         (PLAIN + "30\tn/a\t1\t1\n", "line 5: person: expected a number"),

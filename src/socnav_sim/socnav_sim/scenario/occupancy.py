@@ -25,7 +25,10 @@ MAX_CELLS = 64_000_000
 # Not all that Pillow knows: for some, such as EPS, it runs another program.
 _FORMATS = "PPM", "PNG", "BMP", "JPEG", "TIFF", "GIF", "WEBP", "TGA"
 _BYTES_PER_CELL = 16  # at the peak of reading
-_SUFFIXES = ".pgm", ".ppm", ".pbm", ".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff", ".gif"
+_SUFFIXES = (
+    ".pgm", ".ppm", ".pbm", ".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".webp",
+    ".tga",
+)  # fmt: skip
 
 Threshold = Annotated[float, number("a probability", 0, 1)]
 Offset = Annotated[float, number("metres", -1e8, 1e8)]

@@ -1,5 +1,6 @@
 """Reading a table of frame, person, x and y, or the ETH matrix, however it was saved."""
 
+import codecs
 import csv
 import io
 import math
@@ -58,11 +59,13 @@ class _Table(NamedTuple):
 def read_samples(path: Path) -> Samples:
     """Return the rows of a file, or raise an error that names the line at fault."""
     content = read_bytes(path, MAX_FILE_BYTES)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Excel's "Unicode Text"
+        content = content.decode("utf-16", "replace").encode()
     count = max(content.count(b"\n"), content.count(b"\r"))
     check_memory(_BYTES_PER_LINE * min(count, MAX_LINES), f"{path}: its rows", "split the file")
     try:
         if b"\0" in content:
-            raise ValueError("not UTF-8 text; save it as CSV or plain text")
+            raise ValueError("not UTF-8 or UTF-16 text; save it as CSV or plain text")
         if count > MAX_LINES:
             raise ValueError(f"has more than the limit of {MAX_LINES:,} lines")
         lines = _filled_lines(content)
