@@ -143,6 +143,8 @@ def test_a_lifted_robot_is_at_rest_and_its_odometry_does_not_know(stage):
         (lambda: Simulation(worlds=3).step(np.zeros((3, 3))), r"shape \(3, 1, 3\)"),
         (lambda: Simulation().step(["a", "b", "c"]), "commands: expected numbers"),
         (lambda: Simulation().obstacles(1), "world: expected"),
+        (lambda: Simulation().reset(worlds=[5]), "world: expected .* got 5$"),
+        (lambda: Simulation().restore("saved.npz"), "snapshot: expected what save"),
     ],
 )
 def test_a_wrong_argument_is_named(call, message):

@@ -22,6 +22,10 @@ __all__ = [
 _HOMES = {"Scenario": "scenario", "load_scenario": "scenario", "Simulation": "simulation"}
 
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -26,7 +26,7 @@ class Simulation(Worlds):
     """A batch of worlds that step together.
 
     Args:
-        scenario: A shipped scenario's name, a YAML file or a `Scenario`.
+        scenario: A shipped scenario's name, a YAML file, its content as a dict, or a `Scenario`.
         worlds: How many independent worlds. World i is the world of `seed + i`.
         seed: Fixes every episode of every world, whatever the batch size or thread count.
         humans: How many people to place at random, in place of the scenario's count.
@@ -240,7 +240,7 @@ class Simulation(Worlds):
             return chosen
         if chosen.dtype == np.bool_ or chosen.ndim != 1:
             raise UsageError(f"worlds: expected indices, or {self.worlds} booleans, got {worlds!r}")
-        return [self._world(world) for world in chosen]
+        return [self._world(world) for world in chosen.tolist()]
 
     def _grow(self) -> None:
         self._attach(snapshot.with_more_people(self.state, 16 + self.humans.shape[1] // 8))

@@ -1,5 +1,6 @@
 """Copying one world out of a batch and into one, and making room in a batch for more people."""
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,6 +32,8 @@ def take(state: State, world: int) -> Snapshot:
 
 def check(state: State, saved: Snapshot) -> None:
     """Raise an error unless `saved` fits a world of `state`, given room for enough people."""
+    if not isinstance(saved, Mapping):
+        raise UsageError(f"snapshot: expected what save() returned, got {type(saved).__name__}")
     check_version(
         np.asarray(saved.get("version", 1)).tolist(), FORMAT_VERSION, "snapshot", UsageError
     )

@@ -1,4 +1,5 @@
 import copy
+import importlib
 import pickle
 import subprocess
 import sys
@@ -72,3 +73,15 @@ def test_registering_imports_nothing_heavy():
 def test_a_wrong_keyword_is_told_where_it_belongs(make, maker, argument, advice):
     with pytest.raises(UsageError, match=f"^{argument}: .*{advice}"):
         make(maker, **{argument: 2})
+
+
+def test_an_empty_batch_is_refused_by_the_arguments_own_name(make):
+    with pytest.raises(UsageError, match="num_envs: expected a whole number from 1"):
+        make(gym.make_vec, num_envs=0)
+
+
+def test_the_sb3_adapter_says_which_extra_it_needs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "stable_baselines3.common.monitor", None)
+    monkeypatch.delitem(sys.modules, "socnav_rl.envs.sb3", raising=False)
+    with pytest.raises(ModuleNotFoundError, match=r"pip install -e '\.\[train\]'"):
+        importlib.import_module("socnav_rl.envs.sb3")

@@ -18,7 +18,10 @@ TEAMS = ("MAPFAgent?team=0", "MAPFAgent?team=1")
 
 @pytest.fixture
 def unity(monkeypatch, free_port):
-    """`unity(*arguments, **options)` gives the stock client, with its port moved to loopback."""
+    """`unity(*arguments, **options)` gives the stock client, with its port moved to loopback.
+
+    The game must end with `status`.
+    """
     make_server, opened = grpc.server, []
 
     def loopback_server(**options):
@@ -27,7 +30,7 @@ def unity(monkeypatch, free_port):
         server.add_insecure_port = lambda address: bind(address.replace("[::]", "127.0.0.1"))
         return server
 
-    def start(*arguments, **options):
+    def start(*arguments, status=0, **options):
         parameters = importlib.import_module(
             "mlagents_envs.side_channel.environment_parameters_channel"
         ).EnvironmentParametersChannel()
@@ -39,15 +42,14 @@ def unity(monkeypatch, free_port):
             side_channels=[parameters],
             **options,
         )
-        opened.append(env)
+        opened.append((env, env._process, status))
         return env, parameters
 
     monkeypatch.setattr(grpc, "server", loopback_server)
     yield start
-    for env in opened:
-        process = env._process
+    for env, process, status in opened:
         env.close()
-        assert process.returncode == 0
+        assert process.returncode == status
 
 
 def gather(env, which, read):
@@ -117,6 +119,14 @@ def test_areas_follow_the_launch_seed_and_parameters_apply_from_the_next_episode
     env.reset()
     length, paid = play()
     assert length == 7 and int(paid) in (5, 8)
+
+
+def test_too_many_areas_are_refused(unity, tmp_path):
+    env, _ = unity(status=2, num_areas=10**9, log_folder=str(tmp_path), timeout_wait=20)
+    with pytest.raises(environment.UnityEnvironmentException):
+        env.reset()
+    log = (tmp_path / "Player-0.log").read_text()
+    assert "num_areas: expected a whole number from 1 to 4096" in log
 
 
 def test_a_fault_goes_to_the_log_file_that_the_trainer_names(tmp_path):

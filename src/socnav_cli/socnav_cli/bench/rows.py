@@ -5,6 +5,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from socnav_sim.errors import how_to_install
+
 WALL_CLOCK = "wall clock"
 
 
@@ -49,4 +51,4 @@ class UnavailableError(Exception):
 def require(module: str, extra: str) -> None:
     """Skip the rest of a suite unless a module of one of our extras is installed."""
     if find_spec(module) is None:
-        raise UnavailableError(f"it needs the `{extra}` extra")
+        raise UnavailableError(f"it needs the `{extra}` extra; {how_to_install(extra)}")

@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import VecEnv
 
 from socnav_sim.devices import Device
 from socnav_sim.engine.state import Array
-from socnav_sim.errors import UsageError
+from socnav_sim.errors import UsageError, how_to_install
+
+try:
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.vec_env import VecEnv
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(f"{error}; {how_to_install('train')}", name=error.name) from None
 
 _FINALS = ("final_obs", "final_info")
 

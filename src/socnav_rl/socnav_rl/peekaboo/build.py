@@ -22,10 +22,12 @@ from socnav_sim.peekaboo import Game, Outcome, Rewards
 from socnav_sim.peekaboo.state import BRANCHES, MAX_TEAMS, PLAYING, SOLVED, STEP_SECONDS
 from socnav_sim.peekaboo.window import Window
 from socnav_sim.render.window import display_available
+from socnav_sim.worlds import whole_number
 
 NAME = "SocNav Peekaboo"
 COMMAND = (sys.executable, "-m", "socnav_rl.peekaboo.build")
 STATE_CHANNEL = UUID("0f6c1d52-7b0e-4c4b-9a57-3e1b8f2d6a90")  # carries `Game.save()`
+MAX_AREAS = 4096  # each takes milliseconds to make, and the trainer waits only a minute
 
 ACTION_SPEC = {"num_discrete_actions": len(BRANCHES), "discrete_branch_sizes": BRANCHES}
 # The settings that may be environment parameters: they change no size and no behaviour.
@@ -93,8 +95,9 @@ class Scene:
 
     def __init__(self, trainer: Trainer, game: Game, share_state: bool) -> None:
         self._trainer, self._share_state = trainer, share_state
+        count = whole_number("num_areas", trainer.areas, 1, MAX_AREAS)
         settings = game.settings.model_dump()
-        others = (Game(game.map, threads=1, **settings) for _ in range(trainer.areas - 1))
+        others = (Game(game.map, threads=1, **settings) for _ in range(count - 1))
         self.areas = [Area(index, each) for index, each in enumerate([game, *others])]
         self._unannounced = {_behaviour(team): ACTION_SPEC for team in game.teams}
         self._reseed(trainer.seed % 2**32)

@@ -29,7 +29,7 @@ from socnav_rl.tasks.socnavgym.state import (
 from socnav_sim.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
-from socnav_sim.worlds import whole_number
+from socnav_sim.worlds import MAX_WORLDS, whole_number
 
 
 class Endings(NamedTuple):
@@ -67,6 +67,7 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
         **unknown: Any,
     ) -> None:
         check_arguments(unknown, SocNavGymVectorEnv.__init__)
+        num_envs = whole_number("num_envs", num_envs, 1, MAX_WORLDS)
         task = SocNavGymTask(config, num_envs, threads, device)
         self.layout = task.capacity, task.config.env.largest_map
         observations = spaces.observation_space(task.config, *self.layout)
