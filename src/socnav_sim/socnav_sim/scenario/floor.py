@@ -37,11 +37,15 @@ def route_clearance(scenario: Scenario) -> float:
     return max(largest_person(scenario) + 0.04, scenario.robot_radii[1] + 0.09)
 
 
+def _first_place(scenario: Scenario) -> tuple[float, float] | None:
+    """Return the place that says which region of a divided floor is in use, if any does."""
+    return scenario.robot.start or (scenario.people[0].position if scenario.people else None)
+
+
 def _map_outline(scenario: Scenario) -> "Outline":
     from socnav_sim.scenario.contours import outline_floor  # SciPy is slow to import
 
-    start = scenario.robot.start or (scenario.people[0].position if scenario.people else None)
-    return outline_floor(scenario.occupancy, route_clearance(scenario), start)
+    return outline_floor(scenario.occupancy, route_clearance(scenario), _first_place(scenario))
 
 
 def placed_obstacles(scenario: Scenario) -> Array:
@@ -164,8 +168,7 @@ def floor_point(scenario: Scenario, obstacles: Array) -> tuple[float, float]:
         raise ScenarioError(
             f"{scenario.source}: walls: they leave no floor wide enough to stand on"
         )
-    start = scenario.robot.start or (scenario.people[0].position if scenario.people else None)
-    if start is None:
+    if (start := _first_place(scenario)) is None:
         region = max(regions, key=lambda region: region.area)
     else:
         region = min(regions, key=shapely.Point(start).distance)
