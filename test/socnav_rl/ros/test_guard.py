@@ -10,6 +10,7 @@ from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import GuardStatus, Wish
+from std_msgs.msg import Bool
 
 from socnav_rl.ros.body import described
 from socnav_rl.ros.guard.node import Guard
@@ -158,6 +159,20 @@ def test_a_drive_does_not_go_on_after_the_computer_has_slept(bench, monkeypatch)
     slept = {time.CLOCK_BOOTTIME: 3600}
     monkeypatch.setattr(time, "clock_gettime", lambda clock: read(clock) + slept.get(clock, 0))
     assert "cancelled" in bench.reach("no_goal").detail
+
+
+def test_an_emergency_stop_is_not_released_by_a_message_that_was_sent_before_it(bench):
+    bench = bench(timeout=0.15)
+    latch, button = (bench.link.advertise(Bool, "estop", q) for q in (qos.LATCHED, qos.ANY_STREAM))
+    bench.until(lambda _: latch.get_subscription_count() == 3 and button.get_subscription_count())
+    bench.listen(Twist)
+    latch.publish(Bool(data=False))
+    button.publish(Bool(data=True))
+    bench.reach("estop")
+    end = time.monotonic() + 0.4
+    assert bench.until(lambda _: time.monotonic() > end).state == "estop"
+    latch.publish(Bool(data=False))
+    bench.drive()
 
 
 def test_a_command_is_repeated_a_few_times_but_not_when_the_next_is_near():

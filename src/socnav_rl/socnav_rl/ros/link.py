@@ -23,7 +23,6 @@ from socnav_sim.errors import UsageError
 from socnav_sim.ros.discovery import discovery_kept_local
 from socnav_sim.ros.process import open_node
 from socnav_sim.ros.qos import ANY_STREAM, STREAM
-from socnav_sim.ros.server import take_all
 from socnav_sim.ros.wire import WireError
 
 Complaint = Callable[[], str | None]  # says what is still lacking, if anything
@@ -44,6 +43,7 @@ class Mailbox:
     def __init__(self, node: Node, remap: Mapping[str, str], services: Sequence[Any] = ()) -> None:
         self.node, self._remap, self._services = node, remap, services
         self._subscriptions: list[Any] = []
+        self.sent_at = 0  # of the message being received, in nanoseconds by its sender's clock
         self._messages = self._wait_set()
 
     def now(self) -> float:
@@ -108,7 +108,11 @@ class Mailbox:
     def take(self) -> None:
         """Hand all messages that have arrived to their receivers."""
         for each in self._subscriptions:
-            take_all(each)
+            for _ in range(each.qos_profile.depth):  # or a flood would never end
+                if not (taken := each.handle.take_message(each.msg_type, each.raw)):
+                    break
+                self.sent_at = taken[1]["source_timestamp"]
+                each.callback(taken[0])
 
     def close(self) -> None:
         self._messages.destroy_when_not_in_use()

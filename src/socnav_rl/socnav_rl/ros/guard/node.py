@@ -22,6 +22,7 @@ from socnav_rl.ros.guard.warden import AT_EASE, STOP, Velocity, Verdict, Warden,
 from socnav_rl.ros.guard.zeros import Zeros
 from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.precedence import Precedence
 from socnav_rl.ros.station import Station
 from socnav_rl.ros.wheels import Wheels, twist_message
 from socnav_sim.ros import frames, qos
@@ -72,6 +73,7 @@ class Guard:
         self._told: object = None
         self._goal, self._asked, self._free_at = 0, False, 0.0
         self._sighted: tuple[Any, str | None] = None, None
+        self._buttons = Precedence()
         station.subscribe(Twist, "joy_vel", qos.ANY_STREAM, self._on_joystick)
         # No one profile hears a best-effort button, gets a lost message again, and an earlier one.
         for profile in (qos.ANY_STREAM, qos.STREAM, qos.ALL_LATCHED):
@@ -202,7 +204,9 @@ class Guard:
         self._asked = True
 
     def _on_estop(self, message: Bool) -> None:
-        self._warden.hear_estop(self._station.now(), message.data)
+        """A press always counts, but a release only if it was sent after the last press."""
+        if self._buttons.note(self._station.sent_at, time.monotonic()) or message.data:
+            self._warden.hear_estop(self._station.now(), message.data)
 
     def _on_rival(self, command: Velocity) -> None:
         self._warden.hear_rival(self._station.now())

@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from typing import Any
@@ -21,6 +22,7 @@ from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.policy.cadence import Cadence
 from socnav_rl.ros.policy.navigator import Navigator
 from socnav_rl.ros.policy.reports import Reports
+from socnav_rl.ros.precedence import Precedence
 from socnav_rl.ros.station import Station
 from socnav_rl.ros.wheels import fill_twist
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
@@ -83,7 +85,7 @@ class Driver:
         self._wish = Wish(period=runner.card.period)
         self._guard: GuardStatus | None = None
         self._order: PoseStamped | None = None
-        self._cancelled, self._afresh = False, True
+        self._precedence, self._cancelled, self._afresh = Precedence(), False, True
         self._told: object = None
         self._told_at = self._woke_at = -math.inf
         self._timeout, self._acted_at = settings.timeout, math.inf
@@ -197,10 +199,20 @@ class Driver:
         self._told, self._told_at = (wish.permit, wish.goal, wish.state, lack), self._station.now()
 
     def _on_status(self, message: GuardStatus) -> None:
+        if self._guard is not None and message.permit != self._guard.permit:
+            self._note_order()  # the guard's cancellation
         self._guard = message
 
     def _on_cancellation(self, _: Empty) -> None:
+        self._note_order()
         self._cancelled = True
 
     def _on_goal(self, message: PoseStamped) -> None:
-        self._order = message
+        if self._note_order():
+            self._order = message
+        else:
+            complaint = "A goal is ignored: by its sender's clock, a stop or a goal came after it"
+            self._log.warning(complaint, throttle_duration_sec=1)
+
+    def _note_order(self) -> bool:
+        return self._precedence.note(self._station.sent_at, time.monotonic())
