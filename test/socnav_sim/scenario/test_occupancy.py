@@ -6,6 +6,7 @@ import shapely
 import yaml
 from PIL import Image
 
+from socnav_cli.bench.samples import draw_building
 from socnav_sim import ScenarioError, Simulation
 from socnav_sim.engine.state import WALKING
 from socnav_sim.render import palette
@@ -238,8 +239,14 @@ def test_a_map_that_is_all_noise_is_refused_as_such(save):
 
 
 def test_a_map_with_too_many_corners_for_its_routes_is_refused(save, monkeypatch):
-    monkeypatch.setattr("socnav_sim.scenario.arrays._MOST_MAP_WAYPOINTS", 10)
+    monkeypatch.setattr("socnav_sim.scenario.arrays._MAP_WAYPOINTS", (10, 10))
     grey = np.full((600, 600), 254, np.uint8)
     grey[::40, ::40] = 0
     with pytest.raises(ScenarioError, match="too many corners"):
         Simulation(map=save(grey))
+
+
+def test_a_building_of_three_hundred_furnished_rooms_has_routes_between_them(tmp_path):
+    sim = Simulation(map=draw_building(tmp_path, 17, 18))
+    start, *others = zip(sim.humans.x[0].tolist(), sim.humans.y[0].tolist(), strict=True)
+    assert all(len(sim.route(start, other)) >= 2 for other in others)

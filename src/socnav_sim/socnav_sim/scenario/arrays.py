@@ -32,7 +32,7 @@ from socnav_sim.scenario.floor import floor_size, largest_person, route_clearanc
 from socnav_sim.scenario.models import Scenario
 
 _MOST_CELLS_ACROSS = 256
-_MOST_MAP_WAYPOINTS = 3000  # the table of routes between them grows with their square
+_MAP_WAYPOINTS = 3000, 8000  # of a usual map, and of any; their table grows with the square
 _beside = ContextVar("beside", default=0)
 
 Shapes = dict[str, tuple[tuple[int, ...], "np.dtype[np.void] | type[np.generic]"]]
@@ -118,9 +118,8 @@ def _layout_shapes(capacity: Capacity, reach: float) -> tuple[Shapes, float]:
     # The cells that list an edge all lie within `band` of it, so their areas add up to less.
     band = reach + math.sqrt(2) * cell
     area = 2 * band * capacity.outline + surveyed * math.pi * band**2 + capacity.discs
-    corners = (
-        5 * capacity.solids + 3 * capacity.rounds + min(capacity.segments, _MOST_MAP_WAYPOINTS)
-    )
+    on_map = min(capacity.segments, int(np.clip(capacity.segments // 4, *_MAP_WAYPOINTS)))
+    corners = 5 * capacity.solids + 3 * capacity.rounds + on_map
     waypoints = (corners + 16) * capacity.sensing + 1
     shapes: Shapes = {
         "plan": ((), PLAN),
