@@ -23,6 +23,7 @@ from socnav_sim.errors import UsageError
 from socnav_sim.ros.discovery import discovery_kept_local
 from socnav_sim.ros.process import open_node
 from socnav_sim.ros.qos import ANY_STREAM, STREAM
+from socnav_sim.ros.server import arrivals
 from socnav_sim.ros.wire import WireError
 
 Complaint = Callable[[], str | None]  # says what is still lacking, if anything
@@ -108,11 +109,9 @@ class Mailbox:
     def take(self) -> None:
         """Hand all messages that have arrived to their receivers."""
         for each in self._subscriptions:
-            for _ in range(each.qos_profile.depth):  # or a flood would never end
-                if not (taken := each.handle.take_message(each.msg_type, each.raw)):
-                    break
-                self.sent_at = taken[1]["source_timestamp"]
-                each.callback(taken[0])
+            for message, facts in arrivals(each):
+                self.sent_at = facts["source_timestamp"]
+                each.callback(message)
 
     def close(self) -> None:
         self._messages.destroy_when_not_in_use()

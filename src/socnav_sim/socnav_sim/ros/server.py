@@ -1,7 +1,7 @@
 """Serving a node's callbacks and services between the steps of a world."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
@@ -14,12 +14,18 @@ from socnav_sim.ros.pacing import Every
 _EVENTS_PERIOD = 1.0  # seconds
 
 
-def take_all(subscription: Any) -> None:
-    """Hand the messages that have arrived to a subscription's callback, with no executor."""
+def arrivals(subscription: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Take the messages that have arrived, with no executor; each with what DDS knows of it."""
     for _ in range(subscription.qos_profile.depth):  # or a flood would never end
         if not (taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)):
             return
-        subscription.callback(taken[0])
+        yield taken
+
+
+def take_all(subscription: Any) -> None:
+    """Hand the messages that have arrived to a subscription's callback."""
+    for message, _ in arrivals(subscription):
+        subscription.callback(message)
 
 
 def answer(service: Any, request: Any, header: Any) -> None:
