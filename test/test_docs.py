@@ -68,6 +68,8 @@ def test_python_examples_run(blocks, tmp_path):
     program = ""
     for line, code in blocks:  # padded, so that a traceback gives the page's line numbers
         program += "\n" * (line - 1 - program.count("\n")) + code
+    if re.search("stable_baselines3|sb3|torch", program):
+        pytest.importorskip("stable_baselines3")
     (tmp_path / "page.py").write_text(program, encoding="utf-8")
     subprocess.run([sys.executable, "page.py"], cwd=tmp_path, check=True, timeout=600)
 
