@@ -20,7 +20,7 @@ _MODULES = (
     "socnav_sim.render.painter",
     "socnav_rl.policies.runner",
 )
-_REINSTALL = "run `pip install .` in the SocNav checkout, or `make ros` on a sourced ROS 2"
+_REINSTALL = "run `pip install -e .` in the SocNav checkout, or `make ros` on a sourced ROS 2"
 
 
 def start_ros() -> str | None:

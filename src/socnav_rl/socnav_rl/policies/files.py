@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from socnav_sim.errors import UsageError
+from socnav_sim.errors import UsageError, how_to_install
 
 
 def load_stable_baselines(path: Path) -> Any:
@@ -13,9 +13,7 @@ def load_stable_baselines(path: Path) -> Any:
         import stable_baselines3 as sb3
         from stable_baselines3.common.save_util import load_from_zip_file
     except ImportError:
-        raise UsageError(
-            f"{path}: needs Stable-Baselines3; run `pip install '.[train]'` in the SocNav checkout"
-        ) from None
+        raise UsageError(f"{path}: needs Stable-Baselines3; {how_to_install('train')}") from None
     data = load_from_zip_file(path, device="cpu")[0] if zipfile.is_zipfile(path) else None
     if data and "policy_class" in data:
         # A file does not name its algorithm. Those that share a policy class act alike.

@@ -6,7 +6,7 @@ import numpy as np
 
 from socnav_rl.policies.planners import STANDING
 from socnav_sim.engine.state import Array
-from socnav_sim.errors import UsageError
+from socnav_sim.errors import UsageError, how_to_install
 
 _RANGE, _NEIGHBOURS = 10.0, 20
 _POST = 0.02  # half the length of the wall that stands for a return
@@ -31,9 +31,7 @@ def steer_by_rvo2(
     try:
         from pyrvo import RVOSimulator
     except ImportError:
-        raise UsageError(
-            "--policy rvo2 needs pyrvo; run `pip install '.[rvo2]'` in the SocNav checkout"
-        ) from None
+        raise UsageError(f"--policy rvo2 needs pyrvo; {how_to_install('rvo2')}") from None
     berth, standing_berth, horizon, wall_berth, wall_horizon = map(float, tuning[:5])
     for row in rows:
         sense, simulator = senses[row : row + 1].view(np.recarray)[0], RVOSimulator()

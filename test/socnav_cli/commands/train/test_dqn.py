@@ -139,7 +139,7 @@ def test_steps_are_a_whole_number_within_bounds(command, steps):
         ("--recipe bad.yaml", None, "bad.yaml: minibach: unknown key; did you mean 'minibatch'"),
         ("--resume nowhere", None, "nowhere: is not a run's folder"),
         ("-p=paper", "comet_ml", "pip install comet_ml"),
-        ("", "stable_baselines3", r"pip install '\.\[train\]'"),
+        ("", "stable_baselines3", r"pip install -e '\.\[train\]'"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_no_folder(

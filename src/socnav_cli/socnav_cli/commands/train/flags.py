@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from socnav_sim.errors import UsageError
+from socnav_sim.errors import UsageError, how_to_install
 
 _EXTRA = "torch", "stable_baselines3", "tensorboard", "onnx", "onnxscript"
 _MULTIPLES = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9}
@@ -64,6 +64,4 @@ def require_extra() -> None:
     """Call this before importing anything of `socnav_rl.learn`."""
     for module in _EXTRA:
         if find_spec(module) is None:
-            raise UsageError(
-                f"training needs {module}; run `pip install '.[train]'` in the SocNav checkout"
-            )
+            raise UsageError(f"training needs {module}; {how_to_install('train')}")
