@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from socnav_sim import ScenarioError
@@ -107,6 +107,7 @@ def test_what_cannot_be_read_with_certainty_is_refused_with_its_cause(read, text
     st.sampled_from(["\n", "\r\n", "\r", "\n\n"]),
     st.booleans(),
 )
+@example(order=[2, 1, 0, 3], gap=" ", form="{}", title="", end="\n", commas=True)
 def test_any_mix_of_habits_reads_the_same(tmp_path_factory, order, gap, form, title, end, commas):
     mark = "," if commas and ("," not in gap or '"' in form) else "."
     lines = [[("Frame", "ID", "X", "Y")[i] for i in order]] * (order != sorted(order))

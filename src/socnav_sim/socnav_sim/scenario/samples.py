@@ -122,9 +122,8 @@ def _separator_of(line: str) -> str | None:
         prose = separator == " " and numbers == 2 and cells[0].isalpha()  # Run 3 camera 2
         if numbers >= max(2, len(cells) / 2) and not prose:
             counts[separator] = numbers
-    if "\t" in counts and counts["\t"] < 4 <= counts.get(" ", 0):  # tabs and spaces, mixed
-        return " "
-    return next(iter(counts), None)
+    # Decimal commas, or a tab among spaces, split a row too, but into fewer numbers than it has.
+    return max(counts, key=lambda separator: min(counts[separator], 4), default=None)
 
 
 def _describe(above: Iterable[str], first: Line, separator: str) -> _Table:
