@@ -1,3 +1,4 @@
+import shlex
 import socket
 import sys
 from pathlib import Path
@@ -13,8 +14,8 @@ from socnav_sim.peekaboo import Game
 def other_build(tmp_path_factory):
     """The path of a build that is not Peekaboo, in a folder whose name ML-Agents would mangle."""
     path = tmp_path_factory.mktemp("my.apps") / "other.x86_64"
-    source = Path(__file__).with_name("other_build.py").read_text()
-    path.write_text(f"#!{sys.executable}\n{source}")
+    command = shlex.join([sys.executable, str(Path(__file__).with_name("other_build.py"))])
+    path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     path.chmod(0o755)
     return str(path)
 

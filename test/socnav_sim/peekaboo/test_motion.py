@@ -159,7 +159,7 @@ def test_nothing_tunnels_in_a_long_random_run(stage, name):
 
     def overlaps(row):
         shapes = outlines(row)
-        shared = shapely.area(shapely.intersection(shapes[:doors, None], shapes))
+        shared = shapely.area(shapely.intersection(shapes[:doors, None].copy(), shapes))
         return np.triu(shared, 1)
 
     drawn = overlaps(game.arena.walls)

@@ -29,7 +29,7 @@ def test_a_call_is_answered_after_the_messages_that_came_before_it(executor, nod
 def test_a_peer_whose_qos_does_not_match_is_still_warned_of(executor, node, spin_until, capfd):
     served = Node("served", context=executor.context)
     served.create_publisher(String, "fleeting", qos.STREAM)
-    node.create_subscription(String, "fleeting", print, qos.LATCHED)
+    node.create_subscription(String, "fleeting", lambda _: None, qos.LATCHED)
     server = Server(served)
     spin_until(lambda: server.serve(0.01) or "[served]: New subscription" in capfd.readouterr().err)
     served.destroy_node()

@@ -50,7 +50,7 @@ def test_a_door_of_any_width_and_slant_is_passed_from_either_side(mapped, seed):
 
 
 def test_a_map_with_more_jambs_than_waypoints_keeps_its_doors(mapped, monkeypatch):
-    monkeypatch.setattr("socnav_sim.scenario.arrays._MOST_MAP_WAYPOINTS", 70)
+    monkeypatch.setattr("socnav_sim.scenario.arrays._MAP_WAYPOINTS", (70, 70))
     place = np.arange(640) % 160
     wall, door = place < 4, (place >= 68) & (place < 96)
     sim = mapped(~((wall[:, None] & ~door) | (wall & ~door[:, None])))

@@ -54,6 +54,10 @@ def repeat(node, kind, topic, make, every=1, qos=qos_profile_sensor_data):
     chores.append((every, lambda: publisher.publish(make())))
 
 
+def tell(message):  # rclpy needs a signature, which `print` lacks in Python 3.10
+    print(message)
+
+
 def robot(
     name,
     scan="scan",
@@ -74,7 +78,7 @@ def robot(
     mount = transform("chassis", "spinner", lidar_x)
     node.create_publisher(TFMessage, "tf_static", static).publish(mount)
     kind, topic, qos = base
-    listeners[name] = node.create_subscription(kind, topic, print, qos)
+    listeners[name] = node.create_subscription(kind, topic, tell, qos)
     return node
 
 
@@ -92,7 +96,7 @@ node.create_publisher(OccupancyGrid, "map", 10)
 
 node = robot("lost", scan_offset=-60.0, ranges=[0.0] * 8 + CLEAR[8:])
 node.create_publisher(OccupancyGrid, "map", LATCHED).publish(stamped(OccupancyGrid(), "[b]\33c"))
-node_in("lost", "amcl").create_subscription(Clock, "clock", print, 10)
+node_in("lost", "amcl").create_subscription(Clock, "clock", tell, 10)
 
 robot("contested", ranges=[0.18] * 3 + CLEAR[3:], base=(TwistStamped, "cmd_vel", 10))
 repeat(node_in("contested", "nav2"), TwistStamped, "cmd_vel", TwistStamped, qos=10)
