@@ -6,6 +6,8 @@ That lies in `overlay/`, out of colcon's sight, and joins only the process that 
 
 import os
 import sys
+from collections.abc import Callable
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
@@ -20,11 +22,12 @@ __all__ = ["activate", "keep_discovery_local", "kind"]
 _OVERLAY = Path(__file__).parent / "overlay"
 
 
-def activate() -> None:
+def activate(before_compiling: Callable[[], None] = lambda: None) -> None:
     """Make `rclpy`, `socnav_msgs`, `tf2_msgs` and `tf2_ros` importable.
 
     Call it before anything heavy or with side effects: where a sourced ROS 2 meets the wheels, it
-    restarts the interpreter. The first call on the embedded runtime compiles the messages.
+    restarts the interpreter. The first call on the embedded runtime compiles the messages, and
+    `before_compiling` may start other work for that time.
     """
     rclpy = _location("rclpy")
     if rclpy is None:
@@ -35,7 +38,7 @@ def activate() -> None:
         )
     wheels = _location("ros_wheels_bootstrapper")
     if rclpy == wheels:
-        _complete_wheels()
+        _complete_wheels(cache(before_compiling))  # so that it is called once
         return
     if wheels is not None:
         _restart_without_wheels(wheels)
@@ -59,14 +62,14 @@ def _location(package: str) -> Path | None:
     return Path(spec.origin).parents[1] if spec and spec.origin else None
 
 
-def _complete_wheels() -> None:
+def _complete_wheels(before_compiling: Callable[[], None]) -> None:
     from . import messages
 
     for package in ("socnav_msgs", "tf2_msgs"):
         # A spawned worker inherits the path to the cache, but not the libraries loaded from it.
         location = _location(package)
         if location is None or location.is_relative_to(messages.cache_folder()):
-            messages.load(_OVERLAY / package)
+            messages.load(_OVERLAY / package, before_compiling)
     if _location("tf2_ros") is None:
         sys.path.append(str(_OVERLAY / "python"))
 

@@ -5,6 +5,7 @@ import hashlib
 import shutil
 import sys
 import sysconfig
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +22,12 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("socnav") / "messages"
 
 
-def load(source: Path) -> None:
+def load(source: Path, before_compiling: Callable[[], None] = lambda: None) -> None:
     """Make the message package at `source` importable, compiling it if the cache lacks it."""
     entry = cache_folder() / f"{source.name}-{_key(source)}"
     try:
         if not _is_intact(entry):
+            before_compiling()
             _fill(entry, source)
     except OSError as error:
         raise SocNavError(
