@@ -186,7 +186,7 @@ def test_faults_are_reported_as_on_the_cpu(gpu):
     actions[2, 1] = np.nan
     with pytest.raises(UsageError, match=r"NaN, at \[2, 1\]"):
         envs.step(actions)
-    with pytest.raises(UsageError, match=r"shape \(4, 3\), got \(3,\)"):
+    with pytest.raises(UsageError, match=r"shape \(4, 3\) \(forward, .*\), got \(3,\)"):
         envs.step(actions[0])
     with pytest.raises(UsageError, match="environment 2"):
         gym.make_vec("SocNavGym-v1", 4, config="exp2_no_sngnn", device=gpu).step(actions)

@@ -1,6 +1,7 @@
 """Training under the real torchrun, on loopback."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -55,7 +56,7 @@ def torchrun(command, spawn):
     Path("tiny.yaml").write_text(TINY)
     launcher = sys.executable, "-m", "torch.distributed.run", "--standalone"
     here = "--local-addr", "127.0.0.1", "--nproc-per-node", 2
-    return lambda words: spawn(*launcher, *here, *words.split(), stderr=subprocess.PIPE)
+    return lambda words: spawn(*launcher, *here, *shlex.split(words), stderr=subprocess.PIPE)
 
 
 def rank_one(launcher):
@@ -108,6 +109,8 @@ def test_a_run_outlives_a_killed_rank_stops_on_a_signal_to_one_and_resumes_alone
 
 
 def test_a_mistake_is_told_once(torchrun, socnav):
-    errors = torchrun(f"--no-python {socnav} train dqn").communicate(timeout=PATIENCE)[1]
+    errors = torchrun(f"--no-python {shlex.quote(str(socnav))} train dqn").communicate(
+        timeout=PATIENCE
+    )[1]
     assert errors.count("dqn trains in one process") == 1 and "another rank" not in errors
     assert not Path("runs").exists()
