@@ -17,6 +17,9 @@ from socnav_sim.scenario.quantities import (
     View,
 )
 
+# From Python 3.14, annotations are evaluated lazily, so inside `Robot` its field hides `count`.
+PersonIndex = Annotated[int, count(0, 10_000)]
+
 
 class Errand(Model):
     """Where one robot starts and is to go; what is left out is random."""
@@ -30,7 +33,7 @@ class Errand(Model):
 class Robot(Errand):
     """The base, its limits and its faults. All of a scenario's robots are alike."""
 
-    follow: Annotated[int, count(0, 10_000)] | None = None
+    follow: PersonIndex | None = None
     count: Robots = 1
     others: Annotated[list[Errand], Field(max_length=MAX_ROBOTS - 1)] = []
     drive: Annotated[Literal["differential", "holonomic"], choice] = "differential"
