@@ -34,7 +34,7 @@ SIM_EXTRAS := [ros]
 ALL_EXTRAS := [ros,mlagents,train,cuda,dev]
 PYTEST := $(VENV)/bin/pytest
 PROBLEM = $(shell "$(PYTHON)" -I src/socnav_cli/socnav_cli/runtime/prerequisites.py 2>/dev/null || \
-	echo "$(PYTHON) not found; install Python 3.10 or newer")
+	echo "$(PYTHON) not found; install Python 3.10 to 3.14")
 endif
 
 BIN := $(VENV)/bin
@@ -64,7 +64,7 @@ ros: $(VENV)/.has-sim
 	$(build_workspace)
 	@echo "Next: source install/setup.bash && ros2 launch socnav_sim sim.launch.py"
 
-$(WORKSPACE): $(wildcard src/*/setup.py src/socnav_msgs/* src/socnav_msgs/*/*)
+$(WORKSPACE): $(wildcard src/*/setup.py tools/shared_folders.py src/socnav_msgs/* src/socnav_msgs/*/*)
 	$(build_workspace)
 else
 ros:

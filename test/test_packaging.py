@@ -1,5 +1,6 @@
 """The tree as a pip distribution, as a colcon workspace, and under make."""
 
+import ast
 import os
 import re
 import shutil
@@ -7,11 +8,17 @@ import subprocess
 import sys
 import xml.etree.ElementTree as ET
 import zipfile
+from email.parser import BytesParser
 from importlib.metadata import version
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
 
-SHARED = ("config", "launch", "rviz")
+COPIES = {
+    "socnav_sim/share/config": "config",
+    "socnav_cli/runtime/overlay/socnav_msgs": "src/socnav_msgs",
+}
 ROS_PACKAGE = r"\w+_(?:msgs|srvs|interfaces|ros)|socnav_(?:cli|rl|sim)|ament_\w+|launch|rclpy"
 
 
@@ -25,34 +32,94 @@ def checkout(repository, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def wheel(checkout):
-    """The names in a wheel that was built from the sdist, and so vouches for both."""
+    """A wheel that was built from the sdist, and so vouches for both."""
     command = [sys.executable, "-m", "build", "--no-isolation", "--skip-dependency-check"]
     subprocess.run(command, cwd=checkout, check=True)
     with zipfile.ZipFile(next(checkout.glob("dist/*.whl"))) as archive:
-        return {name for name in archive.namelist() if ".dist-info/" not in name}
+        yield archive
+
+
+@pytest.fixture(scope="module")
+def metadata(wheel):
+    return BytesParser().parsebytes(wheel.read(f"socnav-{version('socnav')}.dist-info/METADATA"))
 
 
 def files(folder):
     return {
         os.path.relpath(f"{parent}/{name}", folder)
-        for parent, _, names in os.walk(folder, followlinks=True)
+        for parent, _, names in os.walk(folder)
         for name in names
     }
 
 
-def test_the_wheel_holds_exactly_the_packages_files(wheel, checkout):
-    packages = [init.parent for init in checkout.glob("src/*/*/__init__.py")]
-    assert wheel == {f"{package.name}/{name}" for package in packages for name in files(package)}
-    top = {name.partition("/")[0] for name in wheel}
-    assert top == {"socnav_cli", "socnav_rl", "socnav_sim", "socnavgym"}
+def test_the_checkout_needs_no_symbolic_links(checkout):
+    assert [path for path in checkout.rglob("*") if path.is_symlink()] == []
 
 
-def test_the_wheel_ships_the_shared_folders_and_the_message_definitions(wheel, checkout):
-    shipped = {f"socnav_sim/share/{folder}": folder for folder in SHARED}
-    shipped["socnav_cli/runtime/overlay/socnav_msgs"] = "src/socnav_msgs"
-    for inside, folder in shipped.items():
-        assert {f"{inside}/{name}" for name in files(checkout / folder)} <= wheel
-    assert "socnav_cli/runtime/overlay/COLCON_IGNORE" in wheel
+def test_the_wheel_holds_exactly_the_packages_and_the_folders_they_use(wheel, checkout):
+    packages = {init.parent.name: init.parent for init in checkout.glob("src/*/*/__init__.py")}
+    assert set(packages) == {"socnav_cli", "socnav_rl", "socnav_sim", "socnavgym"}
+    assert {name for name in wheel.namelist() if ".dist-info/" not in name} == {
+        f"{inside}/{name}"
+        for inside, folder in (packages | COPIES).items()
+        for name in files(checkout / folder)
+    }
+
+
+def test_an_installed_package_reads_its_own_copy_of_the_shipped_files(wheel, tmp_path):
+    wheel.extractall(tmp_path)
+    program = "from socnav_sim.resources import CONFIG; print(CONFIG)"
+    found = subprocess.check_output([sys.executable, "-S", "-c", program], cwd=tmp_path, text=True)
+    assert found.strip() == str(tmp_path / "socnav_sim/share/config")
+
+
+@pytest.mark.parametrize(
+    ("package", "patterns"),
+    [
+        ("socnav_sim", ["config/**/*.*", "launch/*.py", "rviz/*"]),
+        ("socnav_rl", ["launch/deploy.launch.py"]),
+    ],
+)
+def test_a_colcon_package_installs_the_shared_files(checkout, tmp_path, package, patterns):
+    share = tmp_path / "share" / package
+    (share / "launch").mkdir(parents=True)
+    (share / "launch/deploy.launch.py").symlink_to(tmp_path / "gone")
+    command = [sys.executable, "setup.py", "install_data", "--install-dir", tmp_path]
+    subprocess.run(command, cwd=checkout / "src" / package, check=True)
+    shared = {str(path.relative_to(checkout)) for each in patterns for path in checkout.glob(each)}
+    assert files(share) == shared | {"package.xml"}
+    assert not (tmp_path / "gone").exists()
+
+
+@pytest.mark.parametrize("library", ["numba", "stable-baselines3"])
+def test_a_library_whose_private_parts_are_used_is_capped_at_the_release_tested(metadata, library):
+    pytest.importorskip(library.replace("-", "_"))
+    (allowed,) = [
+        each.specifier
+        for each in map(Requirement, metadata.get_all("Requires-Dist"))
+        if each.name == library
+    ]
+    tested = Version(version(library))
+    assert tested in allowed
+    assert f"{tested.major}.{tested.minor + 1}" not in allowed
+
+
+def test_no_annotation_uses_a_name_that_its_class_defines(checkout):
+    """From Python 3.14 annotations are evaluated lazily, and would see the class's attribute."""
+    hidden = []
+    for path in checkout.glob("src/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ClassDef):
+                fields = [each for each in node.body if isinstance(each, ast.AnnAssign)]
+                defined = {each.target.id for each in fields if each.value}
+                defined |= {each.name for each in node.body if isinstance(each, ast.FunctionDef)}
+                hidden += [
+                    f"{path.name}:{name.lineno}: {name.id}"
+                    for each in fields
+                    for name in ast.walk(each.annotation)
+                    if isinstance(name, ast.Name) and name.id in defined
+                ]
+    assert hidden == []
 
 
 @pytest.mark.parametrize("package", ["socnav_cli", "socnav_msgs", "socnav_rl", "socnav_sim"])

@@ -1,6 +1,12 @@
 """For colcon. pip reads pyproject.toml, at the workspace's root."""
 
+import sys
+from pathlib import Path
+
 from setuptools import find_packages, setup
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tools"))
+from shared_folders import ColconPackage
 
 setup(
     name="socnav_rl",
@@ -8,10 +14,10 @@ setup(
     packages=find_packages(),
     package_data={"socnav_rl.policies": ["shipped/*.onnx"]},
     py_modules=["socnav_rl_executables"],
+    distclass=ColconPackage,
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/socnav_rl"]),
         ("share/socnav_rl", ["package.xml"]),
-        ("share/socnav_rl/launch", ["share/launch/deploy.launch.py"]),
     ],
     extras_require={"test": ["pytest"]},
     entry_points={

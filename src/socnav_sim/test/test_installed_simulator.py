@@ -10,7 +10,7 @@ from ament_index_python.packages import get_package_prefix, get_package_share_pa
 
 @pytest.mark.parametrize("folder", ["config", "launch", "rviz"])
 def test_the_shared_files_are_installed(folder):
-    source = Path(__file__).parents[1] / "share" / folder
+    source = Path(__file__).parents[3] / folder
     files = [path.relative_to(source) for path in source.rglob("*.*") if path.suffix != ".pyc"]
     installed = get_package_share_path("socnav_sim") / folder
     assert files

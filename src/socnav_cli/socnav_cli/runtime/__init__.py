@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from socnav_sim.errors import SocNavError, how_to_install
+from socnav_sim.resources import shipped_folder
 from socnav_sim.ros.discovery import keep_discovery_local
 
 from .prerequisites import unsupported_platform
@@ -20,6 +21,7 @@ from .prerequisites import unsupported_platform
 __all__ = ["activate", "keep_discovery_local", "kind"]
 
 _OVERLAY = Path(__file__).parent / "overlay"
+_SOCNAV_MSGS = shipped_folder(_OVERLAY / "socnav_msgs", "src/socnav_msgs")
 
 
 def activate(before_compiling: Callable[[], None] = lambda: None) -> None:
@@ -65,11 +67,11 @@ def _location(package: str) -> Path | None:
 def _complete_wheels(before_compiling: Callable[[], None]) -> None:
     from . import messages
 
-    for package in ("socnav_msgs", "tf2_msgs"):
+    for source in (_SOCNAV_MSGS, _OVERLAY / "tf2_msgs"):
         # A spawned worker inherits the path to the cache, but not the libraries loaded from it.
-        location = _location(package)
+        location = _location(source.name)
         if location is None or location.is_relative_to(messages.cache_folder()):
-            messages.load(_OVERLAY / package, before_compiling)
+            messages.load(source, before_compiling)
     if _location("tf2_ros") is None:
         sys.path.append(str(_OVERLAY / "python"))
 

@@ -20,9 +20,9 @@ def unsupported_platform() -> str:
             f"the embedded ROS runtime needs Linux x86_64, not {found}; "
             "install ROS 2 and source its setup.bash"
         )
-    if sys.version_info < (3, 10):  # noqa: UP036
+    if not (3, 10) <= sys.version_info < (3, 15):
         return (
-            f"SocNav needs Python 3.10 or newer, not {platform.python_version()}; "
+            f"SocNav needs Python 3.10 to 3.14, not {platform.python_version()}; "
             "name one, as in `make sim PYTHON=python3.12`"
         )
     return ""
