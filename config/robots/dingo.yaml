@@ -16,3 +16,11 @@ lidar:                        # our choice: a front and a rear scanner, merged i
   noise: 0.015
   legs: true                  # the deck is 11 cm high
   table_legs: true
+  position: [0.16, 0]         # clearpath_config, sample/do150
+  frame: lidar2d_0_laser
+base:                         # clearpath_control: its launch files and config/twist_mux.yaml
+  scan: sensors/lidar2d_0/scan
+  odom: platform/odom/filtered
+  stops: [platform/emergency_stop, platform/safety_stop, joy_teleop/bt_quality_stop]
+  takeovers: [rc_teleop/cmd_vel, joy_teleop/cmd_vel, twist_marker_server/cmd_vel]
+  command_rate: 50            # its controller drops a command 0.1 s after its stamp

@@ -17,3 +17,10 @@ lidar:
   noise: 0.015                # our estimate
   legs: true                  # our estimate: it is mounted on a deck 25 cm high
   table_legs: true
+  position: [0.12, 0]         # clearpath_config, sample/j100
+  frame: lidar2d_0_laser
+base:                         # clearpath_control: its launch files and config/twist_mux.yaml
+  scan: sensors/lidar2d_0/scan
+  odom: platform/odom/filtered
+  stops: [platform/emergency_stop, platform/safety_stop, joy_teleop/bt_quality_stop]
+  takeovers: [rc_teleop/cmd_vel, joy_teleop/cmd_vel, twist_marker_server/cmd_vel]

@@ -17,3 +17,6 @@ lidar:
   noise: 0.015                # our estimate, from the manual's ±10 mm close by and ±3% farther off
   legs: true                  # it scans about 18 cm above the floor
   table_legs: true
+  position: [-0.032, 0]       # turtlebot3_description
+  frame: base_scan
+  clockwise: true

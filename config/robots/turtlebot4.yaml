@@ -18,3 +18,9 @@ lidar:
   noise: 0.015                # our estimate
   legs: true                  # it scans about 18 cm above the floor
   table_legs: true
+  position: [-0.04, 0]        # turtlebot4_description
+  yaw: 1.5707963              # the same
+  frame: rplidar_link
+  clockwise: true
+base:
+  create3: true

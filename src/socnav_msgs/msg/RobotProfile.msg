@@ -12,7 +12,11 @@ float64 max_yaw_acceleration  # rad/s^2
 uint32 delay_ticks            # From a command to its effect
 float64 goal_radius           # Within which it has arrived, m
 
-float64 angle_min             # As in the scan, whose float32 rounds them
+float64 lidar_x               # Where the lidar is on the robot, m
+float64 lidar_y
+float64 lidar_yaw             # Of the scan's frame on the robot, rad
+float64 lidar_field_of_view   # Centred on straight ahead, rad
+float64 angle_min             # Of the first beam, from straight ahead; a driver may start elsewhere
 float64 angle_increment
 float64 lidar_min_range       # m
 float64 lidar_range           # m

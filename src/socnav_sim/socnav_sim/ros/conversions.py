@@ -88,6 +88,10 @@ def profile_message(scenario: Scenario, robot: Record, nanoseconds: int) -> Robo
     """Describe a ROBOT record of a scenario."""
     return RobotProfile(
         header=header(frames.BASE_FOOTPRINT, nanoseconds),
+        lidar_x=scenario.lidar.position[0],
+        lidar_y=scenario.lidar.position[1],
+        lidar_yaw=scenario.lidar.yaw,
+        lidar_field_of_view=scenario.lidar.field_of_view,
         angle_min=scenario.lidar.angle_min,
         angle_increment=scenario.lidar.angle_increment,
         tick=tick_plan(scenario)[1],

@@ -15,6 +15,7 @@ from socnav_sim.scenario.sections.world import Building
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
 
 _SOCNAVGYM_SECTIONS = {"env", "episode", "rendering"}
+_NEEDED_TO_STOP = ("radius", "max_speed", "max_acceleration", "delay")
 
 
 def shipped_scenarios(folder: str = "scenarios") -> dict[str, Path]:
@@ -76,9 +77,10 @@ def load_scenario(
 
 def changed(scenario: Scenario, section: str, /, **values: Any) -> Scenario:
     """Return a scenario with some keys of one section replaced, and checked."""
-    fields = {section: getattr(scenario, section).model_dump() | values}
-    if section == "robot":  # which may name a person to follow
-        fields["people"] = scenario.people
+    # The lidar must fit on the robot, which may name a person to follow.
+    related = ("robot", "lidar", "people") if section in ("robot", "lidar") else ()
+    fields = {name: getattr(scenario, name) for name in related}
+    fields[section] = getattr(scenario, section).model_dump() | values
     checked = getattr(validate(Scenario, fields, ""), section)
     return scenario.model_copy(update={section: checked})
 
@@ -97,9 +99,25 @@ def _on_map(scenario: Scenario, path: str | Path) -> Scenario:
     )
 
 
-def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:
+def load_preset(name: str | Path, real: bool = False) -> Preset:
+    """Return a shipped robot, or that of a file like it.
+
+    Args:
+        name: A shipped robot's name, or a file.
+        real: Whether it is to drive a real robot, whose stopping distance must not rest on
+            default values.
+    """
     path, source = locate(name, shipped_scenarios("robots"), "robot")
     preset = validate(Preset, read_yaml(path), source)
+    missing = [key for key in _NEEDED_TO_STOP if key not in preset.robot.model_fields_set]
+    if real and missing:
+        keys = ", ".join(f"robot.{key}" for key in missing)
+        raise ScenarioError(f"{source}: {keys}: blank or missing; a real robot needs its own value")
+    return preset
+
+
+def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:
+    preset = load_preset(name)
     errands = {
         key: getattr(scenario.robot, key)
         for key in (*Errand.model_fields, "count", "others", "follow")

@@ -72,6 +72,7 @@ class Scenario(Document):
             raise FieldError("people", "expected at most 100000, with their copies")
         if self.robot.follow is not None and self.robot.follow >= len(self.people):
             raise FieldError("robot.follow", f"there is no people[{self.robot.follow}]")
+        self.lidar.check_fits(self.robot)
         if self.benchmark:
             self._check_benchmark()
         return self

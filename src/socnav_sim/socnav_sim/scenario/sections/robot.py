@@ -16,6 +16,7 @@ from socnav_sim.scenario.quantities import (
     Spread,
     View,
 )
+from socnav_sim.scenario.sections.hardware import Base, Driver, Post, Sector
 
 # From Python 3.14, annotations are evaluated lazily, so inside `Robot` its field hides `count`.
 PersonIndex = Annotated[int, count(0, 10_000)]
@@ -62,7 +63,7 @@ class Robot(Errand):
 
 
 class Lidar(Model):
-    """A 2D scanner at the robot's centre, whose beams run anticlockwise about straight ahead."""
+    """A 2D scanner. Whatever its `yaw`, its field of view is centred on straight ahead."""
 
     beams: Annotated[int, count(2, 10_000)] = 360
     field_of_view: View = 2 * math.pi
@@ -71,12 +72,42 @@ class Lidar(Model):
     noise: Annotated[float, number("metres", 0, 1)] = 0.01
     legs: bool = False
     table_legs: bool = False
+    position: Point = (0.0, 0.0)  # in the robot's frame
+    yaw: Heading = 0.0  # of the scan's frame on the robot
+    frame: str = ""  # the frame id of a stock robot's scans
+    clockwise: bool = False  # the highest index is measured first, and the stamp is the sweep's end
+    blind_sector: Sector | None = None  # centre and width, in the robot's frame
+    posts: Annotated[list[Post], Field(max_length=16)] = []
+    driver: Driver = Driver()
 
     @model_validator(mode="after")
     def _sees_something(self) -> "Lidar":
         if self.min_range >= self.range:
             raise ValueError(f"min_range ({self.min_range:g}) must be below range ({self.range:g})")
+        for i, post in enumerate(self.posts):
+            if math.dist(post.position, self.position) <= post.radius:
+                raise FieldError(f"posts[{i}]", "the lidar is inside this post")
+        least, most = self.claimed_limits
+        if least >= most:
+            raise FieldError("driver", f"range_min ({least:g}) must be below range_max ({most:g})")
         return self
+
+    def check_fits(self, robot: Robot) -> None:
+        """Raise `FieldError` unless the lidar and the posts lie within a robot's radius."""
+        places = {"position": self.position}
+        places |= {f"posts[{i}].position": post.position for i, post in enumerate(self.posts)}
+        for key, place in places.items():
+            if (distance := math.hypot(*place)) > robot.radius:
+                raise FieldError(
+                    f"lidar.{key}",
+                    f"{distance:.3g} m from the centre is outside robot.radius ({robot.radius:g})",
+                )
+
+    @property
+    def claimed_limits(self) -> tuple[float, float]:
+        """The `range_min` and `range_max` in the driver's messages."""
+        least, most = self.driver.range_min, self.driver.range_max
+        return self.min_range if least is None else least, self.range if most is None else most
 
     @property
     def angle_min(self) -> float:
@@ -133,3 +164,9 @@ class Preset(Document):
     robot: Robot
     lidar: Lidar = Lidar()
     tracker: Tracker = Tracker()
+    base: Base = Base()
+
+    @model_validator(mode="after")
+    def _lidar_fits(self) -> "Preset":
+        self.lidar.check_fits(self.robot)
+        return self
