@@ -7,7 +7,6 @@ from typing import Any
 
 from socnav_cli.doctor.findings import Finding
 from socnav_cli.doctor.survey import Heard, Survey, nodes_of, seconds_of
-from socnav_rl.ros.wheels import listeners
 
 _APART = 1.5  # seconds; AMCL dates its transform a second ahead
 _SYNCHRONISE = "synchronise the computers' clocks, as with chrony"
@@ -33,7 +32,7 @@ def _check_followers(survey: Survey) -> Iterator[Finding]:
     """A node shows that it has `use_sim_time` by subscribing to a clock."""
     home = survey.link.node.get_namespace().rstrip("/")
     for topic in dict.fromkeys((survey.link.name("clock"), "/clock")):
-        followers = listeners(survey.link, topic)
+        followers = survey.link.listeners(topic)
         waiting = [each for each in followers if f"{each.node_namespace}/".startswith(f"{home}/")]
         if waiting and not survey.publishers(topic):
             text = f"use_sim_time is set on {nodes_of(waiting)}, but nobody publishes {topic}"

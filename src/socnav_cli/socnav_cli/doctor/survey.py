@@ -17,7 +17,7 @@ from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Mailbox
 from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.parameters import Settings
-from socnav_rl.ros.wheels import listeners
+from socnav_rl.ros.topic_names import base_of
 from socnav_sim.ros import frames, qos
 from socnav_sim.ros.conversions import nanoseconds_of
 
@@ -41,6 +41,8 @@ class Survey(Onboard):
     """What the nodes would make of a graph, and everything that came, usable or not."""
 
     def __init__(self, link: Mailbox, settings: Settings) -> None:
+        self.stock = base_of(settings.robot)
+        link.use_stock_names(self.stock)
         super().__init__(link, settings.timeout)
         self.link, self.settings, self.body = link, settings, Body(link, settings)
         self.lapses: set[tuple[str, str]] = set()  # chains of TF that were ever stale
@@ -99,7 +101,7 @@ class Survey(Onboard):
         return found
 
     def bases(self, topic: str = "cmd_vel") -> list[Any]:
-        return [each for each in listeners(self.link, topic) if each.node_name not in OWN_NODES]
+        return [each for each in self.link.listeners(topic) if each.node_name not in OWN_NODES]
 
     def rivals(self) -> list[Any]:
         return [each for each in self.publishers("cmd_vel") if each.node_name not in OWN_NODES]

@@ -26,7 +26,7 @@ _NOT_KNOWN_YET = "_NODE_NAMESPACE_UNKNOWN_", "_NODE_NAME_UNKNOWN_"
 
 
 class Brake:
-    """Publishes on `cmd_vel` in the guard's own type, and never anything but zeros."""
+    """Publishes where the guard does, in the same type, and never anything but zeros."""
 
     def __init__(self, mailbox: Mailbox) -> None:
         self._mailbox = mailbox
@@ -59,20 +59,26 @@ class Brake:
             return
         self._status = None if status.state in _HANDS_OFF else status
         self._heard_at = time.monotonic()
-        if self._wheels is None and (command_type := self._guards_command_type()):
-            self._wheels = Wheels(self._mailbox, command_type)
+        if self._wheels is None and (output := self._guards_output()):
+            topic, command_type = output
+            self._wheels = Wheels(self._mailbox, command_type, topic=topic)
             self._mailbox.node.get_logger().info("Ready: stops the base if the guard dies")
         if self._wheels is not None:
             self._wheels.deafness()  # which connects
 
-    def _guards_command_type(self) -> str | None:
-        reports, commands = (
-            self._mailbox.node.get_publishers_info_by_topic(self._mailbox.name(topic))
-            for topic in ("guard/status", "cmd_vel")
-        )
+    def _guards_output(self) -> tuple[str, str] | None:
+        """Return the topic and the type of the guard's commands, once it has found a base."""
+        node = self._mailbox.node
+        reports = node.get_publishers_info_by_topic(self._mailbox.name("guard/status"))
         guards = {(each.node_namespace, each.node_name) for each in reports} - {_NOT_KNOWN_YET}
-        sent = {e.topic_type for e in commands if (e.node_namespace, e.node_name) in guards}
-        return next((name for name, kind in COMMAND_TYPES.items() if kind in sent), None)
+        names = {kind: name for name, kind in COMMAND_TYPES.items()}
+        for topic, kinds in node.get_topic_names_and_types():
+            if names.keys().isdisjoint(kinds):
+                continue
+            for each in node.get_publishers_info_by_topic(topic):
+                if (each.node_namespace, each.node_name) in guards and each.topic_type in names:
+                    return topic, names[each.topic_type]
+        return None
 
 
 def main() -> None:

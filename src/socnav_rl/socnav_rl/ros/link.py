@@ -19,17 +19,20 @@ from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
 from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.topic_names import NameChoice, frames_under
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.discovery import discovery_kept_local
 from socnav_sim.ros.process import open_node
 from socnav_sim.ros.qos import ANY_STREAM, STREAM
 from socnav_sim.ros.server import arrivals
 from socnav_sim.ros.wire import WireError
+from socnav_sim.scenario.sections.hardware import Base
 
 Complaint = Callable[[], str | None]  # says what is still lacking, if anything
 
 _GLANCE = 0.05  # seconds; Ctrl-C and news of the graph are noticed this often
 _TWINS = 10  # messages by which one of two subscriptions may be ahead
+_ONLOOKERS = ("_ros2cli", "rosbag2_recorder", "rqt_gui", "foxglove_bridge", "_doctor")
 
 _users: set[int] = set()  # processes that have opened a link; a forked child inherits it
 
@@ -44,6 +47,8 @@ class Mailbox:
     def __init__(self, node: Node, remap: Mapping[str, str], services: Sequence[Any] = ()) -> None:
         self.node, self._remap, self._services = node, remap, services
         self._subscriptions: list[Any] = []
+        self._choices: dict[str, NameChoice] = {}
+        self._stock_names: dict[str, str] = {}
         self.sent_at = 0  # of the message being received, in nanoseconds by its sender's clock
         self._messages = self._wait_set()
 
@@ -51,8 +56,25 @@ class Mailbox:
         """Return the time in seconds by which messages age."""
         return time.monotonic()
 
+    def use_stock_names(self, base: Base) -> None:
+        """Also look for `scan`, `odom` and `cmd_vel` under a robot's own names, unless remapped.
+
+        Call it before subscribing to them.
+        """
+        for topic, in_use in (
+            ("scan", self.offered),
+            ("odom", self.offered),
+            ("cmd_vel", self._has_base),
+        ):
+            stock = getattr(base, topic)
+            if not self._is_remapped(topic) and self.name(stock) != self.name(topic):
+                self._choices[topic] = NameChoice(self.name(topic), self.name(stock), in_use)
+                self._stock_names[topic] = stock
+
     def name(self, topic: str) -> str:
-        """Return the full name of a topic or service."""
+        """Return the full name of a topic or service. Of a topic's two, it is the one in use."""
+        if topic in self._choices:
+            return self._choices[topic].current()
         given = self._remap.get(topic, topic)
         try:
             return str(self.node.resolve_topic_name(given))
@@ -68,9 +90,10 @@ class Mailbox:
         raw: bool = False,
     ) -> None:
         """A `raw` receiver gets bytes. If it raises a `WireError`, the message is dropped."""
-        name = self._unresolved(topic)
         receive = partial(self._receive_bytes, topic, receive) if raw else receive
-        self._subscriptions.append(self.node.create_subscription(kind, name, receive, qos, raw=raw))
+        for name, receiver in self._routes(topic, receive, raw):
+            subscription = self.node.create_subscription(kind, name, receiver, qos, raw=raw)
+            self._subscriptions.append(subscription)
         self._messages = self._wait_set()
 
     def unsubscribe(self, topic: str) -> None:
@@ -97,10 +120,15 @@ class Mailbox:
         self.subscribe(kind, topic, STREAM, partial(sift, True), raw=True)
 
     def advertise(self, kind: type, topic: str, qos: QoSProfile) -> Any:
-        return self.node.create_publisher(kind, self._unresolved(topic), qos)
+        return self.node.create_publisher(kind, self._fixed_name(topic), qos)
 
     def offered(self, topic: str) -> bool:
         return bool(self.node.count_publishers(self.name(topic)))
+
+    def listeners(self, topic: str) -> list[Any]:
+        """Return a topic's subscriptions, but for those of tools that only watch."""
+        found = self.node.get_subscriptions_info_by_topic(self.name(topic))
+        return [each for each in found if not each.node_name.startswith(_ONLOOKERS)]
 
     def await_messages(self, seconds: float) -> None:
         """Return when there is something to `take`, or after `seconds`."""
@@ -115,6 +143,42 @@ class Mailbox:
 
     def close(self) -> None:
         self._messages.destroy_when_not_in_use()
+
+    def _routes(
+        self, topic: str, receive: Callable[[Any], Any], raw: bool
+    ) -> list[tuple[str, Callable[[Any], Any]]]:
+        """Return each name under which a topic's messages may come, with its receiver."""
+        name, namespace = self._unresolved(topic), self.node.get_namespace()
+        if (choice := self._choices.get(topic)) is not None and topic == "cmd_vel":
+            # A subscription under the other name would look like a base to other nodes.
+            return [(self._fixed_name(topic), receive)]
+        if choice is not None:
+
+            def under(full_name: str) -> Callable[[Any], Any]:
+                return lambda message: choice.accepts(full_name) and receive(message)
+
+            return [(name, under(choice.plain)), (self._stock_names[topic], under(choice.stock))]
+        if (
+            raw
+            and topic in ("tf", "tf_static")
+            and namespace != "/"
+            and not self._is_remapped(topic)
+        ):
+            # A TurtleBot 3 keeps TF global, and puts its namespace before each frame instead.
+            is_ours = frames_under(namespace).search
+            return [(name, receive), (f"/{topic}", lambda data: is_ours(data) and receive(data))]
+        return [(name, receive)]
+
+    def _fixed_name(self, topic: str) -> str:
+        if (choice := self._choices.get(topic)) and choice.fix() == choice.stock:
+            return self._stock_names[topic]
+        return self._unresolved(topic)
+
+    def _is_remapped(self, topic: str) -> bool:
+        return self.name(topic) != self.node.resolve_topic_name(topic, only_expand=True)
+
+    def _has_base(self, topic: str) -> bool:
+        return any(each.node_name != "guard" for each in self.listeners(topic))
 
     def _receive_bytes(self, topic: str, receive: Callable[[bytes], Any], data: bytes) -> None:
         try:

@@ -18,6 +18,7 @@ from socnav_rl.ros.bridge.profiles import pilot_for, task_of
 from socnav_rl.ros.link import Complaint, Link, require_service
 from socnav_rl.ros.percepts import Moment, PerceptFeed
 from socnav_rl.ros.sensors import Sensors
+from socnav_rl.ros.topic_names import base_of
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
@@ -40,7 +41,9 @@ class LiveArena(Arena):
 
     def __init__(self, link: Link, wish: Wish) -> None:
         self._link, self._wish = link, wish
-        self._sensors, self._resetter = Sensors(link), Resetter(link, wish)
+        self._resetter = Resetter(link, wish)
+        link.use_stock_names(base_of(wish.robot))
+        self._sensors = Sensors(link)
         self._seeded = False
         self._await(self._sensors.silence)
         self._seeded = self._resetter.client.wait_for_service(_DISCOVERY)

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 COMMAND_TYPES = {"twist": "geometry_msgs/msg/Twist", "stamped": "geometry_msgs/msg/TwistStamped"}
 
 _KINDS = {"twist": Twist, "stamped": TwistStamped}
-_ONLOOKERS = ("_ros2cli", "rosbag2_recorder", "rqt_gui", "foxglove_bridge", "_doctor")
 _BURST = 3  # zeros in a stop, since a best-effort base may miss one
 _FAREWELL = Duration(seconds=0.5)
 _ECHOES = 32  # commands that may be on their way back
@@ -36,12 +35,13 @@ class Wheels:
         command_type: str = "auto",
         on_rival: Callable[["Velocity"], None] | None = None,
         offered: QoSProfile = qos.STREAM,
+        topic: str = "cmd_vel",
     ) -> None:
         self._link, self._on_rival, self._offered = link, on_rival, offered
         self._kinds = {
             name: kind for name, kind in _KINDS.items() if command_type in (name, "auto")
         }
-        self._topic = link.name("cmd_vel")
+        self._topic = topic
         self._publisher: Any = None
         self._message: Any = None
         self._unheard: deque[Velocity] = deque(maxlen=_ECHOES)
@@ -55,7 +55,8 @@ class Wheels:
             return None
         kinds = self._kinds.values() if self._publisher is None else [self._publisher.msg_type]
         names = " or ".join(kind.__name__ for kind in kinds)
-        return f"nobody subscribes to {self._topic} with {names}; is the base running?"
+        topic = self._link.name(self._topic)
+        return f"nobody subscribes to {topic} with {names}; is the base running?"
 
     def send(self, command: "Velocity", frame: str, nanoseconds: int) -> None:
         """Publish a command. Its stamp must be on the robot's clock, or a base finds it too old."""
@@ -81,13 +82,13 @@ class Wheels:
 
     def _connect(self) -> None:
         link = self._link
-        wanted = {each.topic_type for each in listeners(link, "cmd_vel")}
+        wanted = {each.topic_type for each in link.listeners(self._topic)}
         for name, kind in self._kinds.items():
             if COMMAND_TYPES[name] in wanted:
-                self._publisher = link.advertise(kind, "cmd_vel", self._offered)
+                self._publisher = link.advertise(kind, self._topic, self._offered)
                 self._message = kind()
                 if self._on_rival is not None:
-                    link.subscribe(kind, "cmd_vel", qos.ANY_STREAM, self._overhear)
+                    link.subscribe(kind, self._topic, qos.ANY_STREAM, self._overhear)
                 return
 
     def _overhear(self, message: Twist | TwistStamped) -> None:
@@ -99,12 +100,6 @@ class Wheels:
             self._unheard.remove(command)
         else:
             self._on_rival(command)
-
-
-def listeners(link: Mailbox, topic: str) -> list[Any]:
-    """Return a topic's subscriptions, but for those of tools that only watch."""
-    found = link.node.get_subscriptions_info_by_topic(link.name(topic))
-    return [each for each in found if not each.node_name.startswith(_ONLOOKERS)]
 
 
 def twist_message(velocity: "Velocity") -> Twist:

@@ -16,6 +16,7 @@ from socnav_rl.ros.link import Complaint, Link
 from socnav_rl.ros.onboard import STALE, Goal
 from socnav_rl.ros.percepts import Moment
 from socnav_rl.ros.sensors import Sensors
+from socnav_rl.ros.topic_names import base_of
 from socnav_rl.ros.wheels import Wheels
 from socnav_sim.errors import UsageError
 from socnav_sim.ros import qos
@@ -41,7 +42,9 @@ class RealTime:
     ) -> None:
         self._link, self._wish, self._hook, self._needs = link, wish, hook, needs
         self._streams = [topic for topic in needs if topic != "obstacles"]
-        self._sensors, self._resetter = Sensors(link), Resetter(link, wish)
+        self._resetter = Resetter(link, wish)
+        link.use_stock_names(base_of(wish.robot))
+        self._sensors = Sensors(link)
         self._wheels = Wheels(link, offered=qos.REPEATED_COMMANDS)
         self._command: Velocity | None = None  # None while stopped
         self._lapses_at = self._sent_at = 0.0

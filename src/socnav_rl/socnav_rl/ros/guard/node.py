@@ -24,6 +24,7 @@ from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.precedence import Precedence
 from socnav_rl.ros.station import Station
+from socnav_rl.ros.topic_names import base_of
 from socnav_rl.ros.wheels import Wheels, twist_message
 from socnav_sim.ros import frames, qos
 from socnav_sim.ros.conversions import header, velocity_of
@@ -61,6 +62,7 @@ class Guard:
 
     def __init__(self, station: Station, settings: Settings) -> None:
         self._station, self._settings = station, settings
+        station.use_stock_names(base_of(settings.robot))
         # Wishes are taken first, so that the scan that led to one is taken with it.
         station.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_wish)
         self._body, self._governor = Body(station, settings), Governor()

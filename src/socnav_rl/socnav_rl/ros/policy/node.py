@@ -24,6 +24,7 @@ from socnav_rl.ros.policy.navigator import Navigator
 from socnav_rl.ros.policy.reports import Reports
 from socnav_rl.ros.precedence import Precedence
 from socnav_rl.ros.station import Station
+from socnav_rl.ros.topic_names import base_of
 from socnav_rl.ros.wheels import fill_twist
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
 from socnav_sim.ros import qos
@@ -77,6 +78,7 @@ class Driver:
 
     def __init__(self, station: Station, settings: Settings, runner: Runner) -> None:
         self._station, self._runner, self._log = station, runner, station.node.get_logger()
+        station.use_stock_names(base_of(settings.robot))
         self._body, self._fitted, self._misfits = Body(station, settings), None, [""]
         self._check_fit()
         self._navigator = Navigator(station, settings, runner.card)
