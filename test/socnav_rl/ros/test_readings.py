@@ -7,7 +7,7 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import Episode, Human, Humans
 
-from socnav_rl.ros.readings import read_episode, read_odometry, read_scan
+from socnav_rl.ros.robot.readings import read_episode, read_odometry, read_scan
 from socnav_sim.ros.conversions import header, pose_of, velocity_of
 from socnav_sim.ros.wire import WireError, deserialise_people
 

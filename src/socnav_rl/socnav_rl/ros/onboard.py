@@ -12,8 +12,8 @@ from socnav_msgs.msg import RobotProfile
 from socnav_rl.ros import percepts
 from socnav_rl.ros.link import Mailbox
 from socnav_rl.ros.percepts import Mount, Sweep
-from socnav_rl.ros.readings import Reckoning, Scan, read_odometry, read_scan
-from socnav_rl.ros.transforms import Transforms
+from socnav_rl.ros.robot.readings import Reckoning, Scan, read_odometry, read_scan
+from socnav_rl.ros.robot.transforms import Transforms
 from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
 from socnav_sim.engine.state import Array
 from socnav_sim.ros import frames, qos

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
 
-from socnav_rl.ros.readings import Scan
+from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_sim.engine.geometry import rotate
 from socnav_sim.engine.lidar import Beams

@@ -23,7 +23,7 @@ from socnav_rl.ros.bridge.plant import Resetter, Wish, accepted, await_services
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Link
 from socnav_rl.ros.percepts import IN_PLACE, NOWHERE, Moment
-from socnav_rl.ros.readings import read_episode, read_odometry, read_scan
+from socnav_rl.ros.robot.readings import read_episode, read_odometry, read_scan
 from socnav_sim.errors import UsageError
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import Velocity, nanoseconds_of

@@ -7,7 +7,7 @@ import numpy as np
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.percepts import IN_PLACE, Sweep, sweep_of
-from socnav_rl.ros.readings import Scan
+from socnav_rl.ros.robot.readings import Scan
 
 _WIDEST_GAP = math.radians(5)  # that is bridged; at half a metre, it is narrower than an ankle
 _STRAY_RETURNS = 0.02  # share of beams; a covered lidar may still have a few
