@@ -87,7 +87,7 @@ def scenarios(tmp_path):
     )
     return {
         "office": {"scenario": "office", "robots": 2, "randomise": True},
-        "plaza": {"scenario": "plaza", "humans": 150},
+        "plaza": {"scenario": "plaza", "humans": 150, "robot": "turtlebot4"},
         "map": {"map": tmp_path / "floor.yaml", "humans": 6},
         "replay": {"scenario": tmp_path / "replay.yaml"},
         "crowdnav": {"scenario": "crowdnav_pp"},

@@ -76,6 +76,25 @@ def test_a_saved_world_can_be_restored_into_any_other():
         Simulation("cafe").restore(saved)
 
 
+def test_a_snapshot_from_a_lidar_with_other_beams_is_restored_and_scanned_again(stage):
+    sections = {"world": {"shape": "square", "width": 8}, "humans": {"count": 3}}
+    earlier, sim = (stage(worlds=2, lidar={"beams": n}, **sections) for n in (360, 720))
+    saved, untouched = run(earlier).save(), sim.save(0)
+    sim.restore(saved, world=1)
+    np.testing.assert_allclose(sim.scans[1, :, ::2], saved["scans"], atol=1e-3)
+    np.testing.assert_equal(sim.save(1) | {"scans": 0}, saved | {"scans": 0})
+    np.testing.assert_equal(sim.save(0), untouched)
+
+
+def test_a_pickle_from_before_the_lidar_had_a_mount_goes_on_as_it_was():
+    sim, earlier = run(Simulation("office")), copy.deepcopy(run(Simulation("office")))
+    for key in ("position", "yaw", "frame", "clockwise", "blind_sector", "posts", "driver"):
+        del vars(earlier.scenario.lidar)[key]
+    opened = pickle.loads(pickle.dumps(earlier))
+    assert opened.scenario == sim.scenario
+    assert same(run(opened), run(sim))
+
+
 def test_a_snapshot_survives_a_file_and_a_later_version_is_refused(tmp_path):
     sim, other = run(Simulation("office")), Simulation("office", seed=50)
     np.savez(tmp_path / "world.npz", **sim.save())

@@ -17,7 +17,12 @@ from socnav_sim.errors import PlacementError, UsageError
 from socnav_sim.progress import compile_progress
 from socnav_sim.rules import rules_of
 from socnav_sim.scenario import Scenario, load_scenario
-from socnav_sim.scenario.blueprint import beam_directions, randomisation_ranges, tick_plan
+from socnav_sim.scenario.blueprint import (
+    beam_directions,
+    lidar_mount,
+    randomisation_ranges,
+    tick_plan,
+)
 from socnav_sim.scenario.quantities import MAX_SIZE
 from socnav_sim.worlds import Worlds, whole_number
 
@@ -89,7 +94,8 @@ class Simulation(Worlds):
                 ranges = device.keep(randomisation_ranges(self.scenario))
                 self._restart.append(workers.bind(drivers.vary, None, state, ranges, selected))
             self._drive = workers.bind(drivers.drive, None, state, commands, later=(0,))
-            self._sense = workers.bind(drivers.sense, scratches, state, self.beams, selected)
+            mount = device.keep(lidar_mount(self.scenario))
+            self._sense = workers.bind(drivers.sense, scratches, state, self.beams, mount, selected)
         self._ticks_into_step = int(state.episodes["tick"][0]) % self.ticks_per_step
 
     def reset(self, seed: int | None = None, worlds: Sequence[int] | Array | None = None) -> None:
@@ -205,6 +211,13 @@ class Simulation(Worlds):
             raise PlacementError(f"no free floor for a person at ({x:.2f}, {y:.2f})")
         return index
 
+    def _sense_again(self, world: int) -> None:
+        """Bring one world's scans, tracks and contacts up to date after an edit."""
+        self._selected[:] = False
+        self._selected[self._world(world)] = True
+        self._sense()
+        self._selected[:] = True
+
     def prepare_editing(self) -> None:
         """Compile `route`, `set_goal`, `place_robot` and `add_human` now, not at first use."""
         common = (self.state, 0)
@@ -232,6 +245,9 @@ class Simulation(Worlds):
         while len(saved["humans"]) > self.humans.shape[1]:
             self._grow()
         snapshot.put(self.state, self._world(world), saved)
+        if not snapshot.scans_fit(self.state, saved):
+            self._sense_again(world)
+            snapshot.put(self.state, world, saved)  # sensing changed tracks and random numbers too
         self._ticks_into_step = phase
 
     def _choose(self, worlds: Sequence[int] | Array) -> Array:

@@ -41,7 +41,7 @@ def check(state: State, saved: Snapshot) -> None:
     if saved.keys() - {"version"} != arrays.keys() or any(
         np.shape(saved[name]) != array.shape[1:]
         for name, array in arrays.items()
-        if name not in _GROWING
+        if name not in (*_GROWING, "scans")
     ):
         raise UsageError("this snapshot is of another scenario")
     for name, array in arrays.items():
@@ -49,13 +49,21 @@ def check(state: State, saved: Snapshot) -> None:
             raise UsageError(f"snapshot: {name}: its fields are those of another version of SocNav")
 
 
+def scans_fit(state: State, saved: Snapshot) -> bool:
+    """Return whether a snapshot's lidar had as many beams. A preset's may have changed since."""
+    return bool(np.shape(saved["scans"]) == state.scans.shape[1:])
+
+
 def put(state: State, world: int, saved: Snapshot) -> None:
-    """Overwrite one world. Rows for people that the snapshot lacks become unused."""
+    """Overwrite one world. Rows for people that the snapshot lacks become unused.
+
+    Scans of another number of beams are left out.
+    """
     for name, array in _arrays(state).items():
         if name in _GROWING:
             array[world] = unused(array.dtype, 1)
             array[world, : len(saved[name])] = saved[name]
-        else:
+        elif name != "scans" or scans_fit(state, saved):
             array[world] = saved[name]
 
 

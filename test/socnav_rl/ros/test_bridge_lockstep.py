@@ -20,6 +20,7 @@ from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.errors import GraphError
 from socnav_sim.errors import UsageError
 from socnav_sim.ros import qos
+from socnav_sim.scenario import shipped_scenarios
 
 RELAY = Path(__file__).with_name("delaying_relay.py")
 COMPILING = 600
@@ -122,6 +123,27 @@ def follow_alike(bridged, direct, steps):
         action = follower(observation)
         observation, *_ = expected = direct.step(action)
         np.testing.assert_equal(bridged.step(action), expected)
+
+
+@pytest.mark.parametrize("robot", shipped_scenarios("robots"))
+def test_each_presets_episodes_equal_those_in_process(make, robot):
+    arguments = {"scenario": "office", "robot": robot}
+    follow_alike(make("b", **arguments), gym.make("SocNav-v0", **arguments), 30)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "lidar"),
+    [
+        ("office", "{yaw: 2, blind_sector: [1, 0.5], driver: {no_return: nan, angle_min: 0}}"),
+        ("office", "{yaw: -4, field_of_view: 4, range: 3, driver: {no_return: 0, trims: true}}"),
+        ("office", "{position: [0.1, 0.1], range: 3, driver: {no_return: 65.5, range_max: 99}}"),
+        ("frontal_approach", "{range: 0.3, driver: {trims: true}}"),  # it sees nothing
+    ],
+)
+def test_no_habit_of_a_lidars_driver_changes_an_episode(make, tmp_path, scenario, lidar):
+    (tmp_path / "robot.yaml").write_text(f"{{robot: {{}}, lidar: {lidar}}}")
+    arguments = {"scenario": scenario, "robot": tmp_path / "robot.yaml"}
+    follow_alike(make("b", **arguments), gym.make("SocNav-v0", **arguments), 20)
 
 
 def test_a_goal_that_moves_is_paired_with_its_step_however_late_it_comes(make, spawn_python):

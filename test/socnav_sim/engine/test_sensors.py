@@ -12,7 +12,7 @@ VAST = {"width": (70, 70), "depth": (60, 60), "rooms": 20, "tables": (130, 130)}
 
 def cast_every_beam_at_everything(sim, world):
     robot, lidar = sim.robots[world, 0], sim.scenario.lidar
-    origin = complex(robot.x, robot.y)
+    origin = complex(robot.x, robot.y) + complex(*lidar.position) * np.exp(1j * robot.yaw)
     beams = np.exp(
         1j * (robot.yaw + lidar.angle_min + lidar.angle_increment * np.arange(lidar.beams))
     )
@@ -45,8 +45,18 @@ def cast_every_beam_at_everything(sim, world):
         ({"beams": 7, "range": 4}, {}),
         ({}, VAST),
         ({"beams": 1081, "field_of_view": 4.712, "range": 30}, VAST),
+        ({"position": (0.15, -0.1), "yaw": 2.0}, {}),
+        ({"position": (-0.1, 0.15)}, VAST),
     ],
-    ids=["default", "wide", "sparse", "by grid", "wide by grid"],
+    ids=[
+        "default",
+        "wide",
+        "sparse",
+        "by grid",
+        "wide by grid",
+        "off centre",
+        "off centre by grid",
+    ],
 )
 def test_scans_equal_plain_ray_casting(lidar, world):
     office = load_scenario("office")
@@ -63,6 +73,38 @@ def test_scans_equal_plain_ray_casting(lidar, world):
             expected = cast_every_beam_at_everything(sim, index)
             agree += np.isclose(sim.scans[index, 0], expected, atol=2e-3).tolist()
     assert np.mean(agree) > 0.999  # a beam that grazes a corner may fall to either side of it
+
+
+@pytest.mark.parametrize(
+    ("lidar", "reading"),
+    [
+        ({}, 0.11),
+        ({"min_range": 0.15}, -math.inf),
+        ({"min_range": 0.15, "driver": {"reports_too_near": False}}, math.inf),
+    ],
+)
+def test_a_post_on_the_robot_hides_what_is_behind_it(stage, lidar, reading):
+    post = {"position": [0.08, 0], "radius": 0.01}
+    mounted = {"position": [-0.04, 0], "posts": [post], "noise": 0.02}
+    scan = stage(walls=[WALL], lidar=mounted | lidar).scans[0, 0]
+    assert scan[AHEAD] == pytest.approx(reading)
+    assert not (abs(scan[AHEAD - 4 : AHEAD + 5] - 1.44) < 1).any()  # it fills 4.8° to either side
+    assert scan[[AHEAD - 5, AHEAD + 5]] == pytest.approx(1.445, abs=0.08)
+
+
+def test_a_driver_may_give_no_return_for_a_wall_that_is_too_near(stage):
+    lidar = {"min_range": 1.5, "driver": {"reports_too_near": False}}
+    scan = stage(walls=[WALL], lidar=lidar).scans[0, 0]
+    assert np.isposinf(scan[AHEAD - 20 : AHEAD + 21]).all()
+    assert scan[AHEAD + 30] == pytest.approx(1.4 / math.cos(math.radians(30)))
+
+
+def test_randomisation_keeps_a_blind_sector_and_the_lidar_inside_the_robot(stage):
+    lidar = {"blind_sector": [math.pi / 2, math.radians(21)], "position": [0.24, 0]}
+    sim = stage(worlds=50, lidar=lidar, randomisation={"enabled": True, "blind": 1})
+    for scan in sim.scans[:, 0]:
+        assert np.isnan(scan).nonzero()[0].tolist() == list(range(AHEAD + 80, AHEAD + 101))
+    assert np.float32(0.24) <= sim.robots.radius.min() < 0.25 < sim.robots.radius.max()
 
 
 def test_no_beam_slips_out_of_a_closed_room(stage):

@@ -77,8 +77,11 @@ def test_people_glide_between_steps(make_room):
     assert painted.real == pytest.approx(walker.x + walker.vx / 2, abs=0.08)
 
 
-def test_the_scan_stays_on_the_walls_while_the_robot_turns(make_room):
-    sim, painter = make_room(step=1.0, people=[], furniture=[]), Painter(800, 640)
+@pytest.mark.parametrize("position", [[0, 0], [0.5, -0.4]])
+def test_the_scan_stays_on_the_walls_while_the_robot_turns(make_room, position):
+    robot = {"start": [2, 2], "yaw": 1, "radius": 0.7}
+    sim = make_room(step=1.0, people=[], furniture=[], robot=robot, lidar={"position": position})
+    painter = Painter(800, 640)
     painter.paint(sim)
     for _ in range(sim.ticks_per_step - 1):
         sim.tick((0.5, 0.0, 1.0))

@@ -91,3 +91,13 @@ def test_points_survive_serialisation_whatever_comes_before_them():
     for marker, points in zip(read(sheet.serialise(1)), drawn, strict=True):
         assert points_of(marker).tolist() == points.tolist()
         assert (marker.color.r, marker.scale.z) == (1, 0.5)
+
+
+def test_several_robots_scans_are_drawn_from_their_lidars(stage):
+    room = {"points": [[-4, -4], [4, -4], [4, 4], [-4, 4], [-4, -4]], "thickness": 0.2}
+    robot = {"yaw": 2, "count": 2, "others": [{"start": [-2, 0]}], "goal": [1, 1]}
+    sim = stage(walls=[room], robot=robot, lidar={"position": [0.2, 0.1]})
+    (scans,) = (each for each in read(Scene(LiveWorld(sim)).moving()) if each.ns == "scans")
+    reach = abs(points_of(scans)[:, :2]).max(axis=1)
+    on_walls = reach[reach > 3]  # the rest are on the robots
+    assert len(on_walls) > 650 and on_walls == pytest.approx(3.9, abs=1e-3)

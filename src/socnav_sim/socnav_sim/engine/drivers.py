@@ -4,7 +4,7 @@ from socnav_sim.engine.blueprint import Blueprint
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.construction import build_layout
 from socnav_sim.engine.crowd.natural import step_crowd
-from socnav_sim.engine.lidar import Beams, scan
+from socnav_sim.engine.lidar import Beams, LidarMount, scan
 from socnav_sim.engine.randomisation import randomise
 from socnav_sim.engine.robot import record_contacts, tick_robots
 from socnav_sim.engine.scratch import Scratch
@@ -61,7 +61,13 @@ def move_crowd(first: int, end: int, scratch: Scratch, state: State, blueprint: 
 
 @driver
 def sense(
-    first: int, end: int, scratch: Scratch, state: State, beams: Beams, selected: Array
+    first: int,
+    end: int,
+    scratch: Scratch,
+    state: State,
+    beams: Beams,
+    mount: LidarMount,
+    selected: Array,
 ) -> None:
     """Read the bumpers, lidars and trackers of the selected worlds."""
     for index in range(first, end):
@@ -69,5 +75,5 @@ def sense(
             world = world_of(state, index)
             record_contacts(world)
             for robot in range(len(world.robots)):
-                scan(world, robot, beams, state.scans[index, robot])
+                scan(world, robot, beams, mount, state.scans[index, robot])
                 track(world, robot, scratch, state.tracks[index, robot])

@@ -43,6 +43,15 @@ class Beams(NamedTuple):
     per_radian: float
 
 
+class LidarMount(NamedTuple):
+    """Where a lidar sits on its robot, and what it reads close by."""
+
+    x: float
+    y: float
+    posts: Array  # the range at which each beam meets the robot itself, else +inf
+    too_near: float  # the reading of what is nearer than the least range: -inf, or +inf
+
+
 class Sweep(NamedTuple):
     """One scan in the making."""
 
@@ -192,12 +201,13 @@ def _scan_by_grid(sweep: Sweep, layout: Layout) -> None:
 
 
 @kernel
-def scan(world: World, index: int, beams: Beams, ranges: Array) -> None:
+def scan(world: World, index: int, beams: Beams, mount: LidarMount, ranges: Array) -> None:
     """Fill `ranges` with what one robot's lidar reads, marked as REP 117 asks."""
     robot = world.robots[index]
     cos, sin = math.cos(robot.yaw), math.sin(robot.yaw)
+    x, y = rotate(mount.x, mount.y, cos, sin)
     sweep = Sweep(
-        ranges, beams, robot.x, robot.y, cos, sin, robot.lidar_range, robot.sees_table_legs
+        ranges, beams, robot.x + x, robot.y + y, cos, sin, robot.lidar_range, robot.sees_table_legs
     )
     for i in range(len(ranges)):
         ranges[i] = INFINITY
@@ -215,10 +225,11 @@ def scan(world: World, index: int, beams: Beams, ranges: Array) -> None:
             _scan_disc(sweep, world.robots[i].x, world.robots[i].y, world.robots[i].radius)
 
     add_noise(robot, ranges, robot.lidar_noise)
-    nearest, farthest = robot.lidar_min_range, robot.lidar_range
+    nearest, farthest, too_near = robot.lidar_min_range, robot.lidar_range, mount.too_near
     for i in range(len(ranges)):
-        reading = ranges[i]
-        ranges[i] = INFINITY if reading > farthest else -INFINITY if reading < nearest else reading
+        # The noise is that of ranges of metres. It would move a post outside the robot.
+        reading = lesser(ranges[i], mount.posts[i])
+        ranges[i] = INFINITY if reading > farthest else too_near if reading < nearest else reading
     if robot.blind_width > 0.0:
         cos, sin = math.cos(robot.blind_centre), math.sin(robot.blind_centre)
         edge = math.cos(0.5 * robot.blind_width)

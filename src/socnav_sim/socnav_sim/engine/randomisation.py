@@ -49,10 +49,12 @@ def randomise(robot: Record, ranges: Record) -> None:
     robot.lidar_range *= _within(robot, ranges.lidar_range)
     robot.lidar_noise = _within(robot, ranges.lidar_noise)
     if happens(robot, ranges.blind):
-        robot.blind_width = _within(robot, ranges.blind_sector)
+        width = _within(robot, ranges.blind_sector)
         if happens(robot, 0.3):
-            robot.blind_width = lesser(robot.blind_width, _NARROW)
-        robot.blind_centre = heading(robot) if robot.blind_width <= _NARROW else PI
+            width = lesser(width, _NARROW)
+        centre = heading(robot) if width <= _NARROW else PI
+        if robot.blind_width == 0.0:  # a robot that has a blind sector keeps its own
+            robot.blind_centre, robot.blind_width = centre, width
     robot.sees_legs |= happens(robot, ranges.legs)
     robot.sees_table_legs |= happens(robot, ranges.table_legs)
 

@@ -103,13 +103,13 @@ class Painter:
 
     def _tint_scan(self, sim: Simulation, world: int, robot: int) -> Array:
         """Tint the floor that a lidar sees, and return the points where its beams end."""
-        lidar, origin = sim.scenario.lidar, self._past.scan_origins[robot]
+        lidar, heading = sim.scenario.lidar, np.exp(1j * self._past.scan_yaws[robot])
+        origin = self._past.scan_origins[robot] + heading * complex(*lidar.position)
         ranges, reach = sim.scans[world, robot], sim.state.robots["lidar_range"][world, robot]
-        angles = lidar.angle_min + lidar.angle_increment * np.arange(len(ranges))
-        beams = np.exp(1j * (angles + self._past.scan_yaws[robot]))
+        beams = heading * np.exp(1j * lidar.angles)
         # A beam with no reading is NaN, to which pygame takes minutes to draw a line.
         ends = origin + beams * np.nan_to_num(ranges.clip(0, reach))
-        outline = np.append(ends, ends[0] if lidar.field_of_view > math.tau - 1e-3 else origin)
+        outline = np.append(ends, ends[0] if lidar.full_circle else origin)
         self._canvas.tint(self._canvas.pixels(outline).tolist(), SCAN_TINT)
         return ends[np.isfinite(ranges)]
 

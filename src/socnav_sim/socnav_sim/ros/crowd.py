@@ -37,7 +37,9 @@ def tracks_message(robot: LiveRobot) -> bytes:
 
 def detections_message(robot: LiveRobot) -> PoseArray:
     """Return the tracks as a leg detector gives them: bare positions, in the scan's frame."""
-    poses = [pose_message(Pose2D(x, y)) for x, y in _tracked(robot)[["x", "y"]].tolist()]
+    base = frames.laser_pose(robot.world.sim.scenario.lidar).inverse()
+    places = [base @ Pose2D(x, y) for x, y in _tracked(robot)[["x", "y"]].tolist()]
+    poses = [pose_message(Pose2D(x, y)) for x, y, _ in places]
     return PoseArray(header=header(frames.LASER, robot.world.sensed_at), poses=poses)
 
 

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from socnav_sim.scenario.sections.robot import Lidar
+
 MAP = "map"
 ODOM = "odom"
 BASE_FOOTPRINT = "base_footprint"
@@ -31,3 +33,8 @@ class Pose2D(NamedTuple):
 
     def inverse(self) -> "Pose2D":
         return Pose2D(yaw=-self.yaw) @ Pose2D(-self.x, -self.y)
+
+
+def laser_pose(lidar: Lidar) -> Pose2D:
+    """Return the pose of the scan's frame on the robot."""
+    return Pose2D(*lidar.position, lidar.yaw)

@@ -121,8 +121,10 @@ class LiveRobot:
                 return pose
             case frames.ODOM:
                 return self.map_to_odom @ pose
-            case frames.BASE_FOOTPRINT | frames.BASE_LINK | frames.LASER:
+            case frames.BASE_FOOTPRINT | frames.BASE_LINK:
                 return self.pose @ pose
+            case frames.LASER:
+                return self.pose @ frames.laser_pose(self.world.sim.scenario.lidar) @ pose
         raise PlacementError(
             f"expected the frame map, odom or one of the robot's, got {frame!r:.80}"
         )

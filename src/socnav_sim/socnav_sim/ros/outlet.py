@@ -11,7 +11,7 @@ from socnav_sim.ros import qos
 
 
 class Outlet:
-    """A publisher, and the function that builds its next message."""
+    """A publisher, and the function that builds its next message, or None if there is none."""
 
     def __init__(
         self,
@@ -29,11 +29,13 @@ class Outlet:
     def send(self, build: Callable[[], Any] | None = None) -> None:
         """Publish the usual message, or that of `build`."""
         if self._publisher.get_subscription_count():
-            self._publisher.publish((build or self._build)())
+            message = (build or self._build)()
+            if message is not None:
+                self._publisher.publish(message)
 
     def serialised(self) -> bytes:
         """Return the usual message, without publishing it."""
-        message = self._build()
+        message = self._build() or b""
         return message if isinstance(message, bytes) else serialize_message(message)
 
     def has_newcomer(self) -> bool:

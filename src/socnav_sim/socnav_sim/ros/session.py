@@ -45,7 +45,7 @@ class Session:
         self.inputs = [
             CommandInput(node, side, f"{robot.prefix}cmd_vel", world) for robot in world.robots
         ]
-        self.topics = Topics(node, world, localised, self.settings.people)
+        self.topics = Topics(node, world, localised, self.settings.people, lambda: self.running)
         self._diagnostics = Diagnostics(node, world)
         touring = world.robots if self.settings.goal_after_goal else []
         self._tours = {robot.index: Tour(node, robot) for robot in touring}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from socnav_sim.ros import frames
 from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.lidar_driver import as_sent
 from socnav_sim.ros.live import LiveRobot
 from socnav_sim.ros.wire import Writer
 
@@ -38,16 +39,20 @@ def odometry_message(robot: LiveRobot) -> bytes:
     return message.finish()
 
 
-def scan_message(robot: LiveRobot) -> bytes:
-    """Return a sensor_msgs/LaserScan."""
+def scan_message(robot: LiveRobot, even_if_empty: bool = True) -> bytes | None:
+    """Return a sensor_msgs/LaserScan. One that is trimmed to its returns may have no beams."""
     sim, record, message = robot.world.sim, robot.record, Writer()
     lidar = sim.scenario.lidar
-    first, increment = lidar.angle_min, lidar.angle_increment
+    first, ranges = as_sent(lidar, sim.scans[0, robot.index])
+    if not (len(ranges) or even_if_empty):
+        return None
+    increment = lidar.angle_increment
+    limits = lidar.driver.claimed_limits(record["lidar_min_range"], record["lidar_range"])
     message.header(robot.world.sensed_at, frames.LASER)
-    message.numbers("f", first, first + (lidar.beams - 1) * increment, increment)
+    message.numbers("f", first, first + (len(ranges) - 1) * increment, increment)
     message.numbers("f", 0, sim.scenario.step)  # seconds between beams, and between scans
-    message.numbers("f", record["lidar_min_range"], record["lidar_range"])
-    message.floats(sim.scans[0, robot.index])
+    message.numbers("f", *limits)
+    message.floats(ranges)
     message.numbers("I", 0)  # intensities
     return message.finish()
 

@@ -23,7 +23,8 @@ from socnav_sim.ros.markers import Scene
 from socnav_sim.ros.occupancy import map_message, rasterise
 from socnav_sim.ros.outlet import Outlet
 from socnav_sim.ros.pacing import Every
-from socnav_sim.ros.urdf import JOINTS, robot_description
+from socnav_sim.ros.urdf import joints, robot_description
+from socnav_sim.scenario.sections.robot import Lidar
 
 # Seconds on the wall clock.
 _DRAWING_PERIOD = 0.04
@@ -31,7 +32,6 @@ _REPEAT_PERIOD = 3.0
 
 _NAV2_MAP_READERS = re.compile("costmap|amcl")
 _NOWHERE = "removed"
-_LINKS = [transform_message(parent, child, 0, Pose2D(), z) for parent, child, z in JOINTS]
 
 
 class WorldTopics:
@@ -44,7 +44,7 @@ class WorldTopics:
         self.obstacles = node.create_publisher(Obstacles, f"{prefix}obstacles", qos.LATCHED)
         # tf2_ros's static broadcaster would keep the first pose of each obstacle for ever.
         self.tf_static = node.create_publisher(TFMessage, f"{prefix}tf_static", qos.LATCHED)
-        self.links = _LINKS if prefix or len(world.robots) == 1 else []
+        self.has_robot = bool(prefix) or len(world.robots) == 1
         self.map = None
         if localised:
             self.map = node.create_publisher(OccupancyGrid, f"{prefix}map", qos.LATCHED)
@@ -58,7 +58,14 @@ class WorldTopics:
 class RobotTopics:
     """The topics and the TF tree of one robot."""
 
-    def __init__(self, node: Node, robot: LiveRobot, localised: bool, people: str) -> None:
+    def __init__(
+        self,
+        node: Node,
+        robot: LiveRobot,
+        localised: bool,
+        people: str,
+        running: Callable[[], bool],
+    ) -> None:
         self._robot, self._localised, prefix = robot, localised, robot.prefix
 
         def outlet(kind: type, topic: str, build: Callable[[LiveRobot], Any]) -> Outlet:
@@ -80,12 +87,13 @@ class RobotTopics:
                 for topic, (kind, build) in reports.items()
                 if people in (topic, "both")
             ),
-            outlet(LaserScan, "scan", streams.scan_message),
+            # Whoever steps the simulator waits for each step's scan, so they get an empty one too.
+            outlet(LaserScan, "scan", lambda robot: streams.scan_message(robot, not running())),
             outlet(Episode, "episode", streams.episode_message),
         ]
         self._goal, self._profile = latched(PoseStamped, "goal"), latched(RobotProfile, "profile")
         self._description = latched(String, "robot_description")
-        self._described: tuple[float, bool] | None = None
+        self._described: tuple[float, bool, Lidar] | None = None
         self._sent_goal = robot.goal
 
     def send_goal(self) -> None:
@@ -99,7 +107,7 @@ class RobotTopics:
 
     def send_description(self) -> RobotProfile:
         world, record = self._robot.world, self._robot.record
-        build = float(record["radius"]), bool(record["holonomic"])
+        build = float(record["radius"]), bool(record["holonomic"]), world.sim.scenario.lidar
         if build != self._described:
             self._described = build
             self._description.publish(String(data=robot_description(*build)))
@@ -122,10 +130,19 @@ class Topics:
     receive, so a fast simulation sends only the latest of them, at a rate that an eye can use.
     """
 
-    def __init__(self, node: Node, world: LiveWorld, localised: bool, people: str) -> None:
+    def __init__(
+        self,
+        node: Node,
+        world: LiveWorld,
+        localised: bool,
+        people: str,
+        running: Callable[[], bool],
+    ) -> None:
         self._world = world
         self._scene = Scene(world)
-        self._robots = [RobotTopics(node, robot, localised, people) for robot in world.robots]
+        self._robots = [
+            RobotTopics(node, robot, localised, people, running) for robot in world.robots
+        ]
         prefixes = dict.fromkeys(["", *(robot.prefix for robot in world.robots)])
         self._views = [WorldTopics(node, world, prefix, localised) for prefix in prefixes]
         self._trees = [robot.tf for robot in self._robots]
@@ -167,7 +184,7 @@ class Topics:
 
     def episode_started(self) -> None:
         sim = self._world.sim
-        layout = sim.bounds(), sim.obstacles().tolist()
+        layout = sim.bounds(), sim.obstacles().tolist(), joints(sim.scenario.lidar)
         if layout != self._layout:
             self._layout = layout
             self._send_layout()
@@ -231,9 +248,15 @@ class Topics:
             for index in sorted(self._obstacle_ids - ids)
         ]
         self._obstacle_ids |= ids
+        links = [
+            transform_message(parent, child, 0, pose, height)
+            for parent, child, pose, height in joints(self._world.sim.scenario.lidar)
+        ]
         for view in self._views:
             view.obstacles.publish(message)
-            view.tf_static.publish(TFMessage(transforms=view.links + transforms))
+            view.tf_static.publish(
+                TFMessage(transforms=(links if view.has_robot else []) + transforms)
+            )
             if view.map is not None:
                 view.map.publish(map_message(self.grid))
         self._scenery_is_old = True

@@ -5,6 +5,8 @@ import xml.etree.ElementTree as ET
 
 from socnav_sim.render import palette
 from socnav_sim.ros import frames
+from socnav_sim.ros.frames import Pose2D
+from socnav_sim.scenario.sections.robot import Lidar
 
 # RViz paints a whole link in one colour, so each colour has a link.
 _SHELL, _DECK, _LAMPS = "shell", "deck", "lamps"
@@ -16,24 +18,27 @@ _COLOURS = {
     _LAMPS: palette.NOTICED,
 }
 
-# Parent, child, and the child's height above the parent.
-JOINTS = (
-    (frames.BASE_FOOTPRINT, frames.BASE_LINK, frames.BASE_LINK_HEIGHT),
-    (frames.BASE_LINK, frames.LASER, frames.LASER_HEIGHT - frames.BASE_LINK_HEIGHT),
-    *((frames.BASE_LINK, part, 0.0) for part in (_SHELL, _DECK, _LAMPS)),
-)
+
+def joints(lidar: Lidar) -> list[tuple[str, str, Pose2D, float]]:
+    """Return each joint's parent and child, and the child's pose and height in the parent."""
+    laser_height = frames.LASER_HEIGHT - frames.BASE_LINK_HEIGHT
+    return [
+        (frames.BASE_FOOTPRINT, frames.BASE_LINK, Pose2D(), frames.BASE_LINK_HEIGHT),
+        (frames.BASE_LINK, frames.LASER, frames.laser_pose(lidar), laser_height),
+        *((frames.BASE_LINK, part, Pose2D(), 0.0) for part in (_SHELL, _DECK, _LAMPS)),
+    ]
 
 
-def robot_description(radius: float, holonomic: bool) -> str:
+def robot_description(radius: float, holonomic: bool, lidar: Lidar) -> str:
     """Return the URDF of a round base with a lidar on its deck."""
     robot = ET.Element("robot", name="socnav")
     ET.SubElement(robot, "link", name=frames.BASE_FOOTPRINT)
     base, laser, shell, deck, lamps = (ET.SubElement(robot, "link", name=name) for name in _COLOURS)
-    for parent, child, height in JOINTS:
+    for parent, child, (x, y, yaw), height in joints(lidar):
         joint = ET.SubElement(robot, "joint", name=f"{child}_joint", type="fixed")
         ET.SubElement(joint, "parent", link=parent)
         ET.SubElement(joint, "child", link=child)
-        ET.SubElement(joint, "origin", xyz=_numbers(0, 0, height))
+        ET.SubElement(joint, "origin", xyz=_numbers(x, y, height), rpy=_numbers(0, 0, yaw))
 
     _add(base, "cylinder", (0, 0, 0.01), radius=radius, length=0.05)
     _add(shell, "cylinder", (0, 0, 0.13), radius=0.96 * radius, length=0.2)
@@ -50,6 +55,8 @@ def robot_description(radius: float, holonomic: bool) -> str:
         axle = (0, math.pi / 2, bearing)
         _add(base, "cylinder", hub, axle, radius=frames.BASE_LINK_HEIGHT, length=0.06)
         _add(deck, "cylinder", hub, axle, radius=0.04, length=0.07)
+    for post in lidar.posts:
+        _add(base, "cylinder", (*post.position, 0.3), radius=post.radius, length=0.12)
     _add(laser, "cylinder", (0, 0, -0.01), radius=0.26 * radius, length=0.08)
     return ET.tostring(robot, encoding="unicode")
 

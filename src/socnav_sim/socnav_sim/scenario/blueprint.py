@@ -17,7 +17,7 @@ from socnav_sim.engine.blueprint import (
     STOP,
     Blueprint,
 )
-from socnav_sim.engine.lidar import Beams
+from socnav_sim.engine.lidar import Beams, LidarMount
 from socnav_sim.engine.randomisation import RANDOMISATION
 from socnav_sim.engine.state import (
     GROUP,
@@ -70,10 +70,23 @@ def in_ticks(scenario: Scenario, seconds: float) -> int:
 def beam_directions(scenario: Scenario) -> Beams:
     """Return the directions of the lidar's beams."""
     lidar = scenario.lidar
-    angles = lidar.angle_min + lidar.angle_increment * np.arange(lidar.beams)
-    cos, sin = np.cos(angles).astype(np.float32), np.sin(angles).astype(np.float32)
+    cos, sin = np.cos(lidar.angles).astype(np.float32), np.sin(lidar.angles).astype(np.float32)
     first, per_radian = np.float32(lidar.angle_min), np.float32(1 / lidar.angle_increment)
     return Beams(cos, sin, first, per_radian)  # type: ignore[arg-type]
+
+
+def lidar_mount(scenario: Scenario) -> LidarMount:
+    """Return where the lidar sits, and how far each of its beams gets past the robot's posts."""
+    lidar = scenario.lidar
+    posts = np.full(lidar.beams, np.inf, np.float32)
+    for post in lidar.posts:
+        centre = (complex(*post.position) - complex(*lidar.position)) * np.exp(-1j * lidar.angles)
+        hit = (centre.real > 0) & (abs(centre.imag) <= post.radius)
+        ranges = centre.real[hit] - np.sqrt(post.radius**2 - centre.imag[hit] ** 2)
+        posts[hit] = np.minimum(posts[hit], ranges)
+    x, y = np.array(lidar.position, np.float32)
+    too_near = np.float32(-np.inf if lidar.driver.reports_too_near else np.inf)
+    return LidarMount(x, y, posts, too_near)  # type: ignore[arg-type]
 
 
 def make_blueprint(scenario: Scenario) -> Blueprint:
@@ -171,6 +184,7 @@ def robot_records(scenario: Scenario) -> Array:
     """Return the robots as they start; a NaN pose or goal is left to chance."""
     robot, lidar, tracker = scenario.robot, scenario.lidar, scenario.tracker
     reverse = robot.max_speed if robot.max_reverse_speed is None else robot.max_reverse_speed
+    blind_centre, blind_width = lidar.blind_sector or (0.0, 0.0)
     same = {"goal_radius", "max_speed", "max_yaw_rate", "max_acceleration", "max_yaw_acceleration"}
     records = one_record(
         ROBOT,
@@ -185,6 +199,8 @@ def robot_records(scenario: Scenario) -> Array:
         lidar_min_range=lidar.min_range,
         lidar_range=lidar.range,
         lidar_noise=lidar.noise,
+        blind_centre=blind_centre,
+        blind_width=blind_width,
         sees_legs=lidar.legs,
         sees_table_legs=lidar.table_legs,
         **{f"tracker_{name}": value for name, value in tracker if name != "capacity"},

@@ -71,6 +71,15 @@ class Model(BaseModel):
                 raise FieldError(key, f"unknown key; {_meant(key, value, known)}")
         return {key: value for key, value in respelt(fields).items() if value is not None}
 
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """Unpickle it. Keys that were added since it was pickled take their defaults."""
+        defaults = {
+            name: field.get_default(call_default_factory=True)
+            for name, field in type(self).model_fields.items()
+            if name not in state["__dict__"]
+        }
+        super().__setstate__(state | {"__dict__": state["__dict__"] | defaults})
+
 
 class Document(Model):
     """A whole file in a format of ours. One that names no version is of the first."""

@@ -132,15 +132,20 @@ def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:
 
 
 def locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path, str]:
-    """Return the file that a name or path stands for, and what messages should call it."""
+    """Return the file that a name or path stands for, and what messages should call it.
+
+    Only a bare name stands for a shipped file. A path to a missing file is an error.
+    """
     if not isinstance(name, str | os.PathLike):
         raise ScenarioError(f"{what}: expected a name or a file, got {show(name)}")
     if isinstance(name, str) and name.lower() in shipped:
         return shipped[name.lower()], name.lower()
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises for an unknown user
-    if len(path.parts) < 2 and not os.path.lexists(path):
-        if path.stem in shipped and path.suffix == shipped[path.stem].suffix:
-            return shipped[path.stem], str(path)
+    if os.fspath(name) == path.name and not os.path.lexists(path):
+        if path.stem in shipped:
+            raise ScenarioError(
+                f"{name}: No such file or directory; the shipped {what} is called {path.stem!r}"
+            )
         if not path.suffix:
             beside = [file.name for file in sorted(Path().glob("*.y*ml")) if file.stem == path.name]
             hint = f"did you mean {beside[0]!r}?" if beside else suggestion(str(name), [*shipped])
@@ -148,8 +153,17 @@ def locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path,
     return path, str(path)
 
 
+def shipped_config(name: object) -> Path | None:
+    """Return the shipped SocNavGym config with this file name, by which its users know it."""
+    return next((p for p in shipped_scenarios("socnavgym").values() if p.name == name), None)
+
+
 def _read(name: str | Path) -> Scenario:
-    path, source = locate(name, shipped_scenarios() | shipped_scenarios("socnavgym"), "scenario")
+    shipped = shipped_scenarios() | shipped_scenarios("socnavgym")
+    if (config := shipped_config(name)) and not os.path.lexists(name):
+        path, source = config, config.name
+    else:
+        path, source = locate(name, shipped, "scenario")
     fields = read_yaml(path)
     if {"image", "resolution"} <= fields.keys():
         raise ScenarioError(f"{source}: this is a ROS map, not a scenario; give it as the map")

@@ -49,7 +49,8 @@ class Scenario(Document):
     def robot_radii(self) -> tuple[float, float]:
         """The least and the greatest radius that a robot can have."""
         least, most = self.randomisation.radius if self.randomisation.enabled else (1, 1)
-        return least * self.robot.radius, most * self.robot.radius
+        parts = max(self.lidar.extents.values())  # a lidar outside its robot could enter a wall
+        return max(least * self.robot.radius, parts), max(most * self.robot.radius, parts)
 
     @property
     def user_files(self) -> list[Path]:

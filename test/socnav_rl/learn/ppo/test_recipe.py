@@ -4,6 +4,7 @@ import pytest
 
 from socnav_rl.learn.ppo.recipe import Lesson, read_recipe, recipe_for
 from socnav_rl.policies.runner import load_policy, shipped_policies
+from socnav_sim import ScenarioError
 from socnav_sim.scenario.loading import shipped_scenarios
 
 
@@ -44,9 +45,24 @@ def test_a_copy_of_a_benchmark_borrows_all_weights_but_those_that_were_changed(t
     assert recipe.reward.keys() == read_recipe("crowdnav").reward.keys() - {"contact"}
 
 
-@pytest.mark.parametrize("name", ["Office", "office.yaml"])
-def test_a_shipped_scenario_is_named_as_for_eval(tmp_path, name):
-    assert recipe_for(Lesson(scenario=name).anchored(tmp_path)) == read_recipe("office")
+@pytest.mark.parametrize(
+    ("name", "recipe"), [("Office", "office"), ("exp1_no_sngnn.yaml", "exp1_no_sngnn")]
+)
+def test_a_shipped_scenario_is_named_as_for_eval(tmp_path, name, recipe):
+    assert recipe_for(Lesson(scenario=name).anchored(tmp_path)) == read_recipe(recipe)
+
+
+@pytest.mark.parametrize("named", [{"scenario": "office.yaml"}, {"robot": "dingo.yaml"}])
+def test_a_lessons_missing_file_is_not_replaced_by_a_shipped_one(tmp_path, named):
+    with pytest.raises(ScenarioError, match="No such file"):
+        Lesson(**named).anchored(tmp_path).load()
+
+
+@pytest.mark.parametrize("name", ["office.yaml", "./office.yaml", "./office"])
+def test_a_missing_recipe_is_not_replaced_by_a_shipped_one(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ScenarioError, match="No such file"):
+        read_recipe(name)
 
 
 def test_a_written_out_scenario_names_files_from_the_recipe_s_folder(tmp_path):

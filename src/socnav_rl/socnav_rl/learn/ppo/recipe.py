@@ -13,7 +13,7 @@ from socnav_sim import Scenario, load_scenario
 from socnav_sim.peekaboo import shipped_maps
 from socnav_sim.scenario.documents import read_yaml, validate
 from socnav_sim.scenario.fields import Model, choice, count, number, respelt, show, user_function
-from socnav_sim.scenario.loading import found_from, locate, shipped_scenarios
+from socnav_sim.scenario.loading import found_from, locate, shipped_config, shipped_scenarios
 from socnav_sim.scenario.quantities import MAX_ROBOTS, Share
 from socnav_sim.scenario.sections.task import Price
 
@@ -150,6 +150,6 @@ def _found(name: str, folder: Path, shipped: Collection[str] = ()) -> str:
     path = os.path.abspath(folder / os.path.expanduser(name))  # noqa: PTH100, PTH111
     if os.path.lexists(path):
         return path
-    if (stem := name.removesuffix(".yaml")) in shipped:
-        return stem
+    if (config := shipped_config(name)) and config.stem in shipped:
+        return config.stem
     return path if Path(name).suffix else name  # for an error that suggests the right name

@@ -20,6 +20,7 @@ from std_srvs.srv import SetBool
 
 from socnav_rl.ros import percepts
 from socnav_rl.ros.bridge.plant import Resetter, Wish, accepted, await_services
+from socnav_rl.ros.bridge.simulated_scan import as_simulated
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Link
 from socnav_rl.ros.percepts import IN_PLACE, NOWHERE, Moment
@@ -171,7 +172,7 @@ class Lockstep:
             odometry.base,
             profile,
             robots,
-            percepts.sweep_of(scan, IN_PLACE, (profile.angle_min, profile.angle_increment)),
+            percepts.sweep_of(as_simulated(scan, profile), IN_PLACE),
             percepts.tracks_of(tracks.rows, IN_PLACE),
             percepts.humans_of(humans.rows, IN_PLACE),
             humans.rows["id"],

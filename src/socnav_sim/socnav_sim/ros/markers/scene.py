@@ -118,6 +118,7 @@ class Scene:
         ranges = sim.scans[0, :_MOST_SCANS_DRAWN]
         ranges = np.where(np.isfinite(ranges), ranges, np.nan)
         height = np.full(ranges.shape, frames.LASER_HEIGHT)
-        hits = np.stack([ranges * sim.beams.cos, ranges * sim.beams.sin, height], axis=-1)
+        x, y = sim.scenario.lidar.position
+        hits = np.stack([x + ranges * sim.beams.cos, y + ranges * sim.beams.sin, height], axis=-1)
         hits = place(hits, *(each[:_MOST_SCANS_DRAWN] for each in poses))
         sheet.spheres("scans", hits[np.isfinite(ranges)], 0.07, palette.ROBOT)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -27,9 +28,10 @@ def _no_return(value: Any) -> Any:
     word = str(value).strip().lower().lstrip("+.")
     if word in ("inf", "nan"):
         return word
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1e6:
-        raise ValueError(f"expected inf, nan or the number that is sent, got {show(value)}")
-    return float(value)
+    with suppress(ValueError):
+        if 0 <= (code := float(str(value))) <= 1e6:
+            return code
+    raise ValueError(f"expected inf, nan or the number that is sent, got {show(value)}")
 
 
 Topic = Annotated[str, AfterValidator(_topic)]
@@ -55,6 +57,13 @@ class Driver(Model):
     range_max: Annotated[float, number("metres", 0.1, 1000)] | None = None
     angle_min: Heading | None = None  # where a full circle begins, in the scan's frame
     trims: bool = False  # a scan runs from its first return to its last; with none, it is not sent
+
+    def claimed_limits(self, min_range: float, max_range: float) -> tuple[float, float]:
+        """Return the `range_min` and `range_max` of its messages, given the lidar's true limits."""
+        return (
+            min_range if self.range_min is None else self.range_min,
+            max_range if self.range_max is None else self.range_max,
+        )
 
 
 class Base(Model):

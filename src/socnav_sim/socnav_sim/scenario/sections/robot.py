@@ -3,6 +3,8 @@
 import math
 from typing import Annotated, Literal
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from socnav_sim.scenario.fields import Document, FieldError, Model, choice, count, number, span
@@ -87,27 +89,48 @@ class Lidar(Model):
         for i, post in enumerate(self.posts):
             if math.dist(post.position, self.position) <= post.radius:
                 raise FieldError(f"posts[{i}]", "the lidar is inside this post")
-        least, most = self.claimed_limits
+        return self
+
+    @model_validator(mode="after")
+    def _driver_agrees(self) -> "Lidar":
+        driver = self.driver
+        least, most = driver.claimed_limits(self.min_range, self.range)
         if least >= most:
             raise FieldError("driver", f"range_min ({least:g}) must be below range_max ({most:g})")
+        if (code := float(driver.no_return)) > 0 and self.min_range <= code <= self.range:
+            raise FieldError(
+                "driver.no_return", f"{code:g} could be a reading: it is within min_range and range"
+            )
+        if driver.angle_min is not None and not self.full_circle:
+            raise FieldError("driver.angle_min", "only a lidar that sees all round can set this")
         return self
 
     def check_fits(self, robot: Robot) -> None:
         """Raise `FieldError` unless the lidar and the posts lie within a robot's radius."""
-        places = {"position": self.position}
-        places |= {f"posts[{i}].position": post.position for i, post in enumerate(self.posts)}
-        for key, place in places.items():
-            if (distance := math.hypot(*place)) > robot.radius:
+        for key, distance in self.extents.items():
+            if distance > robot.radius:
                 raise FieldError(
                     f"lidar.{key}",
                     f"{distance:.3g} m from the centre is outside robot.radius ({robot.radius:g})",
                 )
 
     @property
-    def claimed_limits(self) -> tuple[float, float]:
-        """The `range_min` and `range_max` in the driver's messages."""
-        least, most = self.driver.range_min, self.driver.range_max
-        return self.min_range if least is None else least, self.range if most is None else most
+    def extents(self) -> dict[str, float]:
+        """How far the lidar and each post reach from the robot's centre, by their keys."""
+        extents = {"position": math.hypot(*self.position)}
+        for i, post in enumerate(self.posts):
+            extents[f"posts[{i}]"] = math.hypot(*post.position) + post.radius
+        return extents
+
+    @property
+    def full_circle(self) -> bool:
+        """Whether the beams go all the way round."""
+        return self.field_of_view == 2 * math.pi
+
+    @property
+    def angles(self) -> NDArray[np.float64]:
+        """Each beam's direction, from straight ahead."""
+        return self.angle_min + self.angle_increment * np.arange(self.beams, dtype=np.float64)
 
     @property
     def angle_min(self) -> float:
@@ -117,7 +140,7 @@ class Lidar(Model):
     @property
     def angle_increment(self) -> float:
         """Angle between beams. In a full circle the last beam does not repeat the first."""
-        gaps = self.beams if self.field_of_view == 2 * math.pi else self.beams - 1
+        gaps = self.beams if self.full_circle else self.beams - 1
         return self.field_of_view / gaps
 
 
