@@ -2,23 +2,79 @@
 
 import os
 import secrets
+import stat
+import weakref
+from contextlib import closing, suppress
 from pathlib import Path
+
+_OPEN_FILES = Path("/proc/self/fd")
+
+
+class Draft:
+    """A file that is written at `path`, and takes the place of `target` when it is committed.
+
+    On Linux it has no name in its folder until then, so a killed process leaves nothing behind.
+    A child process can write to `path` too, if it is given `pass_fds`.
+    """
+
+    def __init__(self, target: Path) -> None:
+        self._target = Path(os.path.realpath(target))  # a symbolic link is written through
+        self._partial = self._target.with_name(f".{secrets.token_hex(8)}.partial")
+        mode = 0o600 if self._target.exists() else 0o666  # the old content may be private
+        descriptor = _open_unnamed(self._target.parent, mode)
+        if descriptor is None:
+            self._partial.touch(mode, exist_ok=False)
+        self.path = self._partial if descriptor is None else _OPEN_FILES / str(descriptor)
+        self.pass_fds = () if descriptor is None else (descriptor,)
+        self.close = weakref.finalize(self, _discard, self._partial, self.pass_fds)
+
+    def commit(self) -> None:
+        """Put it in place, with the permissions and the owner of the file that it replaces."""
+        with self.path.open("ab") as file:
+            os.fsync(file.fileno())
+        # There may be no such file, and some file systems and users cannot set these.
+        with suppress(FileNotFoundError, PermissionError):
+            old = self._target.stat()
+            self.path.chmod(stat.S_IMODE(old.st_mode))
+            if os.name == "posix":
+                os.chown(self.path, -1, old.st_gid)
+                os.chown(self.path, old.st_uid, -1)
+        for descriptor in self.pass_fds:
+            # With a descriptor Python calls linkat, which follows the link in /proc.
+            os.link(self.path, self._partial, src_dir_fd=descriptor)
+        self._partial.replace(self._target)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace a file, so that a reader, a crash or a full disk finds the old one or the new."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    if is_stream(path):
+        path.write_bytes(content)
+        return
+    with closing(Draft(path)) as draft:
+        draft.path.write_bytes(content)
+        draft.commit()
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe or a device, such as /dev/stdout, which must not be replaced."""
+    return path.exists() and not path.is_file()
 
 
 def remove_partials(folder: Path) -> None:
-    """Remove what killed writers left behind. Nobody may be writing in the folder."""
+    """Remove the named drafts of killed writers. Nobody may be writing in the folder."""
     for partial in folder.glob(".*.partial"):
         partial.unlink()
+
+
+def _open_unnamed(folder: Path, mode: int) -> int | None:
+    """Return a new file with no name, unless the system or the file system has no such thing."""
+    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
+    return None
+
+
+def _discard(partial: Path, descriptors: tuple[int, ...]) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
+    partial.unlink(missing_ok=True)

@@ -16,21 +16,13 @@ class SavingError(SocNavError):
     """A file of results could not be written. The message says where its content is."""
 
 
-def is_stream(path: Path) -> bool:
-    """Whether it is a pipe or a device, such as /dev/stdout, which must not be replaced."""
-    return path.exists() and not path.is_file()
-
-
 def save(study: Study, files: Mapping[str, Path]) -> None:
     """Write each of "json", "csv" and "report" whole, or leave what was there; try them all."""
     failures = []
     for kind, path in files.items():
         text = _FORMATS[kind](study)
         try:
-            if is_stream(path):
-                path.write_text(text, encoding="utf-8")
-            else:
-                write_atomically(path.resolve(), text.encode())
+            write_atomically(path, text.encode())
         except OSError as error:
             failures.append(f"{path}: {error.strerror}, so it is {_rescue(path.name, text)}")
     if failures:

@@ -183,7 +183,7 @@ def save_map(game_map: Map, path: str | Path) -> None:
     ]
     text = "{\n  " + ",\n  ".join(lines) + "\n}\n"
     try:
-        write_atomically(Path(path).expanduser().resolve(), text.encode())
+        write_atomically(Path(path).expanduser(), text.encode())
     except OSError as error:  # which names the temporary file, or none
         raise OSError(error.errno, error.strerror, str(path)) from None
 

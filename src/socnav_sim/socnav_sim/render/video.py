@@ -5,7 +5,6 @@ import errno
 import logging
 import os
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import IO, cast
 
@@ -13,22 +12,26 @@ import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
 
+from socnav_sim.atomic import Draft
 from socnav_sim.errors import SocNavError, UsageError
 
 FASTEST_GIF = 50  # frames per second; browsers play a faster one at 10
 
 # The first error ends ffmpeg, so its complaints never fill their pipe.
-_STRICT = "-loglevel error -xerror"
+_STRICT = "-loglevel error -xerror -y"
 # H.264 as players expect it: even sides, 4:2:0, stated colours, and the index at the front.
 _MP4 = (
     "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2:color=white,scale=out_color_matrix=bt709 "
     "-c:v libx264 -preset veryfast -crf 18 -pix_fmt yuv420p -colorspace bt709 "
-    "-color_primaries bt709 -color_trc iec61966-2-1 -movflags +faststart film.mp4"
+    "-color_primaries bt709 -color_trc iec61966-2-1 -movflags +faststart -f mp4 {film}"
 )
 # A GIF's palette depends on every frame, so the frames wait on disk in a lossless film.
-_LOSSLESS = "-c:v libx264rgb -preset ultrafast -qp 0 frames.nut"
-_PALETTE = "-i frames.nut -vf palettegen -update 1 palette.png"
-_GIF = "-i frames.nut -i palette.png -lavfi [0]fps={fps}[f];[f][1]paletteuse=dither=none film.gif"
+_LOSSLESS = "-c:v libx264rgb -preset ultrafast -qp 0 -f nut {frames}"
+_PALETTE = "-f nut -i {frames} -vf palettegen -c:v png -f image2pipe {palette}"
+_GIF = (
+    "-f nut -i {frames} -f png_pipe -i {palette} "
+    "-lavfi [0]fps={fps}[f];[f][1]paletteuse=dither=none -f gif {film}"
+)
 
 
 class VideoError(SocNavError, OSError):
@@ -50,9 +53,9 @@ class VideoWriter:
             raise UsageError(f"fps: expected frames per second from 0.01 to 1000, got {fps!r}")
         if self.path.is_dir():
             raise VideoError(f"{path}: is a folder")
-        self._target = self.path.resolve()
+        names = ["film"] if self._suffix == ".mp4" else ["film", "frames", "palette"]
         try:
-            self._folder = tempfile.TemporaryDirectory(prefix=".film-", dir=self._target.parent)
+            self._drafts = {name: Draft(self.path) for name in names}
         except OSError as error:
             raise VideoError(f"{path}: cannot write in its folder: {error.strerror}") from None
         self._ffmpeg: subprocess.Popen[bytes] | None = None
@@ -89,10 +92,10 @@ class VideoWriter:
                 raise UsageError(f"{self.path}: a film needs at least one frame")
             self._wait(self._ffmpeg)
             if self._suffix == ".gif":
-                for arguments in (_PALETTE, _GIF.format(fps=min(self.fps, FASTEST_GIF))):
+                for arguments in (_PALETTE, _GIF):
                     self._ffmpeg = self._start(arguments)
                     self._wait(self._ffmpeg)
-            Path(self._folder.name, f"film{self._suffix}").replace(self._target)
+            self._drafts["film"].commit()
         except KeyboardInterrupt:
             self._note_interruption()
             raise
@@ -111,12 +114,15 @@ class VideoWriter:
         self._clean_up()
 
     def _start(self, arguments: str) -> subprocess.Popen[bytes]:
+        values = {name: f"file:{draft.path}" for name, draft in self._drafts.items()}
+        values["fps"] = str(min(self.fps, FASTEST_GIF))
+        words = [word.format_map(values) for word in f"{_STRICT} {arguments}".split()]
         # imageio-ffmpeg's own writer ignores the exit status, and would pass a broken film.
         return subprocess.Popen(
-            [imageio_ffmpeg.get_ffmpeg_exe(), *f"{_STRICT} {arguments}".split()],
+            [imageio_ffmpeg.get_ffmpeg_exe(), *words],
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,  # a file would stay empty on a full disk
-            cwd=self._folder.name,
+            pass_fds=[each for draft in self._drafts.values() for each in draft.pass_fds],
             restore_signals=False,  # so that a limit on file size is an error, and no silent death
             start_new_session=True,  # a caller that catches Ctrl-C can still finish its film
         )
@@ -143,4 +149,5 @@ class VideoWriter:
         if self._ffmpeg is not None:
             with contextlib.suppress(BrokenPipeError), self._ffmpeg:  # which closes its pipes
                 self._ffmpeg.kill()
-        self._folder.cleanup()
+        for draft in self._drafts.values():
+            draft.close()
