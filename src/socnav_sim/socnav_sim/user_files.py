@@ -4,6 +4,7 @@ import hashlib
 import re
 import sys
 import traceback
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -38,8 +39,16 @@ def load_reference(reference: str) -> Any:
     return found
 
 
+@cache
+def announce_code(path: Path) -> None:
+    """Say, once in a process, that a file's code is about to run."""
+    name = str(path) if str(path).isprintable() else repr(str(path))
+    print(f"Running the code in {name}", file=sys.stderr, flush=True)
+
+
 def run_as_module(name: str, path: Path, source: bytes) -> ModuleType:
     """Run the source of a file as a new module, which pickle and Numba can find by `name`."""
+    announce_code(path.absolute())
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     try:

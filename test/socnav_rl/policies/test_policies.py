@@ -115,3 +115,19 @@ def test_a_stable_baselines_model_plays_as_in_its_own_environment(tmp_path):
     assert figures(path, "exp2_no_sngnn", 2)["return"][1] == pytest.approx(total)
     with pytest.raises(UsageError, match="but this scenario of SocNav-v0 has"):
         figures(path, "crowdnav", 1)
+
+
+def test_a_recurrent_model_is_refused_and_not_scored_without_its_memory(tmp_path, capsys):
+    sb3 = pytest.importorskip("stable_baselines3")
+
+    class Remembering(sb3.ppo.MlpPolicy):
+        """Like sb3-contrib's recurrent policy, it is one of PPO's that returns a state."""
+
+        def predict(self, *arguments):
+            return super().predict(*arguments)[0], (0.0, 0.0)
+
+    path = tmp_path / "lstm.zip"
+    sb3.PPO(Remembering, gym.make("SocNav-v0", scenario="crowdnav"), device="cpu").save(path)
+    with pytest.raises(UsageError, match=r"lstm\.zip: it is a recurrent model"):
+        resolve(str(path))
+    assert capsys.readouterr().err.endswith(f"Running the code in {path}\n")
