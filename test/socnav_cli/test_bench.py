@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 from socnav_cli.bench.rows import Row
 from socnav_cli.bench.samples import draw_building, record_crowd
@@ -15,6 +16,7 @@ from socnav_cli.bench.suites import SUITES
 from socnav_cli.bench.table import Section, as_markdown
 from socnav_cli.bench.timing import peer_rows, rate_of, seconds_of
 from socnav_cli.commands.bench import bench
+from socnav_cli.main import app
 from socnav_sim import Simulation
 from socnav_sim.errors import SocNavError
 
@@ -104,3 +106,11 @@ def test_an_interpreter_with_no_peer_is_refused_before_any_suite(tmp_path):
     venv.create(tmp_path)
     with pytest.raises(SocNavError, match="can import none of pyrvo"):
         bench(["plaza"], [tmp_path / "bin" / "python"])
+
+
+def test_the_table_never_replaces_a_recording(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "walk.csv").write_text("frame,id,x,y\n0,1,0,0\n8,1,8,8\n")
+    (tmp_path / "walk.yaml").write_text("replay: {file: walk.csv, frame_rate: 1}")
+    done = CliRunner().invoke(app, "bench replay --replay walk.yaml --json walk.csv")
+    assert str(done.exception) == "--json: walk.csv: that is an input, which would be overwritten"

@@ -1,14 +1,18 @@
 import csv
 import json
 import os
+import py_compile
 import re
 import resource
+import shutil
 import signal
+import sys
 import tempfile
 from hashlib import sha256
 from html.parser import HTMLParser
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
@@ -185,3 +189,102 @@ def test_a_link_and_a_pipe_are_written_through(evaluate):
     with open(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:  # noqa: PTH123
         evaluate("-c crowdnav -n 3 --json link.json --csv pipe")
         assert len(pipe.readlines()) == 1 + json.loads(Path("a.json").read_text())["episodes"]
+
+
+@pytest.fixture
+def study_folder(evaluate, repository, monkeypatch):
+    """Scenarios and policies that each name further files."""
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.delitem(sys.modules, "gains", raising=False)
+    shutil.copytree(repository / "examples", ".", dirs_exist_ok=True)
+    Image.new("L", (200, 200), 254).save("floor.gif")
+    texts = {
+        "lobby.csv": "frame,id,x,y\n0,1,0,0\n8,1,8,8\n",
+        "lobby.yaml": "replay: {file: lobby.csv, frame_rate: 1}",
+        "floor.yaml": "{image: floor.gif, resolution: 0.05, origin: [0, 0, 0],"
+        " occupied_thresh: 0.65, free_thresh: 0.196}",
+        "mapped.yaml": "map: floor.yaml",
+        "gains.py": "FORWARD = 1",
+        "weights.json": "[0, 0, 0]",
+        "mine.py": "import gains, json\ndef act(_): return json.load(open('weights.json'))",
+    }
+    for name, text in texts.items():
+        Path(name).write_text(text)
+    py_compile.compile("gains.py")
+    Path("link.csv").symlink_to("lobby.csv")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "-c lobby.yaml --csv lobby.csv",
+        "-c lobby.yaml --report link.csv",
+        "-c lobby.yaml --live --csv lobby.csv",
+        "-c mapped.yaml --json floor.yaml",
+        "--map floor.yaml --show 0:floor.gif",
+        "-c extended.yaml --json keep_right.py",
+        "-c crowdnav -w mine.py:act --json gains.py",
+        "-c crowdnav -w mine.py:act --json weights.json",
+    ],
+)
+def test_a_file_that_an_input_names_is_never_overwritten(evaluate, study_folder, words):
+    before = {path: path.read_bytes() for path in Path().glob("*.*")}
+    with pytest.raises(UsageError, match=f"{words.split()[-1][2:]}: that is an input"):
+        evaluate(f"-n 1 {words}")
+    assert {path: path.read_bytes() for path in Path().glob("*.*")} == before
+
+
+def test_code_that_a_scenario_names_is_announced_before_it_runs(evaluate):
+    Path("crowd.py").write_text("import sys\nprint('it ran', file=sys.stderr)\nraise ValueError")
+    Path("mine.yaml").write_text("humans: {count: 1, model: crowd.py:steer}")
+    done = CliRunner().invoke(app, ["eval", "-c", "mine.yaml"])
+    assert done.output.endswith(f"Running the code in {Path('crowd.py').resolve()}\nit ran\n")
+
+
+INTERRUPTING = """
+import signal
+calls = 0
+def act(observation):
+    global calls
+    if (calls := calls + 1) == {calls}:
+        signal.raise_signal(signal.{signal})
+    return [0, 1, 0]
+"""
+
+
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
+def test_an_interrupted_run_writes_its_first_episodes_and_not_just_the_quickest(evaluate, stop):
+    words = "-c crowdnav -n 3000 -w mine.py:act --json a.json --csv a.csv --report a.html"
+    Path("mine.py").write_text(INTERRUPTING.format(calls=45_000, signal=stop))
+    assert "cut short of 3,000" in evaluate(words, status=130)
+    summary, cut = json.loads(Path("a.json").read_text()), rows("a.csv")
+    assert 100 < summary["episodes"] == len(cut) < summary["episodes_asked_for"] == 3000
+    Path("mine.py").write_text(INTERRUPTING.format(calls=0, signal=stop))
+    evaluate(f"{words} -n {len(cut)}")
+    assert rows("a.csv") == cut
+    assert (
+        json.loads(Path("a.json").read_text())["methods"][0]["metrics"]
+        == (summary["methods"][0]["metrics"])
+    )
+
+
+@pytest.mark.parametrize("label", ["mine", "orca"])
+def test_an_interrupted_comparison_keeps_the_policies_that_have_finished(evaluate, label):
+    Path("mine.py").write_text(INTERRUPTING.format(calls=45_000, signal="SIGINT"))
+    files = "--json a.json --csv a.csv --report a.html"
+    evaluate(f"-c crowdnav -n 3000 -w orca -w {label}=mine.py:act -w sfm {files}", status=130)
+    summary, episodes = json.loads(Path("a.json").read_text()), rows("a.csv")
+    counts = [run["episodes"] for method in summary["methods"] for run in method["runs"]]
+    assert counts == [3000, len(episodes) - 3000] and 100 < counts[1] < 3000
+    success = np.array([float(row["success_rate"]) for row in episodes])
+    assert summary["success_rate"] == success[:3000].mean()
+    gaps = [each["metrics"]["success_rate"]["mean"] for each in summary["differences"]]
+    paired = (success[3000:] - success[: counts[1]]).mean()
+    assert gaps == ([pytest.approx(paired)] if label == "mine" else [])
+
+
+def test_an_interruption_before_any_episode_ends_leaves_the_earlier_results(evaluate):
+    Path("mine.py").write_text(INTERRUPTING.format(calls=1, signal="SIGINT"))
+    Path("a.json").write_text("earlier")
+    evaluate("-c crowdnav -w mine.py:act --json a.json", status=130)
+    assert Path("a.json").read_text() == "earlier"

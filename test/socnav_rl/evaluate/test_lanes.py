@@ -1,3 +1,5 @@
+from threading import get_ident
+
 import numpy as np
 import pytest
 
@@ -33,3 +35,21 @@ def test_an_error_in_one_lane_ends_the_others(failing, error):
     with pytest.raises(error):
         play_together(lanes, range(20_000), False, ended.append)
     assert sum(ended) < 10_000
+
+
+def test_interrupted_lanes_keep_the_first_episodes():
+    arena, policies = make_arena(HALL, 64, threads=2), [("sfm", resolve("sfm"))]
+    ended, studies = {}, []
+
+    def interrupt(count):
+        ended[get_ident()] = ended.get(get_ident(), 0) + count
+        if len(ended) == 2 and min(ended.values()) > 100:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        compare(arena, policies, range(5, 20_000), True, interrupt, studies.append)
+    (study,) = studies
+    assert study.seeds[0] == 5 and 64 < len(study.seeds) < 19_995
+    whole = compare(arena, policies, study.seeds)
+    np.testing.assert_equal(study.methods[0].runs[0].figures, whole.methods[0].runs[0].figures)
+    assert "cut short" in report.as_html(study)

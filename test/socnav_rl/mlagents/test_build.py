@@ -139,3 +139,10 @@ def test_a_fault_goes_to_the_log_file_that_the_trainer_names(tmp_path):
 @pytest.mark.parametrize("seed", [0, 2**24, 2**48 + 1, 2**63 - 1])
 def test_any_seed_survives_float32_parameters(seed):
     assert join_seed({key: float(np.float32(v)) for key, v in split_seed(seed).items()}) == seed
+
+
+def test_the_log_never_replaces_the_map(tmp_path):
+    (path := tmp_path / "map.json").write_text("{}")
+    command = [build_path(), "--map", path, "-logFile", path]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert "that is an input" in done.stderr and path.read_text() == "{}"

@@ -9,6 +9,7 @@ import typer
 
 from socnav_cli.bench.suites import SUITES
 from socnav_sim.errors import SocNavError
+from socnav_sim.outputs import checked_outputs, note_inputs, note_scenario
 
 if TYPE_CHECKING:
     from socnav_cli.bench.rows import Inputs
@@ -54,9 +55,13 @@ def bench(
             raise SocNavError(f"no benchmark is called {name!r}; there are {', '.join(SUITES)}")
     for peer in peers or ():
         check_peer(peer.absolute())
-    for path in (markdown, json):
-        if path and not path.parent.is_dir():
-            raise SocNavError(f"{path}: there is no such folder")
+    outputs = {"--markdown": markdown, "--json": json}
+    with checked_outputs({flag: path for flag, path in outputs.items() if path}):
+        note_inputs(*(peers or ()))
+        for floor in maps or ():
+            note_scenario("office", floor)
+        for scenario in recordings or ():
+            note_scenario(scenario)
 
     from socnav_cli.bench import table
     from socnav_cli.bench.rows import Inputs

@@ -1,6 +1,7 @@
 """`socnav eval`."""
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -12,6 +13,7 @@ import typer
 from socnav_cli import runtime
 from socnav_cli.commands.nodes import given
 from socnav_sim.errors import UsageError
+from socnav_sim.outputs import checked_outputs, note_inputs, note_scenario
 
 if TYPE_CHECKING:
     from socnav_rl.evaluate.arena import Arena
@@ -103,7 +105,6 @@ def evaluate(
         runtime.activate()
     from socnav_rl.evaluate.choice import PEEKABOO, home_of, make_arena
     from socnav_rl.evaluate.navigation import CASES
-    from socnav_rl.evaluate.study import compare
     from socnav_rl.policies.choice import resolve
 
     usual = _LIVE_EPISODES if live else max(CASES - seed, 1) if cases else _EPISODES
@@ -117,17 +118,19 @@ def evaluate(
     if cases and seed + count > CASES:
         raise UsageError(f"--cases: they end at {CASES - 1}, but {seed + count - 1} was asked for")
     seeds, files = range(seed, seed + count), given(json=json, csv=csv, report=report)
-    sources = [_labelled(each)[1] for each in policy]
-    inputs = [scenario, floor, robot, *sources, *(each.rpartition(":")[0] for each in sources)]
-    _check_files(files, {Path(each).resolve() for each in inputs if each and os.path.isfile(each)})  # noqa: PTH113
-
-    if live:
-        unfit = {"map": floor, "robots": robots, "cases": cases, "show": show}
-        _refuse(unfit | {"policy": policy[1:]}, "does not go with --live, which scores one planner")
-        wish = scenario, humans, robot, randomise or "keep"
-        with _live_arena(namespace, network, *wish) as arena:
-            _score_live(arena, policy[0] if policy else "live", seeds, files)
-    else:
+    outputs = {f"--{flag}": path for flag, path in files.items()}
+    with checked_outputs(outputs | ({"--show": Path(film)} if film else {})):
+        note_inputs(scenario, floor, robot)
+        if live:
+            unfit = {"map": floor, "robots": robots, "cases": cases, "show": show}
+            why = "does not go with --live, which scores one planner"
+            _refuse(unfit | {"policy": policy[1:]}, why)
+            note_inputs(*policy)
+            note_scenario(scenario)
+            wish = scenario, humans, robot, randomise or "keep"
+            with _live_arena(namespace, network, *wish) as arena:
+                _score_live(arena, policy[0] if policy else "live", seeds, files)
+            return
         _refuse({"namespace": namespace, "network": network}, "goes only with --live")
         named = list(map(_labelled, policy or ["scripted" if scenario == PEEKABOO else "orca"]))
         policies = [(name, resolve(source)) for name, source in named]
@@ -140,11 +143,9 @@ def evaluate(
         changes: dict[str, Any] = {"map": floor, "humans": humans, "robot": robot, "robots": robots}
         arena = make_arena(scenario, count, chosen, cases, randomise=randomise or None, **changes)
         if show is None:
-            with _progress(len(policies) * count) as advance:
-                study = compare(arena, policies, seeds, bool(report), advance)
+            _score(arena, policies, seeds, files)
         else:
-            study = _shown(arena, policies[0], seeds, Path(film) if film else None)
-        _publish(study, files)
+            _publish(_shown(arena, policies[0], seeds, Path(film) if film else None), files)
 
 
 def _refuse(flags: dict[str, Any], why: str) -> None:
@@ -172,23 +173,22 @@ def _labelled(word: str) -> tuple[str, str]:
     return word[: max(cut, 0)] or source, source
 
 
-def _check_files(files: dict[str, Path], inputs: set[Path]) -> None:
-    """Refuse now what would fail only after the whole run, or overwrite what the run reads."""
-    from socnav_rl.evaluate.saving import is_stream
+def _score(
+    arena: "Arena", policies: list[tuple[str, "Policy"]], seeds: range, files: dict[str, Path]
+) -> None:
+    """Publish the finished episodes however the run ends."""
+    from socnav_rl.evaluate.study import compare
 
-    taken = set()
-    for flag, path in files.items():
-        folder = Path(os.path.realpath(path)).parent
-        writable = os.path.isdir(folder) and os.access(folder, os.W_OK)  # noqa: PTH112
-        if os.path.exists(path):  # noqa: PTH110 (pathlib raises in a folder that cannot be read)
-            writable = (writable or is_stream(path)) and os.access(path, os.W_OK)
-        if not writable or path.is_dir():
-            raise UsageError(f"--{flag}: {path}: expected a file in a folder that can be written")
-        if path.resolve() in inputs:
-            raise UsageError(f"--{flag}: {path}: that is an input, which would be overwritten")
-        if path.resolve() in taken:
-            raise UsageError(f"--{flag}: {path}: another output has that name")
-        taken.add(path.resolve())
+    studies: list[Study] = []
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with _progress(len(policies) * len(seeds)) as advance:
+            tracked = "report" in files
+            studies.append(compare(arena, policies, seeds, tracked, advance, studies.append))
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+        for study in studies:
+            _publish(study, files)
 
 
 @contextmanager
@@ -209,22 +209,15 @@ def _score_live(arena: "Arena", name: str, seeds: range, files: dict[str, Path])
     from socnav_sim.ros.process import Interruption
 
     policy, run, interruption = Policy("live", lambda _: list), Run({}, {}), Interruption()
-    done = 0
-
-    def count(ended: int) -> None:
-        nonlocal done
-        done += ended
-        advance(ended)
-
     try:
         with _progress(len(seeds)) as advance:
-            play(arena, policy.enter(arena), seeds, "report" in files, count, into=run)
+            play(arena, policy.enter(arena), seeds, "report" in files, advance, into=run)
     finally:
         interruption.immediate = False
-        if done:
+        if run.episodes:
             setting = arena.setting() | {"episodes_asked_for": len(seeds)}
-            method = Method(name, [policy], [run.first(done)])
-            _publish(Study(arena.name, setting, seeds[:done], [method]), files)
+            method = Method(name, [policy], [run])
+            _publish(Study(arena.name, setting, seeds[: run.episodes], [method]), files)
 
 
 @contextmanager

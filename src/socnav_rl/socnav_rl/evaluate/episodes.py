@@ -28,10 +28,15 @@ class Run(NamedTuple):
     figures: dict[str, Array]  # each (episodes,): the mean over an episode's agents
     tracks: dict[int, Track]  # by index: the first episodes, and the worst
 
-    def first(self, count: int) -> "Run":
-        """Return only so many episodes."""
-        figures = {name: values[:count] for name, values in self.figures.items()}
-        return Run(figures, {index: each for index, each in self.tracks.items() if index < count})
+    @property
+    def episodes(self) -> int:
+        return len(next(iter(self.figures.values()), ()))
+
+    def keep_first(self, count: int) -> None:
+        """Drop all but so many episodes."""
+        self.figures.update({name: values[:count] for name, values in self.figures.items()})
+        for index in [index for index in self.tracks if index >= count]:
+            del self.tracks[index]
 
 
 def play(
@@ -46,40 +51,46 @@ def play(
     """Play the episode of each seed once, to its end.
 
     `progress` is told how many have just ended, and `draw` is called whenever anything has moved.
-    `into` is filled as they end, so that its owner has those even if a later one raises.
+    `into` is filled as they end. After an error or Ctrl-C it holds those before the first that is
+    unfinished. Later ones are dropped, since only the shortest of them have ended.
     """
     figures, tracks = run = into or Run({}, {})
     tracker, begun = _Tracker(arena, tracks) if tracked else None, 0
     arena.running[:] = False
-    while begun < len(seeds) or arena.running.any():
-        if begun < len(seeds) and (arena.refills or not arena.running.any()):
-            idle = np.flatnonzero(~arena.running)[: len(seeds) - begun]
-            if len(idle):
-                arena.seeds[idle] = seeds[begun : begun + len(idle)]
-                arena.fresh[idle] = arena.running[idle] = True
-                arena.begin(arena.fresh.copy())
-                begun += len(idle)
-                draw()
-                if tracker:
-                    tracker.begin(idle)
-        ended = np.flatnonzero(arena.step(act()) & arena.running)
-        arena.fresh[:] = False
-        draw()
-        if tracker:
-            tracker.follow()
-        if len(ended):
-            indices = arena.seeds[ended] - seeds[0]
-            for name, values in arena.figures(ended).items():
-                if name not in figures:
-                    figures[name] = np.full(len(seeds), np.nan)
-                finite = np.where(np.isfinite(values), values, np.nan)
-                alone = arena.agents == 1
-                figures[name][indices] = finite[:, 0] if alone else mean_where_known(finite, 1)
+    try:
+        while begun < len(seeds) or arena.running.any():
+            if begun < len(seeds) and (arena.refills or not arena.running.any()):
+                idle = np.flatnonzero(~arena.running)[: len(seeds) - begun]
+                if len(idle):
+                    arena.seeds[idle] = seeds[begun : begun + len(idle)]
+                    arena.fresh[idle] = arena.running[idle] = True
+                    arena.begin(arena.fresh.copy())
+                    begun += len(idle)
+                    draw()
+                    if tracker:
+                        tracker.begin(idle)
+            ended = np.flatnonzero(arena.step(act()) & arena.running)
+            arena.fresh[:] = False
+            draw()
             if tracker:
-                for world, index in zip(ended.tolist(), indices.tolist(), strict=True):
-                    tracker.consider(world, index, (*_badness(figures, index), -seeds[index]))
-            arena.running[ended] = False
-            progress(len(ended))
+                tracker.follow()
+            if len(ended):
+                indices = (arena.seeds[ended] - seeds.start) // seeds.step
+                for name, values in arena.figures(ended).items():
+                    if name not in figures:
+                        figures[name] = np.full(len(seeds), np.nan)
+                    finite = np.where(np.isfinite(values), values, np.nan)
+                    alone = arena.agents == 1
+                    figures[name][indices] = finite[:, 0] if alone else mean_where_known(finite, 1)
+                if tracker:
+                    for world, index in zip(ended.tolist(), indices.tolist(), strict=True):
+                        tracker.consider(world, index, (*_badness(figures, index), -seeds[index]))
+                arena.running[ended] = False
+                progress(len(ended))
+    except BaseException:
+        unfinished = (arena.seeds[arena.running] - seeds.start) // seeds.step
+        run.keep_first(int(unfinished.min(initial=begun)))
+        raise
     return run
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import partial
-from threading import Event
+from threading import Event, Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,36 +25,51 @@ class Lane(NamedTuple):
 
 
 def play_together(
-    lanes: Sequence[Lane], seeds: range, tracked: bool, progress: Callable[[int], Any]
+    lanes: Sequence[Lane],
+    seeds: range,
+    tracked: bool,
+    progress: Callable[[int], Any],
+    into: Run | None = None,
 ) -> Run:
-    """Return what `play` would in one arena. `progress` is called from every thread."""
-    count, stop = min(len(lanes), len(seeds)), Event()
-    shares = [seeds[len(seeds) * i // count : len(seeds) * (i + 1) // count] for i in range(count)]
+    """Do what `play` would in one arena. `progress` is called from every thread."""
+    count, stop, whole = min(len(lanes), len(seeds)), Event(), into or Run({}, {})
+    runs, playing = [Run({}, {}) for _ in range(count)], [Lock() for _ in range(count)]
 
     def heed_stop() -> None:
         if stop.is_set():
             raise CancelledError
 
-    def play_share(lane: Lane, share: range) -> Run | None:
+    def play_share(i: int) -> None:
+        # The lanes take seeds in turn, so that an interrupted run has nearly all of its first ones.
+        arena, act = lanes[i]
         try:
-            with suppress(CancelledError):
-                return play(lane.arena, lane.act, share, tracked, progress, heed_stop)
+            with playing[i], suppress(CancelledError):
+                heed_stop()
+                play(arena, act, seeds[i::count], tracked, progress, heed_stop, runs[i])
         except BaseException:
             stop.set()
             raise
-        return None
 
     try:
-        runs = together([partial(play_share, lanes[i], shares[i]) for i in range(count)])
+        together([partial(play_share, i) for i in range(count)])
     finally:
         stop.set()  # for Ctrl-C while this thread waits for the others
-    return _joined(runs, [share[0] - seeds[0] for share in shares])
+        for lock in playing:
+            with lock:
+                pass
+        _join(runs, whole)
+    return whole
 
 
-def _joined(runs: Sequence[Run], starts: Sequence[int]) -> Run:
-    figures = {key: np.concatenate([run.figures[key] for run in runs]) for key in runs[0].figures}
+def _join(runs: Sequence[Run], whole: Run) -> None:
+    """Fill `whole` with the lanes' episodes, up to the first that is missing."""
+    count = len(runs)
+    total = min(i + count * run.episodes for i, run in enumerate(runs))
     tracks: dict[int, Track] = {}
-    for run, start in zip(runs, starts, strict=True):
-        tracks |= {start + index: track for index, track in run.tracks.items()}
+    for i, run in enumerate(runs):
+        run.keep_first(len(range(i, total, count)))
+        for key, values in run.figures.items():
+            whole.figures.setdefault(key, np.empty(total))[i::count] = values
+        tracks |= {i + count * index: track for index, track in run.tracks.items()}
     worst = sorted(tracks, key=lambda index: tracks[index].badness)[-WORST_TRACKS:]
-    return Run(figures, {i: track for i, track in tracks.items() if i < FIRST_TRACKS or i in worst})
+    whole.tracks.update({i: track for i, track in tracks.items() if i < FIRST_TRACKS or i in worst})

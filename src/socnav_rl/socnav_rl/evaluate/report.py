@@ -126,13 +126,14 @@ def _ending(run: Run, index: int) -> str:
 def _first_episodes(study: Study) -> Iterator[Element]:
     yield tag("h2", "The first episodes")
     yield tag("p", "Each path runs from the black dot towards the ring.")
-    runs, grid = [method.runs[0] for method in study.methods], tag("div", class_="grid wide")
+    grid = tag("div", class_="grid wide")
     for index, seed in enumerate(study.seeds[:FIRST_TRACKS]):
+        runs = {i: each.runs[0] for i, each in enumerate(study.methods) if index < each.episodes}
         caption = tag("figcaption", tag("b", f"Seed {seed}"))
-        for i, run in enumerate(runs):
+        for i, run in runs.items():
             line = f"{tables.printable(study.methods[i].name)} {_ending(run, index)}"
             caption.append(tag("div", line, style=f"color: {plots.colour_of(i)}"))
-        tracks = {i: run.tracks[index] for i, run in enumerate(runs)}
+        tracks = {i: run.tracks[index] for i, run in runs.items()}
         grid.append(tag("figure", plots.trajectories(tracks, people=len(runs) == 1), caption))
     yield grid
 

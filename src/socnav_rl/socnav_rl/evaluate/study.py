@@ -30,17 +30,27 @@ class Method(NamedTuple):
     policies: list[Policy]
     runs: list[Run]
 
-    def values(self, key: str) -> Array:
-        """Return a metric as (runs, episodes)."""
-        values = np.array([run.figures[key] for run in self.runs])
+    @property
+    def episodes(self) -> int:
+        return self.runs[0].episodes
+
+    @property
+    def scored(self) -> list[Run]:
+        """The runs in its means: all but one that was interrupted after others had ended."""
+        return [run for run in self.runs if run.episodes == self.episodes]
+
+    def values(self, key: str, episodes: int | None = None) -> Array:
+        """Return a metric as (runs, episodes), for all episodes or only the first ones."""
+        values = np.array([run.figures[key][:episodes] for run in self.scored])
         if (weight := METRICS[key].weight) is None:
             return values
-        return statistics.weighted(values, np.array([run.figures[weight] for run in self.runs]))
+        weights = np.array([run.figures[weight][:episodes] for run in self.scored])
+        return statistics.weighted(values, weights)
 
 
 @dataclass(frozen=True)
 class Study:
-    """The results. Differences are from the first method."""
+    """The results. Differences are from the first method, which has played all of `seeds`."""
 
     task: str
     setting: dict[str, Any]
@@ -72,7 +82,9 @@ class Study:
         first, *others = self.methods
         return {
             key: [
-                statistics.difference(each.values(key), first.values(key), _is_share(key))
+                statistics.difference(
+                    each.values(key), first.values(key, each.episodes), _is_share(key)
+                )
                 for each in others
             ]
             for key in self.keys
@@ -83,7 +95,10 @@ class Study:
         methods = [
             {
                 "name": method.name,
-                "runs": [{"policy": p.source, "sha256": p.sha256} for p in method.policies],
+                "runs": [
+                    {"policy": policy.source, "sha256": policy.sha256, "episodes": run.episodes}
+                    for policy, run in zip(method.policies, method.runs, strict=True)
+                ],
                 "metrics": {key: _plain(each[i]) for key, each in self.estimates.items()},
             }
             for i, method in enumerate(self.methods)
@@ -119,17 +134,35 @@ def compare(
     seeds: range,
     tracked: bool = False,
     progress: Callable[[int], Any] = lambda _: None,
+    cut_short: Callable[[Study], Any] = lambda _: None,
 ) -> Study:
-    """Play every policy on every seed. Policies that share a name are runs of one method."""
+    """Play every policy on every seed. Policies that share a name are runs of one method.
+
+    If Ctrl-C or an error ends it, `cut_short` is first given the finished episodes, if any.
+    """
     # A misfit is refused before any plays.
     entered = [_lanes(policy, arena) for _, policy in policies]
-    setting = arena.setting()
+    setting, runs = arena.setting(), [Run({}, {}) for _ in policies]
+    names = [name for name, _ in policies]
+    try:
+        for i, lanes in enumerate(entered):
+            play_together(lanes, seeds, tracked and names[i] not in names[:i], progress, runs[i])
+    except (Exception, KeyboardInterrupt):
+        if played := runs[0].episodes:
+            setting |= {"episodes_asked_for": len(seeds)}
+            cut_short(Study(arena.name, setting, seeds[:played], _methods(policies, runs)))
+        raise
+    return Study(arena.name, setting, seeds, _methods(policies, runs))
+
+
+def _methods(policies: Sequence[tuple[str, Policy]], runs: Sequence[Run]) -> list[Method]:
     methods: dict[str, Method] = {}
-    for (name, policy), lanes in zip(policies, entered, strict=True):
-        method = methods.setdefault(name, Method(name, [], []))
-        method.policies.append(policy)
-        method.runs.append(play_together(lanes, seeds, tracked and not method.runs, progress))
-    return Study(arena.name, setting, seeds, list(methods.values()))
+    for (name, policy), run in zip(policies, runs, strict=True):
+        if run.episodes:
+            method = methods.setdefault(name, Method(name, [], []))
+            method.policies.append(policy)
+            method.runs.append(run)
+    return list(methods.values())
 
 
 def _lanes(policy: Policy, arena: Arena) -> list[Lane]:

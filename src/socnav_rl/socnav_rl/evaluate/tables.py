@@ -38,7 +38,7 @@ def heading(metric: Metric) -> str:
 
 
 def label(method: Method) -> str:
-    runs = f" ({len(method.runs)} runs)" if len(method.runs) > 1 else ""
+    runs = f" ({len(method.scored)} runs)" if len(method.scored) > 1 else ""
     return printable(method.name) + runs
 
 
@@ -48,6 +48,9 @@ def provenance(study: Study) -> str:
     numbers = "numbered" if study.setting.get("seeded") is False else numbers
     asked = study.setting.get("episodes_asked_for", count)
     cut = f"The run was cut short of {asked:,}. " * (asked > count)
+    for method in study.methods:
+        if method.episodes < count:
+            cut += f"{label(method)} was cut short after the first {method.episodes:,}. "
     which = f"{numbers} {first} to {last}" if count > 1 else f"{numbers.removesuffix('s')} {first}"
     return (
         f"{count:,} episode{'s' * (count > 1)} of {study.task}, {which}. {cut}"
@@ -119,7 +122,7 @@ def as_csv(study: Study) -> str:
             names = method.name, policy.source, study.setting["scenario"], version("socnav")
             head = list(map(_inert, names))
             columns = [run.figures[key].tolist() for key in keys]
-            for seed, *values in zip(study.seeds, *columns, strict=True):
+            for seed, *values in zip(study.seeds[: run.episodes], *columns, strict=True):
                 cells = ("" if math.isnan(value) else f"{value:.6g}" for value in values)
                 writer.writerow([*head, seed, *cells])
     return text.getvalue()

@@ -18,6 +18,7 @@ import numpy as np
 from socnav_rl.mlagents.player import Request, Trainer, TrainerLeft, vector_observation
 from socnav_rl.mlagents.wire import EDITOR_PORT, SEED_KEYS, join_seed
 from socnav_sim.errors import SocNavError, UsageError
+from socnav_sim.outputs import checked_outputs, note_inputs
 from socnav_sim.peekaboo import Game, Outcome, Rewards
 from socnav_sim.peekaboo.state import BRANCHES, MAX_TEAMS, PLAYING, SOLVED, STEP_SECONDS
 from socnav_sim.peekaboo.window import Window
@@ -177,10 +178,12 @@ def _run(options: argparse.Namespace) -> None:
 
 def main() -> None:
     options = _parse()
-    if options.log:  # the trainer discards a build's output
-        options.log.parent.mkdir(parents=True, exist_ok=True)
-        sys.stderr = options.log.open("w", buffering=1)
     try:
+        if options.log:  # the trainer discards a build's output
+            options.log.parent.mkdir(parents=True, exist_ok=True)
+            with checked_outputs({"-logFile": options.log}):
+                note_inputs(options.map)
+            sys.stderr = options.log.open("w", buffering=1)
         _run(options)
     except SocNavError as error:
         print(error, file=sys.stderr)
