@@ -156,3 +156,58 @@ def test_public_recordings_have_their_known_speeds(repository, name, frame_rate,
     speeds = abs(tracks.velocity)
     assert len(speeds) == samples
     assert np.median(speeds[speeds > 0.2]) == pytest.approx(speed, abs=0.01)
+
+
+def walks(frames, stride, people=3, standing=0, frame_step=1, jitter=0.0):
+    """Rows of people who advance by `stride` a sample, beside others who stand."""
+    chance = np.random.default_rng(0)
+    return [
+        (i * frame_step, person, round(i * stride * (person < people) + shake, 3), person)
+        for person in range(people + standing)
+        for i, shake in enumerate(chance.uniform(-jitter, jitter, frames))
+    ]
+
+
+@pytest.mark.parametrize("jitter", [0, 1])
+def test_pixels_are_refused_even_if_most_people_stand(read, jitter):
+    with pytest.raises(ScenarioError, match=r"one in ten at 4\d\.\d; .* positions are in metres"):
+        read(table("{} {} {} {}", walks(60, 1.5, standing=7, jitter=jitter)), 30)
+
+
+def test_the_samples_rate_given_as_the_frame_rate_is_refused(read):
+    text = table("{} {} {} {}", walks(20, 0.5, standing=4, frame_step=10))
+    with pytest.raises(ScenarioError, match=r"frame_rate 2\.5 .* 0\.12 m/s; .* rises by 10 a"):
+        read(text, 2.5)
+    assert abs(read(text, 25).velocity).max() == pytest.approx(1.25)
+
+
+def test_a_crowd_that_may_be_jammed_loads_and_names_the_frame_rate(read, caplog):
+    assert abs(read(table("{} {} {} {}", walks(40, 0.05)), 2.5).velocity).max() < 0.13
+    (message,) = caplog.messages
+    assert "at frame_rate 2.5 people walk at only 0.1" in message
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        walks(100, 0.0, jitter=0.02),
+        walks(100, 0.05, people=1, standing=30, jitter=0.02),
+        [(frame, who, round(x * 4) / 4, y) for frame, who, x, y in walks(100, 0.05)],
+        [(frame, who, x + 80 * (frame == 50), y) for frame, who, x, y in walks(100, 0.05)],
+    ],
+    ids=["all stand", "most stand", "a coarse grid", "a glitch"],
+)
+def test_sound_recordings_load_without_a_word(read, caplog, rows):
+    assert len(read(table("{} {} {} {}", rows)).time) == len(rows)
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize("header", ["# PersID\tFrame\tX\tY\tZ", "#ID\tFR\tx/m\ty/m\tz/m"])
+def test_the_headers_of_pedestrian_experiments_are_understood(read, header):
+    tracks = read(f"{header}\n" + table("{1}\t{0}\t{2}\t{3}\t1.7", walks(40, 0.05)))
+    assert tracks.velocity[tracks.continues] == pytest.approx(1.25)
+
+
+def test_a_long_table_of_five_columns_is_told_of_a_header_and_metres_and_not_to_transpose(read):
+    with pytest.raises(ScenarioError, match=r"got 5; add a header .* positions in metres$"):
+        read(table("{1} {0} {2} {3} 170", walks(40, 5)))

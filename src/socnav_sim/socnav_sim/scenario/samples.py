@@ -26,11 +26,12 @@ EXPECTED = "expected four columns (frame, person, x, y), a header that names the
 
 _BYTES_PER_LINE = 200  # at the peak of reading and sorting
 _MOST_TITLE_LINES = 30
+_MOST_QUANTITIES = 20  # a table with more lines is not a transposed one
 _HEADER_REACH = 100  # how many lines above the table, with comments, may be its header
 _SEPARATORS = ";\t|, "
 _NAMES = {
-    "frame": r"(frame|time|timestamp|t|step)(id|no|number|index|s)?",
-    "person": r"(person|ped|pedestrian|agent|human|track)(id|no|number)?|id",
+    "frame": r"(frame|fr|time|timestamp|t|step)(id|no|number|index|s)?",
+    "person": r"(pers|person|ped|pedestrian|agent|human|track|object)(id|no|nr|number)?|p?id",
     "x": r"(pos|position|p)?x(pos|position)?m?",
     "y": r"(pos|position|p)?y(pos|position)?m?",
 }
@@ -70,7 +71,7 @@ def read_samples(path: Path) -> Samples:
             raise ValueError(f"has more than the limit of {MAX_LINES:,} lines")
         lines = _filled_lines(content)
         above, first, separator = _find_table(lines)
-        table = _describe(above, first, separator)
+        table = _describe(above, first, separator, count)
         rows = np.frombuffer(_read_rows(chain([first], lines), table)).reshape(-1, 5)
     except ValueError as error:
         raise ScenarioError(f"{path}: {error}") from None
@@ -126,7 +127,7 @@ def _separator_of(line: str) -> str | None:
     return max(counts, key=lambda separator: min(counts[separator], 4), default=None)
 
 
-def _describe(above: Iterable[str], first: Line, separator: str) -> _Table:
+def _describe(above: Iterable[str], first: Line, separator: str, line_count: int) -> _Table:
     """Work out the columns from the first row, and from the lines above it, nearest first."""
     number, line = first
     cells = _cells(line, separator)
@@ -136,8 +137,10 @@ def _describe(above: Iterable[str], first: Line, separator: str) -> _Table:
         cells = _cells(line, separator := " ")  # with no column to skip, any blanks separate
         width = len(cells)
     if header is None and width not in (4, 8):
-        turned = "; if each row is one quantity, transpose it" * (width > 4)
-        raise ValueError(f"line {number}: {EXPECTED}, got {width}{turned}")
+        advice = "; add a header that names frame, person, x and y, and give positions in metres"
+        if line_count <= _MOST_QUANTITIES and line_count < width:
+            advice += ", or if each row is one quantity, transpose it"
+        raise ValueError(f"line {number}: {EXPECTED}, got {width}{advice * (width > 4)}")
     if header is None and separator == "," and cells == [*"0123"]:
         raise ValueError(
             f"line {number}: 0,1,2,3 may be a sample or the header that pandas writes; "

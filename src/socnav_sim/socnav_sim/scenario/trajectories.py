@@ -1,5 +1,6 @@
 """Recorded crowds, as each person's positions over time."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,12 @@ from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario.quantities import MAX_SIZE
 from socnav_sim.scenario.samples import EXPECTED, read_samples
 
-_FASTEST_MEDIAN = 4.0  # m/s; a faster crowd was read in the wrong units
+_MOVING = 0.2  # m/s
+_FASTEST_MEDIAN, _FASTEST_TENTH = 4.0, 15.0  # m/s; a faster crowd was read in the wrong units
+_SLOWEST_TENTH = 0.4  # m/s; where even the quickest are slower, the frame rate is in doubt
+_SPAN = 0.4  # seconds over which a speed is judged, so that jitter and rounding count for little
+_JOURNEY = 1.0  # metres; somebody who ends this far from where they began has walked
+_SPARSE = 1.0  # seconds between samples
 _ABSENCE, _ABSENCE_SAMPLES = 2.0, 5  # a pause longer than both is not walked across
 _INSTANT = 1e-10  # seconds; samples closer than this are of one moment
 _LAST_FRAME = 1e20  # above any time stamp in nanoseconds
@@ -62,12 +68,41 @@ def load_trajectories(path: str | Path, frame_rate: float) -> Trajectories:
     joined, pause = np.diff(person) == 0, np.diff(time)
     if not joined.any():
         raise ScenarioError(f"{path}: nobody is in more than one frame; {EXPECTED}")
-    joined &= pause <= max(_ABSENCE, _ABSENCE_SAMPLES * float(np.median(pause[joined])))
+    interval = float(np.median(pause[joined]))
+    joined &= pause <= max(_ABSENCE, _ABSENCE_SAMPLES * interval)
     recording = Trajectories(np.append(0, np.cumsum(~joined)), time, position)
-    speed = np.median(abs(recording.velocity[recording.continues]))
-    if speed > _FASTEST_MEDIAN:
-        raise ScenarioError(
-            f"{path}: at frame_rate {frame_rate:g} people move at a median of {speed:.1f} m/s; "
-            "check the rate, that positions are in metres, and that frame comes before person"
-        )
+    _check_speeds(recording, interval, frame_rate, path)
     return recording
+
+
+def _check_speeds(recording: Trajectories, interval: float, frame_rate: float, path: Path) -> None:
+    """Find a wrong unit or frame rate from how fast people move. Those who stand tell nothing."""
+    track, time, position = recording.track, recording.time, recording.position
+    lasts = np.flatnonzero(~recording.continues)
+    firsts = np.append(0, lasts[:-1] + 1)
+    start = np.flatnonzero(recording.continues)
+    end = np.minimum(start + max(round(_SPAN / interval), 1), lasts[track[start]])
+    speeds = abs(position[end] - position[start]) / (time[end] - time[start])
+    subject = f"{path}: at frame_rate {frame_rate:g}"
+
+    if len(moving := speeds[speeds > _MOVING]):
+        median, quickest = np.quantile(moving, [0.5, 0.9])
+        if median > _FASTEST_MEDIAN or quickest > _FASTEST_TENTH:
+            raise ScenarioError(
+                f"{subject} people move at a median of {median:.1f} m/s, and one in ten at "
+                f"{quickest:.1f}; check the frame rate, that positions are in metres, and that "
+                "frame comes before person"
+            )
+    walkers = abs(position[lasts] - position[firsts]) >= _JOURNEY
+    walking = speeds[walkers[track[start]] & (speeds > 0)]
+    if len(walking) and np.quantile(walking, 0.9) < _SLOWEST_TENTH:
+        frames = round(interval * frame_rate, 6)
+        doubt = (
+            f"{subject} people walk at only {np.median(walking):.2f} m/s; check the frame rate, "
+            "which is how much the frame column rises in a second, not the samples in a second. "
+            f"That column rises by {frames:g} a sample"
+        )
+        # A jammed crowd is this slow too, but nobody records one so rarely.
+        if frames > 1 and interval > _SPARSE:
+            raise ScenarioError(doubt)
+        logging.getLogger(__name__).warning("%s", doubt)
