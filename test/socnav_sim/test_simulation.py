@@ -144,6 +144,18 @@ def test_nothing_can_be_put_in_a_wall_or_outside(stage, tool, place):
     assert not sim.humans.active.any()
 
 
+def test_the_sensors_of_the_edited_world_alone_see_an_edit_at_once(stage):
+    sim = stage(worlds=2, walls=[{"points": [[5, -5], [5, 5]], "thickness": 0.2}])
+    sim.robots["lidar_noise"][0] = 0.01
+    other, ahead = sim.scans[0].copy(), sim.scans.shape[2] // 2
+    sim.place_robot(2, 0, world=1)
+    assert sim.scans[1, 0, ahead] == pytest.approx(2.9)
+    person = sim.add_human(3.5, 0, world=1)
+    assert sim.scans[1, 0, ahead] == pytest.approx(1.5 - sim.humans.radius[1, person])
+    assert sim.tracks[1, 0, 0][["active", "x"]].tolist() == (True, 1.5)
+    assert np.array_equal(sim.scans[0], other)
+
+
 def test_a_lifted_robot_is_at_rest_and_its_odometry_does_not_know(stage):
     sim = run(stage(robot={"delay": 0.5}), 20)
     odometry = sim.robots[["odom_x", "odom_y", "odom_yaw"]].tolist()

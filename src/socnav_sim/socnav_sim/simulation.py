@@ -190,12 +190,13 @@ class Simulation(Worlds):
     ) -> None:
         """Lift a robot and set it down at rest, unknown to its odometry.
 
-        Raises `PlacementError` if it does not fit there. Sensors catch up at the next step.
+        Raises `PlacementError` if it does not fit there.
         """
         _check_point("the robot", x, y, yaw)
         yaw = math.remainder(yaw, math.tau)
         if not self._edit(editing.place_robot, world, (self._robot(robot),), x, y, yaw):
             raise PlacementError(f"no free floor for the robot at ({x:.2f}, {y:.2f})")
+        self._sense_again(world)
 
     def add_human(self, x: float, y: float, world: int = 0) -> int:
         """Add a person who joins in the life of the crowd until the next reset; return their id.
@@ -209,6 +210,7 @@ class Simulation(Worlds):
         index: int = self._edit(self._rules.add_human, world, (self._rules.settings,), x, y)
         if index == NONE:
             raise PlacementError(f"no free floor for a person at ({x:.2f}, {y:.2f})")
+        self._sense_again(world)
         return index
 
     def _sense_again(self, world: int) -> None:
