@@ -134,11 +134,23 @@ def test_crowdnav_pp_shows_no_radii_and_velocities_only_as_differences():
         task.step(task.finished[:, 0].copy())
     humans, robots = task.humans, task.robots
     gaps = np.hypot(humans.x - robots.x, humans.y - robots.y) - humans.radius - 0.3
-    followed = tracks.active & was_seen & (humans.born == before.born) & (task.time > 0)[:, None]
+    followed = tracks.active & was_seen & (task.time > 0)[:, None]
     assert (tracks.active == (gaps <= 5)).all()
     assert (tracks.radius == np.float32(0.3)).all()
     assert tracks.vx[followed] == pytest.approx((humans.x - before.x)[followed] / 0.25, abs=1e-5)
     assert not tracks.vx[tracks.active & ~was_seen].any()
+
+
+def test_crowdnav_pp_does_not_tell_the_robot_that_somebody_was_replaced():
+    task, replaced = started("crowdnav_pp", 200)[0], 0
+    tracks = task.pilot.percepts.tracks[:, 0].view(np.recarray)
+    for _ in range(150):
+        before, was_seen = task.humans.copy(), tracks.active.copy()
+        task.step(task.finished[:, 0].copy())
+        new = tracks.active & was_seen & (task.humans.born > before.born)
+        assert tracks.vx[new] == pytest.approx((task.humans.x - before.x)[new] / 0.25, abs=1e-4)
+        replaced += new.sum()
+    assert replaced > 5
 
 
 @pytest.mark.parametrize("name", ["crowdnav", "crowdnav_pp"])

@@ -11,7 +11,7 @@ UNPRICED = ("intrusion", "groups", "smoothness")  # terms that no benchmark comp
 _VIEW = f32(5.0)  # between surfaces, in CrowdNav++
 
 # What the robot last saw of one row of people.
-SIGHTING = record(x="f4", y="f4", born="i8", visible="?")
+SIGHTING = record(x="f4", y="f4", visible="?")
 
 
 @kernel
@@ -89,7 +89,7 @@ def perceive(
         )
         if kind != CROWDNAV:
             track.active &= norm(track.x, track.y) - human.radius - robot.radius <= _VIEW
-            known = f32(last.visible and last.born == human.born) / STEP
+            known = f32(last.visible) / STEP
             track.vx, track.vy = known * (human.x - last.x), known * (human.y - last.y)
             track.radius = RADIUS
-        last.x, last.y, last.born, last.visible = human.x, human.y, human.born, track.active
+        last.x, last.y, last.visible = human.x, human.y, track.active
