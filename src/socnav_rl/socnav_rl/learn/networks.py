@@ -43,6 +43,8 @@ def user_network(
     kind = load_reference(reference)
     try:
         network = kind(own.shape[1], entities.shape[2])
+        if isinstance(network, nn.Module):
+            _make_deterministic(network)
         output = network(own, entities)
         with torch.autocast("cpu", precision, enabled=precision != torch.float32):
             network(own.to(precision), entities.to(precision))
@@ -52,3 +54,14 @@ def user_network(
     if not (isinstance(network, nn.Module) and is_table):
         raise UsageError(f"{reference}: expected a torch module that returns (rows, floats)")
     return network
+
+
+def _make_deterministic(network: nn.Module) -> None:
+    """Turn off dropout and batch statistics, so that acting, updating and the export agree."""
+    network.eval()
+    # In evaluation mode these take shortcuts that have no gradients, or that ignore autocast.
+    for layer in network.modules():
+        if isinstance(layer, nn.RNNBase | nn.MultiheadAttention):
+            layer.training, layer.dropout = True, 0.0
+        elif isinstance(layer, nn.TransformerEncoder | nn.TransformerEncoderLayer):
+            layer.training = True

@@ -2,6 +2,8 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -44,6 +46,7 @@ class Trainer(ABC):
     card: Card
     step: int
     ranks: Ranks = ALONE
+    _while_evaluating: Callable[[], Any] = staticmethod(lambda: None)
 
     @abstractmethod
     def learn(self) -> dict[str, float]:
@@ -68,7 +71,7 @@ class Trainer(ABC):
                 if not np.isfinite(list(figures.values())).all():
                     raise RunError(f"{run.folder}: the reward or the network gave NaN or infinity")
                 if due := self._evaluations_due() > done:
-                    figures |= _under("eval", self.evaluate())
+                    figures |= _under("eval", self._evaluate_heeding(stop, run))
                 logbook.record(self.step, figures)
                 stopping = self._any_rank(stop)
                 if due or stopping or time.monotonic() > saved_at + _CHECKPOINT_PERIOD:
@@ -92,7 +95,12 @@ class Trainer(ABC):
         """Return the means over the validation episodes, which are the same each time."""
         policy, noise = self.policy(), torch.Generator().manual_seed(0)
         seeds = range(VALIDATION, VALIDATION + self.recipe.evaluation_episodes)
-        figures = play(self.arena, lambda: policy(*self._seen(noise)).numpy(), seeds).figures
+        figures = play(
+            self.arena,
+            lambda: policy(*self._seen(noise)).numpy(),
+            seeds,
+            draw=self._while_evaluating,
+        ).figures
         return {key: mean_where_known(figures[key], 0) for key in _EVALUATED if key in figures}
 
     def export(self, path: Path) -> None:
@@ -109,6 +117,15 @@ class Trainer(ABC):
         unfinished = {"stopped_at": self.step} if self.step < self.recipe.steps else {}
         card = self.card.model_copy(update={"recipe": self.card.recipe | unfinished})
         return exported(source, self.policy(), examples, card)
+
+    def _evaluate_heeding(self, stop: Event, run: Run) -> dict[str, float]:
+        """Save as soon as asked to stop, since torchrun or a scheduler may not wait for the end."""
+        save = cache(lambda: run.save(self.checkpoint()))
+        self._while_evaluating = lambda: stop.is_set() and save()
+        try:
+            return self.evaluate()
+        finally:
+            del self._while_evaluating
 
     def _seen(self, noise: torch.Generator) -> list[Tensor]:
         seen = self.arena.observations

@@ -12,6 +12,7 @@ pytest.importorskip("onnxscript")
 
 import torch
 
+from socnav_cli.commands.export import export
 from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.policies.runner import load_policy
 from socnav_sim.errors import SocNavError
@@ -62,6 +63,36 @@ def test_a_network_a_term_and_a_crowd_of_one_s_own_give_a_policy_that_eval_takes
     command(f"eval -w out/policy.onnx {own} -n 4 --seed {VALIDATION} --json score.json")
     score = json.loads(Path("score.json").read_text())
     assert curve("out", "eval/success_rate")[-1] == (512, score["success_rate"])
+
+
+def test_a_card_holds_what_training_met_although_the_scenario_is_edited(command, no_export):
+    from socnav_rl.learn.resuming import trainer_of
+    from socnav_rl.learn.runs import Run
+
+    def resumed(scenario):
+        Path("hall.yaml").write_text(f"randomisation: {{enabled: false}}\n{scenario}")
+        if not Path("out").exists():
+            command("train ppo --recipe tiny.yaml --scenario hall.yaml -s out")
+        return trainer_of(Run.read(Path("out")), threads=1)
+
+    resumed("robot: {max_speed: 0.5}")
+    trainer = resumed("robot: {max_speed: 2}")
+    assert trainer.card.limits["max_speed"] == (0.5, 0.5)
+    trainer.learn()
+    assert trainer.card.limits["max_speed"] == (0.5, 2)
+    with pytest.raises(SocNavError, match=r"trained with period 0\.1, but .* now has 0\.2"):
+        resumed("step: 0.2")
+
+
+def test_export_says_which_code_a_run_names_before_it_runs(command, capsys):
+    Path("net.py").write_text("import sys\nprint('it ran', file=sys.stderr)\nraise ValueError")
+    Path("theirs").mkdir()
+    Path("theirs/recipe.yaml").write_text(
+        f"version: 1\ntrainer: ppo\nnetwork: {Path.cwd()}/net.py:Net" + TINY
+    )
+    with pytest.raises(SocNavError, match="ValueError"):
+        export(Path("theirs"), Path("mine.onnx"))
+    assert capsys.readouterr().err.endswith(f"Running the code in {Path.cwd()}/net.py\nit ran\n")
 
 
 def test_a_checkpoint_exports_to_a_policy_that_plays_a_single_environment(command, monkeypatch):

@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -122,3 +123,45 @@ def test_a_reward_file_is_found_from_anywhere_and_must_be_finite(tmp_path, monke
         monkeypatch.chdir(run.folder)
         with pytest.raises(RunError, match="NaN or infinity"):
             DQNTrainer(recipe, threads=1).train(run)
+
+
+@pytest.mark.parametrize("steps", [70, 400], ids=["filling", "wrapped round"])
+def test_a_resumed_run_has_its_replay_and_learns_at_once(trainer, tmp_path, steps):
+    agent = trainer.agent
+    agent.learn(steps * 32)
+    with Run.create(tmp_path / "run", "", {}) as run:
+        run.save(trainer.checkpoint())
+        resumed = DQNTrainer(trainer.recipe, run.load(), threads=1)
+    old, new = agent.replay_buffer, resumed.agent.replay_buffer
+    assert new.size() == old.size() == min(steps, 10_000 // 32)
+    oldest_first = np.roll(np.arange(old.size()), -old.pos)
+    for name in ("observations", "next_observations", "actions", "rewards", "dones"):
+        np.testing.assert_equal(getattr(new, name)[: new.size()], getattr(old, name)[oldest_first])
+    np.testing.assert_equal(new.timeouts[: new.size() - 1], old.timeouts[oldest_first[:-1]])
+    assert np.logical_or(new.dones, new.timeouts)[new.pos - 1].all()
+    assert resumed.agent._n_calls == agent._n_calls
+    assert resumed.agent.exploration_rate == pytest.approx(agent.exploration_rate)
+    assert "loss" in resumed.learn()
+
+
+def test_a_checkpoint_without_a_replay_resumes_and_refills_it(trainer):
+    trainer.agent.learn(70 * 32)
+    saved = {key: trainer.checkpoint()[key] for key in ("step", "parameters")}
+    resumed = DQNTrainer(trainer.recipe, saved, threads=1)
+    assert ["loss" in resumed.learn() for _ in range(3)] == [False, False, True]
+
+
+def test_a_stop_during_an_evaluation_saves_before_that_ends(tmp_path, monkeypatch):
+    trainer = DQNTrainer(recipe_for("exp2_no_sngnn", SMALL | {"steps": 1600, "evaluations": 2}))
+    step, saved = trainer.arena.step, []
+
+    def interrupted_step(actions):
+        if not saved:
+            signal.raise_signal(signal.SIGINT)
+        saved.append((tmp_path / "run/checkpoint.pt").exists())
+        return step(actions)
+
+    monkeypatch.setattr(trainer.arena, "step", interrupted_step)
+    with Run.create(tmp_path / "run", "", {}) as run:
+        assert not trainer.train(run)
+    assert saved[:2] == [False, True]

@@ -15,6 +15,7 @@ from socnav_rl.envs.sb3 import SB3VecEnv
 from socnav_rl.envs.socnavgym.layers import ACTIONS
 from socnav_rl.learn.dqn.networks import DuelingPolicy, Extractor
 from socnav_rl.learn.dqn.recipe import Recipe
+from socnav_rl.learn.dqn.replay import replay_state, restore_replay
 from socnav_rl.learn.dqn.worlds import FlatFeatures, Worlds
 from socnav_rl.learn.runs import MISFIT, RunError
 from socnav_rl.learn.seeds import training_seed
@@ -25,7 +26,7 @@ _WARM_UP = 64  # steps of each world before the first update: enough for episode
 
 
 class Agent(DQN):
-    """Starts afresh, or from what `checkpoint` returned. Its replay starts empty either way."""
+    """Starts afresh, or from what `checkpoint` returned."""
 
     def __init__(
         self, recipe: Recipe, worlds: Worlds, saved: dict[str, Any] | None, device: str = "cpu"
@@ -34,9 +35,10 @@ class Agent(DQN):
         step = saved["step"] if saved else 0
         seed, env = training_seed(recipe.seed, step), SB3VecEnv(worlds)
         sizes = {"own": self._features.own, "entity": self._features.entity}
-        # Each step is kept with the observations before and after it, as float32.
+        # Each step is kept with the observations before and after it, as float32. Saving or
+        # reading a checkpoint takes one and a half times as much again.
         check_memory(
-            8 * self._features.size * recipe.replay, "the replay", "lower replay or entities"
+            20 * self._features.size * recipe.replay, "the replay", "lower replay or entities"
         )
         super().__init__(
             DuelingPolicy,
@@ -66,16 +68,33 @@ class Agent(DQN):
         self.losses: list[float] = []
         if saved:
             try:
-                self.set_parameters(saved["parameters"])
+                self._restore(saved)
             except (KeyError, RuntimeError, ValueError):
                 raise RunError(MISFIT) from None
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        self.set_parameters(saved["parameters"])
+        self._n_calls = saved["step"] // self.n_envs  # which times the target network's updates
+        self.exploration_rate = self.exploration_schedule(1 - saved["step"] / self._recipe.steps)
+        if "replay" in saved:  # without it, the warm-up refills the buffer
+            restore_replay(self._replay, saved["replay"])
+            self.learning_starts = saved["learning_starts"]
+
+    @property
+    def _replay(self) -> Any:
+        return self.replay_buffer
 
     def _update_current_progress_remaining(self, num_timesteps: int, _: int) -> None:
         """Follow the whole run, and not the one call of `learn`."""
         super()._update_current_progress_remaining(num_timesteps, self._recipe.steps)
 
     def checkpoint(self) -> dict[str, Any]:
-        return {"step": self.num_timesteps, "parameters": self.get_parameters()}
+        return {
+            "step": self.num_timesteps,
+            "parameters": self.get_parameters(),
+            "replay": replay_state(self._replay),
+            "learning_starts": self.learning_starts,
+        }
 
     def greedy(self, keys: Sequence[str]) -> "Greedy":
         """Return the policy as it is now, on the CPU."""
@@ -83,10 +102,9 @@ class Agent(DQN):
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         """Update towards double Q-learning's targets (van Hasselt et al., 2016)."""
-        replay: Any = self.replay_buffer
         self._update_learning_rate(self.policy.optimizer)
         for _ in range(gradient_steps):
-            batch = replay.sample(batch_size)
+            batch = self._replay.sample(batch_size)
             values = self.q_net(batch.observations).gather(1, batch.actions.long())
             loss = nn.functional.smooth_l1_loss(values, self._targets(batch))
             self.policy.optimizer.zero_grad()

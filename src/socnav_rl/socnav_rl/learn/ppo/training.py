@@ -15,6 +15,8 @@ from socnav_rl.learn.seeds import training_seed
 from socnav_rl.learn.trainer import Tally, Trainer
 from socnav_sim.devices import CPU, Device
 
+_FIXED = {"task", "benchmark", "drive", "period", "look_ahead"}  # of the card, for a whole run
+
 
 class PPOTrainer(Trainer):
     """Starts afresh, or from a checkpoint and in episodes that the run has not met."""
@@ -40,7 +42,9 @@ class PPOTrainer(Trainer):
         if ranks.tell(shapes) != shapes:
             raise RankError("the recipe's files differ between machines, and so do the networks")
         self.ppo = PPO(recipe, batch, agent, sight, ranks)
+        self._limits_now = self.card.limits
         if saved:
+            self._recall_card(saved.get("card", {}))
             try:
                 self.ppo.load_state_dict(saved)
             except (KeyError, RuntimeError, ValueError):
@@ -48,7 +52,20 @@ class PPOTrainer(Trainer):
         elif recipe.network and ranks.leads:  # better now than after hours of training
             self.policy_file(recipe.network)
 
+    def _recall_card(self, trained: dict[str, Any]) -> None:
+        """Keep the card true to training, although the recipe's files may have been edited."""
+        for key, now in self.card.model_dump(include=_FIXED).items():
+            if trained.get(key, now) != now:
+                raise RunError(
+                    f"the run was trained with {key} {trained[key]}, but its scenario now has "
+                    f"{now}; undo that change, or start a new run"
+                )
+        self.card = self.card.model_copy(update={"limits": trained.get("limits", self.card.limits)})
+
     def learn(self) -> dict[str, float]:
+        met = {key: (*span, *self.card.limits[key]) for key, span in self._limits_now.items()}
+        limits = {key: (min(values), max(values)) for key, values in met.items()}
+        self.card = self.card.model_copy(update={"limits": limits})
         rollout = self.ppo.collect()
         losses = self.ppo.improve(rollout, self.step / self.recipe.steps)
         feedback = rollout.feedback
@@ -58,7 +75,8 @@ class PPOTrainer(Trainer):
         return losses | self._tally.means()
 
     def checkpoint(self) -> dict[str, Any]:
-        return {"step": self.step} | self.ppo.state_dict()
+        card = self.card.model_dump(include={*_FIXED, "limits"})
+        return {"step": self.step, "card": card} | self.ppo.state_dict()
 
     def policy(self) -> Actor:
         return Actor(deepcopy(self.ppo.agent).cpu(), list(self.card.inputs))
