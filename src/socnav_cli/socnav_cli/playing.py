@@ -3,12 +3,13 @@
 import math
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,7 +102,7 @@ class Player:
                 return recorder.save(episode)
             except RecordingError as error:
                 if self._closed:
-                    raise
+                    _rescue(episode, error)
                 print(f"{error} with Space", file=sys.stderr, flush=True)
             while not (self._update().toggle_pause or self._closed):
                 self._window.notify("Could not save: see the terminal. Space tries again.", 0.2)
@@ -148,6 +149,15 @@ class Player:
         before, axes = self._joystick.name, self._joystick.read()
         keys, unplugged = self._window.keys, bool(before and not self._joystick.name)
         return self._game.action(*(keys if any(keys) else axes)), unplugged
+
+
+def _rescue(episode: Episode, error: RecordingError) -> NoReturn:
+    """Save an episode in a temporary folder, and raise the error with where it is."""
+    try:
+        path = Recorder(tempfile.mkdtemp(prefix="socnav-")).save(episode)
+    except (OSError, RecordingError):
+        raise error from None
+    raise RecordingError(f"{str(error).rpartition(';')[0]}, so the episode is in {path}")
 
 
 def _ending(info: dict[str, Any]) -> str:

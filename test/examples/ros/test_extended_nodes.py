@@ -6,6 +6,7 @@ import pytest
 
 import socnav_rl  # noqa: F401
 from socnav_sim.errors import UsageError
+from socnav_sim.scenario.sections.task import Term
 
 COMPILING = 600
 
@@ -34,3 +35,12 @@ def test_nodes_run_only_the_files_they_were_given(examples, socnav, spawn, node,
             assert found[4] == pytest.approx(expected[4], abs=1e-6)
             total += found[4]["reward_rushing"]
     assert total < 0
+
+
+@pytest.mark.parametrize("field", ["robot.travelled", "people[0].pace"])
+def test_a_term_that_reads_what_no_message_carries_is_refused(ros, tmp_path, field):
+    from socnav_rl.ros.bridge.terms import BridgeTerms
+
+    (tmp_path / "mine.py").write_text(f"def term(robot, people, outcome, seconds): return {field}")
+    with pytest.raises(UsageError, match=f"line 1: the record has no field '{field.split('.')[1]}"):
+        BridgeTerms({"mine": Term(function=f"{tmp_path}/mine.py:term")}, (1, 1), 0, 0.1)

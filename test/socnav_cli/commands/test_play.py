@@ -4,8 +4,11 @@ import ctypes
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
+import tempfile
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -15,6 +18,7 @@ from typer.testing import CliRunner
 
 import socnav_rl
 from socnav_cli.main import app
+from socnav_rl.recordings import RecordingError
 from socnav_sim.render.window import Window
 
 SHORT = "world: {width: 20}\nrobot: {drive: holonomic, start: [0, 0], goal: [8, 8]}\n"
@@ -185,3 +189,17 @@ def test_no_display_is_a_clear_error(socnav, tmp_path):
         2,
         "socnav play needs a window, and there is no display\n",
     )
+
+
+def test_an_episode_that_cannot_be_saved_on_quitting_is_kept_elsewhere(play, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+
+    def hands():
+        key(pygame.K_UP)
+        shutil.rmtree("episode_recordings")
+        Path("episode_recordings").touch()
+        yield from frames(14)
+
+    with pytest.raises(RecordingError, match="so the episode is in ") as raised:
+        play(hands())
+    assert len(socnav_rl.load_recordings(str(raised.value).split(" is in ")[1]).actions) == 10

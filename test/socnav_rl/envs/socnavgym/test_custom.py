@@ -218,6 +218,11 @@ def test_a_broken_file_is_named(make, tmp_path, source, complaint):
         make(reward_file=str(tmp_path / "mine")).step([0, 0, 0])
 
 
+def test_a_timeout_that_could_never_be_paid_is_refused(make, reward):
+    with pytest.raises(SocNavError, match=r"mine\.py: line 8: .* use `>=`"):
+        make(reward_file=reward("return -(self.env.ticks > self.env.EPISODE_LENGTH)"))
+
+
 @pytest.mark.parametrize(("point", "distance"), [((1, 2), 2), ((-3, 4), 5), ((5, 0), 3)])
 def test_distance_to_a_segment(point, distance):
     assert point_to_segment_dist(0, 0, 2, 0, *point) == distance

@@ -1,5 +1,6 @@
 """Running a user's reward file."""
 
+import ast
 import copy
 import hashlib
 import math
@@ -38,6 +39,7 @@ class CustomScorer:
         self._task = task
         self._path, self._source = read_reward(task.config.env.reward_file, task.scenario.source)
         self._reward_class = _load(self._path, self._source)
+        _check_timeouts(self._path, self._source)
         self._rewards: dict[int, RewardAPI] = {}
         self._seen: dict[int, dict[int, EntityObs]] = {}
         self.comfort: Comfort | None = None
@@ -145,6 +147,19 @@ def read_reward(name: str, config: str) -> tuple[Path, bytes]:
         f"{config}: env.reward_file: expected dsrnn, sngnn or a Python file, "
         f"and there is no {' or '.join(map(str, places))}"
     )
+
+
+def _check_timeouts(path: Path, source: bytes) -> None:
+    """Refuse SocNavGym's own test for a timeout, which needs the extra step that it took."""
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Compare(
+                ast.Attribute(attr="ticks"), [ast.Gt()], [ast.Attribute(attr="EPISODE_LENGTH")]
+            ):
+                raise RewardError(
+                    f"{path}: line {node.lineno}: `ticks > EPISODE_LENGTH` is never true, since "
+                    "an episode ends at that step; use `>=`, or `self.check_timeout()`"
+                )
 
 
 def _load(path: Path, source: bytes) -> type[RewardAPI]:

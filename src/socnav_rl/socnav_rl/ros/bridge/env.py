@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from socnav_rl.envs.navigation import spaces
 from socnav_rl.ros.bridge.profiles import pilot_for, task_of
+from socnav_rl.ros.bridge.terms import BridgeTerms
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.tasks.modes import RESTART, STEP
-from socnav_rl.tasks.navigation.terms import UserTerms
 from socnav_sim.errors import UsageError
 from socnav_sim.scenario import load_scenario
 from socnav_sim.scenario.documents import validate
@@ -85,7 +85,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
             fields |= {} if time_limit is None else {"time_limit": time_limit}
             task = validate(Task, fields, "task")
             self.pilot = pilot_for(task, profile)
-            self._terms = UserTerms(task.terms, (1, 1), 0, profile.step)
+            self._terms = BridgeTerms(task.terms, (1, 1), 0, profile.step)
         self._feed, self.period = PerceptFeed(self.pilot), profile.step
         self.layout = self.pilot.layout
         self.action_space = spaces.action_space(self.pilot)

@@ -70,6 +70,8 @@ class UserTerms:
         outcome: The record type that `add` returns: OUTCOME, and a `reward_NAME` for each term.
     """
 
+    shown = ROBOT, HUMAN  # a subclass may leave out fields, and a term that reads one is refused
+
     def __init__(
         self,
         terms: Mapping[str, Term],
@@ -95,6 +97,7 @@ class UserTerms:
         if humans.shape[1] > self._people:
             self._bind(humans.shape[1])
         values = np.zeros((len(self._calls), *self._shape), np.float32)
+        robots, humans = robots.view(self.shown[0]), humans.view(self.shown[1])
         for call, column in zip(self._calls, values, strict=True):
             call(robots, humans, outcomes, column)
         widened = np.zeros(self._shape, self.outcome)
@@ -106,9 +109,10 @@ class UserTerms:
     def _bind(self, people: int) -> None:
         self._people, shape = people, self._shape
         workers = Workers(shape[0], self._threads, weight=shape[1] * (people // 16 + 1))
-        sizes = (1, ROBOT), (people, HUMAN), (1, OUTCOME), (1, _EXTENT)
+        robot, human = self.shown
+        sizes = (1, robot), (people, human), (1, OUTCOME), (1, _EXTENT)
         desks = [Desk(*(np.zeros(*size) for size in sizes)) for _ in workers.ranges]
-        later = tuple(np.zeros((1, 1), kind) for kind in (ROBOT, HUMAN, OUTCOME, np.float32))
+        later = tuple(np.zeros((1, 1), kind) for kind in (robot, human, OUTCOME, np.float32))
         with compile_progress():
             self._calls: list[Callable[..., None]] = [
                 workers.bind(each, desks, weight, self._period, later=later)
