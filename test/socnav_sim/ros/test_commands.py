@@ -1,4 +1,5 @@
 import math
+import os
 import re
 import signal
 import sys
@@ -12,6 +13,30 @@ from rclpy.qos import qos_profile_sensor_data
 from socnav_msgs.srv import Step
 
 from socnav_sim.ros import qos
+
+ONE_KEY_PRESS = """
+import time, rclpy
+from geometry_msgs.msg import Twist, Vector3
+rclpy.init()
+publisher = rclpy.create_node("keyboard").create_publisher(Twist, "/real_time/cmd_vel", 10)
+while not publisher.get_subscription_count():
+    time.sleep(0.05)
+time.sleep(0.5)
+publisher.publish(Twist(linear=Vector3(x=0.2)))
+while rclpy.ok():
+    time.sleep(0.05)
+"""
+# An id that names no process here, like that of a node on another machine.
+FOREIGN_ID = """<profiles xmlns="http://www.eprosima.com">
+  <participant profile_name="foreign" is_default_profile="true">
+    <rtps><prefix>01.0f.aa.bb.00.00.cc.dd.00.00.00.01</prefix></rtps>
+  </participant>
+</profiles>
+"""
+
+
+def now(client):
+    return client.seconds(client.latest("odom").header.stamp)
 
 
 def forward(kind, speed):
@@ -97,6 +122,40 @@ def test_a_publisher_that_misses_its_deadline_is_taken_for_dead(real_time):
     publisher.publish(forward(Twist, 0.2))
     started = wait_for_speed(real_time, 0.2)
     assert wait_for_speed(real_time, 0) - started > 0.8
+    assert real_time.latest("episode").human_contacts == 0
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGSTOP])
+def test_one_key_press_holds_until_its_sender_is_killed_or_suspended(
+    real_time, spawn_python, ending
+):
+    real_time.listen("odom", "episode")
+    sender = spawn_python(ONE_KEY_PRESS)
+    started = wait_for_speed(real_time, 0.2)
+    real_time.spin_until(lambda: now(real_time) > started + 2)
+    assert real_time.latest("odom").twist.twist.linear.x == pytest.approx(0.2)
+    ended = now(real_time)
+    sender.send_signal(ending)
+    assert wait_for_speed(real_time, 0) - ended < 1.2
+    assert real_time.latest("episode").human_contacts == 0
+    sender.kill()
+
+    # DDS still lists the dead publisher, which must not shorten the next one's commands.
+    real_time.publisher(Twist, "cmd_vel").publish(forward(Twist, -0.2))
+    started = wait_for_speed(real_time, -0.2)
+    real_time.spin_until(lambda: now(real_time) > started + 1.5)
+    assert real_time.latest("odom").twist.twist.linear.x == pytest.approx(-0.2)
+
+
+def test_a_sender_whose_process_cannot_be_seen_must_repeat_its_command(
+    real_time, spawn_python, tmp_path
+):
+    real_time.listen("odom", "episode")
+    (profile := tmp_path / "foreign.xml").write_text(FOREIGN_ID)
+    names = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+    spawn_python(ONE_KEY_PRESS, env=os.environ | dict.fromkeys(names, str(profile)))
+    started = wait_for_speed(real_time, 0.2)
+    assert 0.8 < wait_for_speed(real_time, 0) - started < 2
     assert real_time.latest("episode").human_contacts == 0
 
 

@@ -12,10 +12,12 @@ from rclpy.qos import ReliabilityPolicy
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import Velocity, velocity_of
 from socnav_sim.ros.live import LiveWorld
+from socnav_sim.ros.senders import Senders
 from socnav_sim.ros.server import take_all
 
 STOP: Velocity = (0.0, 0.0, 0.0)
 
+_UNWATCHED_TIMEOUT = 1e9  # nanoseconds; a held key starts to repeat within 0.7 s
 _KINDS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
 
 
@@ -48,8 +50,9 @@ class SideNode:
 class CommandInput:
     """Holds the last command until the next, or until a publisher of the topic goes.
 
-    DDS is slow to notice a publisher that was killed. Where all of them offer a deadline, which is
-    a promise to send that often, a command lapses once they have missed it.
+    DDS takes 20 s to notice a publisher that was killed, so its process is watched instead. If
+    that cannot be done, as on another machine, a command must be repeated or it lapses. It also
+    lapses where all publishers offer a deadline, which is a promise to send that often.
 
     The subscriptions follow the publishers, so that the topic has one type wherever they agree:
     `ros2 topic echo` and rosbag refuse a topic with two.
@@ -62,6 +65,7 @@ class CommandInput:
         self._homes = {Twist: (node, topic), TwistStamped: (side.node, self._topic)}
         self._subscriptions: dict[type, Any] = {}
         self._publishers: set[bytes] = set()
+        self._senders, self._watched = Senders(), True
         self._deadline = math.inf  # nanoseconds, like the times
         self._command, self._received_at, self._really_received_at = STOP, 0, 0
         self.follow_graph()
@@ -69,8 +73,9 @@ class CommandInput:
     def command(self, timeout: float) -> Velocity:
         """Return the command in force. It lapses after `timeout` simulated seconds, unless 0."""
         age = self._world.now - self._received_at
+        limit = math.inf if self._watched or timeout else _UNWATCHED_TIMEOUT
         # A publisher may keep either clock, so it is late only if it is by both.
-        late = min(age, time.monotonic_ns() - self._really_received_at) > self._deadline
+        late = min(age, time.monotonic_ns() - self._really_received_at) > min(limit, self._deadline)
         if late or (timeout and age >= timeout * 1e9):
             self._command = STOP
         return self._command
@@ -107,8 +112,11 @@ class CommandInput:
     def _check_publishers(self) -> list[Any]:
         # rclpy does not say who sent a message, so whoever leaves may have sent this command.
         found = self._node.get_publishers_info_by_topic(self._topic)
-        publishers = [publisher for publisher in found if publisher.topic_type in _KINDS]
-        present = {bytes(publisher.endpoint_gid) for publisher in publishers}
+        listed = {bytes(each.endpoint_gid): each for each in found if each.topic_type in _KINDS}
+        running = self._senders.running(listed)
+        present = {gid for gid in listed if running[gid] is not False}
+        publishers = [listed[gid] for gid in present]
+        self._watched = None not in running.values()
         if self._publishers - present:
             self.stop()
         elif not present:  # it came and went between two looks

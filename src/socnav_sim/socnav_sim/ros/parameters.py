@@ -45,7 +45,8 @@ class Settings(Model):
         1.0, description="Simulated seconds for each real one; 0 is as fast as possible"
     )
     command_timeout: Annotated[float, number("seconds", 0, 3600)] = Field(
-        0.0, description="Simulated seconds after which a command lapses; 0 holds it"
+        0.0,
+        description="Simulated seconds that a command lasts; 0 holds it while its sender runs",
     )
     external_localization: StrictBool = Field(
         False, description="Leave the map, map -> odom and initialpose to AMCL or SLAM"
