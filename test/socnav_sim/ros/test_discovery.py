@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from socnav_sim.errors import UsageError
 from socnav_sim.ros.discovery import keep_discovery_local
 
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
@@ -47,6 +48,11 @@ print(*sorted(heard))
 def test_no_inherited_setting_leads_off_this_machine(before, after):
     keep_discovery_local(before)
     assert before == after
+
+
+def test_middleware_that_ignores_the_range_is_refused():
+    with pytest.raises(UsageError, match=r"rmw_zenoh_cpp .* --network"):
+        keep_discovery_local({"RMW_IMPLEMENTATION": "rmw_zenoh_cpp"})
 
 
 @pytest.fixture

@@ -5,15 +5,14 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import dropwhile, pairwise, takewhile
 from typing import Any
 
 from rclpy.context import Context
 from rclpy.node import Node
-from rclpy.parameter import Parameter
 
 from socnav_sim.errors import UsageError
-from socnav_sim.ros.discovery import keep_discovery_local
+from socnav_sim.ros.discovery import keep_discovery_local, whole_graph_discovered
+from socnav_sim.ros.overrides import read_assignments, resolve_parameters
 
 
 def run_simulating(run: Callable[[Sequence[str], Mapping[str, Any]], None]) -> None:
@@ -45,7 +44,10 @@ class Interruption:
 def open_node(
     name: str, arguments: Sequence[str], overrides: Mapping[str, Any], **options: Any
 ) -> Iterator[Node]:
-    """Give a node on a context of its own, with every override declared as a parameter."""
+    """Give a node on a context of its own, with all that it is given declared as parameters.
+
+    `overrides` win over the parameters in `arguments`.
+    """
     with ExitStack() as stack:
         context = Context()
         try:
@@ -54,25 +56,25 @@ def open_node(
             cause = re.split(r", at \S+:\d+", " ".join(str(error).split()))[0]
             raise UsageError(f"ROS refused its arguments or environment: {cause}") from error
         stack.callback(context.shutdown)
-        node = Node(
-            name,
-            context=context,
-            cli_args=_last_parameters(arguments),
-            parameter_overrides=[Parameter(key, value=value) for key, value in overrides.items()],
-            automatically_declare_parameters_from_overrides=True,
-            **options,
-        )
+        assignments = read_assignments(arguments)
+        with whole_graph_discovered():
+            node = Node(
+                name,
+                context=context,
+                automatically_declare_parameters_from_overrides=True,
+                **options,
+            )
         stack.callback(node.destroy_node)
+        values = resolve_parameters(assignments, node.get_fully_qualified_name(), name)
+        for key, value in {**values, **overrides}.items():
+            _replace_parameter(node, key, value)
         yield node
 
 
-def _last_parameters(arguments: Sequence[str]) -> list[str]:
-    """Return the `-p` rules that follow the last parameter file, or else that file.
-
-    Among global arguments, rcl keeps an earlier value against a later one of another type, such as
-    1 against 0.2. A node's own arguments do replace it.
-    """
-    words = dropwhile(lambda word: word != "--ros-args", arguments)
-    sources = [pair for pair in pairwise(words) if pair[0] in ("-p", "--param", "--params-file")]
-    rules = list(takewhile(lambda pair: pair[0] != "--params-file", reversed(sources)))
-    return ["--ros-args", *(word for pair in rules[::-1] or sources[-1:] for word in pair)]
+def _replace_parameter(node: Node, name: str, value: Any) -> None:
+    """Declare a parameter anew, since the value that ROS chose may be of another type."""
+    if node.has_parameter(name):
+        if node.describe_parameter(name).read_only:  # one of rclpy's own
+            return
+        node.undeclare_parameter(name)
+    node.declare_parameter(name, value, ignore_override=True)
