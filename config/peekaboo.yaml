@@ -2,7 +2,7 @@
 /**:
   ros__parameters:
     map: four_rooms          # a shipped map's name, or a JSON file
-    seed: 0
+    seed: 0                  # fixes every episode
     lockstep: false          # advance only when every agent has acted, or `step` is called
     real_time_factor: 1.0    # 0 is as fast as possible
     command_timeout: 0.0     # seconds after which a command lapses; 0 holds it

@@ -3,29 +3,29 @@
 from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import OpaqueFunction
 
-from socnav_sim.ros.launching import SHARE, declare, given, is_on, main_node, rviz, simulator
+from socnav_sim.ros.launch_arguments import read_parameters
+from socnav_sim.ros.launching import (
+    SHARE,
+    describe,
+    fixed,
+    given,
+    is_on,
+    main_node,
+    refuse_simulator_arguments,
+    rviz,
+    simulator,
+)
 
-# An argument that is given wins over the parameter of its name in the file.
-PARAMETERS = {
-    "agent": "follower, FILE.py:NAME, or a Stable-Baselines3 FILE.zip",
-    "config": "A SocNavGym config, whose task is then served",
-    "scenario": "A shipped scenario's name, or a YAML file",
-    "robot": "A preset's name or a YAML file",
-    "randomise": "Draw another robot and other sensors for each episode",
-    "seed": "Fixes every episode",
-    "episodes": "Stop after so many",
-    "lockstep": "Step the simulator, the default for one robot; else drive on cmd_vel",
-    "real_time_factor": "A multiple of real time; 0 is as fast as possible",
-}
-TEXTS = ("agent", "config", "scenario", "robot")
+PARAMETER_FILE = SHARE / "config" / "gym_bridge.yaml"
+# Each is an argument too, which wins over the file when it is given.
+PARAMETERS = read_parameters(PARAMETER_FILE)
 OPTIONS = {
     "humans": ("", "How many people the simulator places at random"),
     "map": ("", "A ROS map's YAML file, in place of the scenario's floor"),
     "robots": ("1", "How many robots, each with an agent; several run in real time"),
     "sim": ("true", "Start the simulator; else use a simulator or robot that is running"),
-    "params_file": (str(SHARE / "config" / "gym_bridge.yaml"), "The bridge's parameters"),
+    "params_file": (str(PARAMETER_FILE), "The bridge's parameters"),
     "namespace": ("", "That of the simulator or robot"),
     "rviz": ("true", "Open RViz"),
     "network": ("false", "Reach other computers, and so a real robot"),
@@ -39,13 +39,15 @@ FOR_SIMULATOR = (
 def nodes(context: LaunchContext) -> list[Action]:
     values = context.launch_configurations
     simulated = is_on(context, "sim")
+    if not simulated:
+        refuse_simulator_arguments(context, ("humans", "map"))
     robots = int(values["robots"])
     # A bridge runs the reward terms only of a scenario that it is given itself.
     shared = values["config"] or (robots <= 1 and Path(values["scenario"]).is_file())
     left_to_simulator = ("scenario", "robot") if simulated and not shared else ()
-    parameters = given(context, [n for n in PARAMETERS if n not in left_to_simulator], TEXTS)
-    if robots > 1:
-        parameters.setdefault("lockstep", False)
+    parameters = (fixed(lockstep=False) if robots > 1 else {}) | given(context, PARAMETERS)
+    for name in left_to_simulator:
+        parameters.pop(name, None)
     root = values["namespace"].strip("/")
     prefixes = [f"robot_{index}" for index in range(robots)] if robots > 1 else [""]
     bridges = [
@@ -59,4 +61,4 @@ def nodes(context: LaunchContext) -> list[Action]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription([*declare(PARAMETERS, OPTIONS), OpaqueFunction(function=nodes)])
+    return describe(PARAMETERS, OPTIONS, nodes)

@@ -1,28 +1,15 @@
 """The simulator, with RViz and a joystick if asked."""
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import OpaqueFunction
 
-from socnav_sim.ros.launching import SHARE, declare, given, joystick, main_node, rviz
+from socnav_sim.ros.launch_arguments import read_parameters
+from socnav_sim.ros.launching import SHARE, describe, given, joystick, main_node, rviz
 
-# An argument that is given wins over the parameter of its name in the file.
-PARAMETERS = {
-    "scenario": "A shipped scenario's name, or a YAML file",
-    "humans": "How many people to place at random",
-    "map": "A ROS map's YAML file, in place of the scenario's floor",
-    "robot": "A preset's name or a YAML file, in place of the scenario's robot",
-    "robots": "How many robots; several get a namespace each",
-    "randomise": "Draw another robot and other sensors for each episode",
-    "seed": "Fixes every episode",
-    "lockstep": "Advance only when the step service is called",
-    "real_time_factor": "A multiple of real time; 0 is as fast as possible",
-    "command_timeout": "Simulated seconds after which a command lapses; 0 holds it",
-    "external_localization": "Leave the map, map -> odom and initialpose to AMCL or SLAM",
-    "people": "What the robot reports of them: tracks, detections, both or none",
-    "goal_after_goal": "Send a policy node one goal after another on goal_pose",
-}
+PARAMETER_FILE = SHARE / "config" / "simulator.yaml"
+# Each is an argument too, which wins over the file when it is given.
+PARAMETERS = read_parameters(PARAMETER_FILE)
 OPTIONS = {
-    "params_file": (str(SHARE / "config" / "simulator.yaml"), "The simulator's parameters"),
+    "params_file": (str(PARAMETER_FILE), "The simulator's parameters"),
     "namespace": ("", "Holds every topic, service, TF and the clock"),
     "rviz": ("true", "Open RViz"),
     "joy": ("false", "Drive with a game controller"),
@@ -30,17 +17,13 @@ OPTIONS = {
 }
 
 
-def simulator(context: LaunchContext) -> list[Action]:
-    parameters = given(context, PARAMETERS, texts=("scenario", "map", "robot", "people"))
-    return [main_node(context, "socnav_sim", "simulator", parameters)]
+def nodes(context: LaunchContext) -> list[Action]:
+    return [
+        main_node(context, "socnav_sim", "simulator", given(context, PARAMETERS)),
+        rviz("sim.rviz"),
+        *joystick("teleop_twist_joy", "joy", "cmd_vel"),
+    ]
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription(
-        [
-            *declare(PARAMETERS, OPTIONS),
-            OpaqueFunction(function=simulator),
-            rviz("sim.rviz"),
-            *joystick("cmd_vel"),
-        ]
-    )
+    return describe(PARAMETERS, OPTIONS, nodes)

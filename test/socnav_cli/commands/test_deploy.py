@@ -1,13 +1,20 @@
+import inspect
 import os
 import re
+import shutil
 import signal
+import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 
-from socnav_cli.commands.deploy import reach
+from socnav_cli.commands.deploy import PARAMETER_FILE, deploy, reach
+from socnav_rl.ros.parameters import Settings
+from socnav_sim.resources import CONFIG
+from socnav_sim.ros.launch_arguments import read_parameters
 
 YARD = """
 walls: [{points: [[-3, -3], [3, -3], [3, 3], [-3, 3], [-3, -3]]}]
@@ -84,6 +91,46 @@ def test_a_killed_guard_ends_everything_and_stops_a_base_that_holds_its_command(
     assert process.returncode == 1
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)
+
+
+def test_guard_brake_and_doctor_find_the_base_as_plain_clients_of_a_discovery_server(
+    spawn, spawn_python, socnav, policy_file, repository
+):
+    server = shutil.which("fast-discovery-server") or socnav.with_name("fast-discovery-server")
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    spawn(server, "--server-id", 0, "--udp-address", "127.0.0.1", "--udp-port", port)
+    client = os.environ | {
+        "ROS_DISCOVERY_SERVER": f"127.0.0.1:{port}",
+        "ROS_SUPER_CLIENT": "False",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # a client speaks to its server alone
+    }
+    robot = (repository / "test/socnav_rl/ros/standalone_robot.py").read_text()
+    spawn_python(f"import sys; sys.argv[1:] = ['served']\n{robot}", env=client)
+    flags = "--policy", policy_file(), "--robot", "turtlebot4", "--namespace", "served"
+    flags += "--ros-args", "-r", "scan:=base_scan"
+
+    deployment = spawn(socnav, "deploy", *flags, env=client, stderr=subprocess.PIPE)
+    watchdog = threading.Timer(300, deployment.terminate)
+    watchdog.daemon = True
+    watchdog.start()
+    read_until(deployment, "brake]: Ready")  # which waits for the guard to have found the base
+    watchdog.cancel()
+    doctor = spawn(socnav, "doctor", *flags, env=client, stdout=subprocess.PIPE)
+    assert re.search(r"ok +cmd_vel", doctor.communicate(timeout=120)[0])
+
+
+def test_every_parameter_of_the_nodes_has_a_flag_and_a_launch_argument():
+    assert set(Settings.model_fields) <= set(inspect.signature(deploy).parameters)
+    assert set(Settings.model_fields) == set(read_parameters(CONFIG / PARAMETER_FILE))
+
+
+def test_a_dry_run_outlasts_a_later_copy_of_the_parameter_file(ros, spawn, socnav, policy_file):
+    flags = "--policy", policy_file(), "--robot", "turtlebot4", "--namespace", "dry", "--ros-args"
+    flags += "-p", "dry_run:=true", "--params-file", CONFIG / PARAMETER_FILE
+    process = spawn(socnav, "deploy", *flags, stderr=subprocess.PIPE)
+    assert "guard]: Ready: a dry run" in read_until(process, "guard]: Ready")
 
 
 def test_a_refused_policy_file_ends_the_start_with_the_reason(ros, spawn, socnav, policy_file):

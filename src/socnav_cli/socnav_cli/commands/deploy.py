@@ -33,6 +33,12 @@ def deploy(
     extra_delay: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Of a slow network, there and back.")
     ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="After which a silent input is a stop.")
+    ] = None,
+    patience: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="After which a fault cancels the goal.")
+    ] = None,
     people: Annotated[
         str | None,
         typer.Option(
@@ -52,7 +58,9 @@ def deploy(
             "--open-ground", help="Believe a scan with no returns, though the lidar may be covered."
         ),
     ] = False,
-    namespace: Annotated[str, typer.Option(metavar="NAME", help="The robot's.")] = "",
+    namespace: Annotated[
+        str, typer.Option(metavar="NAME", help="ROS namespace of the robot's topics and TF.")
+    ] = "",
 ) -> None:
     """Drive a robot with a policy, behind the guard. Whatever follows --ros-args goes to ROS.
 
@@ -64,6 +72,8 @@ def deploy(
         robot=robot,
         max_speed=max_speed,
         extra_delay=extra_delay,
+        timeout=timeout,
+        patience=patience,
         people=people,
         dry_run=dry_run or None,
         command_type=command_type,
