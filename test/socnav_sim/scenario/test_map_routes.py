@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from socnav_sim import Simulation
+from socnav_sim.planning import plan_around
 
 CELL = 0.05
 
@@ -78,3 +79,45 @@ def test_the_table_holds_the_shortest_routes_over_the_links(seed):
     assert table[1:, 1:] == pytest.approx(between, abs=1e-4)
     assert table[0, 1:] == pytest.approx((links[0, 1:, None] + between).min(axis=0), abs=1e-4)
     assert (table == table.T).all()
+
+
+def barely_open(seed):
+    """Return two rooms with a gap between them that may be just too narrow, and a few specks."""
+    chance = np.random.default_rng(seed)
+    free = np.ones((60, 110), np.bool_)
+    low, gap, shift = chance.integers([15, 12, -7], [30, 16, 8])
+    free[:low, 52:57] = free[low + gap :, 52 + shift : 57 + shift] = False
+    free[chance.integers(15, 45, 3), chance.integers(45, 90, 3)] = False
+    return free
+
+
+# With the last six, corners alone leave the floor's waypoints in separate parts.
+@pytest.mark.parametrize("seed", [*range(10), 583, 741, 874, 906, 998, 1122])
+def test_all_that_counts_as_floor_is_joined_by_routes(mapped, seed):
+    layouts = mapped(barely_open(seed)).state.layouts
+    count = layouts.plan["waypoint_count"][0]
+    table = layouts.distances[0, :count, :count]
+    floor = np.isfinite(table[0])
+    assert np.isfinite(table[np.ix_(floor, floor)]).all()
+
+
+def test_a_gap_that_is_barely_wide_enough_is_routed_in_a_simulation_and_from_its_walls(repository):
+    sim = Simulation(map=repository / "test/data/maps/no_route.yaml", humans=0)
+    assert length(sim, (1, 0.5), (5, 0.5)) < 5
+    # As the policy node plans on a live map, with no point of the floor to start from.
+    layouts = plan_around(sim.obstacles(), float(sim.state.layouts.plan["clearance"][0]))
+    count = layouts.plan["waypoint_count"][0]
+    x, y = layouts.waypoints["x"][0, :count], layouts.waypoints["y"][0, :count]
+    left, right = np.hypot(x - 2, y - 1.4).argmin(), np.hypot(x - 4, y - 1.4).argmin()
+    assert layouts.distances[0, left, right] < 2.5
+
+
+@pytest.mark.parametrize("pillars", [False, True])
+def test_a_corridor_with_no_corner_for_sixty_five_metres_is_routed(mapped, pillars):
+    free = np.zeros((400, 1700), np.bool_)
+    free[:40] = free[:, :200] = free[:, -200:] = True
+    if pillars:  # so many waypoints that long links are left out
+        free[100:400:30, 20:200:30] = free[100:400:30, -180::30] = False
+    sim = mapped(free)
+    assert (sim.state.layouts.plan["waypoint_count"][0] > 256) == pillars
+    assert length(sim, (2, 4), (83, 4)) < 86
