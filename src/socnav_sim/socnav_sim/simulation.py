@@ -15,6 +15,7 @@ from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import NONE, Array, State
 from socnav_sim.errors import PlacementError, UsageError
 from socnav_sim.progress import compile_progress
+from socnav_sim.redrawing import Episode, draws_for, find_sound_episode, redraw_failed
 from socnav_sim.rules import rules_of
 from socnav_sim.scenario import Scenario, load_scenario
 from socnav_sim.scenario.blueprint import (
@@ -52,7 +53,8 @@ class Simulation(Worlds):
     ((2, 20), (2, 1, 360))
     """
 
-    _KEPT = (*Worlds._KEPT, "_rules", "beams")
+    _KEPT = (*Worlds._KEPT, "_rules", "beams", "_sound_episode")
+    _sound_episode: Episode | None = None  # one that has been built, which proves that it can be
 
     def __init__(
         self,
@@ -102,7 +104,7 @@ class Simulation(Worlds):
         """Start a new episode in the worlds of a list or a boolean mask, or in all.
 
         With a seed, world i starts the first episode of `seed + i`; without, its next episode.
-        If the episode cannot be built, a `ScenarioError` says why.
+        An episode whose furniture, robots or people do not fit is passed over.
         """
         chosen = slice(None) if worlds is None else self._choose(worlds)
         if worlds is not None and self._ticks_into_step:
@@ -116,14 +118,31 @@ class Simulation(Worlds):
 
     def restart(self, chosen: Array) -> None:
         """Like `reset`, between steps, for a mask on the device that needs no checking."""
-        self._selected[:] = chosen
-        for stage in self._restart:
-            stage()
+        if self._build(chosen) or self._sound_episode is None:
+            self._redraw(self.device.fetch(chosen))
+            self._selected[:] = chosen
         self._sense()
         self._selected[:] = True
         self._ticks_into_step = 0
-        if self.device.any(self._faults):
-            self._rules.check(self.state)
+
+    def _build(self, chosen: Array) -> bool:
+        """Build the next episode of the chosen worlds, and return whether any failed."""
+        self._selected[:] = chosen
+        for stage in self._restart:
+            stage()
+        return bool(self.device.any(self._faults))
+
+    def _redraw(self, chosen: Array) -> None:
+        episodes, draws = self.state.episodes, draws_for(self.scenario)
+
+        def build(mask: Array) -> None:
+            self._build(self.device.take(mask))
+
+        if self._sound_episode is None:
+            self._sound_episode = find_sound_episode(episodes, chosen, build, draws)
+        if self._sound_episode is not None:
+            redraw_failed(episodes, build, draws, self._sound_episode)
+        self._rules.check(self.state)
 
     def step(self, commands: ArrayLike | None = None) -> None:
         """Advance to the end of the current step: robots, then people, then sensors.
@@ -240,11 +259,12 @@ class Simulation(Worlds):
 
     def restore(self, saved: snapshot.Snapshot, world: int = 0) -> None:
         """Make one world what `save` returned, here or in another simulation of this scenario."""
+        saved = snapshot.moved_to_outline(self.state, saved, self.scenario.occupancy)
         snapshot.check(self.state, saved)
         phase = int(saved["episodes"]["tick"]) % self.ticks_per_step
         if self.worlds > 1 and phase != self._ticks_into_step:
             raise UsageError("a batch can restore only a world saved as far into a step as it is")
-        while len(saved["humans"]) > self.humans.shape[1]:
+        while any(len(saved[n]) > getattr(self.state, n).shape[1] for n in ("humans", "groups")):
             self._grow()
         snapshot.put(self.state, self._world(world), saved)
         if not snapshot.scans_fit(self.state, saved):

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from socnav_sim.engine.state import State, unused
+from socnav_sim.engine.state import NONE, State, unused
 from socnav_sim.errors import UsageError
 from socnav_sim.scenario.fields import check_version
 
@@ -27,7 +27,36 @@ def _arrays(state: State) -> dict[str, Any]:
 def take(state: State, world: int) -> Snapshot:
     """Return a copy of each of one world's arrays, by name, and the format's version."""
     arrays = {name: array[world].copy() for name, array in _arrays(state).items()}
-    return arrays | {"version": np.array(FORMAT_VERSION)}
+    return arrays | _outline(state) | {"version": np.array(FORMAT_VERSION)}
+
+
+def _outline(state: State) -> dict[str, Any]:
+    """Return the length of a map's walls, which tells one map from another."""
+    plan, walls = state.layouts.plan[0], state.layouts.obstacles[0]
+    if not (plan["outlined"] and plan["shared"]):
+        return {}
+    return {"outline": np.array(walls["length"].sum(dtype=float))}
+
+
+def moved_to_outline(state: State, saved: Snapshot, grid: Any) -> Snapshot:
+    """Return a snapshot with no `outline` entry, fitted to the walls that its map has now.
+
+    The release that saved it took unmapped cells for floor, so its walls and waypoints may have
+    had other numbers. It is taken to be of this map if everybody in it stands on a free cell.
+    """
+    if grid is None or not isinstance(saved, Mapping) or not _outline(state):
+        return saved
+    if saved.keys() - {"version"} != _arrays(state).keys():
+        return saved
+    added = state.users.shape[1] - len(saved["users"])
+    bodies = [saved[name][saved[name]["active"]] for name in ("robots", "humans")]
+    if not added or not all(grid.covers(grid.cells == 0, b["x"], b["y"]).all() for b in bodies):
+        return saved
+    humans = saved["humans"].copy()
+    humans["waypoint"] = humans["next_waypoint"] = humans["last_waypoint"] = NONE
+    humans["laptop"][humans["laptop"] != NONE] += added  # furniture is numbered after the walls
+    users = np.pad(saved["users"], (max(added, 0), 0), constant_values=NONE)[max(-added, 0) :]
+    return {**saved, "humans": humans, "users": users}
 
 
 def check(state: State, saved: Snapshot) -> None:
@@ -38,10 +67,14 @@ def check(state: State, saved: Snapshot) -> None:
         np.asarray(saved.get("version", 1)).tolist(), FORMAT_VERSION, "snapshot", UsageError
     )
     arrays = _arrays(state)
-    if saved.keys() - {"version"} != arrays.keys() or any(
-        np.shape(saved[name]) != array.shape[1:]
-        for name, array in arrays.items()
-        if name not in (*_GROWING, "scans")
+    if (
+        saved.keys() - {"version", "outline"} != arrays.keys()
+        or any(
+            np.shape(saved[name]) != array.shape[1:]
+            for name, array in arrays.items()
+            if name not in (*_GROWING, "scans")
+        )
+        or ("outline" in saved and abs(saved["outline"] - _outline(state).get("outline", 0)) > 0.01)
     ):
         raise UsageError("this snapshot is of another scenario")
     for name, array in arrays.items():

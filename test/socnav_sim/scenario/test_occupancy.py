@@ -1,5 +1,7 @@
 """ROS maps as worlds: the public ones where they are at hand, and a flat that is drawn here."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import shapely
@@ -12,7 +14,7 @@ from socnav_sim.engine.state import WALKING
 from socnav_sim.render import palette
 from socnav_sim.render.camera import Camera
 from socnav_sim.render.painter import Painter
-from socnav_sim.scenario.occupancy import FREE, OCCUPIED, load_map
+from socnav_sim.scenario.occupancy import FREE, OCCUPIED, UNKNOWN, load_map
 
 TOTALS = {  # occupied, free and other cells
     "depot": (5947, 179_481, 0),
@@ -141,8 +143,10 @@ def test_the_scan_lies_on_the_turned_map(known, tmp_path):
     keys = yaml.safe_load(path.read_text())
     keys |= {"image": str(path.parent / keys["image"]), "origin": [3, -4, 0.6]}
     (tmp_path / "turned.yaml").write_text(yaml.safe_dump(keys))
-    sim = Simulation({"map": str(tmp_path / "turned.yaml"), "lidar": {"noise": 0}}, worlds=10)
+    sim = Simulation({"lidar": {"noise": 0}}, 10, humans=0, map=tmp_path / "turned.yaml")
     grid, robots, ranges = sim.scenario.occupancy, sim.robots, sim.scans[:, 0]
+    if grid.unmapped is not None:
+        grid = replace(grid, cells=np.where(grid.unmapped, UNKNOWN, grid.cells))
     beams = np.exp(1j * (robots.yaw + np.linspace(-np.pi, np.pi, 360, endpoint=False)))
     ends = (robots.x + 1j * robots.y + beams * ranges.clip(0, 12))[np.isfinite(ranges)]
     around = np.exp(0.25j * np.pi * np.arange(8))[:, None] * [0.5, 1, 1.5]
@@ -213,7 +217,7 @@ def test_an_image_past_the_limit_is_refused_by_its_header(save):
 @pytest.mark.parametrize("scale", [25, 110])
 def test_a_picture_shows_floor_only_where_the_world_has_it_and_walls_around(save, scale):
     scenario = {"map": str(save(flat(), origin=[0, 0, 0.4])), "robot": {"start": [1, 3]}}
-    sim = Simulation(scenario | {"lidar": {"range": 0.1}})
+    sim = Simulation(scenario | {"lidar": {"range": 0.1}}, humans=0)
     sim.set_goal(1, 3)
     painter = Painter()
     painter.camera = camera = Camera(23 * scale, 23 * scale, 6, 11, scale)

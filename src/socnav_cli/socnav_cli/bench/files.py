@@ -13,7 +13,7 @@ from socnav_cli.bench.task import batch
 from socnav_cli.bench.timing import seconds_of
 from socnav_sim import Simulation
 
-_WORLDS = 16
+_WORLDS, _PEOPLE = 16, 20
 
 
 def maps(inputs: Inputs) -> Iterator[Row]:
@@ -28,11 +28,12 @@ def maps(inputs: Inputs) -> Iterator[Row]:
 
 
 def _map_rows(title: str, path: Path) -> Iterator[Row]:
-    yield Row(f"{title}: loading", seconds_of(partial(Simulation, map=path)), "s")
-    sim = Simulation(worlds=_WORLDS, threads=1, map=path)
+    place: dict[str, Any] = {"map": path, "humans": _PEOPLE}
+    yield Row(f"{title}: loading", seconds_of(partial(Simulation, **place)), "s")
+    sim = Simulation(worlds=_WORLDS, threads=1, **place)
     yield Row(f"{title}: {_WORLDS} worlds", circling(sim).after(100).rate())
     yield Row(f"{title}: `reset`", Work(sim.reset, _WORLDS).rate(), "resets/s")
-    yield Row(f"{title}: `SocNav-v0`, {_WORLDS} worlds", batch(_WORLDS, map=path).rate())
+    yield Row(f"{title}: `SocNav-v0`, {_WORLDS} worlds", batch(_WORLDS, **place).rate())
 
 
 def replay(inputs: Inputs) -> Iterator[Row]:

@@ -41,7 +41,7 @@ def pictures(inputs: Inputs) -> Iterator[Row]:
         office = Simulation("office")
         for title, sim in (
             ("`office`", office),
-            ("a map of 48 rooms", Simulation(map=draw_building(Path(folder), 8, 6))),
+            ("a map of 48 rooms", Simulation(map=draw_building(Path(folder), 8, 6), humans=20)),
             ("`plaza` of 10,000", Simulation("plaza", humans=10_000)),
         ):
             for view in ("whole", "panning", "zooming"):

@@ -29,8 +29,8 @@ def scaling(_: Inputs) -> Iterator[Row]:
     yield _tenfold("Games of Peekaboo", 2000, partial(peekaboo.batch, "four_rooms"))
     with tempfile.TemporaryDirectory() as folder:
         maps = {n: draw_building(Path(folder), *size) for n, size in ((8, (4, 2)), (80, (10, 8)))}
-        yield _tenfold("Rooms of a map, loading", 8, lambda n: _loading(map=maps[n]))
-        yield _tenfold("Rooms of a map, stepping", 8, lambda n: offices(64, map=maps[n]))
+        yield _tenfold("Rooms of a map, loading", 8, lambda n: _loading(map=maps[n], humans=20))
+        yield _tenfold("Rooms of a map, stepping", 8, lambda n: offices(64, map=maps[n], humans=20))
         crowds = {n: record_crowd(Path(folder), 100, n) for n in (50_000, 500_000)}
         yield _tenfold("Rows of a recording, loading", 50_000, lambda n: _loading(crowds[n]))
     yield _tenfold("Episodes of `orca` on `crowdnav`", 5000, partial(scoring, "orca", "crowdnav"))

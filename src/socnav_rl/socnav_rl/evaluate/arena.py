@@ -105,7 +105,8 @@ class SimulatedArena(Arena):
         setting = {"scenario": scenario.name, "definition": content}
         if (floor := scenario.occupancy) is not None:
             place = np.array([*floor.cells.shape, floor.resolution, *floor.origin], "<f8")
-            setting["map_sha256"] = sha256(place.tobytes() + floor.cells.tobytes()).hexdigest()
+            cells = floor.cells if floor.unmapped is None else floor.cells - floor.unmapped
+            setting["map_sha256"] = sha256(place.tobytes() + cells.tobytes()).hexdigest()
         if scenario.replay is not None:
             setting["replay_sha256"] = sha256_of(scenario.replay.file)
         if files := scenario.user_files:

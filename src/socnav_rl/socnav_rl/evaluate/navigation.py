@@ -37,14 +37,11 @@ class NavigationArena(SimulatedArena):
         worlds: int,
         threads: int | None = None,
         cases: bool = False,
-        redraw: bool = False,
     ) -> None:
         if cases and scenario.benchmark != "crowdnav":
             raise UsageError("--cases: only `--scenario crowdnav` has numbered cases")
         randomise = bool(scenario.randomisation.enabled)
-        self.task = task = make_task(
-            worlds, threads, redraw, scenario=scenario, randomise=randomise
-        )
+        self.task = task = make_task(worlds, threads, scenario=scenario, randomise=randomise)
         pilot, shape = task.pilot, task.pilot.senses.shape
         super().__init__(*shape, scenario.step)
         self.sim, self.threads, self._cases = task.sim, threads, cases

@@ -14,7 +14,6 @@ Task: TypeAlias = NavigationTask | BenchmarkTask
 def make_task(
     worlds: int = 1,
     threads: int | None = None,
-    redraw: bool = False,
     device: str | Device = CPU,
     **arguments: Any,
 ) -> Task:
@@ -23,4 +22,4 @@ def make_task(
     with beside_each_world(navigation_bytes(scenario)):
         if scenario.benchmark:
             return BenchmarkTask(scenario, worlds, threads, device)
-        return NavigationTask(worlds, threads, redraw, device, scenario=scenario)
+        return NavigationTask(worlds, threads, device, scenario=scenario)

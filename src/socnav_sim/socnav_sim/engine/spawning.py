@@ -26,12 +26,11 @@ from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.construction import fail
 from socnav_sim.engine.crowd.activities import draw_choice, free_laptop, settle, wander
 from socnav_sim.engine.crowd.groups import open_group, place_on
-from socnav_sim.engine.crowd.neighbours import cell_at, fit_grid
 from socnav_sim.engine.crowd.scripts import direct_people, set_cue
 from socnav_sim.engine.geometry import INFINITY, clamp, lesser, norm
 from socnav_sim.engine.places import TRIP, fits, out_of_the_way, point_near, seat_at
 from socnav_sim.engine.robot import forget_commands
-from socnav_sim.engine.routes import on_floor, position_of
+from socnav_sim.engine.routes import on_floor, plan_route, position_of
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import (
     BAD_GOAL,
@@ -42,6 +41,7 @@ from socnav_sim.engine.state import (
     NO_ROOM_FOR_PEOPLE,
     NO_ROOM_FOR_ROBOT,
     NONE,
+    SOUND,
     STANDING,
     TALKING,
     WORKING,
@@ -49,8 +49,11 @@ from socnav_sim.engine.state import (
     Record,
     World,
 )
+from socnav_sim.engine.vacancy import clear_places, stand, vacant
 
 _TRIES = 1000
+_TRIES_ON_A_MAP = 20_000  # whose floor may fill a thousandth of its bounds
+_SHORTEST_TRIP = f32(0.75)  # from a robot to the edge of a goal that is drawn for it
 _ELBOW_ROOM = f32(0.1)  # least gap between people placed at random
 _HEAD_START = f32(0.8)  # least gap between them and a robot
 
@@ -72,14 +75,16 @@ def spawn(world: World, scratch: Scratch, blueprint: Blueprint, pending: Array) 
         world.robots[i] = blueprint.robots[i]
         forget_commands(pending[i])
 
-    fit_grid(scratch, world.layout.plan, len(world.humans))
+    clear_places(scratch, world.layout.plan)
     for at_random in range(2):  # what the scenario places comes first
         for i in range(len(world.robots)):
-            if math.isnan(blueprint.robots[i].x) == at_random:
+            if math.isnan(blueprint.robots[i].x) == at_random and episode.fault == SOUND:
                 _place_robot(world, scratch, i, blueprint.spreads[i])
         if not at_random:
             _place_given_people(world, scratch, blueprint)
     for i in range(len(world.robots)):
+        if episode.fault != SOUND:
+            return
         _choose_goal(world, scratch, i)
     _place_crowd(world, scratch, blueprint)
     if world.robots[0].follows != NONE:
@@ -101,37 +106,10 @@ def create_person(human: Record, episode: Record, crowd: Record) -> None:
     human.yaw = human.gaze = human.goal_yaw = heading(episode)
 
 
-@subroutine
-def _stand(humans: Array, scratch: Scratch, person: int, x: float, y: float, yaw: float) -> None:
-    """Put somebody down. While spawning, each grid cell heads a linked list of its people."""
-    human = humans[person]
-    human.x, human.y, human.active = x, y, True
-    human.yaw = human.gaze = human.goal_yaw = yaw
-    column, row = cell_at(scratch.grid[0], x, y)
-    cell = row * scratch.grid[0].columns + column
-    scratch.candidates[person], scratch.cell_starts[cell] = scratch.cell_starts[cell], person + 1
-
-
-@subroutine
-def _vacant(
-    humans: Array, robots: Array, scratch: Scratch, x: float, y: float, radius: float, gap: float
-) -> bool:
-    """Return whether a disc overlaps nobody placed so far, and keeps `gap` from every robot."""
-    grid, reach = scratch.grid[0], radius + 0.6
-    left, bottom = cell_at(grid, x - reach, y - reach)
-    right, top = cell_at(grid, x + reach, y + reach)
-    for row in range(bottom, top + 1):
-        for column in range(left, right + 1):
-            link = scratch.cell_starts[row * grid.columns + column]
-            while link:
-                other = humans[link - 1]
-                if norm(other.x - x, other.y - y) < radius + other.radius:
-                    return False
-                link = scratch.candidates[link - 1]
-    for robot in robots:
-        if robot.active and norm(robot.x - x, robot.y - y) < radius + robot.radius + gap:
-            return False
-    return True
+@kernel
+def _tries(plan: Record) -> int:
+    """Return how many random points to try for one place."""
+    return _TRIES_ON_A_MAP if plan.outlined else _TRIES
 
 
 @kernel
@@ -160,14 +138,15 @@ def _place_given_people(world: World, scratch: Scratch, blueprint: Blueprint) ->
             x, y = given.x + human.shift_x, given.y + human.shift_y
             room = human.radius + (_ELBOW_ROOM if varied else 0.0)
             gap = _HEAD_START if varied and attempt < _TRIES // 2 else 0.0
-            placed = fits(world.layout, x, y, human.radius) and _vacant(
+            placed = fits(world.layout, x, y, human.radius) and vacant(
                 world.humans, world.robots, scratch, x, y, room, gap
             )
             if placed:
                 break
         if not placed:
             fail(episode, BAD_PERSON, i, 0)
-        _stand(world.humans, scratch, i, x, y, given.yaw)
+            return
+        stand(world.humans, scratch, i, x, y, given.yaw)
         if human.stop == STAY:
             human.until = FOREVER
             human.activity = human.next_activity = STANDING if given.group == NONE else TALKING
@@ -186,7 +165,8 @@ def _place_robot(world: World, scratch: Scratch, index: int, spread: Array) -> N
     if math.isnan(robot.yaw):
         robot.yaw = heading(episode)
     given, x, y = not math.isnan(robot.x), robot.x, robot.y
-    for attempt in range(1 if given and spread[0] + spread[1] == 0.0 else _TRIES):
+    tries = _TRIES if given else _tries(layout.plan)
+    for attempt in range(1 if given and spread[0] + spread[1] == 0.0 else tries):
         room = robot.radius
         if given:
             shift_x, shift_y = _shift(episode, spread, attempt)
@@ -194,7 +174,7 @@ def _place_robot(world: World, scratch: Scratch, index: int, spread: Array) -> N
         else:
             robot.x, robot.y = point_near(layout.plan, episode, 0.0, 0.0, INFINITY)
             room += 0.4 if attempt < _TRIES // 2 else 0.05
-        if fits(layout, robot.x, robot.y, room) and _vacant(
+        if fits(layout, robot.x, robot.y, room) and vacant(
             world.humans, world.robots, scratch, robot.x, robot.y, room, 0.0
         ):
             robot.active = True
@@ -204,7 +184,11 @@ def _place_robot(world: World, scratch: Scratch, index: int, spread: Array) -> N
 
 @kernel
 def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
-    """Check a given goal, or draw one that is a fair way off; in a cramped world, any."""
+    """Check a given goal, or draw one that has a route and is a fair way off.
+
+    Where there is none, a nearer one will do. Only a world too cramped for any trip, which a map
+    must not be, leaves the goal at the start.
+    """
     robot, layout = world.robots[index], world.layout
     plan = layout.plan
     if not math.isnan(robot.goal_x):
@@ -213,21 +197,26 @@ def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
         return
     robot.goal_x, robot.goal_y = robot.x, robot.y
     least = lesser(0.35 * norm(plan.max_x - plan.min_x, plan.max_y - plan.min_y), 8.0)
-    for attempt in range(_TRIES):
+    shortest = lesser(robot.goal_radius + _SHORTEST_TRIP, least)
+    for attempt in range(_tries(plan)):
         x, y = point_near(plan, world.episode, robot.x, robot.y, TRIP)
         fussy = attempt < _TRIES // 4
-        if fussy and norm(x - robot.x, y - robot.y) < least:
+        if norm(x - robot.x, y - robot.y) < (least if fussy else shortest):
             continue
         room, taken = robot.radius + (0.3 if fussy else 0.05), False
         for other in world.robots:  # a robot that has arrived stays there
             taken |= fussy and norm(other.goal_x - x, other.goal_y - y) < room + other.radius + 0.6
         if taken:
             continue
-        if fits(layout, x, y, room) and _vacant(
-            world.humans, world.robots[:0], scratch, x, y, room, 0.0
+        if (
+            fits(layout, x, y, room)
+            and vacant(world.humans, world.robots[:0], scratch, x, y, room, 0.0)
+            and plan_route(layout, scratch.remaining, robot.x, robot.y, x, y, 0.0)[2] < INFINITY
         ):
             robot.goal_x, robot.goal_y = x, y
             return
+    if plan.outlined and robot.follows == NONE:
+        fail(world.episode, BAD_GOAL, index, 0)
 
 
 @kernel
@@ -253,13 +242,13 @@ def _place_crowd(world: World, scratch: Scratch, blueprint: Blueprint) -> None:
 
 @subroutine
 def _has_room(world: World, scratch: Scratch, x: float, y: float, radius: float) -> bool:
-    return _vacant(world.humans, world.robots, scratch, x, y, radius + _ELBOW_ROOM, _HEAD_START)
+    return vacant(world.humans, world.robots, scratch, x, y, radius + _ELBOW_ROOM, _HEAD_START)
 
 
 @kernel
 def _place_alone(world: World, scratch: Scratch, person: int, linger: bool) -> bool:
     human, episode, layout = world.humans[person], world.episode, world.layout
-    for _ in range(30 if linger else _TRIES):
+    for _ in range(30 if linger else _tries(layout.plan)):
         x, y = point_near(layout.plan, episode, 0.0, 0.0, INFINITY)
         if not _has_room(world, scratch, x, y, human.radius):
             continue
@@ -268,7 +257,7 @@ def _place_alone(world: World, scratch: Scratch, person: int, linger: bool) -> b
             if linger
             else fits(layout, x, y, human.radius)
         ):
-            _stand(world.humans, scratch, person, x, y, human.yaw)
+            stand(world.humans, scratch, person, x, y, human.yaw)
             if not linger and wander(world, scratch, human, False):
                 to_x, to_y = position_of(layout, human.waypoint, human.goal_x, human.goal_y)
                 human.yaw = human.gaze = math.atan2(to_y - y, to_x - x)
@@ -288,7 +277,7 @@ def _place_worker(world: World, scratch: Scratch, person: int) -> bool:
     x, y, yaw = seat_at(world.layout, world.layout.obstacles[laptop], human.radius)
     if math.isnan(x) or not _has_room(world, scratch, x, y, human.radius):
         return False
-    _stand(world.humans, scratch, person, x, y, yaw)
+    stand(world.humans, scratch, person, x, y, yaw)
     world.users[laptop], human.laptop, human.next_activity = person, laptop, WORKING
     settle(world.episode, human)
     return True
@@ -316,7 +305,7 @@ def _place_circle(
                 human = world.humans[first + place]
                 create_person(human, episode, crowd)
                 x, y, yaw = place_on(group, place)
-                _stand(world.humans, scratch, first + place, x, y, yaw)
+                stand(world.humans, scratch, first + place, x, y, yaw)
                 group.members[place], human.meeting = first + place, index
                 human.next_activity = TALKING
                 settle(episode, human)

@@ -1,5 +1,6 @@
 """Turning an occupancy map into walls: the outline of the floor that can be reached."""
 
+import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,14 +18,16 @@ MAX_SEGMENTS = 200_000
 _MOST_FLOOR_CELLS = 25_000_000
 _BYTES_PER_CELL = 48  # at the peak of outlining
 _LEAST_AREA, _LEAST_SHARE = 2.0, 0.02  # of the free space that must be usable
-_FINEST = 0.04  # metres; finer cells are pooled
+_FINEST, _COARSEST = 0.04, 0.2  # metres; finer cells are pooled, and coarser ones divided
+_BORDER = 0.5  # metres around the usable floor that its bounds take in
+_LEAST_BUILDING = 20.0  # square metres; a smaller walled space may be a shelf or a store
 
 
 class Outline(NamedTuple):
     """The floor in use."""
 
     walls: Array  # OBSTACLE: segments with no width, ring by ring, with the floor to their right
-    centre: tuple[float, float]
+    centre: tuple[float, float]  # of its bounds, which leave out the far ends of narrow spurs
     size: tuple[float, float]
     point: tuple[float, float]  # somewhere on it, well clear of the walls
     area: float
@@ -36,7 +39,7 @@ def outline_floor(
 ) -> Outline:
     """Outline the largest free region wide enough to move in, or the one nearest to `start`.
 
-    Unknown cells count as walls, and so does the edge of the map.
+    Unknown and unmapped cells count as walls, and so does the edge of the map.
     """
     free, corner, scale = _free_cells(grid)
     cell = grid.resolution * scale
@@ -52,7 +55,7 @@ def outline_floor(
             "is the resolution right?"
         )
     if start is None:
-        region = np.bincount(regions.ravel())[1:].argmax() + 1
+        region = _main_region(grid, regions, cell)
     else:
         at = (grid.to_cells(*start) - corner) / scale
         rows, columns = np.nonzero(regions)
@@ -65,6 +68,7 @@ def outline_floor(
             f"{grid.source}: only {area:.1f} of {free.sum() * cell**2:.0f} m² of free space is "
             "connected and wide enough to move in; clean the map's noise, or check its resolution"
         )
+    reach = _reach(room >= max(clearance - cell, 0.0), row, column, (clearance + _BORDER) / cell)
     pieces, _ = ndimage.label(free)
 
     def place(points: Array) -> Array:
@@ -90,7 +94,9 @@ def outline_floor(
     walls = np.zeros(len(starts), OBSTACLE)
     walls["x"], walls["y"] = (starts + ends).real / 2, (starts + ends).imag / 2
     walls["yaw"], walls["length"], walls["kind"] = np.angle(ends - starts), abs(ends - starts), WALL
-    low, high = (complex(f(starts.real), f(starts.imag)) for f in (np.min, np.max))
+    boxes = starts, place(reach)
+    low = complex(max(box.real.min() for box in boxes), max(box.imag.min() for box in boxes))
+    high = complex(min(box.real.max() for box in boxes), min(box.imag.max() for box in boxes))
     centre, size, point = (low + high) / 2, high - low, place(np.array([column, row]))
     return Outline(
         walls,
@@ -99,6 +105,33 @@ def outline_floor(
         (point.real, point.imag),
         area,
     )
+
+
+def _main_region(grid: OccupancyMap, regions: Array, cell: float) -> int:
+    """Return the label of the largest region, unless that is the free ground around a building."""
+    areas = np.bincount(regions.ravel())[1:] * cell**2
+    largest, *others = np.argsort(-areas, kind="stable")
+    free = _mapped_free(grid)
+    rim = np.concatenate([free[0], free[-1], free[:, 0], free[:, -1]])
+    if not others or rim.mean() < 0.9 or areas[others[0]] < max(_LEAST_BUILDING, areas.sum() / 20):
+        return int(largest) + 1
+    boxes = ndimage.find_objects(regions)
+    surrounds = all(
+        outer.start < inner.start and inner.stop < outer.stop
+        for outer, inner in zip(boxes[largest], boxes[others[0]], strict=True)
+    )
+    drawn = math.prod(np.ptp(np.flatnonzero(~free.all(axis))) + 1 for axis in (0, 1))
+    # A building's rooms fill much of what was drawn; hollow obstacles in a hall do not.
+    building = surrounds and areas[others].sum() > drawn * grid.resolution**2 / 4
+    return int(others[0] if building else largest) + 1
+
+
+def _reach(wide: Array, row: int, column: int, margin: float) -> Array:
+    """Return the corners, as (column, row), of a box around the wide cells joined to one cell."""
+    regions, _ = ndimage.label(wide, np.ones((3, 3)))
+    rows, columns = ndimage.find_objects(regions)[regions[row, column] - 1]
+    xs, ys = ((side.start - margin, side.stop + margin) for side in (columns, rows))
+    return np.array([(x, y) for x in xs for y in ys])
 
 
 def _area_near(region: Array, reach: float) -> int:
@@ -113,9 +146,17 @@ def _too_detailed(grid: OccupancyMap) -> ScenarioError:
     )
 
 
-def _free_cells(grid: OccupancyMap) -> tuple[Array, complex, int]:
-    """Return the free cells, cropped and framed; the first one's centre; and the pooling."""
+def _mapped_free(grid: OccupancyMap) -> Array:
     free = grid.cells == FREE
+    return free if grid.unmapped is None else free & ~grid.unmapped
+
+
+def _free_cells(grid: OccupancyMap) -> tuple[Array, complex, float]:
+    """Return the free cells, cropped and framed; the first one's centre; and their size.
+
+    The last two are measured in the map's own cells.
+    """
+    free = _mapped_free(grid)
     rows, columns = np.flatnonzero(free.any(axis=1)), np.flatnonzero(free.any(axis=0))
     if not len(rows):
         occupied, unknown = (int((grid.cells == value).sum()) for value in (OCCUPIED, UNKNOWN))
@@ -125,7 +166,12 @@ def _free_cells(grid: OccupancyMap) -> tuple[Array, complex, int]:
             f"{between} in between); check free_thresh, negate and mode, and that it is not a mask"
         )
     free = free[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    scale = max(int(_FINEST / grid.resolution + 1e-6), 1)
-    free = np.pad(free, [(scale, scale + -side % scale) for side in free.shape])
-    free = free.reshape(len(free) // scale, scale, -1, scale).all(axis=(1, 3))
+    pooled = max(int(_FINEST / grid.resolution + 1e-6), 1)
+    affordable = math.isqrt(_MOST_FLOOR_CELLS // (10 * free.size))
+    divided = max(min(math.ceil(grid.resolution / _COARSEST - 1e-6), affordable), 1)
+    if divided > 1:
+        free = free.repeat(divided, axis=0).repeat(divided, axis=1)
+    free = np.pad(free, [(pooled, pooled + -side % pooled) for side in free.shape])
+    free = free.reshape(len(free) // pooled, pooled, -1, pooled).all(axis=(1, 3))
+    scale = pooled / divided
     return free, complex(columns[0] - scale / 2, rows[0] - scale / 2), scale

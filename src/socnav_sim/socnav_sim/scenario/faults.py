@@ -56,6 +56,11 @@ def raise_fault(scenario: Scenario, state: State) -> None:
         case codes.BAD_START:
             place = list(scenario.robot.errands[index].start or ())
             cause = f"{robot}.start: {place} overlaps another robot, or {blocked}"
+        case codes.BAD_GOAL if scenario.robot.errands[index].goal is None:
+            cause = (
+                f"{floor} has no room for a goal away from the robot; lower robot.radius, "
+                f"or give {robot}.goal"
+            )
         case codes.BAD_GOAL:
             cause = f"{robot}.goal: {list(scenario.robot.errands[index].goal or ())} {blocked}"
         case codes.BAD_PERSON:

@@ -1,5 +1,6 @@
 """The floor that a scenario describes: its size, and the obstacles that the file places on it."""
 
+import dataclasses
 import math
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from socnav_sim.scenario.quantities import MAX_SIZE
 
 if TYPE_CHECKING:
     from socnav_sim.scenario.contours import Outline
+    from socnav_sim.scenario.occupancy import OccupancyMap
 
 Span = tuple[float, float]
 
@@ -22,6 +24,9 @@ _KINDS = {"table": TABLE, "plant": PLANT, "laptop": LAPTOP}
 _SIZES = {"table": (1.8, 0.9), "plant": (0.6, 0.6), "laptop": (LAPTOP_LENGTH, LAPTOP_WIDTH)}
 _DEFAULT_SIDE = 12.0
 _MOST_ON_A_MAP = 1.05  # people of the usual size on a square metre
+_FLOOR_A_PERSON = 15.0  # square metres, where no count is given; about as in `office`
+_LEAST_SHARED_FLOOR = 5.0  # square metres; on less, the robot is alone
+_LARGEST_CROWD = 50  # where no count is given; the time of a step grows with it
 
 
 def largest_person(scenario: Scenario) -> float:
@@ -45,7 +50,25 @@ def _first_place(scenario: Scenario) -> tuple[float, float] | None:
 def _map_outline(scenario: Scenario) -> "Outline":
     from socnav_sim.scenario.contours import outline_floor  # SciPy is slow to import
 
-    return outline_floor(scenario.occupancy, route_clearance(scenario), _first_place(scenario))
+    place = _first_place(scenario) or scenario.robot.goal
+    return outline_floor(scenario.occupancy, route_clearance(scenario), place)
+
+
+def read_map(scenario: Scenario, path: str) -> "OccupancyMap":
+    """Read a scenario's map. Unmapped cells are floor only if it places something on one."""
+    from socnav_sim.scenario.occupancy import load_map
+
+    grid = load_map(path)
+    x, y = np.reshape(_places(scenario), (-1, 2)).T
+    if grid.unmapped is not None and grid.covers(grid.unmapped, x, y).any():
+        return dataclasses.replace(grid, unmapped=None)
+    return grid
+
+
+def suitable_crowd(scenario: Scenario) -> int:
+    """Return how many people suit the floor of a scenario's map."""
+    beyond_least = _map_outline(scenario).area - _LEAST_SHARED_FLOOR
+    return min(math.floor(beyond_least / _FLOOR_A_PERSON) + 1, _LARGEST_CROWD)
 
 
 def placed_obstacles(scenario: Scenario) -> Array:

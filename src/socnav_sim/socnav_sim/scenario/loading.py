@@ -8,6 +8,7 @@ from socnav_sim.errors import ScenarioError
 from socnav_sim.resources import CONFIG
 from socnav_sim.scenario.documents import read_yaml, validate
 from socnav_sim.scenario.fields import show, suggestion
+from socnav_sim.scenario.floor import read_map, suitable_crowd
 from socnav_sim.scenario.models import Scenario
 from socnav_sim.scenario.sections.people import Crowd
 from socnav_sim.scenario.sections.robot import Errand, Preset, Randomisation, Robot
@@ -40,6 +41,7 @@ def load_scenario(
         robots: How many robots.
         randomise: Whether each episode draws another robot and other sensors.
         map: A ROS map's YAML file, in place of the scenario's floor and all that it places there.
+            With no count of people from `humans` or the scenario, it gets one that suits its floor.
     """
     if isinstance(scenario, dict):
         scenario = validate(Scenario, scenario, "scenario")
@@ -54,9 +56,7 @@ def load_scenario(
     if map is not None:
         scenario = _on_map(scenario, map)
     if scenario.map is not None and scenario.occupancy is None:
-        from socnav_sim.scenario.occupancy import load_map
-
-        scenario = scenario.model_copy(update={"occupancy": load_map(scenario.map)})
+        scenario = scenario.model_copy(update={"occupancy": read_map(scenario, scenario.map)})
     if humans is not None and scenario.socnavgym is not None:
         fields = scenario.socnavgym.model_dump()
         fields["env"] |= {"min_dynamic_humans": humans, "max_dynamic_humans": humans}
@@ -72,7 +72,17 @@ def load_scenario(
         )
     if randomise is not None:
         scenario = changed(scenario, "randomisation", enabled=randomise)
+    crowd_given = "count" in scenario.humans.model_fields_set or scenario.people or scenario.replay
+    if scenario.map is not None and not crowd_given:
+        scenario = _with_default_count(scenario, (suitable_crowd(scenario),) * 2)
     return scenario
+
+
+def _with_default_count(scenario: Scenario, count: tuple[int, ...]) -> Scenario:
+    """Set a number of people that the user did not give, and which another map or robot changes."""
+    given = scenario.humans.model_fields_set - {"count"}
+    crowd = Crowd.model_construct(given, **dict(scenario.humans) | {"count": count})
+    return scenario.model_copy(update={"humans": crowd})
 
 
 def changed(scenario: Scenario, section: str, /, **values: Any) -> Scenario:
@@ -170,6 +180,8 @@ def _read(name: str | Path) -> Scenario:
     if _is_socnavgym(set(fields)):
         return from_socnavgym(fields, source, path.stem)
     scenario = validate(Scenario, fields, source)
+    if path == shipped_scenarios().get("office"):  # the default, whose count suits its own floor
+        scenario = _with_default_count(scenario, scenario.humans.count)
     named: dict[str, Any] = {} if "name" in scenario.model_fields_set else {"name": path.stem}
     return found_from(path.parent, scenario).model_copy(update={"source": source, **named})
 

@@ -6,7 +6,7 @@ import warnings
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +24,14 @@ MAX_CELLS = 64_000_000
 
 # Not all that Pillow knows: for some, such as EPS, it runs another program.
 _FORMATS = "PPM", "PNG", "BMP", "JPEG", "TIFF", "GIF", "WEBP", "TGA"
+_UNKNOWN_GREY = 205  # what the map savers of ROS 1 and ROS 2 write for an unknown cell
 _BYTES_PER_CELL = 16  # at the peak of reading
 _SUFFIXES = (
     ".pgm", ".ppm", ".pbm", ".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".webp",
     ".tga",
 )  # fmt: skip
 
+Mode = Literal["trinary", "scale", "raw"]
 Threshold = Annotated[float, number("a probability", 0, 1)]
 Offset = Annotated[float, number("metres", -1e8, 1e8)]
 Turn = Annotated[float, number("radians", -1000, 1000)]
@@ -50,7 +52,7 @@ class MapFile(Model):
     occupied_thresh: Threshold
     free_thresh: Threshold
     negate: bool = False
-    mode: Annotated[Literal["trinary", "scale", "raw"], choice] = "trinary"
+    mode: Annotated[Mode, choice] = "trinary"
 
     @model_validator(mode="after")
     def _ordered(self) -> "MapFile":
@@ -67,6 +69,8 @@ class OccupancyMap:
     resolution: float
     origin: tuple[float, float, float]  # the pose of the first cell's outer corner
     source: str = "map"  # what errors call it
+    # Cells that were saved as unknown, but that the file's `free_thresh` makes free.
+    unmapped: NDArray[np.bool_] | None = None
 
     def to_world(self, columns: Any, rows: Any) -> Any:
         """Return positions, as x + iy, given in cells from the origin."""
@@ -78,23 +82,26 @@ class OccupancyMap:
         left, bottom, yaw = self.origin
         return (x - left + 1j * (y - bottom)) * np.exp(-1j * yaw) / self.resolution
 
+    def covers(self, mask: NDArray[np.bool_], x: Any, y: Any) -> NDArray[np.bool_]:
+        """Return whether each position lies on one of a mask's cells."""
+        at = self.to_cells(np.asarray(x, float), np.asarray(y, float))
+        rows, columns = mask.shape
+        inside = (at.real >= 0) & (at.real < columns) & (at.imag >= 0) & (at.imag < rows)
+        covered = np.zeros(at.shape, np.bool_)
+        covered[inside] = mask[at.imag[inside].astype(int), at.real[inside].astype(int)]
+        return covered
+
 
 def load_map(path: str | Path) -> OccupancyMap:
     """Read a map, given its YAML file."""
     path = Path(path)
     if path.suffix.lower() in _SUFFIXES:
         raise ScenarioError(f"{path}: expected the map's YAML file, which names this image")
-    file = validate(MapFile, read_yaml(path), str(path))
-    image = path.parent / os.path.expanduser(file.image)  # noqa: PTH111
-    if "\\" in file.image:  # saved on Windows
-        windows = PureWindowsPath(file.image)
-        image = path.parent / (windows.name if windows.anchor else windows.as_posix())
-    if not os.path.lexists(image):
-        raise ScenarioError(f"{path}: image: {_missing(image, path.parent)}")
-    grey, opaque = _read_image(image, f"{path}: image")
+    file = validate(MapFile, _without_foreign_keys(read_yaml(path)), str(path))
+    grey, opaque = _read_image(_find_image(path, file.image), f"{path}: image")
 
-    # Each is worked out for the 766 sums of red, green and blue, and then looked up.
-    shade = np.arange(766) / 765
+    # Each is worked out for the 256 shades of grey, and then looked up.
+    shade = np.arange(256) / 255
     chance = shade if file.negate else 1 - shade
     between: Any = UNKNOWN
     if file.mode == "scale" and file.occupied_thresh > file.free_thresh:
@@ -109,7 +116,8 @@ def load_map(path: str | Path) -> OccupancyMap:
         table = np.where(np.rint(255 * shade) <= 100, np.rint(255 * shade), UNKNOWN)
     cells = np.where(opaque, table.astype(np.int8)[grey], np.int8(UNKNOWN))[::-1].copy()
 
-    grid = OccupancyMap(cells, file.resolution, file.origin, str(path))
+    unmapped = _unmapped(file, grey[::-1], cells == FREE)
+    grid = OccupancyMap(cells, file.resolution, file.origin, str(path), unmapped)
     if math.hypot(*file.origin[:2]) + math.hypot(*cells.shape) * file.resolution > 2 * MAX_SIZE:
         raise ScenarioError(
             f"{path}: origin: the map must lie within {2 * MAX_SIZE:.0f} m of (0, 0), or "
@@ -118,8 +126,47 @@ def load_map(path: str | Path) -> OccupancyMap:
     return grid
 
 
+def _without_foreign_keys(fields: dict[str, Any]) -> dict[str, Any]:
+    """Drop other tools' keys, as Nav2 does, but keep for refusal what looks like a misspelling."""
+    missing = [key for key in MapFile.model_fields if key not in fields]
+
+    def misspelt(key: Any, value: Any) -> bool:
+        meant = get_close_matches(str(key), missing, n=1, cutoff=0.75)
+        return value in get_args(Mode) if meant == ["mode"] else bool(meant)
+
+    return {k: v for k, v in fields.items() if k in MapFile.model_fields or misspelt(k, v)}
+
+
+def _find_image(path: Path, name: str) -> Path:
+    """Return the image that a map's YAML file names, or else the one of that name beside it.
+
+    Map savers often write a path that exists only on the computer that they ran on.
+    """
+    image = path.parent / os.path.expanduser(name)  # noqa: PTH111
+    if "\\" in name:  # saved on Windows
+        windows = PureWindowsPath(name)
+        image = path.parent / (windows.name if windows.anchor else windows.as_posix())
+    for candidate in (image, path.parent / image.name):
+        if os.path.lexists(candidate):
+            return candidate
+    raise ScenarioError(f"{path}: image: {_missing(image, path.parent)}")
+
+
+def _unmapped(
+    file: MapFile, grey: NDArray[np.uint8], free: NDArray[np.bool_]
+) -> NDArray[np.bool_] | None:
+    """Return the free cells that have the grey of unknown space, unless no other cell is free."""
+    unknown = 255 - _UNKNOWN_GREY if file.negate else _UNKNOWN_GREY
+    if file.mode == "raw" or file.free_thresh < 1 - _UNKNOWN_GREY / 255:
+        return None
+    # An image editor may shift that grey a little, but in `scale` mode each shade has a meaning.
+    leeway = 2 if file.mode == "trinary" else 0
+    unmapped = free & (grey >= unknown - leeway) & (grey <= unknown + leeway)
+    return unmapped if 0 < np.count_nonzero(unmapped) < np.count_nonzero(free) else None
+
+
 def _missing(image: Path, folder: Path) -> str:
-    """Suggest an image beside the YAML: savers write absolute paths, and Windows ignores case."""
+    """Suggest an image beside the YAML: it may have been converted, and Windows ignores case."""
     beside = {p.name.lower(): p.name for p in folder.glob("*") if p.suffix.lower() in _SUFFIXES}
     close = get_close_matches(image.name.lower(), beside, n=1)
     hint = f"; did you mean {beside[close[0]]!r}?" if close else ""
@@ -127,8 +174,8 @@ def _missing(image: Path, folder: Path) -> str:
     return f"cannot read {name}: No such file{hint}"
 
 
-def _read_image(path: Path, where: str) -> tuple[NDArray[np.uint16], NDArray[np.bool_]]:
-    """Return each pixel's sum of red, green and blue, and whether it is opaque."""
+def _read_image(path: Path, where: str) -> tuple[NDArray[np.uint8], NDArray[np.bool_]]:
+    """Return each pixel's luminance, by Rec. 601 as in Nav2, and whether it is opaque."""
     try:
         # Pillow warns of sizes that are checked here, and of metadata that is not used.
         with warnings.catch_warnings():
@@ -137,7 +184,7 @@ def _read_image(path: Path, where: str) -> tuple[NDArray[np.uint16], NDArray[np.
                 if (cells := image.width * image.height) > MAX_CELLS:
                     raise Image.DecompressionBombError
                 check_memory(_BYTES_PER_CELL * cells, f"{where}: {cells:,} cells", "crop the map")
-                red, green, blue, alpha = map(np.asarray, _in_colour(image).split())
+                grey, alpha = map(np.asarray, _in_colour(image).convert("LA").split())
     except Image.DecompressionBombError:
         raise ScenarioError(
             f"{where}: {path} has more than {MAX_CELLS:,} cells; crop it or make its cells larger"
@@ -151,7 +198,7 @@ def _read_image(path: Path, where: str) -> tuple[NDArray[np.uint16], NDArray[np.
     except (OSError, ValueError, SyntaxError, TypeError) as error:
         cause = getattr(error, "strerror", None) or f"it is damaged ({error})"
         raise ScenarioError(f"{where}: cannot read {path}: {cause}") from None
-    return red.astype(np.uint16) + green + blue, alpha == 255
+    return grey, alpha == 255
 
 
 def _in_colour(image: Image.Image) -> Image.Image:

@@ -29,7 +29,7 @@ def node(inputs: Inputs) -> Iterator[Row]:
         yield from _rows("`plaza`, 2,000 people", floor, "--scenario", "plaza", "--humans", 2000)
         yield from _rows("A map of 48 rooms, 100 people", floor, "--map", building, "--humans", 100)
         for path in inputs.maps:
-            yield from _rows(f"`{path.stem}`", floor, "--map", path)
+            yield from _rows(f"`{path.stem}`", floor, "--map", path, "--humans", 20)
 
 
 def drive_in_circles(graph: Graph) -> None:

@@ -85,13 +85,11 @@ def _navigation(
     tasks = []
     for scenario, count in zip(scenarios, counts, strict=True):
         own = {k: v for k, v in recipe.reward.items() if k in TERMS or k in scenario.task.terms}
-        tasks.append(
-            make_task(count, threads, redraw=True, device=device, scenario=scenario, reward=own)
-        )
+        tasks.append(make_task(count, threads, device=device, scenario=scenario, reward=own))
     return Course(
         _mixed([NavigationBatch(task, recipe.hold) for task in tasks]),
         NavigationFeatures(tasks[0], recipe.entities),
-        NavigationArena(scenarios[0], recipe.evaluated_worlds, threads, redraw=True),
+        NavigationArena(scenarios[0], recipe.evaluated_worlds, threads),
         card_for(tasks, recipe.plain),
     )
 

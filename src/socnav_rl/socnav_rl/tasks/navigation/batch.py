@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,9 @@ from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_rl.tasks.navigation.terms import UserTerms
 from socnav_sim import Scenario, Simulation, load_scenario
 from socnav_sim.devices import CPU, Device
-from socnav_sim.engine.state import SOUND, Array
-from socnav_sim.errors import ScenarioError, UsageError
+from socnav_sim.engine.state import Array
+from socnav_sim.errors import UsageError
 from socnav_sim.scenario.loading import changed
-
-_REDRAWS = 10  # in a row, before a building with no room is an error
 
 
 def task_scenario(
@@ -34,7 +31,7 @@ def task_scenario(
     """Return the scenario that the task's arguments describe. It is randomised unless told not."""
     scenario = load_scenario(scenario, humans, robot, robots, randomise, map)
     if scenario.randomisation.enabled is None and not scenario.benchmark:
-        scenario = changed(scenario, "randomisation", enabled=True)
+        scenario = load_scenario(scenario, randomise=True)
     if reward is not None:
         if not isinstance(reward, Mapping):
             raise UsageError(
@@ -47,38 +44,22 @@ def task_scenario(
     return scenario
 
 
-class _RedrawnSimulation(Simulation):
-    """Passes over an episode that cannot be built, to that world's next."""
-
-    def restart(self, chosen: Array) -> None:
-        for _ in range(_REDRAWS):
-            with suppress(ScenarioError):
-                return super().restart(chosen)
-            chosen = self._faults != SOUND
-            if self.worlds > _REDRAWS and chosen.all():  # no rare building, then
-                break
-        return super().restart(chosen)
-
-
 class NavigationTask:
     """Steps and restarts worlds of one or more robots. Its first seed is random.
 
     Observations are (worlds, robots, size) and outcomes (worlds, robots). A robot that has
-    finished stands still, with a zeroed outcome, until its world restarts. With `redraw`, one rare
-    building with no room does not end a long run.
+    finished stands still, with a zeroed outcome, until its world restarts.
     """
 
     def __init__(
         self,
         worlds: int = 1,
         threads: int | None = None,
-        redraw: bool = False,
         device: str | Device = CPU,
         **arguments: Any,
     ) -> None:
         self.scenario = scenario = task_scenario(**arguments)
-        kind = _RedrawnSimulation if redraw else Simulation
-        self.sim = sim = kind(
+        self.sim = sim = Simulation(
             scenario, worlds, secrets.randbits(62), device=device, threads=threads
         )
         self.worlds, holonomic = sim.worlds, scenario.robot.drive == "holonomic"

@@ -30,6 +30,8 @@ CROWDNAV, PLUS_FIXED, PLUS_RANDOM = range(3)
 RADIUS, HORIZON = f32(0.3), f32(5.0)
 _CIRCLE, _PLUS_CIRCLE = f32(4.0), f32(6 * math.sqrt(2))
 _TRIES = 100_000
+_FRESH_STARTS = 10  # of placing the whole crowd, before its size is refused
+_PROVEN_STARTS = 10_000  # once it has fitted, bad luck must not end a long run
 
 
 class Benchmark(NamedTuple):
@@ -106,7 +108,8 @@ def spawn(world: World, benchmark: Benchmark) -> None:
     episode, robot, plan = world.episode, world.robots[0], world.layout.plan
     start_stream(episode, 0)
     episode.number += 1
-    episode.tick, episode.fault = 0, SOUND
+    starts = _PROVEN_STARTS if robot.active and episode.fault == SOUND else _FRESH_STARTS
+    episode.tick = 0
     world.robots[0] = benchmark.robots[0]
     robot.x, robot.y, robot.goal_x, robot.goal_y = 0.0, -_CIRCLE, 0.0, _CIRCLE
     robot.yaw, robot.active, robot.stream = 0.0, True, draw(episode)
@@ -119,11 +122,15 @@ def spawn(world: World, benchmark: Benchmark) -> None:
     plan.min_x = plan.min_y = -plan.max_x
     plan.columns = plan.rows = plan.waypoint_count = 1
 
-    for person in range(len(world.humans)):
-        world.humans[person] = benchmark.nobody[0]
-    for person in range(benchmark.people):
+    for _ in range(starts):
+        episode.fault = SOUND
+        for person in range(len(world.humans)):
+            world.humans[person] = benchmark.nobody[0]
+        for person in range(benchmark.people):
+            if episode.fault == SOUND:
+                _create(world, benchmark.kind, person)
         if episode.fault == SOUND:
-            _create(world, benchmark.kind, person)
+            break
     for person in range(benchmark.people):  # everybody starts with the range that was drawn last
         world.humans[person].sight = world.humans[benchmark.people - 1].sight
 

@@ -1,0 +1,50 @@
+"""Replacing episodes that cannot be built, so that a scenario that has loaded never fails later."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from socnav_sim.engine.state import SOUND, Array
+from socnav_sim.scenario import Scenario
+
+Episode = tuple[int, int]  # a seed, and the number of one of its episodes
+Build = Callable[[Array], None]  # builds the next episode in the worlds of a mask
+
+_MOST_DRAWS = 20  # before a scenario is refused
+_MOST_PEOPLE = 50_000  # over all of those draws, so that a large crowd is refused quickly too
+_LATER_DRAWS = 5  # times as many, once the scenario is known to fit
+
+
+def draws_for(scenario: Scenario) -> int:
+    """Return how many episodes to try before refusing a scenario."""
+    if scenario.socnavgym is not None or scenario.benchmark:
+        return 1  # their rules try many times within one reset
+    people = scenario.humans.count[1] + sum(person.copies for person in scenario.people)
+    return min(1 + _MOST_PEOPLE // max(people, 1), _MOST_DRAWS)
+
+
+def find_sound_episode(episodes: Array, chosen: Array, build: Build, draws: int) -> Episode | None:
+    """Return an episode that could be built in one of the chosen worlds, or None.
+
+    If all of them have failed, only the first is drawn again, which keeps a refusal quick.
+    """
+    first = np.arange(len(chosen)) == np.argmax(chosen)
+    for left in reversed(range(draws)):
+        for episode in episodes[chosen & (episodes["fault"] == SOUND)][:1]:
+            return int(episode["seed"]), int(episode["number"]) - 1
+        if left:
+            build(first)
+    return None
+
+
+def redraw_failed(episodes: Array, build: Build, draws: int, fallback: Episode) -> None:
+    """Move each failed world on to its next episode that can be built, or else to `fallback`."""
+    for _ in range(_LATER_DRAWS * draws):
+        if not (failed := episodes["fault"] != SOUND).any():
+            return
+        build(failed)
+    failed = episodes["fault"] != SOUND
+    own = episodes["seed"][failed], episodes["number"][failed]
+    episodes["seed"][failed], episodes["number"][failed] = fallback
+    build(failed)
+    episodes["seed"][failed], episodes["number"][failed] = own
