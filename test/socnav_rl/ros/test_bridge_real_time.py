@@ -22,7 +22,8 @@ from socnav_sim.errors import UsageError
 from socnav_sim.ros import qos
 
 ROBOT = Path(__file__).with_name("standalone_robot.py")
-ARGUMENTS = {"namespace": "other", "lockstep": False, "remap": {"scan": "base_scan"}}
+UNNAMED = {"namespace": "other", "lockstep": False, "remap": {"scan": "base_scan"}}
+ARGUMENTS = UNNAMED | {"robot": str(ROBOT.with_suffix(".yaml"))}
 BEYOND_THE_PILLAR = 12.5, -5.0
 
 
@@ -162,7 +163,14 @@ def test_a_goal_in_an_unknown_frame_stops_the_robot_in_the_middle_of_a_step(
 
 
 @pytest.mark.parametrize(
-    "ending", ["1 / 0", "env.close(); os._exit(0)", "os.kill(os.getpid(), 15); time.sleep(9)"]
+    "ending",
+    [
+        "1 / 0",
+        "env.close(); os._exit(0)",
+        "os.kill(os.getpid(), 15); time.sleep(9)",
+        "os.kill(os.getpid(), 9)",
+        "os.kill(os.getpid(), 19)",  # SIGSTOP
+    ],
 )
 def test_a_script_stops_the_robot_however_it_ends(robot, spawn, ending):
     script = (
@@ -173,8 +181,23 @@ def test_a_script_stops_the_robot_however_it_ends(robot, spawn, ending):
         f"print('moving', flush=True); {ending}"
     )
     process = spawn(sys.executable, "-c", script, stdout=subprocess.PIPE)
-    assert process.communicate(timeout=120)[0] == "moving\n"
+    assert process.stdout.readline() == "moving\n"
     robot.await_stop()
+    assert robot.odometry[-1].pose.pose.position.x < 10.5  # short of the pillar
+    process.kill()
+
+
+def test_a_robot_of_unknown_size_is_not_driven(robot):
+    with pytest.raises(GraphError, match="size and limits are unknown; set `robot`"):
+        gym.make("SocNavRos-v0", scenario="office", timeout=3, **UNNAMED)
+
+
+def test_a_task_without_a_limiter_does_not_drive_a_base_directly(robot, node):
+    publisher = node.create_publisher(Obstacles, "/other/known", qos.LATCHED)
+    publisher.publish(Obstacles())
+    arguments = UNNAMED | {"remap": {"scan": "base_scan", "obstacles": "known"}}
+    with pytest.raises(GraphError, match="only through the guard"):
+        gym.make("SocNavRos-v0", config="exp1_no_sngnn", timeout=3, **arguments)
 
 
 def test_a_goal_serves_one_episode(robot):

@@ -217,7 +217,7 @@ class Link(Mailbox):
                 "use SyncVectorEnv, or processes that are not forked from it"
             )
         _users.add(os.getpid())
-        self.timeout = timeout
+        self.timeout, self.network = timeout, network
         with ExitStack() as stack, nullcontext() if network else discovery_kept_local():
             options = {"namespace": namespace, "start_parameter_services": False}
             try:

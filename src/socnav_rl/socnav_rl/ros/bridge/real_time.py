@@ -4,12 +4,14 @@ import math
 import threading
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from socnav_msgs.msg import RobotProfile
 from socnav_msgs.srv import Reset
 
 from socnav_rl.ros.body import described
+from socnav_rl.ros.bridge.brake import Brake
 from socnav_rl.ros.bridge.plant import ResetHook, Resetter, Wish, behind, nothing_on
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_rl.ros.link import Complaint, Link
@@ -27,6 +29,7 @@ _WATCH_PERIOD = 0.02
 _REPEAT_PERIOD = 0.2  # of a long command, for a base with a timeout of its own
 _STRAGGLERS = 0.003  # for the messages that are sent along with the odometry
 _SERVICE_DISCOVERY = 1.0
+_BRAKE_START = 30.0
 
 _EARLY = 0.05  # share of a step by which odometry may precede its end and still count
 
@@ -47,6 +50,7 @@ class RealTime:
         self._sensors = Sensors(link)
         self._wheels = Wheels(link, offered=qos.REPEATED_COMMANDS)
         self._command: Velocity | None = None  # None while stopped
+        self._brake: Brake | None = None
         self._lapses_at = self._sent_at = 0.0
         self._base, self._due = "", 0
         self._news, self._closing = threading.Condition(), False
@@ -58,7 +62,11 @@ class RealTime:
         self._await(lambda: None if "odom" in sensors.latest else sensors.silence())
         self._await(self._wheels.deafness)
         self._await(self._undelivered)
+        self._await(self._unsafe)
         simulated = "profile" in sensors.latest
+        if not simulated:  # SocNav's simulator stops the robot by itself when the bridge dies
+            self._brake = brake = Brake(self._link.name("cmd_vel"), self._link.network)
+            self._link.wait_until(brake.unready, time.sleep, _BRAKE_START)
         self._resettable = simulated and self._resetter.client.wait_for_service(_SERVICE_DISCOVERY)
         self._told = self._resettable or (simulated and wish.robot is wish.scenario is None)
         if self._resettable:
@@ -131,6 +139,8 @@ class RealTime:
         self._closing = True
         self._watcher.join()
         self._wheels.flush()
+        if self._brake is not None:
+            self._brake.close()
 
     def _adopt(self, profile: RobotProfile) -> None:
         self.profile = profile
@@ -179,10 +189,30 @@ class RealTime:
         raise NoGoalError(lack)
 
     def _lacking(self, since: int = 0) -> str | None:
+        if self._brake is not None and (unready := self._brake.unready()):
+            return unready
         sensors = self._sensors
         return (
             sensors.silence(*self._streams) or sensors.unconnected(since) or self._wheels.deafness()
         )
+
+    def _unsafe(self) -> str | None:
+        """Say why a robot may not be driven, unless it proves to be SocNav's simulator."""
+        if "profile" in self._sensors.latest:
+            return None
+        if "humans" in self._needs:
+            if self._link.name("cmd_vel").endswith("/joy_vel"):
+                return None
+            return (
+                "SocNavGym's task has no limiter, so it drives another robot only through the "
+                "guard; run `socnav deploy`, and remap cmd_vel to joy_vel"
+            )
+        if self._wish.robot is None and not Path(self._wish.scenario or "").is_file():
+            return (
+                "the robot's size and limits are unknown; set `robot` to a preset or a file, or "
+                f"start a simulator that publishes {self._link.name('profile')}"
+            )
+        return None
 
     def _undelivered(self) -> str | None:
         for topic in ("profile", "obstacles"):
@@ -196,6 +226,8 @@ class RealTime:
 
     def _send(self) -> None:
         assert self._command is not None
+        if self._brake is not None:
+            self._brake.report(driving=True)
         self._wheels.send(self._command, self._base, self._sensors.stamp)
         self._sent_at = time.monotonic()
 
@@ -206,6 +238,8 @@ class RealTime:
                 with self._news:
                     self._link.take()
                     self._news.notify_all()
+                    if self._brake is not None:
+                        self._brake.report(driving=self._command is not None)
                     if self._command is None:
                         continue
                     now = time.monotonic()
