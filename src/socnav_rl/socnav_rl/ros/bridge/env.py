@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from socnav_rl.envs.navigation import spaces
 from socnav_rl.ros.bridge.profiles import pilot_for, task_of
-from socnav_rl.ros.bridge.terms import BridgeTerms
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_sim.errors import UsageError
@@ -74,6 +73,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
     ) -> None:
         from socnav_rl.ros.bridge.bridge import Bridge
         from socnav_rl.ros.bridge.plant import Wish
+        from socnav_rl.ros.bridge.terms import BridgeTerms
         from socnav_rl.ros.percepts import PerceptFeed
 
         self._finished = True
