@@ -219,7 +219,6 @@ def study_folder(evaluate, repository, monkeypatch):
     [
         "-c lobby.yaml --csv lobby.csv",
         "-c lobby.yaml --report link.csv",
-        "-c lobby.yaml --live --csv lobby.csv",
         "-c mapped.yaml --json floor.yaml",
         "--map floor.yaml --show 0:floor.gif",
         "-c extended.yaml --json keep_right.py",
@@ -232,6 +231,11 @@ def test_a_file_that_an_input_names_is_never_overwritten(evaluate, study_folder,
     with pytest.raises(UsageError, match=f"{words.split()[-1][2:]}: that is an input"):
         evaluate(f"-n 1 {words}")
     assert {path: path.read_bytes() for path in Path().glob("*.*")} == before
+
+
+def test_a_file_that_the_live_simulator_reads_is_never_overwritten(ros, evaluate, study_folder):
+    with pytest.raises(UsageError, match=r"lobby\.csv: that is an input"):
+        evaluate("-c lobby.yaml --live --csv lobby.csv")
 
 
 def test_code_that_a_scenario_names_is_announced_before_it_runs(evaluate):

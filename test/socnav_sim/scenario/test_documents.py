@@ -179,6 +179,7 @@ DEEP = "a0: &a0 []\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(
         ("scenario", "humans: {}\nworld: {}\nepisode: 3", "episode: unknown key"),
         ("scenario", "# 40 m²\nstep: 0.1".encode("cp1252"), "save it as UTF-8"),
         ("scenario", 'name: "\\UFFFFFFFF"', "no character has that"),
+        ("scenario", 'name: "\\U00110000"', "no character has that"),
         ("scenario", MAP.title(), "this is a ROS map"),
         ("scenario", "people: &a [*a]", "an alias of itself"),
         ("scenario", DEEP, "nested more than 20 deep"),

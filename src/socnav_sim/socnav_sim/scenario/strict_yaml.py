@@ -29,8 +29,6 @@ def parse_yaml(content: bytes) -> Any:
         return loader.get_single_data()
     except yaml.MarkedYAMLError as error:
         raise ValueError(_explained(error, loader.lines)) from None
-    except OverflowError:
-        raise ValueError(f"line {loader.line + 1}: no character has that \\U escape") from None
 
 
 def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> str:
@@ -57,6 +55,12 @@ class _Loader(yaml.SafeLoader):
         # PyYAML takes neither for a space. Text that was copied from a web page has the second.
         self.buffer = self.buffer.replace("\t", " ").replace("\xa0", " ")
         self._depth = self._values = self._characters = 0
+
+    def scan_flow_scalar_non_spaces(self, *arguments: Any) -> Any:
+        try:
+            return super().scan_flow_scalar_non_spaces(*arguments)
+        except (OverflowError, ValueError):  # which of them depends on the version of Python
+            raise ValueError(f"line {self.line + 1}: no character has that \\U escape") from None
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         self._depth += 1
