@@ -116,6 +116,11 @@ def test_the_clock_follows_the_parameter_that_won(file):
         assert node.get_clock().ros_time_is_active
 
 
+def test_a_clock_switch_that_is_no_boolean_is_refused():
+    with pytest.raises(UsageError, match="use_sim_time: expected true or false"):
+        parameters("-p", "use_sim_time:=1")
+
+
 @settings(derandomize=True)
 @given(st.lists(st.sampled_from([0, 0.1, 0.5, 2]), min_size=1))
 def test_among_files_the_lowest_cap_holds_in_any_order(caps):

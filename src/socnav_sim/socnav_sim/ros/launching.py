@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory, get_packages_with_prefixes
-from launch import events
 from launch.action import Action
 from launch.actions import (
     DeclareLaunchArgument,
@@ -17,6 +16,7 @@ from launch.actions import (
     Shutdown,
 )
 from launch.conditions import IfCondition
+from launch.events import IncludeLaunchDescription as IncludeEvent
 from launch.launch_context import LaunchContext
 from launch.launch_description import LaunchDescription
 from launch.substitutions import LaunchConfiguration
@@ -205,7 +205,7 @@ def _end_launch(event: Any, context: LaunchContext) -> Action:
 
     # It is raised under a later event, or the handlers that flush the node's output would not run.
     later = LaunchDescription([OpaqueFunction(function=fail)])
-    return EmitEvent(event=events.IncludeLaunchDescription(later))
+    return EmitEvent(event=IncludeEvent(later))
 
 
 def _optional_node(switch: str, package: str, executable: str, **options: Any) -> Action:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from rclpy.context import Context
+from rclpy.exceptions import InvalidParameterValueException
 from rclpy.node import Node
 
 from socnav_sim.errors import UsageError
@@ -77,4 +78,7 @@ def _replace_parameter(node: Node, name: str, value: Any) -> None:
         if node.describe_parameter(name).read_only:  # one of rclpy's own
             return
         node.undeclare_parameter(name)
-    node.declare_parameter(name, value, ignore_override=True)
+    try:
+        node.declare_parameter(name, value, ignore_override=True)
+    except InvalidParameterValueException as error:  # rclpy checks use_sim_time itself
+        raise UsageError(f"parameters: {name}: expected true or false, got {value!r}") from error
