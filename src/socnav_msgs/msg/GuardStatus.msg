@@ -9,3 +9,4 @@ bool ready                     # The robot would set off for a goal that came no
 bool dry_run                   # Nothing goes to the wheels
 uint32 goal                    # How many goals the policy node has taken
 uint64 permit                  # Changes whenever the guard cancels the goal
+string people                  # Wish's; empty until the policy node is heard

@@ -10,3 +10,4 @@ uint8 state
 string lack                    # Why the policy cannot drive at present; empty if it can
 geometry_msgs/Twist velocity
 float64 period                 # Between the policy's steps, s
+string people                  # What it knows of people by: tracks, detections or lidar

@@ -23,6 +23,6 @@ def test_several_lessons_widen_the_limits_and_a_robot_outside_them_is_named():
     card = card_for(lessons, {})
     speeds = tuple(lesson.sim.scenario.robot.max_speed for lesson in lessons)
     assert card.limits["max_speed"] == speeds
-    assert card.unfamiliar({"max_speed": 9, "radius": card.limits["radius"][0]}) == [
-        f"max_speed is 9, but training met {speeds[0]:g} to {speeds[1]:g}"
-    ]
+    assert card.unfamiliar({"max_speed": 9, "radius": card.limits["radius"][0]}) == {
+        "max_speed": (speeds[1], f"max_speed is 9, but training met {speeds[0]:g} to {speeds[1]:g}")
+    }

@@ -24,7 +24,7 @@ def follower(policy_file):
     weights[len(OWN) + WAY.index("ahead_cos"), 0] = 1
     weights[len(OWN) + WAY.index("ahead_sin"), 1] = 1
     weights[OWN.index("leftward")] = 1e38  # which is 0, unless a test wants an overflow
-    return policy_file(weights)
+    return policy_file(weights, limits={})
 
 
 @pytest.fixture(scope="module")

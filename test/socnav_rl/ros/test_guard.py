@@ -171,7 +171,7 @@ def test_an_emergency_stop_is_not_released_by_a_message_that_was_sent_before_it(
     bench.reach("estop")
     end = time.monotonic() + 0.4
     assert bench.until(lambda _: time.monotonic() > end).state == "estop"
-    latch.publish(Bool(data=False))
+    button.publish(Bool(data=False))
     bench.drive()
 
 

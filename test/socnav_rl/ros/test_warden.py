@@ -43,8 +43,8 @@ def driving():
 
 EVENTS = {
     "goal": lambda scene: scene.give_goal(),
-    "press": lambda scene: scene.warden.hear_estop(scene.now, True),
-    "release": lambda scene: scene.warden.hear_estop(scene.now, False),
+    "press": lambda scene: scene.warden.hear_estop(scene.now, "pressed"),
+    "release": lambda scene: scene.warden.hear_estop(scene.now, None),
     "rival": lambda scene: scene.warden.hear_rival(scene.now),
     "stick": lambda scene: setattr(scene, "stick", None if scene.stick else BACK),
     "fault": lambda scene: setattr(scene, "fault", None if scene.fault else NO_SCAN),
@@ -98,8 +98,8 @@ def test_a_silent_policy_is_obeyed_until_the_timeout_and_no_longer(driving):
 
 
 def test_a_press_counts_even_if_its_release_comes_with_it(driving):
-    driving.warden.hear_estop(driving.now, True)
-    driving.warden.hear_estop(driving.now, False)
+    driving.warden.hear_estop(driving.now, "pressed")
+    driving.warden.hear_estop(driving.now, None)
     assert (driving.wait(0.1).state, driving.wait(1).state) == ("estop", "no_goal")
 
 

@@ -68,10 +68,9 @@ def _complete_wheels(before_compiling: Callable[[], None]) -> None:
     from . import messages
 
     for source in (_SOCNAV_MSGS, _OVERLAY / "tf2_msgs"):
-        # A spawned worker inherits the path to the cache, but not the libraries loaded from it.
-        location = _location(source.name)
-        if location is None or location.is_relative_to(messages.cache_folder()):
+        if messages.is_ours(_location(source.name)):
             messages.load(source, before_compiling)
+    messages.load_on_import(_OVERLAY / "irobot_create_msgs")  # few robots need it
     if _location("tf2_ros") is None:
         sys.path.append(str(_OVERLAY / "python"))
 

@@ -6,6 +6,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +41,33 @@ def load(source: Path, before_compiling: Callable[[], None] = lambda: None) -> N
         ctypes.CDLL(str(library))
     if str(entry / "python") not in sys.path:
         sys.path.append(str(entry / "python"))
+
+
+def is_ours(location: Path | None) -> bool:
+    """Return whether a package that is found there, or nowhere, has to be loaded from the cache.
+
+    A spawned worker inherits the path to the cache, but not the libraries loaded from it.
+    """
+    return location is None or location.is_relative_to(cache_folder())
+
+
+def load_on_import(source: Path) -> None:
+    """Put off `load` until the package is first imported."""
+    if not any(isinstance(each, _Finder) and each.source == source for each in sys.meta_path):
+        sys.meta_path.insert(0, _Finder(source))
+
+
+class _Finder:
+    def __init__(self, source: Path) -> None:
+        self.source = source
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name != self.source.name:
+            return None
+        spec = PathFinder.find_spec(name)
+        if is_ours(Path(spec.origin) if spec and spec.origin else None):
+            load(self.source)
+        return PathFinder.find_spec(name)
 
 
 def _key(source: Path) -> str:

@@ -93,13 +93,16 @@ class Card(BaseModel):
             return 4
         return 2 if self.task == NAVIGATION and self.drive == "differential" else 3
 
-    def unfamiliar(self, robot: Mapping[str, float]) -> list[str]:
-        """Say which of a robot's limits, named as in `limits`, lie outside what training met."""
-        return [
-            f"{name} is {robot[name]:.3g}, but training met {_span(least, most)}"
+    def unfamiliar(self, robot: Mapping[str, float]) -> dict[str, tuple[float, str]]:
+        """Return a robot's limits that lie outside training: the nearest value, and a sentence."""
+        return {
+            name: (
+                min(max(robot[name], least), most),
+                f"{name} is {robot[name]:.3g}, but training met {_span(least, most)}",
+            )
             for name, (least, most) in self.limits.items()
             if name in robot and not least - _ROUNDING <= robot[name] <= most + _ROUNDING
-        ]
+        }
 
 
 def _span(least: float, most: float) -> str:

@@ -19,12 +19,14 @@ from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
 from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.origins import ID_SIZE, arrivals_with_origins
+from socnav_rl.ros.precedence import Origin
 from socnav_rl.ros.topic_names import NameChoice, frames_under
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.discovery import discovery_kept_local
 from socnav_sim.ros.process import open_node
 from socnav_sim.ros.qos import ANY_STREAM, STREAM
-from socnav_sim.ros.server import arrivals
+from socnav_sim.ros.server import take_all
 from socnav_sim.ros.wire import WireError
 from socnav_sim.scenario.sections.hardware import Base
 
@@ -49,7 +51,7 @@ class Mailbox:
         self._subscriptions: list[Any] = []
         self._choices: dict[str, NameChoice] = {}
         self._stock_names: dict[str, str] = {}
-        self.sent_at = 0  # of the message being received, in nanoseconds by its sender's clock
+        self._with_origins: set[Any] = set()
         self._messages = self._wait_set()
 
     def now(self) -> float:
@@ -96,6 +98,18 @@ class Mailbox:
             self._subscriptions.append(subscription)
         self._messages = self._wait_set()
 
+    def subscribe_with_origin(
+        self, kind: type, topic: str, qos: QoSProfile, receive: Callable[[Any, Origin], Any]
+    ) -> None:
+        """The receiver is also told which publisher sent each message, and when."""
+
+        def unpack(arrival: tuple[bytes, Origin]) -> None:
+            receive(_deserialised(arrival[0], kind), arrival[1])
+
+        before = len(self._subscriptions)
+        self.subscribe(kind, topic, qos, unpack, raw=True)
+        self._with_origins.update(self._subscriptions[before:])
+
     def unsubscribe(self, topic: str) -> None:
         name = self.name(topic)
         for each in [each for each in self._subscriptions if each.topic_name == name]:
@@ -125,6 +139,11 @@ class Mailbox:
     def offered(self, topic: str) -> bool:
         return bool(self.node.count_publishers(self.name(topic)))
 
+    def publishers(self, topic: str) -> dict[bytes, str]:
+        """Return the id of each publisher of a topic, with its node's full name if known."""
+        found = self.node.get_publishers_info_by_topic(self.name(topic))
+        return {bytes(each.endpoint_gid[:ID_SIZE]): _node_of(each) for each in found}
+
     def listeners(self, topic: str) -> list[Any]:
         """Return a topic's subscriptions, but for those of tools that only watch."""
         found = self.node.get_subscriptions_info_by_topic(self.name(topic))
@@ -137,9 +156,11 @@ class Mailbox:
     def take(self) -> None:
         """Hand all messages that have arrived to their receivers."""
         for each in self._subscriptions:
-            for message, facts in arrivals(each):
-                self.sent_at = facts["source_timestamp"]
-                each.callback(message)
+            if each in self._with_origins:
+                for arrival in arrivals_with_origins(each):
+                    each.callback(arrival)
+            else:
+                take_all(each)
 
     def close(self) -> None:
         self._messages.destroy_when_not_in_use()
@@ -271,6 +292,12 @@ def require_service(client: Any) -> None:
     """Raise a `GraphError` if a simulator's service, which was there, has left the graph."""
     if not client.service_is_ready():
         raise GraphError(f"the service {client.srv_name} has gone; did the simulator exit?")
+
+
+def _node_of(endpoint: Any) -> str:
+    if endpoint.node_name == "_NODE_NAME_UNKNOWN_":  # discovery tells it a little later
+        return ""
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
 
 
 def _deserialised(data: bytes, kind: type) -> Any:

@@ -14,6 +14,7 @@ from socnav_cli.doctor.graph import check_graph, open_survey
 from socnav_rl.ros.guard.governor import Governor
 
 ROBOT = {"robot": "jackal"}
+LIMITS = {"radius": (0.1, 0.4), "max_speed": (0.6, 2.0)}
 VISITS = {
     "sound": ("sound", ROBOT),
     "unnamed": ("sound", {"command_type": "stamped", "use_sim_time": True}),
@@ -31,7 +32,7 @@ def visits(policy_file):
     with ExitStack() as stack:
         robots = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         stack.callback(robots.kill)
-        policy, surveys = {"policy": str(policy_file())}, {}
+        policy, surveys = {"policy": str(policy_file(limits=LIMITS))}, {}
         Governor()  # which may have to compile
         assert robots.stdout.readline() == "ready\n"
         for name, (words, overrides) in VISITS.items():
@@ -90,7 +91,7 @@ def test_the_remapping_that_it_suggests_cures_the_fault(visits):
         ("contested", "error cmd_vel the base is being commanded by /contested/nav2,"),
         ("contested", "warning cmd_vel /contested/joystick sends Twist, but .* TwistStamped.*true"),
         ("contested", "warning lidar .* so near"),
-        ("contested", "warning policy .* max_speed is 0.306, but training met 0.6 to 1.3"),
+        ("contested", "note policy .* held .* max_speed is 0.306, but training met 0.6 to 2"),
         ("frozen", "error scan the stamp on /frozen/scan never changes"),
         ("frozen", "error odom nothing usable .* finite"),
         ("frozen", "error clock /frozen/clock stands still"),

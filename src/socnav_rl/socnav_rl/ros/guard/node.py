@@ -10,7 +10,6 @@ from typing import Any
 
 from geometry_msgs.msg import Twist
 from socnav_msgs import msg
-from std_msgs.msg import Bool
 
 from socnav_rl.ros.body import Body
 from socnav_rl.ros.errors import GraphError
@@ -18,11 +17,11 @@ from socnav_rl.ros.guard.governor import Governor
 from socnav_rl.ros.guard.repeats import Repeats
 from socnav_rl.ros.guard.reports import Reports
 from socnav_rl.ros.guard.sight import blindness, require_on_robot
+from socnav_rl.ros.guard.stop_inputs import StopInputs
 from socnav_rl.ros.guard.warden import AT_EASE, STOP, Velocity, Verdict, Warden, Wish
 from socnav_rl.ros.guard.zeros import Zeros
 from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.parameters import Settings
-from socnav_rl.ros.precedence import Precedence
 from socnav_rl.ros.station import Station
 from socnav_rl.ros.topic_names import base_of
 from socnav_rl.ros.wheels import Wheels, twist_message
@@ -62,7 +61,7 @@ class Guard:
 
     def __init__(self, station: Station, settings: Settings) -> None:
         self._station, self._settings = station, settings
-        station.use_stock_names(base_of(settings.robot))
+        station.use_stock_names(base := base_of(settings.robot))
         # Wishes are taken first, so that the scan that led to one is taken with it.
         station.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_wish)
         self._body, self._governor = Body(station, settings), Governor()
@@ -73,16 +72,20 @@ class Guard:
             self._wheels = Wheels(station, settings.command_type, self._on_rival)
         self._verdict = Verdict("", "")
         self._told: object = None
+        self._people = ""
         self._goal, self._asked, self._free_at = 0, False, 0.0
         self._sighted: tuple[Any, str | None] = None, None
-        self._buttons = Precedence()
         station.subscribe(Twist, "joy_vel", qos.ANY_STREAM, self._on_joystick)
-        # No one profile hears a best-effort button, gets a lost message again, and an earlier one.
-        for profile in (qos.ANY_STREAM, qos.STREAM, qos.ALL_LATCHED):
-            station.subscribe(Bool, "estop", profile, self._on_estop)
+        self._stops = StopInputs(
+            station,
+            base,
+            lambda cause: self._warden.hear_estop(station.now(), cause),
+            lambda cause: self._warden.hear_rival(station.now(), cause),
+        )
 
     def act(self) -> None:
         """Decide on what has arrived, and on what has not."""
+        self._stops.update()
         now, last = self._station.now(), self._verdict
         deafness = None if self._wheels is None else self._wheels.deafness()
         self._verdict = verdict = self._warden.judge(now, self._fault(deafness))
@@ -176,7 +179,7 @@ class Guard:
             self._free_at = now
         elif now - self._free_at > _BLOCKED_AFTER and state == "driving":
             state, detail = "blocked", "something is in the way, or the lidar cannot see the way"
-        told = state, detail, ready, self._goal, warden.permit
+        told = state, detail, ready, self._goal, warden.permit, self._people
         if not (commanded or told != self._told or self._reports.due):
             return
         self._told = told
@@ -190,6 +193,7 @@ class Guard:
             dry_run=self._settings.dry_run,
             goal=self._goal,
             permit=warden.permit,
+            people=self._people,
         )
         self._reports.send(status)
 
@@ -197,7 +201,7 @@ class Guard:
         velocity = velocity_of(message.velocity) if message.state == msg.Wish.DRIVING else None
         wish = Wish(message.permit, velocity, message.state == msg.Wish.ARRIVED, message.lack)
         self._warden.hear_wish(self._station.now(), wish)
-        self._goal, self._asked = message.goal, True
+        self._goal, self._people, self._asked = message.goal, message.people, True
         if math.isfinite(message.period):
             self._governor.period = min(max(message.period, _PERIODS[0]), _PERIODS[1])
 
@@ -205,12 +209,7 @@ class Guard:
         self._warden.hear_joystick(self._station.now(), velocity_of(message))
         self._asked = True
 
-    def _on_estop(self, message: Bool) -> None:
-        """A press always counts, but a release only if it was sent after the last press."""
-        if self._buttons.note(self._station.sent_at, time.monotonic()) or message.data:
-            self._warden.hear_estop(self._station.now(), message.data)
-
     def _on_rival(self, command: Velocity) -> None:
         self._warden.hear_rival(self._station.now())
-        if self._verdict.state == "estop" and command != STOP:
+        if self._stops.button_held and command != STOP:
             self._zeros.renew()

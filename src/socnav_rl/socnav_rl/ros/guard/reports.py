@@ -11,6 +11,7 @@ from socnav_msgs.msg import GuardStatus
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from socnav_rl.ros.guard.people_source import describe_source, is_worse
 from socnav_rl.ros.guard.warden import AT_EASE
 from socnav_sim.render import palette
 from socnav_sim.ros import qos
@@ -38,29 +39,38 @@ class Reports:
         self._markers = Outlet(node, MarkerArray, "guard/markers", lambda: _markers(self._status))
         self._diagnostics = Outlet(node, DiagnosticArray, "/diagnostics", self._diagnosis)
         self._drawing, self._diagnosing = Every(_DRAWING_PERIOD), Every(_DIAGNOSTICS_PERIOD)
-        self._sent_at = -math.inf
+        self._sent_at, self._best_source = -math.inf, ""
 
     @property
     def due(self) -> bool:
         return time.monotonic() - self._sent_at >= _STATUS_PERIOD
 
     def send(self, status: GuardStatus) -> None:
-        changed, self._status = status.detail != self._status.detail, status
+        self._mention_lost_source(status)
+        changed = status.detail != self._status.detail
+        redraw, self._status = changed or status.people != self._status.people, status
         self._statuses.publish(status)
         self._sent_at = now = time.monotonic()
-        if self._drawing.take(now) or changed:
+        if self._drawing.take(now) or redraw:
             self._markers.send()
-        if self._diagnosing.take(now) or changed:
+        if self._diagnosing.take(now) or redraw:
             self._diagnostics.send()
         if changed and status.state in _EXPECTED:
             self._node.get_logger().info(f"{status.state}: {status.detail}")
         elif changed:
             self._node.get_logger().warning(f"Stopped, {status.state}: {status.detail}")
 
+    def _mention_lost_source(self, status: GuardStatus) -> None:
+        if not is_worse(status.people, self._best_source):
+            self._best_source = status.people or self._best_source
+        elif status.state in (*AT_EASE, "blocked"):
+            using = describe_source(status.people)
+            status.detail += f"; the {self._best_source} have stopped, so it uses {using}"
+
     def _diagnosis(self) -> DiagnosticArray:
         status = self._status
         level = DiagnosticStatus.WARN if status.state in _UNUSUAL else DiagnosticStatus.ERROR
-        values = {"state": status.state, "limited": status.limited, "dry_run": status.dry_run}
+        values = {key: getattr(status, key) for key in ("state", "limited", "dry_run", "people")}
         diagnosis = DiagnosticStatus(
             level=DiagnosticStatus.OK if status.state in _EXPECTED else level,
             name=self._node.get_fully_qualified_name(),
@@ -82,6 +92,8 @@ def _markers(status: GuardStatus) -> MarkerArray:
         "frame_locked": True,
     }
     words = ("dry run: " if status.dry_run else "") + status.detail.replace("; ", "\n")
+    if status.people and describe_source(status.people) not in words:
+        words += f"\nusing {describe_source(status.people)}"
     text = Marker(ns="state", type=Marker.TEXT_VIEW_FACING, text=words, **shared)
     text.scale, text.pose.position.z = Vector3(x=0.1, z=0.3), 1.3
 

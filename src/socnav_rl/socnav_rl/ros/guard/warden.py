@@ -49,6 +49,7 @@ class Warden:
         self._heard = dict.fromkeys(("wish", "stick", "estop", "rival"), -math.inf)
         self._pressed = self._stick_locked = False
         self._takeover: str | None = None
+        self._causes = dict(TAKEOVERS)
         self._sound_at = -math.inf  # when there was last no fault, or no goal
         self._cancelled = ""
 
@@ -65,24 +66,25 @@ class Warden:
     def hear_joystick(self, now: float, velocity: Velocity) -> None:
         self._stick, self._heard["stick"] = velocity, now
 
-    def hear_estop(self, now: float, pressed: bool) -> None:
-        self._pressed = pressed
-        if pressed:
-            self._heard["estop"] = now
+    def hear_estop(self, now: float, cause: str | None) -> None:
+        """Note why the robot must stand, with any advice after a semicolon; None releases it."""
+        self._pressed = cause is not None
+        if cause is not None:
+            self._heard["estop"], self._causes["estop"] = now, cause
 
-    def hear_rival(self, now: float) -> None:
-        self._heard["rival"] = now
+    def hear_rival(self, now: float, cause: str = TAKEOVERS["yielding"]) -> None:
+        self._heard["rival"], self._causes["yielding"] = now, cause
 
     def judge(self, now: float, fault: Verdict | None) -> Verdict:
         """Decide, given what is wrong with the robot's own inputs, if anything."""
         takeover = self._who_takes_over(now)
         if takeover != self._takeover:  # on leaving too, so that no goal given meanwhile survives
-            self._cancel(TAKEOVERS[takeover or self._takeover or ""])
+            self._cancel(self._causes[takeover or self._takeover or ""].partition(";")[0])
             self._takeover = takeover
         if takeover == "joystick":
             return fault or self._by_joystick()
         if takeover is not None:
-            return Verdict(takeover, TAKEOVERS[takeover])
+            return Verdict(takeover, self._causes[takeover])
 
         fault = fault or self._policys_fault(now)
         waited = now - self._sound_at

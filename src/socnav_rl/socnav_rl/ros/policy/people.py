@@ -5,6 +5,7 @@ from geometry_msgs.msg import PoseArray
 from socnav_msgs.msg import Humans
 
 from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.guard.people_source import LIDAR, describe_source, is_worse
 from socnav_rl.ros.link import Mailbox
 from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.percepts import IN_PLACE, Mount, tracks_of
@@ -26,6 +27,7 @@ class People:
     def __init__(self, link: Mailbox, onboard: Onboard, source: str) -> None:
         self._onboard, self._chosen, self._log = onboard, source, link.node.get_logger()
         self._tracker, self._needed = PeopleTracker(), False
+        self._announced = ""
         self._tracked = blank_people(0), IN_PLACE
         self._made: dict[str, int] = {}  # when the latest of each was
         self._stamps: dict[str, int] = {}
@@ -38,6 +40,22 @@ class People:
     def source(self) -> str | None:
         """The topic in use."""
         return next(filter(self._onboard.fresh, _SOURCES), None)
+
+    def announce(self) -> str:
+        """Return what the policy would know of people by, and log a change."""
+        if self._chosen in _SOURCES:
+            source = self._chosen
+        elif self._needed and self.source is None:
+            source = self._announced  # the robot waits for it
+        else:
+            source = self.source or LIDAR
+        if is_worse(source, self._announced):
+            lost = f"nothing usable arrives on {self._announced} any more"
+            self._log.warning(f"Now using {describe_source(source)}: {lost}")
+        elif source != self._announced:
+            self._log.info(f"Using {describe_source(source)}")
+        self._announced = source
+        return source
 
     def excuse(self) -> None:
         """Do without a source that has gone, which is right only between goals."""

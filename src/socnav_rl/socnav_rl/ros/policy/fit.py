@@ -1,0 +1,88 @@
+"""Holding a robot to the limits that a policy was trained with, or else refusing it."""
+
+import copy
+import math
+from typing import NamedTuple
+
+from socnav_msgs.msg import RobotProfile
+
+from socnav_rl.policies.card import NAVIGATION, PolicyError
+from socnav_rl.policies.runner import Runner
+from socnav_rl.ros.guard.warden import Velocity
+from socnav_rl.ros.parameters import Settings
+from socnav_rl.tasks.navigation.percept import BODY_FIELDS
+
+REMEDY = "Name another policy, or train one with `socnav train ppo --robot NAME|FILE`"
+
+# A robot can act as a wider, slower, weaker or later one, but not the other way round. Too low a
+# top speed is no reason to refuse, since driving more slowly only leaves more room.
+_REFUSED_ABOVE = ("radius", "delay")
+_REFUSED_BELOW = ("max_yaw_rate", "max_acceleration", "max_yaw_acceleration")
+
+
+class Fit(NamedTuple):
+    """A robot as its policy is to see it and drive it."""
+
+    robot: RobotProfile
+    shown: RobotProfile  # with every limit within those of training
+    held: list[str]  # says where the two differ
+
+    def velocity(self, action: Velocity, sent: Velocity, period: float) -> Velocity:
+        """Return the command for an action, given the last one that the guard let through."""
+        robot, shown = self.robot, self.shown
+        speed = min(robot.max_speed, shown.max_speed)
+        forward, leftward = action[0] * speed, action[1] * speed
+        yaw_rate = action[2] * shown.max_yaw_rate
+        if shown.max_reverse_speed < robot.max_reverse_speed:
+            forward = max(forward, -shown.max_reverse_speed)
+        if shown.max_acceleration < robot.max_acceleration:
+            share = _share(
+                math.dist((forward, leftward), sent[:2]), shown.max_acceleration * period
+            )
+            forward = sent[0] + share * (forward - sent[0])
+            leftward = sent[1] + share * (leftward - sent[1])
+        if shown.max_yaw_acceleration < robot.max_yaw_acceleration:
+            share = _share(abs(yaw_rate - sent[2]), shown.max_yaw_acceleration * period)
+            yaw_rate = sent[2] + share * (yaw_rate - sent[2])
+        return forward, leftward, yaw_rate
+
+
+def fit_robot(runner: Runner, robot: RobotProfile, settings: Settings) -> Fit:
+    """Raise a `PolicyError` for another drive, or for a limit to which the robot cannot be held."""
+    runner.check(NAVIGATION, drive="holonomic" if robot.holonomic else "differential")
+    card, link_ticks = runner.card, round(settings.extra_delay / robot.tick)
+    # With the scan alone, a forecast hides the link's delay from the policy.
+    hidden_ticks = link_ticks if settings.people == "none" else 0
+    limits = {name: getattr(robot, name) for name in BODY_FIELDS}
+    limits["delay"] = (robot.delay_ticks - hidden_ticks) * robot.tick
+    outside, shown = card.unfamiliar(limits), copy.copy(robot)
+    if "delay" in outside and abs(outside["delay"][0] - limits["delay"]) < 0.51 * robot.tick:
+        del outside["delay"]  # a profile rounds its delay to whole ticks
+    refusals = {}
+    for name, (nearest, text) in outside.items():
+        if name in (_REFUSED_ABOVE if limits[name] > nearest else _REFUSED_BELOW):
+            refusals[name] = text
+        if name == "delay":
+            shown.delay_ticks = round(nearest / robot.tick) + hidden_ticks
+        else:
+            setattr(shown, name, float(nearest))
+
+    if "max_acceleration" in refusals:
+        # A weak brake does for a robot so slow that it still stops as soon as the policy expects.
+        slowest = card.limits.get("max_speed", (0.0,))[0]
+        usable = slowest * robot.max_acceleration / shown.max_acceleration
+        refusals["max_acceleration"] += f" (enough for a max_speed under {usable:.2g} m/s)"
+        if robot.max_speed <= usable:
+            del refusals["max_acceleration"]
+    if "delay" in refusals:
+        room = outside["delay"][0] - (robot.delay_ticks - link_ticks) * robot.tick
+        if room >= 0:
+            refusals["delay"] += f" (keep extra_delay to {room:.2g} s, or set people to none)"
+    if refusals:
+        causes = "; ".join(refusals.values())
+        raise PolicyError(f"{runner.source} cannot drive this robot: {causes}. {REMEDY}")
+    return Fit(robot, shown, [text for _, text in outside.values()])
+
+
+def _share(change: float, most: float) -> float:
+    return most / change if change > most else 1.0
