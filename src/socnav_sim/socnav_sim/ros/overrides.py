@@ -123,8 +123,8 @@ def _matches(section: str, full_name: str) -> bool:
 def _ros_options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Yield ROS's options with their values, and refuse every word that nothing would read."""
     words, for_ros = iter(arguments), False
-    if arguments and not arguments[0].startswith("-"):
-        next(words)  # the program
+    if arguments and not arguments[0].startswith("--"):
+        next(words)  # the program, which `python -c` calls "-c"
     for word in words:
         if word in ("--ros-args", "--"):
             for_ros = word == "--ros-args"
