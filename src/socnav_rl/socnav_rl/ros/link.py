@@ -26,7 +26,7 @@ from socnav_sim.errors import UsageError
 from socnav_sim.ros.discovery import discovery_kept_local
 from socnav_sim.ros.process import open_node
 from socnav_sim.ros.qos import ANY_STREAM, STREAM
-from socnav_sim.ros.server import take_all
+from socnav_sim.ros.server import arrivals
 from socnav_sim.ros.wire import WireError
 from socnav_sim.scenario.sections.hardware import Base
 
@@ -52,6 +52,7 @@ class Mailbox:
         self._choices: dict[str, NameChoice] = {}
         self._stock_names: dict[str, str] = {}
         self._with_origins: set[Any] = set()
+        self.sent_at = 0  # of the message being received, in nanoseconds by its sender's clock
         self._messages = self._wait_set()
 
     def now(self) -> float:
@@ -159,8 +160,10 @@ class Mailbox:
             if each in self._with_origins:
                 for arrival in arrivals_with_origins(each):
                     each.callback(arrival)
-            else:
-                take_all(each)
+                continue
+            for message, facts in arrivals(each):
+                self.sent_at = facts["source_timestamp"]
+                each.callback(message)
 
     def close(self) -> None:
         self._messages.destroy_when_not_in_use()
