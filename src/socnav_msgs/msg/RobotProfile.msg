@@ -15,6 +15,8 @@ float64 goal_radius           # Within which it has arrived, m
 float64 lidar_x               # Where the lidar is on the robot, m
 float64 lidar_y
 float64 lidar_yaw             # Of the scan's frame on the robot, rad
+string lidar_frame            # The stock scan's frame, whose pose that is if TF has none
+bool lidar_clockwise          # The last beam is measured first, and the stamp is the sweep's end
 float64 lidar_field_of_view   # Centred on straight ahead, rad
 float64 angle_min             # Of the first beam, from straight ahead; a driver may start elsewhere
 float64 angle_increment

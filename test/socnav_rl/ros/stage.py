@@ -108,7 +108,7 @@ class Stage:
         self.link.wait_until(complaint, time.sleep)
         self.link.timeout = 30
 
-    def enter(self, scenario=HALL, robot=None, laser=(0.0, 0.0), people=None):
+    def enter(self, scenario=HALL, robot=None, laser=None, people=None):
         """Put the robot in a new world, and wait until the nodes are ready."""
         sim = scenario
         if not isinstance(sim, Simulation):
@@ -117,7 +117,9 @@ class Stage:
         self.world, self.people, self.spoilers = LiveWorld(sim), people, {}
         self.robot.odometry_origin, self.command = START, (0.0, 0.0, 0.0)
         self.send("profile", conversions.profile_message(sim.scenario, self.robot.record, 0))
-        mount = transform_message(BASE, LASER, 0, Pose2D(*laser), 0.2)
+        mount = transform_message(
+            BASE, LASER, 0, Pose2D(*laser or sim.scenario.lidar.position), 0.2
+        )
         q = mount.transform.rotation
         q.x, q.y, q.w = math.cos(LASER_YAW / 2), math.sin(LASER_YAW / 2), 0.0
         self.send("tf_static", TFMessage(transforms=[mount]))
@@ -168,10 +170,7 @@ class Stage:
         self.send("odom", odometry)
         if scanned:
             self._send_people(deserialise_people(crowd.tracks_message(robot)))
-            scan = deserialize_message(streams.scan_message(robot), LaserScan)
-            scan.header, scan.ranges = header(LASER, now), scan.ranges[::-1]
-            scan.angle_min, scan.angle_max = LASER_YAW - scan.angle_max, LASER_YAW - scan.angle_min
-            self.send("scan", scan)
+            self.send("scan", self._scan())
         self.settle()
 
     def settle(self):
@@ -194,6 +193,19 @@ class Stage:
         self.forget()
         self.run(seconds)
         return not any(any(velocity_of(command)) for command in self.heard["cmd_vel"])
+
+    def _scan(self):
+        lidar, record = self.world.sim.scenario.lidar, self.robot.record
+        last = lidar.angle_min + (lidar.beams - 1) * lidar.angle_increment
+        return LaserScan(
+            header=header(LASER, self.now),
+            angle_min=LASER_YAW - last,
+            angle_max=LASER_YAW - lidar.angle_min,
+            angle_increment=lidar.angle_increment,
+            range_min=float(record["lidar_min_range"]),
+            range_max=float(record["lidar_range"]),
+            ranges=array.array("f", self.world.sim.scans[0, 0, ::-1].tobytes()),
+        )
 
     def _send_people(self, people):
         if self.people == "tracks":

@@ -3,12 +3,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from sensor_msgs.msg import LaserScan
 
-from socnav_rl.ros.body import described
-from socnav_rl.ros.percepts import IN_PLACE, robots_of, sweep_of
 from socnav_rl.ros.policy.forecast import Forecast
 from socnav_rl.ros.policy.movers import Movers
+from socnav_rl.ros.robot.model import RobotModel
+from socnav_rl.ros.robot.mounts import IN_PLACE
+from socnav_rl.ros.robot.readings import Scan
+from socnav_rl.ros.robot.scans import sweep_of
+from socnav_sim import load_scenario
 from socnav_sim.ros.frames import Pose2D
 
 DIRECTIONS = np.exp(1j * np.radians(np.arange(360)))
@@ -55,10 +57,12 @@ def test_a_scan_of_nothing_stays_as_it_is(ranges):
 
 
 def test_the_robot_is_seen_from_where_the_commands_on_their_way_take_it():
-    message = LaserScan(angle_increment=math.radians(1), range_max=9.0, ranges=scan(0j).tolist())
+    message = Scan(0, "", 0.0, math.radians(1), 0.0, 9.0, scan(0j))
+    model = RobotModel.of(load_scenario({}))
     onboard = SimpleNamespace(velocity=(0.0, 0.0, 0.0), present=0, scanned=0)
-    onboard.sweep, onboard.reckoned = lambda: sweep_of(message, IN_PLACE), lambda _: Pose2D(3, 4, 1)
-    robots, forecast = robots_of(described(None)), Forecast(onboard, 0.1, 0.2)
+    onboard.sweep = lambda: sweep_of(message, IN_PLACE, model)
+    onboard.reckoned = lambda _: Pose2D(3, 4, 1)
+    robots, forecast = model.robots.copy(), Forecast(onboard, 0.1, 0.2)
     robots["delay_ticks"], robots["yaw"] = 15, math.pi / 2
     for command in ((9.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 0.0, 2.0), (7.0, 0.0, 0.0)):
         forecast.note(command, afresh=False)

@@ -1,29 +1,29 @@
-import array
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from sensor_msgs.msg import LaserScan
 
-from socnav_rl.ros.body import described
-from socnav_rl.ros.guard.governor import Governor
+from socnav_rl.ros.guard.governor import Belief, Governor
 from socnav_rl.ros.guard.warden import Warden, Wish
-from socnav_rl.ros.percepts import IN_PLACE, robots_of, sweep_of
+from socnav_rl.ros.robot.model import RobotModel
+from socnav_rl.ros.robot.mounts import Mount
+from socnav_rl.ros.robot.readings import Scan
+from socnav_rl.ros.robot.scans import sweep_of
 from socnav_sim import Simulation, load_scenario
+from socnav_sim.ros.frames import Pose2D
 
-AHEAD = 100.0, 0.0, 0.0
-
-
-def sweep(ranges, first=-math.pi, increment=math.tau / 360, least=0.05):
-    ranges = array.array("f", np.asarray(ranges, np.float32).tobytes())
-    scan = LaserScan(angle_min=first, angle_increment=increment, range_min=least, ranges=ranges)
-    return sweep_of(scan, IN_PLACE)
+AHEAD, MODEL = (100.0, 0.0, 0.0), RobotModel.of(load_scenario({}))
 
 
-def speed(governor, time, ranges, age=0.0, forward=0.0):
-    robots = robots_of(described(None))
-    robots["forward"] = forward
-    governor.limit(time, AHEAD, robots, 0.02, sweep(ranges), age)
+def sweep(ranges, first=-math.pi, increment=math.tau / 360, model=MODEL):
+    scan = Scan(0, "", first, increment, 0.0, 0.0, np.asarray(ranges, np.float32))
+    return sweep_of(scan, Mount(*model.lidar_pose[:2]), model)
+
+
+def speed(governor, time, ranges, age=0.0, forward=0.0, doubts=()):
+    beliefs = [Belief((forward, 0.0, 0.0), Pose2D()), *doubts]
+    governor.limit(time, AHEAD, MODEL, sweep(ranges), beliefs, age)
     return governor.command[0]
 
 
@@ -53,13 +53,10 @@ def test_old_senses_count_as_more_delay(age, limited):
     assert governor.limited == limited
 
 
-@pytest.mark.parametrize("first", [-math.pi, 0.0])
-@pytest.mark.parametrize(("failed", "moves"), [(4, True), (12, False)])
-def test_a_few_failed_readings_are_bridged_but_a_blind_spot_is_not(first, failed, moves):
-    ranges, governor = np.full(360, 5.0), Governor()
-    ranges[np.arange(failed) - failed // 2 + (180 if first else 0)] = np.nan
-    governor.limit(0.0, AHEAD, robots_of(described(None)), 0.02, sweep(ranges, first), 0.0)
-    assert (governor.command[0] > 0) == moves
+@pytest.mark.parametrize("doubt", [((1.0, 0, 0), Pose2D()), ((0, 0, 0), Pose2D(0.25))])
+def test_a_command_must_be_safe_by_every_belief(doubt):
+    near = np.full(360, 0.55)
+    assert speed(Governor(), 0.0, near) > 0 == speed(Governor(), 0.0, near, doubts=[Belief(*doubt)])
 
 
 @pytest.mark.parametrize("robot", [None, "turtlebot3", "turtlebot4", "jackal", "dingo"])
@@ -70,6 +67,7 @@ def test_full_speed_hits_no_wall_or_standing_person(robot):
     room = {"world": {"shape": "square", "width": side}, "people": people}
     sim = Simulation(load_scenario(room, robot=robot, randomise=True), 200, seed=0, threads=1)
     lidar, robots, chance = sim.scenario.lidar, sim.state.robots, np.random.default_rng(0)
+    model = RobotModel.of(sim.scenario)
     guards = [(Warden(0.45, 5.0), Governor()) for _ in robots]
     swerves, limited = chance.uniform(-1, 1, len(robots)), np.zeros(len(robots), bool)
     for warden, _ in guards:
@@ -82,10 +80,10 @@ def test_full_speed_hits_no_wall_or_standing_person(robot):
         for i, (warden, governor) in enumerate(guards):
             turn = 4 * bearings[i] if i % 2 else swerves[i]
             warden.hear_wish(time, Wish(warden.permit, (100.0, 100 * swerves[i] * (i % 3), turn)))
-            least = float(robots["lidar_min_range"][i, 0])
-            seen = sweep(sim.scans[i, 0], lidar.angle_min, lidar.angle_increment, least)
-            wished = warden.judge(time, None).velocity
-            governor.limit(time, wished, robots[i : i + 1], sim.tick_seconds, seen, 0.0)
+            own = replace(model, robots=robots[i : i + 1])
+            seen = sweep(sim.scans[i, 0], lidar.angle_min, lidar.angle_increment, own)
+            belief = Belief(own.robot[["forward", "leftward", "yaw_rate"]].item(), Pose2D())
+            governor.limit(time, warden.judge(time, None).velocity, own, seen, [belief], 0.0)
             limited[i] |= governor.limited
         sim.step([[governor.command] for _, governor in guards])
     assert limited.mean() > 0.25 and robots["travelled"].mean() > 0.3

@@ -14,7 +14,6 @@ from std_msgs.msg import Bool
 
 from socnav_rl.ros.body import described
 from socnav_rl.ros.guard.node import Guard
-from socnav_rl.ros.guard.repeats import Repeats
 from socnav_rl.ros.link import Link
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.station import Station
@@ -173,13 +172,6 @@ def test_an_emergency_stop_is_not_released_by_a_message_that_was_sent_before_it(
     assert bench.until(lambda _: time.monotonic() > end).state == "estop"
     button.publish(Bool(data=False))
     bench.drive()
-
-
-def test_a_command_is_repeated_a_few_times_but_not_when_the_next_is_near():
-    repeats = Repeats()
-    assert not repeats.take(5.0)
-    repeats.note(5.0, 0.1)
-    assert [tick for tick in range(20) if repeats.take(5 + tick / 100)] == [2, 4, 6]
 
 
 def test_a_fresh_scan_does_not_hide_that_the_robot_may_have_sped_up_since_its_odometry(bench):

@@ -77,7 +77,6 @@ FAULTS = {
     "TF frozen": ("tf", frozen(), "policy_waiting"),
     "TF cut short": ("tf", cut_short, "policy_waiting"),
     "TF NaN": ("tf", setting("transform.translation.x", math.nan), "policy_waiting"),
-    "odometry other than TF's": ("odom", setting("pose.pose.position.x", 3.0), "policy_waiting"),
     "tracker lost": ("tracks", lost, "policy_waiting"),
     "tracker cut short": ("tracks", cut_short, "policy_waiting"),
     "tracker frozen": ("tracks", frozen(), "policy_waiting"),
@@ -106,6 +105,14 @@ def test_a_fault_stops_the_robot_within_half_a_second_and_is_named(driving, faul
     assert topic in driving.status.detail or "nowhere" in driving.status.detail
     driving.spoilers.clear()
     assert driving.run(1, lambda: driving.command[0] > 0) < 1
+
+
+def test_it_does_not_set_off_with_an_odometry_other_than_that_of_tf(stage):
+    stage.spoilers["odom"] = setting("pose.pose.position.x", 3.0)
+    stage.run(0.2)
+    stage.send_goal()
+    assert stage.stays_put() and stage.status.state == "policy_waiting"
+    assert "/staged/odom and TF disagree" in stage.status.detail
 
 
 def test_the_reason_shows_in_diagnostics_and_rviz(driving):
@@ -174,7 +181,7 @@ def test_a_goal_in_the_odometrys_frame_is_given_up_when_that_starts_anew(stage):
     assert stage.run(1, lambda: stage.command[0] > 0) < 1
     stage.robot.odometry_origin = Pose2D()
     assert stage.run(1, lambda: stage.command == STOP) <= 0.02
-    assert stage.stays_put(0.2) and "leapt" in stage.status.detail
+    assert stage.stays_put(0.2) and "odometry jumped" in stage.status.detail
     stage.send("goal_pose", ahead)
     assert stage.run(1, lambda: stage.command[0] > 0) < 1
 

@@ -9,7 +9,7 @@ from tf2_msgs.msg import TFMessage
 
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Link
-from socnav_rl.ros.robot.transforms import Transforms
+from socnav_rl.ros.onboard import Onboard
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import header, transform_message
 from socnav_sim.ros.frames import Pose2D
@@ -19,7 +19,7 @@ from socnav_sim.ros.wire import Reader
 @pytest.fixture(scope="module")
 def tree():
     with closing(Link("tree", "tree", False, {}, 30)) as link:
-        transforms, stamps = Transforms(link), iter(range(10**18, 10**19))
+        transforms, stamps = Onboard(link).tf, iter(range(10**18, 10**19))
         publisher = link.advertise(TFMessage, "tf", qos.STREAM)
 
         def send(*joints):

@@ -5,16 +5,17 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from socnav_msgs.msg import RobotProfile
 
 from socnav_cli.doctor.findings import Finding, Level
 from socnav_cli.doctor.survey import Survey, nodes_of
-from socnav_rl.ros.body import described
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.guard.governor import Governor
-from socnav_rl.ros.guard.sight import blindness, require_on_robot
-from socnav_rl.ros.percepts import Sweep, robots_of
+from socnav_rl.ros.guard.governor import Belief, Governor
+from socnav_rl.ros.guard.monitor import ScanMonitor
+from socnav_rl.ros.robot.model import RobotModel
+from socnav_rl.ros.robot.odometry import STOP
+from socnav_rl.ros.robot.scans import Sweep
 from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
+from socnav_sim.ros.frames import Pose2D
 
 _WIDE_VOID = 45.0  # degrees
 _USABLE = {
@@ -83,27 +84,20 @@ def check_view(survey: Survey) -> Iterator[Finding]:
     """Ask the guard's own limiter whether the latest scan would let the robot set off."""
     if "scan" not in survey.chains():
         return
-    try:
-        sweep = survey.sweep()
-    except GraphError:
+    survey.describe(survey.body.profile)
+    monitor = ScanMonitor(survey, survey.settings.open_ground)
+    if (fault := monitor.fault()) is not None:
+        if survey.silence() is None and "no transform" not in fault.cause:
+            subject = "TF" if fault.state == "transform" else "lidar"
+            yield Finding("error", subject, fault.cause, fault.remedy)
         return
-    profile, failed = survey.body.profile or described(None), np.isnan(sweep.ranges)
-    try:
-        require_on_robot(survey, profile.radius)
-    except GraphError as error:
-        text, _, fix = str(error).partition("; ")
-        yield Finding("error", "TF", text, fix)
-        return
-    seen = f"{len(failed)} beams, {failed.mean():.0%} of them with no reading"
-    emptied = np.where(failed, sweep.ranges, np.float32(np.inf))
-    if cause := blindness(survey.latest["scan"], survey.settings.open_ground):
-        text, _, fix = f"{survey.link.name('scan')} {cause}".partition("; ")
-        yield Finding("error", "lidar", text, fix or "see that the lidar turns, and is not covered")
-    elif _halts(sweep._replace(ranges=emptied), profile):
+    sweep = survey.sweep()
+    blind = np.isnan(sweep.ranges)
+    seen = f"{len(blind)} beams, {np.mean(sweep.ranges == np.inf):.0%} of them with no return"
+    if _halts(sweep._replace(ranges=np.where(blind, sweep.ranges, np.inf)), survey.model):
         text = f"{seen}; it is blind somewhere within 45° of ahead, so the guard will not drive"
-        fix = "check the lidar's pose in TF; make its driver send +inf, not 0 or NaN, for no return"
-        yield Finding("error", "lidar", text, fix)
-    elif survey.body.profile and _halts(sweep, profile):
+        yield Finding("error", "lidar", text, "check the lidar's pose in TF")
+    elif survey.body.profile and _halts(sweep, survey.model):
         text = f"{seen}; something is so near that the guard will not drive forwards"
         fix = "move it or the robot; if it is a part of the robot, make it NaN with laser_filters"
         yield Finding("warning", "lidar", text, fix)
@@ -119,10 +113,12 @@ def _widest_void(survey: Survey) -> float:
     """Return the degrees of the longest run of +inf. A cover and an open hall look the same."""
     ranges, increment = survey.sweep().ranges, abs(survey.latest["scan"].angle_increment)
     read = np.flatnonzero(ranges != np.inf)
+    if not len(read):
+        return math.degrees(increment * len(ranges))
     return math.degrees(increment * (np.diff(read, append=read[0] + len(ranges)).max() - 1))
 
 
-def _halts(sweep: Sweep, profile: RobotProfile) -> bool:
-    governor, creeping = Governor(), (0.1 * profile.max_speed, 0.0, 0.0)
-    governor.limit(0.0, creeping, robots_of(profile), profile.tick, sweep, 0.0)
+def _halts(sweep: Sweep, model: RobotModel) -> bool:
+    governor, creeping = Governor(), (0.1 * float(model.robot["max_speed"]), 0.0, 0.0)
+    governor.limit(0.0, creeping, model, sweep, [Belief(STOP, Pose2D())], 0.0)
     return not governor.command[0]

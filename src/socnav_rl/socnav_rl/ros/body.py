@@ -10,6 +10,7 @@ from socnav_sim import load_scenario
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import profile_message
 from socnav_sim.scenario.blueprint import robot_records
+from socnav_sim.scenario.loading import load_preset
 
 _LEAST, _MOST = 1e-4, 1e6  # of a size, a limit or a tick; far beyond what a scenario allows
 _NEVER_ZERO = (
@@ -20,6 +21,8 @@ _NEVER_ZERO = (
 
 def described(robot: str | Path | None, scenario: str | Path | None = None) -> RobotProfile:
     """Return the profile of a preset or a file, or else of a scenario's own robot."""
+    if robot is not None:
+        load_preset(robot, real=True)
     loaded = load_scenario(scenario or {}, robot=robot, randomise=False)
     return profile_message(loaded, robot_records(loaded)[0], 0)
 

@@ -59,6 +59,14 @@ class Mailbox:
         """Return the time in seconds by which messages age."""
         return time.monotonic()
 
+    def date(self) -> int:
+        """Return what a message made now on this computer would be stamped, in nanoseconds."""
+        return time.time_ns()
+
+    def date_sent(self) -> int:
+        """Return what its sender would have stamped the message being received, as it left."""
+        return self.sent_at
+
     def use_stock_names(self, base: Base) -> None:
         """Also look for `scan`, `odom` and `cmd_vel` under a robot's own names, unless remapped.
 

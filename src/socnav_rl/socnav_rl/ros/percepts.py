@@ -1,81 +1,22 @@
 """From any robot's messages to the records that fill a Percept."""
 
-import math
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
 
-from socnav_rl.ros.robot.readings import Scan
+from socnav_rl.ros.robot.model import RobotModel
+from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
+from socnav_rl.ros.robot.scans import Sweep, fill_percept
 from socnav_rl.tasks.navigation.pilot import Pilot
-from socnav_sim.engine.geometry import rotate
-from socnav_sim.engine.lidar import Beams
 from socnav_sim.engine.state import HUMAN, OBSTACLE, ROBOT, TRACK, Array
 from socnav_sim.planning import plan_around
-from socnav_sim.ros.conversions import PROFILE_FIELDS, Velocity, yaw_of
+from socnav_sim.ros.conversions import PROFILE_FIELDS, yaw_of
 from socnav_sim.ros.frames import Pose2D
 
 _ON_THE_FLOOR = 0.1  # metres; an obstacle whose underside is lower is in the way
 _BODY = ("x", "y", "vx", "vy", "radius")
-
-
-class Placement(NamedTuple):
-    """A geometry_msgs/Transform."""
-
-    x: float
-    y: float
-    z: float
-    qx: float
-    qy: float
-    qz: float
-    qw: float
-
-
-class Mount(NamedTuple):
-    """Where a frame lies in another, from above. Unlike a pose, it can be tilted or upside down."""
-
-    x: float = 0.0
-    y: float = 0.0
-    x_axis: complex = 1  # their shadows on the floor
-    y_axis: complex = 1j
-
-    @classmethod
-    def of(cls, placement: Placement) -> "Mount":
-        x, y, z, w = placement[3:]
-        x_axis = complex(1 - 2 * (y * y + z * z), 2 * (x * y + w * z))
-        y_axis = complex(2 * (x * y - w * z), 1 - 2 * (x * x + z * z))
-        return cls(placement.x, placement.y, x_axis, y_axis)
-
-    def carried(self, pose: Pose2D) -> "Mount":
-        """Return it in the frame in which its parent has `pose`."""
-        x, y, _ = pose @ Pose2D(self.x, self.y)
-        turn = complex(math.cos(pose.yaw), math.sin(pose.yaw))
-        return Mount(x, y, turn * self.x_axis, turn * self.y_axis)
-
-    def turn(self, x: Any, y: Any) -> tuple[Any, Any]:
-        """Return vectors in the parent frame."""
-        vectors = x * self.x_axis + y * self.y_axis
-        return vectors.real, vectors.imag
-
-    def locate(self, x: Any, y: Any) -> tuple[Any, Any]:
-        """Return points in the parent frame."""
-        x, y = self.turn(x, y)
-        return self.x + x, self.y + y
-
-
-IN_PLACE = Mount()
-
-
-class Sweep(NamedTuple):
-    """A scan in the robot's frame."""
-
-    ranges: NDArray[np.float32]  # +inf for no return, -inf for too close, NaN for no reading
-    beams: Beams
-    mount: Mount
-    min_range: float
 
 
 class Site(NamedTuple):
@@ -103,36 +44,6 @@ class Moment:
     humans: Array  # HUMAN: the truth where there is one, else the tracks
     human_ids: Array
     site: Site  # the same object for as long as it holds
-
-
-def sweep_of(scan: Scan, mount: Mount, angles: tuple[float, float] | None = None) -> Sweep:
-    """Read a scan by REP 117. `angles` are its first and its increment, if known more exactly.
-
-    Zero is what many drivers write for a failed reading, so it is no evidence of free space.
-    """
-    given = np.frombuffer(scan.ranges, np.float32)
-    ranges = given.copy()
-    if scan.range_max > scan.range_min:
-        ranges[given > scan.range_max] = np.inf
-    ranges[given < scan.range_min] = -np.inf
-    ranges[(given <= 0) & (given > -np.inf)] = np.nan
-    first, increment = angles or (scan.angle_min, scan.angle_increment)
-    beams, shadows = _beams(len(ranges), first, increment, mount.x_axis, mount.y_axis)
-    ranges *= shadows
-    return Sweep(ranges, beams, mount, scan.range_min)
-
-
-@lru_cache(maxsize=16)
-def _beams(
-    count: int, first: float, increment: float, x_axis: complex, y_axis: complex
-) -> tuple[Beams, NDArray[np.float32]]:
-    """Return the beams' directions, and the length on the floor of a metre of each."""
-    angles = first + increment * np.arange(count)
-    directions = np.cos(angles) * x_axis + np.sin(angles) * y_axis
-    shadows = np.maximum(abs(directions), 1e-6)
-    cos, sin = ((part / shadows).astype(np.float32) for part in (directions.real, directions.imag))
-    unused: Any = np.float32(0)  # by all but the simulated lidar
-    return Beams(cos, sin, unused, unused), shadows.astype(np.float32)
 
 
 def tracks_of(people: Array, mount: Mount) -> Array:
@@ -177,24 +88,19 @@ def site_of(message: Obstacles) -> Site:
     return Site(message.header.frame_id, np.array(rows, OBSTACLE), ids, tuple(message.floor))
 
 
-def robots_of(profile: RobotProfile) -> Array:
-    """Return a batch of one ROBOT record, with a profile's size, limits and sensors."""
+def model_of(profile: RobotProfile) -> RobotModel:
     robots = np.zeros((1, 1), ROBOT)
     for name in PROFILE_FIELDS:
         robots[name] = getattr(profile, name)
     robots["active"] = True
-    return robots
-
-
-def note_motion(robots: Array, velocity: Velocity, counted: Pose2D, pose: Pose2D) -> None:
-    """Fill in the robot's velocity, its pose by dead reckoning, and its pose on the site."""
-    robot = robots[0, 0]
-    robot["x"], robot["y"], robot["yaw"] = pose
-    robot["forward"], robot["leftward"], robot["yaw_rate"] = velocity
-    robot["vx"], robot["vy"] = rotate(
-        robot["forward"], robot["leftward"], math.cos(pose.yaw), math.sin(pose.yaw)
+    return RobotModel(
+        robots,
+        profile.tick,
+        Pose2D(profile.lidar_x, profile.lidar_y, profile.lidar_yaw),
+        profile.lidar_frame,
+        profile.lidar_field_of_view,
+        profile.lidar_clockwise,
     )
-    robot["odom_x"], robot["odom_y"], robot["odom_yaw"] = counted
 
 
 class PerceptFeed:
@@ -209,13 +115,5 @@ class PerceptFeed:
         if moment.site is not self._planned[0] or clearance != self._planned[1]:
             self.pilot.use_layouts(plan_around(moment.site.obstacles, clearance))
             self._planned = moment.site, clearance
-        self.sense(moment.robots, moment.profile.tick, moment.sweep, moment.tracks, modes)
-
-    def sense(self, robots: Array, tick: float, sweep: Sweep, tracks: Array, modes: Array) -> None:
-        """Fill in all but the obstacles to plan around. `tick` is the unit of the robot's delay."""
-        pilot = self.pilot
-        pilot.sense(sweep.ranges[None, None], sweep.beams, tracks[None, None])
-        pilot.read_robots(robots, tick, modes)
-        sense = pilot.senses[0, 0]
-        sense["laser_x"], sense["laser_y"] = sweep.mount.x, sweep.mount.y
-        sense["min_range"] = sweep.min_range
+        robots, tick = moment.robots, moment.profile.tick
+        fill_percept(self.pilot, robots, tick, moment.sweep, moment.tracks, modes)

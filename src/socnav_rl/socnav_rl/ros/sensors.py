@@ -10,8 +10,11 @@ from socnav_msgs.msg import Episode, Humans, Obstacles, RobotProfile
 from socnav_rl.ros import percepts
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.onboard import Goal, Onboard, goal_of
-from socnav_rl.ros.percepts import IN_PLACE, NOWHERE, Moment, Mount, Sweep
+from socnav_rl.ros.onboard import Onboard, goal_of
+from socnav_rl.ros.percepts import NOWHERE, Moment
+from socnav_rl.ros.robot.cache import Goal
+from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
+from socnav_rl.ros.robot.scans import Sweep
 from socnav_sim.engine.state import TOUCHES_OBSTACLE, Array
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import nanoseconds_of
@@ -19,7 +22,6 @@ from socnav_sim.ros.frames import Pose2D
 from socnav_sim.ros.wire import blank_people, deserialise_people
 
 _TOUCHING_BEAMS = 3
-_OWN_PARTS = 0.8  # of the radius; a nearer return is of the robot itself
 _NOBODY = blank_people(0)
 
 
@@ -45,7 +47,7 @@ class Sensors(Onboard):
     def unconnected(self, since: int = 0) -> str | None:
         """Say which transform a moment needs and TF lacks, or has only from before `since`."""
         try:
-            self.tf.lookup(self.base, self.laser)
+            self.lidar_mount()
             self.tf.lookup(self._world, self.odom_frame, since)
             if self.goal is not None:
                 self.in_odom(self.goal.frame, self.stamp)
@@ -60,7 +62,8 @@ class Sensors(Onboard):
 
     def moment(self, profile: RobotProfile) -> Moment:
         """Return how things stand. Call it when nothing is silent or unconnected."""
-        robots, sweep = self.robots(profile, self._world), self.sweep()
+        self.describe(profile)
+        robots, sweep = self.robots(self._world), self.sweep()
         robot = robots[0, 0]
         pose = Pose2D(*robot[["x", "y", "yaw"]].item())
         if self.goal is not None:
@@ -122,5 +125,5 @@ def _contact_in(sweep: Sweep, radius: float) -> int:
     with np.errstate(invalid="ignore"):
         x, y = sweep.ranges * sweep.beams.cos, sweep.ranges * sweep.beams.sin
     distances = np.hypot(sweep.mount.x + x, sweep.mount.y + y)
-    touching = np.count_nonzero((distances > _OWN_PARTS * radius) & (distances <= radius))
+    touching = np.count_nonzero(distances <= radius)
     return TOUCHES_OBSTACLE * int(touching >= _TOUCHING_BEAMS)

@@ -38,6 +38,13 @@ class Station(Mailbox):
         take_all(self._subscriptions[0])  # or a message could be older than its own tick
         return self._elapsed / 1e9
 
+    def date(self) -> int:
+        self.now()
+        return self._told or 0 if self.simulated else super().date()
+
+    def date_sent(self) -> int:
+        return self.date() if self.simulated else super().date_sent()
+
     def standstill(self, seconds: float) -> str | None:
         """Say so if `clock` rules, and has not advanced for that many real seconds."""
         if not self.simulated or time.monotonic() - self._ticked_at < seconds:

@@ -23,6 +23,7 @@ def navigation_bytes(scenario: Scenario) -> int:
     floats = sum(map(math.prod, observation_layout(task.sectors, task.people).values()))
     kept = sum(array.nbytes for array in allocate_recollection((1,), task.sectors))
     kept += SENSE.itemsize + COURSE.itemsize + SCORE.itemsize
+    kept += 0 if scenario.benchmark else 4 * scenario.lidar.beams  # the clean scan
     watched = scenario.humans.count[1] if scenario.benchmark else 0
     kept += watched * (SIGHTING.itemsize + 2 * TRACK.itemsize + AHEAD)
     return scenario.robot.count * (kept + _COPIES * (4 * floats + OUTCOME.itemsize))

@@ -13,13 +13,11 @@ from std_msgs.msg import Header
 
 from socnav_sim.engine.state import ROBOT, Record
 from socnav_sim.ros import frames
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.frames import Pose2D, Velocity, heading_of
 from socnav_sim.ros.live import LiveRobot, LiveWorld
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.blueprint import tick_plan
 from socnav_sim.scenario.floor import route_clearance
-
-Velocity = tuple[float, float, float]  # forward, leftward, yaw rate
 
 # What a RobotProfile says of a ROBOT record, under the same names.
 PROFILE_FIELDS = [
@@ -45,13 +43,6 @@ def set_yaw(quaternion: Quaternion, yaw: float) -> None:
 
 def yaw_of(q: Quaternion) -> float:
     return heading_of(q.x, q.y, q.z, q.w)
-
-
-def heading_of(x: float, y: float, z: float, w: float) -> float:
-    """Return the heading of the x axis as seen from above. The quaternion may have any length."""
-    if x == y == 0:  # undoes `set_yaw` even beyond pi, as float32's pi is
-        return 2 * math.atan2(z, w)
-    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
 def pose_of(pose: Pose) -> Pose2D:
@@ -91,6 +82,8 @@ def profile_message(scenario: Scenario, robot: Record, nanoseconds: int) -> Robo
         lidar_x=scenario.lidar.position[0],
         lidar_y=scenario.lidar.position[1],
         lidar_yaw=scenario.lidar.yaw,
+        lidar_frame=scenario.lidar.frame,
+        lidar_clockwise=scenario.lidar.clockwise,
         lidar_field_of_view=scenario.lidar.field_of_view,
         angle_min=scenario.lidar.angle_min,
         angle_increment=scenario.lidar.angle_increment,

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from socnav_sim.scenario.sections.robot import Lidar
 
+Velocity = tuple[float, float, float]  # forward, leftward, yaw rate
+
 MAP = "map"
 ODOM = "odom"
 BASE_FOOTPRINT = "base_footprint"
@@ -33,6 +35,18 @@ class Pose2D(NamedTuple):
 
     def inverse(self) -> "Pose2D":
         return Pose2D(yaw=-self.yaw) @ Pose2D(-self.x, -self.y)
+
+    def moved(self, velocity: Velocity, seconds: float) -> "Pose2D":
+        """Return the pose after driving at a velocity in its own frame."""
+        forward, leftward, turn = (part * seconds for part in velocity)
+        return self @ Pose2D(yaw=turn / 2) @ Pose2D(forward, leftward, turn / 2)
+
+
+def heading_of(x: float, y: float, z: float, w: float) -> float:
+    """Return the heading of the x axis as seen from above. The quaternion may have any length."""
+    if x == y == 0:  # undoes `set_yaw` even beyond pi, as float32's pi is
+        return 2 * math.atan2(z, w)
+    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
 def laser_pose(lidar: Lidar) -> Pose2D:

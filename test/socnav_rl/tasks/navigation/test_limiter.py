@@ -47,7 +47,7 @@ def test_the_robot_never_drives_where_it_cannot_see(scene, drive, action):
 
 def test_with_no_readings_the_robot_only_turns(scene):
     ground = scene()
-    ground.task.sim.scans[:] = np.nan
+    ground.task.pilot.percepts.scans[:] = np.nan
     ground.drive([1, 1])
     assert ground.task.pilot.commands[0, 0].tolist() == [0, 0, 0.5]
 

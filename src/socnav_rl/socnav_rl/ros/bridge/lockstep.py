@@ -23,8 +23,11 @@ from socnav_rl.ros.bridge.plant import Resetter, Wish, accepted, await_services
 from socnav_rl.ros.bridge.simulated_scan import as_simulated
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.link import Link
-from socnav_rl.ros.percepts import IN_PLACE, NOWHERE, Moment
+from socnav_rl.ros.percepts import NOWHERE, Moment
+from socnav_rl.ros.robot.model import note_motion
+from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
 from socnav_rl.ros.robot.readings import read_episode, read_odometry, read_scan
+from socnav_rl.ros.robot.scans import sweep_of
 from socnav_sim.errors import UsageError
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import Velocity, nanoseconds_of
@@ -126,7 +129,8 @@ class Lockstep:
 
     def _begin(self, reply: Reset.Response) -> Moment:
         self.profile, self._now = reply.robots[0], nanoseconds_of(reply.stamp)
-        self._robots = percepts.robots_of(self.profile)
+        self._model = percepts.model_of(self.profile)
+        self._robots, self._mount = self._model.robots.copy(), Mount(*self._model.lidar_pose[:2])
         wanted = dict.fromkeys((*_READINGS, "goal"), self._now)
         self._gather(reply, wanted | {"obstacles": nanoseconds_of(reply.obstacles_stamp)})
         self._unwound = self._latest["odom"].pose.inverse()
@@ -163,7 +167,7 @@ class Lockstep:
     def _moment(self) -> Moment:
         odometry, scan, tracks, humans, episode = (self._latest[topic] for topic in _READINGS)
         profile, robots, goal = self.profile, self._robots, self._latest["goal"].pose.position
-        percepts.note_motion(robots, odometry.velocity, self._unwound @ odometry.pose, episode.pose)
+        note_motion(robots, odometry.velocity, self._unwound @ odometry.pose, episode.pose)
         robot = robots[0, 0]
         robot["goal_x"], robot["goal_y"] = goal.x, goal.y
         robot["contact"], robot["arrived"] = episode.contact, episode.arrived
@@ -172,7 +176,7 @@ class Lockstep:
             odometry.base,
             profile,
             robots,
-            percepts.sweep_of(as_simulated(scan, profile), IN_PLACE),
+            sweep_of(as_simulated(scan, profile), self._mount, self._model),
             percepts.tracks_of(tracks.rows, IN_PLACE),
             percepts.humans_of(humans.rows, IN_PLACE),
             humans.rows["id"],

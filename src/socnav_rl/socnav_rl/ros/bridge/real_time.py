@@ -14,9 +14,10 @@ from socnav_rl.ros.body import described
 from socnav_rl.ros.bridge.brake import Brake
 from socnav_rl.ros.bridge.plant import ResetHook, Resetter, Wish, behind, nothing_on
 from socnav_rl.ros.errors import GraphError, NoGoalError
+from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.link import Complaint, Link
-from socnav_rl.ros.onboard import STALE, Goal
 from socnav_rl.ros.percepts import Moment
+from socnav_rl.ros.robot.cache import STALE, Goal
 from socnav_rl.ros.sensors import Sensors
 from socnav_rl.ros.topic_names import base_of
 from socnav_rl.ros.wheels import Wheels
@@ -26,7 +27,7 @@ from socnav_sim.ros.conversions import Velocity, nanoseconds_of
 
 # Seconds on the wall clock.
 _WATCH_PERIOD = 0.02
-_REPEAT_PERIOD = 0.2  # of a long command, for a base with a timeout of its own
+_REPEAT_PERIOD = 0.03  # of a command, for a base with a timeout of its own
 _STRAGGLERS = 0.003  # for the messages that are sent along with the odometry
 _SERVICE_DISCOVERY = 1.0
 _BRAKE_START = 30.0
@@ -48,6 +49,7 @@ class RealTime:
         self._resetter = Resetter(link, wish)
         link.use_stock_names(base_of(wish.robot))
         self._sensors = Sensors(link)
+        self._monitor = ScanMonitor(self._sensors, open_ground=True)
         self._wheels = Wheels(link, offered=qos.REPEATED_COMMANDS)
         self._command: Velocity | None = None  # None while stopped
         self._brake: Brake | None = None
@@ -90,6 +92,7 @@ class RealTime:
         elif self._resettable:
             since = self._await_episode(self._resetter.reset(seed))
         with self._news:
+            self._monitor.forget()
             if goal is not None:
                 sensors.goal = _goal(goal)
             self._await(lambda: self._lacking(since))
@@ -144,6 +147,7 @@ class RealTime:
 
     def _adopt(self, profile: RobotProfile) -> None:
         self.profile = profile
+        self._sensors.describe(profile)
         self._sensors.stale_after = max(STALE, 1.5 * profile.step) if self._told else STALE
 
     def _present(self) -> Moment:
@@ -153,10 +157,22 @@ class RealTime:
             raise GraphError(
                 f"{self._link.name('profile')}: somebody else has reset or restarted the simulator"
             )
-        return self._sensors.moment(self.profile)
+        return self._moment()
+
+    def _moment(self) -> Moment:
+        """Its scan is the one that the guard would believe."""
+        sensors, sweep, made_at = (
+            self._sensors,
+            self._monitor.sweep,
+            self._monitor.sighting.reckoned,
+        )
+        moment, here = sensors.moment(self.profile), sensors.odometry.pose_at(sensors.present)
+        assert sweep is not None
+        moment.sweep = sweep if made_at == here else sweep.carried(here.inverse() @ made_at)
+        return moment
 
     def _observe(self) -> Moment:
-        moment = self._sensors.moment(self.profile)
+        moment = self._moment()
         self._base, self._due = moment.base, moment.stamp
         return moment
 
@@ -192,9 +208,9 @@ class RealTime:
         if self._brake is not None and (unready := self._brake.unready()):
             return unready
         sensors = self._sensors
-        return (
-            sensors.silence(*self._streams) or sensors.unconnected(since) or self._wheels.deafness()
-        )
+        if lack := sensors.silence(*self._streams) or sensors.unconnected(since):
+            return lack
+        return fault.detail if (fault := self._monitor.fault()) else self._wheels.deafness()
 
     def _unsafe(self) -> str | None:
         """Say why a robot may not be driven, unless it proves to be SocNav's simulator."""
@@ -228,7 +244,7 @@ class RealTime:
         assert self._command is not None
         if self._brake is not None:
             self._brake.report(driving=True)
-        self._wheels.send(self._command, self._base, self._sensors.stamp)
+        self._wheels.send(self._command, self._base, self._sensors.clock)
         self._sent_at = time.monotonic()
 
     def _watch(self) -> None:

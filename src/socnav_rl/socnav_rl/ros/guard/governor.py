@@ -1,23 +1,34 @@
 """The limiter of training, for commands that come at any time."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from socnav_rl.ros.guard.sight import bridged
-from socnav_rl.ros.guard.warden import STOP, Velocity
-from socnav_rl.ros.percepts import PerceptFeed, Sweep
+from socnav_rl.ros.robot.model import RobotModel
+from socnav_rl.ros.robot.odometry import STOP
+from socnav_rl.ros.robot.scans import Sweep, fill_percept
 from socnav_rl.tasks.modes import STEP
 from socnav_rl.tasks.navigation.percept import IN_FLIGHT
 from socnav_rl.tasks.navigation.pilot import Pilot
-from socnav_sim.engine.state import OBSTACLE, TRACK, Array
+from socnav_sim.engine.state import OBSTACLE, TRACK
 from socnav_sim.planning import plan_around
+from socnav_sim.ros.frames import Pose2D, Velocity
 from socnav_sim.scenario.sections.task import Task
 
 USUAL_PERIOD = 0.1  # seconds
 
 _OVERDUE = 1.15  # periods after which the last command is judged again
 _STEPPING, _NOBODY = np.array([STEP], np.uint8), np.zeros(0, TRACK)
+_ALIKE = 0.02, 0.02, 0.05, 0.005, 0.005, 0.01  # each part of two beliefs that need only one check
+
+
+class Belief(NamedTuple):
+    """One account of how the robot moves."""
+
+    velocity: Velocity
+    motion: Pose2D  # since the scan was made
 
 
 class Governor:
@@ -30,7 +41,6 @@ class Governor:
     def __init__(self) -> None:
         nothing = plan_around(np.zeros(0, OBSTACLE), 1.0)
         self._pilot = Pilot(Task(sectors=0, people=0), (1, 1), USUAL_PERIOD, True, nothing)
-        self._feed = PerceptFeed(self._pilot)
         self.period = USUAL_PERIOD
         self.command, self.limited = STOP, False
         self._earlier = [STOP] * IN_FLIGHT  # the commands of past periods, the latest first
@@ -45,19 +55,34 @@ class Governor:
         self.command, self.limited = STOP, False
 
     def limit(
-        self, time: float, wished: Velocity, robots: Array, tick: float, sweep: Sweep, age: float
+        self,
+        time: float,
+        wished: Velocity,
+        model: RobotModel,
+        sweep: Sweep,
+        beliefs: Sequence[Belief],
+        age: float,
     ) -> None:
-        """Make `command` the nearest to a wish that is safe, by senses that are `age` old."""
+        """Make `command` the nearest to a wish that is safe by every belief, `age` seconds ago."""
         self._advance(time)
+        first, *others = beliefs
+        distinct = [first, *(each for each in others if not _alike(first, each))]
+        answers = [self._limited(wished, model, sweep, belief, age) for belief in distinct]
+        self.command, self.limited = min(answers, key=lambda each: math.hypot(*each[0][:2]))
+
+    def _limited(
+        self, wished: Velocity, model: RobotModel, sweep: Sweep, belief: Belief, age: float
+    ) -> tuple[Velocity, bool]:
         pilot, sense = self._pilot, self._pilot.senses[0, 0]
-        self._feed.sense(robots, tick, bridged(sweep), _NOBODY, _STEPPING)
+        sweep = sweep.carried(belief.motion.inverse())
+        fill_percept(pilot, model.robots, model.tick, sweep, _NOBODY, _STEPPING)
+        sense["forward"], sense["leftward"], sense["yaw_rate"] = belief.velocity
         sense["period"], sense["sent"] = self.period, self._earlier
         sense["delay"] += max(age, 0.0)
         limits = sense["max_speed"], sense["max_speed"], sense["max_yaw_rate"]
         pilot.load_actions(np.clip(np.divide(wished, limits), -1, 1), (3,))
         forward, leftward, yaw_rate = pilot.limit()[0, 0].tolist()
-        self.command = forward, leftward, yaw_rate
-        self.limited = bool(pilot.scores["limited"][0, 0])
+        return (forward, leftward, yaw_rate), bool(pilot.scores["limited"][0, 0])
 
     def _advance(self, time: float) -> None:
         self._decided_at, late = time, (time - self._next) / self.period
@@ -66,3 +91,8 @@ class Governor:
         periods = 1 + round(min(max(late, 0), IN_FLIGHT))
         self._earlier = ([self.command] * periods + self._earlier)[:IN_FLIGHT]
         self._next = (self._next if -2 < late < 0 else time) + self.period
+
+
+def _alike(first: Belief, second: Belief) -> bool:
+    parts = (*first.velocity, *first.motion), (*second.velocity, *second.motion), _ALIKE
+    return all(abs(one - other) < most for one, other, most in zip(*parts, strict=True))

@@ -4,9 +4,9 @@ import math
 import secrets
 from typing import NamedTuple
 
-Velocity = tuple[float, float, float]  # forward, leftward, yaw rate
+from socnav_rl.ros.robot.odometry import STOP
+from socnav_sim.ros.frames import Velocity
 
-STOP: Velocity = (0.0, 0.0, 0.0)
 TAKEOVERS = {
     "estop": "the emergency stop is pressed",
     "yielding": "another node commands the base",
@@ -47,7 +47,7 @@ class Warden:
         self.permit = secrets.randbits(64)
         self._wish, self._stick = Wish(0, None), STOP
         self._heard = dict.fromkeys(("wish", "stick", "estop", "rival"), -math.inf)
-        self._pressed = self._stick_locked = False
+        self._pressed, self._stick_locked = False, ""  # the latter says why
         self._takeover: str | None = None
         self._causes = dict(TAKEOVERS)
         self._sound_at = -math.inf  # when there was last no fault, or no goal
@@ -57,6 +57,20 @@ class Warden:
     def agreed(self) -> bool:
         """Whether the policy node knows the present permit."""
         return self._wish.permit == self.permit
+
+    @property
+    def wished(self) -> Velocity | None:
+        """What the policy or the joystick asks for, whether or not it is allowed."""
+        velocity = self._stick if self._takeover == "joystick" else self._wish.velocity
+        return velocity if velocity and all(map(math.isfinite, velocity)) else None
+
+    def cancel(self, cause: str, lock_joystick: bool = False) -> None:
+        """End the goal. With `lock_joystick`, a joystick must be let go before it drives again."""
+        if self._has_goal:
+            self._cancelled = f"; the last was cancelled: {cause}"
+        if lock_joystick:
+            self._stick_locked = cause
+        self.permit = secrets.randbits(64)
 
     def hear_wish(self, now: float, wish: Wish) -> None:
         self._wish, self._heard["wish"] = wish, now
@@ -75,21 +89,27 @@ class Warden:
     def hear_rival(self, now: float, cause: str = TAKEOVERS["yielding"]) -> None:
         self._heard["rival"], self._causes["yielding"] = now, cause
 
-    def judge(self, now: float, fault: Verdict | None) -> Verdict:
-        """Decide, given what is wrong with the robot's own inputs, if anything."""
+    def judge(self, now: float, fault: Verdict | None, may_turn: bool = False) -> Verdict:
+        """Decide, given what is wrong with the robot's own inputs, if anything.
+
+        With `may_turn`, that fault still lets a joystick turn the robot on the spot.
+        """
         takeover = self._who_takes_over(now)
         if takeover != self._takeover:  # on leaving too, so that no goal given meanwhile survives
-            self._cancel(self._causes[takeover or self._takeover or ""].partition(";")[0])
+            self.cancel(self._causes[takeover or self._takeover or ""].partition(";")[0])
             self._takeover = takeover
         if takeover == "joystick":
-            return fault or self._by_joystick()
+            verdict = self._by_joystick()
+            if fault and may_turn and verdict.velocity and verdict.velocity[2]:
+                return fault._replace(velocity=(0.0, 0.0, verdict.velocity[2]))
+            return fault or verdict
         if takeover is not None:
             return Verdict(takeover, self._causes[takeover])
 
         fault = fault or self._policys_fault(now)
         waited = now - self._sound_at
         if self._has_goal and waited > self._patience + (0 if fault else self._timeout):
-            self._cancel(fault.detail if fault else "the robot has stood for too long")
+            self.cancel(fault.detail if fault else "the robot has stood for too long")
         if fault is None or not self._has_goal:
             self._sound_at = now
         return fault or self._by_policy()
@@ -105,16 +125,17 @@ class Warden:
         steering = self._recent("stick", now)
         # A press outlasts a quick release, or two buttons that disagree would let the robot creep.
         if self._pressed or self._recent("estop", now):
-            self._stick_locked = True
+            self._stick_locked = "the emergency stop has been pressed"
             return "estop"
-        self._stick_locked &= steering and self._stick != STOP
+        if not steering or self._stick == STOP:
+            self._stick_locked = ""
         if now - self._heard["rival"] < _COURTESY:
             return "yielding"
         return "joystick" if steering else None
 
     def _by_joystick(self) -> Verdict:
         if self._stick_locked:
-            return Verdict("joystick", "let go of the joystick once, after the emergency stop")
+            return Verdict("joystick", f"{self._stick_locked}; let go of the joystick once")
         if not all(map(math.isfinite, self._stick)):
             return Verdict("not_finite", "the joystick's command is not finite")
         return Verdict("joystick", TAKEOVERS["joystick"], self._stick)
@@ -130,13 +151,8 @@ class Warden:
             return Verdict("driving", "driving to the goal", velocity)
         if velocity is not None:
             verdict = Verdict("not_finite", "the policy's output is not finite")
-            self._cancel(verdict.detail)
+            self.cancel(verdict.detail)
             return verdict
         if self._wish.arrived:
             return Verdict("arrived", "arrived; waiting for the next goal")
         return Verdict("no_goal", f"waiting for a goal{self._cancelled}")
-
-    def _cancel(self, cause: str) -> None:
-        if self._has_goal:
-            self._cancelled = f"; the last was cancelled: {cause}"
-        self.permit = secrets.randbits(64)

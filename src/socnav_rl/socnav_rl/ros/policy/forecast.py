@@ -5,12 +5,13 @@ from collections import deque
 
 import numpy as np
 
-from socnav_rl.ros.guard.warden import STOP, Velocity
 from socnav_rl.ros.onboard import Onboard
-from socnav_rl.ros.percepts import Mount, Sweep
 from socnav_rl.ros.policy.movers import Movers
+from socnav_rl.ros.robot.mounts import Mount
+from socnav_rl.ros.robot.odometry import STOP
+from socnav_rl.ros.robot.scans import Sweep
 from socnav_sim.engine.state import Array
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.frames import Pose2D, Velocity
 
 _MOST_IN_FLIGHT = 100  # commands; more than the longest delay holds at the shortest period
 
@@ -66,4 +67,6 @@ class Forecast:
         )
         directions = (directions * cmath.exp(-1j * (pose.yaw + motion.yaw))).astype(np.complex64)
         beams = sweep.beams._replace(cos=directions.real, sin=directions.imag)
-        return Sweep(ranges, beams, Mount(*(motion.inverse() @ lidar)[:2]), sweep.min_range)
+        return sweep._replace(
+            ranges=ranges, beams=beams, mount=Mount(*(motion.inverse() @ lidar)[:2])
+        )

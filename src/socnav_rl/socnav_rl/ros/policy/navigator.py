@@ -10,13 +10,14 @@ from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.policies.card import Card
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.onboard import Goal, Onboard
+from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.parameters import Settings
-from socnav_rl.ros.percepts import PerceptFeed
 from socnav_rl.ros.policy.floor import Floor
 from socnav_rl.ros.policy.forecast import Forecast
 from socnav_rl.ros.policy.people import People
 from socnav_rl.ros.policy.trail import Trail
+from socnav_rl.ros.robot.cache import Goal
+from socnav_rl.ros.robot.scans import fill_percept
 from socnav_rl.ros.station import Station
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.pilot import Pilot
@@ -32,13 +33,15 @@ class Navigator:
     """The way is that of `plan` if it leads to the goal, else planned on `map`, else straight."""
 
     def __init__(self, station: Station, settings: Settings, card: Card) -> None:
-        self._station, self.onboard = station, Onboard(station, settings.timeout)
+        self._station, self.onboard = (
+            station,
+            Onboard(station, settings.timeout, settings.extra_delay / 2),
+        )
         self.people, self.floor = People(station, self.onboard, settings.people), Floor(station)
         self.pilot = Pilot(card.settings, (1, 1), card.period, True, self.floor.survey.layouts)
-        self._feed = PerceptFeed(self.pilot)
         self._forecast = Forecast(self.onboard, card.period, settings.extra_delay)
         self.goal: Goal | None = None
-        self._setting_out, self._leaps = False, 0
+        self._setting_out = False
         self._plan: tuple[Trail, str] | None = None
         station.subscribe_surely(Path, "plan", self._on_plan)
 
@@ -49,13 +52,13 @@ class Navigator:
 
     def head_for(self, goal: Goal | None) -> None:
         self.goal, self._setting_out = goal, goal is not None
-        self._leaps = self.onboard.leaps
         self.people.excuse()
         if self._plan is not None:
             self._plan[0].restart()
 
     def lack(self, profile: RobotProfile) -> str | None:
         """Bring the goal and the routes up to date, and say what stands in the way of a step."""
+        self.onboard.describe(profile)
         if self.goal is None:
             self.people.excuse()
         if (silence := self.onboard.silence()) is not None:
@@ -70,7 +73,7 @@ class Navigator:
     def locate(self, profile: RobotProfile) -> Array:
         """Return a batch of one ROBOT record, with its goal. Call it when nothing lacks."""
         assert self.goal is not None
-        robots = self.onboard.robots(profile, self.world)
+        robots = self.onboard.robots(self.world)
         robot = robots[0, 0]
         robot["goal_x"], robot["goal_y"] = goal = self.onboard.locate(self.goal, self.world)
         distance = math.dist(goal, (robot["x"], robot["y"]))
@@ -93,7 +96,7 @@ class Navigator:
             sweep = self._forecast.advance(robots, tick)
         else:
             sweep = self.onboard.sweep()
-        self._feed.sense(robots, tick, sweep, self.people.tracks(), modes)
+        fill_percept(pilot, robots, tick, sweep, self.people.tracks(), modes)
         pilot.senses["sent"][0, 0, 0] = sent
         out = pilot.new_observations()
         pilot.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
@@ -113,12 +116,10 @@ class Navigator:
         """Pin a new goal, and check the transforms that a step needs."""
         onboard, world, odom = self.onboard, self.world, self.onboard.odom_frame
         fixed = {world}
-        onboard.tf.require_fresh(onboard.base, onboard.laser, onboard.stale_after)
+        onboard.lidar_mount()
         if self.goal is not None:
             self.goal = onboard.pinned(self.goal, world)
-            fixed.add(frame := self.goal.frame or odom)
-            if onboard.leaps != self._leaps and onboard.tf.stamp(frame, odom) is None:
-                return "the odometry has leapt, so the goal's place is lost; give a new goal"
+            fixed.add(self.goal.frame or odom)
         for frame in sorted(fixed):
             onboard.tf.require_fresh(frame, odom, onboard.stale_after)
         return None if fixed == {odom} else onboard.discord()
@@ -126,7 +127,7 @@ class Navigator:
     def _prepare(self, profile: RobotProfile) -> str | None:
         onboard, floor, world = self.onboard, self.floor, self.world
         if self._setting_out or floor.outdated(profile.route_clearance):
-            x, y = onboard.robots(profile, world)[["x", "y"]].item()
+            x, y = onboard.robots(world)[["x", "y"]].item()
             if self._setting_out:
                 floor.set_out(x, y)
                 onboard.begin()

@@ -14,7 +14,7 @@ from socnav_rl.policies.card import NAVIGATION, PolicyError
 from socnav_rl.policies.runner import Runner, load_policy
 from socnav_rl.ros.body import Body
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.guard.warden import STOP, TAKEOVERS, Velocity
+from socnav_rl.ros.guard.warden import TAKEOVERS
 from socnav_rl.ros.onboard import goal_of
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.policy.cadence import Cadence
@@ -23,11 +23,13 @@ from socnav_rl.ros.policy.navigator import Navigator
 from socnav_rl.ros.policy.orders import Orders
 from socnav_rl.ros.policy.reports import Reports
 from socnav_rl.ros.precedence import Origin
+from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.station import Station
 from socnav_rl.ros.topic_names import base_of
 from socnav_rl.ros.wheels import fill_twist
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import velocity_of
+from socnav_sim.ros.frames import Velocity
 from socnav_sim.ros.parameters import declare_parameters
 from socnav_sim.ros.process import Interruption, open_node
 from socnav_sim.scenario.documents import validate

@@ -8,7 +8,8 @@ from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.people_source import LIDAR, describe_source, is_worse
 from socnav_rl.ros.link import Mailbox
 from socnav_rl.ros.onboard import Onboard
-from socnav_rl.ros.percepts import IN_PLACE, Mount, tracks_of
+from socnav_rl.ros.percepts import tracks_of
+from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
 from socnav_rl.tracking import PeopleTracker
 from socnav_sim.engine.state import TRACK, Array
 from socnav_sim.ros import qos

@@ -1,1 +1,1 @@
-"""A robot's sensors as the nodes, the doctor and `socnav bag` see them. Nothing here imports ROS."""
+"""A robot's sensors as the nodes, the doctor and `socnav bag` see them. It needs no ROS."""

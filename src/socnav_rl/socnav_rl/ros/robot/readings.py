@@ -1,6 +1,6 @@
-"""What the nodes need of odometry, scans and episodes, read from their bytes.
+"""What the nodes need of odometry, scans, TF, maps and episodes, read from their bytes.
 
-rclpy takes longer to make objects of these three than the simulator does to step.
+rclpy takes longer to make objects of these than the simulator does to step.
 """
 
 import math
@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_sim.ros.conversions import Velocity, heading_of
-from socnav_sim.ros.frames import Pose2D
-from socnav_sim.ros.wire import Reader
+from socnav_rl.ros.robot.mounts import Placement
+from socnav_rl.ros.robot.transforms import Transform
+from socnav_sim.ros.frames import Pose2D, Velocity, heading_of
+from socnav_sim.ros.wire import Reader, WireError
 
 
 class Reckoning(NamedTuple):
@@ -34,6 +35,16 @@ class Scan(NamedTuple):
     range_min: float
     range_max: float
     ranges: NDArray[np.float32]
+    time_increment: float = 0.0
+
+
+class Grid(NamedTuple):
+    """Of a nav_msgs/OccupancyGrid."""
+
+    frame: str
+    resolution: float
+    origin: Pose2D
+    cells: NDArray[np.int8]  # (rows, columns)
 
 
 class Standing(NamedTuple):
@@ -59,9 +70,31 @@ def read_odometry(data: bytes) -> Reckoning:
 
 def read_scan(data: bytes) -> Scan:
     message = Reader(data)
-    angle_min, _, angle_increment, _, _, range_min, range_max = message.numbers("f", 7)
+    angle_min, _, angle_increment, time_increment, _, range_min, range_max = message.numbers("f", 7)
     limits = angle_min, angle_increment, range_min, range_max
-    return Scan(message.stamp, message.frame, *limits, message.floats())
+    return Scan(message.stamp, message.frame, *limits, message.floats(), time_increment)
+
+
+def read_transforms(data: bytes) -> list[Transform]:
+    message, transforms = Reader(data, headed=False), []
+    for _ in range(*message.numbers("I", 1)):
+        stamp, parent = message.header()
+        child = message.text()
+        transforms.append(Transform(stamp, parent, child, Placement(*message.numbers("d", 7))))
+    return transforms
+
+
+def read_grid(data: bytes) -> Grid:
+    message = Reader(data)
+    message.numbers("i", 2)  # when it was loaded
+    (resolution,) = message.numbers("f", 1)
+    columns, rows = message.numbers("I", 2)
+    x, y, _, *rotation = message.numbers("d", 7)
+    cells = np.frombuffer(message.take(*message.numbers("I", 1)), np.int8)
+    if len(cells) != rows * columns:
+        raise WireError(f"it has {len(cells)} cells, not {columns} by {rows}")
+    origin = Pose2D(x, y, heading_of(*rotation))
+    return Grid(message.frame, resolution, origin, cells.reshape(rows, columns))
 
 
 def read_episode(data: bytes) -> Standing:

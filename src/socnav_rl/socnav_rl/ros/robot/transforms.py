@@ -1,25 +1,29 @@
 """TF, with the time at which each of its links last arrived."""
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-
-from geometry_msgs.msg import TransformStamped
-from rclpy.time import Time
-from tf2_msgs.msg import TFMessage
-from tf2_ros import Buffer, TransformException
+from functools import reduce
+from operator import matmul
+from typing import NamedTuple
 
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.percepts import IN_PLACE, Mount, Placement
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import heading_of
-from socnav_sim.ros.frames import Pose2D
-from socnav_sim.ros.wire import Reader
+from socnav_rl.ros.robot.graph import Graph
+from socnav_rl.ros.robot.mounts import IN_PLACE, Mount, Placement
+from socnav_sim.ros.frames import Pose2D, heading_of
 
 _UNIT_TOLERANCE = 0.01  # tf2's, on a quaternion's squared length
 _MOST_JOINTS = 30_000  # a tracker may make up a frame for each person that it ever sees
+
+
+class Transform(NamedTuple):
+    """Of a geometry_msgs/TransformStamped."""
+
+    stamp: int
+    parent: str
+    child: str
+    placement: Placement
 
 
 @dataclass(eq=False)
@@ -35,20 +39,31 @@ class _Joint:
 class Transforms:
     """Joins the latest of each link, since their clocks may disagree. Failure is a `GraphError`."""
 
-    def __init__(self, link: Mailbox) -> None:
-        self._link, self._buffer = link, Buffer()
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
         self._joints: dict[str, _Joint] = {}
         self._chains: dict[tuple[str, str], list[_Joint]] = {}
         self._found: dict[tuple[str, str], tuple[list[Placement], Placement]] = {}
-        link.subscribe(TFMessage, "tf", qos.ANY_TRANSFORMS, partial(self._read, False), raw=True)
-        link.subscribe(TFMessage, "tf_static", qos.ALL_LATCHED, partial(self._read, True), raw=True)
+
+    def add(self, transforms: Iterable[Transform], static: bool) -> None:
+        """Take the transforms of a message on `tf` or `tf_static`, if they are rigid."""
+        now = self._graph.now()
+        for stamp, parent, child, placement in transforms:
+            length = math.hypot(*placement[3:])
+            if math.isfinite(sum(placement[:3])) and abs(length * length - 1) < _UNIT_TOLERANCE:
+                unit = Placement(*placement[:3], *(part / length for part in placement[3:]))
+                frames = child.removeprefix("/"), parent.removeprefix("/")
+                self._store(_Joint(*frames, stamp, now, static, unit))
+
+    def has_parent(self, frame: str) -> bool:
+        return frame.removeprefix("/") in self._joints
 
     def require_fresh(self, parent: str, child: str, seconds: float) -> None:
         """Raise the reason unless every link between two frames is static or that young."""
         for joint in self._chain(parent, child):
-            if not joint.static and self._link.now() - joint.arrival >= seconds:
+            if not joint.static and self._graph.now() - joint.arrival >= seconds:
                 raise GraphError(
-                    f"nothing new arrives on {self._link.name('tf')} from {joint.parent!r} to "
+                    f"nothing new arrives on {self._graph.name('tf')} from {joint.parent!r} to "
                     f"{joint.child!r}; its publisher stalled or died"
                 )
 
@@ -88,21 +103,17 @@ class Transforms:
             return chain[0].placement
         placements = [joint.placement for joint in chain]
         if frames not in self._found or self._found[frames][0] != placements:
-            self._found[frames] = placements, self._compose(chain, *frames)
+            self._found[frames] = placements, self._compose(chain, frames[0])
         return self._found[frames][1]
 
-    def _compose(self, chain: list[_Joint], parent: str, child: str) -> Placement:
-        for joint in chain:
-            self._buffer.set_transform_static(_message_of(joint), "socnav")  # holds at any time
-        try:
-            transform = self._buffer.lookup_transform(parent, child, Time()).transform
-        except TransformException:
-            raise self._missing(parent, child) from None
-        shift, q = transform.translation, transform.rotation
-        return Placement(shift.x, shift.y, shift.z, q.x, q.y, q.z, q.w)
+    def _compose(self, chain: list[_Joint], parent: str) -> Placement:
+        above = self._ancestry(parent)
+        upwards = [joint.placement.inverse() for joint in chain if joint in above]
+        downwards = [joint.placement for joint in reversed(chain) if joint not in above]
+        return reduce(matmul, upwards + downwards)
 
     def _chain(self, parent: str, child: str) -> list[_Joint]:
-        """Return the links between two frames, in no particular order."""
+        """Return the links between two frames: upwards from the parent, then from the child."""
         frames = parent.removeprefix("/"), child.removeprefix("/")
         if frames not in self._chains:
             up, down = map(self._ancestry, frames)
@@ -119,17 +130,8 @@ class Transforms:
         return joints
 
     def _missing(self, parent: str, child: str) -> GraphError:
-        topics = f"{self._link.name('tf')} and {self._link.name('tf_static')}"
+        topics = f"{self._graph.name('tf')} and {self._graph.name('tf_static')}"
         return GraphError(f"{topics} have no transform from {parent!r} to {child!r}")
-
-    def _read(self, static: bool, data: bytes) -> None:
-        """As message objects, a crowd's frames would cost more than a step of the policy."""
-        now, message = self._link.now(), Reader(data, headed=False)
-        for _ in range(*message.numbers("I", 1)):
-            stamp, parent = message.header()
-            child, parent = message.text().removeprefix("/"), parent.removeprefix("/")
-            if _is_rigid(placement := Placement(*message.numbers("d", 7))):
-                self._store(_Joint(child, parent, stamp, now, static, placement))
 
     def _store(self, joint: _Joint) -> None:
         last = self._joints.get(joint.child)
@@ -148,16 +150,3 @@ class Transforms:
         """Forget the links that have been silent for longest, and static ones last."""
         ranked = sorted(self._joints.values(), key=lambda joint: (joint.static, joint.arrival))
         self._joints = {joint.child: joint for joint in ranked[len(ranked) // 2 :]}
-
-
-def _message_of(joint: _Joint) -> TransformStamped:
-    message = TransformStamped(child_frame_id=joint.child)
-    message.header.frame_id = joint.parent
-    shift, q = message.transform.translation, message.transform.rotation
-    shift.x, shift.y, shift.z, q.x, q.y, q.z, q.w = joint.placement
-    return message
-
-
-def _is_rigid(placement: Placement) -> bool:
-    length = math.hypot(*placement[3:])
-    return math.isfinite(sum(placement[:3])) and abs(length * length - 1) < _UNIT_TOLERANCE

@@ -74,7 +74,9 @@ class NavigationTask:
             device=self.device,
             most_beams=state.scans.shape[2],
         )
-        self.pilot.sense(state.scans, sim.beams, state.tracks)
+        self.pilot.sense(np.zeros(state.scans.shape, np.float32), sim.beams, state.tracks)
+        senses = self.pilot.senses
+        senses["laser_x"], senses["laser_y"] = scenario.lidar.position
         self.terms = UserTerms(
             scenario.task.terms,
             state.robots.shape,
@@ -113,5 +115,6 @@ class NavigationTask:
     def _conclude(self, modes: Array, out: NDArray[np.float32]) -> Array:
         state = self.sim.state
         self.pilot.read_robots(state.robots, self.sim.tick_seconds, modes)
+        self.pilot.clean(state.robots, state.scans, modes)
         self.pilot.observe(modes, out)
         return self.pilot.judge(state.robots, state.humans, modes)

@@ -1,6 +1,7 @@
 """The task's loops over worlds and their robots. A world's mode says what a call does to it."""
 
 from socnav_rl.tasks.modes import RESTART, SKIP, STEP
+from socnav_rl.tasks.navigation.cleaning import clean_scan
 from socnav_rl.tasks.navigation.guidance import guide
 from socnav_rl.tasks.navigation.limiter import limit
 from socnav_rl.tasks.navigation.observation import observe
@@ -42,6 +43,18 @@ def read_robots(
             sense.sees_legs = robot.sees_legs
             sense.delay = f32(robot.delay_ticks) * tick_seconds
             sense.min_range, sense.tracking = robot.lidar_min_range, robot.tracker_range > 0.0
+
+
+@driver
+def clean_scans(
+    first: int, end: int, robots: Array, raw: Array, percepts: Percepts, modes: Array
+) -> None:
+    """Fill each robot's Percept with its clean scan."""
+    for world in range(first, end):
+        for i in range(robots.shape[1] * (modes[world] != SKIP)):
+            sense, out = percepts.senses[world, i], percepts.scans[world, i]
+            x, y = sense.laser_x, sense.laser_y
+            clean_scan(robots[world, i], x, y, percepts.beams, raw[world, i], out)
 
 
 @driver

@@ -52,7 +52,7 @@ class Percepts(NamedTuple):
     """The Percepts of a batch. Each array but `beams` begins (worlds, robots)."""
 
     senses: Array  # SENSE
-    scans: Array  # float32 ranges: +inf for no return, -inf for too close, NaN for no reading
+    scans: Array  # float32 clean ranges: +inf for open ground, -inf for too near, NaN for blind
     beams: Beams  # their directions, in the robot's frame; in order of angle, either way round
     tracks: Array  # TRACK
 

@@ -79,6 +79,8 @@ class Pilot:
         with compile_progress():
             later: Any = robots, np.float32(0), self.senses, self.courses, modes
             self._read = bind(drivers.read_robots, None, later=later)
+            later = robots, self.percepts.scans, self.percepts, modes
+            self._clean = bind(drivers.clean_scans, None, later=later)
             later = self.percepts, modes, self.new_observations()
             self._observe = bind(
                 drivers.write_observations, sortings, self.memory, task.sectors, later=later
@@ -118,6 +120,10 @@ class Pilot:
     def read_robots(self, robots: Array, tick_seconds: float, modes: Array) -> None:
         """Fill `senses` and `courses` from the engine's ROBOT records."""
         self._read(robots, np.float32(tick_seconds), self.senses, self.courses, modes)
+
+    def clean(self, robots: Array, raw: NDArray[np.float32], modes: Array) -> None:
+        """Fill the scans that were given to `sense` from the engine's, which are as large."""
+        self._clean(robots, raw, self.percepts, modes)
 
     def new_observations(self) -> Array:
         """Return a fresh array for `observe` to fill."""

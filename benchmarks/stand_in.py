@@ -1,0 +1,141 @@
+"""The guard's decision in a closed loop with a simulated robot, in one process and with no ROS.
+
+The lidar has its own rate and takes time over each sweep, and its scans are written as the preset's
+driver writes them. The base holds its last command. `scan_fault` and `odometry_fault` can spoil
+each message, and `scan_delay` and `odometry_delay` hold them back with honest stamps.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from socnav_rl.ros.guard.core import GuardCore
+from socnav_rl.ros.guard.warden import Wish
+from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.robot.cache import SensorCache
+from socnav_rl.ros.robot.model import RobotModel
+from socnav_rl.ros.robot.mounts import Placement
+from socnav_rl.ros.robot.odometry import STOP
+from socnav_rl.ros.robot.readings import Reckoning, Scan
+from socnav_rl.ros.robot.transforms import Transform
+from socnav_sim import Scenario, Simulation
+from socnav_sim.ros.frames import Velocity
+from socnav_sim.ros.lidar_driver import as_sent
+from socnav_sim.ros.live import LiveWorld
+
+TICK = 0.02  # seconds
+EPOCH = 1_800_000_000 * 10**9  # the robot's date when the simulation starts
+# The lidar's rate and the odometry's, in hertz.
+RATES = {"turtlebot3": (5, 20), "turtlebot4": (7.7, 20), "jackal": (40, 50), "dingo": (40, 50)}
+
+
+class StandIn:
+    """Call `tick` with what the policy or the joystick wants. It is also the guard's `Graph`."""
+
+    def __init__(
+        self, scenario: Scenario, rates: tuple[float, float], seed: int = 0, **settings: Any
+    ) -> None:
+        self.sim = Simulation(scenario.model_copy(update={"step": TICK}), seed=seed, threads=1)
+        self.world, self.lidar, self._rates = LiveWorld(self.sim), scenario.lidar, rates
+        self.robot, self.settings = self.world.robots[0], Settings(**settings)
+        self.scan_fault: Callable[[Scan], Scan | None] = lambda scan: scan
+        self.odometry_fault: Callable[[Reckoning], Reckoning | None] = lambda message: message
+        self.base: Callable[[Velocity], Velocity] = lambda command: command
+        self.scan_delay = self.odometry_delay = 0.0
+        self._instants: deque[np.ndarray] = deque(maxlen=max(round(1 / rates[0] / TICK), 1))
+        self._queues: tuple[deque[tuple[int, Any]], ...] = deque(), deque()
+        self._due = [0.0, 0.0]
+        order = as_sent(self.lidar, np.arange(self.lidar.beams, dtype=np.float32))[1]
+        self._places = np.argsort(order[::-1] if self.lidar.clockwise else order)  # in the sweep
+
+        self.sensors = SensorCache(self, self.settings.timeout)
+        self.sensors.model = RobotModel.of(scenario)
+        half_yaw = self.lidar.yaw / 2
+        mount = Placement(*self.lidar.position, 0.2, 0, 0, math.sin(half_yaw), math.cos(half_yaw))
+        self.sensors.tf.add([Transform(0, "base_link", "laser", mount)], static=True)
+        self.guard = GuardCore(self.sensors, self.settings)
+        self.permit, self._ticks = 0, 0
+        self.run(0.6)
+
+    def now(self) -> float:
+        return self.world.now / 1e9
+
+    def date(self) -> int:
+        return EPOCH + self.world.now
+
+    def name(self, topic: str) -> str:
+        return f"/{topic}"
+
+    def offered(self, topic: str) -> bool:  # noqa: ARG002
+        return True
+
+    @property
+    def contacts(self) -> int:
+        return int(self.robot.record["obstacle_contacts"] + self.robot.record["human_contacts"])
+
+    def give_goal(self) -> None:
+        self.permit = self.guard.warden.permit
+
+    def tick(self, wish: Velocity | None = None, stick: Velocity | None = None) -> bool:
+        """Advance by a tick, and return whether the guard made a new command.
+
+        A wish or the joystick is heard ten times a second.
+        """
+        warden, asked = self.guard.warden, self._ticks % 5 == 0
+        self._ticks += 1
+        if asked:
+            warden.hear_wish(self.now(), Wish(self.permit, wish))
+        if asked and stick is not None:
+            warden.hear_joystick(self.now(), stick)
+        commanded = self.guard.decide(asked)
+        driving = self.guard.verdict.velocity is not None
+        self.world.tick([[self.base(self.guard.governor.command if driving else STOP)]])
+        self._publish()
+        return commanded
+
+    def run(
+        self, seconds: float, wish: Velocity | None = None, stick: Velocity | None = None
+    ) -> None:
+        for _ in range(round(seconds / TICK)):
+            self.tick(wish, stick)
+
+    def _publish(self) -> None:
+        self._instants.append(self.sim.scans[0, 0].copy())
+        for i, (make, fault, delay, add) in enumerate(
+            (
+                (self._scan, self.scan_fault, self.scan_delay, self.sensors.add_scan),
+                (
+                    self._odometry,
+                    self.odometry_fault,
+                    self.odometry_delay,
+                    self.sensors.add_odometry,
+                ),
+            )
+        ):
+            queue = self._queues[i]
+            if self.now() >= self._due[i]:
+                self._due[i] = max(self._due[i] + 1 / self._rates[i], self.now())
+                if (message := make()) is not None and (message := fault(message)) is not None:
+                    queue.append((self.date() + round(delay * 1e9), message))
+            while queue and queue[0][0] <= self.date():
+                add(queue.popleft()[1], self.date())
+
+    def _odometry(self) -> Reckoning:
+        velocity = self.robot.record[["forward", "leftward", "yaw_rate"]].item()
+        return Reckoning(self.date(), "odom", "base_link", self.robot.odometry, velocity)
+
+    def _scan(self) -> Scan | None:
+        lidar, instants = self.lidar, np.array(self._instants)
+        # Each part of the sweep is taken from the instant at which the lidar pointed there.
+        measured = self._places * len(instants) // lidar.beams
+        first, ranges = as_sent(lidar, instants[measured, np.arange(lidar.beams)])
+        if not len(ranges):
+            return None
+        seconds = (len(instants) - 1) * TICK
+        stamp = self.date() - (0 if lidar.clockwise else round(seconds * 1e9))
+        limits = lidar.driver.claimed_limits(lidar.min_range, lidar.range)
+        angles = first, lidar.angle_increment
+        return Scan(stamp, "laser", *angles, *limits, ranges, seconds / len(ranges))

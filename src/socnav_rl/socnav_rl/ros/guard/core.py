@@ -1,0 +1,97 @@
+"""The guard's decision, from the robot's senses and everybody's wishes to one command. No ROS."""
+
+import math
+
+from socnav_rl.ros.guard.commanded import BaseResponse, CommandedTrail
+from socnav_rl.ros.guard.governor import Belief, Governor
+from socnav_rl.ros.guard.monitor import Fault, ScanMonitor
+from socnav_rl.ros.guard.warden import Verdict, Warden
+from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.robot.cache import SensorCache
+from socnav_rl.ros.robot.odometry import Trail
+from socnav_sim.ros.frames import Pose2D, Velocity
+
+_BLOCKED_AFTER = 1.0  # seconds
+
+
+class GuardCore:
+    """Give the `warden` what arrives, call `decide` often, and send `governor.command`.
+
+    A command must be safe both if the odometry is right and if the robot has done as it was told.
+    So neither a frozen odometry nor one that jumps can drive the robot into anything.
+    """
+
+    def __init__(self, sensors: SensorCache, settings: Settings, has_odometry: bool = True) -> None:
+        self._sensors = sensors
+        self._commanded = None if settings.dry_run else CommandedTrail()
+        self.warden, self.governor = Warden(settings.timeout, settings.patience), Governor()
+        self.monitor = ScanMonitor(sensors, settings.open_ground, self._commanded, has_odometry)
+        self.verdict = Verdict("", "")
+        self._response, self._leaps, self._free_at = BaseResponse(), 0, 0.0
+        self._heading = 0.0  # of the latest wish to move, in the robot's frame
+
+    @property
+    def time(self) -> float:
+        """Seconds on the robot's clock."""
+        return self._sensors.clock / 1e9 if "odom" in self._sensors.latest else 0.0
+
+    def decide(self, asked: bool, lack: Fault | None = None, no_base: Fault | None = None) -> bool:
+        """Bring `verdict` up to date, and return whether there is a new command to drive by.
+
+        `asked` says that a wish or a joystick's command has come since the last call. `lack` is
+        why the senses cannot be judged, and `no_base` why no command would be heard.
+        """
+        now, was_driving = self._sensors.graph.now(), self.verdict.velocity is not None
+        self._follow_odometry(was_driving)
+        fault = lack or self.monitor.fault() or no_base or self.monitor.cover()
+        fault = fault or self.monitor.cover(self._heading)
+        stop = fault and Verdict(fault.state, fault.detail)
+        self.verdict = self.warden.judge(now, stop, may_turn=bool(fault and fault.may_turn))
+        wished = self.verdict.velocity
+        due = wished is not None and (asked or not was_driving or self.governor.overdue(self.time))
+        if wished is None:
+            self.governor.halt(self.time)
+        elif due:
+            self._limit(wished)
+        if wish := self.warden.wished:
+            self._heading = math.atan2(wish[1] * self._sensors.model.robot["holonomic"], wish[0])
+        if self._commanded is not None and self._commanded.poses:
+            self._commanded.command(self._sensors.clock, self.governor.command, self._sensors.model)
+        if not self.governor.limited or any(self.governor.command[:2]):
+            self._free_at = now
+        return due
+
+    def status(self) -> tuple[str, str]:
+        """Return the state and its detail."""
+        state, detail, _ = self.verdict
+        if state == "driving" and self._sensors.graph.now() - self._free_at > _BLOCKED_AFTER:
+            return "blocked", "something is in the way, or the lidar cannot see the way"
+        return state, detail
+
+    def _follow_odometry(self, driving: bool) -> None:
+        odometry, commanded = self._sensors.odometry, self._commanded
+        if odometry.leaps != self._leaps:
+            self._leaps = odometry.leaps
+            self.warden.cancel(f"the odometry jumped by {odometry.last_leap:.2f} m")
+        if not driving:
+            self._response.restart()
+        if commanded is None or not odometry.poses:
+            return
+        if not commanded.poses or commanded.stamp != odometry.stamp:
+            commanded.advance(odometry.stamp, self._sensors.model)
+            if driving and (cause := self._response.check(odometry, commanded)):
+                self.warden.cancel(cause, lock_joystick=True)
+                self.monitor.repeats.forget_commands(commanded.poses[-1][1])
+
+    def _limit(self, wished: Velocity) -> None:
+        """The limiter sets out from the odometry's instant, as the robot may have sped up since."""
+        sensors, (reckoned, commanded) = self._sensors, self.monitor.sighting
+        beliefs = [self._belief(sensors.odometry, reckoned)]
+        if self._commanded is not None:
+            beliefs.append(self._belief(self._commanded, commanded))
+        sweep, age = self.monitor.sweep, (sensors.clock - sensors.stamp) / 1e9
+        assert sweep is not None
+        self.governor.limit(self.time, wished, sensors.model, sweep, beliefs, age)
+
+    def _belief(self, trail: Trail, scanned_at: Pose2D) -> Belief:
+        return Belief(trail.velocity, scanned_at.inverse() @ trail.poses[-1][1])

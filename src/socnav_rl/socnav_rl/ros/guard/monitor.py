@@ -1,0 +1,175 @@
+"""Which scan the guard believes, and what is wrong with the robot's senses."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.guard.mapped_walls import mapped_ranges
+from socnav_rl.ros.guard.scan_grid import SECTOR, SECTORS, Floats, ScanGrid, around
+from socnav_rl.ros.guard.scan_matching import RepeatedScans, ScanMatcher, Sighting, has_moved
+from socnav_rl.ros.guard.surfaces import SurfaceMemory
+from socnav_rl.ros.robot.cache import SensorCache
+from socnav_rl.ros.robot.odometry import Trail
+from socnav_rl.ros.robot.readings import Grid, Scan
+from socnav_rl.ros.robot.scans import Sweep, duration_of
+from socnav_sim.ros import frames
+from socnav_sim.ros.frames import Pose2D
+
+_OVERHANG = 1.0  # metres beyond the robot's radius, at which a lidar cannot be a part of it
+_STRAY_RETURNS = 0.02  # share of beams; a covered lidar may still have a few
+_SHORT_SIGHTED = 4.0  # metres of range, with which a scan may be empty in an ordinary room
+_TIMING = 0.05  # seconds by which a scan's stamp may be off
+_MISFITS, _MISFITS_WITHIN = 4, 2.0  # so many scans in so many seconds are no mere change of scene
+_VIEW = 45  # sectors to either side of the way, as the limiter has it
+
+
+class Fault(NamedTuple):
+    """Why the robot may not drive. `state` is the guard's word for it."""
+
+    state: str
+    cause: str
+    remedy: str = ""
+    may_turn: bool = False  # a joystick may still turn the robot, which can end this fault
+
+    @property
+    def detail(self) -> str:
+        return f"{self.cause}; {self.remedy}" if self.remedy else self.cause
+
+
+class ScanMonitor:
+    """Checks each scan against the odometry, against the scans before it, and against the map.
+
+    `commanded` is the trail by the commands alone, where they are known. With `open_ground`, a
+    lidar that has never had a return is believed. Without `has_odometry`, as in some recordings,
+    scans are not expected to agree with it.
+    """
+
+    def __init__(
+        self,
+        sensors: SensorCache,
+        open_ground: bool = False,
+        commanded: Trail | None = None,
+        has_odometry: bool = True,
+    ) -> None:
+        self._sensors, self._open_ground = sensors, open_ground
+        self._commanded, self._has_odometry = commanded, has_odometry
+        self.repeats, self.memory, self._matcher = RepeatedScans(), SurfaceMemory(), ScanMatcher()
+        self.floor: Grid | None = None  # the map, if there is one
+        self.sighting = Sighting(Pose2D(), Pose2D())  # where the believed scan was made
+        self.sweep: Sweep | None = None  # that scan, completed by memory and the map
+        self._checked: Scan | None = None
+        self._followed_at, self._has_seen, self._leaps = -math.inf, False, 0
+        self._misfits: deque[float] = deque([-math.inf] * _MISFITS, _MISFITS)
+
+    def fault(self) -> Fault | None:
+        """Check the latest scan if it is new, and return what keeps the robot from driving."""
+        sensors = self._sensors
+        for state, topic in (("odometry", "odom"), ("scan", "scan")):
+            if silence := sensors.silence_of(topic):
+                return Fault(state, *silence.partition("; ")[::2])
+        try:
+            mount = sensors.lidar_mount()
+        except GraphError as error:
+            return Fault("transform", *str(error).partition("; ")[::2])
+        if not (away := math.hypot(mount.x, mount.y)) < sensors.model.robot["radius"] + _OVERHANG:
+            cause = f"TF puts the scan's frame {sensors.laser!r} {away:.3g} m from {sensors.base!r}"
+            return Fault("transform", cause, "give the lidar's place on the robot, in metres")
+        if sensors.odometry.leaps != self._leaps:  # as when a simulator starts again
+            self._leaps, self.repeats = sensors.odometry.leaps, RepeatedScans()
+        if sensors.latest["scan"] is not self._checked:
+            self._check(sensors.latest["scan"])
+        return self._distrust()
+
+    def cover(self, direction: float = 0.0) -> Fault | None:
+        """Say so if the lidar seems covered within 45° of a direction, given in radians."""
+        sectors = round(direction / SECTOR) + np.arange(-_VIEW, _VIEW + 1)
+        if not self.memory.covered[sectors % SECTORS].any():
+            return None
+        return Fault(
+            "scan",
+            f"{self._sensors.graph.name('scan')} has lost sight of a surface that it has just seen",
+            "uncover the lidar, or if the surface has really gone, turn the robot on the spot",
+            may_turn=True,
+        )
+
+    def forget(self) -> None:
+        """Start again, as the robot is in another world, or in the same one from its beginning."""
+        self.memory.forget()
+        self.repeats, self._matcher = RepeatedScans(), ScanMatcher()
+        self._misfits.extend([-math.inf] * _MISFITS)
+
+    def _check(self, scan: Scan) -> None:
+        sensors, now = self._sensors, self._sensors.graph.now()
+        # A stamp from the future would have the scan made farther along, and so make room.
+        stamp, self._checked = sensors.scanned - sensors.scan_lead, scan
+        here = self._sighting_at(stamp)
+        grid = ScanGrid(sensors.clean_scan(), here.reckoned, stamp)
+        sighting = self.repeats.first_seen(scan.ranges.tobytes(), grid, here)
+        if has_moved(sighting.reckoned, here.reckoned):
+            return
+        smear = abs(sensors.velocity[2]) * (duration_of(scan) + _TIMING)
+        earlier, changed = self._matcher.match(grid, sensors.odometry, smear)
+        if earlier is not None:
+            sighting = Sighting(earlier[1], self._sighting_at(earlier[0]).commanded)
+            grid = ScanGrid(grid.sweep, earlier[1], earlier[0])
+        if changed and not self.memory.covered.any():
+            self.memory.forget()
+        if changed and self._has_odometry:
+            self._misfits.append(now)
+        self.memory.update(grid, now, smear)
+        self._followed_at = now - (stamp - grid.stamp) / 1e9
+        self.sweep, self.sighting = self._completed(grid), sighting
+
+        returns = np.count_nonzero(grid.sweep.ranges < np.inf) / len(grid.sweep.ranges)
+        if returns > _STRAY_RETURNS or self.memory.expected > len(grid.points):
+            self._has_seen = bool(returns > _STRAY_RETURNS)
+
+    def _sighting_at(self, stamp: int) -> Sighting:
+        reckoned, commanded = self._sensors.odometry.pose_at(stamp), self._commanded
+        return Sighting(reckoned, commanded.pose_at(stamp) if commanded else reckoned)
+
+    def _completed(self, grid: ScanGrid) -> Sweep:
+        """Return the scan with what is remembered or mapped in place of its missing returns."""
+        if not grid.missing.any():
+            return grid.sweep
+        known = np.minimum(self.memory.ranges, self._mapped(grid))
+        if grid.spacing > 1:
+            known = around(known, math.ceil(grid.spacing / 2), np.minimum)
+        known[self.memory.covered] = np.nan
+        ranges = np.where(grid.sweep.ranges == np.inf, known[grid.beam_sectors], grid.sweep.ranges)
+        return grid.sweep._replace(ranges=ranges.astype(np.float32))
+
+    def _mapped(self, grid: ScanGrid) -> Floats:
+        sensors, floor = self._sensors, self.floor
+        if floor is not None:
+            try:
+                sensors.tf.require_fresh(frame := floor.frame or frames.MAP, sensors.odom_frame, 2)
+                placed = sensors.tf.pose(frame, sensors.odom_frame) @ sensors.odometry.origin
+                return mapped_ranges(floor, placed, grid)
+            except GraphError:  # the robot is not localised, for which the policy node waits
+                pass
+        return np.full(SECTORS, np.inf)
+
+    def _distrust(self) -> Fault | None:
+        sensors, now, sweep = self._sensors, self._sensors.graph.now(), self.sweep
+        scan, odom = sensors.graph.name("scan"), sensors.graph.name("odom")
+        if sweep is None or now - self._followed_at >= sensors.stale_after:
+            return Fault(
+                "scan",
+                f"{scan} is frozen or late: it does not show the motion that {odom} reports",
+                "restart the lidar's driver, or if the wheels slipped, turn the robot on the spot",
+                may_turn=True,
+            )
+        if now - self._misfits[0] < _MISFITS_WITHIN:
+            return Fault(
+                "odometry",
+                f"the walls on {scan} move otherwise than {odom} says",
+                "check the odometry, and the lidar's pose in TF",
+            )
+        if not (self._has_seen or self._open_ground or sweep.max_range < _SHORT_SIGHTED):
+            remedy = "uncover the lidar, or set `open_ground` if nothing is in range"
+            return Fault("scan", f"{scan} has next to no returns", remedy, may_turn=True)
+        return None

@@ -1,0 +1,99 @@
+"""A scan in sectors of one degree, so that any two can be compared. Points are x + iy."""
+
+import cmath
+import math
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from socnav_rl.ros.robot.scans import Sweep
+from socnav_sim.ros.frames import Pose2D
+
+Points = NDArray[np.complex128]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+SECTORS = 360
+SECTOR = math.tau / SECTORS
+
+_WALL = 1.0  # metres across, from which a surface is wider than two people
+_GAP = 0.08  # metres between neighbouring returns of one surface, beyond the beams' spacing
+_GRAZING = 3.0  # spacings between the returns of a surface that is seen from 70° off its normal
+
+
+class ScanGrid:
+    """Sector 0 is centred on the robot's straight ahead. Points are in the frame of `pose`.
+
+    `ranges` has each sector's nearest: +inf if nothing came back, and NaN if the lidar is blind
+    there. `points` are the nearest returns themselves, and `sectors` the sector of each.
+    """
+
+    def __init__(self, sweep: Sweep, pose: Pose2D, stamp: int) -> None:
+        self.sweep, self.pose, self.stamp = sweep, pose, stamp
+        self.lidar = complex(sweep.mount.x, sweep.mount.y)  # in the robot's frame
+        self.heading = cmath.exp(1j * pose.yaw)
+        self.origin = complex(pose.x, pose.y) + self.heading * self.lidar
+        directions = sweep.beams.cos + 1j * sweep.beams.sin.astype(np.float64)
+        step = abs(cmath.phase(directions[1] / directions[0])) if len(directions) > 1 else 0.0
+        self.beam_spacing, self.spacing = step, max(step / SECTOR, 1.0)  # in radians, and sectors
+        self.beam_sectors = sector_of(directions)
+
+        ranges = np.maximum(sweep.ranges, max(sweep.min_range, 0.01), dtype=np.float64)
+        self.ranges = np.full(SECTORS, np.nan)
+        np.fmin.at(self.ranges, self.beam_sectors, ranges)
+        nearest = (ranges == self.ranges[self.beam_sectors]) & (ranges < np.inf)
+        self.sectors, first = np.unique(self.beam_sectors[nearest], return_index=True)
+        self.points: Points = self.origin + self.heading * (
+            ranges[nearest][first] * directions[nearest][first]
+        )
+        if step > 0.99 * SECTOR:  # a sparse lidar has sectors with no beam of their own
+            unswept = np.bincount(self.beam_sectors, minlength=SECTORS) == 0
+            self.ranges[unswept] = around(self.ranges, math.ceil(self.spacing / 2), np.fmin)[
+                unswept
+            ]
+        self.missing: Mask = self.ranges == np.inf
+
+    def locate(self, points: Points) -> tuple[Indices, Floats]:
+        """Return the sector in which each point lies, and its distance from the lidar."""
+        offsets = (points - self.origin) / self.heading
+        return sector_of(offsets), np.abs(offsets)
+
+    @cached_property
+    def on_wall(self) -> Mask:
+        """Whether each point is part of a surface that is too wide to be people."""
+        if not len(points := self.points):
+            return np.zeros(0, np.bool_)
+        apart = _GAP + _GRAZING * self.spacing * SECTOR * self.ranges[self.sectors]
+        breaks = abs(points - np.roll(points, 1)) > apart
+        joined, breaks[0] = not breaks[0], True
+        (firsts,) = np.nonzero(breaks)
+        width, depth = (
+            np.maximum.reduceat(axis, firsts) - np.minimum.reduceat(axis, firsts)
+            for axis in (points.real, points.imag)
+        )
+        sizes = np.hypot(width, depth)
+        if joined and len(sizes) > 1:  # the last surface goes on into the first
+            sizes[0] = sizes[-1] = sizes[0] + sizes[-1]
+        return np.asarray(sizes > _WALL)[np.cumsum(breaks) - 1]
+
+
+def sector_of(directions: Points) -> Indices:
+    return np.rint(np.angle(directions) / SECTOR).astype(np.intp) % SECTORS
+
+
+def around(values: NDArray, sectors: int, combine: np.ufunc) -> NDArray:
+    """Combine each sector's value with those of so many sectors to either side."""
+    sectors = min(max(sectors, 1), SECTORS // 4)
+    ring = np.concatenate([values[-sectors:], values, values[:sectors]])
+    return np.asarray(combine.reduce(sliding_window_view(ring, SECTORS), axis=0))
+
+
+def distances_to(points: Points, others: Points) -> Floats:
+    """Return how far each point is from the nearest of the others."""
+    if not (len(points) and len(others)):
+        return np.full(len(points), np.inf)
+    offsets = points[:, None] - others
+    return np.asarray(np.sqrt((offsets.real**2 + offsets.imag**2).min(axis=1)))

@@ -1,0 +1,169 @@
+"""Whether scans show the motion that the odometry reports, and if not, when they were made."""
+
+import math
+from collections import OrderedDict
+from typing import NamedTuple
+
+import numpy as np
+
+from socnav_rl.ros.guard.scan_grid import SECTOR, SECTORS, Mask, Points, ScanGrid, around, sector_of
+from socnav_rl.ros.robot.odometry import Trail
+from socnav_sim.ros.frames import Pose2D
+
+_TOLERANCE = 0.05, 0.01  # metres, and metres for each metre of range
+_KEYFRAMES_APART = 0.15  # metres, or radians
+_FEWEST = 6  # points that can tell one pose from another
+_MOST_POSES = 100  # that are tried for a scan that does not fit
+_PROGRESS = 1 / 3  # share of the odometry's motion below which a scan has not kept up with it
+_MISFIT = 0.4  # share of the walls
+_FEWEST_MISFITS = 30
+_SKID = 0.3  # share of a turn by which odometry may err
+
+_SCANS_KEPT = 1000
+_STANDING = 0.06  # metres, or radians
+_PROBE = 0.3  # metres, or radians, over which a scene must look the same
+_SMOOTH = 0.002  # metres by which a wall may be uneven in a scan that has no noise
+
+
+def separation(first: Pose2D, second: Pose2D) -> float:
+    """Return the metres between two poses, or the radians if those are more."""
+    turn = math.remainder(first.yaw - second.yaw, math.tau)
+    return max(math.hypot(first.x - second.x, first.y - second.y), abs(turn))
+
+
+def angular_slack(earlier: ScanGrid, later: ScanGrid, smear: float) -> float:
+    """Return the radians by which two scans may be misaligned. A turn `smear`s each by so many."""
+    return smear + _SKID * abs(math.remainder(later.pose.yaw - earlier.pose.yaw, math.tau))
+
+
+class Match(NamedTuple):
+    """How a scan compares with an earlier one."""
+
+    earlier: tuple[int, Pose2D] | None = None  # when and where it was made, if its stamp is late
+    changed: bool = False  # its walls are not where the odometry puts them, now or earlier
+
+
+class ScanMatcher:
+    """Looks for the walls of a recent scan in each new one, at the pose that odometry gives.
+
+    A scan that is frozen or late fits an earlier pose of the robot far better than the present one.
+    """
+
+    def __init__(self) -> None:
+        self._keyframe: ScanGrid | None = None
+        self._anchors: list[tuple[int, Pose2D]] = []  # which stay when the trail has moved on
+
+    def match(self, grid: ScanGrid, trail: Trail, smear: float) -> Match:
+        keyframe, match = self._keyframe, Match()
+        if keyframe is None:
+            self._adopt(grid)
+            return match
+        walls, moved = keyframe.points[keyframe.on_wall], separation(keyframe.pose, grid.pose)
+        sight = _Sight(grid, SECTOR)
+        fits, misfits = sight.compare(walls, [grid.pose])
+        if misfits.sum() >= _FEWEST:
+            earlier = self._best_earlier(sight, walls, trail, fits[0], misfits[0])
+            if earlier and separation(earlier[1], grid.pose) > (1 - _PROGRESS) * moved:
+                self._anchors[1:] = [earlier]
+                return Match(earlier)
+        if misfits.sum() >= _FEWEST_MISFITS:
+            lenient = _Sight(grid, SECTOR + angular_slack(keyframe, grid, smear))
+            fitting, wrong = (each.sum() for each in lenient.compare(walls, [grid.pose]))
+            match = Match(changed=bool(wrong >= max(_FEWEST_MISFITS, _MISFIT * (fitting + wrong))))
+        if match.changed or moved > _KEYFRAMES_APART or 2 * fits.sum() < grid.on_wall.sum():
+            self._adopt(grid)
+        return match
+
+    def _adopt(self, grid: ScanGrid) -> None:
+        self._keyframe, self._anchors = grid, [(grid.stamp, grid.pose)]
+
+    def _best_earlier(
+        self, sight: "_Sight", walls: Points, trail: Trail, fits: Mask, misfits: Mask
+    ) -> tuple[int, Pose2D] | None:
+        """Return the latest pose at which the walls fit best, if that is decisively better."""
+        candidates, last = [], sight.grid.pose
+        for stamp, pose in reversed(trail.poses):
+            if stamp < sight.grid.stamp and separation(pose, last) > _TOLERANCE[0] / 2:
+                candidates.append((stamp, last := pose))
+        candidates = candidates[:: 1 + len(candidates) // _MOST_POSES] + self._anchors
+        then_fits, then_misfits = sight.compare(walls, [pose for _, pose in candidates])
+        gained, lost = (then_fits & misfits).sum(axis=1), (then_misfits & fits).sum(axis=1)
+        best = int(np.argmax(gained - 4 * lost))
+        decisive = gained[best] >= max(_FEWEST, 4 * lost[best], 0.7 * misfits.sum())
+        return candidates[best] if decisive else None
+
+
+class _Sight:
+    """The ranges between which each sector of a scan has a surface, give or take some radians."""
+
+    def __init__(self, grid: ScanGrid, radians: float) -> None:
+        self.grid, width = grid, math.ceil(radians / SECTOR + grid.spacing / 2 - 0.51)
+        returns = np.where(grid.missing, np.nan, grid.ranges)
+        self._least, self._most = around(returns, width, np.fmin), around(returns, width, np.fmax)
+        self._walled = np.zeros(SECTORS, np.bool_)
+        self._walled[grid.sectors[grid.on_wall]] = True
+
+    def compare(self, points: Points, poses: list[Pose2D]) -> tuple[Mask, Mask]:
+        """Return (poses, points): which are seen from each pose, and which a wall contradicts."""
+        x, y, yaw = np.array(poses).T[:, :, None]
+        offsets = (points - (x + 1j * y)) * np.exp(-1j * yaw) - self.grid.lidar
+        sectors, distances = sector_of(offsets), abs(offsets)
+        tolerance = _TOLERANCE[0] + _TOLERANCE[1] * distances
+        fits = (distances > self._least[sectors] - tolerance) & (
+            distances < self._most[sectors] + tolerance
+        )
+        return fits, ~fits & self._walled[sectors]
+
+
+class Sighting(NamedTuple):
+    """Where the robot was when a scan was made: by its odometry, and by the commands alone."""
+
+    reckoned: Pose2D
+    commanded: Pose2D
+
+
+class RepeatedScans:
+    """Knows a scan that has come before. It tells of the place where it first came.
+
+    A simulator with no noise repeats itself while the robot stands, and along a bare corridor.
+    """
+
+    def __init__(self) -> None:
+        self._sightings: OrderedDict[int, Sighting] = OrderedDict()
+        self.count = 0  # of the scans that repeated an earlier one
+
+    def first_seen(self, content: bytes, grid: ScanGrid, here: Sighting) -> Sighting:
+        key = hash(content)
+        first = self._sightings.pop(key, here)
+        self.count += first is not here
+        if has_moved(first.reckoned, here.reckoned) and _looks_alike(grid, first.reckoned):
+            first = here
+        self._sightings[key] = first if len(grid.points) else here
+        if len(self._sightings) > _SCANS_KEPT:
+            self._sightings.popitem(last=False)
+        return self._sightings[key]
+
+    def forget_commands(self, commanded: Pose2D) -> None:
+        """Count commands from here, after the base has ignored some."""
+        for key, sighting in self._sightings.items():
+            self._sightings[key] = sighting._replace(commanded=commanded)
+
+
+def has_moved(first: Pose2D, second: Pose2D) -> bool:
+    return separation(first, second) > _STANDING
+
+
+def _looks_alike(grid: ScanGrid, earlier: Pose2D) -> bool:
+    """Return whether a scan has no noise, and would be the same farther along."""
+    ranges = grid.sweep.ranges.astype(np.float64)
+    twice_cos = 2 * math.cos(grid.beam_spacing)
+    with np.errstate(invalid="ignore"):  # along a straight wall, 1 / range is a sine wave
+        bend = (1 / ranges[:-2] + 1 / ranges[2:] - twice_cos / ranges[1:-1]) * ranges[1:-1] ** 2
+    bend = abs(bend[np.isfinite(bend)])
+    if len(bend) and np.mean(bend < _SMOOTH) < 0.8:
+        return False
+    step, scale = earlier.inverse() @ grid.pose, _PROBE / separation(earlier, grid.pose)
+    farther = grid.pose @ Pose2D(*(scale * part for part in step))
+    (fits,), _ = _Sight(grid, SECTOR).compare(grid.points, [farther])
+    sectors, _ = ScanGrid(grid.sweep, farther, 0).locate(grid.points)
+    return bool((fits | ~np.isfinite(grid.ranges[sectors]) & grid.on_wall).all())

@@ -1,0 +1,51 @@
+"""The robot's size, limits and lidar."""
+
+import math
+from dataclasses import dataclass
+
+from socnav_sim.engine.geometry import rotate
+from socnav_sim.engine.state import Array, Record
+from socnav_sim.ros.frames import Pose2D, Velocity, laser_pose
+from socnav_sim.scenario import Scenario
+from socnav_sim.scenario.blueprint import robot_records, tick_plan
+
+
+@dataclass(frozen=True, eq=False)
+class RobotModel:
+    """What is known of a robot before any message comes from it."""
+
+    robots: Array  # ROBOT (1, 1), at rest
+    tick: float  # seconds; the unit of its delay
+    lidar_pose: Pose2D  # of the scan's frame on a stock robot
+    lidar_frame: str  # the name of that frame
+    field_of_view: float
+    clockwise: bool  # the last beam is measured first, and the stamp is the sweep's end
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> "RobotModel":
+        """Return the model of a scenario's robot, which must not be randomised."""
+        lidar, robots = scenario.lidar, robot_records(scenario)[None, :1]
+        robots[["x", "y", "yaw", "goal_x", "goal_y"]] = 0  # NaN where left to chance
+        robots["active"] = True
+        pose, tick = laser_pose(lidar), tick_plan(scenario)[1]
+        return cls(robots, tick, pose, lidar.frame, lidar.field_of_view, lidar.clockwise)
+
+    @property
+    def robot(self) -> Record:
+        return self.robots[0, 0]
+
+    @property
+    def delay(self) -> float:
+        """Seconds from a command to its effect."""
+        return int(self.robot["delay_ticks"]) * self.tick
+
+
+def note_motion(robots: Array, velocity: Velocity, counted: Pose2D, pose: Pose2D) -> None:
+    """Fill in the robot's velocity, its pose by dead reckoning, and its pose on the site."""
+    robot = robots[0, 0]
+    robot["x"], robot["y"], robot["yaw"] = pose
+    robot["forward"], robot["leftward"], robot["yaw_rate"] = velocity
+    robot["vx"], robot["vy"] = rotate(
+        robot["forward"], robot["leftward"], math.cos(pose.yaw), math.sin(pose.yaw)
+    )
+    robot["odom_x"], robot["odom_y"], robot["odom_yaw"] = counted

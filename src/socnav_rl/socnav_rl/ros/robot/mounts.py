@@ -1,0 +1,80 @@
+"""Where one frame lies in another: in space, and as seen from above."""
+
+import math
+from typing import Any, NamedTuple
+
+from socnav_sim.ros.frames import Pose2D
+
+
+class Placement(NamedTuple):
+    """A geometry_msgs/Transform."""
+
+    x: float
+    y: float
+    z: float
+    qx: float
+    qy: float
+    qz: float
+    qw: float
+
+    def __matmul__(self, other: "Placement") -> "Placement":
+        x, y, z, w = self[3:]
+        a, b, c, d = other[3:]
+        ahead, left, up = self._turn(*other[:3])
+        return Placement(
+            self.x + ahead,
+            self.y + left,
+            self.z + up,
+            w * a + x * d + y * c - z * b,
+            w * b - x * c + y * d + z * a,
+            w * c + x * b - y * a + z * d,
+            w * d - x * a - y * b - z * c,
+        )
+
+    def inverse(self) -> "Placement":
+        back = Placement(0.0, 0.0, 0.0, -self.qx, -self.qy, -self.qz, self.qw)
+        return Placement(*back._turn(-self.x, -self.y, -self.z), *back[3:])
+
+    def _turn(self, a: float, b: float, c: float) -> tuple[float, float, float]:
+        x, y, z, w = self[3:]
+        u, v, t = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
+        return a + w * u + y * t - z * v, b + w * v + z * u - x * t, c + w * t + x * v - y * u
+
+
+class Mount(NamedTuple):
+    """Where a frame lies in another, from above. Unlike a pose, it can be tilted or upside down."""
+
+    x: float = 0.0
+    y: float = 0.0
+    x_axis: complex = 1  # their shadows on the floor
+    y_axis: complex = 1j
+
+    @classmethod
+    def of(cls, placement: Placement) -> "Mount":
+        x, y, z, w = placement[3:]
+        x_axis = complex(1 - 2 * (y * y + z * z), 2 * (x * y + w * z))
+        y_axis = complex(2 * (x * y - w * z), 1 - 2 * (x * x + z * z))
+        return cls(placement.x, placement.y, x_axis, y_axis)
+
+    @classmethod
+    def upright(cls, pose: Pose2D) -> "Mount":
+        return cls().carried(pose)
+
+    def carried(self, pose: Pose2D) -> "Mount":
+        """Return it in the frame in which its parent has `pose`."""
+        x, y, _ = pose @ Pose2D(self.x, self.y)
+        turn = complex(math.cos(pose.yaw), math.sin(pose.yaw))
+        return Mount(x, y, turn * self.x_axis, turn * self.y_axis)
+
+    def turn(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Return vectors in the parent frame."""
+        vectors = x * self.x_axis + y * self.y_axis
+        return vectors.real, vectors.imag
+
+    def locate(self, x: Any, y: Any) -> tuple[Any, Any]:
+        """Return points in the parent frame."""
+        x, y = self.turn(x, y)
+        return self.x + x, self.y + y
+
+
+IN_PLACE = Mount()
