@@ -1,4 +1,6 @@
-# Clearpath Dingo-O, on mecanum wheels. "Control" is dingo_control/config/control_omni.yaml.
+# Clearpath Dingo-O (do150), on mecanum wheels, with a Hokuyo UST-10LX in front, on ROS 2 Jazzy.
+# "Control" is config/do150/control/omni_4wd.yaml in clearpath_control. The sample is
+# do150_dual_laser.yaml. Its rear lidar has a topic of its own, which nothing merges with this one.
 version: 1
 robot:
   drive: holonomic
@@ -9,18 +11,25 @@ robot:
   max_yaw_acceleration: 2.0   # control
   delay: 0.06                 # our estimate
   odometry_drift: 0.03        # our estimate: mecanum wheels slip
-lidar:                        # our choice: a front and a rear scanner, merged into one scan
-  beams: 720
-  min_range: 0.1
-  range: 10.0
-  noise: 0.015
-  legs: true                  # the deck is 11 cm high
+lidar:
+  beams: 1081                 # urg_node, with clearpath_sensors' config/hokuyo_ust.yaml
+  field_of_view: 4.712389     # the same. With no view behind, the limiter never reverses
+  min_range: 0.1              # our estimate
+  range: 10.0                 # our estimate for indoor surfaces
+  noise: 0.015                # our estimate
+  legs: true                  # clearpath_config's sample: it scans 14 cm above the floor
   table_legs: true
-  position: [0.16, 0]         # clearpath_config, sample/do150
-  frame: lidar2d_0_laser
+  position: [0.16, 0]         # the same sample, with clearpath_platform_description
+  frame: lidar2d_0_laser      # clearpath_sensors_description
+  driver:                     # urg_node passes on the device's numbers; these are from users' scans
+    no_return: 65.533
+    reports_too_near: false
+    range_min: 0.02
+    range_max: 30
 base:                         # clearpath_control: its launch files and config/twist_mux.yaml
   scan: sensors/lidar2d_0/scan
-  odom: platform/odom/filtered
+  odom: platform/odom/filtered  # which TF follows
+  # The last two are from running robots' muxes. A stop that nobody publishes does no harm.
   stops: [platform/emergency_stop, platform/safety_stop, joy_teleop/bt_quality_stop]
   takeovers: [rc_teleop/cmd_vel, joy_teleop/cmd_vel, twist_marker_server/cmd_vel]
-  command_rate: 50            # its controller drops a command 0.1 s after its stamp
+  command_rate: 50            # control: a command expires 0.1 s after its stamp

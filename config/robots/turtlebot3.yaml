@@ -1,22 +1,30 @@
-# ROBOTIS TurtleBot3 Burger, with the LDS-02 lidar.
-# "Manual" is the ROBOTIS e-Manual; "Nav2" is turtlebot3_navigation2/param/burger.yaml.
+# ROBOTIS TurtleBot3 Burger, with the LDS-02 lidar, on ROS 2 Jazzy.
+# "Manual" is the ROBOTIS e-Manual. "Firmware" is turtlebot3.cpp in ROBOTIS-GIT/OpenCR.
+# The lidar's driver is ROBOTIS-GIT/ld08_driver; other packages are in ROBOTIS-GIT/turtlebot3.
 version: 1
 robot:
   drive: differential
   radius: 0.115               # half the diagonal of the manual's 138 × 178 mm, rounded up
-  max_speed: 0.22             # manual
-  max_yaw_rate: 2.84          # manual
-  max_acceleration: 2.5       # Nav2's velocity smoother
+  max_speed: 0.21             # the firmware's cap, 0.211; commands are cut to hundredths
+  max_yaw_rate: 2.63          # the firmware's cap, 2.635
+  max_acceleration: 2.5       # turtlebot3_navigation2's velocity smoother; the base sets no ramp
   max_yaw_acceleration: 3.2   # the same
   delay: 0.1                  # our estimate
   odometry_drift: 0.02        # our estimate
 lidar:
-  beams: 360                  # manual: 1°, though the count varies with the scan rate
+  beams: 460                  # ld08_driver: 2,300 samples a second, at the manual's 5 Hz
   min_range: 0.16             # manual
   range: 8.0                  # manual
   noise: 0.015                # our estimate, from the manual's ±10 mm close by and ±3% farther off
-  legs: true                  # it scans about 18 cm above the floor
+  legs: true                  # turtlebot3_description: it scans 18 cm above the floor
   table_legs: true
   position: [-0.032, 0]       # turtlebot3_description
-  frame: base_scan
-  clockwise: true
+  frame: base_scan            # the same
+  clockwise: true             # ld08_driver, src/transform.cpp
+  driver:                     # ld08_driver, src/lipkg.cpp
+    no_return: nan
+    reports_too_near: false
+    range_min: 0
+    range_max: 100
+    angle_min: 0              # so the seam is straight ahead
+    trims: true

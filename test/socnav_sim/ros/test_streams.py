@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message
@@ -57,8 +58,9 @@ def test_odometry_and_scan_are_read_back():
         (lidar.angle_min, lidar.angle_increment, 0.1)
     )
     assert scan.angle_max == pytest.approx(math.atan2(sim.beams.sin[-1], sim.beams.cos[-1]))
-    assert (scan.range_min, scan.range_max) == record[["lidar_min_range", "lidar_range"]].item()
-    assert scan.ranges.tobytes() == sim.scans.tobytes() and not scan.intensities
+    assert (scan.range_min, scan.range_max) == pytest.approx((0.02, 30))  # as a Hokuyo claims
+    sent = np.where(np.isposinf(sim.scans), np.float32(65.533), sim.scans)
+    assert scan.ranges.tobytes() == sent.tobytes() and not scan.intensities
 
 
 @pytest.mark.parametrize("name", ["a", "café", "long hallway"])

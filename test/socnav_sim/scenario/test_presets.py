@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 import yaml
 
@@ -23,6 +24,24 @@ def write(tmp_path):
 @pytest.mark.parametrize("name", shipped_scenarios("robots"))
 def test_each_preset_may_drive_a_real_robot(name):
     assert load_preset(name, real=True) == load_preset(name)
+
+
+def test_the_jackal_has_the_limits_of_its_ros_2_controller():
+    robot = load_preset("jackal").robot
+    assert (robot.max_acceleration, robot.max_yaw_acceleration) == (2, 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "beams"), [("turtlebot3", 360), ("turtlebot4", 640), ("jackal", 720), ("dingo", 720)]
+)
+def test_a_snapshot_with_a_presets_earlier_lidar_is_restored(write, name, beams):
+    robot = load_preset(name).robot.model_dump(mode="json") | {"max_acceleration": 3}
+    earlier = Simulation("office", robot=write(robot=robot, lidar={"beams": beams}), seed=4)
+    earlier.step((0.2, 0, 0.1))
+    sim = Simulation("office", robot=name)
+    sim.restore(earlier.save())
+    np.testing.assert_equal(sim.save() | {"scans": 0}, earlier.save() | {"scans": 0})
+    assert np.isfinite(sim.scans).mean() > 0.5
 
 
 @pytest.mark.parametrize("key", ROBOT)
