@@ -96,7 +96,7 @@ class Simulation(Worlds):
                 ranges = device.keep(randomisation_ranges(self.scenario))
                 self._restart.append(workers.bind(drivers.vary, None, state, ranges, selected))
             self._drive = workers.bind(drivers.drive, None, state, commands, later=(0,))
-            mount = device.keep(lidar_mount(self.scenario))
+            self.mount = mount = device.keep(lidar_mount(self.scenario))
             self._sense = workers.bind(drivers.sense, scratches, state, self.beams, mount, selected)
         self._ticks_into_step = int(state.episodes["tick"][0]) % self.ticks_per_step
 

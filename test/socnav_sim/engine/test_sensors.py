@@ -107,6 +107,12 @@ def test_randomisation_keeps_a_blind_sector_and_the_lidar_inside_the_robot(stage
     assert np.float32(0.24) <= sim.robots.radius.min() < 0.25 < sim.robots.radius.max()
 
 
+def test_randomisation_does_not_shrink_a_robot_towards_its_posts(stage):
+    lidar = {"posts": [{"position": [0.15, 0], "radius": 0.01}]}
+    radii = stage(worlds=50, lidar=lidar, randomisation={"enabled": True}).robots.radius
+    assert 0.25 <= radii.min() < radii.max()
+
+
 def test_no_beam_slips_out_of_a_closed_room(stage):
     sim = stage(world={"shape": "square", "width": 8}, lidar={"beams": 8000})
     for _ in range(50):

@@ -90,6 +90,14 @@ def test_the_scan_stays_on_the_walls_while_the_robot_turns(make_room, position):
     assert np.min([hits.real, 10 - hits.real, hits.imag, 8 - hits.imag], axis=0).max() < 0.2
 
 
+def test_the_floor_behind_a_post_is_not_drawn_as_seen(make_room):
+    lidar = {"min_range": 0.2, "driver": {"reports_too_near": False}}
+    post = {"position": [0, 0.1], "radius": 0.03}
+    clear, hidden = (make_room(lidar=lidar | {"posts": posts}) for posts in ([], [post]))
+    blind = make_room(lidar={"field_of_view": 1})
+    assert colour_at(clear, 2.2, 5.5) != colour_at(hidden, 2.2, 5.5) == colour_at(blind, 2.2, 5.5)
+
+
 def test_trails_last_until_a_reset(room):
     painter = Painter()
     first = painter.paint(room)

@@ -108,7 +108,7 @@ class Painter:
         ranges, reach = sim.scans[world, robot], sim.state.robots["lidar_range"][world, robot]
         beams = heading * np.exp(1j * lidar.angles)
         # A beam with no reading is NaN, to which pygame takes minutes to draw a line.
-        ends = origin + beams * np.nan_to_num(ranges.clip(0, reach))
+        ends = origin + beams * np.nan_to_num(ranges.clip(0, np.minimum(reach, sim.mount.posts)))
         outline = np.append(ends, ends[0] if lidar.full_circle else origin)
         self._canvas.tint(self._canvas.pixels(outline).tolist(), SCAN_TINT)
         return ends[np.isfinite(ranges)]

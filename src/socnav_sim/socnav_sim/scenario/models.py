@@ -1,5 +1,6 @@
 """What a scenario file may say."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -49,8 +50,9 @@ class Scenario(Document):
     def robot_radii(self) -> tuple[float, float]:
         """The least and the greatest radius that a robot can have."""
         least, most = self.randomisation.radius if self.randomisation.enabled else (1, 1)
-        parts = max(self.lidar.extents.values())  # a lidar outside its robot could enter a wall
-        return max(least * self.robot.radius, parts), max(most * self.robot.radius, parts)
+        # A lidar outside its robot could enter a wall, and a post would be taken for an obstacle.
+        floor = self.robot.radius if self.lidar.posts else math.hypot(*self.lidar.position)
+        return max(least * self.robot.radius, floor), max(most * self.robot.radius, floor)
 
     @property
     def user_files(self) -> list[Path]:

@@ -107,20 +107,15 @@ class Lidar(Model):
 
     def check_fits(self, robot: Robot) -> None:
         """Raise `FieldError` unless the lidar and the posts lie within a robot's radius."""
-        for key, distance in self.extents.items():
+        extents = {"position": math.hypot(*self.position)}
+        for i, post in enumerate(self.posts):
+            extents[f"posts[{i}]"] = math.hypot(*post.position) + post.radius
+        for key, distance in extents.items():
             if distance > robot.radius:
                 raise FieldError(
                     f"lidar.{key}",
                     f"{distance:.3g} m from the centre is outside robot.radius ({robot.radius:g})",
                 )
-
-    @property
-    def extents(self) -> dict[str, float]:
-        """How far the lidar and each post reach from the robot's centre, by their keys."""
-        extents = {"position": math.hypot(*self.position)}
-        for i, post in enumerate(self.posts):
-            extents[f"posts[{i}]"] = math.hypot(*post.position) + post.radius
-        return extents
 
     @property
     def full_circle(self) -> bool:
