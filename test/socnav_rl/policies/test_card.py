@@ -3,6 +3,15 @@ import pytest
 
 from socnav_rl.evaluate.choice import make_arena
 from socnav_rl.policies.card import card_for
+from socnav_rl.policies.runner import load_policy
+from socnav_sim.scenario.loading import load_preset, shipped_scenarios
+
+
+@pytest.mark.parametrize("name", shipped_scenarios("robots"))
+def test_each_preset_is_within_the_limits_of_the_office_policy(name):
+    robot, limits = load_preset(name).robot, load_policy("office").card.limits
+    for key, (least, most) in limits.items():
+        assert getattr(robot, key) is None or least <= getattr(robot, key) <= most, key
 
 
 def test_the_limits_are_those_that_the_engine_draws():

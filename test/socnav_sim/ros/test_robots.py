@@ -19,7 +19,8 @@ def test_each_robot_has_its_own_topics_and_tree(connect):
     sim = Simulation("office", seed=3, robot="jackal", robots=2)
     sim.step([[[0, 0, 0], [0, 0, 1]]])
     robot = sim.robots[0, 1]
-    np.testing.assert_equal(second.at("scan", stamp).ranges, sim.scans[0, 1])
+    sent = sim.scans[0, 1].clip(max=65.533)  # a Hokuyo's code for no return
+    np.testing.assert_equal(second.at("scan", stamp).ranges, sent)
     pose = second.locate("map", "base_footprint", stamp)
     assert pose == pytest.approx((robot.x, robot.y, robot.yaw), abs=1e-5)
     assert second.latest("goal").pose.position.x == robot.goal_x

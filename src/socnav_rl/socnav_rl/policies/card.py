@@ -148,8 +148,9 @@ def limits_of(scenario: Scenario) -> Limits:
     """Return the least and the greatest of each limit among the robots that a scenario draws."""
     robot, varied = scenario.robot, scenario.randomisation
     reverse = robot.max_speed if robot.max_reverse_speed is None else robot.max_reverse_speed
+    smallest, largest = scenario.robot_radii
+    radius = {"radius": (round(smallest, 6), round(largest, 6))}
     scaled = {
-        "radius": (robot.radius, varied.radius),
         "max_speed": (robot.max_speed, varied.speed),
         "max_reverse_speed": (reverse, varied.speed),
         "max_yaw_rate": (robot.max_yaw_rate, varied.yaw_rate),
@@ -158,9 +159,9 @@ def limits_of(scenario: Scenario) -> Limits:
     }
     if not varied.enabled:
         fixed = {name: value for name, (value, _) in scaled.items()} | {"delay": robot.delay}
-        return {name: (value, value) for name, value in fixed.items()}
+        return radius | {name: (value, value) for name, value in fixed.items()}
     limits = {
         name: (round(value * least, 6), round(value * most, 6))
         for name, (value, (least, most)) in scaled.items()
     }
-    return limits | {"delay": varied.delay}
+    return radius | limits | {"delay": varied.delay}
