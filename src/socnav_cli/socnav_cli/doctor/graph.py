@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from socnav_cli.doctor import clocks, fit, senses, wiring
+from socnav_cli.doctor import clocks, fit, senses, stock, wiring
 from socnav_cli.doctor.findings import Finding
 from socnav_cli.doctor.survey import NAME, Survey
 from socnav_rl.ros.guard.warden import AT_EASE
@@ -27,7 +27,10 @@ def open_survey(arguments: Sequence[str], overrides: Mapping[str, Any]) -> Itera
 
 def check_graph(survey: Survey, seconds: float, expected: bool) -> Iterator[Finding]:
     """Listen and judge. That there is no robot is an error only if one is `expected`."""
+    stops = stock.watch_stops(survey)
     survey.listen(seconds)
+    stops.update()
+    yield from stock.check_stops(stops)
     if not survey.finds_robot():
         yield wiring.no_robot(survey, "error" if expected else "note")
     else:

@@ -11,6 +11,7 @@ from socnav_msgs.msg import Humans
 from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
+from socnav_cli.doctor import stock
 from socnav_cli.doctor.findings import Finding, Level
 from socnav_cli.doctor.survey import OWN_NODES, Survey, nodes_of, type_name
 from socnav_rl.ros.wheels import COMMAND_TYPES
@@ -39,10 +40,8 @@ _FIND_IT = (
 
 def no_robot(survey: Survey, level: Level) -> Finding:
     text = f"nobody publishes {survey.link.name('scan')} or {survey.link.name('odom')}"
-    others = _sources(survey, "odom")
-    homes = [each.removesuffix("/odom") or "/" for each in others if each.endswith("/odom")]
-    fix = _renaming(survey, "odom", others)
-    if homes:
+    homes, fix = stock.namespaces_of_robots(survey), _finding_input(survey, "odom")
+    if homes and survey.link.node.get_namespace() not in homes:
         fix = f"if it is elsewhere, add --namespace {' or '.join(homes[:_MOST_HINTS])}"
     return Finding(level, "robot", text, fix)
 
@@ -50,7 +49,8 @@ def no_robot(survey: Survey, level: Level) -> Finding:
 def check_inputs(survey: Survey) -> Iterator[Finding]:
     for topic in ("scan", "odom"):
         yield from _check_sources(survey, topic)
-    for topic, (kind, wanted) in _INPUTS.items():
+    inputs = _INPUTS | dict.fromkeys(survey.stock.stops, _INPUTS["estop"])
+    for topic, (kind, wanted) in inputs.items():
         name = survey.link.name(topic)
         for each in survey.publishers(topic):
             who = nodes_of([each])
@@ -66,10 +66,15 @@ def check_base(survey: Survey) -> Iterator[Finding]:
     name, subscribers = survey.link.name("cmd_vel"), survey.bases()
     bases = [each for each in subscribers if each.topic_type in COMMAND_TYPES.values()]
     if not bases:
-        others = [topic for topic in survey.topics_of(Twist, TwistStamped) if survey.bases(topic)]
+        taken_on = [topic for topic in survey.topics_of(Twist, TwistStamped) if survey.bases(topic)]
+        others = [topic for topic in taken_on if not stock.is_behind_mux(survey, topic)]
         text = f"nobody subscribes to {name} with Twist or TwistStamped"
-        yield Finding("error", "cmd_vel", text, _renaming(survey, "cmd_vel", others))
+        fix = _renaming(survey, "cmd_vel", others)
+        if taken_on and not others:
+            fix = "start the robot's twist_mux, or remap cmd_vel to its input of least priority"
+        yield Finding("error", "cmd_vel", text, fix)
         return
+    yield from stock.check_mux(survey)
     for base in bases:
         if cause := _mismatch(qos.STREAM, base.qos_profile):
             text = f"{nodes_of([base])} cannot hear the guard on {name}: {cause}"
@@ -94,17 +99,19 @@ def check_base(survey: Survey) -> Iterator[Finding]:
 def _check_sources(survey: Survey, topic: str) -> Iterator[Finding]:
     name, publishers = survey.link.name(topic), survey.publishers(topic)
     if not publishers:
-        fix = _renaming(survey, topic, _sources(survey, topic))
-        yield Finding("error", topic, f"nobody publishes {name}", fix)
+        yield Finding("error", topic, f"nobody publishes {name}", _finding_input(survey, topic))
     elif len(publishers) > 1:
         text = f"{name} has {len(publishers)} publishers ({nodes_of(publishers)}), which get mixed"
         fix = "keep one; give each robot or simulator its own namespace or ROS_DOMAIN_ID"
         yield Finding("error", topic, text, fix)
 
 
-def _sources(survey: Survey, topic: str) -> list[str]:
-    """Return the topics that are published with the type of an input."""
-    return [each for each in survey.topics_of(_INPUTS[topic][0]) if survey.publishers(each)]
+def _finding_input(survey: Survey, topic: str) -> str:
+    """Say how to reach a missing input, among the topics that are published with its type."""
+    if presets := stock.presets_for(survey, topic):
+        return f"add --robot {' or '.join(presets)}, or copy its `base` section to your robot file"
+    others = [each for each in survey.topics_of(_INPUTS[topic][0]) if survey.publishers(each)]
+    return _renaming(survey, topic, others)
 
 
 def _renaming(survey: Survey, topic: str, others: list[str]) -> str:

@@ -62,11 +62,12 @@ class StopInputs:
             for topic, latch in self._latches.items():
                 if latch.held:
                     latch.review(self._link.publishers(topic))
-        if (looking or self._cause) and (cause := self._standing_cause()) != self._cause:
+        if (looking or self._cause) and (cause := self.cause()) != self._cause:
             self._cause = cause
             self._on_stop(cause)
 
-    def _standing_cause(self) -> str | None:
+    def cause(self) -> str | None:
+        """Say why the robot must stand, if it must, with any advice after a semicolon."""
         sources = [*self._latches.values(), *([self._create3] if self._create3 else [])]
         return next(filter(None, (source.cause() for source in sources)), None)
 
@@ -78,7 +79,7 @@ class StopInputs:
             self._on_press()
 
     def _on_press(self) -> None:
-        self._cause = self._standing_cause()
+        self._cause = self.cause()
         self._on_stop(self._cause)
 
     def _listen_to(self, topic: str) -> bool:
