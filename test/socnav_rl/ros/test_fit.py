@@ -53,7 +53,7 @@ def robot_with(delay=0.1, extra_delay=0.0, **limits):
         ({"max_yaw_rate": 0.5}, "max_yaw_rate is 0.5"),
         ({"max_yaw_acceleration": 1.0}, "max_yaw_acceleration is 1"),
         ({"delay": 0.3}, "delay is 0.3, but training met 0.1 to 0.2$"),
-        ({"extra_delay": 0.5}, "delay is 0.6.* keep extra_delay to 0.1 s, or set people to none"),
+        ({"extra_delay": 0.5}, "delay is 0.6.*keep extra_delay to 0.1 s, or set people to none"),
     ],
 )
 def test_the_node_and_the_doctor_refuse_what_cannot_be_held(policy, limits, words):
