@@ -33,7 +33,7 @@ RATES = {"turtlebot3": (5, 20), "turtlebot4": (7.7, 20), "jackal": (40, 50), "di
 
 
 class StandIn:
-    """Call `tick` with what the policy or the joystick wants. It is also the guard's `Graph`."""
+    """Call `run` with what the policy or the joystick wants. It is also the guard's `Graph`."""
 
     def __init__(
         self, scenario: Scenario, rates: tuple[float, float], seed: int = 0, **settings: Any
@@ -51,14 +51,16 @@ class StandIn:
         order = as_sent(self.lidar, np.arange(self.lidar.beams, dtype=np.float32))[1]
         self._places = np.argsort(order[::-1] if self.lidar.clockwise else order)  # in the sweep
 
-        self.sensors = SensorCache(self, self.settings.timeout)
-        self.sensors.model = RobotModel.of(scenario)
+        self.sensors = SensorCache(self, self.settings.timeout, self.settings.extra_delay / 2)
+        self.sensors.model = model = RobotModel.of(scenario)
+        model.robots["delay_ticks"] += round(self.settings.extra_delay / model.tick)
         half_yaw = self.lidar.yaw / 2
         mount = Placement(*self.lidar.position, 0.2, 0, 0, math.sin(half_yaw), math.cos(half_yaw))
         self.sensors.tf.add([Transform(0, "base_link", "laser", mount)], static=True)
         self.guard = GuardCore(self.sensors, self.settings)
         self.permit, self._ticks = 0, 0
         self.run(0.6)
+        self._ticks = 0
 
     def now(self) -> float:
         return self.world.now / 1e9
@@ -79,8 +81,8 @@ class StandIn:
     def give_goal(self) -> None:
         self.permit = self.guard.warden.permit
 
-    def tick(self, wish: Velocity | None = None, stick: Velocity | None = None) -> bool:
-        """Advance by a tick, and return whether the guard made a new command.
+    def decide(self, wish: Velocity | None = None, stick: Velocity | None = None) -> bool:
+        """Let the guard decide on this tick, and return whether it made a new command.
 
         A wish or the joystick is heard ten times a second.
         """
@@ -90,17 +92,20 @@ class StandIn:
             warden.hear_wish(self.now(), Wish(self.permit, wish))
         if asked and stick is not None:
             warden.hear_joystick(self.now(), stick)
-        commanded = self.guard.decide(asked)
+        return self.guard.decide(asked)
+
+    def advance(self) -> None:
+        """Move on by a tick, and deliver the messages that are due."""
         driving = self.guard.verdict.velocity is not None
         self.world.tick([[self.base(self.guard.governor.command if driving else STOP)]])
         self._publish()
-        return commanded
 
     def run(
         self, seconds: float, wish: Velocity | None = None, stick: Velocity | None = None
     ) -> None:
         for _ in range(round(seconds / TICK)):
-            self.tick(wish, stick)
+            self.decide(wish, stick)
+            self.advance()
 
     def _publish(self) -> None:
         self._instants.append(self.sim.scans[0, 0].copy())

@@ -111,3 +111,188 @@ def test_no_fault_drives_a_preset_into_a_wall(robot, fault):
     rig = approach(robot, chance.uniform(-0.5, 0.5), rates)
     charge(rig, fault, chance.uniform(0, 2.2), by=chance.choice(["stick", "wish"]))
     assert not rig.contacts
+
+
+@pytest.mark.parametrize("fault", ["120 degrees infinite", "30 degrees NaN", "frozen scan"])
+@pytest.mark.parametrize("robot", PRESETS)
+def test_no_fault_drives_a_preset_into_a_post_on_open_ground(robot, fault):
+    rig = approach(robot, alone=0.1, open_ground=True)
+    charge(rig, fault, onset=0.5)
+    assert not rig.contacts
+
+
+def test_a_wall_that_was_covered_from_afar_is_remembered_all_the_way():
+    rig = approach("jackal", run_up=9.0)
+    charge(rig, "60 degrees zero", onset=0.1, seconds=12)
+    assert not rig.contacts and "lost sight" in rig.guard.status()[1]
+
+
+@pytest.mark.parametrize("turn", [-0.5, 0.9])
+def test_a_post_that_the_robot_turns_into_a_covered_sector_is_remembered(turn):
+    rig = approach("turtlebot4", yaw=-3 * turn, alone=0.15, open_ground=True)
+    rig.scan_fault = cover(rig, 100)
+    while abs(rig.robot.pose.yaw) > 0.06:
+        rig.run(0.02, stick=(0.0, 0.0, turn / 2))
+    rig.run(7, stick=FULL_AHEAD)
+    assert not rig.contacts
+
+
+@pytest.mark.parametrize(
+    ("fault", "state", "words"),
+    [
+        ("scans 0.5 s old", "scan", "/scan are over 0.45 s old"),
+        ("all 1 s old", "odometry", "/odom are over 0.45 s old"),
+        ("two scans in turn", "scan", "/scan is frozen or late"),
+        ("frozen scan with noise", "scan", "/scan is frozen or late"),
+        ("120 degrees infinite", "scan", "/scan has lost sight of a surface"),
+    ],
+)
+def test_a_fault_stops_the_robot_and_is_named_and_a_sound_sense_lets_it_go_on(fault, state, words):
+    rig = approach("jackal", run_up=7.0)
+    sound = {name: getattr(rig, name) for name in FAULTS[fault](rig)}
+    charge(rig, fault, onset=0.6, seconds=2, by="wish")
+    assert rig.guard.status()[0] == state and words in rig.guard.status()[1]
+    assert rig.robot.record["forward"] == 0 and rig.robot.pose.x < 2
+    vars(rig).update(sound)
+    rig.run(2, FULL_AHEAD)
+    assert rig.guard.status()[0] == "driving" and rig.robot.record["forward"] > 0.5
+
+
+def test_scans_that_are_a_little_old_and_an_odometry_with_no_twist_still_drive_the_robot():
+    rig = approach("jackal")
+    vars(rig).update(FAULTS["no twist"](rig))
+    charge(rig, "scans 0.3 s old", onset=0, by="wish")
+    assert rig.robot.pose.x > 4.4 and rig.guard.status()[0] == "blocked" and not rig.contacts
+
+
+@pytest.mark.parametrize("jump", [0.04, 0.1, 0.25, 0.45, 3.0])
+@pytest.mark.parametrize("robot", ["turtlebot4", "jackal"])
+def test_a_robot_at_a_wall_stays_there_when_its_odometry_jumps_back(robot, jump):
+    rig = approach(robot, rates=(5, 50), run_up=0.7)
+    rig.run(3.02, stick=FULL_AHEAD)
+    held_at, rig.odometry_fault = rig.robot.pose.x, shifted(Pose2D(-jump))
+    rig.run(1, stick=FULL_AHEAD)
+    assert rig.robot.pose.x == pytest.approx(held_at, abs=0.015) and not rig.contacts
+
+
+@pytest.mark.parametrize("silence", [0.0, 0.3, 1.5, 4.0])
+@pytest.mark.parametrize("robot", ["turtlebot4", "jackal"])
+def test_a_base_that_restarts_ends_the_goal(robot, silence):
+    rig = approach(robot, run_up=9.0)
+    rig.give_goal()
+    rig.run(1.5, FULL_AHEAD)
+    rig.odometry_fault, rig.base = lambda _: None, lambda _: STOP
+    rig.run(silence, FULL_AHEAD)
+    rig.odometry_fault, rig.base = shifted(rig.robot.odometry.inverse()), lambda command: command
+    rig.run(1.5, FULL_AHEAD)
+    assert "cancelled: the odometry jumped" in rig.guard.status()[1]
+    assert rig.robot.record["forward"] == 0
+
+
+def test_a_pause_of_the_odometry_alone_keeps_the_goal():
+    rig = approach("jackal", run_up=9.0)
+    rig.give_goal()
+    rig.run(1.5, FULL_AHEAD)
+    sound, rig.odometry_fault = rig.odometry_fault, lambda _: None
+    rig.run(1.5, FULL_AHEAD)
+    rig.odometry_fault = sound
+    rig.run(0.5, FULL_AHEAD)
+    assert rig.guard.status()[0] == "driving" and rig.robot.record["forward"] > 0.3
+
+
+@pytest.mark.parametrize("instead", [STOP, (-0.2, 0.0, 0.0), (0.0, 0.0, 1.0)])
+@pytest.mark.parametrize("robot", PRESETS)
+def test_commands_that_the_base_ignores_end_the_goal(robot, instead):
+    rig = approach(robot, run_up=8.0, lidar={"range": 12})
+    rig.give_goal()
+    rig.run(0.6, FULL_AHEAD)
+    sound, rig.base = rig.base, lambda _: instead
+    rig.run(3, FULL_AHEAD)
+    rig.base = sound
+    rig.run(1, FULL_AHEAD)
+    assert rig.guard.status()[0] == "no_goal" and "cancelled" in rig.guard.status()[1]
+    assert rig.robot.record["forward"] == 0
+
+
+def test_a_joystick_that_the_base_has_ignored_must_be_let_go_before_it_drives():
+    rig = approach("jackal")
+    sound, rig.base = rig.base, lambda _: STOP
+    rig.run(2, stick=FULL_AHEAD)
+    rig.base = sound
+    rig.run(1, stick=FULL_AHEAD)
+    assert rig.robot.pose.x == 0 and "let go of the joystick" in rig.guard.status()[1]
+    rig.run(0.1, stick=STOP)
+    rig.run(1, stick=FULL_AHEAD)
+    assert rig.robot.pose.x > 0.3
+
+
+def test_identical_scans_are_no_fault_while_the_robot_stands_or_a_corridor_looks_the_same():
+    walls = [{"points": [[-25, y], [25, y]], "thickness": 0.1} for y in (-1, 1)]
+    robot = {"start": [0, 0], "yaw": 0, "goal": [9, 0], "odometry_drift": 0}
+    corridor = {"world": {"shape": "open", "width": 60}, "walls": walls, "robot": robot}
+    rig = RIG["StandIn"](load_scenario(corridor | {"lidar": {"noise": 0, "range": 3.5}}), (50, 50))
+    rig.run(1)
+    rig.give_goal()
+    rig.run(4, FULL_AHEAD)
+    assert rig.robot.pose.x > 3.6 and rig.guard.monitor.repeats.count > 100
+
+
+def test_a_real_lidar_that_freezes_in_a_bare_corridor_stops_the_robot():
+    walls = [{"points": [[-25, y], [25, y]], "thickness": 0.1} for y in (-1, 1)]
+    robot = {"start": [0, 0], "yaw": 0, "goal": [9, 0]}
+    corridor = {"world": {"shape": "open", "width": 60}, "walls": walls, "robot": robot}
+    rig = RIG["StandIn"](load_scenario(corridor), (10, 50))
+    charge(rig, "frozen scan", onset=1, seconds=1.5, by="wish")
+    assert "frozen" in rig.guard.status()[1] and rig.robot.record["forward"] == 0
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+def test_only_a_map_can_tell_of_a_wall_in_a_sector_that_has_never_had_a_return(mapped):
+    rig = approach("jackal", run_up=3.0)
+    rig.scan_fault = cover(rig, 120)
+    rig.run(0.1)
+    rig.guard.monitor.forget()
+    cells = np.zeros((240, 200), np.int8)
+    cells[:, 99:101] = 100  # at x = 3 in the odometry's frame
+    moved = Placement(10, 20, 0, 0, 0, math.sqrt(0.5), math.sqrt(0.5))
+    rig.sensors.tf.add([Transform(0, "map", "odom", moved)], static=True)
+    origin = Pose2D(10, 20, math.pi / 2) @ Pose2D(-2, -6)
+    rig.guard.monitor.floor = Grid("map", 0.05, origin, cells) if mapped else None
+    rig.run(4, stick=FULL_AHEAD)
+    assert rig.robot.pose.x > 2.3 and bool(rig.contacts) != mapped
+
+
+@pytest.mark.parametrize("speed", [0.15, 0.5, 1.5])
+@pytest.mark.parametrize("robot", ["turtlebot3", "jackal"])
+def test_somebody_who_stood_in_the_way_on_open_ground_leaves_no_ghost(robot, speed):
+    person = {"position": [1, 0], "goals": [[1, 9]], "speed": speed, "delay": 2}
+    place = {"world": {"shape": "open", "width": 60}, "people": [person]}
+    place["robot"] = {"start": [0, 0], "yaw": 0, "goal": [5, 0]}
+    rig = RIG["StandIn"](load_scenario(place, robot=robot), RIG["RATES"][robot], open_ground=True)
+    rig.run(2 + 1 / speed)
+    rig.give_goal()
+    rig.run(1.4 / float(rig.robot.record["max_speed"]) + 0.5, FULL_AHEAD)
+    assert rig.robot.pose.x > 1.2
+
+
+def test_a_lidar_that_tf_has_the_wrong_way_round_stops_the_robot():
+    rig = approach("jackal", lidar={"field_of_view": math.tau})
+    backwards = Placement(0.12, 0, 0.2, 0, 0, 1, 0)
+    rig.sensors.tf.add([Transform(1, "base_link", "laser", backwards)], static=True)
+    rig.guard.monitor.forget()
+    rig.give_goal()
+    rig.run(1.6, FULL_AHEAD)
+    assert "the lidar's pose in TF" in rig.guard.status()[1]
+
+
+@pytest.mark.parametrize(("frame", "state"), [("rplidar_link", "driving"), ("other", "transform")])
+def test_a_stock_lidar_needs_no_tf_but_tf_has_the_last_word(frame, state):
+    rig = approach("turtlebot4")
+    rig.scan_fault = lambda scan: scan._replace(frame=frame)
+    rig.run(2)
+    rig.give_goal()
+    rig.run(0.5, FULL_AHEAD)
+    assert rig.guard.status()[0] == state
+    told = Placement(0.1, 0, 0, 0, 0, 0, 1)
+    rig.sensors.tf.add([Transform(0, "base_link", frame, told)], static=True)
+    assert rig.sensors.lidar_mount() == (0.1, 0, 1, 1j)

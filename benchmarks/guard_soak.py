@@ -1,0 +1,146 @@
+"""How often the guard stops a robot whose senses are sound.
+
+    python benchmarks/guard_soak.py --minutes 60
+
+A policy drives each preset to goal after goal through the guard's decision, on the stand-in of
+`stand_in.py`. A false stop is any time in which the guard reports a fault, or holds the robot still
+although the limiter of training would let it move by the same scan and odometry.
+"""
+
+import argparse
+import math
+import random
+import time
+from collections import Counter, deque
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from stand_in import RATES, TICK, StandIn
+
+from socnav_rl.policies.runner import load_policy
+from socnav_rl.ros.guard.governor import Belief, Governor
+from socnav_rl.ros.robot.odometry import STOP
+from socnav_rl.ros.robot.scans import fill_percept
+from socnav_rl.tasks.modes import RESTART, STEP
+from socnav_rl.tasks.navigation.pilot import Pilot
+from socnav_sim import load_scenario
+from socnav_sim.errors import PlacementError
+from socnav_sim.ros.frames import Pose2D, Velocity
+
+STEP_SECONDS, GOAL_SECONDS, WORLD_SECONDS = 0.1, 60, 300
+
+
+class Driver:
+    """The policy node's part: it steps a policy on what the stand-in's sensors say."""
+
+    def __init__(self, rig: StandIn, policy: str) -> None:
+        self._rig, self._runner = rig, load_policy(policy)
+        card = self._runner.card
+        self._pilot = Pilot(card.settings, (1, 1), card.period, True, rig.sim.state.layouts)
+        self._chance, self.reached, self.cancelled = random.Random(0), 0, Counter[str]()
+        self._new_goal()
+
+    def wish(self) -> Velocity:
+        rig, pilot, record = self._rig, self._pilot, self._rig.robot.record
+        if rig.permit != rig.guard.warden.permit:
+            self.cancelled[rig.guard.verdict.detail] += 1
+        self.reached += bool(record["arrived"])
+        if record["arrived"] or rig.now() > self._deadline or rig.permit != rig.guard.warden.permit:
+            self._new_goal()
+        robots, modes = rig.sensors.robots("odom"), np.array([self._mode], np.uint8)
+        for name in ("x", "y", "yaw", "goal_x", "goal_y"):
+            robots[name] = record[name]
+        tracks, sweep = rig.sim.state.tracks[0, 0], rig.sensors.sweep()
+        fill_percept(pilot, robots, rig.sensors.model.tick, sweep, tracks, modes)
+        pilot.senses["sent"][0, 0, 0], self._mode = rig.guard.governor.command, STEP
+        pilot.observe(modes, observation := pilot.new_observations())
+        limits = record["max_speed"], record["max_speed"], record["max_yaw_rate"]
+        return tuple((self._runner(observation[0, 0], drive="holonomic") * limits).tolist())
+
+    def new_world(self) -> None:
+        """Carry the robot to another building, unknown to its odometry and to the guard."""
+        self._rig.world.reset()
+        self._pilot.use_layouts(self._rig.sim.state.layouts)
+        self._new_goal()
+
+    def _new_goal(self) -> None:
+        rig = self._rig
+        left, bottom, right, top = rig.sim.bounds()
+        for _ in range(100):
+            with suppress(PlacementError):
+                uniform = self._chance.uniform
+                rig.robot.set_goal(uniform(left, right), uniform(bottom, top))
+                break
+        rig.give_goal()
+        self._mode, self._deadline = RESTART, rig.now() + GOAL_SECONDS
+
+
+def lose_messages(rig: StandIn, delay: float, loss: float) -> None:
+    """Delay and drop readings on their way to the guard, and commands on their way back."""
+    chance, commands = random.Random(0), deque([STOP] * (round(delay / TICK) + 1))
+    rig.scan_delay = rig.odometry_delay = delay
+    rig.scan_fault = rig.odometry_fault = lambda each: each if chance.random() >= loss else None
+
+    def base(command: Velocity) -> Velocity:
+        commands.append(command if chance.random() >= loss else commands[-1])
+        commands.popleft()
+        return commands[0]
+
+    rig.base = base
+
+
+def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
+    scenario = load_scenario(options.scenario, robot=robot, map=options.map, randomise=False)
+    rig = StandIn(scenario, RATES[robot], options.seed, extra_delay=2 * options.delay)
+    lose_messages(rig, options.delay, options.loss)
+    driver, plain, stops = Driver(rig, options.policy), Governor(), Counter[str]()
+    ticks, wish, held, metres = round(60 * options.minutes / TICK), STOP, False, 0.0
+    for tick in range(ticks):
+        if tick and tick % round(WORLD_SECONDS / TICK) == 0:
+            driver.new_world()
+        if tick % round(STEP_SECONDS / TICK) == 0:
+            wish = driver.wish()
+        if rig.decide(wish):
+            sensors, command = rig.sensors, rig.guard.governor.command
+            belief, age = Belief(sensors.velocity, Pose2D()), (sensors.clock - sensors.stamp) / 1e9
+            plain.limit(rig.guard.time, wish, sensors.model, sensors.sweep(), [belief], age)
+            held = not any(command[:2]) and any(plain.command[:2])
+            plain.command = command
+        if rig.guard.verdict.velocity is None:
+            stops[rig.guard.verdict.detail.partition(";")[0]] += 1
+        elif held:
+            stops["held by the commanded motion or by a remembered surface"] += 1
+        rig.advance()
+        metres += TICK * math.hypot(*rig.robot.record[["forward", "leftward"]].item())
+    shares = {cause: count / ticks for cause, count in stops.most_common()}
+    return {"stops": shares, "metres": metres, "driver": driver}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--robots", nargs="+", choices=RATES, default=list(RATES))
+    parser.add_argument("--policy", default="office")
+    parser.add_argument("--scenario", default="office")
+    parser.add_argument("--map")
+    parser.add_argument("--minutes", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--delay", type=float, default=0.0, help="seconds each way")
+    parser.add_argument("--loss", type=float, default=0.0, help="share of messages, each way")
+    options = parser.parse_args()
+    for robot in options.robots:
+        began, result = time.process_time(), soak(robot, options)
+        driver, stops = result["driver"], result["stops"]
+        print(
+            f"{robot}: false stops {sum(stops.values()):.2%} of the time; {driver.reached} goals "
+            f"reached and {driver.cancelled.total()} cancelled; {result['metres']:.0f} m; "
+            f"{time.process_time() - began:.0f} processor seconds"
+        )
+        for cause, share in stops.items():
+            print(f"  {share:.2%}: {cause}")
+        for cause, count in driver.cancelled.items():
+            print(f"  {count} times {cause}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
