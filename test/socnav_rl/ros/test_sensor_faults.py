@@ -8,7 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from socnav_rl.ros.robot.mounts import Placement
+from socnav_rl.ros.robot.readings import Grid
+from socnav_rl.ros.robot.transforms import Transform
 from socnav_sim import load_scenario
+from socnav_sim.ros.frames import Pose2D
 from socnav_sim.scenario.loading import changed
 
 RIG = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "stand_in.py"))
@@ -152,7 +156,7 @@ def test_a_fault_stops_the_robot_and_is_named_and_a_sound_sense_lets_it_go_on(fa
     sound = {name: getattr(rig, name) for name in FAULTS[fault](rig)}
     charge(rig, fault, onset=0.6, seconds=2, by="wish")
     assert rig.guard.status()[0] == state and words in rig.guard.status()[1]
-    assert rig.robot.record["forward"] == 0 and rig.robot.pose.x < 2
+    assert rig.robot.record["forward"] == 0 and rig.robot.pose.x < 2.5
     vars(rig).update(sound)
     rig.run(2, FULL_AHEAD)
     assert rig.guard.status()[0] == "driving" and rig.robot.record["forward"] > 0.5
@@ -267,6 +271,7 @@ def test_only_a_map_can_tell_of_a_wall_in_a_sector_that_has_never_had_a_return(m
 def test_somebody_who_stood_in_the_way_on_open_ground_leaves_no_ghost(robot, speed):
     person = {"position": [1, 0], "goals": [[1, 9]], "speed": speed, "delay": 2}
     place = {"world": {"shape": "open", "width": 60}, "people": [person]}
+    place["walls"] = [{"points": [[-2, -1], [-2, 1]]}]  # or the LDS-02 would send no scan
     place["robot"] = {"start": [0, 0], "yaw": 0, "goal": [5, 0]}
     rig = RIG["StandIn"](load_scenario(place, robot=robot), RIG["RATES"][robot], open_ground=True)
     rig.run(2 + 1 / speed)

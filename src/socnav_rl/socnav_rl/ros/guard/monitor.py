@@ -61,7 +61,8 @@ class ScanMonitor:
         self.sighting = Sighting(Pose2D(), Pose2D())  # where the believed scan was made
         self.sweep: Sweep | None = None  # that scan, completed by memory and the map
         self._checked: Scan | None = None
-        self._followed_at, self._has_seen, self._leaps = -math.inf, False, 0
+        self._followed_at, self._has_seen = -math.inf, False
+        self._jumps = self._leaps = 0
         self._misfits: deque[float] = deque([-math.inf] * _MISFITS, _MISFITS)
 
     def fault(self) -> Fault | None:
@@ -79,6 +80,8 @@ class ScanMonitor:
             return Fault("transform", cause, "give the lidar's place on the robot, in metres")
         if sensors.odometry.leaps != self._leaps:  # as when a simulator starts again
             self._leaps, self.repeats = sensors.odometry.leaps, RepeatedScans()
+        if sensors.odometry.jumps != self._jumps:  # the motion across it is only a guess
+            self._jumps, self._matcher = sensors.odometry.jumps, ScanMatcher()
         if sensors.latest["scan"] is not self._checked:
             self._check(sensors.latest["scan"])
         return self._distrust()
@@ -160,7 +163,8 @@ class ScanMonitor:
             return Fault(
                 "scan",
                 f"{scan} is frozen or late: it does not show the motion that {odom} reports",
-                "restart the lidar's driver, or if the wheels slipped, turn the robot on the spot",
+                "check the lidar's driver and the lidar's pose in TF, or if the wheels slipped, "
+                "turn the robot on the spot",
                 may_turn=True,
             )
         if now - self._misfits[0] < _MISFITS_WITHIN:

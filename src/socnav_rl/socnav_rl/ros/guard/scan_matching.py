@@ -165,5 +165,9 @@ def _looks_alike(grid: ScanGrid, earlier: Pose2D) -> bool:
     step, scale = earlier.inverse() @ grid.pose, _PROBE / separation(earlier, grid.pose)
     farther = grid.pose @ Pose2D(*(scale * part for part in step))
     (fits,), _ = _Sight(grid, SECTOR).compare(grid.points, [farther])
-    sectors, _ = ScanGrid(grid.sweep, farther, 0).locate(grid.points)
-    return bool((fits | ~np.isfinite(grid.ranges[sectors]) & grid.on_wall).all())
+    sectors, later = ScanGrid(grid.sweep, farther, 0).locate(grid.points)
+    # A wall may leave the lidar's view or range, and so may its sparse returns far away.
+    distances, walls = grid.ranges[grid.sectors], grid.on_wall
+    of_wall = walls | (distances > (distances[walls].max() if walls.any() else np.inf))
+    gone = ~np.isfinite(grid.ranges[sectors]) | (later > distances.max(initial=0))
+    return bool((fits | (of_wall & gone)).all())

@@ -33,6 +33,7 @@ _STRIDE = 0.7  # metres from a new return within which it may be the same person
 _JUST_GONE = 2.0  # seconds
 _DOUBTED_AFTER = 0.5, 5.0  # seconds, for a small thing and for a wall
 _NEAR = 3.0  # metres
+_NEARED = 4.0  # at most so many times its width does a point stand for, once it is nearer
 _COVER = 20.0, 45.0  # sectors of vanished surface that show a cover, if it is near and if it is far
 
 
@@ -119,7 +120,8 @@ class SurfaceMemory:
         due = grid.missing[sectors] & (distances < np.minimum(lost["distance"] + 0.2, reach))
         self.expected = int(np.count_nonzero(due))
         weights = np.zeros(SECTORS)
-        weights[sectors[due]] = grid.spacing / np.where(distances[due] < _NEAR, *_COVER)
+        widths = grid.spacing * np.clip(lost["distance"][due] / distances[due], 1, _NEARED)
+        weights[sectors[due]] = widths / np.where(distances[due] < _NEAR, *_COVER)
         runs = np.cumsum(~grid.missing)
         runs[runs == runs[-1]] = 0  # the last run goes on into the first
         self.covered = grid.missing & (np.bincount(runs, weights) >= 1)[runs]

@@ -60,7 +60,8 @@ class OdometryTrail(Trail):
         self.origin = Pose2D()  # of the trail's frame, in the odometry's
         self.measured = STOP  # the velocity between the last two poses
         self.lacks_twist = False  # the poses move, but the messages say that the robot stands
-        self.leaps, self.last_leap = 0, 0.0  # how many there have been, and the last one's metres
+        self.jumps = self.leaps = 0  # how many there have been; a leap is a long jump
+        self.last_leap = 0.0  # metres
         self._reported, self._stands = Pose2D(), False  # by the last message
 
     def add(self, stamp: int, pose: Pose2D, twist: Velocity) -> None:
@@ -86,6 +87,7 @@ class OdometryTrail(Trail):
             return
         if shift > _LEAP[0] or turn > _LEAP[1] or restarted:
             self.leaps, self.last_leap = self.leaps + 1, math.hypot(step.x, step.y)
+        self.jumps += 1
         self.origin = pose @ self.poses[-1][1].moved(self.velocity, coast).inverse()
 
 
