@@ -52,15 +52,14 @@ def robot_with(delay=0.1, extra_delay=0.0, **limits):
         ({"max_acceleration": 0.5}, "max_acceleration is 0.5.* max_speed under 0.25 m/s"),
         ({"max_yaw_rate": 0.5}, "max_yaw_rate is 0.5"),
         ({"max_yaw_acceleration": 1.0}, "max_yaw_acceleration is 1"),
-        ({"delay": 0.3}, "delay is 0.3, but training met 0.1 to 0.2$"),
-        ({"extra_delay": 0.5}, "delay is 0.6.*keep extra_delay to 0.1 s, or set people to none"),
+        ({"delay": 0.3}, "delay is 0.3, but training met 0.1 to 0.2"),
     ],
 )
 def test_the_node_and_the_doctor_refuse_what_cannot_be_held(policy, limits, words):
-    settings = Settings(policy=policy, extra_delay=limits.get("extra_delay", 0))
+    settings = Settings(policy=policy)
     finding = check_policy(settings, robot_with(**limits))
     assert finding.level == "error" and "socnav train" in finding.fix
-    with pytest.raises(PolicyError, match=words.replace("$", r"\. ") + ".*socnav train") as refusal:
+    with pytest.raises(PolicyError, match=f"{words}.*socnav train") as refusal:
         fit_robot(load_policy(policy), robot_with(**limits), settings)
     assert str(refusal.value).startswith(finding.text)
 
@@ -69,8 +68,10 @@ def test_the_advice_in_a_refusal_works(policy):
     runner = load_policy(policy)
     slow = fit_robot(runner, robot_with(max_acceleration=0.5, max_speed=0.25), Settings())
     assert slow.velocity((1, 0, 0), (0, 0, 0), 0.1) == (0.25, 0, 0)
-    assert not fit_robot(runner, robot_with(extra_delay=0.1), Settings(extra_delay=0.1)).held
-    far = fit_robot(runner, robot_with(extra_delay=1.0), Settings(extra_delay=1, people="none"))
+
+
+def test_a_links_delay_is_left_to_the_forecast(policy):
+    far = fit_robot(load_policy(policy), robot_with(extra_delay=1.0), Settings(extra_delay=1))
     assert not far.held and far.shown == far.robot
 
 

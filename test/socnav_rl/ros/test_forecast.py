@@ -11,6 +11,7 @@ from socnav_rl.ros.robot.mounts import IN_PLACE
 from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.ros.robot.scans import sweep_of
 from socnav_sim import load_scenario
+from socnav_sim.engine.state import TRACK
 from socnav_sim.ros.frames import Pose2D
 
 DIRECTIONS = np.exp(1j * np.radians(np.arange(360)))
@@ -56,17 +57,23 @@ def test_a_scan_of_nothing_stays_as_it_is(ranges):
         np.testing.assert_equal(later, ranges)
 
 
-def test_the_robot_is_seen_from_where_the_commands_on_their_way_take_it():
+@pytest.mark.parametrize(("tracking", "lead", "trained"), [(False, 0.2, 0.3), (True, 0.3, 0.1)])
+def test_the_robot_is_seen_from_where_the_commands_on_their_way_take_it(tracking, lead, trained):
     message = Scan(0, "", 0.0, math.radians(1), 0.0, 9.0, scan(0j))
     model = RobotModel.of(load_scenario({}))
     onboard = SimpleNamespace(velocity=(0.0, 0.0, 0.0), present=0, scanned=0)
     onboard.sweep = lambda: sweep_of(message, IN_PLACE, model)
     onboard.reckoned = lambda _: Pose2D(3, 4, 1)
-    robots, forecast = model.robots.copy(), Forecast(onboard, 0.1, 0.2)
+    robots, forecast = model.robots.copy(), Forecast(onboard, 0.1, lead, trained)
     robots["delay_ticks"], robots["yaw"] = 15, math.pi / 2
     for command in ((9.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 0.0, 2.0), (7.0, 0.0, 0.0)):
         forecast.note(command, afresh=False)
-    sweep = forecast.advance(robots, 0.02)
+    robots["tracker_range"], tracks = tracking, np.zeros(1, TRACK)
+    tracks["x"], tracks["vy"] = 2.0, 1.0
+    sweep = forecast.advance(robots, tracks, 0.02)
+    x, y, vx, vy = tracks[["x", "y", "vx", "vy"]].item()
+    seen = np.array([complex(x, y), complex(vx, vy)]) * np.exp(0.2j)
+    assert seen == pytest.approx([1.9 + 0.2j, 1j], abs=1e-5)
     expected = 0, 0.1, math.pi / 2 + 0.2, 2, 5
     assert robots[["x", "y", "yaw", "yaw_rate", "delay_ticks"]].item() == pytest.approx(
         expected, abs=1e-6

@@ -68,8 +68,8 @@ class StopInputs:
 
     def cause(self) -> str | None:
         """Say why the robot must stand, if it must, with any advice after a semicolon."""
-        sources = [*self._latches.values(), *([self._create3] if self._create3 else [])]
-        return next(filter(None, (source.cause() for source in sources)), None)
+        pressed = next(filter(None, (latch.cause() for latch in self._latches.values())), None)
+        return pressed or (self._create3.cause() if self._create3 else None)
 
     def _on_button(self, topic: str, message: Bool, origin: Origin) -> None:
         latch = self._latches[topic]

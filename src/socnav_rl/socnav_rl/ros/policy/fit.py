@@ -8,9 +8,9 @@ from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.policies.card import NAVIGATION, PolicyError
 from socnav_rl.policies.runner import Runner
-from socnav_rl.ros.guard.warden import Velocity
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
+from socnav_sim.ros.frames import Velocity
 
 REMEDY = "Name another policy, or train one with `socnav train ppo --robot NAME|FILE`"
 
@@ -51,10 +51,9 @@ def fit_robot(runner: Runner, robot: RobotProfile, settings: Settings) -> Fit:
     """Raise a `PolicyError` for another drive, or for a limit to which the robot cannot be held."""
     runner.check(NAVIGATION, drive="holonomic" if robot.holonomic else "differential")
     card, link_ticks = runner.card, round(settings.extra_delay / robot.tick)
-    # With the scan alone, a forecast hides the link's delay from the policy.
-    hidden_ticks = link_ticks if settings.people == "none" else 0
     limits = {name: getattr(robot, name) for name in BODY_FIELDS}
-    limits["delay"] = (robot.delay_ticks - hidden_ticks) * robot.tick
+    # The link's delay does not count, since the forecast takes out what exceeds training.
+    limits["delay"] = (robot.delay_ticks - link_ticks) * robot.tick
     outside, shown = card.unfamiliar(limits), copy.copy(robot)
     if "delay" in outside and abs(outside["delay"][0] - limits["delay"]) < 0.51 * robot.tick:
         del outside["delay"]  # a profile rounds its delay to whole ticks
@@ -63,7 +62,7 @@ def fit_robot(runner: Runner, robot: RobotProfile, settings: Settings) -> Fit:
         if name in (_REFUSED_ABOVE if limits[name] > nearest else _REFUSED_BELOW):
             refusals[name] = text
         if name == "delay":
-            shown.delay_ticks = round(nearest / robot.tick) + hidden_ticks
+            shown.delay_ticks = round(nearest / robot.tick) + link_ticks
         else:
             setattr(shown, name, float(nearest))
 
@@ -74,10 +73,6 @@ def fit_robot(runner: Runner, robot: RobotProfile, settings: Settings) -> Fit:
         refusals["max_acceleration"] += f" (enough for a max_speed under {usable:.2g} m/s)"
         if robot.max_speed <= usable:
             del refusals["max_acceleration"]
-    if "delay" in refusals:
-        room = outside["delay"][0] - (robot.delay_ticks - link_ticks) * robot.tick
-        if room >= 0:
-            refusals["delay"] += f" (keep extra_delay to {room:.2g} s, or set people to none)"
     if refusals:
         causes = "; ".join(refusals.values())
         raise PolicyError(f"{runner.source} cannot drive this robot: {causes}. {REMEDY}")

@@ -19,12 +19,12 @@ _MOST_IN_FLIGHT = 100  # commands; more than the longest delay holds at the shor
 class Forecast:
     """Takes the link's delay out of what a policy sees, as a Smith predictor does.
 
-    It is for a policy with the scan alone. One that is given people's velocities does better when
-    it is told of the delay, and allows for it as it did in training.
+    A policy that is given people's velocities does better when it is told of the delay, and allows
+    for it as it did in training. So for that one, only what exceeds `trained` seconds is taken out.
     """
 
-    def __init__(self, onboard: Onboard, period: float, lead: float) -> None:
-        self._onboard, self._period, self.lead = onboard, period, lead
+    def __init__(self, onboard: Onboard, period: float, lead: float, trained: float) -> None:
+        self._onboard, self._period, self._lead, self._trained = onboard, period, lead, trained
         self._movers = Movers()
         self._sent: deque[Velocity] = deque(maxlen=_MOST_IN_FLIGHT)  # the latest first
 
@@ -34,16 +34,25 @@ class Forecast:
             self._sent.clear()
         self._sent.appendleft(sent)
 
-    def advance(self, robots: Array, tick: float) -> Sweep:
-        """Move a batch of one ROBOT record on by `lead` seconds, and return its scan by then."""
-        robot, ticks = robots[0, 0], round(self.lead / tick)
+    def advance(self, robots: Array, tracks: Array, tick: float) -> Sweep:
+        """Move a batch of one ROBOT record and its tracks on, and return the scan by then."""
+        robot, ticks = robots[0, 0], round(self._lead / tick)
+        if robot["tracker_range"]:
+            ticks = round(min(ticks, max(robot["delay_ticks"] - self._trained / tick, 0)))
+        if not ticks:
+            return self._onboard.sweep()
         motion, velocity = self._coast(int(robot["delay_ticks"]), ticks, tick)
         for names in (["x", "y", "yaw"], ["odom_x", "odom_y", "odom_yaw"]):
             for name, value in zip(names, Pose2D(*robot[names].item()) @ motion, strict=True):
                 robot[name] = value
         robot["forward"], robot["leftward"], robot["yaw_rate"] = velocity
         robot["delay_ticks"] -= ticks
-        return self._sweep(motion)
+        turn = cmath.exp(-1j * motion.yaw)
+        velocities = tracks["vx"] + 1j * tracks["vy"]
+        places = tracks["x"] + 1j * tracks["y"] + ticks * tick * velocities - complex(*motion[:2])
+        for names, values in ((("x", "y"), places * turn), (("vx", "vy"), velocities * turn)):
+            tracks[names[0]], tracks[names[1]] = values.real, values.imag
+        return self._sweep(motion, ticks * tick)
 
     def _coast(self, delay: int, ticks: int, tick: float) -> tuple[Pose2D, Velocity]:
         """Follow the commands that are on their way. The guard has bounded their acceleration."""
@@ -54,7 +63,7 @@ class Forecast:
             motion @= Pose2D(*(tick * part for part in velocity))
         return motion, velocity
 
-    def _sweep(self, motion: Pose2D) -> Sweep:
+    def _sweep(self, motion: Pose2D, lead: float) -> Sweep:
         onboard = self._onboard
         sweep, pose = onboard.sweep(), onboard.reckoned(onboard.present)
         lidar = Pose2D(sweep.mount.x, sweep.mount.y)
@@ -63,7 +72,7 @@ class Forecast:
             complex(*(pose @ lidar)[:2]),
             (sweep.beams.cos + 1j * sweep.beams.sin) * cmath.exp(1j * pose.yaw),
             sweep.ranges,
-            self.lead + (onboard.present - onboard.scanned) / 1e9,
+            lead + (onboard.present - onboard.scanned) / 1e9,
         )
         directions = (directions * cmath.exp(-1j * (pose.yaw + motion.yaw))).astype(np.complex64)
         beams = sweep.beams._replace(cos=directions.real, sin=directions.imag)

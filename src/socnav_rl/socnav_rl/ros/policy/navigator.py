@@ -39,7 +39,8 @@ class Navigator:
         )
         self.people, self.floor = People(station, self.onboard, settings.people), Floor(station)
         self.pilot = Pilot(card.settings, (1, 1), card.period, True, self.floor.survey.layouts)
-        self._forecast = Forecast(self.onboard, card.period, settings.extra_delay)
+        _, trained = card.limits.get("delay", (0.0, math.inf))
+        self._forecast = Forecast(self.onboard, card.period, settings.extra_delay, trained)
         self.goal: Goal | None = None
         self._setting_out = False
         self._plan: tuple[Trail, str] | None = None
@@ -92,11 +93,9 @@ class Navigator:
         """
         pilot, modes = self.pilot, np.array([RESTART if afresh else STEP], np.uint8)
         self._forecast.note(sent, afresh)
-        if self._forecast.lead and self.people.source is None:
-            sweep = self._forecast.advance(robots, tick)
-        else:
-            sweep = self.onboard.sweep()
-        fill_percept(pilot, robots, tick, sweep, self.people.tracks(), modes)
+        tracks = self.people.tracks()
+        sweep = self._forecast.advance(robots, tracks, tick)
+        fill_percept(pilot, robots, tick, sweep, tracks, modes)
         pilot.senses["sent"][0, 0, 0] = sent
         out = pilot.new_observations()
         pilot.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
