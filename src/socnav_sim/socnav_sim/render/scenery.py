@@ -21,6 +21,7 @@ SHADOW_OFFSET = 0.04 - 0.05j
 GRID_PIXELS = 14  # the least distance between grid lines
 # How far a draft stretches tiles, and for what stretch it paints new ones, which is cheaper.
 MOST_STRETCH, DRAFT_STRETCH = 3.0, 2.0
+_GRID_FIELDS = ["grid_x", "grid_y", "cell_size", "columns", "rows"]
 
 
 class Scenery:
@@ -78,8 +79,12 @@ class Scenery:
     def _read(self, sim: Worlds, world: int) -> None:
         plans = sim.state.layouts.plan
         plan = plans[min(world, len(plans) - 1)]
+        floor = sim.bounds(world)
+        if plan["outlined"]:  # a map's narrow spurs reach beyond its bounds
+            x, y, cell, columns, rows = plan[_GRID_FIELDS].tolist()
+            floor = x, y, x + columns * cell, y + rows * cell
         areas = [
-            (sim.bounds(world), palette.FLOOR),
+            (floor, palette.FLOOR),
             (tuple(plan["corridor"].tolist()), palette.CORRIDOR),
             (tuple(plan["notch"].tolist()), palette.OUTSIDE),
         ]
