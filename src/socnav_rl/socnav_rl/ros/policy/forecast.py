@@ -50,8 +50,9 @@ class Forecast:
         turn = cmath.exp(-1j * motion.yaw)
         velocities = tracks["vx"] + 1j * tracks["vy"]
         places = tracks["x"] + 1j * tracks["y"] + ticks * tick * velocities - complex(*motion[:2])
-        for names, values in ((("x", "y"), places * turn), (("vx", "vy"), velocities * turn)):
-            tracks[names[0]], tracks[names[1]] = values.real, values.imag
+        places, velocities = places * turn, velocities * turn
+        tracks["x"], tracks["y"] = places.real, places.imag
+        tracks["vx"], tracks["vy"] = velocities.real, velocities.imag
         return self._sweep(motion, ticks * tick)
 
     def _coast(self, delay: int, ticks: int, tick: float) -> tuple[Pose2D, Velocity]:
