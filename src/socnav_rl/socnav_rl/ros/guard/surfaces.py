@@ -32,6 +32,8 @@ _HISTORY = 1.0  # seconds of scans, which show whatever moves at over 0.1 m/s
 _STRIDE = 0.7  # metres from a new return within which it may be the same person
 _JUST_GONE = 2.0  # seconds
 _DOUBTED_AFTER = 0.5, 5.0  # seconds, for a small thing and for a wall
+_DRIFT = 0.05  # metres, and radians, by which odometry may err for each metre
+_MOST_DRIFT = 0.5  # metres
 _NEAR = 3.0  # metres
 _NEARED = 4.0  # at most so many times its width does a point stand for, once it is nearer
 _COVER = 20.0, 45.0  # sectors of vanished surface that show a cover, if it is near and if it is far
@@ -84,6 +86,7 @@ class SurfaceMemory:
             open_ground = (distances < reach) & (clear[sectors] > distances + _SAME_PLACE)
             points, distances = grid.points[open_ground], distances[open_ground]
             error = _SAME_PLACE + distances * angular_slack(earlier, grid, smear)
+            error += _drift(abs(grid.origin - earlier.origin), distances)
             found.append(points[distances_to(points, known) > error])
         return np.concatenate(found)
 
@@ -113,7 +116,13 @@ class SurfaceMemory:
         lost = self._lost[self._lost["seen_at"] < now]
         sectors, distances = grid.locate(lost["place"])
         ranges = np.full(SECTORS, np.inf)
-        np.minimum.at(ranges, sectors, distances)
+        if len(lost):  # each is a disc that holds its true place, however the odometry has drifted
+            radii = _drift(np.maximum(lost["distance"] - distances, 0), lost["distance"] / 2)
+            halves = np.rint(np.arctan2(radii, distances) / SECTOR).astype(np.intp)
+            offsets = np.arange(-halves.max(), halves.max() + 1)
+            (which, offset) = np.nonzero(abs(offsets) <= halves[:, None])
+            nearest = np.maximum(distances - radii, _SAME_PLACE)
+            np.minimum.at(ranges, (sectors[which] + offsets[offset]) % SECTORS, nearest[which])
         self.ranges = np.where(grid.missing, ranges, np.inf)
 
         # What is farther away than when it was seen may just have become too faint.
@@ -125,3 +134,8 @@ class SurfaceMemory:
         runs = np.cumsum(~grid.missing)
         runs[runs == runs[-1]] = 0  # the last run goes on into the first
         self.covered = grid.missing & (np.bincount(runs, weights) >= 1)[runs]
+
+
+def _drift(driven: float | Floats, distances: Floats) -> Floats:
+    """Return how far odometry may misplace points at these distances, over a way that is driven."""
+    return np.minimum(_DRIFT * driven * (1 + distances), _MOST_DRIFT)
