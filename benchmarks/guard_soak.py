@@ -25,6 +25,7 @@ from socnav_rl.ros.robot.scans import fill_percept
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_sim import load_scenario
+from socnav_sim.engine.state import TOUCHES_HUMAN, TOUCHES_OBSTACLE
 from socnav_sim.errors import PlacementError
 from socnav_sim.ros.frames import Pose2D, Velocity
 
@@ -44,7 +45,12 @@ class Driver:
     def wish(self) -> Velocity:
         rig, pilot, record = self._rig, self._pilot, self._rig.robot.record
         if rig.permit != rig.guard.warden.permit:
-            self.cancelled[rig.guard.verdict.detail] += 1
+            touching = {
+                TOUCHES_HUMAN: ", against a person",
+                TOUCHES_OBSTACLE: ", against furniture",
+            }
+            cause = rig.guard.verdict.detail.rpartition("cancelled: ")[2]
+            self.cancelled[cause + touching.get(int(record["contact"]), "")] += 1
         self.reached += bool(record["arrived"])
         if record["arrived"] or rig.now() > self._deadline or rig.permit != rig.guard.warden.permit:
             self._new_goal()
@@ -139,7 +145,7 @@ def main() -> None:
         for cause, share in stops.items():
             print(f"  {share:.2%}: {cause}")
         for cause, count in driver.cancelled.items():
-            print(f"  {count} times {cause}", flush=True)
+            print(f"  {count} cancelled: {cause}", flush=True)
 
 
 if __name__ == "__main__":

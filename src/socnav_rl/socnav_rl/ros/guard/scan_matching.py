@@ -31,11 +31,6 @@ def separation(first: Pose2D, second: Pose2D) -> float:
     return max(math.hypot(first.x - second.x, first.y - second.y), abs(turn))
 
 
-def angular_slack(earlier: ScanGrid, later: ScanGrid, smear: float) -> float:
-    """Return the radians by which two scans may be misaligned. A turn `smear`s each by so many."""
-    return smear + _SKID * abs(math.remainder(later.pose.yaw - earlier.pose.yaw, math.tau))
-
-
 class Match(NamedTuple):
     """How a scan compares with an earlier one."""
 
@@ -67,7 +62,8 @@ class ScanMatcher:
                 self._anchors[1:] = [earlier]
                 return Match(earlier)
         if misfits.sum() >= _FEWEST_MISFITS:
-            lenient = _Sight(grid, SECTOR + angular_slack(keyframe, grid, smear))
+            turn = abs(math.remainder(grid.pose.yaw - keyframe.pose.yaw, math.tau))
+            lenient = _Sight(grid, SECTOR + smear + _SKID * turn)
             fitting, wrong = (each.sum() for each in lenient.compare(walls, [grid.pose]))
             match = Match(changed=bool(wrong >= max(_FEWEST_MISFITS, _MISFIT * (fitting + wrong))))
         if match.changed or moved > _KEYFRAMES_APART or 2 * fits.sum() < grid.on_wall.sum():
