@@ -10,7 +10,7 @@ from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import IN_PLACE, Mount, Placement
 from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.ros.robot.scans import sweep_of
-from socnav_sim import load_scenario
+from socnav_sim import Simulation, load_scenario
 from socnav_sim.ros.frames import Pose2D
 
 DEGREE = math.tau / 360
@@ -42,6 +42,16 @@ def test_every_way_of_saying_no_return_is_open_ground(value, limits):
 @pytest.mark.parametrize("value", [0.004, math.nan, 0.128, -math.inf])
 def test_an_error_code_or_a_post_of_the_robot_leaves_the_wall_whole(first, value):
     assert (clean(room_with(value, np.arange(first, first + 4) % 360)).ranges == 2).all()
+
+
+def test_a_turtlebot_4s_posts_do_not_cut_a_near_wall_into_legs():
+    room = {"world": {"shape": "square", "width": 1.6}, "humans": {"count": 0}}
+    robot = {"start": [0, 0], "goal": [0.3, 0]}
+    sim = Simulation(room | {"robot": robot}, robot="turtlebot4")
+    lidar, ranges = sim.scenario.lidar, sim.scans[0, 0]
+    scan = Scan(0, "", lidar.angle_min, lidar.angle_increment, 0.15, 12.0, ranges)
+    sweep = sweep_of(scan, Mount(*lidar.position), RobotModel.of(sim.scenario))
+    assert np.isposinf(ranges).sum() > 40 and np.isfinite(sweep.ranges).all()
 
 
 def test_a_gap_between_two_surfaces_stays_open():

@@ -16,7 +16,7 @@ _UNSET = f32(-1.0)
 _LARGEST_CODE = f32(0.02)  # metres; Hokuyo's drivers pass error codes on as a few millimetres
 _OWN_PARTS = f32(0.8)  # share of the robot's radius within which a return is of the robot itself
 _WIDEST_SHADOW = f32(math.radians(20))  # of a post or an antenna; a wider one stays blind
-_WIDEST_DROPOUT = f32(math.radians(5))
+_WIDEST_DROPOUT = f32(math.radians(8))  # a TurtleBot 4's rear posts give no return over 7°
 _LONGEST_DROPOUT = f32(0.2)  # metres between its two ends; no robot fits through that
 _ROUNDING = f32(1e-5)
 
