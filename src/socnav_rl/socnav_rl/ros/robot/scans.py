@@ -64,7 +64,9 @@ def sweep_of(scan: Scan, mount: Mount, model: RobotModel, motion: Pose2D = _STIL
     # Some drivers claim limits of 0 and 100 m, so the robot's own description counts too.
     least = max(scan.range_min, float(robot["lidar_min_range"]))
     most = min(reach, float(robot["lidar_range"]))
-    robot["lidar_min_range"], robot["lidar_range"] = least, reach
+    # A beam of -inf is nearer than the scan's own limit, which may put it inside the robot.
+    nearest = scan.range_min if scan.range_min > 0 else least
+    robot["lidar_min_range"], robot["lidar_range"] = nearest, reach
 
     lidar = Pose2D(mount.x, mount.y)
     moved = motion @ lidar
