@@ -3,17 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
-from typing import Any
 
 from socnav_cli.doctor.findings import Finding
+from socnav_cli.doctor.streams import CLOCKS_APART, SYNCHRONISE, stray_stamps
 from socnav_cli.doctor.survey import Heard, Survey, nodes_of, seconds_of
-
-_APART = 1.5  # seconds; AMCL dates its transform a second ahead
-_SYNCHRONISE = "synchronise the computers' clocks, as with chrony"
 
 
 def check_clocks(survey: Survey) -> Iterator[Finding]:
     yield from _check_followers(survey)
+    yield from _check_senders(survey)
     name, sources = survey.link.name("clock"), survey.publishers("clock")
     ticks = [seconds_of(each.message.clock) for each in survey.heard["clock"]]
     if not sources and survey.link.node.get_parameter("use_sim_time").value:
@@ -42,32 +40,42 @@ def _check_followers(survey: Survey) -> Iterator[Finding]:
             yield Finding("error", "clock", text, fix)
 
 
+def _check_senders(survey: Survey) -> Iterator[Finding]:
+    """Goals and stops have no useful stamp, but DDS tells when their senders sent them."""
+    for (topic, sender), lead in survey.sender_leads.items():
+        if abs(lead) > CLOCKS_APART:
+            who = survey.link.publishers(topic).get(sender) or "a node"
+            text = (
+                f"the clock of {who}, which publishes {survey.link.name(topic)}, is "
+                f"{abs(lead):,.1f} s {'fast' if lead > 0 else 'slow'}. SocNav takes its messages, "
+                "but TF and RViz there will fail"
+            )
+            yield Finding("warning", "clock", text, SYNCHRONISE)
+
+
 def _offsets(survey: Survey, simulated: bool) -> dict[str, float]:
     """Return by how much the stamps of each topic and moving transform are ahead of the clock."""
     found = defaultdict(list)
 
-    def note(what: str, header: Any, heard: Heard) -> None:
+    def note(what: str, heard: Heard) -> None:
         if (now := heard.simulated if simulated else heard.wall) is not None:
-            found[what].append(seconds_of(header.stamp) - now)
+            found[what].append(heard.message.stamp / 1e9 - now)
 
     for topic in ("scan", "odom"):
         for heard in survey.heard[topic]:
-            note(topic, heard.message.header, heard)
+            note(topic, heard)
     for heard in survey.heard["tf"]:
-        for each in heard.message.transforms:
-            note(f"TF to {each.child_frame_id}", each.header, heard)
+        note(f"TF to {heard.message.child}", heard)
     return {what: median(offsets) for what, offsets in found.items()}
 
 
 def _check_offsets(offsets: dict[str, float], clock: str | None) -> Finding:
     reference = clock or "this computer's clock"
-    off = {what: offset for what, offset in offsets.items() if abs(offset) > _APART}
-    if not off:
+    if not (strays := stray_stamps(offsets)):
         return Finding("ok", "clock", f"stamps agree with {reference}")
-    listed = ", ".join(f"{what} by {offset:+,.1f} s" for what, offset in list(off.items())[:4])
     text = (
-        f"stamps differ from {reference}: {listed}. SocNav goes by arrival times, but TF, RViz "
-        "and AMCL do not"
+        f"stamps differ from {reference}: {strays}. Either the messages are late, or they are "
+        "stamped by another clock, which SocNav allows for but TF, RViz and AMCL do not"
     )
-    fix = "set use_sim_time:=true on their publishers" if clock else _SYNCHRONISE
+    fix = "set use_sim_time:=true on their publishers" if clock else SYNCHRONISE
     return Finding("warning", "clock", text, fix)

@@ -37,6 +37,12 @@ class Report:
             self._show(finding)
         return "error" not in self._levels[before:]
 
+    def tell(self, title: str, lines: Iterable[str]) -> None:
+        """Print a section that has no findings."""
+        self._console.print(Text(title, "bold"))
+        for line in lines:
+            self._console.print(Text(f"  {_printable(line)}"))
+
     def conclude(self) -> int:
         """Print the totals, and return the exit status."""
         errors, warnings = map(self._levels.count, ("error", "warning"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from typing import Any
 
-from socnav_cli.doctor import clocks, fit, senses, stock, wiring
+from socnav_cli.doctor import clocks, fit, stock, wiring
 from socnav_cli.doctor.findings import Finding
 from socnav_cli.doctor.survey import NAME, Survey
 from socnav_rl.ros.guard.warden import AT_EASE
@@ -35,10 +35,7 @@ def check_graph(survey: Survey, seconds: float, expected: bool) -> Iterator[Find
         yield wiring.no_robot(survey, "error" if expected else "note")
     else:
         yield from wiring.check_inputs(survey)
-        for topic in ("scan", "odom"):
-            yield from senses.check_rate(survey, topic)
-        yield from senses.check_view(survey)
-        yield from senses.check_transforms(survey)
+        yield from _check_senses(survey)
         yield from clocks.check_clocks(survey)
         yield from wiring.check_base(survey)
         if survey.body.profile is None:
@@ -48,3 +45,28 @@ def check_graph(survey: Survey, seconds: float, expected: bool) -> Iterator[Find
     if (status := survey.last("guard/status")) is not None:
         level: Any = "ok" if status.state in AT_EASE else "note"
         yield Finding(level, "guard", f"it runs, and says: {status.detail}")
+
+
+def _check_senses(survey: Survey) -> Iterator[Finding]:
+    senses, name = survey.senses, survey.link.name
+    for topic, stream in senses.streams.items():
+        if survey.publishers(topic):
+            yield stream.check(name(topic), survey.began, survey.ended)
+    yield from senses.findings()
+    tf_is_global = not survey.publishers("tf_static") and survey.publishers("/tf_static")
+    for finding in map(senses.check_chain, senses.chains()):
+        if tf_is_global and finding.level == "error":
+            fix = "if the robot's TF is global, add --ros-args -r tf:=/tf -r tf_static:=/tf_static"
+            yield finding._replace(fix=f"{finding.fix}; {fix}")
+        else:
+            yield finding
+    if not (survey.publishers("map") or survey.publishers("plan")):
+        text = f"there is no {name('map')}, so the robot heads straight for its goal"
+        yield Finding("note", "map", text, "for ways round walls, start SLAM or a map server")
+    if senses.ready and not senses.motion.moved:
+        text = (
+            "the odometry showed no motion. Frozen scans or odometry, a missing twist and commands "
+            "that the base ignores show only while the robot is driven"
+        )
+        fix = "run the doctor with --seconds 20, and drive the robot by hand meanwhile"
+        yield Finding("note", "motion", text, fix)

@@ -5,27 +5,33 @@ from collections import defaultdict
 from functools import partial
 from typing import Any, NamedTuple
 
-from geometry_msgs.msg import Twist, TwistStamped
+from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import GuardStatus
+from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
+from socnav_cli.doctor.senses import SenseChecks
 from socnav_rl.ros.body import Body
-from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.percepts import model_of
+from socnav_rl.ros.precedence import Origin
+from socnav_rl.ros.robot.cache import SensorCache
+from socnav_rl.ros.robot.readings import read_grid, read_odometry, read_scan, read_transforms
 from socnav_rl.ros.topic_names import base_of
-from socnav_sim.ros import frames, qos
-from socnav_sim.ros.conversions import nanoseconds_of
+from socnav_sim.ros import qos
+from socnav_sim.ros.conversions import nanoseconds_of, velocity_of
 
 NAME = "_doctor"  # hidden, like the nodes of `ros2 topic`
 OWN_NODES = ("guard", "brake")  # they publish on cmd_vel, and overhear it
 
 _DISCOVERY = 4.0  # seconds; it sometimes takes 3
 _GLANCE = 0.05
+_FOR_TF = 2.5  # seconds, by which the guard has taken a stock lidar's pose in place of TF's
 
 
 class Heard(NamedTuple):
@@ -37,27 +43,32 @@ class Heard(NamedTuple):
     simulated: float | None  # by the latest `clock`
 
 
-class Survey(Onboard):
+class Survey:
     """What the nodes would make of a graph, and everything that came, usable or not."""
 
     def __init__(self, link: Mailbox, settings: Settings) -> None:
         self.stock = base_of(settings.robot)
         link.use_stock_names(self.stock)
-        super().__init__(link, settings.timeout)
         self.link, self.settings, self.body = link, settings, Body(link, settings)
-        self.lapses: set[tuple[str, str]] = set()  # chains of TF that were ever stale
+        sensors = SensorCache(link, settings.timeout, settings.extra_delay / 2)
+        self.senses = SenseChecks(sensors, ScanMonitor(sensors, settings.open_ground), settings)
         self.heard: dict[str, list[Heard]] = defaultdict(list)
-        self.usable: dict[str, list[float]] = defaultdict(list)  # arrivals
+        # By how much the clocks of each topic's senders are ahead of this computer's, at least.
+        self.sender_leads: dict[tuple[str, bytes], float] = {}
         self.began = self.ended = 0.0
-        for kind, topic, profile in (
-            (Clock, "clock", qos.ANY_STREAM),
-            (LaserScan, "scan", qos.ANY_STREAM),
-            (Odometry, "odom", qos.ANY_STREAM),
-            (TFMessage, "tf", qos.ANY_TRANSFORMS),
-            (OccupancyGrid, "map", qos.LATCHED),
-            (GuardStatus, "guard/status", qos.ANY_STREAM),
+        self._profile: Any = None
+        self._scanned = False
+        self._numbers: dict[tuple[str, bytes], int] = {}  # of each sender's latest stop message
+        for kind, topic, profile, receive in (
+            (LaserScan, "scan", qos.ANY_STREAM, self._on_scan),
+            (Odometry, "odom", qos.ANY_STREAM, self._on_odometry),
+            (TFMessage, "tf", qos.ANY_TRANSFORMS, partial(self._on_transforms, False)),
+            (TFMessage, "tf_static", qos.ALL_LATCHED, partial(self._on_transforms, True)),
+            (OccupancyGrid, "map", qos.LATCHED, self._on_map),
         ):
-            link.subscribe(kind, topic, profile, partial(self._hear, topic))
+            link.subscribe(kind, topic, profile, receive, raw=True)
+        for kind, topic in ((Clock, "clock"), (GuardStatus, "guard/status")):
+            link.subscribe(kind, topic, qos.ANY_STREAM, partial(self._hear, topic))
 
     def listen(self, seconds: float) -> None:
         """Wait for the robot to be discovered, and then listen for that long."""
@@ -67,27 +78,12 @@ class Survey(Onboard):
         if not self.finds_robot():
             return
         self._overhear_commands()
+        self._overhear_orders()
+        self._take()
         self.began = time.monotonic()
-        while time.monotonic() < self.began + seconds:
+        while time.monotonic() - self.began < max(seconds, 0 if self.senses.ready else _FOR_TF):
             self._take()
-            if time.monotonic() > self.began + self.stale_after:
-                self._note_lapses()
         self.ended = time.monotonic()
-
-    def chains(self) -> dict[str, tuple[str, str]]:
-        """Return the pairs of frames that TF should join, by what needs them."""
-        if "odom" not in self.latest:
-            return {}
-        chains = {"odom": (self.odom_frame, self.base)}
-        if "scan" in self.latest:
-            chains["scan"] = self.base, self.laser
-        if (floor := self.last("map")) is not None:
-            chains["map"] = floor.header.frame_id or frames.MAP, self.odom_frame
-        return chains
-
-    def keep(self, topic: str, message: Any) -> None:
-        super().keep(topic, message)
-        self.usable[topic].append(time.monotonic())
 
     def finds_robot(self) -> bool:
         return bool(self.publishers("scan") or self.publishers("odom"))
@@ -118,21 +114,64 @@ class Survey(Onboard):
     def _overhear_commands(self) -> None:
         """Subscribe only beside a base, with its type: a guard counts any subscriber as one."""
         taken = {each.topic_type for each in self.bases()}
+        sent = taken & {each.topic_type for each in self.publishers("cmd_vel")}
         for kind in (Twist, TwistStamped):
-            if type_name(kind) in taken & {each.topic_type for each in self.rivals()}:
-                self.link.subscribe(kind, "cmd_vel", qos.ANY_STREAM, partial(self._hear, "cmd_vel"))
+            if type_name(kind) in (sent or taken):
+                self.link.subscribe(kind, "cmd_vel", qos.ANY_STREAM, self._on_command)
                 return
 
-    def _note_lapses(self) -> None:
-        for chain in self.chains().values():
-            try:
-                self.tf.require_fresh(*chain, self.stale_after)
-            except GraphError:
-                self.lapses.add(chain)
+    def _overhear_orders(self) -> None:
+        """Subscribe to the stops and the goal, unless a topic has the wrong type."""
+        stops = dict.fromkeys((*self.stock.stops, "estop"), Bool)
+        for topic, kind in (stops | {"goal_pose": PoseStamped}).items():
+            if all(each.topic_type == type_name(kind) for each in self.publishers(topic)):
+                for profile in (qos.ANY_STREAM, qos.ALL_LATCHED)[: 1 + (kind is Bool)]:
+                    receive = partial(self._on_order, topic, profile is qos.ANY_STREAM)
+                    self.link.subscribe_with_origin(kind, topic, profile, receive)
 
     def _take(self) -> None:
         self.link.await_messages(_GLANCE)
         self.link.take()
+        if (profile := self.body.profile) is not self._profile:  # a simulator's, in each episode
+            self._profile, self.senses.sensors.model = profile, model_of(profile)
+            self.senses.monitor.forget()
+        if self._scanned:
+            self._scanned = False
+            self.senses.judge()
+
+    def _on_scan(self, data: bytes) -> None:
+        self._hear("scan", scan := read_scan(data))
+        if self.began:
+            self.senses.hear_scan(scan, self.link.date_sent())
+            self._scanned = True
+
+    def _on_odometry(self, data: bytes) -> None:
+        self._hear("odom", message := read_odometry(data))
+        if self.began:
+            self.senses.hear_odometry(message, self.link.date_sent())
+
+    def _on_transforms(self, static: bool, data: bytes) -> None:
+        transforms = read_transforms(data)
+        self.senses.sensors.tf.add(transforms, static)
+        for each in () if static else transforms:
+            self._hear("tf", each)
+
+    def _on_map(self, data: bytes) -> None:
+        self.senses.monitor.floor = read_grid(data)
+
+    def _on_command(self, message: Any) -> None:
+        self._hear("cmd_vel", message)
+        self.senses.motion.hear_command(velocity_of(getattr(message, "twist", message)))
+
+    def _on_order(self, topic: str, prompt: bool, message: Any, origin: Origin) -> None:
+        """A message that is not `prompt` may have been latched long ago."""
+        key = topic, origin.publisher
+        if prompt:
+            lead = origin.sent_at - origin.arrived_at
+            self.sender_leads[key] = max(lead, self.sender_leads.get(key, lead))
+        if isinstance(message, Bool) and origin.number > self._numbers.get(key, -1):
+            self._numbers[key] = origin.number
+            self.senses.hear_stop(self.link.name(topic), origin.publisher, message.data)
 
     def _hear(self, topic: str, message: Any) -> None:
         clock = self.last("clock")

@@ -17,7 +17,7 @@ from nav_msgs.msg import OccupancyGrid, Odometry  # noqa: E402
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data  # noqa: E402
 from rosgraph_msgs.msg import Clock  # noqa: E402
 from sensor_msgs.msg import LaserScan  # noqa: E402
-from std_msgs.msg import Empty  # noqa: E402
+from std_msgs.msg import Bool, Empty  # noqa: E402
 from tf2_msgs.msg import TFMessage  # noqa: E402
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -64,19 +64,32 @@ def robot(
     ranges=CLEAR,
     scan_every=1,
     scan_offset=0.0,
+    odom_offset=0.0,
     speed=0.0,
+    place=lambda: 0.0,
     static=LATCHED,
     lidar_x=0.0,
+    frame="spinner",
     base=(Twist, "cmd_vel", 10),
 ):
     node, odometry = node_in(name, "driver"), Odometry(child_frame_id="chassis")
     odometry.twist.twist.linear.x = speed
-    sweep = LaserScan(angle_increment=math.tau / len(ranges), range_max=9.0, ranges=ranges)
-    repeat(node, LaserScan, scan, lambda: stamped(sweep, "spinner", scan_offset), scan_every)
-    repeat(node, Odometry, "odom", lambda: stamped(odometry, "wheels"))
-    repeat(node, TFMessage, "tf", lambda: transform("wheels", "chassis"))
-    mount = transform("chassis", "spinner", lidar_x)
-    node.create_publisher(TFMessage, "tf_static", static).publish(mount)
+
+    def sweep():
+        seen = ranges() if callable(ranges) else ranges
+        message = LaserScan(angle_increment=math.tau / 90, range_max=9.0, ranges=seen)
+        return stamped(message, frame, scan_offset)
+
+    def reckon():
+        odometry.pose.pose.position.x = place()
+        return stamped(odometry, "wheels", odom_offset)
+
+    repeat(node, LaserScan, scan, sweep, scan_every)
+    repeat(node, Odometry, "odom", reckon)
+    repeat(node, TFMessage, "tf", lambda: transform("wheels", "chassis", place()))
+    if static is not None:
+        mount = transform("chassis", frame, lidar_x)
+        node.create_publisher(TFMessage, "tf_static", static).publish(mount)
     kind, topic, qos = base
     listeners[name] = node.create_subscription(kind, topic, tell, qos)
     return node
@@ -87,6 +100,22 @@ listeners = {}
 
 robot("sound")
 robot("stretched", lidar_x=120.0)
+robot("tardy", scan_offset=-0.6, odom_offset=-0.6)
+robot("stock", frame="lidar2d_0_laser", static=None, ranges=[0.0] * 8 + CLEAR[8:])
+
+began = time.time()
+node = robot("stuck", place=lambda: 0.5 * (time.time() - began))
+repeat(node, Bool, "estop", Bool, qos=10)
+node_in("stuck", "button").create_publisher(Bool, "estop", LATCHED).publish(Bool(data=True))
+
+robot("uneven", place=lambda: 2.0 + time.time() % 1 // 0.5)
+robot("veiled", ranges=lambda: MASKED if time.time() % 1 > 0.3 else CLEAR)
+
+robot("wheelless")
+ahead = Twist()
+ahead.linear.x = 0.4
+repeat(node_in("wheelless", "teleop"), Twist, "cmd_vel", lambda: ahead, qos=10)
+del listeners["wheelless"]
 
 node = robot("renamed", scan="base_scan", ranges=MASKED, base=(Twist, "drive", 10))
 node.create_publisher(Empty, "estop", 10)
@@ -94,7 +123,7 @@ node.create_publisher(Empty, "estop", 10)
 node = robot("unlatched", static=10, base=(Twist, "cmd_vel", LATCHED))
 node.create_publisher(OccupancyGrid, "map", 10)
 
-node = robot("lost", scan_offset=-60.0, ranges=[0.0] * 8 + CLEAR[8:])
+node = robot("lost", scan_offset=-60.0, ranges=[0.1] * 8 + CLEAR[8:])
 node.create_publisher(OccupancyGrid, "map", LATCHED).publish(stamped(OccupancyGrid(), "[b]\33c"))
 node_in("lost", "amcl").create_subscription(Clock, "clock", tell, 10)
 

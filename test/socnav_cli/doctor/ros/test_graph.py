@@ -23,11 +23,13 @@ VISITS = {
     "nowhere": ("nowhere", ROBOT),
     "stretched": ("stretched", ROBOT),
 } | {name: (name, ROBOT) for name in ("renamed", "unlatched", "lost", "frozen", "sluggish")}
+VISITS |= {name: (name, ROBOT) for name in ("tardy", "stock", "stuck", "uneven", "veiled")}
+VISITS["wheelless"] = "wheelless", ROBOT
 
 
 @pytest.fixture(scope="module")
 def visits(policy_file):
-    """The findings of each visit, which are all made at once, and who was sent a command."""
+    """The findings of each visit, which are made several at once, and who was sent a command."""
     command = [sys.executable, Path(__file__).with_name("faulty_robots.py")]
     with ExitStack() as stack:
         robots = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
@@ -42,7 +44,7 @@ def visits(policy_file):
         while not all(each.publishers("/sluggish/cmd_vel") for each in surveys.values()):
             assert time.monotonic() < deadline  # the last that the robots make
             time.sleep(0.05)
-        with ThreadPoolExecutor(len(surveys)) as pool:
+        with ThreadPoolExecutor(6) as pool:
             found = pool.map(lambda each: list(check_graph(each, 2.0, True)), surveys.values())
         robots.send_signal(signal.SIGINT)
         return dict(zip(surveys, found, strict=True)), robots.stdout.read()
@@ -78,24 +80,40 @@ def test_the_remapping_that_it_suggests_cures_the_fault(visits):
         ("renamed", "error scan nobody publishes .* -r scan:=/renamed/base_scan$"),
         ("renamed", "error cmd_vel nobody subscribes .* -r cmd_vel:=/renamed/drive$"),
         ("renamed", "error estop /renamed/driver .* as std_msgs/msg/Empty.* std_msgs/msg/Bool"),
-        ("remapped", "warning lidar .* 80° in a row have no return.* covers"),
+        (
+            "remapped",
+            r"warning lidar 8\d° around straight ahead have never had a return.* covers",
+        ),
         ("unlatched", "error tf_static .* volatile publisher .* publish it .* transient_local"),
         ("unlatched", "error map SocNav cannot hear /unlatched/driver"),
         ("unlatched", "error TF .* no transform from 'chassis' to 'spinner'"),
         ("unlatched", "error cmd_vel /unlatched/driver cannot hear the guard"),
         ("stretched", "error TF .* 120 m from 'chassis' .* in metres"),
         ("lost", "error TF .* to 'wheels' start AMCL"),
-        ("lost", "error lidar 90 beams, 9% .* blind"),
+        ("lost", "error lidar 90 beams, 0% .* blind"),
         ("lost", "error clock use_sim_time is set on /lost/amcl"),
         ("lost", r"warning clock .* computer's clock: scan by -6\d.\d s.* chrony"),
         ("contested", "error cmd_vel the base is being commanded by /contested/nav2,"),
         ("contested", "warning cmd_vel /contested/joystick sends Twist, but .* TwistStamped.*true"),
         ("contested", "warning lidar .* so near"),
         ("contested", "note policy .* held .* max_speed is 0.306, but training met 0.6 to 2"),
+        ("sound", "note motion .* show only while the robot is driven"),
+        ("sound", r"warning lidar \d+ of \d+ scans on /sound/scan repeat"),
+        ("tardy", "error scan 100% of the messages on /tardy/scan are too old .* backlog"),
+        ("tardy", "error odom 100% of the messages on /tardy/odom are too old"),
+        ("tardy", "warning clock stamps differ"),
+        ("stock", "note TF .* pose on a stock robot is used"),
+        ("stock", "note driver it sends no return as 0;"),
+        ("stuck", "error lidar /stuck/scan is frozen or late"),
+        ("stuck", "warning odom the twist on /stuck/odom is zero"),
+        ("stuck", "error stop the publishers of /stuck/estop disagree"),
+        ("uneven", "warning odom /uneven/odom jumped .* by up to 1.00 m"),
+        ("veiled", "error lidar /veiled/scan has lost sight of a surface"),
+        ("wheelless", "error cmd_vel /wheelless/odom does not follow /wheelless/cmd_vel"),
         ("frozen", "error scan the stamp on /frozen/scan never changes"),
         ("frozen", "error odom nothing usable .* finite"),
         ("frozen", "error clock /frozen/clock stands still"),
-        ("sluggish", "error lidar /sluggish/scan has next to no returns uncover"),
+        ("sluggish", "error lidar /sluggish/scan has next to no returns.* uncover"),
         ("sluggish", "error scan .* the guard stops after 0.45 s"),
         ("sluggish", r"error odom .* 2 publishers \(/sluggish/driver, /sluggish/twin\)"),
         ("sluggish", "warning clock stamps differ from /sluggish/clock.* use_sim_time:=true"),

@@ -2,15 +2,16 @@
 
 import copy
 import math
-from typing import NamedTuple
-
-from socnav_msgs.msg import RobotProfile
+from typing import TYPE_CHECKING, NamedTuple
 
 from socnav_rl.policies.card import NAVIGATION, PolicyError
-from socnav_rl.policies.runner import Runner
+from socnav_rl.policies.runner import Runner, load_policy
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
 from socnav_sim.ros.frames import Velocity
+
+if TYPE_CHECKING:  # `socnav bag` has no ROS, and gives an object with the same fields
+    from socnav_msgs.msg import RobotProfile
 
 REMEDY = "Name another policy, or train one with `socnav train ppo --robot NAME|FILE`"
 
@@ -23,8 +24,8 @@ _REFUSED_BELOW = ("max_yaw_rate", "max_acceleration", "max_yaw_acceleration")
 class Fit(NamedTuple):
     """A robot as its policy is to see it and drive it."""
 
-    robot: RobotProfile
-    shown: RobotProfile  # with every limit within those of training
+    robot: "RobotProfile"
+    shown: "RobotProfile"  # with every limit within those of training
     held: list[str]  # says where the two differ
 
     def velocity(self, action: Velocity, sent: Velocity, period: float) -> Velocity:
@@ -47,7 +48,18 @@ class Fit(NamedTuple):
         return forward, leftward, yaw_rate
 
 
-def fit_robot(runner: Runner, robot: RobotProfile, settings: Settings) -> Fit:
+def load_for_robot(settings: Settings) -> Runner:
+    runner = load_policy(settings.policy)
+    runner.check(NAVIGATION)
+    if 1.5 * runner.card.period > settings.timeout:
+        raise PolicyError(
+            f"{runner.source}: it acts only every {runner.card.period:g} s, which is too seldom "
+            f"for a `timeout` of {settings.timeout:g} s"
+        )
+    return runner
+
+
+def fit_robot(runner: Runner, robot: "RobotProfile", settings: Settings) -> Fit:
     """Raise a `PolicyError` for another drive, or for a limit to which the robot cannot be held."""
     runner.check(NAVIGATION, drive="holonomic" if robot.holonomic else "differential")
     card, link_ticks = runner.card, round(settings.extra_delay / robot.tick)

@@ -34,17 +34,15 @@ class Movers:
         The lidar's place and directions are in a fixed frame. A mover's own beams get what lies
         beside it, and further beams are added for where it will be.
         """
-        (near,) = np.nonzero((ranges > 0) & (ranges < _REACH))
-        points = lidar + ranges[near] * directions[near]
-        things = [each for each in _clusters(points) if _stands_clear(ranges, near[each])]
-        centres = np.array([points[each].mean() for each in things], complex)
+        things = narrow_things(lidar, directions, ranges)
+        centres = np.array([points.mean() for _, points in things], complex)
         velocities = self._velocities(seconds, lidar, centres)
 
-        later, moved = ranges.copy(), [points[:0]]
-        for thing, velocity in zip(things, velocities, strict=True):
+        later, moved = ranges.copy(), [centres[:0]]
+        for (beams, points), velocity in zip(things, velocities, strict=True):
             if _WALKING[0] < abs(velocity) < _WALKING[1]:
-                _vacate(later, ranges, near[thing])
-                moved.append(points[thing] + (lead + _LAG) * velocity - lidar)
+                _vacate(later, ranges, beams)
+                moved.append(points + (lead + _LAG) * velocity - lidar)
         offsets = np.concatenate(moved)
         if len(ranges) + len(offsets) > MOST_BEAMS:
             return directions, ranges
@@ -61,6 +59,16 @@ class Movers:
         gaps = abs(centres[:, None] - (tracks["x"] + 1j * tracks["y"]))
         velocities = (tracks["vx"] + 1j * tracks["vy"])[gaps.argmin(axis=1)]
         return np.where(gaps.min(axis=1) < _SAME_THING, velocities, 0j)
+
+
+def narrow_things(
+    lidar: complex, directions: Points, ranges: NDArray[np.float32]
+) -> list[tuple[NDArray[np.intp], Points]]:
+    """Return the beams and points of each thing that is no wider than people, and stands clear."""
+    (near,) = np.nonzero((ranges > 0) & (ranges < _REACH))
+    points = lidar + ranges[near] * directions[near]
+    runs = [each for each in _clusters(points) if _stands_clear(ranges, near[each])]
+    return [(near[each], points[each]) for each in runs]
 
 
 def _clusters(points: Points) -> list[NDArray[np.intp]]:

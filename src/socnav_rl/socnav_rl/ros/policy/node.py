@@ -10,15 +10,14 @@ from typing import Any
 from geometry_msgs.msg import PoseStamped
 from socnav_msgs.msg import GuardStatus, Wish
 
-from socnav_rl.policies.card import NAVIGATION, PolicyError
-from socnav_rl.policies.runner import Runner, load_policy
+from socnav_rl.policies.runner import Runner
 from socnav_rl.ros.body import Body
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.warden import TAKEOVERS
 from socnav_rl.ros.onboard import goal_of
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.policy.cadence import Cadence
-from socnav_rl.ros.policy.fit import Fit, fit_robot
+from socnav_rl.ros.policy.fit import Fit, fit_robot, load_for_robot
 from socnav_rl.ros.policy.navigator import Navigator
 from socnav_rl.ros.policy.orders import Orders
 from socnav_rl.ros.policy.reports import Reports
@@ -54,17 +53,6 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
         driver = stack.enter_context(closing(Driver(station, settings, runner)))
         node.get_logger().info(f"Ready: {runner.source}; goals go to {station.name('goal_pose')}")
         station.serve(driver.act, interruption)
-
-
-def load_for_robot(settings: Settings) -> Runner:
-    runner = load_policy(settings.policy)
-    runner.check(NAVIGATION)
-    if 1.5 * runner.card.period > settings.timeout:
-        raise PolicyError(
-            f"{runner.source}: it acts only every {runner.card.period:g} s, which is too seldom "
-            f"for a `timeout` of {settings.timeout:g} s"
-        )
-    return runner
 
 
 class Driver:
