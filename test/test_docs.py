@@ -30,8 +30,8 @@ BLOCK = re.compile(
 )
 NODES = {"sim", "bridge", "peekaboo", "deploy"}
 SHORTER = {"eval": "--episodes 8", "train": "--steps 1"}
-# These take minutes, or need a GPU, a Unity build, a hand on the keys or a robot.
-ONLY_PARSED = {"bench", "cuda", "--executable", "teleop", "play", "--live", "doctor"}
+# These take minutes, or need a GPU, a Unity build, a hand on the keys, a robot or its recording.
+ONLY_PARSED = {"bench", "cuda", "--executable", "teleop", "play", "--live", "doctor", "bag"}
 
 
 def examples(text, language):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from socnav_cli.commands.bag import bag
 from socnav_cli.commands.bench import bench
 from socnav_cli.commands.bridge import bridge
 from socnav_cli.commands.deploy import deploy
@@ -59,6 +60,7 @@ app.add_typer(train, name="train")
 app.command("eval", cls=ScriptCommand)(evaluate)
 app.command()(export)
 app.command()(bench)
+app.command()(bag)
 app.command(context_settings=_ROS_ARGUMENTS)(doctor)
 
 

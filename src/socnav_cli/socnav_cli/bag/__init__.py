@@ -1,0 +1,1 @@
+"""Running a recording through the pipeline of a robot, with no ROS."""

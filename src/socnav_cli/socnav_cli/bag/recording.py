@@ -1,0 +1,140 @@
+"""Reading a ROS 1 bag or a ROS 2 recording. Either kind gives its messages as ROS 2 sends them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rosbags import rosbag1, rosbag2
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+
+from socnav_sim.errors import SocNavError
+from socnav_sim.outputs import note_inputs
+
+_RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+_ROS2_FILES = (".db3", ".mcap")
+_REPAIRS = {
+    ".db3": "`sqlite3 FILE .recover`",
+    ".mcap": "`mcap recover`",
+    ".bag": "`rosbag reindex`",
+    "": "`ros2 bag reindex`, or `mcap recover` on its last file",
+}
+
+
+class BagError(SocNavError, ValueError):
+    """A recording cannot be read, or lacks what is needed. The message names it."""
+
+
+class Topic(NamedTuple):
+    """A topic of a recording."""
+
+    name: str  # with a leading slash
+    kind: str  # such as sensor_msgs/msg/LaserScan
+
+
+class Message(NamedTuple):
+    """A message, and when it was recorded."""
+
+    topic: Topic
+    time: int  # nanoseconds
+    data: bytes  # CDR; empty if a ROS 1 message is not of its topic's type
+    sender: str  # only ROS 1 records it
+
+
+class Recording:
+    """A bag, a ROS 2 recording's folder, or one of the files in that. Close it after use."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._readers = path, list[Any]()
+        self._types = get_typestore(Stores.ROS2_JAZZY)
+        self.counts: Counter[Topic] = Counter()
+        with ExitStack() as stack:
+            for part in _parts(path):
+                with _explained(part):
+                    reader = rosbag1.Reader(part) if _is_ros1(part) else rosbag2.Reader(part)
+                    self._readers.append(stack.enter_context(reader))
+                for connection in reader.connections:
+                    self.counts[_topic_of(connection)] += connection.msgcount
+            self.close = stack.pop_all().close
+        self.counts = +self.counts
+
+    def topics(self, *kinds: str) -> list[Topic]:
+        """Return the topics of these types that have messages."""
+        return sorted(topic for topic in self.counts if topic.kind in kinds)
+
+    def messages(self, topics: Collection[Topic]) -> Iterator[Message]:
+        """Yield the messages of some topics, in the order in which they were recorded."""
+        for reader in self._readers:
+            chosen = [each for each in reader.connections if _topic_of(each) in topics]
+            known = {each.id: _topic_of(each) for each in chosen}
+            with _explained(reader.path):
+                for connection, time, data in reader.messages(chosen) if chosen else ():
+                    topic, sender = known[connection.id], getattr(connection.ext, "callerid", "")
+                    ros1 = isinstance(reader, rosbag1.Reader)
+                    content = self._as_cdr(data, topic.kind) if ros1 else bytes(data)
+                    yield Message(topic, time, content, sender or "")
+
+    def _as_cdr(self, data: bytes, kind: str) -> bytes:
+        try:
+            return bytes(self._types.ros1_to_cdr(data, kind))
+        except SerdeError:
+            return b""
+
+
+def _topic_of(connection: Any) -> Topic:
+    kind = _RENAMED.get(connection.msgtype, connection.msgtype)
+    return Topic(f"/{connection.topic.lstrip('/')}", kind)
+
+
+def _is_ros1(path: Path) -> bool:
+    return path.is_file() and path.name.lower().endswith((".bag", ".bag.active"))
+
+
+def _parts(path: Path) -> list[Path]:
+    """Return what to open, in order. A recorder that is killed leaves no metadata.yaml."""
+    if not path.exists():
+        raise BagError(f"{path}: no such file or folder")
+    path = path.parent if path.name == "metadata.yaml" else path
+    with _explained(path):
+        files = sorted(path.iterdir(), key=_numbered) if path.is_dir() else [path]
+    stored = [each for each in files if each.suffix in _ROS2_FILES]
+    note_inputs(*(each for each in files if each.suffix in (*_ROS2_FILES, ".zstd")))
+    for each in stored:
+        log = each.with_name(f"{each.name}-wal")
+        if log.is_file() and log.stat().st_size:
+            raise BagError(
+                f"{each}: some of its messages are still in {log.name}; stop the recorder, or if "
+                "it was killed, run `sqlite3 FILE 'PRAGMA wal_checkpoint(TRUNCATE)'`"
+            )
+    if _is_ros1(path) or (path / "metadata.yaml").is_file():
+        return [path]
+    if stored:
+        return stored
+    if any(each.suffix == ".zstd" for each in files):
+        raise BagError(f"{path}: give the folder with its metadata.yaml, or run `unzstd` first")
+    raise BagError(
+        f"{path}: expected a ROS 1 .bag, or a ROS 2 recording's folder, .db3 file or .mcap file"
+    )
+
+
+def _numbered(path: Path) -> list[Any]:
+    """Sort run_2.mcap before run_10.mcap."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", path.name))]
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BagError(f"{path}: cannot be read: {error.strerror or error}") from None
+    except Exception as error:  # noqa: BLE001 (each decompressor and database has its own)
+        repair = _REPAIRS.get("" if path.is_dir() else path.suffix, _REPAIRS[".bag"])
+        cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+        raise BagError(
+            f"{path}: it is no recording, or a damaged one ({cause}); if it was cut short, repair "
+            f"a copy with {repair}"
+        ) from None

@@ -1,0 +1,67 @@
+"""People in recorded scans, as the rows of `--tracks`. Points are x + iy."""
+
+import cmath
+
+import numpy as np
+
+from socnav_rl.ros.policy.movers import narrow_things
+from socnav_rl.ros.robot.cache import SensorCache
+from socnav_rl.tracking import KEPT_FOR, PeopleTracker
+
+_STRIDE = 0.6  # metres between two things that are one person's legs
+_WALKED = 0.5  # metres from where it was first seen, after which a thing is no furniture
+
+
+class Walkers:
+    """Tracks whatever is no wider than people, and reports it once it has walked."""
+
+    def __init__(self) -> None:
+        self._tracker = PeopleTracker()
+        self._starts: dict[int, tuple[complex | None, float]] = {}  # and when each was last seen
+        self.csv = bytearray(b"time,id,x,y,vx,vy\n")
+        self.positions: list[complex] = []  # in the robot's frame
+
+    def update(self, sensors: SensorCache) -> None:
+        """Take the latest scan."""
+        sweep, pose = sensors.clean_scan(), sensors.odometry.pose_at(sensors.scanned)
+        mount, seconds = sweep.mount.carried(pose), sensors.scanned / 1e9
+        lidar, heading = complex(mount.x, mount.y), cmath.exp(1j * pose.yaw)
+        directions = (sweep.beams.cos + 1j * sweep.beams.sin) * heading
+        things = narrow_things(lidar, directions, sweep.ranges)
+        people = _paired([complex(points.mean()) for _, points in things])
+        detections = [(each.real, each.imag) for each in people]
+        if not self._tracker.update(seconds, detections, near=(mount.x, mount.y)):
+            return
+        axes = np.array([mount.turn(1, 0), mount.turn(0, 1)]).T
+        into_scan, self.positions = np.linalg.pinv(axes), []
+        whole, part = divmod(sensors.latest["scan"].stamp, 10**9)
+        for number, x, y, vx, vy in self._tracker.tracks()[["id", "x", "y", "vx", "vy"]].tolist():
+            if self._has_walked(number, complex(x, y), seconds):
+                values = (*into_scan @ (x - mount.x, y - mount.y), *into_scan @ (vx, vy))
+                numbers = ",".join(f"{value:.3f}" for value in values)
+                self.csv += f"{whole}.{part:09d},{number},{numbers}\n".encode()
+                self.positions.append(complex(x - pose.x, y - pose.y) / heading)
+        self._starts = {
+            number: each
+            for number, each in self._starts.items()
+            if abs(seconds - each[1]) <= KEPT_FOR
+        }
+
+    def _has_walked(self, number: int, place: complex, seconds: float) -> bool:
+        start, _ = self._starts.get(number, (place, seconds))
+        walked = start is None or abs(place - start) > _WALKED
+        self._starts[number] = None if walked else start, seconds
+        return walked
+
+
+def _paired(centres: list[complex]) -> list[complex]:
+    """Join neighbours in the scan that are within a stride of each other."""
+    people: list[complex] = []
+    single = False
+    for centre in centres:
+        if single and abs(centre - people[-1]) < _STRIDE:
+            people[-1], single = (people[-1] + centre) / 2, False
+        else:
+            people.append(centre)
+            single = True
+    return people
