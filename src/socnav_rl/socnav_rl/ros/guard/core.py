@@ -17,8 +17,8 @@ _BLOCKED_AFTER = 1.0  # seconds
 class GuardCore:
     """Give the `warden` what arrives, call `decide` often, and send `governor.command`.
 
-    A command must be safe both if the odometry is right and if the robot has done as it was told.
-    So neither a frozen odometry nor one that jumps can drive the robot into anything.
+    A command must be safe if the odometry is right, if the robot has done as it was told, and if
+    the scan is as old as it looks. So no one input that fails can drive the robot into anything.
     """
 
     def __init__(self, sensors: SensorCache, settings: Settings, has_odometry: bool = True) -> None:
@@ -87,6 +87,8 @@ class GuardCore:
         """The limiter sets out from the odometry's instant, as the robot may have sped up since."""
         sensors, (reckoned, commanded) = self._sensors, self.monitor.sighting
         beliefs = [self._belief(sensors.odometry, reckoned)]
+        if self.monitor.earlier is not None:
+            beliefs.append(self._belief(sensors.odometry, self.monitor.earlier))
         if self._commanded is not None:
             beliefs.append(self._belief(self._commanded, commanded))
         sweep, age = self.monitor.sweep, (sensors.clock - sensors.stamp) / 1e9

@@ -59,6 +59,7 @@ class ScanMonitor:
         self.repeats, self.memory, self._matcher = RepeatedScans(), SurfaceMemory(), ScanMatcher()
         self.floor: Grid | None = None  # the map, if there is one
         self.sighting = Sighting(Pose2D(), Pose2D())  # where the believed scan was made
+        self.earlier: Pose2D | None = None  # or where its walls say that it was made
         self.sweep: Sweep | None = None  # that scan, completed by memory and the map
         self._checked: Scan | None = None
         self._followed_at, self._has_seen = -math.inf, False
@@ -114,16 +115,13 @@ class ScanMonitor:
         if has_moved(sighting.reckoned, here.reckoned):
             return
         smear = abs(sensors.velocity[2]) * (duration_of(scan) + _TIMING)
-        earlier, changed = self._matcher.match(grid, sensors.odometry, smear)
-        if earlier is not None:
-            sighting = Sighting(earlier[1], self._sighting_at(earlier[0]).commanded)
-            grid = ScanGrid(grid.sweep, earlier[1], earlier[0])
+        self.earlier, stalled, changed = self._matcher.match(grid, sensors.odometry, smear)
         if changed and not self.memory.covered.any():
             self.memory.forget()
         if changed and self._has_odometry:
             self._misfits.append(now)
         self.memory.update(grid, now, smear)
-        self._followed_at = now - (stamp - grid.stamp) / 1e9
+        self._followed_at = self._followed_at if stalled else now
         self.sweep, self.sighting = self._completed(grid), sighting
 
         returns = np.count_nonzero(grid.sweep.ranges < np.inf) / len(grid.sweep.ranges)

@@ -14,7 +14,8 @@ _TOLERANCE = 0.05, 0.01  # metres, and metres for each metre of range
 _KEYFRAMES_APART = 0.15  # metres, or radians
 _FEWEST = 6  # points that can tell one pose from another
 _MOST_POSES = 100  # that are tried for a scan that does not fit
-_PROGRESS = 1 / 3  # share of the odometry's motion below which a scan has not kept up with it
+_PROGRESS = 0.5  # share of the odometry's motion below which a scan has not kept up with it
+_FAR_BEHIND = 0.3, 0.8  # metres and radians, beyond what skidding or a sweep's timing explain
 _MISFIT = 0.4  # share of the walls
 _FEWEST_MISFITS = 30
 _SKID = 0.3  # share of a turn by which odometry may err
@@ -34,7 +35,8 @@ def separation(first: Pose2D, second: Pose2D) -> float:
 class Match(NamedTuple):
     """How a scan compares with an earlier one."""
 
-    earlier: tuple[int, Pose2D] | None = None  # when and where it was made, if its stamp is late
+    earlier: Pose2D | None = None  # an earlier pose of the robot, which it fits far better
+    stalled: bool = False  # that pose is far behind the present one
     changed: bool = False  # its walls are not where the odometry puts them, now or earlier
 
 
@@ -46,43 +48,43 @@ class ScanMatcher:
 
     def __init__(self) -> None:
         self._keyframe: ScanGrid | None = None
-        self._anchors: list[tuple[int, Pose2D]] = []  # which stay when the trail has moved on
+        self._anchors: list[Pose2D] = []  # which stay when the trail has moved on
 
     def match(self, grid: ScanGrid, trail: Trail, smear: float) -> Match:
-        keyframe, match = self._keyframe, Match()
-        if keyframe is None:
+        if (keyframe := self._keyframe) is None:
             self._adopt(grid)
-            return match
+            return Match()
         walls, moved = keyframe.points[keyframe.on_wall], separation(keyframe.pose, grid.pose)
-        sight = _Sight(grid, SECTOR)
-        fits, misfits = sight.compare(walls, [grid.pose])
+        sight, earlier, changed = _Sight(grid, SECTOR), None, False
+        (fits,), (misfits,) = sight.compare(walls, [grid.pose])
         if misfits.sum() >= _FEWEST:
-            earlier = self._best_earlier(sight, walls, trail, fits[0], misfits[0])
-            if earlier and separation(earlier[1], grid.pose) > (1 - _PROGRESS) * moved:
-                self._anchors[1:] = [earlier]
-                return Match(earlier)
-        if misfits.sum() >= _FEWEST_MISFITS:
+            earlier = self._best_earlier(sight, walls, trail, fits, misfits)
+        if earlier is not None and separation(earlier, grid.pose) > (1 - _PROGRESS) * moved:
+            self._anchors[1:] = [earlier]
+            x, y, yaw = earlier.inverse() @ grid.pose
+            return Match(earlier, math.hypot(x, y) > _FAR_BEHIND[0] or abs(yaw) > _FAR_BEHIND[1])
+        if earlier is None and misfits.sum() >= _FEWEST_MISFITS:
             turn = abs(math.remainder(grid.pose.yaw - keyframe.pose.yaw, math.tau))
             lenient = _Sight(grid, SECTOR + smear + _SKID * turn)
-            fitting, wrong = (each.sum() for each in lenient.compare(walls, [grid.pose]))
-            match = Match(changed=bool(wrong >= max(_FEWEST_MISFITS, _MISFIT * (fitting + wrong))))
-        if match.changed or moved > _KEYFRAMES_APART or 2 * fits.sum() < grid.on_wall.sum():
+            fitting, wrong = (int(each.sum()) for each in lenient.compare(walls, [grid.pose]))
+            changed = wrong >= max(_FEWEST_MISFITS, _MISFIT * (fitting + wrong))
+        if changed or moved > _KEYFRAMES_APART or 2 * fits.sum() < grid.on_wall.sum():
             self._adopt(grid)
-        return match
+        return Match(earlier, changed=changed)
 
     def _adopt(self, grid: ScanGrid) -> None:
-        self._keyframe, self._anchors = grid, [(grid.stamp, grid.pose)]
+        self._keyframe, self._anchors = grid, [grid.pose]
 
     def _best_earlier(
         self, sight: "_Sight", walls: Points, trail: Trail, fits: Mask, misfits: Mask
-    ) -> tuple[int, Pose2D] | None:
+    ) -> Pose2D | None:
         """Return the latest pose at which the walls fit best, if that is decisively better."""
         candidates, last = [], sight.grid.pose
         for stamp, pose in reversed(trail.poses):
             if stamp < sight.grid.stamp and separation(pose, last) > _TOLERANCE[0] / 2:
-                candidates.append((stamp, last := pose))
+                candidates.append(last := pose)
         candidates = candidates[:: 1 + len(candidates) // _MOST_POSES] + self._anchors
-        then_fits, then_misfits = sight.compare(walls, [pose for _, pose in candidates])
+        then_fits, then_misfits = sight.compare(walls, candidates)
         gained, lost = (then_fits & misfits).sum(axis=1), (then_misfits & fits).sum(axis=1)
         best = int(np.argmax(gained - 4 * lost))
         decisive = gained[best] >= max(_FEWEST, 4 * lost[best], 0.7 * misfits.sum())
