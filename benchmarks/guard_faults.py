@@ -2,8 +2,8 @@
 
     python benchmarks/guard_faults.py --runs 2000
 
-Each run draws a preset, the rates of its lidar and odometry, a wall or a lone post, and a fault with
-its size and onset. The joystick or the policy asks for full speed throughout.
+Each run draws a preset, the rates of its lidar and odometry, a wall or a lone post, and a fault
+with its size and onset. The joystick or the policy asks for full speed throughout.
 """
 
 import argparse

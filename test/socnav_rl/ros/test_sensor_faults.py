@@ -257,3 +257,31 @@ def test_a_stock_lidar_needs_no_tf_but_tf_has_the_last_word(frame, state):
     told = Placement(0.1, 0, 0, 0, 0, 0, 1)
     rig.sensors.tf.add([Transform(0, "base_link", frame, told)], static=True)
     assert rig.sensors.lidar_mount() == (0.1, 0, 1, 1j)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_message_however_odd_ends_the_guard_or_makes_a_command_that_is_not_finite(seed):
+    chance, rig = np.random.default_rng(seed), approach("turtlebot4", rates=(25, 50))
+    odd = [0.0, 1e-30, -1.0, 0.3, 3.0, 1e30, math.inf, -math.inf, math.nan]
+
+    def spoil_scan(scan):
+        ranges = np.resize(scan.ranges, chance.choice([1, 2, 3, 90, 720, 5000]))
+        ranges[chance.random(len(ranges)) < chance.random()] = chance.choice(odd)
+        fields = ("angle_min", "angle_increment", "range_min", "range_max", "time_increment")
+        scan = scan._replace(ranges=ranges, angle_increment=math.tau / len(ranges))
+        return scan._replace(**{chance.choice(fields): float(chance.choice(odd))})
+
+    def spoil_odometry(message):
+        spoilt = tuple(chance.choice(odd, 3).tolist())
+        changes = [{}] * 9 + [{"pose": Pose2D(*spoilt)}, {"velocity": spoilt}]
+        changes.append({"stamp": message.stamp + int(chance.choice([-1e9, 1e9, -1e18]))})
+        return message._replace(**changes[chance.integers(len(changes))])
+
+    rig.scan_fault, rig.odometry_fault = spoil_scan, spoil_odometry
+    rig.sensors.tf.add([Transform(0, "map", "odom", Placement(0, 0, 0, 0, 0, 0, 1))], static=True)
+    for _ in range(100):
+        size, origin = float(chance.choice(odd)), Pose2D(float(chance.choice(odd)))
+        rig.guard.monitor.floor = Grid("map", size, origin, np.full((9, 9), 100, np.int8))
+        rig.give_goal()
+        rig.run(0.04, (1.0, 0.0, 0.5))
+        assert np.isfinite(rig.guard.governor.command).all()

@@ -21,7 +21,8 @@ def mapped_ranges(floor: Grid, trail_in_map: Pose2D, grid: ScanGrid) -> Floats:
     sees close by is left to the lidar, or a small error in the pose would narrow every door.
     """
     ranges, (sectors,) = np.full(SECTORS, np.inf), np.nonzero(grid.missing)
-    if not (len(sectors) and floor.cells.size and floor.resolution > 0):
+    usable = 0 < floor.resolution < _FARTHEST and np.isfinite(floor.origin).all()
+    if not (len(sectors) and usable):
         return ranges
     step = max(floor.resolution, _FINEST)
     steps = np.arange(grid.sweep.min_range + step, max(_FARTHEST, 2 * step), step)

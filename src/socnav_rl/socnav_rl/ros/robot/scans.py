@@ -20,6 +20,7 @@ from socnav_sim.progress import compile_progress
 from socnav_sim.ros.frames import Pose2D
 
 _LONGEST_SWEEP = 0.5  # seconds; a longer one is a mistake in `time_increment`
+_MOST_MIN_RANGE = 5.0  # metres
 _ROUNDING = 1e-3  # radians
 _STILL = Pose2D()
 
@@ -43,9 +44,9 @@ class Sweep(NamedTuple):
 
 
 def is_usable(scan: Scan) -> bool:
-    """Return whether a scan has beams, not too many, and finite angles that make sense."""
+    """Return whether a scan has beams, not too many, and angles and a least range that make sense."""
     spread = abs(scan.angle_increment) * len(scan.ranges)
-    finite = math.isfinite(scan.angle_min + scan.range_min)
+    finite = math.isfinite(scan.angle_min) and abs(scan.range_min) <= _MOST_MIN_RANGE
     return finite and len(scan.ranges) <= MOST_BEAMS and 0 < spread < 2 * math.tau
 
 
