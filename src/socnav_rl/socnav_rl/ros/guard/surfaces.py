@@ -147,6 +147,6 @@ class SurfaceMemory:
         self.covered = grid.missing & (np.bincount(runs, weights) >= 1)[runs]
 
 
-def _drift(driven: float | Floats, distances: Floats) -> Floats:
+def _drift(driven: float | Floats, distances: Array) -> Floats:
     """Return how far odometry may misplace points at these distances, over a way that is driven."""
     return np.minimum(_DRIFT * driven * (1 + distances), _MOST_DRIFT)
