@@ -42,6 +42,13 @@ def test_it_reaches_its_goal_without_a_false_stop(stage, place, lidar, bearing, 
     assert robot.expiries == 0
 
 
+def test_it_turns_to_a_far_goal_behind_it_and_heads_straight_there(stage):
+    robot, lidars = stage.robot, stage.robot.stock.lidars
+    stage.enter(PLACES["hall"], math.pi, LIDARS[lidars[len(lidars) // 2]])
+    stage.send_goal(8)
+    assert stage.run(14, lambda: abs(robot.place - 8) < 7)
+
+
 @pytest.mark.parametrize("override", [STOP, (-0.2, 0.0, 0.0)], ids=["stopped", "driven away"])
 def test_a_base_that_has_ignored_commands_does_not_leave_when_it_is_released(stage, override):
     robot = stage.robot

@@ -20,6 +20,7 @@ from socnav_rl.ros.robot.cache import Goal
 from socnav_rl.ros.robot.scans import fill_percept
 from socnav_rl.ros.station import Station
 from socnav_rl.tasks.modes import RESTART, STEP
+from socnav_rl.tasks.navigation.observation import OWN, WAY
 from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_sim.engine.state import Array
 from socnav_sim.ros.conversions import Velocity
@@ -27,6 +28,8 @@ from socnav_sim.ros.conversions import Velocity
 _FARTHEST_GOAL = 1000.0  # metres; the planner's time grows with the distance
 _PLAN_TOLERANCE = 0.6  # metres from the goal at which a plan may end; Nav2's planners allow 0.5
 _ASTRAY = 2.0  # metres from a plan, beyond which it is one for another start
+_HORIZON = 15.0  # seconds at top speed; with the scan alone, no goal is shown farther away
+_DISTANCES = [len(OWN) + WAY.index(name) for name in ("goal_distance", "remaining")]
 
 
 class Navigator:
@@ -99,7 +102,12 @@ class Navigator:
         pilot.senses["sent"][0, 0, 0] = sent
         out = pilot.new_observations()
         pilot.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
-        return out[0, 0]
+        observation = out[0, 0]
+        if self.people.source is None:
+            # Without a tracker, the shipped policy stalls or strays on a slow robot's long way.
+            farthest = max(_HORIZON * robots["max_speed"].item(), pilot.task.look_ahead)
+            observation[_DISTANCES] = np.minimum(observation[_DISTANCES], farthest)
+        return observation
 
     def _excuse_map(self) -> None:
         """Do without a map whose publisher and transform have both gone, as when SLAM is ended."""
