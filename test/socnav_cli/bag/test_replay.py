@@ -69,6 +69,18 @@ def test_tf_overrides_the_stock_pose(made, record, replay, frame, tf, blocked, s
     assert result.blocked_share == blocked and re.search(said, result.lines)
 
 
+@pytest.mark.parametrize("has_odometry", [True, False])
+def test_a_link_to_the_lidar_from_elsewhere_is_ignored(made, record, replay, has_odometry):
+    entries = made.drive(odom=None if has_odometry else lambda _: None, tf=False)
+    entries += [("/tf", t, made.link("world", "laser", seconds=t)) for t in np.arange(0, 4, 0.1)]
+    assert replay(record(entries)).blocked_share == 0
+
+
+def test_scans_before_the_recorder_has_found_the_odometry_are_left_out(made, record, replay):
+    result = replay(record(made.drive(odom=lambda t: made.odometry(t) if t > 0.58 else None)))
+    assert (result.scans, result.blocked_share, result.serious) == (34, 0, [])
+
+
 def test_it_finds_a_stock_robots_topics_among_others(made, record, replay):
     names = {"odom": "/j100/platform/odom/filtered", "tf_static": "/j100/tf_static"}
     names["scan"] = "/j100/sensors/lidar2d_0/scan"

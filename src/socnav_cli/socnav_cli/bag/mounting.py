@@ -24,8 +24,14 @@ class Mounting(NamedTuple):
     """What must be known before the first scan is judged."""
 
     base: str  # the robot's frame
-    static: list[Transform]  # those that were recorded, and any that is assumed
-    finding: Finding | None  # says what is assumed
+    static: list[Transform]  # as recorded
+    assumed: Transform | None = None  # from the base to the lidar
+    finding: Finding | None = None  # says what is assumed
+
+    def without_rivals(self, transforms: list[Transform]) -> list[Transform]:
+        """Leave out any link that would replace the assumed one, and so cut the lidar off."""
+        laser = self.assumed and self.assumed.child
+        return [each for each in transforms if each.child.removeprefix("/") != laser]
 
 
 def find_mounting(recording: Recording, topics: Mapping[str, Topic], model: RobotModel) -> Mounting:
@@ -59,18 +65,18 @@ def find_mounting(recording: Recording, topics: Mapping[str, Topic], model: Robo
         return _without_odometry(tf, laser, static)
     base = first("odom", read_odometry).base or frames.BASE_LINK
     if _joins(tf, base, laser):
-        return Mounting(base, static, None)
+        return Mounting(base, static)
     missing = f"TF has no transform from {base!r} to {laser!r}"
     if laser.rpartition("/")[2] == model.lidar_frame != "" and not tf.has_parent(laser):
         text = f"{missing}, so the lidar's pose on a stock robot is used, as the guard would"
         finding = Finding("note", "TF", text, "if it has been moved, record tf and tf_static")
-        return Mounting(base, [*static, _link(base, laser, model.lidar_pose)], finding)
+        return Mounting(base, static, _link(base, laser, model.lidar_pose), finding)
     text = (
         f"{missing}, so the lidar is assumed to be at the robot's centre, facing ahead. On the "
         "robot, the guard does not drive without that transform"
     )
     finding = Finding("warning", "TF", text, "publish the lidar's pose; record tf and tf_static")
-    return Mounting(base, [*static, _link(base, laser, Pose2D())], finding)
+    return Mounting(base, static, _link(base, laser, Pose2D()), finding)
 
 
 def _without_odometry(tf: Transforms, laser: str, static: list[Transform]) -> Mounting:
@@ -82,8 +88,8 @@ def _without_odometry(tf: Transforms, laser: str, static: list[Transform]) -> Mo
     text = f"there is no odometry, so the robot is taken to stand {where}"
     finding = Finding("note", "odom", text, "to check its motion, record odom, tf and tf_static")
     if base is None:
-        base, static = frames.BASE_LINK, [*static, _link(frames.BASE_LINK, laser, Pose2D())]
-    return Mounting(base, static, finding)
+        return Mounting(frames.BASE_LINK, static, _link(frames.BASE_LINK, laser, Pose2D()), finding)
+    return Mounting(base, static, None, finding)
 
 
 def _joins(tf: Transforms, base: str, laser: str) -> bool:

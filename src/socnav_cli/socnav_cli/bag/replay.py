@@ -65,7 +65,7 @@ class Replay:
         self._timeline = Timeline(topics)
         self.sensors = SensorCache(self._timeline, settings.timeout)
         self.sensors.model = model
-        self.sensors.tf.add(self._mounting.static, static=True)
+        self.sensors.tf.add(filter(None, (*self._mounting.static, self._mounting.assumed)), True)
         self.monitor = ScanMonitor(self.sensors, has_odometry=self._has_odometry)
         self._checks = SenseChecks(self.sensors, self.monitor, settings, self._has_odometry)
         self._driver: Driver | None = None
@@ -75,7 +75,7 @@ class Replay:
         self._leads = {"scan": array("d"), "odom": array("d")}  # of stamps over the recorder
         self._unreadable: Counter[str] = Counter()
         self._began: float | None = None
-        self._ended = 0.0
+        self._settled = self._ended = 0.0
 
     def moments(self) -> Iterator[Moment]:
         for message in self._recording.messages(self._roles):
@@ -133,7 +133,8 @@ class Replay:
             timeline.follow(odometry.stamp)
             checks.hear_odometry(odometry)
         elif role in ("tf", "tf_static"):
-            self.sensors.tf.add(read_transforms(data), static=role == "tf_static")
+            transforms = self._mounting.without_rivals(read_transforms(data))
+            self.sensors.tf.add(transforms, static=role == "tf_static")
         elif role == "map":
             self.monitor.floor = read_grid(data) if self._has_odometry else None
         elif role == "cmd_vel":
@@ -152,6 +153,7 @@ class Replay:
         self._began, self._ended = now if self._began is None else self._began, now
         block = self._checks.judge()
         if not self._checks.ready and now - self._began < _SETTLING:
+            self._settled = now
             return
         seen = self.sensors.silence() is None and not (block and block.cause == "transform")
         wish, command = None, STOP
@@ -167,7 +169,7 @@ class Replay:
         if others := [each.name for each in self._recording.topics(kind) if each != topic]:
             text = f"{topic.name} is used, and not {' or '.join(others)}"
             yield Finding("note", role, text, f"choose another with --{role} TOPIC")
-        began = self._began or 0.0
+        began = max(self._began or 0.0, self._settled)
         ended = self._timeline.now() if role == "scan" else self._ended
         yield self._checks.streams[role].check(topic.name, began, ended)
 
@@ -177,9 +179,8 @@ class Replay:
         if not (strays := stray_stamps(leads)):
             return Finding("ok", "clock", f"stamps agree with {clock}")
         text = (
-            f"stamps differ from {clock}: {strays}. That is taken for another clock, and blocks "
-            f"nothing here; but if messages really come over {self._settings.timeout:g} s late, "
-            "the guard will stop"
+            f"stamps differ from {clock}: {strays}. The replay goes by the stamps, but on the "
+            f"robot the guard stops if messages really come over {self._settings.timeout:g} s late"
         )
         fix = f"{SYNCHRONISE}; `socnav doctor` on the robot tells late messages from a wrong clock"
         return Finding("warning", "clock", text, fix)

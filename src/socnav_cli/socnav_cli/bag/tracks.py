@@ -1,6 +1,8 @@
 """People in recorded scans, as the rows of `--tracks`. Points are x + iy."""
 
 import cmath
+from collections import deque
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +12,19 @@ from socnav_rl.tracking import KEPT_FOR, PeopleTracker
 
 _STRIDE = 0.6  # metres between two things that are one person's legs
 _WALKED = 0.5  # metres from where it was first seen, after which a thing is no furniture
+_FIXED_AFTER = 1.0  # seconds at the place where it was first seen
+_SAME_PLACE = 0.3  # metres
+_MOST_FIXTURES = 200
+_STANDING = 0.25  # metres a second
+
+
+@dataclass
+class _History:
+    start: complex
+    since: float
+    seen_at: float
+    walked: bool = False
+    fixed: bool = False
 
 
 class Walkers:
@@ -17,7 +32,8 @@ class Walkers:
 
     def __init__(self) -> None:
         self._tracker = PeopleTracker()
-        self._starts: dict[int, tuple[complex | None, float]] = {}  # and when each was last seen
+        self._histories: dict[int, _History] = {}
+        self._fixtures: deque[complex] = deque(maxlen=_MOST_FIXTURES)
         self.csv = bytearray(b"time,id,x,y,vx,vy\n")
         self.positions: list[complex] = []  # in the robot's frame
 
@@ -36,22 +52,28 @@ class Walkers:
         into_scan, self.positions = np.linalg.pinv(axes), []
         whole, part = divmod(sensors.latest["scan"].stamp, 10**9)
         for number, x, y, vx, vy in self._tracker.tracks()[["id", "x", "y", "vx", "vy"]].tolist():
-            if self._has_walked(number, complex(x, y), seconds):
+            if self._is_walker(number, complex(x, y), abs(complex(vx, vy)), seconds):
                 values = (*into_scan @ (x - mount.x, y - mount.y), *into_scan @ (vx, vy))
                 numbers = ",".join(f"{value:.3f}" for value in values)
                 self.csv += f"{whole}.{part:09d},{number},{numbers}\n".encode()
                 self.positions.append(complex(x - pose.x, y - pose.y) / heading)
-        self._starts = {
+        self._histories = {
             number: each
-            for number, each in self._starts.items()
-            if abs(seconds - each[1]) <= KEPT_FOR
+            for number, each in self._histories.items()
+            if abs(seconds - each.seen_at) <= KEPT_FOR
         }
 
-    def _has_walked(self, number: int, place: complex, seconds: float) -> bool:
-        start, _ = self._starts.get(number, (place, seconds))
-        walked = start is None or abs(place - start) > _WALKED
-        self._starts[number] = None if walked else start, seconds
-        return walked
+    def _is_walker(self, number: int, place: complex, speed: float, seconds: float) -> bool:
+        """A passer-by's track can get caught on furniture, where it then stays."""
+        history = self._histories.setdefault(number, _History(place, seconds, seconds))
+        history.seen_at = seconds
+        history.walked |= abs(place - history.start) > _WALKED
+        if not (history.walked or history.fixed) and seconds - history.since > _FIXED_AFTER:
+            history.fixed = True
+            self._fixtures.append(place)
+        if not history.walked:
+            return False
+        return speed > _STANDING or all(abs(place - each) > _SAME_PLACE for each in self._fixtures)
 
 
 def _paired(centres: list[complex]) -> list[complex]:

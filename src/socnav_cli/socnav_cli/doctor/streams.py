@@ -59,7 +59,8 @@ class Stream:
         if not self._accepted:
             text = f"nothing usable comes on {name}"
             return Finding("error", topic, text, f"make its driver send {_USABLE[topic]}")
-        rate, gap = len(self._accepted) / span, np.diff([began, *self._accepted, ended]).max()
+        arrivals = [each for each in self._accepted if each >= began]
+        rate, gap = len(arrivals) / span, np.diff([began, *arrivals, ended]).max()
         measured = f"{name} comes at {rate:.3g} Hz, with gaps of up to {gap:.2f} s"
         stops = f"{measured}; the guard stops after {timeout:g} s"
         if rate * timeout < 1:
