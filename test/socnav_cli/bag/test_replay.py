@@ -40,7 +40,7 @@ def test_no_return_is_open_ground_with_no_odometry_or_tf(made, record, replay, c
     result = replay(record(entries, "bag"), robot="turtlebot4")
     assert (result.blocked_share, result.topics) == (0, {"scan": "/right_scan"})
     assert "the robot is taken to stand at the lidar" in result.lines
-    assert ("sends no return as" in result.lines) == (code != math.inf)
+    assert ("its values for no return" in result.lines) == (code != math.inf)
 
 
 @pytest.mark.parametrize("robot", PRESETS)

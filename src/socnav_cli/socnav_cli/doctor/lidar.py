@@ -90,7 +90,7 @@ class LidarChecks:
         """Say what the clean scan has allowed for."""
         codes = [code for code, count in self._codes.most_common() if count]
         if set(codes) - {"+inf"}:
-            text = f"it sends no return as {', '.join(codes)}; SocNav reads each as that"
+            text = f"SocNav has recognised its values for no return: {', '.join(codes)}"
             yield Finding("note", "driver", text)
         if self._trimmed:
             text = "it trims scans to their first and last return; the rest counts as no return"

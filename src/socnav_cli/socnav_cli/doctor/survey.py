@@ -69,6 +69,7 @@ class Survey:
             link.subscribe(kind, topic, profile, receive, raw=True)
         for kind, topic in ((Clock, "clock"), (GuardStatus, "guard/status")):
             link.subscribe(kind, topic, qos.ANY_STREAM, partial(self._hear, topic))
+        self._overhear_orders()
 
     def listen(self, seconds: float) -> None:
         """Wait for the robot to be discovered, and then listen for that long."""
@@ -78,7 +79,6 @@ class Survey:
         if not self.finds_robot():
             return
         self._overhear_commands()
-        self._overhear_orders()
         self._take()
         self.began = time.monotonic()
         while time.monotonic() - self.began < max(seconds, 0 if self.senses.ready else _FOR_TF):
@@ -121,13 +121,13 @@ class Survey:
                 return
 
     def _overhear_orders(self) -> None:
-        """Subscribe to the stops and the goal, unless a topic has the wrong type."""
-        stops = dict.fromkeys((*self.stock.stops, "estop"), Bool)
-        for topic, kind in (stops | {"goal_pose": PoseStamped}).items():
-            if all(each.topic_type == type_name(kind) for each in self.publishers(topic)):
-                for profile in (qos.ANY_STREAM, qos.ALL_LATCHED)[: 1 + (kind is Bool)]:
-                    receive = partial(self._on_order, topic, profile is qos.ANY_STREAM)
-                    self.link.subscribe_with_origin(kind, topic, profile, receive)
+        subscribe = self.link.subscribe_with_origin
+        subscribe(
+            PoseStamped, "goal_pose", qos.ANY_STREAM, partial(self._on_order, "goal_pose", True)
+        )
+        for topic in dict.fromkeys((*self.stock.stops, "estop")):
+            subscribe(Bool, topic, qos.ANY_STREAM, partial(self._on_order, topic, True))
+            subscribe(Bool, topic, qos.ALL_LATCHED, partial(self._on_order, topic, False))
 
     def _take(self) -> None:
         self.link.await_messages(_GLANCE)

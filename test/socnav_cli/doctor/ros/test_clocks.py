@@ -37,4 +37,5 @@ def test_a_sender_with_a_slow_clock_is_named(spawn, tmp_path):
             assert time.monotonic() < deadline
             time.sleep(0.05)
         lines = "\n".join(" ".join(each) for each in check_graph(survey, 1.0, True))
-    assert re.search(r"warning clock .* /behind/laptop, .*estop, is 10\.\d s slow.* chrony", lines)
+    finding = r"warning clock .* /behind/laptop, .*estop, is 10\.\d s slow.* chrony"
+    assert re.search(finding, lines), lines

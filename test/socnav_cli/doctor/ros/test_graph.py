@@ -103,7 +103,7 @@ def test_the_remapping_that_it_suggests_cures_the_fault(visits):
         ("tardy", "error odom 100% of the messages on /tardy/odom are too old"),
         ("tardy", "warning clock stamps differ"),
         ("stock", "note TF .* pose on a stock robot is used"),
-        ("stock", "note driver it sends no return as 0;"),
+        ("stock", "note driver .* values for no return: 0 $"),
         ("stuck", "error lidar /stuck/scan is frozen or late"),
         ("stuck", "warning odom the twist on /stuck/odom is zero"),
         ("stuck", "error stop the publishers of /stuck/estop disagree"),
