@@ -42,7 +42,7 @@ def test_it_reaches_its_goal_without_a_false_stop(stage, place, lidar, bearing, 
     assert robot.expiries == 0
 
 
-def test_it_turns_to_a_far_goal_behind_it_and_heads_straight_there(stage):
+def test_it_turns_to_a_far_goal_behind_it_and_sets_off(stage):
     robot, lidars = stage.robot, stage.robot.stock.lidars
     stage.enter(PLACES["hall"], math.pi, LIDARS[lidars[len(lidars) // 2]])
     stage.send_goal(8)
