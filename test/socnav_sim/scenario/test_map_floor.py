@@ -138,6 +138,30 @@ def test_that_grey_is_floor_where_there_is_no_other_or_the_robot_is_put_on_it(sa
     assert not in_the_room(places(sim)).any()
 
 
+def test_a_grey_floor_stays_floor_with_a_few_white_specks(save):
+    grey = building(0, floor=205)
+    grey[100, 100] = grey[150:154, 150:154] = 254
+    sim = Simulation(map=save(grey, free_thresh=0.25), worlds=20)
+    assert in_the_room(places(sim)).all()
+
+
+@pytest.mark.parametrize("free_thresh", [0.196, 0.25])
+def test_the_white_corners_of_a_map_that_was_turned_in_an_editor_are_no_floor(save, free_thresh):
+    wide = Image.fromarray(np.pad(building(205), 50, constant_values=205))
+    turned = np.asarray(wide.rotate(30, Image.Resampling.BICUBIC, expand=True, fillcolor=255))
+    path = save(turned, free_thresh=free_thresh)
+    centre = (1 + 1j) * 0.05 * len(turned) / 2
+    assert (abs(places(Simulation(map=path, worlds=50)) - centre) < 5).all()
+    sim = Simulation({"map": str(path), "robot": {"start": [2, 2]}}, worlds=20)
+    assert (abs(places(sim) - centre) > 10).all()
+
+
+def test_open_ground_at_the_images_edge_is_floor_if_there_is_no_room(save):
+    grey = np.full((200, 200), 205, np.uint8)
+    grey[:140, :140] = grey[180:184, 180:184] = 254
+    assert Simulation(map=save(grey)).bounds()[2:] == pytest.approx((7, 7), abs=0.1)
+
+
 def test_a_building_drawn_on_white_is_the_floor_unless_the_goal_is_outside(save):
     path = save(building(255))
     assert in_the_room(places(Simulation(map=path, worlds=50))).all()

@@ -12,6 +12,7 @@ from scipy import ndimage
 from socnav_sim.engine.state import OBSTACLE, WALL, Array
 from socnav_sim.errors import ScenarioError
 from socnav_sim.memory import check_memory
+from socnav_sim.scenario.grounds import main_region, without_padding
 from socnav_sim.scenario.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 
 MAX_SEGMENTS = 200_000
@@ -20,7 +21,6 @@ _BYTES_PER_CELL = 48  # at the peak of outlining
 _LEAST_AREA, _LEAST_SHARE = 2.0, 0.02  # of the free space that must be usable
 _FINEST, _COARSEST = 0.04, 0.2  # metres; finer cells are pooled, and coarser ones divided
 _BORDER = 0.5  # metres around the usable floor that its bounds take in
-_LEAST_BUILDING = 20.0  # square metres; a smaller walled space may be a shelf or a store
 
 
 class Outline(NamedTuple):
@@ -41,7 +41,10 @@ def outline_floor(
 
     Unknown and unmapped cells count as walls, and so does the edge of the map.
     """
-    free, corner, scale = _free_cells(grid)
+    mapped = grid.cells == FREE if grid.unmapped is None else (grid.cells == FREE) & ~grid.unmapped
+    if start is None:
+        mapped = without_padding(grid, mapped)
+    free, corner, scale = _free_cells(grid, mapped)
     cell = grid.resolution * scale
     if free.size > _MOST_FLOOR_CELLS:
         raise _too_detailed(grid)
@@ -55,7 +58,7 @@ def outline_floor(
             "is the resolution right?"
         )
     if start is None:
-        region = _main_region(grid, regions, cell)
+        region = main_region(grid, mapped, regions, cell)
     else:
         at = (grid.to_cells(*start) - corner) / scale
         rows, columns = np.nonzero(regions)
@@ -107,25 +110,6 @@ def outline_floor(
     )
 
 
-def _main_region(grid: OccupancyMap, regions: Array, cell: float) -> int:
-    """Return the label of the largest region, unless that is the free ground around a building."""
-    areas = np.bincount(regions.ravel())[1:] * cell**2
-    largest, *others = np.argsort(-areas, kind="stable")
-    free = _mapped_free(grid)
-    rim = np.concatenate([free[0], free[-1], free[:, 0], free[:, -1]])
-    if not others or rim.mean() < 0.9 or areas[others[0]] < max(_LEAST_BUILDING, areas.sum() / 20):
-        return int(largest) + 1
-    boxes = ndimage.find_objects(regions)
-    surrounds = all(
-        outer.start < inner.start and inner.stop < outer.stop
-        for outer, inner in zip(boxes[largest], boxes[others[0]], strict=True)
-    )
-    drawn = math.prod(np.ptp(np.flatnonzero(~free.all(axis))) + 1 for axis in (0, 1))
-    # A building's rooms fill much of what was drawn; hollow obstacles in a hall do not.
-    building = surrounds and areas[others].sum() > drawn * grid.resolution**2 / 4
-    return int(others[0] if building else largest) + 1
-
-
 def _reach(wide: Array, row: int, column: int, margin: float) -> Array:
     """Return the corners, as (column, row), of a box around the wide cells joined to one cell."""
     regions, _ = ndimage.label(wide, np.ones((3, 3)))
@@ -146,17 +130,11 @@ def _too_detailed(grid: OccupancyMap) -> ScenarioError:
     )
 
 
-def _mapped_free(grid: OccupancyMap) -> Array:
-    free = grid.cells == FREE
-    return free if grid.unmapped is None else free & ~grid.unmapped
-
-
-def _free_cells(grid: OccupancyMap) -> tuple[Array, complex, float]:
+def _free_cells(grid: OccupancyMap, free: Array) -> tuple[Array, complex, float]:
     """Return the free cells, cropped and framed; the first one's centre; and their size.
 
     The last two are measured in the map's own cells.
     """
-    free = _mapped_free(grid)
     rows, columns = np.flatnonzero(free.any(axis=1)), np.flatnonzero(free.any(axis=0))
     if not len(rows):
         occupied, unknown = (int((grid.cells == value).sum()) for value in (OCCUPIED, UNKNOWN))

@@ -25,6 +25,7 @@ MAX_CELLS = 64_000_000
 # Not all that Pillow knows: for some, such as EPS, it runs another program.
 _FORMATS = "PPM", "PNG", "BMP", "JPEG", "TIFF", "GIF", "WEBP", "TGA"
 _UNKNOWN_GREY = 205  # what the map savers of ROS 1 and ROS 2 write for an unknown cell
+_LEAST_WHITE = 1.0  # square metres; less is only specks or lettering on a grey floor
 _BYTES_PER_CELL = 16  # at the peak of reading
 _SUFFIXES = (
     ".pgm", ".ppm", ".pbm", ".png", ".bmp", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".webp",
@@ -155,14 +156,15 @@ def _find_image(path: Path, name: str) -> Path:
 def _unmapped(
     file: MapFile, grey: NDArray[np.uint8], free: NDArray[np.bool_]
 ) -> NDArray[np.bool_] | None:
-    """Return the free cells that have the grey of unknown space, unless no other cell is free."""
+    """Return the free cells that have the grey of unknown space, unless they are all the floor."""
     unknown = 255 - _UNKNOWN_GREY if file.negate else _UNKNOWN_GREY
     if file.mode == "raw" or file.free_thresh < 1 - _UNKNOWN_GREY / 255:
         return None
     # An image editor may shift that grey a little, but in `scale` mode each shade has a meaning.
     leeway = 2 if file.mode == "trinary" else 0
     unmapped = free & (grey >= unknown - leeway) & (grey <= unknown + leeway)
-    return unmapped if 0 < np.count_nonzero(unmapped) < np.count_nonzero(free) else None
+    white_area = np.count_nonzero(free & ~unmapped) * file.resolution**2
+    return unmapped if unmapped.any() and white_area >= _LEAST_WHITE else None
 
 
 def _missing(image: Path, folder: Path) -> str:
