@@ -1,3 +1,4 @@
+import errno
 import os
 import resource
 import stat
@@ -53,6 +54,18 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(tmp_path, either_system, n
     WRITERS[name](link)
     assert path.read_bytes() != b"old" and stat.S_IMODE(path.stat().st_mode) == mode
     assert link.is_symlink() and set(tmp_path.iterdir()) == {path, link}
+
+
+def test_a_file_whose_owner_cannot_be_set_is_still_replaced(tmp_path, monkeypatch):
+    def refuse(*_):  # as for an owner who has no number inside a rootless container
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    path = tmp_path / "results"
+    path.write_bytes(b"old")
+    path.chmod(0o640)
+    monkeypatch.setattr(os, "chown", refuse)
+    write_atomically(path, b"new")
+    assert path.read_bytes() == b"new" and stat.S_IMODE(path.stat().st_mode) == 0o640
 
 
 def test_a_new_file_has_the_usual_mode(tmp_path, either_system):

@@ -33,7 +33,7 @@ class Draft:
         with self.path.open("ab") as file:
             os.fsync(file.fileno())
         # There may be no such file, and some file systems and users cannot set these.
-        with suppress(FileNotFoundError, PermissionError):
+        with suppress(OSError):
             old = self._target.stat()
             self.path.chmod(stat.S_IMODE(old.st_mode))
             if os.name == "posix":
