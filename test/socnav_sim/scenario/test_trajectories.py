@@ -174,6 +174,13 @@ def test_pixels_are_refused_even_if_most_people_stand(read, jitter):
         read(table("{} {} {} {}", walks(60, 1.5, standing=7, jitter=jitter)), 30)
 
 
+def test_pixels_are_refused_even_if_one_walks_and_forty_sway(read):
+    swaying = [(f, p, 100 + 0.3 * (f % 5 < 2), 20 * p) for p in range(40) for f in range(60)]
+    walking = [(f, 40, 1.5 * f, 5) for f in range(60)]
+    with pytest.raises(ScenarioError, match=r"median of 45\.0 m/s"):
+        read(table("{} {} {} {}", swaying + walking), 30)
+
+
 def test_the_samples_rate_given_as_the_frame_rate_is_refused(read):
     text = table("{} {} {} {}", walks(20, 0.5, standing=4, frame_step=10))
     with pytest.raises(ScenarioError, match=r"frame_rate 2\.5 .* 0\.12 m/s; .* rises by 10 a"):

@@ -84,8 +84,10 @@ def _check_speeds(recording: Trajectories, interval: float, frame_rate: float, p
     end = np.minimum(start + max(round(_SPAN / interval), 1), lasts[track[start]])
     speeds = abs(position[end] - position[start]) / (time[end] - time[start])
     subject = f"{path}: at frame_rate {frame_rate:g}"
+    walkers = abs(position[lasts] - position[firsts]) >= _JOURNEY
+    walking = speeds[walkers[track[start]] & (speeds > 0)]
 
-    if len(moving := speeds[speeds > _MOVING]):
+    if len(moving := walking[walking > _MOVING]):
         median, quickest = np.quantile(moving, [0.5, 0.9])
         if median > _FASTEST_MEDIAN or quickest > _FASTEST_TENTH:
             raise ScenarioError(
@@ -93,8 +95,6 @@ def _check_speeds(recording: Trajectories, interval: float, frame_rate: float, p
                 f"{quickest:.1f}; check the frame rate, that positions are in metres, and that "
                 "frame comes before person"
             )
-    walkers = abs(position[lasts] - position[firsts]) >= _JOURNEY
-    walking = speeds[walkers[track[start]] & (speeds > 0)]
     if len(walking) and np.quantile(walking, 0.9) < _SLOWEST_TENTH:
         frames = round(interval * frame_rate, 6)
         doubt = (
