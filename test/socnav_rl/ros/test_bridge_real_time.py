@@ -18,7 +18,7 @@ from std_msgs.msg import String
 from socnav_rl.ros.bridge.agents import load_agent
 from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.errors import GraphError, NoGoalError
-from socnav_sim.errors import UsageError
+from socnav_sim.errors import ScenarioError, UsageError
 from socnav_sim.ros import qos
 
 ROBOT = Path(__file__).with_name("standalone_robot.py")
@@ -190,6 +190,14 @@ def test_a_script_stops_the_robot_however_it_ends(robot, spawn, ending):
 def test_a_robot_of_unknown_size_is_not_driven(robot):
     with pytest.raises(GraphError, match="size and limits are unknown; set `robot`"):
         gym.make("SocNavRos-v0", scenario="office", timeout=3, **UNNAMED)
+
+
+@pytest.mark.parametrize("argument", ["robot", "scenario"])
+def test_a_file_that_leaves_the_brakes_to_a_default_drives_no_robot(robot, tmp_path, argument):
+    path = tmp_path / "mine.yaml"
+    path.write_text("robot: {radius: 0.4, max_speed: 0.5}")
+    with pytest.raises(ScenarioError, match=r"mine.yaml: robot.max_acceleration, robot.delay: "):
+        gym.make("SocNavRos-v0", **UNNAMED, **{argument: path})
 
 
 def test_a_task_without_a_limiter_does_not_drive_a_base_directly(robot, node):

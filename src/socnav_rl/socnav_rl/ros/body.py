@@ -21,8 +21,6 @@ _NEVER_ZERO = (
 
 def described(robot: str | Path | None, scenario: str | Path | None = None) -> RobotProfile:
     """Return the profile of a preset or a file, or else of a scenario's own robot."""
-    if robot is not None:
-        load_preset(robot, real=True)
     loaded = load_scenario(scenario or {}, robot=robot, randomise=False)
     return profile_message(loaded, robot_records(loaded)[0], 0)
 
@@ -37,6 +35,7 @@ class Body:
             f"waiting for a simulator's {link.name('profile')}; on a real robot, set `robot`"
         )
         if settings.robot:
+            load_preset(settings.robot, real=True)
             self._adopt(described(settings.robot))
         else:
             link.subscribe(RobotProfile, "profile", qos.LATCHED, self._on_profile)

@@ -114,16 +114,20 @@ def load_preset(name: str | Path, real: bool = False) -> Preset:
 
     Args:
         name: A shipped robot's name, or a file.
-        real: Whether it is to drive a real robot, whose stopping distance must not rest on
-            default values.
+        real: Whether it is to drive a real robot.
     """
     path, source = locate(name, shipped_scenarios("robots"), "robot")
     preset = validate(Preset, read_yaml(path), source)
-    missing = [key for key in _NEEDED_TO_STOP if key not in preset.robot.model_fields_set]
-    if real and missing:
+    if real:
+        require_stopping_figures(preset.robot, source)
+    return preset
+
+
+def require_stopping_figures(robot: Robot, source: str) -> None:
+    """Refuse a real robot whose stopping distance would rest on default values."""
+    if missing := [key for key in _NEEDED_TO_STOP if key not in robot.model_fields_set]:
         keys = ", ".join(f"robot.{key}" for key in missing)
         raise ScenarioError(f"{source}: {keys}: blank or missing; a real robot needs its own value")
-    return preset
 
 
 def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:

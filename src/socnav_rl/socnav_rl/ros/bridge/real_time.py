@@ -24,6 +24,7 @@ from socnav_rl.ros.wheels import Wheels
 from socnav_sim.errors import UsageError
 from socnav_sim.ros import qos
 from socnav_sim.ros.conversions import Velocity, nanoseconds_of
+from socnav_sim.scenario.loading import load_preset, load_scenario, require_stopping_figures
 
 # Seconds on the wall clock.
 _WATCH_PERIOD = 0.02
@@ -67,6 +68,7 @@ class RealTime:
         self._await(self._unsafe)
         simulated = "profile" in sensors.latest
         if not simulated:  # SocNav's simulator stops the robot by itself when the bridge dies
+            self._require_figures()
             self._brake = brake = Brake(self._link.name("cmd_vel"), self._link.network)
             self._link.wait_until(brake.unready, time.sleep, _BRAKE_START)
         self._resettable = simulated and self._resetter.client.wait_for_service(_SERVICE_DISCOVERY)
@@ -229,6 +231,14 @@ class RealTime:
                 f"start a simulator that publishes {self._link.name('profile')}"
             )
         return None
+
+    def _require_figures(self) -> None:
+        """The limiter must not count on default figures. SocNavGym's task has the guard instead."""
+        if self._wish.robot is not None:
+            load_preset(self._wish.robot, real=True)
+        elif "humans" not in self._needs:
+            scenario = load_scenario(self._wish.scenario or {})
+            require_stopping_figures(scenario.robot, scenario.source)
 
     def _undelivered(self) -> str | None:
         for topic in ("profile", "obstacles"):
