@@ -86,9 +86,7 @@ class GuardCore:
     def _limit(self, wished: Velocity) -> None:
         """The limiter sets out from the odometry's instant, as the robot may have sped up since."""
         sensors, (reckoned, commanded) = self._sensors, self.monitor.sighting
-        beliefs = [self._belief(sensors.odometry, reckoned)]
-        if self.monitor.earlier is not None:
-            beliefs.append(self._belief(sensors.odometry, self.monitor.earlier))
+        beliefs = [self._belief(sensors.odometry, at) for at in (reckoned, *self.monitor.earlier)]
         if self._commanded is not None:
             beliefs.append(self._belief(self._commanded, commanded))
         sweep, age = self.monitor.sweep, (sensors.clock - sensors.stamp) / 1e9

@@ -22,6 +22,8 @@ _OVERHANG = 1.0  # metres beyond the robot's radius, at which a lidar cannot be 
 _STRAY_RETURNS = 0.02  # share of beams; a covered lidar may still have a few
 _SHORT_SIGHTED = 4.0  # metres of range, with which a scan may be empty in an ordinary room
 _TIMING = 0.05  # seconds by which a scan's stamp may be off
+_LATEST = 1.0  # seconds that are allowed for; later scans stop the robot whenever it sets off
+_MENDING = 0.01  # seconds a second by which scans that were late are taken to catch up
 _MISFITS, _MISFITS_WITHIN = 4, 2.0  # so many scans in so many seconds are no mere change of scene
 _VIEW = 45  # sectors to either side of the way, as the limiter has it
 
@@ -32,7 +34,7 @@ class Fault(NamedTuple):
     state: str
     cause: str
     remedy: str = ""
-    may_turn: bool = False  # a joystick may still turn the robot, which can end this fault
+    may_turn: bool = False  # turning on the spot can show that the senses are sound after all
 
     @property
     def detail(self) -> str:
@@ -59,10 +61,11 @@ class ScanMonitor:
         self.repeats, self.memory, self._matcher = RepeatedScans(), SurfaceMemory(), ScanMatcher()
         self.floor: Grid | None = None  # the map, if there is one
         self.sighting = Sighting(Pose2D(), Pose2D())  # where the believed scan was made
-        self.earlier: Pose2D | None = None  # or where its walls say that it was made
+        self.earlier: list[Pose2D] = []  # or where it was made if it is later than its stamp says
         self.sweep: Sweep | None = None  # that scan, completed by memory and the map
         self._checked: Scan | None = None
         self._followed_at, self._has_seen = -math.inf, False
+        self._lateness = self._checked_at = 0.0
         self._jumps = self._leaps = 0
         self._misfits: deque[float] = deque([-math.inf] * _MISFITS, _MISFITS)
 
@@ -95,7 +98,7 @@ class ScanMonitor:
         return Fault(
             "scan",
             f"{self._sensors.graph.name('scan')} has lost sight of a surface that it has just seen",
-            "uncover the lidar, or if the surface has really gone, turn the robot on the spot",
+            "uncover the lidar, or if the surface has really gone, send the goal again",
             may_turn=True,
         )
 
@@ -103,19 +106,26 @@ class ScanMonitor:
         """Start again, as the robot is in another world, or in the same one from its beginning."""
         self.memory.forget()
         self.repeats, self._matcher = RepeatedScans(), ScanMatcher()
+        self._lateness = 0.0
         self._misfits.extend([-math.inf] * _MISFITS)
 
     def _check(self, scan: Scan) -> None:
         sensors, now = self._sensors, self._sensors.graph.now()
         # A stamp from the future would have the scan made farther along, and so make room.
         stamp, self._checked = sensors.scanned - sensors.scan_lead, scan
+        elapsed, self._checked_at = now - self._checked_at, now
         here = self._sighting_at(stamp)
         grid = ScanGrid(sensors.clean_scan(), here.reckoned, stamp)
         sighting = self.repeats.first_seen(scan.ranges.tobytes(), grid, here)
         if has_moved(sighting.reckoned, here.reckoned):
             return
         smear = abs(sensors.velocity[2]) * (duration_of(scan) + _TIMING)
-        self.earlier, stalled, changed = self._matcher.match(grid, sensors.odometry, smear)
+        earlier, lateness, stalled, changed = self._matcher.match(grid, sensors.odometry, smear)
+        # Lateness shows only while the speed changes, so it is taken to last.
+        self._lateness = max(min(lateness, _LATEST), self._lateness - _MENDING * elapsed, 0.0)
+        self.earlier = [] if earlier is None else [earlier]
+        if self._lateness:
+            self.earlier.append(sensors.odometry.pose_at(stamp - round(self._lateness * 1e9)))
         if changed and not self.memory.covered.any():
             self.memory.forget()
         if changed and self._has_odometry:
@@ -162,7 +172,7 @@ class ScanMonitor:
                 "scan",
                 f"{scan} is frozen or late: it does not show the motion that {odom} reports",
                 "check the lidar's driver and the lidar's pose in TF, or if the wheels slipped, "
-                "turn the robot on the spot",
+                "send the goal again",
                 may_turn=True,
             )
         if now - self._misfits[0] < _MISFITS_WITHIN:
@@ -173,5 +183,5 @@ class ScanMonitor:
             )
         if not (self._has_seen or self._open_ground or sweep.max_range < _SHORT_SIGHTED):
             remedy = "uncover the lidar, or set `open_ground` if nothing is in range"
-            return Fault("scan", f"{scan} has next to no returns", remedy, may_turn=True)
+            return Fault("scan", f"{scan} has next to no returns", remedy)
         return None

@@ -62,22 +62,24 @@ class ScanGrid:
         return sector_of(offsets), np.abs(offsets)
 
     @cached_property
+    def surfaces(self) -> Indices:
+        """A number for each point, which it shares with the others of its surface."""
+        apart = _GAP + _GRAZING * self.spacing * SECTOR * self.ranges[self.sectors]
+        numbers = np.cumsum(abs(self.points - np.roll(self.points, 1)) > apart)
+        if len(numbers) and numbers[0] == 0:  # the last surface goes on into the first
+            numbers[numbers == numbers[-1]] = 0
+        return numbers
+
+    @cached_property
     def on_wall(self) -> Mask:
         """Whether each point is part of a surface that is too wide to be people."""
-        if not len(points := self.points):
-            return np.zeros(0, np.bool_)
-        apart = _GAP + _GRAZING * self.spacing * SECTOR * self.ranges[self.sectors]
-        breaks = abs(points - np.roll(points, 1)) > apart
-        joined, breaks[0] = not breaks[0], True
-        (firsts,) = np.nonzero(breaks)
-        width, depth = (
-            np.maximum.reduceat(axis, firsts) - np.minimum.reduceat(axis, firsts)
-            for axis in (points.real, points.imag)
-        )
-        sizes = np.hypot(width, depth)
-        if joined and len(sizes) > 1:  # the last surface goes on into the first
-            sizes[0] = sizes[-1] = sizes[0] + sizes[-1]
-        return np.asarray(sizes > _WALL)[np.cumsum(breaks) - 1]
+        extents = np.zeros((2, SECTORS + 1))
+        for extent, axis in zip(extents, (self.points.real, self.points.imag), strict=True):
+            least, most = np.full((2, SECTORS + 1), [[np.inf], [-np.inf]])
+            np.minimum.at(least, self.surfaces, axis)
+            np.maximum.at(most, self.surfaces, axis)
+            extent[:] = most - least
+        return np.asarray(np.hypot(*extents[:, self.surfaces]) > _WALL)
 
 
 def sector_of(directions: Points) -> Indices:

@@ -32,10 +32,14 @@ def separation(first: Pose2D, second: Pose2D) -> float:
     return max(math.hypot(first.x - second.x, first.y - second.y), abs(turn))
 
 
+_Visit = tuple[int, Pose2D]  # a stamp, and the robot's pose then
+
+
 class Match(NamedTuple):
     """How a scan compares with an earlier one."""
 
     earlier: Pose2D | None = None  # an earlier pose of the robot, which it fits far better
+    lateness: float = 0.0  # seconds since the robot was there, if it has driven on clearly
     stalled: bool = False  # that pose is far behind the present one
     changed: bool = False  # its walls are not where the odometry puts them, now or earlier
 
@@ -48,7 +52,7 @@ class ScanMatcher:
 
     def __init__(self) -> None:
         self._keyframe: ScanGrid | None = None
-        self._anchors: list[Pose2D] = []  # which stay when the trail has moved on
+        self._anchors: list[_Visit] = []  # which stay when the trail has moved on
 
     def match(self, grid: ScanGrid, trail: Trail, smear: float) -> Match:
         if (keyframe := self._keyframe) is None:
@@ -59,10 +63,10 @@ class ScanMatcher:
         (fits,), (misfits,) = sight.compare(walls, [grid.pose])
         if misfits.sum() >= _FEWEST:
             earlier = self._best_earlier(sight, walls, trail, fits, misfits)
-        if earlier is not None and separation(earlier, grid.pose) > (1 - _PROGRESS) * moved:
+        match = Match() if earlier is None else _behind(grid, *earlier)
+        if earlier is not None and separation(earlier[1], grid.pose) > (1 - _PROGRESS) * moved:
             self._anchors[1:] = [earlier]
-            x, y, yaw = earlier.inverse() @ grid.pose
-            return Match(earlier, math.hypot(x, y) > _FAR_BEHIND[0] or abs(yaw) > _FAR_BEHIND[1])
+            return match
         if earlier is None and misfits.sum() >= _FEWEST_MISFITS:
             turn = abs(math.remainder(grid.pose.yaw - keyframe.pose.yaw, math.tau))
             lenient = _Sight(grid, SECTOR + smear + _SKID * turn)
@@ -70,25 +74,31 @@ class ScanMatcher:
             changed = wrong >= max(_FEWEST_MISFITS, _MISFIT * (fitting + wrong))
         if changed or moved > _KEYFRAMES_APART or 2 * fits.sum() < grid.on_wall.sum():
             self._adopt(grid)
-        return Match(earlier, changed=changed)
+        return match._replace(changed=changed)
 
     def _adopt(self, grid: ScanGrid) -> None:
-        self._keyframe, self._anchors = grid, [grid.pose]
+        self._keyframe, self._anchors = grid, [(grid.stamp, grid.pose)]
 
     def _best_earlier(
         self, sight: "_Sight", walls: Points, trail: Trail, fits: Mask, misfits: Mask
-    ) -> Pose2D | None:
+    ) -> _Visit | None:
         """Return the latest pose at which the walls fit best, if that is decisively better."""
         candidates, last = [], sight.grid.pose
         for stamp, pose in reversed(trail.poses):
             if stamp < sight.grid.stamp and separation(pose, last) > _TOLERANCE[0] / 2:
-                candidates.append(last := pose)
+                candidates.append((stamp, last := pose))
         candidates = candidates[:: 1 + len(candidates) // _MOST_POSES] + self._anchors
-        then_fits, then_misfits = sight.compare(walls, candidates)
+        then_fits, then_misfits = sight.compare(walls, [pose for _, pose in candidates])
         gained, lost = (then_fits & misfits).sum(axis=1), (then_misfits & fits).sum(axis=1)
         best = int(np.argmax(gained - 4 * lost))
         decisive = gained[best] >= max(_FEWEST, 4 * lost[best], 0.7 * misfits.sum())
         return candidates[best] if decisive else None
+
+
+def _behind(grid: ScanGrid, stamp: int, pose: Pose2D) -> Match:
+    x, y, yaw = pose.inverse() @ grid.pose
+    lateness = (grid.stamp - stamp) / 1e9 if math.hypot(x, y) > _KEYFRAMES_APART else 0.0
+    return Match(pose, lateness, math.hypot(x, y) > _FAR_BEHIND[0] or abs(yaw) > _FAR_BEHIND[1])
 
 
 class _Sight:

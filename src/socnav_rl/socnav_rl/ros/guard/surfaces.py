@@ -30,6 +30,7 @@ _MOST_SURFACES = 1000
 _LOOK_BACK = 0.3, 0.6, 1.0  # seconds; what stands still was in its place at two of these times
 _MOST_ERROR = 0.3  # metres between two sightings of something that stands still
 _STRIDE = 0.7  # metres from a moving return within which a point may be of the same person
+_ARRIVED, _RECEDED = 0.15, 0.9  # shares of a wide surface that show it to be moving
 _JUST_GONE = 0.5  # seconds
 _DOUBTED_AFTER = 0.5, 5.0  # seconds, for a small thing and for a wall
 _DRIFT = 0.05  # metres, and radians, by which odometry may err for each metre or radian
@@ -40,7 +41,7 @@ _MOST_WIDENING = 4.0  # of a point's share of the view, as the robot comes neare
 
 
 class SurfaceMemory:
-    """Keeps each point of a wall, or of a thing that stood still, that vanishes into no return.
+    """Keeps each point of a wall or a thing that vanishes into no return, unless it was moving.
 
     A point is forgotten when a beam returns from it or from behind it, when somebody is seen to
     walk away from it, or when the beams through it have since proved that they work. Where much of
@@ -86,6 +87,8 @@ class SurfaceMemory:
         gone = near_gap[sectors] & ~(abs(grid.ranges[sectors] - distances) < _SAME_PLACE)
         small = gone & ~last.on_wall
         gone[small] = self._stood_still(last.points[small], last, seen_at)
+        if (gone & last.on_wall).any():
+            gone &= ~self._on_moving_wall(last, seen_at)
         surfaces = np.empty(np.count_nonzero(gone), _SURFACE)
         surfaces["place"], surfaces["wall"] = last.points[gone], last.on_wall[gone]
         surfaces["distance"], surfaces["seen_at"] = last.ranges[last.sectors[gone]], seen_at
@@ -103,6 +106,8 @@ class SurfaceMemory:
         gaps = distances_to(small, places[movable])
         close = small[(gaps < _STRIDE) & (gaps > _SAME_PLACE)]
         moving = close[~self._stood_still(close, grid, now)]
+        if (movable & lost["wall"]).any():
+            moving = np.concatenate([moving, grid.points[self._on_moving_wall(grid, now)]])
         ghost[movable] = distances_to(places[movable], moving) < _STRIDE
         lost = lost[~ghost]
         return lost[np.argsort(abs(lost["place"] - grid.origin))[:_MOST_SURFACES]]
@@ -112,14 +117,32 @@ class SurfaceMemory:
         if not len(points):
             return np.zeros(0, np.bool_)
         distances, sightings = abs(points - grid.origin), np.zeros(len(points), int)
-        ages = np.array([now - at for at, _ in self._history])
         for seconds in _LOOK_BACK:
-            _, earlier = self._history[int(abs(ages - seconds).argmin())]
-            turn = abs(math.remainder(grid.pose.yaw - earlier.pose.yaw, math.tau))
-            error = _SAME_PLACE + distances * _DRIFT * turn
-            error += _drift(abs(grid.origin - earlier.origin), distances)
-            sightings += distances_to(points, earlier.points) < np.minimum(error, _MOST_ERROR)
+            earlier = self._scan_at(now - seconds)
+            error = np.minimum(_error(earlier, grid, distances), _MOST_ERROR)
+            sightings += distances_to(points, earlier.points) < error
         return sightings >= 2
+
+    def _on_moving_wall(self, grid: ScanGrid, now: float) -> Mask:
+        """Return which points are of something as wide as a wall that moves, such as a trolley.
+
+        Either a part of it stands where the lidar saw open ground, or nearly all of it has receded.
+        """
+        earlier = self._scan_at(now - _LOOK_BACK[-1])
+        sectors, distances = earlier.locate(grid.points)
+        error, width = _error(earlier, grid, distances), math.ceil(2 * earlier.spacing)
+        arrived = around(earlier.ranges, width, np.minimum)[sectors] > distances + error
+        arrived &= distances < _RELIABLE * grid.sweep.max_range
+        arrived[arrived] = distances_to(grid.points[arrived], self.lost["place"]) > error[arrived]
+        receded = earlier.ranges[sectors] < distances - error
+        sizes, arrivals, retreats = (
+            np.bincount(grid.surfaces, weights) for weights in (None, arrived, receded)
+        )
+        moving = (arrivals > _ARRIVED * sizes) | (retreats > _RECEDED * sizes)
+        return np.asarray(moving[grid.surfaces] & grid.on_wall)
+
+    def _scan_at(self, seconds: float) -> ScanGrid:
+        return min(self._history, key=lambda each: abs(each[0] - seconds))[1]
 
     def _project(self, grid: ScanGrid, now: float) -> None:
         self.ranges, self.covered = np.full(SECTORS, np.inf), np.zeros(SECTORS, np.bool_)
@@ -145,6 +168,13 @@ class SurfaceMemory:
         runs = np.cumsum(~grid.missing)
         runs[runs == runs[-1]] = 0  # the last run goes on into the first
         self.covered = grid.missing & (np.bincount(runs, weights) >= 1)[runs]
+
+
+def _error(earlier: ScanGrid, later: ScanGrid, distances: Floats) -> Floats:
+    """Return how far apart two scans may put points at these distances that have not moved."""
+    turn = abs(math.remainder(later.pose.yaw - earlier.pose.yaw, math.tau))
+    driven = abs(later.origin - earlier.origin)
+    return _SAME_PLACE + distances * _DRIFT * turn + _drift(driven, distances)
 
 
 def _drift(driven: float | Floats, distances: Array) -> Floats:

@@ -14,6 +14,7 @@ TAKEOVERS = {
 }
 AT_EASE = ("no_goal", "arrived", "driving")  # the states in which a new goal is driven to
 
+_LOOKING_AROUND = 0.0, 0.0, 0.6
 _COURTESY = 1.0  # seconds of another node's silence after which it has finished
 
 
@@ -51,7 +52,7 @@ class Warden:
         self._takeover: str | None = None
         self._causes = dict(TAKEOVERS)
         self._sound_at = -math.inf  # when there was last no fault, or no goal
-        self._cancelled = ""
+        self._cancelled, self._looking = "", False
 
     @property
     def agreed(self) -> bool:
@@ -92,7 +93,8 @@ class Warden:
     def judge(self, now: float, fault: Verdict | None, may_turn: bool = False) -> Verdict:
         """Decide, given what is wrong with the robot's own inputs, if anything.
 
-        With `may_turn`, that fault still lets a joystick turn the robot on the spot.
+        With `may_turn`, that fault still lets a joystick turn the robot on the spot, and a goal that
+        is given while it lasts makes the robot turn to look around.
         """
         takeover = self._who_takes_over(now)
         if takeover != self._takeover:  # on leaving too, so that no goal given meanwhile survives
@@ -112,6 +114,9 @@ class Warden:
             self.cancel(fault.detail if fault else "the robot has stood for too long")
         if fault is None or not self._has_goal:
             self._sound_at = now
+        self._looking = may_turn and (self._looking or not self._has_goal)
+        if fault and self._looking and self._has_goal and not self._policys_fault(now):
+            return fault._replace(velocity=_LOOKING_AROUND)
         return fault or self._by_policy()
 
     @property
