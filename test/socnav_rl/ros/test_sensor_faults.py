@@ -1,5 +1,6 @@
 """Each preset at full speed towards a wall or a post, with one of its senses failing on the way."""
 
+import itertools
 import math
 
 import numpy as np
@@ -285,3 +286,96 @@ def test_no_message_however_odd_ends_the_guard_or_makes_a_command_that_is_not_fi
         rig.give_goal()
         rig.run(0.04, (1.0, 0.0, 0.5))
         assert np.isfinite(rig.guard.governor.command).all()
+
+
+@pytest.mark.parametrize(("width", "value"), [(4, 0.08), (18, 0.05), (18, math.inf)])
+def test_a_small_cover_that_gives_short_returns_does_not_hide_a_post(width, value):
+    place = {"world": {"shape": "square", "width": 12}}
+    place["robot"] = {"start": [0, 0], "yaw": 0, "goal": [-2, 0]}
+    place["furniture"] = [{"kind": "plant", "position": [3, 0], "size": [0.06, 0.06]}]
+    rig = StandIn(load_scenario(place, robot="jackal"), (10, 50))
+    rig.run(1)
+    rig.scan_fault = cover(rig, width, value=value)
+    rig.run(4, stick=FULL_AHEAD)
+    assert not rig.contacts
+
+
+@pytest.mark.parametrize("post", [0, 0.3])
+def test_a_cover_that_lifts_for_a_moment_does_not_wipe_what_is_remembered(post):
+    rig, turns = approach("jackal", rates=(10, 50), post=post), itertools.count()
+    covered = cover(rig, 120)
+    rig.run(1)
+    rig.scan_fault = lambda scan: covered(scan) if next(turns) % 12 < 10 else scan
+    rig.run(10, stick=FULL_AHEAD)
+    assert not rig.contacts
+
+
+@pytest.mark.parametrize("delay", [0.3, 0.6])
+def test_scans_that_are_later_than_their_stamps_say_do_not_drive_the_robot_into_a_wall(delay):
+    rig = approach("jackal", rates=(10, 50))
+    rig.scan_delay = delay
+    rig.scan_fault = lambda scan: scan._replace(stamp=scan.stamp + round(delay * 1e9))
+    rig.run(12, stick=FULL_AHEAD)
+    assert rig.robot.pose.x > 2 and not rig.contacts
+
+
+def with_board(rig, corner):
+    """Return a fault that puts a board of 1.2 m across the way, its right end at `corner()`."""
+
+    def fault(scan):
+        x, y = corner()
+        angles = scan.angle_min + scan.angle_increment * np.arange(len(scan.ranges))
+        sides = x * np.tan(angles) - y
+        hit = (np.cos(angles) > 0) & (sides > 0) & (sides < 1.2)
+        return scan._replace(ranges=np.where(hit, x / np.cos(angles), scan.ranges).astype("f4"))
+
+    return fault
+
+
+@pytest.mark.parametrize("way", ["across", "away", "glimpse"])
+def test_a_trolley_or_a_glimpse_of_the_floor_on_open_ground_is_no_cover(way):
+    rig = approach("jackal", rates=(10, 50), post=0.1, run_up=9.0)
+    rig.run(1)
+    began = rig.now()
+    corners = {
+        "across": lambda: (2.0, 1.3 * (rig.now() - began) - 4),
+        "away": lambda: (2 + 1.3 * (rig.now() - began), -0.6),
+        "glimpse": lambda: (2.0, -0.6 if rig.now() - began < 0.15 else 99),
+    }
+    sound, rig.scan_fault = rig.scan_fault, with_board(rig, corners[way])
+    rig.run(8)
+    rig.scan_fault = sound
+    rig.give_goal()
+    rig.run(2.5, FULL_AHEAD)
+    assert rig.robot.pose.x > 3
+
+
+def test_after_a_door_has_gone_a_second_goal_makes_the_robot_look_around_and_drive_on():
+    rig = approach("jackal", rates=(10, 50), run_up=20.0)
+    sound, rig.scan_fault = rig.scan_fault, with_board(rig, lambda: (1.0, -0.6))
+    rig.run(2)
+    rig.scan_fault = sound
+    rig.give_goal()
+    rig.run(0.1, FULL_AHEAD)
+    rig.run(6, FULL_AHEAD)
+    stopped_at = rig.robot.pose
+    assert rig.permit != rig.guard.warden.permit and abs(stopped_at.yaw) < 0.01
+    rig.give_goal()
+    rig.run(4.5, FULL_AHEAD)
+    assert rig.guard.status()[0] == "driving" and math.dist(rig.robot.pose[:2], stopped_at[:2]) > 1
+
+
+def test_after_its_wheels_have_slipped_a_second_goal_frees_the_robot():
+    rig = approach("turtlebot4", run_up=3.0)
+    rig.give_goal()
+    rig.run(1, FULL_AHEAD)
+    sound, rig.base, began = rig.base, lambda _: STOP, rig.now()
+    rig.odometry_fault = lambda each: each._replace(
+        pose=each.pose @ Pose2D(0.3 * min(rig.now() - began, 1.5))
+    )
+    rig.run(8, FULL_AHEAD)
+    assert "wheels slipped" in rig.guard.status()[1]
+    rig.base = sound
+    rig.give_goal()
+    rig.run(3, FULL_AHEAD)
+    assert rig.guard.status()[0] == "driving" and rig.robot.record["forward"] > 0.2

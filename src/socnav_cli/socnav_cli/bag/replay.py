@@ -20,6 +20,7 @@ from socnav_rl.policies.card import PolicyError
 from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.policy.fit import load_for_robot
+from socnav_rl.ros.robot.ages import SAME_CLOCK
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.odometry import STOP
@@ -180,7 +181,6 @@ class Replay:
             return Finding("ok", "clock", f"stamps agree with {clock}")
         text = (
             f"stamps differ from {clock}: {strays}. The replay goes by the stamps, but on the "
-            f"robot the guard stops if messages really come over {self._settings.timeout:g} s late"
+            f"robot, the guard stops at {self._settings.timeout:g} to {SAME_CLOCK:g} s behind"
         )
-        fix = f"{SYNCHRONISE}; `socnav doctor` on the robot tells late messages from a wrong clock"
-        return Finding("warning", "clock", text, fix)
+        return Finding("warning", "clock", text, SYNCHRONISE)

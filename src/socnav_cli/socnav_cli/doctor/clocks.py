@@ -7,6 +7,7 @@ from statistics import median
 from socnav_cli.doctor.findings import Finding
 from socnav_cli.doctor.streams import CLOCKS_APART, SYNCHRONISE, stray_stamps
 from socnav_cli.doctor.survey import Heard, Survey, nodes_of, seconds_of
+from socnav_rl.ros.robot.ages import SAME_CLOCK
 
 
 def check_clocks(survey: Survey) -> Iterator[Finding]:
@@ -75,7 +76,8 @@ def _check_offsets(offsets: dict[str, float], clock: str | None) -> Finding:
         return Finding("ok", "clock", f"stamps agree with {reference}")
     text = (
         f"stamps differ from {reference}: {strays}. Either the messages are late, or they are "
-        "stamped by another clock, which SocNav allows for but TF, RViz and AMCL do not"
+        f"stamped by another clock. The guard takes up to {SAME_CLOCK:g} s behind as late, and TF, "
+        "RViz and AMCL need one clock"
     )
     fix = "set use_sim_time:=true on their publishers" if clock else SYNCHRONISE
     return Finding("warning", "clock", text, fix)

@@ -8,6 +8,7 @@ from socnav_rl.ros.robot.odometry import STOP, OdometryTrail, Trail
 from socnav_sim.ros.frames import Pose2D, Velocity
 
 _STEP = 20_000_000  # nanoseconds
+_CLOCK_JITTER = 500_000_000
 _LONGEST_GAP = 5 * 10**9  # after which any robot has come to rest
 
 # These pairs are metres, and then radians.
@@ -33,16 +34,19 @@ class CommandedTrail(Trail):
         if velocity != (self._pending[-1][1] if self._pending else self._command):
             self._pending.append((stamp + round(model.delay * 1e9), velocity))
 
+    def velocity_at(self, stamp: int) -> Velocity:
+        return next((each for at, each in reversed(self.velocities) if at <= stamp), self.velocity)
+
     def advance(self, stamp: int, model: RobotModel) -> None:
-        """Move on to a stamp of the odometry."""
-        if not (self.poses and 0 <= stamp - self.stamp < _LONGEST_GAP):
+        """Move on to within a step of the present."""
+        if not (self.poses and -_CLOCK_JITTER < stamp - self.stamp < _LONGEST_GAP):
             self.velocity = self._command = STOP
             self._pending.clear()
             self.velocities.clear()
             self._append(stamp, self.poses[-1][1] if self.poses else Pose2D())
         most, most_turning = model.robot[["max_acceleration", "max_yaw_acceleration"]].item()
-        while (now := self.stamp) < stamp:
-            step = min(stamp - now, _STEP)
+        step = _STEP
+        while (now := self.stamp) + step <= stamp:
             while self._pending and self._pending[0][0] <= now + step // 2:
                 self._command = self._pending.popleft()[1]
             x, y, turn = (to - part for to, part in zip(self._command, self.velocity, strict=True))
@@ -73,7 +77,8 @@ class BaseResponse:
 
     def check(self, odometry: OdometryTrail, commanded: CommandedTrail) -> str | None:
         """Say how they disagree, if they have done so for a second. Call it for each odometry."""
-        now, poses = odometry.stamp / 1e9, (odometry.poses[-1][1], commanded.poses[-1][1])
+        now = odometry.stamp / 1e9
+        poses = odometry.poses[-1][1], commanded.pose_at(odometry.stamp)
         if any(self._unanswered(kind, now, *poses) for kind in range(2)):
             return "the base ignores the commands, or its odometry is frozen"
         if now < self._agreed_at or not _exceeds(odometry, commanded):

@@ -8,8 +8,7 @@ from socnav_rl.ros.guard.monitor import Fault, ScanMonitor
 from socnav_rl.ros.guard.warden import Verdict, Warden
 from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.robot.cache import SensorCache
-from socnav_rl.ros.robot.odometry import Trail
-from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_sim.ros.frames import Velocity
 
 _BLOCKED_AFTER = 1.0  # seconds
 
@@ -18,16 +17,17 @@ class GuardCore:
     """Give the `warden` what arrives, call `decide` often, and send `governor.command`.
 
     A command must be safe if the odometry is right, if the robot has done as it was told, and if
-    the scan is as old as it looks. So no one input that fails can drive the robot into anything.
+    the scan is as old as it looks.
     """
 
-    def __init__(self, sensors: SensorCache, settings: Settings, has_odometry: bool = True) -> None:
+    def __init__(self, sensors: SensorCache, settings: Settings) -> None:
         self._sensors = sensors
         self._commanded = None if settings.dry_run else CommandedTrail()
         self.warden, self.governor = Warden(settings.timeout, settings.patience), Governor()
-        self.monitor = ScanMonitor(sensors, settings.open_ground, self._commanded, has_odometry)
+        self.monitor = ScanMonitor(sensors, settings.open_ground, self._commanded)
         self.verdict = Verdict("", "")
         self._response, self._leaps, self._free_at = BaseResponse(), 0, 0.0
+        self._compared = 0  # the stamp of the last odometry that was compared with the commands
         self._heading = 0.0  # of the latest wish to move, in the robot's frame
 
     @property
@@ -43,12 +43,13 @@ class GuardCore:
         """
         now, was_driving = self._sensors.graph.now(), self.verdict.velocity is not None
         self._follow_odometry(was_driving)
-        fault = lack or self.monitor.fault() or no_base or self.monitor.cover()
+        due = asked or (was_driving and self.governor.overdue(self.time))
+        fault = lack or self.monitor.fault(latest=due) or no_base or self.monitor.cover()
         fault = fault or self.monitor.cover(self._heading)
         stop = fault and Verdict(fault.state, fault.detail)
         self.verdict = self.warden.judge(now, stop, may_turn=bool(fault and fault.may_turn))
         wished = self.verdict.velocity
-        due = wished is not None and (asked or not was_driving or self.governor.overdue(self.time))
+        due = wished is not None and (due or not was_driving)
         if wished is None:
             self.governor.halt(self.time)
         elif due:
@@ -77,21 +78,28 @@ class GuardCore:
             self._response.restart()
         if commanded is None or not odometry.poses:
             return
-        if not commanded.poses or commanded.stamp != odometry.stamp:
-            commanded.advance(odometry.stamp, self._sensors.model)
-            if driving and (cause := self._response.check(odometry, commanded)):
+        commanded.advance(self._sensors.clock, self._sensors.model)
+        if driving and odometry.stamp != self._compared:
+            self._compared = odometry.stamp
+            if cause := self._response.check(odometry, commanded):
                 self.warden.cancel(cause, lock_joystick=True)
                 self.monitor.repeats.forget_commands(commanded.poses[-1][1])
 
     def _limit(self, wished: Velocity) -> None:
         """The limiter sets out from the odometry's instant, as the robot may have sped up since."""
-        sensors, (reckoned, commanded) = self._sensors, self.monitor.sighting
-        beliefs = [self._belief(sensors.odometry, at) for at in (reckoned, *self.monitor.earlier)]
-        if self._commanded is not None:
-            beliefs.append(self._belief(self._commanded, commanded))
+        sensors, (reckoned, commanded), trail = (
+            self._sensors,
+            self.monitor.sighting,
+            self._commanded,
+        )
+        here = sensors.odometry.poses[-1][1]
+        beliefs = [
+            Belief(sensors.velocity, scanned_at.inverse() @ here)
+            for scanned_at in (reckoned, *self.monitor.earlier)
+        ]
+        if trail is not None:
+            motion = commanded.inverse() @ trail.pose_at(sensors.stamp)
+            beliefs.append(Belief(trail.velocity_at(sensors.stamp), motion))
         sweep, age = self.monitor.sweep, (sensors.clock - sensors.stamp) / 1e9
         assert sweep is not None
         self.governor.limit(self.time, wished, sensors.model, sweep, beliefs, age)
-
-    def _belief(self, trail: Trail, scanned_at: Pose2D) -> Belief:
-        return Belief(trail.velocity, scanned_at.inverse() @ trail.poses[-1][1])

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,8 @@ from socnav_sim.ros.frames import Pose2D
 
 _OVERHANG = 1.0  # metres beyond the robot's radius, at which a lidar cannot be a part of it
 _STRAY_RETURNS = 0.02  # share of beams; a covered lidar may still have a few
+_ALL_GONE = 10  # points, which are more than a post of the robot can hide
+_CHECK_PERIOD = 0.09  # seconds; a fast lidar's other scans are checked only if a command needs them
 _SHORT_SIGHTED = 4.0  # metres of range, with which a scan may be empty in an ordinary room
 _TIMING = 0.05  # seconds by which a scan's stamp may be off
 _LATEST = 1.0  # seconds that are allowed for; later scans stop the robot whenever it sets off
@@ -64,13 +67,17 @@ class ScanMonitor:
         self.earlier: list[Pose2D] = []  # or where it was made if it is later than its stamp says
         self.sweep: Sweep | None = None  # that scan, completed by memory and the map
         self._checked: Scan | None = None
-        self._followed_at, self._has_seen = -math.inf, False
-        self._lateness = self._checked_at = 0.0
+        self._followed_at, self._has_seen, self._gone_blind = -math.inf, False, False
+        self._lateness = self._suspected = 0.0
+        self._checked_at = -math.inf
         self._jumps = self._leaps = 0
         self._misfits: deque[float] = deque([-math.inf] * _MISFITS, _MISFITS)
 
-    def fault(self) -> Fault | None:
-        """Check the latest scan if it is new, and return what keeps the robot from driving."""
+    def fault(self, latest: bool = True) -> Fault | None:
+        """Check the latest scan if it is new, and return what keeps the robot from driving.
+
+        Without `latest`, a scan that was checked a moment ago will do.
+        """
         sensors = self._sensors
         for state, topic in (("odometry", "odom"), ("scan", "scan")):
             if silence := sensors.silence_of(topic):
@@ -86,7 +93,8 @@ class ScanMonitor:
             self._leaps, self.repeats = sensors.odometry.leaps, RepeatedScans()
         if sensors.odometry.jumps != self._jumps:  # the motion across it is only a guess
             self._jumps, self._matcher = sensors.odometry.jumps, ScanMatcher()
-        if sensors.latest["scan"] is not self._checked:
+        due = latest or sensors.graph.now() - self._checked_at > _CHECK_PERIOD
+        if due and sensors.latest["scan"] is not self._checked:
             self._check(sensors.latest["scan"])
         return self._distrust()
 
@@ -120,9 +128,12 @@ class ScanMonitor:
         if has_moved(sighting.reckoned, here.reckoned):
             return
         smear = abs(sensors.velocity[2]) * (duration_of(scan) + _TIMING)
-        earlier, lateness, stalled, changed = self._matcher.match(grid, sensors.odometry, smear)
-        # Lateness shows only while the speed changes, so it is taken to last.
-        self._lateness = max(min(lateness, _LATEST), self._lateness - _MENDING * elapsed, 0.0)
+        earlier, lateness, stalled, changed = self._matcher.match(
+            grid, sensors.odometry, smear, partial(self.memory.landmarks, now=now)
+        )
+        # Lateness shows only while the speed changes, so once two scans show it, it is kept.
+        confirmed, self._suspected = min(lateness, self._suspected, _LATEST), lateness
+        self._lateness = max(confirmed, self._lateness - _MENDING * elapsed, 0.0)
         self.earlier = [] if earlier is None else [earlier]
         if self._lateness:
             self.earlier.append(sensors.odometry.pose_at(stamp - round(self._lateness * 1e9)))
@@ -134,9 +145,10 @@ class ScanMonitor:
         self._followed_at = self._followed_at if stalled else now
         self.sweep, self.sighting = self._completed(grid), sighting
 
-        returns = np.count_nonzero(grid.sweep.ranges < np.inf) / len(grid.sweep.ranges)
-        if returns > _STRAY_RETURNS or self.memory.expected > len(grid.points):
-            self._has_seen = bool(returns > _STRAY_RETURNS)
+        returned = grid.sweep.measured < np.inf
+        surface = (returned[:-2] & returned[1:-1] & returned[2:]).any()
+        self._has_seen |= bool(surface or returned.mean() > _STRAY_RETURNS)
+        self._gone_blind = not returned.any() and self.memory.expected > _ALL_GONE
 
     def _sighting_at(self, stamp: int) -> Sighting:
         reckoned, commanded = self._sensors.odometry.pose_at(stamp), self._commanded
@@ -150,8 +162,9 @@ class ScanMonitor:
         if grid.spacing > 1:
             known = around(known, math.ceil(grid.spacing / 2), np.minimum)
         known[self.memory.covered] = np.nan
-        ranges = np.where(grid.sweep.ranges == np.inf, known[grid.beam_sectors], grid.sweep.ranges)
-        return grid.sweep._replace(ranges=ranges.astype(np.float32))
+        sweep = grid.sweep
+        filled = np.minimum(sweep.ranges, known[grid.beam_sectors], dtype=np.float32)
+        return sweep._replace(ranges=np.where(sweep.measured == np.inf, filled, sweep.ranges))
 
     def _mapped(self, grid: ScanGrid) -> Floats:
         sensors, floor = self._sensors, self.floor
@@ -181,6 +194,9 @@ class ScanMonitor:
                 f"the walls on {scan} move otherwise than {odom} says",
                 "check the odometry, and the lidar's pose in TF",
             )
+        if self._gone_blind:
+            cause = f"{scan} has lost sight of everything"
+            return Fault("scan", cause, "uncover or restart the lidar", may_turn=True)
         if not (self._has_seen or self._open_ground or sweep.max_range < _SHORT_SIGHTED):
             remedy = "uncover the lidar, or set `open_ground` if nothing is in range"
             return Fault("scan", f"{scan} has next to no returns", remedy)

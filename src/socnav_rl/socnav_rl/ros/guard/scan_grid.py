@@ -41,7 +41,7 @@ class ScanGrid:
         self.beam_spacing, self.spacing = step, max(step / SECTOR, 1.0)  # in radians, and sectors
         self.beam_sectors = sector_of(directions)
 
-        ranges = np.maximum(sweep.ranges, max(sweep.min_range, 0.01), dtype=np.float64)
+        ranges = np.maximum(sweep.measured, max(sweep.min_range, 0.01), dtype=np.float64)
         self.ranges = np.full(SECTORS, np.nan)
         np.fmin.at(self.ranges, self.beam_sectors, ranges)
         nearest = (ranges == self.ranges[self.beam_sectors]) & (ranges < np.inf)

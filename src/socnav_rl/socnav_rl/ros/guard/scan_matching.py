@@ -2,6 +2,7 @@
 
 import math
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,13 @@ from socnav_sim.ros.frames import Pose2D
 
 _TOLERANCE = 0.05, 0.01  # metres, and metres for each metre of range
 _KEYFRAMES_APART = 0.15  # metres, or radians
-_FEWEST = 6  # points that can tell one pose from another
+_FEWEST = 5  # points that can tell one pose from another
 _MOST_POSES = 100  # that are tried for a scan that does not fit
 _PROGRESS = 0.5  # share of the odometry's motion below which a scan has not kept up with it
 _FAR_BEHIND = 0.3, 0.8  # metres and radians, beyond what skidding or a sweep's timing explain
+_CLEARLY = 0.12, 0.15  # metres and seconds behind, from which a scan counts as late
+_STRAIGHT = 0.1  # radians; in a turn, skidding looks like lateness
+_UNSEEN_START = 0.2  # seconds in which a robot that sets off stays within the tolerance
 _MISFIT = 0.4  # share of the walls
 _FEWEST_MISFITS = 30
 _SKID = 0.3  # share of a turn by which odometry may err
@@ -39,7 +43,7 @@ class Match(NamedTuple):
     """How a scan compares with an earlier one."""
 
     earlier: Pose2D | None = None  # an earlier pose of the robot, which it fits far better
-    lateness: float = 0.0  # seconds since the robot was there, if it has driven on clearly
+    lateness: float = 0.0  # seconds since the robot was there, if it has clearly driven on
     stalled: bool = False  # that pose is far behind the present one
     changed: bool = False  # its walls are not where the odometry puts them, now or earlier
 
@@ -52,13 +56,17 @@ class ScanMatcher:
 
     def __init__(self) -> None:
         self._keyframe: ScanGrid | None = None
+        self._landmarks: Points = np.zeros(0, complex)
         self._anchors: list[_Visit] = []  # which stay when the trail has moved on
 
-    def match(self, grid: ScanGrid, trail: Trail, smear: float) -> Match:
+    def match(
+        self, grid: ScanGrid, trail: Trail, smear: float, landmarks: Callable[[ScanGrid], Points]
+    ) -> Match:
+        """Turning blurs the scan by `smear` radians, and `landmarks` picks its fixed points."""
         if (keyframe := self._keyframe) is None:
-            self._adopt(grid)
+            self._adopt(grid, landmarks(grid))
             return Match()
-        walls, moved = keyframe.points[keyframe.on_wall], separation(keyframe.pose, grid.pose)
+        walls, moved = self._landmarks, separation(keyframe.pose, grid.pose)
         sight, earlier, changed = _Sight(grid, SECTOR), None, False
         (fits,), (misfits,) = sight.compare(walls, [grid.pose])
         if misfits.sum() >= _FEWEST:
@@ -73,10 +81,11 @@ class ScanMatcher:
             fitting, wrong = (int(each.sum()) for each in lenient.compare(walls, [grid.pose]))
             changed = wrong >= max(_FEWEST_MISFITS, _MISFIT * (fitting + wrong))
         if changed or moved > _KEYFRAMES_APART or 2 * fits.sum() < grid.on_wall.sum():
-            self._adopt(grid)
+            self._adopt(grid, landmarks(grid))
         return match._replace(changed=changed)
 
-    def _adopt(self, grid: ScanGrid) -> None:
+    def _adopt(self, grid: ScanGrid, landmarks: Points) -> None:
+        self._landmarks = landmarks
         self._keyframe, self._anchors = grid, [(grid.stamp, grid.pose)]
 
     def _best_earlier(
@@ -97,7 +106,9 @@ class ScanMatcher:
 
 def _behind(grid: ScanGrid, stamp: int, pose: Pose2D) -> Match:
     x, y, yaw = pose.inverse() @ grid.pose
-    lateness = (grid.stamp - stamp) / 1e9 if math.hypot(x, y) > _KEYFRAMES_APART else 0.0
+    seconds = (grid.stamp - stamp) / 1e9
+    late = math.hypot(x, y) > _CLEARLY[0] and seconds > _CLEARLY[1] and abs(yaw) < _STRAIGHT
+    lateness = seconds + _UNSEEN_START if late else 0.0
     return Match(pose, lateness, math.hypot(x, y) > _FAR_BEHIND[0] or abs(yaw) > _FAR_BEHIND[1])
 
 
@@ -112,7 +123,10 @@ class _Sight:
         self._walled[grid.sectors[grid.on_wall]] = True
 
     def compare(self, points: Points, poses: list[Pose2D]) -> tuple[Mask, Mask]:
-        """Return (poses, points): which are seen from each pose, and which a wall contradicts."""
+        """Return (poses, points): which are seen from each pose, and which are contradicted.
+
+        Somebody in front of a point does not contradict it, but a wall does.
+        """
         x, y, yaw = np.array(poses).T[:, :, None]
         offsets = (points - (x + 1j * y)) * np.exp(-1j * yaw) - self.grid.lidar
         sectors, distances = sector_of(offsets), abs(offsets)
@@ -120,7 +134,8 @@ class _Sight:
         fits = (distances > self._least[sectors] - tolerance) & (
             distances < self._most[sectors] + tolerance
         )
-        return fits, ~fits & self._walled[sectors]
+        through = distances < self._least[sectors] - tolerance
+        return fits, through | (~fits & self._walled[sectors])
 
 
 class Sighting(NamedTuple):

@@ -9,6 +9,7 @@ from socnav_rl.ros.guard.scan_grid import (
     SECTOR,
     SECTORS,
     Floats,
+    Indices,
     Mask,
     Points,
     ScanGrid,
@@ -21,6 +22,8 @@ _SURFACE = record(
     place="c16",
     distance="f8",  # from the lidar, when it was last seen
     seen_at="f8",  # seconds
+    missed_at="f8",
+    back_at="f8",  # when it was last seen again after some time
     wall="?",
 )
 
@@ -31,8 +34,10 @@ _LOOK_BACK = 0.3, 0.6, 1.0  # seconds; what stands still was in its place at two
 _MOST_ERROR = 0.3  # metres between two sightings of something that stands still
 _STRIDE = 0.7  # metres from a moving return within which a point may be of the same person
 _ARRIVED, _RECEDED = 0.15, 0.9  # shares of a wide surface that show it to be moving
-_JUST_GONE = 0.5  # seconds
-_DOUBTED_AFTER = 0.5, 5.0  # seconds, for a small thing and for a wall
+_CALM = 0.9  # share of the small things' returns
+_FEWEST = 3  # points that are no stray returns
+_JUST_GONE = 1.0  # seconds
+_DOUBT_THING, _DOUBT_WALL = 0.5, 2.0  # seconds after which beams that work can disprove each
 _DRIFT = 0.05  # metres, and radians, by which odometry may err for each metre or radian
 _MOST_DRIFT = 0.5  # metres
 _NEAR = 3.0  # metres
@@ -65,49 +70,88 @@ class SurfaceMemory:
         """Take a new scan. `smear` is the radians by which the robot's turning blurs it."""
         self._returned_at[np.isfinite(grid.ranges)] = now
         if self._history and (len(self.lost) or grid.missing.any()):
-            near_gap = around(grid.missing, math.ceil(grid.spacing + smear / SECTOR), np.logical_or)
-            kept, vanished = self._kept(grid, near_gap), self._vanished(grid, near_gap)
-            self.lost = self._without_ghosts(np.concatenate([kept, vanished]), grid, now)
+            blur = math.ceil(grid.spacing + smear / SECTOR)
+            near_gap = around(grid.missing, blur, np.logical_or)
+            kept, vanished = self._kept(grid, near_gap, now), self._vanished(grid, near_gap, now)
+            kept = kept[distances_to(kept["place"], vanished["place"]) > _SAME_PLACE / 3]
+            self.lost = self._without_ghosts(np.concatenate([kept, vanished]), grid, now, blur)
         self._project(grid, now)
         self._history.append((now, grid))
         while self._history[0][0] < now - _LOOK_BACK[-1]:
             self._history.popleft()
 
-    def _kept(self, grid: ScanGrid, near_gap: Mask) -> Array:
-        """Return the lost points that this scan sees neither again nor through."""
-        sectors, distances = grid.locate(self.lost["place"])
-        ranges = grid.ranges[sectors]
-        seen = (abs(ranges - distances) < _SAME_PLACE) | ((ranges > distances) & ~near_gap[sectors])
-        return self.lost[~seen & (distances < 2 * grid.sweep.max_range)]
+    def landmarks(self, grid: ScanGrid, now: float) -> Points:
+        """Return a scan's points of walls, and of small things too if nearly all stand still.
 
-    def _vanished(self, grid: ScanGrid, near_gap: Mask) -> Array:
+        In a crowd, some people would seem to stand still by chance.
+        """
+        fixed = grid.on_wall.copy()
+        if self._history and not fixed.all():
+            still = self._stood_still(grid.points[~fixed], grid, now)
+            fixed[~fixed] = still & (still.mean() > _CALM)
+        return grid.points[fixed]
+
+    def _recognise(self, grid: ScanGrid, now: float) -> None:
+        """Move each small thing that has come back, as under a flapping cover, to its new place."""
+        lost = self.lost
+        (absent,) = np.nonzero(~lost["wall"] & (now - lost["seen_at"] > _LOOK_BACK[0]))
+        if not len(absent):
+            return
+        new = grid.points[~grid.on_wall]
+        new = new[distances_to(new, self._history[-1][1].points) > _SAME_PLACE]
+        radii = _SAME_PLACE + _uncertainty(lost[absent], abs(lost["place"][absent] - grid.origin))
+        for i in absent[distances_to(lost["place"][absent], new) < radii]:
+            lost["place"][i] = place = new[abs(new - lost["place"][i]).argmin()]
+            lost["distance"][i], lost["back_at"][i] = abs(place - grid.origin), now
+
+    def _kept(self, grid: ScanGrid, near_gap: Mask, now: float) -> Array:
+        """Return the lost points that are not seen through, nor seen again for long."""
+        lost = self.lost
+        self._recognise(grid, now)
+        sectors, distances = grid.locate(lost["place"])
+        ranges = grid.ranges[sectors]
+        seen = abs(ranges - distances) < _SAME_PLACE
+        lost["missed_at"][~seen] = now
+        point, sector = _discs(lost, grid)
+        hideable = np.bincount(point, near_gap[sector], len(lost)) > 0
+        through = ~seen & (ranges > distances) & ~hideable
+        found = now - lost["missed_at"] > _LOOK_BACK[-1]
+        return lost[~(through | found) & (distances < 2 * grid.sweep.max_range)]
+
+    def _vanished(self, grid: ScanGrid, near_gap: Mask, now: float) -> Array:
         """Return the last scan's points that stood still, and that this one lacks."""
         seen_at, last = self._history[-1]
         sectors, distances = grid.locate(last.points)
         gone = near_gap[sectors] & ~(abs(grid.ranges[sectors] - distances) < _SAME_PLACE)
         small = gone & ~last.on_wall
-        gone[small] = self._stood_still(last.points[small], last, seen_at)
+        points, back = last.points[small], self.lost["place"][self._is_back(self.lost, now)]
+        gone[small] = self._stood_still(points, last, seen_at) | (
+            distances_to(points, back) < _STRIDE
+        )
         if (gone & last.on_wall).any():
             gone &= ~self._on_moving_wall(last, seen_at)
         surfaces = np.empty(np.count_nonzero(gone), _SURFACE)
         surfaces["place"], surfaces["wall"] = last.points[gone], last.on_wall[gone]
         surfaces["distance"], surfaces["seen_at"] = last.ranges[last.sectors[gone]], seen_at
+        surfaces["missed_at"], surfaces["back_at"] = now, -np.inf
         return surfaces
 
-    def _without_ghosts(self, lost: Array, grid: ScanGrid, now: float) -> Array:
-        places, sectors = lost["place"], grid.locate(lost["place"])[0]
+    def _without_ghosts(self, lost: Array, grid: ScanGrid, now: float, blur: int) -> Array:
+        places, (point, sector) = lost["place"], _discs(lost, grid)
         lost["seen_at"][distances_to(places, grid.points) < _SAME_PLACE] = now
         gone_for = now - lost["seen_at"]
-        proven = around(self._returned_at, 3, np.minimum)[sectors] > lost["seen_at"]
-        ghost = proven & (gone_for > np.where(lost["wall"], *_DOUBTED_AFTER[::-1]))
+        untried = around(self._returned_at, 3, np.minimum)[sector] <= lost["seen_at"][point]
+        proven = np.bincount(point, untried, len(lost)) == 0
+        ghost = proven & (gone_for > np.where(lost["wall"], _DOUBT_WALL, _DOUBT_THING))
 
-        movable = ~ghost & (~lost["wall"] | (gone_for < _JUST_GONE))
+        movable = ~(ghost | self._is_back(lost, now)) & (~lost["wall"] | (gone_for < _JUST_GONE))
         small = grid.points[~grid.on_wall]
         gaps = distances_to(small, places[movable])
         close = small[(gaps < _STRIDE) & (gaps > _SAME_PLACE)]
         moving = close[~self._stood_still(close, grid, now)]
         if (movable & lost["wall"]).any():
-            moving = np.concatenate([moving, grid.points[self._on_moving_wall(grid, now)]])
+            walls = grid.points[self._on_moving_wall(grid, now)]
+            moving = np.concatenate([moving, walls, self._seen_through(grid, blur)])
         ghost[movable] = distances_to(places[movable], moving) < _STRIDE
         lost = lost[~ghost]
         return lost[np.argsort(abs(lost["place"] - grid.origin))[:_MOST_SURFACES]]
@@ -141,6 +185,18 @@ class SurfaceMemory:
         moving = (arrivals > _ARRIVED * sizes) | (retreats > _RECEDED * sizes)
         return np.asarray(moving[grid.surfaces] & grid.on_wall)
 
+    def _seen_through(self, grid: ScanGrid, blur: int) -> Points:
+        """Return the last scan's points of walls that beams now pass, as if a door has opened."""
+        last = self._history[-1][1]
+        sectors, distances = grid.locate(points := last.points[last.on_wall])
+        behind = np.where(grid.missing, 0, grid.ranges)
+        through = points[around(behind, blur, np.minimum)[sectors] > distances + _MOST_ERROR]
+        return through if len(through) >= _FEWEST else through[:0]
+
+    def _is_back(self, lost: Array, now: float) -> Mask:
+        """Return which points reappeared too lately for earlier scans to show them standing."""
+        return np.asarray(now - lost["back_at"] < _LOOK_BACK[-1])
+
     def _scan_at(self, seconds: float) -> ScanGrid:
         return min(self._history, key=lambda each: abs(each[0] - seconds))[1]
 
@@ -149,14 +205,9 @@ class SurfaceMemory:
         lost, self.expected = self.lost[self.lost["seen_at"] < now], 0
         if not len(lost):
             return
-        # Each point is a disc that holds its true place, however the odometry has drifted.
-        sectors, distances = grid.locate(lost["place"])
-        radii = _drift(np.maximum(lost["distance"] - distances, 0), lost["distance"] / 2)
-        halves = np.rint(np.arctan2(radii, distances) / SECTOR).astype(np.intp)
-        offsets = np.arange(-halves.max(), halves.max() + 1)
-        point, offset = np.nonzero(abs(offsets) <= halves[:, None])
-        nearest = np.maximum(distances - radii, _SAME_PLACE)
-        np.minimum.at(self.ranges, (sectors[point] + offsets[offset]) % SECTORS, nearest[point])
+        (sectors, distances), (point, sector) = grid.locate(lost["place"]), _discs(lost, grid)
+        nearest = np.maximum(distances - _uncertainty(lost, distances), _SAME_PLACE)
+        np.minimum.at(self.ranges, sector, nearest[point])
         self.ranges[~grid.missing] = np.inf
 
         # What is farther away than when it was seen may just have become too faint.
@@ -167,7 +218,26 @@ class SurfaceMemory:
         weights[sectors[due]] = widths / np.where(distances[due] < _NEAR, *_COVER)
         runs = np.cumsum(~grid.missing)
         runs[runs == runs[-1]] = 0  # the last run goes on into the first
-        self.covered = grid.missing & (np.bincount(runs, weights) >= 1)[runs]
+        wide = np.bincount(runs, grid.missing) >= _COVER[0]
+        self.covered = grid.missing & (wide & (np.bincount(runs, weights) >= 1))[runs]
+
+
+def _discs(lost: Array, grid: ScanGrid) -> tuple[Indices, Indices]:
+    """Return each pair of a remembered point and a sector in which its true place may lie."""
+    sectors, distances = grid.locate(lost["place"])
+    halves = np.rint(np.arctan2(_uncertainty(lost, distances), distances) / SECTOR).astype(np.intp)
+    offsets = np.arange(-halves.max(initial=0), halves.max(initial=0) + 1)
+    point, offset = np.nonzero(abs(offsets) <= halves[:, None])
+    return point, (sectors[point] + offsets[offset]) % SECTORS
+
+
+def _uncertainty(lost: Array, distances: Array) -> Floats:
+    """Return how far each remembered point may be from its true place, now that it is so near.
+
+    An error in heading moves a small thing out of the robot's way, but hardly a wall.
+    """
+    lever = np.where(lost["wall"], 0, lost["distance"] / 2)
+    return _drift(np.maximum(lost["distance"] - distances, 0), lever)
 
 
 def _error(earlier: ScanGrid, later: ScanGrid, distances: Floats) -> Floats:

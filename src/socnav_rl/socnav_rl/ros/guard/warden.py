@@ -93,8 +93,8 @@ class Warden:
     def judge(self, now: float, fault: Verdict | None, may_turn: bool = False) -> Verdict:
         """Decide, given what is wrong with the robot's own inputs, if anything.
 
-        With `may_turn`, that fault still lets a joystick turn the robot on the spot, and a goal that
-        is given while it lasts makes the robot turn to look around.
+        With `may_turn`, that fault still lets a joystick turn the robot on the spot, and a goal
+        that is given while it lasts makes the robot turn to look around.
         """
         takeover = self._who_takes_over(now)
         if takeover != self._takeover:  # on leaving too, so that no goal given meanwhile survives

@@ -14,6 +14,7 @@ from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.tasks.navigation.cleaning import clean_scan, deskew
 from socnav_rl.tasks.navigation.pilot import MOST_BEAMS, Pilot
 from socnav_sim.engine.compiler import driver
+from socnav_sim.engine.geometry import INFINITY
 from socnav_sim.engine.lidar import Beams
 from socnav_sim.engine.state import Array
 from socnav_sim.progress import compile_progress
@@ -33,6 +34,7 @@ class Sweep(NamedTuple):
     mount: Mount
     min_range: float
     max_range: float
+    measured: NDArray[np.float32]  # the same ranges, but +inf where a gap has been closed
 
     def carried(self, pose: Pose2D) -> "Sweep":
         """Return it in a frame in which the robot that made it had `pose`."""
@@ -44,7 +46,7 @@ class Sweep(NamedTuple):
 
 
 def is_usable(scan: Scan) -> bool:
-    """Return whether a scan has beams, not too many, and angles and a least range that make sense."""
+    """Return whether a scan has beams, not too many, and angles and limits that make sense."""
     spread = abs(scan.angle_increment) * len(scan.ranges)
     finite = math.isfinite(scan.angle_min) and abs(scan.range_min) <= _MOST_MIN_RANGE
     return finite and len(scan.ranges) <= MOST_BEAMS and 0 < spread < 2 * math.tau
@@ -73,10 +75,10 @@ def sweep_of(scan: Scan, mount: Mount, model: RobotModel, motion: Pose2D = _STIL
     moved = motion @ lidar
     skew = np.array([moved.x - lidar.x, moved.y - lidar.y, motion.yaw], np.float32)
     clockwise = model.clockwise or scan.time_increment < 0
-    work, ranges = np.empty((2, len(raw)), np.float32)
+    ranges = np.empty((4, len(raw)), np.float32)
     place = np.float32(mount.x), np.float32(mount.y)
-    _clean(robots, *place, beams, skew, clockwise, np.array(raw, np.float32), work, ranges)
-    return Sweep(ranges * shadows, beams, mount, least, most)
+    _clean(robots, *place, beams, skew, clockwise, np.array(raw, np.float32), ranges)
+    return Sweep(ranges[0] * shadows, beams, mount, least, most, ranges[1] * shadows)
 
 
 def prepare_cleaning(model: RobotModel) -> None:
@@ -88,10 +90,15 @@ def prepare_cleaning(model: RobotModel) -> None:
 @driver
 def _clean(
     robots: Array, x: float, y: float, beams: Beams, skew: Array, clockwise: bool, raw: Array,
-    work: Array, out: Array,
+    out: Array,
 ) -> None:  # fmt: skip
-    clean_scan(robots[0, 0], x, y, beams, raw, work)
-    deskew(beams, skew, clockwise, work, out)
+    """Write the clean and the measured ranges in two rows of `out`, with two more to work in."""
+    clean_scan(robots[0, 0], x, y, beams, raw, out[2], True)
+    clean_scan(robots[0, 0], x, y, beams, raw, out[3], False)
+    for i in range(len(raw)):
+        out[3, i] = INFINITY if math.isnan(out[3, i]) and not math.isnan(out[2, i]) else out[3, i]
+    for row in range(2):
+        deskew(beams, skew, clockwise, out[2 + row], out[row])
 
 
 def _untrimmed(scan: Scan, model: RobotModel) -> tuple[float, NDArray[np.float32]]:

@@ -22,11 +22,14 @@ _ROUNDING = f32(1e-5)
 
 
 @kernel
-def clean_scan(robot: Record, x: float, y: float, beams: Beams, raw: Array, out: Array) -> None:
+def clean_scan(
+    robot: Record, x: float, y: float, beams: Beams, raw: Array, out: Array, bridge: bool
+) -> None:
     """Write the clean ranges of a lidar at (x, y) on a ROBOT.
 
     Zero, NaN, an error code and a range beyond the lidar's all mean that nothing came back. That
-    is open ground, unless it lies in the robot's blind sector or is a short gap in a surface.
+    is open ground, unless it lies in the robot's blind sector. With `bridge`, short gaps in a
+    surface and narrow shadows of the robot are closed.
     """
     nearest, farthest, gaps = robot.lidar_min_range, robot.lidar_range, 0
     rim, inner = robot.radius * robot.radius, (_OWN_PARTS * robot.radius) ** 2
@@ -40,7 +43,7 @@ def clean_scan(robot: Record, x: float, y: float, beams: Beams, raw: Array, out:
         own = square < (rim if too_near else inner)
         out[i] = (_BLIND if own else reading) if returned else INFINITY
         gaps += own | (not returned)
-    if 0 < gaps < len(raw):
+    if bridge and 0 < gaps < len(raw):
         _bridge_gaps(beams, out)
     if robot.blind_width > 0.0:
         cos, sin = math.cos(robot.blind_centre), math.sin(robot.blind_centre)
@@ -52,6 +55,13 @@ def clean_scan(robot: Record, x: float, y: float, beams: Beams, raw: Array, out:
             out[i] = _BLIND if hidden else out[i]
 
 
+@kernel
+def is_full_circle(beams: Beams) -> bool:
+    """Return whether the last of two or more beams is next to the first."""
+    cos, sin = beams.cos, beams.sin
+    return norm(cos[-1] - cos[0], sin[-1] - sin[0]) < 1.5 * norm(cos[1] - cos[0], sin[1] - sin[0])
+
+
 @subroutine
 def _bridge_gaps(beams: Beams, ranges: Array) -> None:
     """Give a narrow shadow of the robot, or a dropout within a surface, its nearer neighbour.
@@ -60,7 +70,7 @@ def _bridge_gaps(beams: Beams, ranges: Array) -> None:
     """
     count, cos, sin = len(ranges), beams.cos, beams.sin
     spacing = norm(cos[1] - cos[0], sin[1] - sin[0])
-    all_round = norm(cos[-1] - cos[0], sin[-1] - sin[0]) < 1.5 * spacing
+    all_round = is_full_circle(beams)
     for first in range(count):
         if ranges[first] < INFINITY or (first == 0 and not all_round):
             continue
@@ -98,7 +108,7 @@ def deskew(beams: Beams, motion: Array, clockwise: bool, ranges: Array, out: Arr
     if still:
         return
     step = math.asin(cross(cos[0], sin[0], cos[1], sin[1]))
-    all_round = norm(cos[-1] - cos[0], sin[-1] - sin[0]) < 1.5 * abs(step)
+    all_round = is_full_circle(beams)
     for i in range(count):
         age, reading = f32(i if clockwise else count - 1 - i) / f32(count - 1), ranges[i]
         angle = -age * motion[2]

@@ -54,7 +54,7 @@ def clean_scans(
         for i in range(robots.shape[1] * (modes[world] != SKIP)):
             sense, out = percepts.senses[world, i], percepts.scans[world, i]
             x, y = sense.laser_x, sense.laser_y
-            clean_scan(robots[world, i], x, y, percepts.beams, raw[world, i], out)
+            clean_scan(robots[world, i], x, y, percepts.beams, raw[world, i], out, True)
 
 
 @driver

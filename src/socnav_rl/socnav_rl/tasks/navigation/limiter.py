@@ -9,6 +9,7 @@ towards where the lidar has no reading.
 
 import math
 
+from socnav_rl.tasks.navigation.cleaning import is_full_circle
 from socnav_rl.tasks.navigation.percept import IN_FLIGHT, Percept, Sorting
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import clamp, cross, greater, lesser, norm, rotate, shorten, unit
@@ -84,13 +85,10 @@ def _gather_points(percept: Percept, work: Sorting, travel: float) -> int:
 
 @kernel
 def _sees_all_round(percept: Percept) -> bool:
-    cos, sin, scan, gaps = percept.beams.cos, percept.beams.sin, percept.scan, 0
-    if len(scan) < 2:
-        return False
+    scan, gaps = percept.scan, 0
     for i in range(len(scan)):
         gaps += scan[i] != scan[i]
-    seam, spacing = norm(cos[-1] - cos[0], sin[-1] - sin[0]), norm(cos[1] - cos[0], sin[1] - sin[0])
-    return gaps == 0 and seam < 1.5 * spacing and len(scan) > 4
+    return gaps == 0 and len(scan) > 4 and is_full_circle(percept.beams)
 
 
 @subroutine
