@@ -240,7 +240,7 @@ def _uncertainty(lost: Array, distances: Array) -> Floats:
     return _drift(np.maximum(lost["distance"] - distances, 0), lever)
 
 
-def _error(earlier: ScanGrid, later: ScanGrid, distances: Floats) -> Floats:
+def _error(earlier: ScanGrid, later: ScanGrid, distances: Array) -> Floats:
     """Return how far apart two scans may put points at these distances that have not moved."""
     turn = abs(math.remainder(later.pose.yaw - earlier.pose.yaw, math.tau))
     driven = abs(later.origin - earlier.origin)
