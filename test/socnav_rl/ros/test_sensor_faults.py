@@ -192,10 +192,12 @@ def test_identical_scans_are_no_fault_while_the_robot_stands_or_a_corridor_looks
     robot = {"start": [0, 0], "yaw": 0, "goal": [9, 0], "odometry_drift": 0}
     corridor = {"world": {"shape": "open", "width": 60}, "walls": walls, "robot": robot}
     rig = StandIn(load_scenario(corridor | {"lidar": {"noise": 0, "range": 3.5}}), (50, 50))
+    contents = set()
+    rig.scan_fault = lambda scan: contents.add(scan.ranges.tobytes()) or scan
     rig.run(1)
     rig.give_goal()
     rig.run(4, FULL_AHEAD)
-    assert rig.robot.pose.x > 3.6 and rig.guard.monitor.repeats.count > 100
+    assert rig.robot.pose.x > 3.6 and len(contents) < 125  # of 250 scans
 
 
 def test_a_real_lidar_that_freezes_in_a_bare_corridor_stops_the_robot():

@@ -11,6 +11,7 @@ from socnav_rl.ros.robot.cache import SensorCache
 from socnav_sim.ros.frames import Velocity
 
 _BLOCKED_AFTER = 1.0  # seconds
+_AT_RIM = 0.3  # metres
 
 
 class GuardCore:
@@ -66,6 +67,8 @@ class GuardCore:
         """Return the state and its detail."""
         state, detail, _ = self.verdict
         if state == "driving" and self._sensors.graph.now() - self._free_at > _BLOCKED_AFTER:
+            if self.monitor.remembers_near(float(self._sensors.model.robot["radius"]) + _AT_RIM):
+                return "blocked", "a surface that the lidar has seen, or the map has, is in the way"
             return "blocked", "something is in the way, or the lidar cannot see the way"
         return state, detail
 
@@ -87,11 +90,8 @@ class GuardCore:
 
     def _limit(self, wished: Velocity) -> None:
         """The limiter sets out from the odometry's instant, as the robot may have sped up since."""
-        sensors, (reckoned, commanded), trail = (
-            self._sensors,
-            self.monitor.sighting,
-            self._commanded,
-        )
+        sensors, trail = self._sensors, self._commanded
+        reckoned, commanded = self.monitor.sighting
         here = sensors.odometry.poses[-1][1]
         beliefs = [
             Belief(sensors.velocity, scanned_at.inverse() @ here)

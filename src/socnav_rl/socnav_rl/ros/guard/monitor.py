@@ -93,9 +93,13 @@ class ScanMonitor:
             self._leaps, self.repeats = sensors.odometry.leaps, RepeatedScans()
         if sensors.odometry.jumps != self._jumps:  # the motion across it is only a guess
             self._jumps, self._matcher = sensors.odometry.jumps, ScanMatcher()
-        due = latest or sensors.graph.now() - self._checked_at > _CHECK_PERIOD
-        if due and sensors.latest["scan"] is not self._checked:
-            self._check(sensors.latest["scan"])
+        if (scan := sensors.latest["scan"]) is not self._checked:
+            # A stamp from the future would have the scan made farther along, and so make room.
+            stamp = sensors.scanned - sensors.scan_lead
+            if latest or sensors.graph.now() - self._checked_at > _CHECK_PERIOD:
+                self._check(scan, stamp)
+            else:
+                self.repeats.note(scan.ranges.tobytes(), self._sighting_at(stamp))
         return self._distrust()
 
     def cover(self, direction: float = 0.0) -> Fault | None:
@@ -110,6 +114,11 @@ class ScanMonitor:
             may_turn=True,
         )
 
+    def remembers_near(self, metres: float) -> bool:
+        """Return whether a remembered or mapped surface is within so far of the lidar."""
+        sweep = self.sweep
+        return sweep is not None and bool((sweep.ranges[sweep.measured == np.inf] < metres).any())
+
     def forget(self) -> None:
         """Start again, as the robot is in another world, or in the same one from its beginning."""
         self.memory.forget()
@@ -117,11 +126,9 @@ class ScanMonitor:
         self._lateness = 0.0
         self._misfits.extend([-math.inf] * _MISFITS)
 
-    def _check(self, scan: Scan) -> None:
+    def _check(self, scan: Scan, stamp: int) -> None:
         sensors, now = self._sensors, self._sensors.graph.now()
-        # A stamp from the future would have the scan made farther along, and so make room.
-        stamp, self._checked = sensors.scanned - sensors.scan_lead, scan
-        elapsed, self._checked_at = now - self._checked_at, now
+        elapsed, self._checked_at, self._checked = now - self._checked_at, now, scan
         here = self._sighting_at(stamp)
         grid = ScanGrid(sensors.clean_scan(), here.reckoned, stamp)
         sighting = self.repeats.first_seen(scan.ranges.tobytes(), grid, here)
@@ -129,7 +136,7 @@ class ScanMonitor:
             return
         smear = abs(sensors.velocity[2]) * (duration_of(scan) + _TIMING)
         earlier, lateness, stalled, changed = self._matcher.match(
-            grid, sensors.odometry, smear, partial(self.memory.landmarks, now=now)
+            grid, sensors.odometry, smear, partial(self.memory.history.landmarks, now=now)
         )
         # Lateness shows only while the speed changes, so once two scans show it, it is kept.
         confirmed, self._suspected = min(lateness, self._suspected, _LATEST), lateness

@@ -153,16 +153,18 @@ class RepeatedScans:
 
     def __init__(self) -> None:
         self._sightings: OrderedDict[int, Sighting] = OrderedDict()
-        self.count = 0  # of the scans that repeated an earlier one
+
+    def note(self, content: bytes, here: Sighting) -> None:
+        """Note where a scan came, unless it has come before."""
+        self._sightings.setdefault(hash(content), here)
 
     def first_seen(self, content: bytes, grid: ScanGrid, here: Sighting) -> Sighting:
         key = hash(content)
         first = self._sightings.pop(key, here)
-        self.count += first is not here
         if has_moved(first.reckoned, here.reckoned) and _looks_alike(grid, first.reckoned):
             first = here
         self._sightings[key] = first if len(grid.points) else here
-        if len(self._sightings) > _SCANS_KEPT:
+        while len(self._sightings) > _SCANS_KEPT:
             self._sightings.popitem(last=False)
         return self._sightings[key]
 

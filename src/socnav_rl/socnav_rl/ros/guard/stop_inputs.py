@@ -39,9 +39,8 @@ class StopInputs:
         self._link, self._on_stop, self._on_takeover = link, on_stop, on_takeover
         self._cause: str | None = None
         self._looking, self._untyped = Every(_GRAPH_PERIOD), list(base.takeovers)
-        topics = {
-            link.name(topic): topic for topic in (*base.stops, "estop")
-        }  # one may be remapped
+        # A stop topic may be remapped to `estop`, and is then the same one.
+        topics = {link.name(topic): topic for topic in (*base.stops, "estop")}
         self._latches = {topic: StopLatch(name) for name, topic in topics.items()}
         for topic in self._latches:
             # No one profile hears a best-effort button, a resent message and a latched one.

@@ -1,7 +1,6 @@
 """What the lidar has seen and no longer sees, since a missing return may not be open ground."""
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from socnav_rl.ros.guard.scan_grid import (
     Floats,
     Indices,
     Mask,
-    Points,
     ScanGrid,
     around,
     distances_to,
 )
+from socnav_rl.ros.guard.scan_history import HISTORY, RELIABLE, SAME_PLACE, ScanHistory, drift
 from socnav_sim.engine.state import Array, record
 
 _SURFACE = record(
@@ -27,21 +26,13 @@ _SURFACE = record(
     wall="?",
 )
 
-_SAME_PLACE = 0.1  # metres
-_RELIABLE = 0.8  # share of its range within which a lidar goes on seeing what it saw
 _MOST_SURFACES = 1000
-_LOOK_BACK = 0.3, 0.6, 1.0  # seconds; what stands still was in its place at two of these times
-_MOST_ERROR = 0.3  # metres between two sightings of something that stands still
 _STRIDE = 0.7  # metres from a moving return within which a point may be of the same person
-_ARRIVED, _RECEDED = 0.15, 0.9  # shares of a wide surface that show it to be moving
-_CALM = 0.9  # share of the small things' returns
-_FEWEST = 3  # points that are no stray returns
-_JUST_GONE = 1.0  # seconds
+_ABSENT = 0.3  # seconds, after which a thing that is seen again has come back
+_JUST_GONE = 1.0  # seconds, within which a wall may turn out to have moved
 _DOUBT_THING, _DOUBT_WALL = 0.5, 2.0  # seconds after which beams that work can disprove each
-_DRIFT = 0.05  # metres, and radians, by which odometry may err for each metre or radian
-_MOST_DRIFT = 0.5  # metres
 _NEAR = 3.0  # metres
-_COVER = 20.0, 45.0  # sectors of vanished wall that show a cover, if it is near and if it is far
+_NEAR_COVER, _FAR_COVER = 20.0, 45.0  # sectors of vanished wall that show a cover
 _MOST_WIDENING = 4.0  # of a point's share of the view, as the robot comes nearer
 
 
@@ -55,7 +46,7 @@ class SurfaceMemory:
 
     def __init__(self) -> None:
         self.lost = np.zeros(0, _SURFACE)
-        self._history: deque[tuple[float, ScanGrid]] = deque()
+        self.history = ScanHistory()
         self._returned_at = np.full(SECTORS, -np.inf)
         self.ranges = np.full(SECTORS, np.inf)  # of what is remembered in sectors with no return
         self.covered: Mask = np.zeros(SECTORS, np.bool_)
@@ -64,42 +55,29 @@ class SurfaceMemory:
     def forget(self) -> None:
         """Start again, as the robot is somewhere else."""
         self.lost = self.lost[:0]
-        self._history.clear()
+        self.history.clear()
 
     def update(self, grid: ScanGrid, now: float, smear: float) -> None:
         """Take a new scan. `smear` is the radians by which the robot's turning blurs it."""
         self._returned_at[np.isfinite(grid.ranges)] = now
-        if self._history and (len(self.lost) or grid.missing.any()):
+        if self.history and (len(self.lost) or grid.missing.any()):
             blur = math.ceil(grid.spacing + smear / SECTOR)
             near_gap = around(grid.missing, blur, np.logical_or)
             kept, vanished = self._kept(grid, near_gap, now), self._vanished(grid, near_gap, now)
-            kept = kept[distances_to(kept["place"], vanished["place"]) > _SAME_PLACE / 3]
+            kept = kept[distances_to(kept["place"], vanished["place"]) > SAME_PLACE / 3]
             self.lost = self._without_ghosts(np.concatenate([kept, vanished]), grid, now, blur)
         self._project(grid, now)
-        self._history.append((now, grid))
-        while self._history[0][0] < now - _LOOK_BACK[-1]:
-            self._history.popleft()
-
-    def landmarks(self, grid: ScanGrid, now: float) -> Points:
-        """Return a scan's points of walls, and of small things too if nearly all stand still.
-
-        In a crowd, some people would seem to stand still by chance.
-        """
-        fixed = grid.on_wall.copy()
-        if self._history and not fixed.all():
-            still = self._stood_still(grid.points[~fixed], grid, now)
-            fixed[~fixed] = still & (still.mean() > _CALM)
-        return grid.points[fixed]
+        self.history.add(grid, now)
 
     def _recognise(self, grid: ScanGrid, now: float) -> None:
         """Move each small thing that has come back, as under a flapping cover, to its new place."""
         lost = self.lost
-        (absent,) = np.nonzero(~lost["wall"] & (now - lost["seen_at"] > _LOOK_BACK[0]))
+        (absent,) = np.nonzero(~lost["wall"] & (now - lost["seen_at"] > _ABSENT))
         if not len(absent):
             return
         new = grid.points[~grid.on_wall]
-        new = new[distances_to(new, self._history[-1][1].points) > _SAME_PLACE]
-        radii = _SAME_PLACE + _uncertainty(lost[absent], abs(lost["place"][absent] - grid.origin))
+        new = new[distances_to(new, self.history[-1][1].points) > SAME_PLACE]
+        radii = SAME_PLACE + _uncertainty(lost[absent], abs(lost["place"][absent] - grid.origin))
         for i in absent[distances_to(lost["place"][absent], new) < radii]:
             lost["place"][i] = place = new[abs(new - lost["place"][i]).argmin()]
             lost["distance"][i], lost["back_at"][i] = abs(place - grid.origin), now
@@ -110,26 +88,25 @@ class SurfaceMemory:
         self._recognise(grid, now)
         sectors, distances = grid.locate(lost["place"])
         ranges = grid.ranges[sectors]
-        seen = abs(ranges - distances) < _SAME_PLACE
+        seen = abs(ranges - distances) < SAME_PLACE
         lost["missed_at"][~seen] = now
         point, sector = _discs(lost, grid)
         hideable = np.bincount(point, near_gap[sector], len(lost)) > 0
         through = ~seen & (ranges > distances) & ~hideable
-        found = now - lost["missed_at"] > _LOOK_BACK[-1]
+        found = now - lost["missed_at"] > HISTORY
         return lost[~(through | found) & (distances < 2 * grid.sweep.max_range)]
 
     def _vanished(self, grid: ScanGrid, near_gap: Mask, now: float) -> Array:
         """Return the last scan's points that stood still, and that this one lacks."""
-        seen_at, last = self._history[-1]
+        seen_at, last = self.history[-1]
         sectors, distances = grid.locate(last.points)
-        gone = near_gap[sectors] & ~(abs(grid.ranges[sectors] - distances) < _SAME_PLACE)
+        gone = near_gap[sectors] & ~(abs(grid.ranges[sectors] - distances) < SAME_PLACE)
         small = gone & ~last.on_wall
         points, back = last.points[small], self.lost["place"][self._is_back(self.lost, now)]
-        gone[small] = self._stood_still(points, last, seen_at) | (
-            distances_to(points, back) < _STRIDE
-        )
+        known = distances_to(points, back) < _STRIDE
+        gone[small] = known | self.history.stood_still(points, last, seen_at)
         if (gone & last.on_wall).any():
-            gone &= ~self._on_moving_wall(last, seen_at)
+            gone &= ~self.history.on_moving_wall(last, seen_at, self.lost["place"])
         surfaces = np.empty(np.count_nonzero(gone), _SURFACE)
         surfaces["place"], surfaces["wall"] = last.points[gone], last.on_wall[gone]
         surfaces["distance"], surfaces["seen_at"] = last.ranges[last.sectors[gone]], seen_at
@@ -137,8 +114,9 @@ class SurfaceMemory:
         return surfaces
 
     def _without_ghosts(self, lost: Array, grid: ScanGrid, now: float, blur: int) -> Array:
+        """Drop the points that working beams disprove, and those of whatever has moved away."""
         places, (point, sector) = lost["place"], _discs(lost, grid)
-        lost["seen_at"][distances_to(places, grid.points) < _SAME_PLACE] = now
+        lost["seen_at"][distances_to(places, grid.points) < SAME_PLACE] = now
         gone_for = now - lost["seen_at"]
         untried = around(self._returned_at, 3, np.minimum)[sector] <= lost["seen_at"][point]
         proven = np.bincount(point, untried, len(lost)) == 0
@@ -147,78 +125,39 @@ class SurfaceMemory:
         movable = ~(ghost | self._is_back(lost, now)) & (~lost["wall"] | (gone_for < _JUST_GONE))
         small = grid.points[~grid.on_wall]
         gaps = distances_to(small, places[movable])
-        close = small[(gaps < _STRIDE) & (gaps > _SAME_PLACE)]
-        moving = close[~self._stood_still(close, grid, now)]
+        close = small[(gaps < _STRIDE) & (gaps > SAME_PLACE)]
+        moving = close[~self.history.stood_still(close, grid, now)]
         if (movable & lost["wall"]).any():
-            walls = grid.points[self._on_moving_wall(grid, now)]
-            moving = np.concatenate([moving, walls, self._seen_through(grid, blur)])
+            walls = grid.points[self.history.on_moving_wall(grid, now, self.lost["place"])]
+            moving = np.concatenate([moving, walls, self.history.seen_through(grid, blur)])
         ghost[movable] = distances_to(places[movable], moving) < _STRIDE
         lost = lost[~ghost]
         return lost[np.argsort(abs(lost["place"] - grid.origin))[:_MOST_SURFACES]]
 
-    def _stood_still(self, points: Points, grid: ScanGrid, now: float) -> Mask:
-        """Return whether earlier scans have returns where a scan has these points."""
-        if not len(points):
-            return np.zeros(0, np.bool_)
-        distances, sightings = abs(points - grid.origin), np.zeros(len(points), int)
-        for seconds in _LOOK_BACK:
-            earlier = self._scan_at(now - seconds)
-            error = np.minimum(_error(earlier, grid, distances), _MOST_ERROR)
-            sightings += distances_to(points, earlier.points) < error
-        return sightings >= 2
-
-    def _on_moving_wall(self, grid: ScanGrid, now: float) -> Mask:
-        """Return which points are of something as wide as a wall that moves, such as a trolley.
-
-        Either a part of it stands where the lidar saw open ground, or nearly all of it has receded.
-        """
-        earlier = self._scan_at(now - _LOOK_BACK[-1])
-        sectors, distances = earlier.locate(grid.points)
-        error, width = _error(earlier, grid, distances), math.ceil(2 * earlier.spacing)
-        arrived = around(earlier.ranges, width, np.minimum)[sectors] > distances + error
-        arrived &= distances < _RELIABLE * grid.sweep.max_range
-        arrived[arrived] = distances_to(grid.points[arrived], self.lost["place"]) > error[arrived]
-        receded = earlier.ranges[sectors] < distances - error
-        sizes, arrivals, retreats = (
-            np.bincount(grid.surfaces, weights) for weights in (None, arrived, receded)
-        )
-        moving = (arrivals > _ARRIVED * sizes) | (retreats > _RECEDED * sizes)
-        return np.asarray(moving[grid.surfaces] & grid.on_wall)
-
-    def _seen_through(self, grid: ScanGrid, blur: int) -> Points:
-        """Return the last scan's points of walls that beams now pass, as if a door has opened."""
-        last = self._history[-1][1]
-        sectors, distances = grid.locate(points := last.points[last.on_wall])
-        behind = np.where(grid.missing, 0, grid.ranges)
-        through = points[around(behind, blur, np.minimum)[sectors] > distances + _MOST_ERROR]
-        return through if len(through) >= _FEWEST else through[:0]
-
     def _is_back(self, lost: Array, now: float) -> Mask:
         """Return which points reappeared too lately for earlier scans to show them standing."""
-        return np.asarray(now - lost["back_at"] < _LOOK_BACK[-1])
-
-    def _scan_at(self, seconds: float) -> ScanGrid:
-        return min(self._history, key=lambda each: abs(each[0] - seconds))[1]
+        return np.asarray(now - lost["back_at"] < HISTORY)
 
     def _project(self, grid: ScanGrid, now: float) -> None:
+        """Bring `ranges`, `expected` and `covered` up to date."""
         self.ranges, self.covered = np.full(SECTORS, np.inf), np.zeros(SECTORS, np.bool_)
         lost, self.expected = self.lost[self.lost["seen_at"] < now], 0
         if not len(lost):
             return
         (sectors, distances), (point, sector) = grid.locate(lost["place"]), _discs(lost, grid)
-        nearest = np.maximum(distances - _uncertainty(lost, distances), _SAME_PLACE)
+        nearest = np.maximum(distances - _uncertainty(lost, distances), SAME_PLACE)
         np.minimum.at(self.ranges, sector, nearest[point])
         self.ranges[~grid.missing] = np.inf
 
         # What is farther away than when it was seen may just have become too faint.
-        reach = np.minimum(lost["distance"] + 2 * _SAME_PLACE, _RELIABLE * grid.sweep.max_range)
+        reach = np.minimum(lost["distance"] + 2 * SAME_PLACE, RELIABLE * grid.sweep.max_range)
         due = grid.missing[sectors] & (distances < reach)
         self.expected, due, weights = int(due.sum()), due & lost["wall"], np.zeros(SECTORS)
         widths = grid.spacing * np.clip(lost["distance"][due] / distances[due], 1, _MOST_WIDENING)
-        weights[sectors[due]] = widths / np.where(distances[due] < _NEAR, *_COVER)
+        weights[sectors[due]] = widths / np.where(distances[due] < _NEAR, _NEAR_COVER, _FAR_COVER)
         runs = np.cumsum(~grid.missing)
         runs[runs == runs[-1]] = 0  # the last run goes on into the first
-        wide = np.bincount(runs, grid.missing) >= _COVER[0]
+        wide = np.bincount(runs, grid.missing) >= _NEAR_COVER
         self.covered = grid.missing & (wide & (np.bincount(runs, weights) >= 1))[runs]
 
 
@@ -237,16 +176,4 @@ def _uncertainty(lost: Array, distances: Array) -> Floats:
     An error in heading moves a small thing out of the robot's way, but hardly a wall.
     """
     lever = np.where(lost["wall"], 0, lost["distance"] / 2)
-    return _drift(np.maximum(lost["distance"] - distances, 0), lever)
-
-
-def _error(earlier: ScanGrid, later: ScanGrid, distances: Array) -> Floats:
-    """Return how far apart two scans may put points at these distances that have not moved."""
-    turn = abs(math.remainder(later.pose.yaw - earlier.pose.yaw, math.tau))
-    driven = abs(later.origin - earlier.origin)
-    return _SAME_PLACE + distances * _DRIFT * turn + _drift(driven, distances)
-
-
-def _drift(driven: float | Floats, distances: Array) -> Floats:
-    """Return how far odometry may misplace points at these distances, over a way that is driven."""
-    return np.minimum(_DRIFT * driven * (1 + distances), _MOST_DRIFT)
+    return drift(np.maximum(lost["distance"] - distances, 0), lever)

@@ -36,10 +36,8 @@ class Navigator:
     """The way is that of `plan` if it leads to the goal, else planned on `map`, else straight."""
 
     def __init__(self, station: Station, settings: Settings, card: Card) -> None:
-        self._station, self.onboard = (
-            station,
-            Onboard(station, settings.timeout, settings.extra_delay / 2),
-        )
+        self._station = station
+        self.onboard = Onboard(station, settings.timeout, settings.extra_delay / 2)
         self.people, self.floor = People(station, self.onboard, settings.people), Floor(station)
         self.pilot = Pilot(card.settings, (1, 1), card.period, True, self.floor.survey.layouts)
         _, trained = card.limits.get("delay", (0.0, math.inf))

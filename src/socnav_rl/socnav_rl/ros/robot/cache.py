@@ -46,9 +46,7 @@ class SensorCache:
         self.model = RobotModel.of(load_scenario({}))
         self.tf, self.odometry = Transforms(graph), OdometryTrail()
         self.latest: dict[str, Any] = {}
-        self.ages: dict[
-            str, float
-        ] = {}  # on arrival, of the latest `scan` and `odom`, even if stale
+        self.ages: dict[str, float] = {}  # of the last `scan` and `odom` to come, even if dropped
         self.scanned = 0  # when the latest scan's sweep ended
         self._arrivals: dict[str, float] = {}
         self._meters = {"scan": MessageAges(), "odom": MessageAges()}
