@@ -15,7 +15,7 @@ import random
 import struct
 import sys
 import time
-from collections import deque
+from collections import Counter, deque
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
@@ -103,6 +103,7 @@ class Relay:
         self._now = self._clock = self._commanded_at = 0
         self._command_survives = True
         self._tick = self._ticks = 1
+        self.states, self.cancellations = Counter[str](), Counter[str]()  # the first counts steps
 
     def connect(self, tick: float, ticks_per_step: int) -> None:
         """Take over the simulator's time, and run it, losing nothing, until the nodes are ready."""
@@ -120,6 +121,7 @@ class Relay:
             self.advance(lossless=True)
 
         self._link.wait_until(lambda: None if self._status.ready else self._status.detail, run)
+        self.states.clear()
 
     def begin(self, seed: int) -> None:
         """Go over to an episode that the simulator has just begun, and wait for its goal."""
@@ -153,6 +155,7 @@ class Relay:
                 break  # the guard could only repeat what the base is about to hold
             self._set_clock(self._now + tick * self._tick)
             self._settle()
+        self.states[self._status.state] += 1
         self._drive(self._now + self._ticks * self._tick)
 
     def _drive(self, end: int) -> None:
@@ -200,6 +203,8 @@ class Relay:
             self._commanded_at = self._clock
 
     def _on_status(self, status: GuardStatus) -> None:
+        if status.permit != self._status.permit and self._status.goal:
+            self.cancellations[status.detail] += 1
         self._status = status
 
 
@@ -234,7 +239,12 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Run
             relay.advance(lossless=arena.fresh[0])  # the robot has just been carried elsewhere
 
         run = Run({}, {})
-        return play(arena, act, seeds, progress=partial(tell_progress, people, run), into=run)
+        play(arena, act, seeds, progress=partial(tell_progress, people, run), into=run)
+    steps = relay.states.total()
+    shares = ", ".join(f"{state} {count / steps:.2%}" for state, count in relay.states.items())
+    print(f"The guard over {steps * ticks * tick / 60:.0f} minutes: {shares}")
+    print(f"It cancelled {relay.cancellations.total()} goals", *relay.cancellations, sep="\n  ")
+    return run
 
 
 def tell_progress(people: str, run: Run, _: int) -> None:
