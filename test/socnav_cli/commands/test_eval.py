@@ -33,7 +33,10 @@ def evaluate(tmp_path, monkeypatch):
         assert done.exit_code == status, done.output
         return done.output
 
-    return run
+    # A shell starts background jobs with SIGINT ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield run
+    signal.signal(signal.SIGINT, inherited)
 
 
 def rows(path):

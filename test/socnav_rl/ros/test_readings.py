@@ -42,8 +42,8 @@ def test_readings_say_what_rclpy_serialised(seed):
         frames = odom.header.frame_id, odom.child_frame_id
         assert read_odometry(serialize_message(odom)) == (stamp, *frames, *motion)
 
-        frame, *fields, ranges = read_scan(serialize_message(scan))[1:]
-        assert frame == scan.header.frame_id
+        frame, *fields, ranges, time_increment = read_scan(serialize_message(scan))[1:]
+        assert (frame, time_increment) == (scan.header.frame_id, scan.time_increment)
         assert fields == [scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max]
         assert ranges.tolist() == scan.ranges.tolist()
 
@@ -54,7 +54,7 @@ def test_readings_say_what_rclpy_serialised(seed):
 
 def test_a_big_endian_scan_with_an_odd_frame_and_padding_is_read():
     fields = struct.pack(">iII2s2x7fI2fI", 3, 4, 2, b"\xff", -1, 1, 2, 0, 0, 0.5, 9, 2, 1.5, 2.5, 0)
-    *head, ranges = read_scan(b"\0\0\0\3" + fields + bytes(3))
+    *head, ranges, _ = read_scan(b"\0\0\0\3" + fields + bytes(3))
     assert head == [3_000_000_004, "\N{REPLACEMENT CHARACTER}", -1, 2, 0.5, 9]
     assert ranges.dtype == "=f4" and ranges.tolist() == [1.5, 2.5]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from socnav_sim import Scenario, ScenarioError, Simulation
+from socnav_sim import Scenario, Simulation
 from socnav_sim.ros.live import LiveWorld
 from socnav_sim.ros.pacing import Pacer
 
@@ -15,22 +15,13 @@ def test_readings_are_a_step_apart_whatever_its_length(step):
         assert world.sensed_at - start == pytest.approx(count * step * 1e9, abs=1)
 
 
-def test_a_reset_that_fails_leaves_the_world_as_it_was():
+def test_a_reset_passes_over_a_crowd_that_does_not_fit():
     scenario = {"world": {"shape": "square", "width": 6}, "humans": {"count": [1, 400]}}
-    for seed in range(100):
-        try:
-            world = LiveWorld(Simulation(Scenario.model_validate(scenario), seed=seed))
-            break
-        except ScenarioError:
-            continue
-    for _ in range(100):
-        before = world.now, world.robots[0].pose, world.sim.humans.x.tolist()
-        try:
-            world.reset()
-        except ScenarioError:
-            assert (world.now, world.robots[0].pose, world.sim.humans.x.tolist()) == before
-            return
-    pytest.fail("every crowd fitted")
+    world = LiveWorld(Simulation(Scenario.model_validate(scenario), seed=0))
+    for _ in range(10):
+        before = world.now
+        world.reset()
+        assert world.now > before and 0 < world.sim.humans.active.sum() < 200
 
 
 def test_the_pacer_makes_up_for_a_hiccup_but_not_for_a_stall():

@@ -27,7 +27,7 @@ def start_ros() -> str | None:
     """Make ROS importable, or say why not. It may restart Python, so call it before printing."""
     try:
         runtime.activate()
-        for module in ("rclpy.node", "socnav_msgs.msg", "tf2_ros"):
+        for module in ("rclpy.node", "socnav_msgs.msg", "tf2_msgs.msg"):
             import_module(module)
     except SocNavError as error:
         return str(error)

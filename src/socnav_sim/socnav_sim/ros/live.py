@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from socnav_sim.engine.state import Record
-from socnav_sim.errors import PlacementError, ScenarioError
+from socnav_sim.errors import PlacementError
 from socnav_sim.ros import frames
 from socnav_sim.ros.frames import Pose2D
 from socnav_sim.simulation import Simulation
@@ -55,18 +55,13 @@ class LiveWorld:
         self.now += nanoseconds
 
     def reset(self, seed: int | None = None, replacement: Simulation | None = None) -> None:
-        """Start another episode, or go over to `replacement`. A failure changes nothing."""
+        """Start another episode, or go over to `replacement`."""
         odometries = [robot.odometry for robot in self.robots]
         if replacement is not None:
             replacement.prepare_editing()
             self.sim = replacement
         else:
-            saved = self.sim.save()
-            try:
-                self.sim.reset(seed)
-            except ScenarioError:
-                self.sim.restore(saved)
-                raise
+            self.sim.reset(seed)
         self.skip_tick()
         self.sensed_at = self._episode_start = self.now
         for robot, odometry in zip(self.robots, odometries, strict=True):

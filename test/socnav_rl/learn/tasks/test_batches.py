@@ -9,7 +9,6 @@ from socnav_rl.evaluate.episodes import play
 from socnav_rl.learn.ppo.course import prepare
 from socnav_rl.learn.ppo.recipe import Recipe
 from socnav_rl.tasks.navigation.reward import TERMS
-from socnav_sim import Simulation
 from socnav_sim.errors import ScenarioError
 
 HALL = {
@@ -97,8 +96,6 @@ def test_opposing_teams_are_rows_of_one_batch_and_a_game_restarts_after_its_end(
 
 def test_a_building_with_no_room_is_drawn_again_from_the_start_and_in_validation():
     crowded = HALL | {"world": {"shape": "square", "width": 6, "tables": [0, 3]}}
-    with pytest.raises(ScenarioError, match="tables fit"):
-        Simulation(crowded, worlds=64, seed=5)
     batch, features, arena, _ = course({"scenario": crowded}, worlds=64, evaluation_episodes=64)
     assert sum(each.ended.sum() for each in played(batch, features, 40)) >= 64
     run = play(arena, lambda: np.zeros((64, 2)), range(5, 69))
