@@ -25,11 +25,12 @@ from socnav_rl.ros.robot.scans import fill_percept
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.pilot import Pilot
 from socnav_sim import load_scenario
-from socnav_sim.engine.state import TOUCHES_HUMAN, TOUCHES_OBSTACLE
+from socnav_sim.engine.state import TOUCHES_OBSTACLE
 from socnav_sim.errors import PlacementError
 from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_sim.scenario.loading import changed
 
-STEP_SECONDS, GOAL_SECONDS, WORLD_SECONDS = 0.1, 60, 300
+STEP_SECONDS, PUSH_SECONDS, GOAL_SECONDS, WORLD_SECONDS = 0.1, 1, 60, 300
 
 
 class Driver:
@@ -40,17 +41,20 @@ class Driver:
         card = self._runner.card
         self._pilot = Pilot(card.settings, (1, 1), card.period, True, rig.sim.state.layouts)
         self._chance, self.reached, self.cancelled = random.Random(0), 0, Counter[str]()
+        self._touched = -math.inf, ""
         self._new_goal()
 
     def wish(self) -> Velocity:
         rig, pilot, record = self._rig, self._pilot, self._rig.robot.record
+        if record["contact"]:
+            what = "furniture" if record["contact"] & TOUCHES_OBSTACLE else "a person"
+            self._touched = rig.now(), f", while the robot pushed against {what}"
         if rig.permit != rig.guard.warden.permit:
-            touching = {
-                TOUCHES_HUMAN: ", against a person",
-                TOUCHES_OBSTACLE: ", against furniture",
-            }
-            cause = rig.guard.verdict.detail.rpartition("cancelled: ")[2]
-            self.cancelled[cause + touching.get(int(record["contact"]), "")] += 1
+            cause, (at, pushed) = (
+                rig.guard.verdict.detail.rpartition("cancelled: ")[2],
+                self._touched,
+            )
+            self.cancelled[cause + pushed * (rig.now() - at < PUSH_SECONDS)] += 1
         self.reached += bool(record["arrived"])
         if record["arrived"] or rig.now() > self._deadline or rig.permit != rig.guard.warden.permit:
             self._new_goal()
@@ -98,6 +102,7 @@ def lose_messages(rig: StandIn, delay: float, loss: float) -> None:
 
 def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
     scenario = load_scenario(options.scenario, robot=robot, map=options.map, randomise=False)
+    scenario = changed(scenario, "lidar", table_legs=not options.solid_tables)
     rig = StandIn(scenario, RATES[robot], options.seed, extra_delay=2 * options.delay)
     lose_messages(rig, options.delay, options.loss)
     driver, plain, stops = Driver(rig, options.policy), Governor(), Counter[str]()
@@ -129,6 +134,7 @@ def main() -> None:
     parser.add_argument("--policy", default="office")
     parser.add_argument("--scenario", default="office")
     parser.add_argument("--map")
+    parser.add_argument("--solid-tables", action="store_true", help="the lidar sees their tops")
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--delay", type=float, default=0.0, help="seconds each way")
