@@ -18,7 +18,7 @@ from rcl_interfaces.srv import GetParameterTypes
 from socnav_msgs.msg import GuardStatus
 from socnav_msgs.srv import Reset, Step
 
-from socnav_sim.ros import qos
+from socnav_sim.ros.runtime import qos
 
 STEPS_A_MINUTE = 600
 ACTIVATE = "from socnav_cli import runtime; runtime.activate()"
@@ -33,7 +33,7 @@ def main() -> None:
     options = parser.parse_args()
     with Graph() as graph:
         nodes = {name: start_node(graph, name, "office", *FLAGS) for name in NODES}
-        code = "from socnav_rl.ros.brake import main; main()"
+        code = "from socnav_rl.ros.guard.brake import main; main()"
         place = "--ros-args", "-r", f"__ns:=/{graph.namespace}"
         nodes["brake"] = graph.start("-c", f"{ACTIVATE}; {code}", *place)
         graph.start_command("sim", "--lockstep", "--people", options.people, *GOALS)

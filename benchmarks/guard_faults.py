@@ -17,9 +17,9 @@ import numpy as np
 from stand_in import RATES, StandIn
 
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.robot.readings import Reckoning, Scan
+from socnav_rl.ros.robot.readings import OdometryReading, Scan
 from socnav_sim import load_scenario
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.scenario.loading import changed
 
 RUN_UP = {"turtlebot3": 0.9, "turtlebot4": 1.1, "jackal": 5.0, "dingo": 3.6}  # metres to the wall
@@ -73,11 +73,11 @@ def cover(
     return fault
 
 
-def shifted(pose: Pose2D) -> Callable[[Reckoning], Reckoning]:
+def shifted(pose: Pose2D) -> Callable[[OdometryReading], OdometryReading]:
     return lambda message: message._replace(pose=pose @ message.pose)
 
 
-def without_twist(message: Reckoning) -> Reckoning:
+def without_twist(message: OdometryReading) -> OdometryReading:
     return message._replace(velocity=STOP)
 
 

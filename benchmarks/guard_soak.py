@@ -19,15 +19,15 @@ import numpy as np
 from stand_in import RATES, TICK, StandIn
 
 from socnav_rl.policies.runner import load_policy
-from socnav_rl.ros.guard.governor import Belief, Governor
+from socnav_rl.ros.guard.velocity_limiter import Belief, VelocityLimiter
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.scans import fill_percept
 from socnav_rl.tasks.modes import RESTART, STEP
-from socnav_rl.tasks.navigation.pilot import Pilot
+from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_sim import load_scenario
 from socnav_sim.engine.state import TOUCHES_OBSTACLE
 from socnav_sim.errors import PlacementError
-from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_sim.ros.messages.frames import Pose2D, Velocity
 from socnav_sim.scenario.loading import changed
 
 STEP_SECONDS, PUSH_SECONDS, GOAL_SECONDS, WORLD_SECONDS = 0.1, 1, 60, 300
@@ -39,13 +39,13 @@ class Driver:
     def __init__(self, rig: StandIn, policy: str) -> None:
         self._rig, self._runner = rig, load_policy(policy)
         card = self._runner.card
-        self._pilot = Pilot(card.settings, (1, 1), card.period, True, rig.sim.state.layouts)
+        self._policy_io = PolicyIO(card.settings, (1, 1), card.period, True, rig.sim.state.layouts)
         self._chance, self.reached, self.cancelled = random.Random(0), 0, Counter[str]()
         self._touched = -math.inf, ""
         self._new_goal()
 
     def wish(self) -> Velocity:
-        rig, pilot, record = self._rig, self._pilot, self._rig.robot.record
+        rig, policy_io, record = self._rig, self._policy_io, self._rig.robot.record
         if record["contact"]:
             what = "furniture" if record["contact"] & TOUCHES_OBSTACLE else "a person"
             self._touched = rig.now(), f", while the robot pushed against {what}"
@@ -62,16 +62,16 @@ class Driver:
         for name in ("x", "y", "yaw", "goal_x", "goal_y"):
             robots[name] = record[name]
         tracks, sweep = rig.sim.state.tracks[0, 0], rig.sensors.sweep()
-        fill_percept(pilot, robots, rig.sensors.model.tick, sweep, tracks, modes)
-        pilot.senses["sent"][0, 0, 0], self._mode = rig.guard.governor.command, STEP
-        pilot.observe(modes, observation := pilot.new_observations())
+        fill_percept(policy_io, robots, rig.sensors.model.tick, sweep, tracks, modes)
+        policy_io.senses["sent"][0, 0, 0], self._mode = rig.guard.governor.command, STEP
+        policy_io.observe(modes, observation := policy_io.new_observations())
         limits = record["max_speed"], record["max_speed"], record["max_yaw_rate"]
         return tuple((self._runner(observation[0, 0], drive="holonomic") * limits).tolist())
 
     def new_world(self) -> None:
         """Carry the robot to another building, unknown to its odometry and to the guard."""
         self._rig.world.reset()
-        self._pilot.use_layouts(self._rig.sim.state.layouts)
+        self._policy_io.use_layouts(self._rig.sim.state.layouts)
         self._new_goal()
 
     def _new_goal(self) -> None:
@@ -105,7 +105,7 @@ def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
     scenario = changed(scenario, "lidar", table_legs=not options.solid_tables)
     rig = StandIn(scenario, RATES[robot], options.seed, extra_delay=2 * options.delay)
     lose_messages(rig, options.delay, options.loss)
-    driver, plain, stops = Driver(rig, options.policy), Governor(), Counter[str]()
+    driver, plain, stops = Driver(rig, options.policy), VelocityLimiter(), Counter[str]()
     ticks, wish, held, metres = round(60 * options.minutes / TICK), STOP, False, 0.0
     for tick in range(ticks):
         if tick and tick % round(WORLD_SECONDS / TICK) == 0:

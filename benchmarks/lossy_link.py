@@ -41,16 +41,16 @@ from socnav_cli.commands.deploy import PARAMETER_FILE, deployment
 from socnav_cli.commands.nodes import shipped_arguments
 from socnav_cli.processes import Job, started
 from socnav_rl.evaluate import statistics
-from socnav_rl.evaluate.episodes import Run, play
+from socnav_rl.evaluate.episodes import EpisodeResults, play
 from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.policies.choice import resolve
-from socnav_rl.ros.bridge.plant import Wish, accepted
-from socnav_rl.ros.link import Link
-from socnav_rl.ros.scoring import LiveArena
+from socnav_rl.ros.bridge.plant import ResetRequest, accepted
+from socnav_rl.ros.bridge.scoring import LiveArena
+from socnav_rl.ros.robot_io.link import Link
 from socnav_sim import load_scenario
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import nanoseconds_of, stamp_of
-from socnav_sim.scenario.blueprint import tick_plan
+from socnav_sim.ros.messages.conversions import nanoseconds_of, stamp_of
+from socnav_sim.ros.runtime import qos
+from socnav_sim.scenario.engine_model import tick_plan
 from socnav_sim.scenario.loading import changed
 
 PEOPLE = {"tracks": Humans, "detections": PoseArray, "none": None}
@@ -214,7 +214,7 @@ def _stamp(topic: str, message: bytes) -> int:
     return seconds * 10**9 + nanoseconds
 
 
-def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Run:
+def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> EpisodeResults:
     plant, robot = (f"/{name}_{people}_{os.getpid()}" for name in ("plant", "robot"))
     world = {"scenario": options.scenario, "people": people}
     simulator = shipped_arguments("simulator.yaml", plant), world, {"windowed": False}
@@ -222,14 +222,14 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Run
     arguments += ["-p", "open_ground:=true", "--log-level", options.log_level]
     overrides = {"policy": options.policy, "people": people, "extra_delay": 2 * options.delay}
     nodes = deployment(arguments, overrides)
-    jobs = [Job("simulator", "socnav_sim.ros.simulator", *simulator)]
+    jobs = [Job("simulator", "socnav_sim.ros.simulator.node", *simulator)]
     jobs += [job for job in nodes if job.name != "brake"]  # which keeps the wall clock's time
     with ExitStack() as stack:
         stack.enter_context(started(jobs))
         link = stack.enter_context(closing(Link("relay", "", False, {}, PATIENCE)))
         relay = Relay(link, plant, robot, people, options)
         scoring = Timeless("scoring", plant, False, {"goal_pose": "orders"}, PATIENCE)
-        arena = LiveArena(stack.enter_context(closing(scoring)), Wish(randomise=False))
+        arena = LiveArena(stack.enter_context(closing(scoring)), ResetRequest(randomise=False))
         ticks, tick = tick_plan(load_scenario(options.scenario))
         relay.connect(tick, ticks)
 
@@ -238,7 +238,7 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Run
                 relay.begin(int(arena.seeds[0]))
             relay.advance(lossless=arena.fresh[0])  # the robot has just been carried elsewhere
 
-        run = Run({}, {})
+        run = EpisodeResults({}, {})
         play(arena, act, seeds, progress=partial(tell_progress, people, run), into=run)
     steps = relay.states.total()
     shares = ", ".join(f"{state} {count / steps:.2%}" for state, count in relay.states.items())
@@ -247,14 +247,16 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Run
     return run
 
 
-def tell_progress(people: str, run: Run, _: int) -> None:
+def tell_progress(people: str, run: EpisodeResults, _: int) -> None:
     successes = run.figures["success_rate"]
     if (ended := np.isfinite(successes).sum()) % 10 == 0:
         reached = f"{np.nansum(successes):.0f} of {ended} goals reached"
         print(f"{people}: {reached}, {len(successes) - ended} to go", file=sys.stderr)
 
 
-def in_process(people: str, seeds: range, options: argparse.Namespace, delay: float = 0.0) -> Run:
+def in_process(
+    people: str, seeds: range, options: argparse.Namespace, delay: float = 0.0
+) -> EpisodeResults:
     scenario = load_scenario(options.scenario, randomise=False)
     scenario = changed(scenario, "robot", delay=scenario.robot.delay + delay)
     if people == "none":
@@ -263,7 +265,7 @@ def in_process(people: str, seeds: range, options: argparse.Namespace, delay: fl
     return play(arena, resolve(options.policy).enter(arena), seeds)
 
 
-def describe(run: Run) -> str:
+def describe(run: EpisodeResults) -> str:
     success, collisions, timeouts, seconds = (
         statistics.estimate(run.figures[name][None]).mean
         for name in ("success_rate", "collision_rate", "timeout_rate", "navigation_time")

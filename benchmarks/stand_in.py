@@ -12,19 +12,19 @@ from typing import Any
 
 import numpy as np
 
+from socnav_rl.ros.guard.arbiter import Wish
 from socnav_rl.ros.guard.core import GuardCore
-from socnav_rl.ros.guard.warden import Wish
-from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import Placement
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.robot.readings import Reckoning, Scan
+from socnav_rl.ros.robot.readings import OdometryReading, Scan
 from socnav_rl.ros.robot.transforms import Transform
+from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_sim import Scenario, Simulation
-from socnav_sim.ros.frames import Velocity
-from socnav_sim.ros.lidar_driver import as_sent
-from socnav_sim.ros.live import LiveWorld
+from socnav_sim.ros.messages.frames import Velocity
+from socnav_sim.ros.simulator.lidar_driver import as_sent
+from socnav_sim.ros.simulator.world import LiveWorld
 
 TICK = 0.02  # seconds
 EPOCH = 1_800_000_000 * 10**9  # the robot's date when the simulation starts
@@ -40,9 +40,11 @@ class StandIn:
     ) -> None:
         self.sim = Simulation(scenario.model_copy(update={"step": TICK}), seed=seed, threads=1)
         self.world, self.lidar, self._rates = LiveWorld(self.sim), scenario.lidar, rates
-        self.robot, self.settings = self.world.robots[0], Settings(**settings)
+        self.robot, self.settings = self.world.robots[0], RobotParameters(**settings)
         self.scan_fault: Callable[[Scan], Scan | None] = lambda scan: scan
-        self.odometry_fault: Callable[[Reckoning], Reckoning | None] = lambda message: message
+        self.odometry_fault: Callable[[OdometryReading], OdometryReading | None] = lambda message: (
+            message
+        )
         self.base: Callable[[Velocity], Velocity] = lambda command: command
         self.scan_delay = self.odometry_delay = 0.0
         self._instants: deque[np.ndarray] = deque(maxlen=max(round(1 / rates[0] / TICK), 1))
@@ -128,9 +130,9 @@ class StandIn:
             while queue and queue[0][0] <= self.date():
                 add(queue.popleft()[1], self.date())
 
-    def _odometry(self) -> Reckoning:
+    def _odometry(self) -> OdometryReading:
         velocity = self.robot.record[["forward", "leftward", "yaw_rate"]].item()
-        return Reckoning(self.date(), "odom", "base_link", self.robot.odometry, velocity)
+        return OdometryReading(self.date(), "odom", "base_link", self.robot.odometry, velocity)
 
     def _scan(self) -> Scan | None:
         lidar, instants = self.lidar, np.array(self._instants)

@@ -2,8 +2,8 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from socnav_sim.ros.launch_arguments import NodeParameter, read_parameters
-from socnav_sim.ros.launching import (
+from socnav_sim.ros.runtime.launch_arguments import NodeParameter, read_parameters
+from socnav_sim.ros.runtime.launching import (
     SHARE,
     describe,
     fixed,

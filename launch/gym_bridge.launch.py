@@ -4,8 +4,8 @@ from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from socnav_sim.ros.launch_arguments import read_parameters
-from socnav_sim.ros.launching import (
+from socnav_sim.ros.runtime.launch_arguments import read_parameters
+from socnav_sim.ros.runtime.launching import (
     SHARE,
     describe,
     fixed,

@@ -2,8 +2,8 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from socnav_sim.ros.launch_arguments import read_parameters
-from socnav_sim.ros.launching import SHARE, describe, given, joystick, main_node, rviz
+from socnav_sim.ros.runtime.launch_arguments import read_parameters
+from socnav_sim.ros.runtime.launching import SHARE, describe, given, joystick, main_node, rviz
 
 PARAMETER_FILE = SHARE / "config" / "simulator.yaml"
 # Each is an argument too, which wins over the file when it is given.

@@ -8,7 +8,7 @@ def bridge() -> None:
 
 
 def brake() -> None:
-    run_node("socnav_rl.ros.brake")
+    run_node("socnav_rl.ros.guard.brake")
 
 
 def guard() -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from socnav_rl.learn.ppo.recipe import Recipe
+from socnav_rl.learn.ppo.recipe import PPORecipe
 from socnav_rl.learn.ppo.training import PPOTrainer
 from socnav_rl.learn.runs import Run
 from socnav_rl.policies.runner import load_policy
@@ -43,7 +43,7 @@ class NoStrayTensors(torch.overrides.TorchFunctionMode):
     ids=["benchmark", "robots", "socnavgym", "peekaboo"],
 )
 def test_the_loop_stays_on_the_device_and_resumes_on_the_cpu(gpu, fields, monkeypatch):
-    recipe = Recipe(**SMALL | fields)
+    recipe = PPORecipe(**SMALL | fields)
     ours, theirs = PPOTrainer(recipe, threads=1, device=gpu), PPOTrainer(recipe, threads=1)
     ours.learn()
     with NoStrayTensors():
@@ -61,7 +61,7 @@ def test_the_loop_stays_on_the_device_and_resumes_on_the_cpu(gpu, fields, monkey
 
 
 def test_a_run_ends_with_a_policy_for_the_cpu(gpu, tmp_path):
-    recipe = Recipe(
+    recipe = PPORecipe(
         **SMALL, lessons=[{"scenario": "crowdnav"}], steps=200, evaluations=1, evaluation_episodes=4
     )
     with Run.create(tmp_path / "run", recipe.name, recipe.plain) as run:

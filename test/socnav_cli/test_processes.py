@@ -8,7 +8,7 @@ import pytest
 TWO_NODES = """
 import sys
 from socnav_cli.processes import Job, run_together
-jobs = [Job(n, "socnav_rl.ros.brake", ["--ros-args", "-r", f"__ns:=/{n}"], {}) for n in "ab"]
+jobs = [Job(n, "socnav_rl.ros.guard.brake", ["--ros-args", "-r", f"__ns:=/{n}"], {}) for n in "ab"]
 sys.exit(run_together(jobs))
 """
 

@@ -54,7 +54,7 @@ def test_when_the_draws_run_out_an_episode_that_fitted_is_played_again(monkeypat
 def test_a_benchmark_with_a_crowded_circle_keeps_starting_episodes():
     task = make_task(20, scenario="crowdnav", humans=24)
     task.seed(0)
-    task.restart(np.ones(20, np.bool_), task.pilot.new_observations())
+    task.restart(np.ones(20, np.bool_), task.policy_io.new_observations())
     assert (task.humans.active.sum(axis=1) == 24).all()
 
 

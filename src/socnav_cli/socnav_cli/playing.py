@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socnav_rl.envs.navigation.single import SocNavEnv
-from socnav_rl.envs.socnavgym.single import SocNavGymEnv
 from socnav_rl.recordings import Episode, Recorder, RecordingError
+from socnav_rl.socnavgym.single import SocNavGymEnv
 from socnav_sim.render.joystick import Joystick
 from socnav_sim.render.window import Controls, Window
 from socnav_sim.worlds import Worlds

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from socnav_cli import runtime
 from socnav_sim.errors import SocNavError
-from socnav_sim.ros.parentage import ending_with_parent
+from socnav_sim.ros.runtime.parentage import ending_with_parent
 
 _GLANCE = 0.05  # seconds
 _GRACE = 5.0  # for a node to end, before it is killed
@@ -51,7 +51,7 @@ def started(jobs: Sequence[Job]) -> Iterator[list[subprocess.Popen[bytes]]]:
 
 def run_together(jobs: Sequence[Job]) -> int:
     """Run until one of them ends or the user interrupts, and return an exit status."""
-    from socnav_sim.ros.process import Interruption
+    from socnav_sim.ros.runtime.process import Interruption
 
     interruption = Interruption()
     interruption.immediate = False

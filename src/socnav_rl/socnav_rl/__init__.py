@@ -19,8 +19,8 @@ __all__ = ["load_policy", "load_recordings", "parallel_env"]
 # `set_padded_observations`, can be called on it. It checks its actions, and starts out reset.
 gymnasium.register(
     "SocNavGym-v1",
-    entry_point="socnav_rl.envs.socnavgym.single:SocNavGymEnv",
-    vector_entry_point="socnav_rl.envs.socnavgym.vector:SocNavGymVectorEnv",
+    entry_point="socnav_rl.socnavgym.single:SocNavGymEnv",
+    vector_entry_point="socnav_rl.socnavgym.vector:SocNavGymVectorEnv",
     order_enforce=False,
     disable_env_checker=True,
 )

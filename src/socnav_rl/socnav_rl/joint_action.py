@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 
 from socnav_sim.errors import UsageError
-from socnav_sim.scenario.fields import show
+from socnav_sim.files.fields import show
 
 
 def check_names(actions: object, needed: Iterable[str], allowed: Collection[str]) -> None:

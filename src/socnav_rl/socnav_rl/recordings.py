@@ -14,10 +14,10 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from socnav_sim.atomic import remove_partials, write_atomically
+from socnav_sim.compute.memory import check_memory
 from socnav_sim.errors import ScenarioError, SocNavError
-from socnav_sim.memory import check_memory
-from socnav_sim.scenario.fields import check_version
+from socnav_sim.files.atomic import remove_partials, write_atomically
+from socnav_sim.files.fields import check_version
 
 FORMAT_VERSION = 1
 FOLDER = "episode_recordings"

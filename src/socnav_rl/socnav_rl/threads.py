@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from socnav_sim.compute.progress import compile_progress
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import Driver
-from socnav_sim.progress import compile_progress
-from socnav_sim.workers import Workers
 
 
 class Threads:

@@ -1,6 +1,6 @@
 """The wrappers, under SocNavGym's import path."""
 
-from socnav_rl.envs.socnavgym.wrappers import (
+from socnav_rl.socnavgym.compat.wrappers import (
     DiscreteActions,
     NoisyObservations,
     PartialObservations,

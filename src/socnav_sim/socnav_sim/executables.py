@@ -8,7 +8,7 @@ from socnav_sim.errors import SocNavError
 
 
 def simulator() -> None:
-    run_node("socnav_sim.ros.simulator")
+    run_node("socnav_sim.ros.simulator.node")
 
 
 def run_node(module: str) -> None:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import driver, i64
-from socnav_sim.engine.obstacles import add_obstacle, index_edges
-from socnav_sim.engine.routes import link_waypoints
+from socnav_sim.engine.layout.obstacles import add_obstacle, index_edges
+from socnav_sim.engine.layout.routes import link_waypoints
 from socnav_sim.engine.state import PLANT, WALL, Array, Layout, layout_of
 from socnav_sim.errors import UsageError
-from socnav_sim.progress import compile_progress
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import Capacity, allocate
 from socnav_sim.scenario.quantities import MAX_SIZE

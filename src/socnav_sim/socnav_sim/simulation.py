@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from socnav_sim import snapshot
-from socnav_sim.devices import Device
+from socnav_sim.compute.devices import Device
+from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine import drivers, editing
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import NONE, Array, State
 from socnav_sim.errors import PlacementError, UsageError
-from socnav_sim.progress import compile_progress
 from socnav_sim.redrawing import Episode, draws_for, find_sound_episode, redraw_failed
 from socnav_sim.rules import rules_of
 from socnav_sim.scenario import Scenario, load_scenario
-from socnav_sim.scenario.blueprint import (
+from socnav_sim.scenario.engine_model import (
     beam_directions,
     lidar_mount,
     randomisation_ranges,

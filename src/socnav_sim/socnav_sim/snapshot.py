@@ -7,7 +7,7 @@ import numpy as np
 
 from socnav_sim.engine.state import NONE, State, unused
 from socnav_sim.errors import UsageError
-from socnav_sim.scenario.fields import check_version
+from socnav_sim.files.fields import check_version
 
 Snapshot: TypeAlias = dict[str, Any]
 

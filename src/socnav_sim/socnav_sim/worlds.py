@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_sim.devices import CPU, Device, device_of
+from socnav_sim.compute.devices import CPU, Device, device_of
 from socnav_sim.engine.state import Array, State
 from socnav_sim.errors import UsageError
+from socnav_sim.files.fields import check_version
 from socnav_sim.scenario import Scenario
-from socnav_sim.scenario.fields import check_version
 from socnav_sim.snapshot import FORMAT_VERSION
 
 MAX_SEED = 2**63 - 1

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from socnav_cli.commands.deploy import PARAMETER_FILE, deploy, reach
-from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_sim.resources import CONFIG
-from socnav_sim.ros.launch_arguments import read_parameters
+from socnav_sim.ros.runtime.launch_arguments import read_parameters
 
 YARD = """
 walls: [{points: [[-3, -3], [3, -3], [3, 3], [-3, 3], [-3, -3]]}]
@@ -65,7 +65,7 @@ def test_a_killed_guard_ends_everything_and_stops_a_base_that_holds_its_command(
     from nav_msgs.msg import Odometry
     from socnav_msgs.msg import GuardStatus
 
-    from socnav_sim.ros import qos
+    from socnav_sim.ros.runtime import qos
 
     robot = (repository / "test/socnav_rl/ros/standalone_robot.py").read_text()
     spawn_python(f"import sys; sys.argv[1:] = ['held']\n{robot}")
@@ -122,8 +122,8 @@ def test_guard_brake_and_doctor_find_the_base_as_plain_clients_of_a_discovery_se
 
 
 def test_every_parameter_of_the_nodes_has_a_flag_and_a_launch_argument():
-    assert set(Settings.model_fields) <= set(inspect.signature(deploy).parameters)
-    assert set(Settings.model_fields) == set(read_parameters(CONFIG / PARAMETER_FILE))
+    assert set(RobotParameters.model_fields) <= set(inspect.signature(deploy).parameters)
+    assert set(RobotParameters.model_fields) == set(read_parameters(CONFIG / PARAMETER_FILE))
 
 
 def test_a_dry_run_outlasts_a_later_copy_of_the_parameter_file(ros, spawn, socnav, policy_file):

@@ -22,7 +22,7 @@ def test_the_limits_are_those_that_the_engine_draws():
     assert card == card_for(arena.task, {})
     assert len(card.limits) == 7
     for name, (least, most) in card.limits.items():
-        drawn = arena.task.pilot.senses[name]
+        drawn = arena.task.policy_io.senses[name]
         assert (drawn.min(), drawn.max()) == pytest.approx((least, most), abs=(most - least) / 8)
         assert not any(card.unfamiliar({name: value}) for value in drawn.ravel())
 

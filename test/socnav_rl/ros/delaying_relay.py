@@ -15,9 +15,9 @@ from socnav_msgs.msg import Episode, Humans, Obstacles
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
-from socnav_rl.ros.link import Link, Mailbox
-from socnav_sim.ros import qos
-from socnav_sim.ros.process import Interruption
+from socnav_rl.ros.robot_io.link import Link, Mailbox
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.process import Interruption
 
 source, target = sys.argv[1:]
 link = Link("relay", "", False, {}, 600)

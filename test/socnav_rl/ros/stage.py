@@ -22,14 +22,15 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from socnav_rl.ros.bridge.view import view_of
-from socnav_rl.ros.link import Link
+from socnav_rl.ros.robot_io.link import Link
 from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim import Simulation, load_scenario
-from socnav_sim.ros import conversions, crowd, qos, streams
-from socnav_sim.ros.conversions import header, pose_message, transform_message, velocity_of
-from socnav_sim.ros.frames import Pose2D
-from socnav_sim.ros.live import LiveWorld
-from socnav_sim.ros.wire import deserialise_people, serialise_people
+from socnav_sim.ros.messages import conversions, humans, streams
+from socnav_sim.ros.messages.cdr import deserialise_people, serialise_people
+from socnav_sim.ros.messages.conversions import header, pose_message, transform_message, velocity_of
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.simulator.world import LiveWorld
 
 TICK = 0.02
 MAP, ODOM, BASE, LASER = "building", "wheels", "chassis", "spinner"
@@ -169,7 +170,7 @@ class Stage:
         odometry.header, odometry.child_frame_id = header(ODOM, now), BASE
         self.send("odom", odometry)
         if scanned:
-            self._send_people(deserialise_people(crowd.tracks_message(robot)))
+            self._send_people(deserialise_people(humans.tracks_message(robot)))
             self.send("scan", self._scan())
         self.settle()
 

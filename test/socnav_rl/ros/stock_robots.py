@@ -14,10 +14,10 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
-from socnav_rl.ros.link import Link
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import header, transform_message
-from socnav_sim.ros.frames import Pose2D
+from socnav_rl.ros.robot_io.link import Link
+from socnav_sim.ros.messages.conversions import header, transform_message
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime import qos
 
 WALL = 5.0  # metres from the start
 

@@ -5,7 +5,7 @@ import pytest
 from geometry_msgs.msg import Twist, TwistStamped
 from socnav_msgs.msg import GuardStatus
 
-from socnav_rl.ros.brake import SILENCE
+from socnav_rl.ros.guard.brake import SILENCE
 
 
 class Rig:

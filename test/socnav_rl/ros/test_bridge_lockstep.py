@@ -14,12 +14,12 @@ from socnav_msgs.msg import Episode, EpisodeResult
 from std_msgs.msg import Float32, Float32MultiArray
 from tf2_msgs.msg import TFMessage
 
-from socnav_rl.envs.socnavgym.wrappers import DiscreteActions
 from socnav_rl.ros.bridge.agents import load_agent
 from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.errors import GraphError
+from socnav_rl.socnavgym.compat.wrappers import DiscreteActions
 from socnav_sim.errors import UsageError
-from socnav_sim.ros import qos
+from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario import shipped_scenarios
 
 RELAY = Path(__file__).with_name("delaying_relay.py")

@@ -19,7 +19,7 @@ from socnav_rl.ros.bridge.agents import load_agent
 from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_sim.errors import ScenarioError, UsageError
-from socnav_sim.ros import qos
+from socnav_sim.ros.runtime import qos
 
 ROBOT = Path(__file__).with_name("standalone_robot.py")
 UNNAMED = {"namespace": "other", "lockstep": False, "remap": {"scan": "base_scan"}}

@@ -12,12 +12,12 @@ from std_msgs.msg import Float32MultiArray
 from socnav_cli.doctor.fit import check_policy
 from socnav_rl.policies.card import PolicyError
 from socnav_rl.policies.runner import load_policy
-from socnav_rl.ros.body import described
-from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.policy.fit import fit_robot
+from socnav_rl.ros.robot_io.body import described
+from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.tasks.navigation.observation import OWN
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
-from socnav_sim.ros import qos
+from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario import shipped_scenarios
 
 STOCK = runpy.run_path(str(Path(__file__).with_name("test_stock_robots.py")))
@@ -56,7 +56,7 @@ def robot_with(delay=0.1, extra_delay=0.0, **limits):
     ],
 )
 def test_the_node_and_the_doctor_refuse_what_cannot_be_held(policy, limits, words):
-    settings = Settings(policy=policy)
+    settings = RobotParameters(policy=policy)
     finding = check_policy(settings, robot_with(**limits))
     assert finding.level == "error" and "socnav train" in finding.fix
     with pytest.raises(PolicyError, match=f"{words}.*socnav train") as refusal:
@@ -66,12 +66,14 @@ def test_the_node_and_the_doctor_refuse_what_cannot_be_held(policy, limits, word
 
 def test_the_advice_in_a_refusal_works(policy):
     runner = load_policy(policy)
-    slow = fit_robot(runner, robot_with(max_acceleration=0.5, max_speed=0.25), Settings())
+    slow = fit_robot(runner, robot_with(max_acceleration=0.5, max_speed=0.25), RobotParameters())
     assert slow.velocity((1, 0, 0), (0, 0, 0), 0.1) == (0.25, 0, 0)
 
 
 def test_a_links_delay_is_left_to_the_forecast(policy):
-    far = fit_robot(load_policy(policy), robot_with(extra_delay=1.0), Settings(extra_delay=1))
+    far = fit_robot(
+        load_policy(policy), robot_with(extra_delay=1.0), RobotParameters(extra_delay=1)
+    )
     assert not far.held and far.shown == far.robot
 
 
@@ -81,7 +83,7 @@ def test_whatever_is_not_refused_is_shown_and_driven_within_both_limits(policy):
         limits = {name: most * chance.uniform(0.3, 2) for name, (_, most) in LIMITS.items()}
         robot = robot_with(**limits)
         try:
-            fit = fit_robot(runner, robot, Settings())
+            fit = fit_robot(runner, robot, RobotParameters())
         except PolicyError:
             continue
         fitted += 1
@@ -102,11 +104,11 @@ def test_whatever_is_not_refused_is_shown_and_driven_within_both_limits(policy):
 def test_the_shipped_policy_takes_each_preset_as_it_is_over_the_lossy_link(preset):
     robot = described(preset)
     robot.delay_ticks += round(0.2 / robot.tick)
-    assert not fit_robot(load_policy("office"), robot, Settings(extra_delay=0.2)).held
+    assert not fit_robot(load_policy("office"), robot, RobotParameters(extra_delay=0.2)).held
 
 
 def test_too_fast_a_robot_drives_at_the_trained_top_speed(policy_file):
-    settings = Settings(robot="jackal", policy=str(policy_file(0.0, [1, 0], limits=LIMITS)))
+    settings = RobotParameters(robot="jackal", policy=str(policy_file(0.0, [1, 0], limits=LIMITS)))
     assert check_policy(settings, described("jackal")).level == "note"
     with ExitStack() as stack:
         robot, wishes, observations = STOCK["CLEARPATH"](stack, "held"), [], []

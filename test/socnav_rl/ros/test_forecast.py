@@ -12,7 +12,7 @@ from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.ros.robot.scans import sweep_of
 from socnav_sim import load_scenario
 from socnav_sim.engine.state import TRACK
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 
 DIRECTIONS = np.exp(1j * np.radians(np.arange(360)))
 ROOM = 4.5  # the radius of a round one

@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from socnav_rl.ros.guard.governor import Belief, Governor
-from socnav_rl.ros.guard.warden import Warden, Wish
+from socnav_rl.ros.guard.arbiter import CommandArbiter, Wish
+from socnav_rl.ros.guard.velocity_limiter import Belief, VelocityLimiter
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import Mount
 from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.ros.robot.scans import sweep_of
 from socnav_sim import Simulation, load_scenario
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 
 AHEAD, MODEL = (100.0, 0.0, 0.0), RobotModel.of(load_scenario({}))
 
@@ -29,14 +29,14 @@ def speed(governor, time, ranges, age=0.0, forward=0.0, doubts=()):
 
 @pytest.mark.parametrize("rate", [10, 13, 20, 100])
 def test_acceleration_is_bounded_however_often_commands_come(rate):
-    governor, times = Governor(), np.arange(rate) / rate
+    governor, times = VelocityLimiter(), np.arange(rate) / rate
     speeds = np.array([speed(governor, 50 + time, np.full(360, np.inf)) for time in times])
     assert (speeds <= 2 * (times + 0.15) + 1e-5).all()
     assert speeds[times > 0.5] == pytest.approx(1)
 
 
 def test_it_starts_from_rest_after_a_halt_and_survives_jumps_of_the_clock():
-    governor, clear = Governor(), np.full(360, np.inf)
+    governor, clear = VelocityLimiter(), np.full(360, np.inf)
     for step, time in enumerate([9.0, 9.1, 2.0, 1e7]):
         assert governor.overdue(time) == (time != 9.1)
         assert speed(governor, time, clear) == pytest.approx(0.2 * (step + 1))
@@ -46,7 +46,7 @@ def test_it_starts_from_rest_after_a_halt_and_survives_jumps_of_the_clock():
 
 @pytest.mark.parametrize(("age", "limited"), [(0.0, False), (0.4, True)])
 def test_old_senses_count_as_more_delay(age, limited):
-    governor = Governor()
+    governor = VelocityLimiter()
     for step in range(8):
         speed(governor, 0.1 * step, np.full(360, np.inf))
     speed(governor, 0.8, np.full(360, 0.95), age, forward=1.0)
@@ -56,7 +56,11 @@ def test_old_senses_count_as_more_delay(age, limited):
 @pytest.mark.parametrize("doubt", [((1.0, 0, 0), Pose2D()), ((0, 0, 0), Pose2D(0.25))])
 def test_a_command_must_be_safe_by_every_belief(doubt):
     near = np.full(360, 0.55)
-    assert speed(Governor(), 0.0, near) > 0 == speed(Governor(), 0.0, near, doubts=[Belief(*doubt)])
+    assert (
+        speed(VelocityLimiter(), 0.0, near)
+        > 0
+        == speed(VelocityLimiter(), 0.0, near, doubts=[Belief(*doubt)])
+    )
 
 
 @pytest.mark.parametrize("robot", [None, "turtlebot3", "turtlebot4", "jackal", "dingo"])
@@ -68,7 +72,7 @@ def test_full_speed_hits_no_wall_or_standing_person(robot):
     sim = Simulation(load_scenario(room, robot=robot, randomise=True), 200, seed=0, threads=1)
     lidar, robots, chance = sim.scenario.lidar, sim.state.robots, np.random.default_rng(0)
     model = RobotModel.of(sim.scenario)
-    guards = [(Warden(0.45, 5.0), Governor()) for _ in robots]
+    guards = [(CommandArbiter(0.45, 5.0), VelocityLimiter()) for _ in robots]
     swerves, limited = chance.uniform(-1, 1, len(robots)), np.zeros(len(robots), bool)
     for warden, _ in guards:
         warden.judge(0.0, None)

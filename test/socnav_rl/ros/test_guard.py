@@ -12,15 +12,15 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import GuardStatus, Wish
 from std_msgs.msg import Bool
 
-from socnav_rl.ros.body import described
 from socnav_rl.ros.guard.node import Guard
-from socnav_rl.ros.link import Link
-from socnav_rl.ros.parameters import Settings
-from socnav_rl.ros.station import Station
-from socnav_rl.ros.wheels import twist_message
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import header, velocity_of
-from socnav_sim.ros.process import open_node
+from socnav_rl.ros.robot_io.body import described
+from socnav_rl.ros.robot_io.cmd_vel import twist_message
+from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_rl.ros.robot_io.station import Station
+from socnav_sim.ros.messages.conversions import header, velocity_of
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.process import open_node
 
 
 class Bench:
@@ -30,7 +30,7 @@ class Bench:
         self._stack, self._namespace = stack, namespace
         node = stack.enter_context(open_node("guard", [], {}, namespace=namespace))
         self.station = stack.enter_context(closing(Station(node)))
-        self.guard = stack.enter_context(closing(Guard(self.station, Settings(**settings))))
+        self.guard = stack.enter_context(closing(Guard(self.station, RobotParameters(**settings))))
         self.links = [self._link("robot")]
         self.link, self.statuses = self.links[0], [GuardStatus()]
         self.ranges, self.x, self.permit = [3.0] * 100, 0.0, 0

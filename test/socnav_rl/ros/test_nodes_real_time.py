@@ -17,11 +17,11 @@ from std_msgs.msg import Bool, Empty, Float32MultiArray, String
 
 from socnav_rl.policies.card import PolicyError
 from socnav_rl.ros.bridge.view import view_of
-from socnav_rl.ros.link import Link
 from socnav_rl.ros.policy import node as policy_node
+from socnav_rl.ros.robot_io.link import Link
 from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim.resources import CONFIG
-from socnav_sim.ros import qos
+from socnav_sim.ros.runtime import qos
 
 ROBOT = Path(__file__).with_name("standalone_robot.py").read_text()
 PREAMBLE = "from socnav_cli import runtime; runtime.activate()\n"

@@ -24,11 +24,11 @@ from tf2_ros import Buffer, TransformListener
 from visualization_msgs.msg import Marker, MarkerArray
 
 from socnav_rl.ros.peekaboo.agents import steer
-from socnav_rl.ros.peekaboo.parameters import Settings, read_settings
+from socnav_rl.ros.peekaboo.parameters import PeekabooParameters, read_settings
 from socnav_rl.ros.peekaboo.senses import scan_message
 from socnav_sim.errors import SocNavError
 from socnav_sim.peekaboo import Game
-from socnav_sim.ros import qos
+from socnav_sim.ros.runtime import qos
 
 GraphClient = runpy.run_path(str(Path(__file__).parents[2] / "graph_client.py"))["GraphClient"]
 NUMBERS = itertools.count()
@@ -315,8 +315,8 @@ def test_alternating_rays_are_put_in_order_from_right_to_left():
 
 def test_the_parameter_file_holds_the_defaults(repository):
     values = yaml.safe_load((repository / "config/peekaboo.yaml").read_text())["/**"]
-    assert read_settings(values["ros__parameters"]) == Settings()
-    assert set(values["ros__parameters"]) == set(Settings.model_fields)
+    assert read_settings(values["ros__parameters"]) == PeekabooParameters()
+    assert set(values["ros__parameters"]) == set(PeekabooParameters.model_fields)
 
 
 @pytest.mark.parametrize(

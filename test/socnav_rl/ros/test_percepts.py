@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from socnav_rl.ros.percepts import tracks_of
 from socnav_rl.ros.robot.mounts import Mount
-from socnav_sim.ros.wire import blank_people
+from socnav_rl.ros.robot_io.percepts import tracks_of
+from socnav_sim.ros.messages.cdr import blank_people
 
 
 def test_tracks_come_into_the_robots_frame_and_nan_never_does():

@@ -14,9 +14,9 @@ from nav_msgs import msg as nav_msgs
 from PIL import Image
 
 from socnav_rl.policies.runner import load_policy
-from socnav_rl.tasks.navigation.batch import NavigationTask
-from socnav_sim.ros.conversions import header, pose_message
-from socnav_sim.ros.frames import Pose2D
+from socnav_rl.tasks.navigation.task import NavigationTask
+from socnav_sim.ros.messages.conversions import header, pose_message
+from socnav_sim.ros.messages.frames import Pose2D
 
 STAGE = runpy.run_path(str(Path(__file__).with_name("stage.py")))
 STOP = (0, 0, 0)
@@ -107,11 +107,11 @@ def mapped(tmp_path):
 
 def test_observations_and_commands_equal_the_environments(nodes, mapped, follower):
     """It comes late, since a map cannot be taken back."""
-    runner, pilot, laser = load_policy(follower), mapped.pilot, (0.12, -0.04)
-    pilot.senses["laser_x"], pilot.senses["laser_y"] = laser
+    runner, policy_io, laser = load_policy(follower), mapped.policy_io, (0.12, -0.04)
+    policy_io.senses["laser_x"], policy_io.senses["laser_y"] = laser
 
     def compare():
-        observations, seen, expected = pilot.new_observations(), [], []
+        observations, seen, expected = policy_io.new_observations(), [], []
         mapped.sim.seed(0)
         mapped.restart(np.ones(1, bool), observations)
         nodes.send_map(mapped.scenario.occupancy)
@@ -121,9 +121,9 @@ def test_observations_and_commands_equal_the_environments(nodes, mapped, followe
         while len(seen) < 50:
             seen.append([*nodes.heard["policy/observation"][-1].data, *nodes.command])
             before = observations[0, 0]
-            pilot.load_actions(runner(observations), pilot.actions.shape)
+            policy_io.load_actions(runner(observations), policy_io.actions.shape)
             observations, outcome = mapped.step()
-            expected.append([*before, *pilot.commands[0, 0], outcome["limited"].item()])
+            expected.append([*before, *policy_io.commands[0, 0], outcome["limited"].item()])
             nodes.advance(0.1)
             nodes.sense()
         return np.array(seen), np.array(expected)
@@ -132,7 +132,7 @@ def test_observations_and_commands_equal_the_environments(nodes, mapped, followe
         seen, expected = compare()
         if all(status.state != "clock" for status in nodes.heard["guard/status"]):
             break
-    assert expected[:, -1].any() and expected[:, pilot.size - 60].any()  # met things and people
+    assert expected[:, -1].any() and expected[:, policy_io.size - 60].any()  # met things and people
     np.testing.assert_allclose(seen, expected[:, :-1], atol=1e-3)
 
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from socnav_rl.ros.precedence import Origin, Precedence
+from socnav_rl.ros.robot_io.precedence import Origin, Precedence
 
 OFFSETS = [0, -2, -10, -3600, 2, 10, 3600]
 RVIZ, BUTTON = b"rviz".ljust(16), b"button".ljust(16)

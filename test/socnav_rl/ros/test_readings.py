@@ -8,8 +8,8 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import Episode, Human, Humans
 
 from socnav_rl.ros.robot.readings import read_episode, read_odometry, read_scan
-from socnav_sim.ros.conversions import header, pose_of, velocity_of
-from socnav_sim.ros.wire import WireError, deserialise_people
+from socnav_sim.ros.messages.cdr import WireError, deserialise_people
+from socnav_sim.ros.messages.conversions import header, pose_of, velocity_of
 
 
 def scramble(message, chance):

@@ -11,7 +11,7 @@ from socnav_rl.ros.robot.mounts import IN_PLACE, Mount, Placement
 from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.ros.robot.scans import sweep_of
 from socnav_sim import Simulation, load_scenario
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 
 DEGREE = math.tau / 360
 

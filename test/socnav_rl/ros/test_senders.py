@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from std_msgs.msg import Bool, Empty
 
-from socnav_rl.ros.link import Link
-from socnav_sim.ros import qos
+from socnav_rl.ros.robot_io.link import Link
+from socnav_sim.ros.runtime import qos
 
 HERE = Path(__file__).parent
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)

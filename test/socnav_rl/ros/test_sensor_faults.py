@@ -12,7 +12,7 @@ from socnav_rl.ros.robot.mounts import Placement
 from socnav_rl.ros.robot.readings import Grid
 from socnav_rl.ros.robot.transforms import Transform
 from socnav_sim import load_scenario
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 
 PRESETS, FULL_AHEAD, STOP = list(RATES), (10.0, 0.0, 0.0), (0.0, 0.0, 0.0)
 

@@ -16,14 +16,14 @@ from socnav_msgs.msg import GuardStatus
 from std_msgs.msg import Bool
 
 from socnav_cli.doctor.graph import check_graph, open_survey
-from socnav_rl.ros.brake import Brake
+from socnav_rl.ros.guard.brake import Brake
 from socnav_rl.ros.guard.node import Guard
-from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.parameters import Settings
-from socnav_rl.ros.policy.node import Driver, load_for_robot
-from socnav_rl.ros.station import Station
-from socnav_sim.ros import qos
-from socnav_sim.ros.process import open_node
+from socnav_rl.ros.policy.node import PolicyNode, load_for_robot
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_rl.ros.robot_io.station import Station
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.process import open_node
 
 ROBOTS = runpy.run_path(str(Path(__file__).with_name("stock_robots.py")))
 CLEARPATH, TURTLEBOT3, TURTLEBOT4 = (ROBOTS[n] for n in ("Clearpath", "TurtleBot3", "TurtleBot4"))
@@ -39,7 +39,7 @@ class Deployment:
         self.stations = station("policy"), station("guard")
         self.nodes = [
             stack.enter_context(
-                closing(Driver(self.stations[0], settings, load_for_robot(settings)))
+                closing(PolicyNode(self.stations[0], settings, load_for_robot(settings)))
             ),
             stack.enter_context(closing(Guard(self.stations[1], settings))),
         ]
@@ -100,7 +100,7 @@ def build(stack, request):
 def deploy(stack, policy_file):
     policy = str(policy_file(limits={}))
     return lambda robot, preset: Deployment(
-        stack, robot, Settings(robot=preset, policy=policy, max_speed=0.1)
+        stack, robot, RobotParameters(robot=preset, policy=policy, max_speed=0.1)
     )
 
 

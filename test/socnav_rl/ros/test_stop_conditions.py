@@ -16,10 +16,10 @@ from socnav_msgs.msg import RobotProfile
 from std_msgs.msg import Bool, Empty
 from tf2_msgs.msg import TFMessage
 
-from socnav_rl.ros.wheels import twist_message
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import header, pose_message, transform_message
-from socnav_sim.ros.frames import Pose2D
+from socnav_rl.ros.robot_io.cmd_vel import twist_message
+from socnav_sim.ros.messages.conversions import header, pose_message, transform_message
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime import qos
 
 STAGE = runpy.run_path(str(Path(__file__).with_name("stage.py")))
 STOP = (0, 0, 0)

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from socnav_rl.ros.guard.stop_latch import StopLatch
-from socnav_rl.ros.precedence import Origin
+from socnav_rl.ros.robot_io.precedence import Origin
 
 
 class Topic:

@@ -8,13 +8,13 @@ from geometry_msgs.msg import Twist
 from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
-from socnav_rl.ros.link import Link, Mailbox
-from socnav_rl.ros.topic_names import base_of
-from socnav_rl.ros.wheels import Wheels
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import header, transform_message
-from socnav_sim.ros.frames import Pose2D
-from socnav_sim.ros.process import open_node
+from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
+from socnav_rl.ros.robot_io.link import Link, Mailbox
+from socnav_rl.ros.robot_io.topic_names import base_of
+from socnav_sim.ros.messages.conversions import header, transform_message
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.process import open_node
 from socnav_sim.scenario.sections.hardware import Base
 
 STOCK = "sensors/lidar2d_0/scan"
@@ -96,7 +96,7 @@ def test_commands_go_to_one_base_and_to_the_plain_name_if_there_are_two(pair, to
     for topic in topics:
         pair.robot.subscribe(Twist, topic, qos.STREAM, heard[topic].append)
         pair.until(lambda topic=topic: pair.mailbox.listeners(pair.robot.name(topic)))
-    wheels = Wheels(pair.mailbox, on_rival=lambda _: None)
+    wheels = CmdVelPublisher(pair.mailbox, on_rival=lambda _: None)
     pair.until(lambda: not wheels.deafness() and (wheels.stop("") or any(heard.values())))
     assert [topic for topic in topics if heard[topic]] == topics[-1:]
     assert pair.mailbox.name("cmd_vel") == pair.robot.name(topics[-1])

@@ -8,18 +8,18 @@ from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.link import Link
-from socnav_rl.ros.onboard import Onboard
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import header, transform_message
-from socnav_sim.ros.frames import Pose2D
-from socnav_sim.ros.wire import Reader
+from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
+from socnav_sim.ros.messages.cdr import Reader
+from socnav_sim.ros.messages.conversions import header, transform_message
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime import qos
 
 
 @pytest.fixture(scope="module")
 def tree():
     with closing(Link("tree", "tree", False, {}, 30)) as link:
-        transforms, stamps = Onboard(link).tf, iter(range(10**18, 10**19))
+        transforms, stamps = SensorSubscriptions(link).tf, iter(range(10**18, 10**19))
         publisher = link.advertise(TFMessage, "tf", qos.STREAM)
 
         def send(*joints):

@@ -3,11 +3,11 @@ import math
 
 import pytest
 
-from socnav_rl.ros.guard.warden import STOP, Verdict, Warden, Wish
+from socnav_rl.ros.guard.arbiter import STOP, CommandArbiter, GuardDecision, Wish
 from socnav_rl.ros.guard.zeros import Zeros
 
 AHEAD, BACK = (1.0, 0.0, 0.0), (-0.5, 0.0, 0.0)
-NO_SCAN = Verdict("scan", "there is no scan")
+NO_SCAN = GuardDecision("scan", "there is no scan")
 TIMEOUT, PATIENCE = 0.45, 2.0
 
 
@@ -15,7 +15,7 @@ class Scene:
     """A warden, and a policy node that is as stubborn as can be: it never gives a goal up."""
 
     def __init__(self):
-        self.warden, self.now = Warden(TIMEOUT, PATIENCE), 100.0
+        self.warden, self.now = CommandArbiter(TIMEOUT, PATIENCE), 100.0
         self.wish, self.fault, self.stick, self.alive = Wish(0, None), None, None, True
         self.wait(0.1)
 
@@ -48,7 +48,7 @@ EVENTS = {
     "rival": lambda scene: scene.warden.hear_rival(scene.now),
     "stick": lambda scene: setattr(scene, "stick", None if scene.stick else BACK),
     "fault": lambda scene: setattr(scene, "fault", None if scene.fault else NO_SCAN),
-    "restart": lambda scene: setattr(scene, "warden", Warden(TIMEOUT, PATIENCE)),
+    "restart": lambda scene: setattr(scene, "warden", CommandArbiter(TIMEOUT, PATIENCE)),
     "pause": lambda scene: scene.wait(1.2),
 }
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import socnav_rl
-from socnav_sim import ScenarioError, memory
+from socnav_sim import ScenarioError
+from socnav_sim.compute import memory
 
 WORLDS = 2000
 

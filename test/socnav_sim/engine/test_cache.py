@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from numba.core import event
 
+from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine import cache
 from socnav_sim.engine.compiler import Driver
-from socnav_sim.progress import compile_progress
-from socnav_sim.user_files import run_as_module
+from socnav_sim.files.user_code import run_as_module
 
 PROGRAM = """
 import os, resource, sys, time

@@ -12,7 +12,7 @@ from rclpy.duration import Duration
 from rclpy.qos import qos_profile_sensor_data
 from socnav_msgs.srv import Step
 
-from socnav_sim.ros import qos
+from socnav_sim.ros.runtime import qos
 
 ONE_KEY_PRESS = """
 import time, rclpy

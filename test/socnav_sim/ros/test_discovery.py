@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from socnav_sim.errors import UsageError
-from socnav_sim.ros.discovery import keep_discovery_local
+from socnav_sim.ros.runtime.discovery import keep_discovery_local
 
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 WITH_LAUNCH = pytest.mark.skipif(

@@ -3,8 +3,8 @@ import yaml
 
 from socnav_sim.errors import UsageError
 from socnav_sim.resources import CONFIG
-from socnav_sim.ros.launch_arguments import read_parameters, refuse_unknown
-from socnav_sim.ros.parameters import Settings
+from socnav_sim.ros.runtime.launch_arguments import read_parameters, refuse_unknown
+from socnav_sim.ros.simulator.parameters import SimulatorParameters
 
 KNOWN = [*read_parameters(CONFIG / "deploy.yaml"), "rviz"]
 
@@ -29,7 +29,7 @@ def test_an_including_file_keeps_its_own_arguments():
 
 def test_every_parameter_of_the_simulator_is_a_described_argument():
     parameters = read_parameters(CONFIG / "simulator.yaml")
-    assert parameters.keys() == Settings.model_fields.keys()
+    assert parameters.keys() == SimulatorParameters.model_fields.keys()
     assert parameters["seed"] == ("fixes every episode", False) and parameters["map"].is_text
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from socnav_sim import Scenario, Simulation
-from socnav_sim.ros.live import LiveWorld
-from socnav_sim.ros.pacing import Pacer
+from socnav_sim.ros.runtime.pacing import Pacer
+from socnav_sim.ros.simulator.world import LiveWorld
 
 
 @pytest.mark.parametrize("step", [0.01, 0.03, 0.25, 1])

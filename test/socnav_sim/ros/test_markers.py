@@ -7,10 +7,10 @@ from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import Marker, MarkerArray
 
 from socnav_sim import Simulation
-from socnav_sim.ros.live import LiveWorld
 from socnav_sim.ros.markers import Scene
-from socnav_sim.ros.markers.sheet import Sheet
-from socnav_sim.ros.occupancy import UNKNOWN, rasterise
+from socnav_sim.ros.markers.builder import MarkerArrayBuilder
+from socnav_sim.ros.messages.occupancy import UNKNOWN, rasterise
+from socnav_sim.ros.simulator.world import LiveWorld
 
 
 def read(serialised):
@@ -84,7 +84,7 @@ def test_markers_stay_small_in_a_huge_crowd():
 
 
 def test_points_survive_serialisation_whatever_comes_before_them():
-    random, sheet, drawn = np.random.default_rng(0), Sheet(), []
+    random, sheet, drawn = np.random.default_rng(0), MarkerArrayBuilder(), []
     for length in range(1, 18):
         drawn.append(random.normal(size=(length % 5, 3)).astype(np.float32))
         sheet.spheres("n" * length, drawn[-1], 0.5, (255, 0, 0))

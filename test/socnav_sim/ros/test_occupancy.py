@@ -3,7 +3,7 @@ import math
 import pytest
 
 from socnav_sim import Scenario, Simulation
-from socnav_sim.ros.occupancy import FREE, OCCUPIED, UNKNOWN, rasterise
+from socnav_sim.ros.messages.occupancy import FREE, OCCUPIED, UNKNOWN, rasterise
 
 
 def value_at(grid, x, y):

@@ -3,8 +3,8 @@ from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
 from socnav_sim.errors import UsageError
-from socnav_sim.ros import qos
-from socnav_sim.ros.server import Server, take_all
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.executor import Server, take_all
 
 
 def test_a_call_is_answered_after_the_messages_that_came_before_it(executor, node, spin_until):

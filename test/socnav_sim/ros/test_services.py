@@ -11,8 +11,8 @@ from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
 from socnav_sim import Simulation
-from socnav_sim.ros.parameters import Settings
-from socnav_sim.ros.wire import enclosures_of
+from socnav_sim.ros.messages.cdr import enclosures_of
+from socnav_sim.ros.simulator.parameters import SimulatorParameters
 
 
 def test_each_lockstep_call_brings_the_observation_of_the_same_step_in_process(lockstep):
@@ -100,7 +100,7 @@ def test_diagnostics_show_a_changed_real_time_factor(real_time):
 
 
 def test_parameters_are_described_and_checked(lockstep):
-    names = list(Settings.model_fields)
+    names = list(SimulatorParameters.model_fields)
     response = lockstep.call(DescribeParameters, "simulator/describe_parameters", names=names)
     assert [each.name for each in response.descriptors if each.description] == names
     assert "from 0 to 1000" in lockstep.set_parameter("real_time_factor", -1.0).reason
@@ -109,4 +109,4 @@ def test_parameters_are_described_and_checked(lockstep):
 
 def test_the_parameter_file_holds_the_defaults(repository):
     document = yaml.safe_load((repository / "config/simulator.yaml").read_text())
-    assert document["/**"]["ros__parameters"] == Settings().model_dump()
+    assert document["/**"]["ros__parameters"] == SimulatorParameters().model_dump()

@@ -9,10 +9,10 @@ from socnav_msgs.msg import Episode
 from tf2_msgs.msg import TFMessage
 
 from socnav_sim import Simulation
-from socnav_sim.ros import streams
-from socnav_sim.ros.conversions import header, pose_message, transform_message, velocity_of
-from socnav_sim.ros.frames import Pose2D
-from socnav_sim.ros.live import LiveWorld
+from socnav_sim.ros.messages import streams
+from socnav_sim.ros.messages.conversions import header, pose_message, transform_message, velocity_of
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.simulator.world import LiveWorld
 
 
 def driven(name="hall"):

@@ -4,8 +4,8 @@ import pytest
 from geometry_msgs.msg import Point, PointStamped, PoseStamped, PoseWithCovarianceStamped
 from socnav_msgs.msg import Episode
 
-from socnav_sim.ros.conversions import header, pose_message, pose_of
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.conversions import header, pose_message, pose_of
+from socnav_sim.ros.messages.frames import Pose2D
 
 
 def goal(frame, *pose):

@@ -10,9 +10,9 @@ from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from std_srvs.srv import SetBool
 
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import pose_of
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.conversions import pose_of
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime import qos
 
 
 def hits(scan, laser):

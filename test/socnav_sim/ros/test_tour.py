@@ -4,8 +4,8 @@ import pytest
 from geometry_msgs.msg import PoseStamped
 from socnav_msgs.msg import GuardStatus
 
-from socnav_sim.ros.conversions import header, pose_message, pose_of
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.conversions import header, pose_message, pose_of
+from socnav_sim.ros.messages.frames import Pose2D
 
 FLAGS = "--lockstep", "--people", "detections", "--ros-args", "-p", "goal_after_goal:=true"
 SECOND = 50  # ticks

@@ -6,11 +6,11 @@ from geometry_msgs.msg import Twist, Vector3
 
 from socnav_sim import Simulation
 from socnav_sim.render.window import Window
-from socnav_sim.ros.commands import SideNode
-from socnav_sim.ros.live import LiveWorld
-from socnav_sim.ros.parameters import Parameters
-from socnav_sim.ros.session import Session
-from socnav_sim.ros.window import update_window
+from socnav_sim.ros.simulator.cmd_vel import SideNode
+from socnav_sim.ros.simulator.parameters import Parameters
+from socnav_sim.ros.simulator.session import Session
+from socnav_sim.ros.simulator.window import update_window
+from socnav_sim.ros.simulator.world import LiveWorld
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 from socnav_msgs.msg import Human, Humans
 
-from socnav_sim.ros.conversions import header
-from socnav_sim.ros.wire import deserialise_people, serialise_people
+from socnav_sim.ros.messages.cdr import deserialise_people, serialise_people
+from socnav_sim.ros.messages.conversions import header
 
 
 @pytest.mark.parametrize("count", [0, 1, 3])

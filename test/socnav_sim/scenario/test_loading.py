@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from socnav_sim import Scenario, ScenarioError, Simulation, load_scenario
+from socnav_sim.files.documents import validate
 from socnav_sim.scenario import shipped_scenarios
-from socnav_sim.scenario.documents import validate
 
 CLEAN = "step: 0.05\nworld:\n  shape: square\n  width: 10\nlidar:\n  noise: 0.001\n"
 BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(

@@ -32,7 +32,7 @@ def length(sim, start, goal):
 
 @pytest.mark.parametrize("seed", [3, 6, 10, 17, 28, 89])
 def test_the_map_of_an_office_keeps_its_doors(ros, mapped, seed):
-    from socnav_sim.ros.occupancy import FREE, rasterise
+    from socnav_sim.ros.messages.occupancy import FREE, rasterise
 
     office = Simulation("office", seed=seed, humans=0)
     grid, robot = rasterise(office), office.robots[0, 0]
@@ -64,7 +64,7 @@ def test_a_map_with_more_jambs_than_waypoints_keeps_its_doors(mapped, monkeypatc
 def test_the_table_holds_the_shortest_routes_over_the_links(seed):
     from scipy.sparse.csgraph import floyd_warshall
 
-    from socnav_sim.engine import routes
+    from socnav_sim.engine.layout import routes
     from socnav_sim.engine.state import layout_of
 
     layouts = Simulation("office", seed=seed, humans=0).state.layouts

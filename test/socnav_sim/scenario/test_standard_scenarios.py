@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from socnav_rl.tasks.modes import STEP
-from socnav_rl.tasks.navigation.batch import NavigationTask, task_scenario
+from socnav_rl.tasks.navigation.task import NavigationTask, task_scenario
 from socnav_sim import Simulation
 from socnav_sim.engine.state import WALKING
 from socnav_sim.scenario.loading import changed
@@ -35,17 +35,17 @@ SCENARIOS = [
 def drive(name, seconds=20):
     """Film robots that follow their planned way, blind to people. Arrays are (steps, worlds, …)."""
     task = NavigationTask(WORLDS, scenario=changed(task_scenario(name), "lidar", beams=2))
-    sim, observations = task.sim, task.pilot.new_observations()
+    sim, observations = task.sim, task.policy_io.new_observations()
     sim.seed(0)
     task.restart(np.ones(WORLDS, bool), observations)
-    humans, robots, senses = [], [], task.pilot.senses
+    humans, robots, senses = [], [], task.policy_io.senses
     for _ in range(10 * seconds):
         turn = np.arctan2(senses["ahead_y"], senses["ahead_x"])
         speed = senses["remaining"] * np.cos(turn).clip(0) ** 3
         sim.step(np.stack([np.minimum(speed, senses["max_speed"]), 0 * turn, 3 * turn], axis=-1))
         modes = np.full(WORLDS, STEP, np.uint8)
-        task.pilot.read_robots(sim.state.robots, sim.tick_seconds, modes)
-        task.pilot.observe(modes, observations)
+        task.policy_io.read_robots(sim.state.robots, sim.tick_seconds, modes)
+        task.policy_io.observe(modes, observations)
         humans.append(sim.state.humans.copy())
         robots.append(sim.state.robots[:, 0].copy())
     humans, robots = np.stack(humans).view(np.recarray), np.stack(robots).view(np.recarray)

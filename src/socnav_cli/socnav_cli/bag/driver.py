@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from socnav_rl.policies.runner import Runner
-from socnav_rl.ros.guard.governor import Belief, Governor
 from socnav_rl.ros.guard.monitor import ScanMonitor
-from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.guard.velocity_limiter import Belief, VelocityLimiter
 from socnav_rl.ros.policy.cadence import Cadence
 from socnav_rl.ros.policy.fit import fit_robot
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.scans import fill_percept
+from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
-from socnav_rl.tasks.navigation.pilot import Pilot
+from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_sim.engine.state import OBSTACLE, ROBOT, TRACK
 from socnav_sim.planning import plan_around
-from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 GOAL_AHEAD = 4.0  # metres
 
@@ -42,14 +42,14 @@ class Driver:
     """
 
     def __init__(
-        self, runner: Runner, sensors: SensorCache, monitor: ScanMonitor, settings: Settings
+        self, runner: Runner, sensors: SensorCache, monitor: ScanMonitor, settings: RobotParameters
     ) -> None:
         self._runner, self._sensors, self._period = runner, sensors, runner.card.period
-        self._monitor, self._governor = monitor, Governor()
+        self._monitor, self._governor = monitor, VelocityLimiter()
         self._governor.period = self._period
         self._fit = fit_robot(runner, profile_of(sensors.model), settings)
         open_ground = plan_around(np.zeros(0, OBSTACLE), 1.0)
-        self._pilot = Pilot(runner.card.settings, (1, 1), self._period, True, open_ground)
+        self._policy_io = PolicyIO(runner.card.settings, (1, 1), self._period, True, open_ground)
         self._cadence, self._afresh, self.wish = Cadence(self._period), True, STOP
 
     @property
@@ -76,7 +76,7 @@ class Driver:
         self._governor.limit(now, self.wish, sensors.model, monitor.sweep, beliefs, 0.0)
 
     def _ask(self, sent: Velocity) -> Velocity:
-        sensors, pilot = self._sensors, self._pilot
+        sensors, policy_io = self._sensors, self._policy_io
         if self._afresh:
             sensors.begin()
         robots = sensors.robots(sensors.odom_frame)
@@ -87,9 +87,9 @@ class Driver:
         robot["goal_x"], robot["goal_y"], robot["tracker_range"] = goal.x, goal.y, 0
         robot["forward"], robot["leftward"], robot["yaw_rate"] = sent
         modes = np.array([RESTART if self._afresh else STEP], np.uint8)
-        fill_percept(pilot, robots, sensors.model.tick, sensors.sweep(), _NOBODY, modes)
-        pilot.senses["sent"][0, 0, 0], pilot.courses["age"] = sent, 0
-        observations = pilot.new_observations()
-        pilot.observe(modes, observations)
+        fill_percept(policy_io, robots, sensors.model.tick, sensors.sweep(), _NOBODY, modes)
+        policy_io.senses["sent"][0, 0, 0], policy_io.courses["age"] = sent, 0
+        observations = policy_io.new_observations()
+        policy_io.observe(modes, observations)
         forward, leftward, turn = self._runner(observations[0, 0], drive="holonomic").tolist()
         return self._fit.velocity((forward, leftward, turn), sent, self._period)

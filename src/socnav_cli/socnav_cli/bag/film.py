@@ -14,7 +14,7 @@ from socnav_sim.render.camera import Camera
 from socnav_sim.render.canvas import Canvas
 from socnav_sim.render.pen import label
 from socnav_sim.render.video import VideoWriter
-from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 FPS = 10
 

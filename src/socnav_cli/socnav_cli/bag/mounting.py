@@ -13,9 +13,9 @@ from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import Placement
 from socnav_rl.ros.robot.readings import read_odometry, read_scan, read_transforms
 from socnav_rl.ros.robot.transforms import Transform, Transforms
-from socnav_sim.ros import frames
-from socnav_sim.ros.frames import Pose2D
-from socnav_sim.ros.wire import WireError
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.cdr import WireError
+from socnav_sim.ros.messages.frames import Pose2D
 
 _OPENING = 5 * 10**9  # nanoseconds of `tf`, in which every link should have come
 

@@ -12,7 +12,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
 from socnav_sim.errors import SocNavError
-from socnav_sim.outputs import note_inputs
+from socnav_sim.files.outputs import note_inputs
 
 _RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
 _ROS2_FILES = (".db3", ".mcap")

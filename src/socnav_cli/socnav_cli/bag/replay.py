@@ -18,22 +18,22 @@ from socnav_cli.doctor.senses import Block, SenseChecks
 from socnav_cli.doctor.streams import SYNCHRONISE, stray_stamps
 from socnav_rl.policies.card import PolicyError
 from socnav_rl.ros.guard.monitor import ScanMonitor
-from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.policy.fit import load_for_robot
 from socnav_rl.ros.robot.ages import SAME_CLOCK
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.readings import (
-    Reckoning,
+    OdometryReading,
     read_grid,
     read_odometry,
     read_scan,
     read_transforms,
 )
-from socnav_sim.ros import frames
-from socnav_sim.ros.frames import Pose2D, Velocity
-from socnav_sim.ros.wire import Reader, WireError
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.cdr import Reader, WireError
+from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 _SETTLING = 1.0  # seconds of scans in which the recorder may still be finding the other topics
 _FAULTS = ("scan", "odometry", "transform", "estop")
@@ -57,7 +57,7 @@ class Replay:
         recording: Recording,
         topics: Mapping[str, Topic],
         model: RobotModel,
-        settings: Settings,
+        settings: RobotParameters,
     ) -> None:
         self._recording, self.topics, self._settings = recording, topics, settings
         self._roles = {topic: role for role, topic in topics.items()}
@@ -125,7 +125,7 @@ class Replay:
             if not self._has_odometry:
                 timeline.follow(scan.stamp)
                 base = self._mounting.base
-                standing = Reckoning(timeline.date(), frames.ODOM, base, Pose2D(), STOP)
+                standing = OdometryReading(timeline.date(), frames.ODOM, base, Pose2D(), STOP)
                 self.sensors.add_odometry(standing)
             checks.hear_scan(scan)
         elif role == "odom":

@@ -16,9 +16,9 @@ from socnav_cli.bag.summary import FORMAT_VERSION, Summary
 from socnav_cli.bag.topics import choose_topics
 from socnav_cli.bag.tracks import Walkers
 from socnav_cli.doctor.findings import Report
-from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.robot.model import RobotModel
-from socnav_sim.atomic import write_atomically
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_sim.files.atomic import write_atomically
 from socnav_sim.scenario import load_scenario
 from socnav_sim.scenario.loading import load_preset
 
@@ -36,7 +36,7 @@ def run_bag(
 ) -> None:
     base = load_preset(robot, real=True).base
     model = RobotModel.of(load_scenario({}, robot=robot, randomise=False))
-    settings = Settings.model_validate({"robot": robot, "policy": policy})
+    settings = RobotParameters.model_validate({"robot": robot, "policy": policy})
     with closing(Recording(path)) as recording:
         topics = choose_topics(recording, base, scan, odom)
         replay, console = Replay(recording, topics, model, settings), Console(stderr=True)

@@ -10,7 +10,7 @@ from socnav_cli.bench.evaluation import acting, scoring
 from socnav_cli.bench.rows import Inputs, Row, UnavailableError, require
 from socnav_cli.bench.simulator import offices
 from socnav_cli.bench.timing import seconds_of
-from socnav_sim.workers import available_cores
+from socnav_sim.compute.workers import available_cores
 from socnavgym import wrappers
 
 

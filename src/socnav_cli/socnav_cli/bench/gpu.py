@@ -10,7 +10,7 @@ import gymnasium as gym
 from socnav_cli.bench.driving import Work, playing
 from socnav_cli.bench.rows import WALL_CLOCK, Inputs, Row
 from socnav_rl.peekaboo import vector_env
-from socnav_sim.devices import Device, device_of
+from socnav_sim.compute.devices import Device, device_of
 
 _SETTLING = 100  # steps, after which episodes end at an even rate
 

@@ -14,7 +14,7 @@ import yaml
 from socnav_cli.bench.driving import Work, playing, playing_for_sb3
 from socnav_cli.bench.rows import Inputs, Row, UnavailableError, require
 from socnav_cli.bench.timing import peer_rows
-from socnav_rl.sngnn.weights import WeightsError
+from socnav_rl.socnavgym.sngnn.weights import WeightsError
 from socnav_sim.resources import CONFIG
 from socnavgym import wrappers
 

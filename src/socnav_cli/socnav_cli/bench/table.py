@@ -11,7 +11,7 @@ from pathlib import Path
 
 from socnav_cli.bench.rows import Row
 from socnav_cli.bench.suites import SUITES
-from socnav_sim.workers import available_cores
+from socnav_sim.compute.workers import available_cores
 
 _FORMAT = 1
 _HEAD = "| Work | Figure | Unit | Peak MB | Note |\n|---|--:|---|--:|---|"

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from socnav_sim.outputs import checked_outputs, note_inputs
+from socnav_sim.files.outputs import checked_outputs, note_inputs
 
 
 def bag(

@@ -9,7 +9,7 @@ import typer
 
 from socnav_cli.bench.suites import SUITES
 from socnav_sim.errors import SocNavError
-from socnav_sim.outputs import checked_outputs, note_inputs, note_scenario
+from socnav_sim.files.outputs import checked_outputs, note_inputs, note_scenario
 
 if TYPE_CHECKING:
     from socnav_cli.bench.rows import Inputs
@@ -102,7 +102,7 @@ def _run(name: str, inputs: "Inputs") -> "Section":
 def _save(path: Path | None, text: str) -> None:
     if path is None:
         return
-    from socnav_sim.atomic import write_atomically
+    from socnav_sim.files.atomic import write_atomically
 
     try:
         write_atomically(path, text.encode())

@@ -92,7 +92,7 @@ def deployment(arguments: Sequence[str], overrides: Mapping[str, Any]) -> list["
     from socnav_cli.processes import Job
 
     return [
-        Job("brake", "socnav_rl.ros.brake", arguments, {}),
+        Job("brake", "socnav_rl.ros.guard.brake", arguments, {}),
         Job("guard", "socnav_rl.ros.guard.node", arguments, overrides),
         Job("policy node", "socnav_rl.ros.policy.node", arguments, overrides),
     ]

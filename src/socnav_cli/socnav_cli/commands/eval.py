@@ -13,7 +13,7 @@ import typer
 from socnav_cli import runtime
 from socnav_cli.commands.nodes import given
 from socnav_sim.errors import UsageError
-from socnav_sim.outputs import checked_outputs, note_inputs, note_scenario
+from socnav_sim.files.outputs import checked_outputs, note_inputs, note_scenario
 
 if TYPE_CHECKING:
     from socnav_rl.evaluate.arena import Arena
@@ -193,22 +193,26 @@ def _score(
 
 @contextmanager
 def _live_arena(namespace: str, network: bool, *wish: Any) -> Iterator["Arena"]:
-    from socnav_rl.ros.bridge.plant import Wish
-    from socnav_rl.ros.link import Link
-    from socnav_rl.ros.scoring import LiveArena
+    from socnav_rl.ros.bridge.plant import ResetRequest
+    from socnav_rl.ros.bridge.scoring import LiveArena
+    from socnav_rl.ros.robot_io.link import Link
 
     with closing(Link(f"scoring_{os.getpid()}", namespace, network, {}, _SILENCE)) as link:
-        yield LiveArena(link, Wish(*wish))
+        yield LiveArena(link, ResetRequest(*wish))
 
 
 def _score_live(arena: "Arena", name: str, seeds: range, files: dict[str, Path]) -> None:
     """Publish the finished episodes however the run ends, since they cannot be played again."""
-    from socnav_rl.evaluate.episodes import Run, play
+    from socnav_rl.evaluate.episodes import EpisodeResults, play
     from socnav_rl.evaluate.study import Method, Study
     from socnav_rl.policies.choice import Policy
-    from socnav_sim.ros.process import Interruption
+    from socnav_sim.ros.runtime.process import Interruption
 
-    policy, run, interruption = Policy("live", lambda _: list), Run({}, {}), Interruption()
+    policy, run, interruption = (
+        Policy("live", lambda _: list),
+        EpisodeResults({}, {}),
+        Interruption(),
+    )
     try:
         with _progress(len(seeds)) as advance:
             play(arena, policy.enter(arena), seeds, "report" in files, advance, into=run)

@@ -58,7 +58,7 @@ def sim(
     network: Network = False,
 ) -> None:
     """Run the simulator as a ROS 2 node. Whatever follows --ros-args goes to ROS."""
-    arguments = ros_arguments(context, "simulator.yaml", namespace)
+    arguments = ros_arguments(context, "node.yaml", namespace)
     overrides = given(
         scenario=scenario,
         humans=humans,
@@ -78,9 +78,9 @@ def sim(
     windowed = not headless and _has_display(advise=policy is None)
     if policy is not None:
         raise typer.Exit(_run_with_policy(policy, namespace, arguments, overrides, windowed))
-    from socnav_sim.ros import simulator
+    from socnav_sim.ros.simulator import node
 
-    simulator.run(arguments, overrides, windowed)
+    node.run(arguments, overrides, windowed)
 
 
 def _compile_engine_meanwhile() -> None:
@@ -88,7 +88,7 @@ def _compile_engine_meanwhile() -> None:
     import subprocess
     import threading
 
-    from socnav_sim.ros.parentage import ending_with_parent
+    from socnav_sim.ros.runtime.parentage import ending_with_parent
 
     code = "import socnav_sim; socnav_sim.Simulation().prepare_editing()"
     command = [*ending_with_parent(), sys.executable, "-c", code]
@@ -105,7 +105,13 @@ def _run_with_policy(
     scenario = load_scenario(overrides.get("scenario", "office"), robots=overrides.get("robots"))
     count, overrides = scenario.robot.count, overrides | {"goal_after_goal": True}
     jobs = [
-        Job("simulator", "socnav_sim.ros.simulator", arguments, overrides, {"windowed": windowed})
+        Job(
+            "simulator",
+            "socnav_sim.ros.simulator.node",
+            arguments,
+            overrides,
+            {"windowed": windowed},
+        )
     ]
     for prefix in [f"robot_{index}" for index in range(count)] if count > 1 else [""]:
         own = shipped_arguments(PARAMETER_FILE, f"{namespace.strip('/')}/{prefix}")

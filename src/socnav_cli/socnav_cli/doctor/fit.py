@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from socnav_cli.doctor.findings import Finding
 from socnav_rl.policies.card import PolicyError
-from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.policy.fit import REMEDY, fit_robot, load_for_robot
+from socnav_rl.ros.robot_io.parameters import RobotParameters
 
 if TYPE_CHECKING:
     from socnav_msgs.msg import RobotProfile
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _RETRAIN = "name another --policy, or train one with `socnav train ppo --robot NAME|FILE`"
 
 
-def check_policy(settings: Settings, profile: "RobotProfile | None") -> Finding:
+def check_policy(settings: RobotParameters, profile: "RobotProfile | None") -> Finding:
     try:
         runner = load_for_robot(settings)
         held = [] if profile is None else fit_robot(runner, profile, settings).held

@@ -8,11 +8,11 @@ from typing import Any
 from socnav_cli.doctor import clocks, fit, stock, wiring
 from socnav_cli.doctor.findings import Finding
 from socnav_cli.doctor.survey import NAME, Survey
-from socnav_rl.ros.guard.warden import AT_EASE
-from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.parameters import Settings
-from socnav_sim.ros.parameters import declare_parameters
-from socnav_sim.ros.process import open_node
+from socnav_rl.ros.guard.arbiter import AT_EASE
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_sim.ros.runtime.process import open_node
+from socnav_sim.ros.simulator.parameters import declare_parameters
 
 
 @contextmanager
@@ -22,7 +22,7 @@ def open_survey(arguments: Sequence[str], overrides: Mapping[str, Any]) -> Itera
         open_node(f"{NAME}_{os.getpid()}", arguments, overrides, **options) as node,
         closing(Mailbox(node, {})) as link,
     ):
-        yield Survey(link, declare_parameters(node, Settings))
+        yield Survey(link, declare_parameters(node, RobotParameters))
 
 
 def check_graph(survey: Survey, seconds: float, expected: bool) -> Iterator[Finding]:

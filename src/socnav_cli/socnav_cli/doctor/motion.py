@@ -8,8 +8,8 @@ from socnav_rl.ros.guard.commanded import BaseResponse, CommandedTrail
 from socnav_rl.ros.guard.scan_matching import has_moved
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.robot.readings import Reckoning
-from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_rl.ros.robot.readings import OdometryReading
+from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 _COMMAND_LASTS = 0.5  # seconds, on most bases
 _DRIVING = 0.05  # metres or radians a second
@@ -24,7 +24,7 @@ class MotionChecks:
         self._sensors = sensors
         self.moved = False
         self._first: Pose2D | None = None
-        self._last: Reckoning | None = None
+        self._last: OdometryReading | None = None
         self._changed_at, self._frozen = 0, False
         self._moving = self._without_twist = self._leaps = self._restarts = 0
         self._longest_leap = 0.0
@@ -38,7 +38,7 @@ class MotionChecks:
             self._commanded.command(sensors.clock, velocity, sensors.model)
             self._commanded_at = sensors.graph.now()
 
-    def add(self, message: Reckoning) -> None:
+    def add(self, message: OdometryReading) -> None:
         odometry, last = self._sensors.odometry, self._last
         pose = odometry.poses[-1][1]
         self._first, self._last = self._first or pose, message

@@ -11,15 +11,15 @@ from socnav_cli.doctor.lidar import LidarChecks
 from socnav_cli.doctor.motion import MotionChecks
 from socnav_cli.doctor.streams import Stream
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.guard.governor import Belief, Governor
 from socnav_rl.ros.guard.monitor import Fault, ScanMonitor
-from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.guard.velocity_limiter import Belief, VelocityLimiter
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.robot.readings import Reckoning, Scan
+from socnav_rl.ros.robot.readings import OdometryReading, Scan
 from socnav_rl.ros.robot.scans import Sweep
-from socnav_sim.ros import frames
-from socnav_sim.ros.frames import Pose2D
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.frames import Pose2D
 
 CAUSES = {
     "obstacle": "something is in the way",
@@ -60,7 +60,7 @@ class SenseChecks:
         self,
         sensors: SensorCache,
         monitor: ScanMonitor,
-        settings: Settings,
+        settings: RobotParameters,
         has_odometry: bool = True,
     ) -> None:
         self.sensors, self.monitor, self._settings = sensors, monitor, settings
@@ -68,7 +68,7 @@ class SenseChecks:
         self.streams = {topic: Stream(topic, settings.timeout) for topic in ("scan", "odom")}
         self.motion, self._lidar = MotionChecks(sensors), LidarChecks(sensors, monitor)
         self.ready = False  # a scan, the odometry and the lidar's pose have all been known
-        self._governor, self._governor_time = Governor(), 0.0
+        self._governor, self._governor_time = VelocityLimiter(), 0.0
         self._judged, self._hindered = 0, Counter[str]()
         self._faults: dict[tuple[str, str], tuple[Fault, int]] = {}
         self._last_fault: Fault | None = None
@@ -83,7 +83,7 @@ class SenseChecks:
         self.sensors.add_scan(scan, sent)
         self._count("scan", scan)
 
-    def hear_odometry(self, message: Reckoning, sent: int | None = None) -> None:
+    def hear_odometry(self, message: OdometryReading, sent: int | None = None) -> None:
         self.sensors.add_odometry(message, sent)
         if self._count("odom", message):
             self.motion.add(message)
@@ -171,7 +171,7 @@ class SenseChecks:
             return Finding("warning", "TF", text, fix)
         return Finding("ok", "TF", joined)
 
-    def _count(self, topic: str, message: Scan | Reckoning) -> bool:
+    def _count(self, topic: str, message: Scan | OdometryReading) -> bool:
         sensors = self.sensors
         accepted, age = sensors.latest.get(topic) is message, sensors.ages.get(topic, 0.0)
         self.streams[topic].add(message.stamp, sensors.graph.now(), age, accepted)

@@ -9,8 +9,8 @@ from nav_msgs.msg import Odometry
 from socnav_cli.doctor.findings import Finding, Level
 from socnav_cli.doctor.survey import Survey, nodes_of
 from socnav_rl.ros.guard.stop_inputs import StopInputs
-from socnav_rl.ros.topic_names import base_of
-from socnav_rl.ros.wheels import COMMAND_TYPES
+from socnav_rl.ros.robot_io.cmd_vel import COMMAND_TYPES
+from socnav_rl.ros.robot_io.topic_names import base_of
 from socnav_sim.scenario import shipped_scenarios
 from socnav_sim.scenario.sections.hardware import Base
 

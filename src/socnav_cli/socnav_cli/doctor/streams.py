@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from socnav_cli.doctor.findings import Finding
-from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
+from socnav_rl.tasks.navigation.policy_io import MOST_BEAMS
 
 SYNCHRONISE = "synchronise the computers' clocks, as with chrony"
 CLOCKS_APART = 0.25  # seconds; a sweep can take nearly this long

@@ -14,17 +14,17 @@ from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
 from socnav_cli.doctor.senses import SenseChecks
-from socnav_rl.ros.body import Body
 from socnav_rl.ros.guard.monitor import ScanMonitor
-from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.parameters import Settings
-from socnav_rl.ros.percepts import model_of
-from socnav_rl.ros.precedence import Origin
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.readings import read_grid, read_odometry, read_scan, read_transforms
-from socnav_rl.ros.topic_names import base_of
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import nanoseconds_of, velocity_of
+from socnav_rl.ros.robot_io.body import Body
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_rl.ros.robot_io.percepts import model_of
+from socnav_rl.ros.robot_io.precedence import Origin
+from socnav_rl.ros.robot_io.topic_names import base_of
+from socnav_sim.ros.messages.conversions import nanoseconds_of, velocity_of
+from socnav_sim.ros.runtime import qos
 
 NAME = "_doctor"  # hidden, like the nodes of `ros2 topic`
 OWN_NODES = ("guard", "brake")  # they publish on cmd_vel, and overhear it
@@ -46,7 +46,7 @@ class Heard(NamedTuple):
 class Survey:
     """What the nodes would make of a graph, and everything that came, usable or not."""
 
-    def __init__(self, link: Mailbox, settings: Settings) -> None:
+    def __init__(self, link: Mailbox, settings: RobotParameters) -> None:
         self.stock = base_of(settings.robot)
         link.use_stock_names(self.stock)
         self.link, self.settings, self.body = link, settings, Body(link, settings)

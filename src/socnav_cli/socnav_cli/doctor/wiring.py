@@ -14,8 +14,8 @@ from tf2_msgs.msg import TFMessage
 from socnav_cli.doctor import stock
 from socnav_cli.doctor.findings import Finding, Level
 from socnav_cli.doctor.survey import OWN_NODES, Survey, nodes_of, type_name
-from socnav_rl.ros.wheels import COMMAND_TYPES
-from socnav_sim.ros import qos
+from socnav_rl.ros.robot_io.cmd_vel import COMMAND_TYPES
+from socnav_sim.ros.runtime import qos
 
 _INPUTS = {
     "scan": (LaserScan, qos.ANY_STREAM),

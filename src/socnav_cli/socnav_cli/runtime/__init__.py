@@ -14,7 +14,7 @@ from typing import Literal
 
 from socnav_sim.errors import SocNavError, how_to_install
 from socnav_sim.resources import shipped_folder
-from socnav_sim.ros.discovery import keep_discovery_local
+from socnav_sim.ros.runtime.discovery import keep_discovery_local
 
 from .prerequisites import unsupported_platform
 

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 
 from socnav_sim.errors import UsageError
-from socnav_sim.scenario.fields import suggestion
+from socnav_sim.files.fields import suggestion
 
 # Those that are right somewhere else.
 _ELSEWHERE = {

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 
-from socnav_sim.devices import Device
+from socnav_sim.compute.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError, how_to_install
 

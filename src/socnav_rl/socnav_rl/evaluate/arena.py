@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import Space
 
 from socnav_sim.engine.state import Array
-from socnav_sim.user_files import sha256_of
+from socnav_sim.files.user_code import sha256_of
 from socnav_sim.worlds import Worlds
 
 

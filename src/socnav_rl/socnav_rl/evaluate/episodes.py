@@ -14,7 +14,7 @@ from socnav_sim.engine.state import Array
 FIRST_TRACKS, WORST_TRACKS = 3, 3
 
 
-class Track(NamedTuple):
+class Trajectory(NamedTuple):
     """How an episode went."""
 
     scene: Scene
@@ -22,11 +22,11 @@ class Track(NamedTuple):
     badness: tuple[float, ...]  # of equally bad ones, the earlier seed's is the greater
 
 
-class Run(NamedTuple):
+class EpisodeResults(NamedTuple):
     """One policy's episodes, in the order of their seeds."""
 
     figures: dict[str, Array]  # each (episodes,): the mean over an episode's agents
-    tracks: dict[int, Track]  # by index: the first episodes, and the worst
+    tracks: dict[int, Trajectory]  # by index: the first episodes, and the worst
 
     @property
     def episodes(self) -> int:
@@ -46,15 +46,15 @@ def play(
     tracked: bool = False,
     progress: Callable[[int], Any] = lambda _: None,
     draw: Callable[[], Any] = lambda: None,
-    into: Run | None = None,
-) -> Run:
+    into: EpisodeResults | None = None,
+) -> EpisodeResults:
     """Play the episode of each seed once, to its end.
 
     `progress` is told how many have just ended, and `draw` is called whenever anything has moved.
     `into` is filled as they end. After an error or Ctrl-C it holds those before the first that is
     unfinished. Later ones are dropped, since only the shortest of them have ended.
     """
-    figures, tracks = run = into or Run({}, {})
+    figures, tracks = run = into or EpisodeResults({}, {})
     tracker, begun = _Tracker(arena, tracks) if tracked else None, 0
     arena.running[:] = False
     try:
@@ -110,7 +110,7 @@ def _badness(figures: dict[str, Array], index: int) -> tuple[float, ...]:
 class _Tracker:
     """Keeps positions for as long as their episode runs, since a policy may not repeat itself."""
 
-    def __init__(self, arena: Arena, tracks: dict[int, Track]) -> None:
+    def __init__(self, arena: Arena, tracks: dict[int, Trajectory]) -> None:
         self.tracks = tracks
         self._arena, self._worst = arena, list[int]()
         self._frames: deque[Array] = deque()
@@ -140,6 +140,6 @@ class _Tracker:
             paths = np.full((len(rows), max(map(len, rows))), np.nan, np.complex64)
             for path, row in zip(paths, rows, strict=True):  # a live crowd may grow
                 path[: len(row)] = row
-            self.tracks[index] = Track(self._arena.scene(world), paths, badness)
+            self.tracks[index] = Trajectory(self._arena.scene(world), paths, badness)
         if among_worst:
             self._worst = sorted([*self._worst, index], key=lambda i: self.tracks[i].badness)

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from socnav_rl.evaluate.arena import Arena
-from socnav_rl.evaluate.episodes import FIRST_TRACKS, WORST_TRACKS, Run, Track, play
-from socnav_sim.workers import together
+from socnav_rl.evaluate.episodes import FIRST_TRACKS, WORST_TRACKS, EpisodeResults, Trajectory, play
+from socnav_sim.compute.workers import together
 
 
 class Lane(NamedTuple):
@@ -29,11 +29,11 @@ def play_together(
     seeds: range,
     tracked: bool,
     progress: Callable[[int], Any],
-    into: Run | None = None,
-) -> Run:
+    into: EpisodeResults | None = None,
+) -> EpisodeResults:
     """Do what `play` would in one arena. `progress` is called from every thread."""
-    count, stop, whole = min(len(lanes), len(seeds)), Event(), into or Run({}, {})
-    runs, playing = [Run({}, {}) for _ in range(count)], [Lock() for _ in range(count)]
+    count, stop, whole = min(len(lanes), len(seeds)), Event(), into or EpisodeResults({}, {})
+    runs, playing = [EpisodeResults({}, {}) for _ in range(count)], [Lock() for _ in range(count)]
 
     def heed_stop() -> None:
         if stop.is_set():
@@ -61,11 +61,11 @@ def play_together(
     return whole
 
 
-def _join(runs: Sequence[Run], whole: Run) -> None:
+def _join(runs: Sequence[EpisodeResults], whole: EpisodeResults) -> None:
     """Fill `whole` with the lanes' episodes, up to the first that is missing."""
     count = len(runs)
     total = min(i + count * run.episodes for i, run in enumerate(runs))
-    tracks: dict[int, Track] = {}
+    tracks: dict[int, Trajectory] = {}
     for i, run in enumerate(runs):
         run.keep_first(len(range(i, total, count)))
         for key, values in run.figures.items():

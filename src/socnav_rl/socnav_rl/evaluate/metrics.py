@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socnav_rl.evaluate import meter
-from socnav_rl.evaluate.meter import Meter
+from socnav_rl.tasks import motion_metrics
+from socnav_rl.tasks.motion_metrics import MotionMetrics
 from socnav_sim.engine.state import Array
 
 HIGHER, NEITHER, LOWER = 1, 0, -1
@@ -91,22 +91,22 @@ METRICS = {key: metric for family in FAMILIES.values() for key, metric in family
 THRESHOLDS = {
     name: round(float(value), 6)
     for name, value in {
-        "personal_space_m": meter.ZONES[3],
-        "intimate_zone_m": meter.ZONES[0],
-        "personal_zone_m": meter.ZONES[1],
-        "social_zone_m": meter.ZONES[2],
-        "stalled_below_m_per_s": meter.STALL_SPEED,
-        "progress_m": meter.PROGRESS_DISTANCE,
-        "progress_within_s": meter.PROGRESS_TIME,
-        "derivative_window_s": meter.WINDOW,
-        "time_to_collision_cap_s": meter.LONGEST_TTC,
-        "obstacle_gap_cap_m": meter.FARTHEST_OBSTACLE,
-        "moving_into_m_per_s": meter.MOVING_INTO,
+        "personal_space_m": motion_metrics.ZONES[3],
+        "intimate_zone_m": motion_metrics.ZONES[0],
+        "personal_zone_m": motion_metrics.ZONES[1],
+        "social_zone_m": motion_metrics.ZONES[2],
+        "stalled_below_m_per_s": motion_metrics.STALL_SPEED,
+        "progress_m": motion_metrics.PROGRESS_DISTANCE,
+        "progress_within_s": motion_metrics.PROGRESS_TIME,
+        "derivative_window_s": motion_metrics.WINDOW,
+        "time_to_collision_cap_s": motion_metrics.LONGEST_TTC,
+        "obstacle_gap_cap_m": motion_metrics.FARTHEST_OBSTACLE,
+        "moving_into_m_per_s": motion_metrics.MOVING_INTO,
     }.items()
 }
 
 
-def episode_figures(measured: Meter, worlds: Array, endings: Array) -> dict[str, Array]:
+def episode_figures(measured: MotionMetrics, worlds: Array, endings: Array) -> dict[str, Array]:
     """Return the figures of episodes that have ended, as (worlds, robots), given their OUTCOMEs."""
     figures, success = measured.read(worlds), endings["is_success"]
     robot, human = measured.blame(worlds)

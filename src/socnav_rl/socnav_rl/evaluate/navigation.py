@@ -8,16 +8,16 @@ import numpy as np
 
 from socnav_rl.envs.navigation import spaces
 from socnav_rl.evaluate.arena import Arena, SimulatedArena
-from socnav_rl.evaluate.meter import Meter
 from socnav_rl.evaluate.metrics import episode_figures
 from socnav_rl.tasks.choice import make_task
-from socnav_rl.tasks.crowdnav.batch import BenchmarkTask
+from socnav_rl.tasks.crowdnav.task import CrowdNavTask
 from socnav_rl.tasks.modes import RESTART, SKIP, STEP
+from socnav_rl.tasks.motion_metrics import MotionMetrics
 from socnav_sim import Scenario
+from socnav_sim.compute.workers import available_cores
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
-from socnav_sim.scenario.sections.task import Task
-from socnav_sim.workers import available_cores
+from socnav_sim.scenario.sections.task import TaskSettings
 
 CASES = 500
 
@@ -42,12 +42,15 @@ class NavigationArena(SimulatedArena):
             raise UsageError("--cases: only `--scenario crowdnav` has numbered cases")
         randomise = bool(scenario.randomisation.enabled)
         self.task = task = make_task(worlds, threads, scenario=scenario, randomise=randomise)
-        pilot, shape = task.pilot, task.pilot.senses.shape
+        policy_io, shape = task.policy_io, task.policy_io.senses.shape
         super().__init__(*shape, scenario.step)
         self.sim, self.threads, self._cases = task.sim, threads, cases
-        self.observation_space = spaces.observation_space(pilot)
-        self.action_space = spaces.action_space(pilot)
-        self._latest, self._meter = np.zeros_like(pilot.new_observations()), Meter(shape, threads)
+        self.observation_space = spaces.observation_space(policy_io)
+        self.action_space = spaces.action_space(policy_io)
+        self._latest, self._meter = (
+            np.zeros_like(policy_io.new_observations()),
+            MotionMetrics(shape, threads),
+        )
         self._endings, self._returns = np.zeros(shape, task.terms.outcome), np.zeros((2, *shape))
         self._judges_late = scenario.benchmark not in (None, "crowdnav")
 
@@ -67,7 +70,7 @@ class NavigationArena(SimulatedArena):
             lane.begin(np.zeros(worlds, np.bool_))  # so that no thread has anything to compile
         return lanes
 
-    def observed_with(self, settings: Task) -> "NavigationArena":
+    def observed_with(self, settings: TaskSettings) -> "NavigationArena":
         """Return an arena of the same episodes, with these sectors, people and look-ahead."""
         scenario = self.sim.scenario
         shown = settings.model_dump(include={"sectors", "people", "look_ahead"})
@@ -79,7 +82,7 @@ class NavigationArena(SimulatedArena):
     def begin(self, chosen: Array) -> None:
         self.seed_worlds(chosen)
         self.task.restart(chosen, self._latest)
-        if self._cases and isinstance(self.task, BenchmarkTask):
+        if self._cases and isinstance(self.task, CrowdNavTask):
             worlds = np.flatnonzero(chosen).tolist()
             self.task.load_cases(worlds, self.seeds[chosen].tolist(), self._latest)
         self._returns[:, chosen] = 0
@@ -87,9 +90,12 @@ class NavigationArena(SimulatedArena):
         self._sample(np.repeat(chosen[:, None], self.agents, axis=1), RESTART)
 
     def step(self, actions: Array) -> Array:
-        task, pilot = self.task, self.task.pilot
-        pilot.load_actions(actions, (pilot.senses.size, pilot.actions.shape[2]))
-        moving, clock = ~task.finished & self.running[:, None], pilot.scores["steps"] * self.period
+        task, policy_io = self.task, self.task.policy_io
+        policy_io.load_actions(actions, (policy_io.senses.size, policy_io.actions.shape[2]))
+        moving, clock = (
+            ~task.finished & self.running[:, None],
+            policy_io.scores["steps"] * self.period,
+        )
         self._latest, outcomes = task.step()
         self._returns += outcomes["reward"] * np.stack([np.ones_like(clock), _DISCOUNT**clock])
         ended = moving & task.finished
@@ -105,7 +111,7 @@ class NavigationArena(SimulatedArena):
             figures["team_time"] = figures["navigation_time"].max(axis=1, keepdims=True)
         if self.sim.scenario.robot.follow is not None:  # its goal moves
             del figures["spl"], figures["progress_failures"]
-        if not isinstance(self.task, BenchmarkTask):
+        if not isinstance(self.task, CrowdNavTask):
             return figures
         del figures["group_intrusion"]
         if not self._judges_late:
@@ -114,7 +120,7 @@ class NavigationArena(SimulatedArena):
         count = tallies["intrusions"]
         return figures | {
             "intrusions": count,
-            "intrusion_time_ratio": count / self.task.pilot.scores["steps"][worlds],
+            "intrusion_time_ratio": count / self.task.policy_io.scores["steps"][worlds],
             "social_distance": tallies["intrusion_distances"] / np.where(count, count, np.nan),
         }
 
@@ -122,9 +128,9 @@ class NavigationArena(SimulatedArena):
         return super().setting() | {"numbered_cases": self._cases}
 
     def _sample(self, robots: Array, mode: int) -> None:
-        pilot, state = self.task.pilot, self.sim.state
-        modes, times = np.where(robots, np.uint8(mode), np.uint8(SKIP)), pilot.scores["steps"]
+        policy_io, state = self.task.policy_io, self.sim.state
+        modes, times = np.where(robots, np.uint8(mode), np.uint8(SKIP)), policy_io.scores["steps"]
         self._meter.sample(
-            modes, times * self.period, pilot.senses["remaining"], state.robots, state.humans,
+            modes, times * self.period, policy_io.senses["remaining"], state.robots, state.humans,
             state.layouts,
         )  # fmt: skip

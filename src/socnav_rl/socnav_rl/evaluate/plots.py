@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from socnav_rl.evaluate.episodes import Track
+from socnav_rl.evaluate.episodes import Trajectory
 from socnav_rl.evaluate.metrics import Metric
 from socnav_rl.evaluate.statistics import Estimate
 from socnav_rl.evaluate.tables import figures
@@ -69,7 +69,7 @@ def intervals(estimates: Sequence[Estimate], names: Sequence[str], metric: Metri
     return chart
 
 
-def trajectories(tracks: dict[int, Track], people: bool) -> Element:
+def trajectories(tracks: dict[int, Trajectory], people: bool) -> Element:
     """Return one episode from above, with the path of each method, by its index."""
     scene, paths, _ = next(iter(tracks.values()))
     solids = scene.obstacles[scene.obstacles["z"] == 0]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, tostring
 
 from socnav_rl.evaluate import plots, tables
-from socnav_rl.evaluate.episodes import FIRST_TRACKS, WORST_TRACKS, Run
+from socnav_rl.evaluate.episodes import FIRST_TRACKS, WORST_TRACKS, EpisodeResults
 from socnav_rl.evaluate.metrics import FAMILIES, METRICS
 from socnav_rl.evaluate.plots import tag
 from socnav_rl.evaluate.statistics import Estimate
@@ -116,7 +116,7 @@ def _table(study: Study, rows: dict[str, list[Estimate]], signed: bool) -> Eleme
     return tag("div", tag("table", head, body), class_="scroll")
 
 
-def _ending(run: Run, index: int) -> str:
+def _ending(run: EpisodeResults, index: int) -> str:
     found = [
         text for key, text in _ENDINGS.items() if key in run.figures and run.figures[key][index]
     ]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from socnav_rl.evaluate import report, tables
 from socnav_rl.evaluate.study import Study
-from socnav_sim.atomic import write_atomically
 from socnav_sim.errors import SocNavError
+from socnav_sim.files.atomic import write_atomically
 
 _FORMATS = {"json": tables.as_json, "csv": tables.as_csv, "report": report.as_html}
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from socnav_rl.envs.socnavgym.vector import SocNavGymVectorEnv
 from socnav_rl.evaluate.arena import SimulatedArena
-from socnav_rl.evaluate.meter import Meter
 from socnav_rl.evaluate.metrics import episode_figures
+from socnav_rl.socnavgym.vector import SocNavGymVectorEnv
 from socnav_rl.tasks.modes import RESTART, SKIP, STEP
+from socnav_rl.tasks.motion_metrics import MotionMetrics
 from socnav_rl.tasks.navigation.reward import OUTCOME
 from socnav_sim import Scenario
 from socnav_sim.engine.state import Array
@@ -31,7 +31,7 @@ class SocNavGymArena(SimulatedArena):
     def __init__(self, scenario: Scenario, worlds: int, threads: int | None = None) -> None:
         self._env = env = SocNavGymVectorEnv(worlds, scenario, threads=threads)
         super().__init__(worlds, 1, scenario.step)
-        self.sim, self.threads, self._meter = env.task, threads, Meter((worlds, 1), threads)
+        self.sim, self.threads, self._meter = env.task, threads, MotionMetrics((worlds, 1), threads)
         layouts = self.sim.state.layouts  # this task builds no grid in which to look walls up
         self._no_walls = layouts._replace(plan=np.zeros_like(layouts.plan))
         self.observation_space = env.single_observation_space

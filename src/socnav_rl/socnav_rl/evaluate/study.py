@@ -11,7 +11,7 @@ import numpy as np
 
 from socnav_rl.evaluate import statistics
 from socnav_rl.evaluate.arena import Arena
-from socnav_rl.evaluate.episodes import Run
+from socnav_rl.evaluate.episodes import EpisodeResults
 from socnav_rl.evaluate.lanes import Lane, play_together
 from socnav_rl.evaluate.metrics import METRICS, THRESHOLDS
 from socnav_rl.evaluate.statistics import Estimate
@@ -28,14 +28,14 @@ class Method(NamedTuple):
 
     name: str
     policies: list[Policy]
-    runs: list[Run]
+    runs: list[EpisodeResults]
 
     @property
     def episodes(self) -> int:
         return self.runs[0].episodes
 
     @property
-    def scored(self) -> list[Run]:
+    def scored(self) -> list[EpisodeResults]:
         """The runs in its means: all but one that was interrupted after others had ended."""
         return [run for run in self.runs if run.episodes == self.episodes]
 
@@ -142,7 +142,7 @@ def compare(
     """
     # A misfit is refused before any plays.
     entered = [_lanes(policy, arena) for _, policy in policies]
-    setting, runs = arena.setting(), [Run({}, {}) for _ in policies]
+    setting, runs = arena.setting(), [EpisodeResults({}, {}) for _ in policies]
     names = [name for name, _ in policies]
     try:
         for i, lanes in enumerate(entered):
@@ -155,7 +155,9 @@ def compare(
     return Study(arena.name, setting, seeds, _methods(policies, runs))
 
 
-def _methods(policies: Sequence[tuple[str, Policy]], runs: Sequence[Run]) -> list[Method]:
+def _methods(
+    policies: Sequence[tuple[str, Policy]], runs: Sequence[EpisodeResults]
+) -> list[Method]:
     methods: dict[str, Method] = {}
     for (name, policy), run in zip(policies, runs, strict=True):
         if run.episodes:

@@ -15,7 +15,7 @@ import torch
 from socnav_rl.policies import container
 from socnav_rl.policies.card import Card, PolicyError
 from socnav_rl.policies.runner import Runner
-from socnav_sim.atomic import write_atomically
+from socnav_sim.files.atomic import write_atomically
 
 _OPSET = 18
 _TOLERANCE = 1e-3  # of an action

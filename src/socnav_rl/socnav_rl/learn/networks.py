@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from socnav_sim.errors import UsageError
-from socnav_sim.user_files import describe_failure, file_of, load_reference
+from socnav_sim.files.user_code import describe_failure, file_of, load_reference
 
 
 def perceptron(*widths: int) -> nn.Sequential:

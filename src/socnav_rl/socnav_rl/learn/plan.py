@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from socnav_sim.errors import UsageError
-from socnav_sim.scenario.fields import Document, count, number
+from socnav_sim.files.fields import Document, count, number
 
 Width = Annotated[int, count(1, 4096)]
 Rate = Annotated[float, number("a rate", 1e-9, 1)]
@@ -13,7 +13,7 @@ class RecipeError(UsageError):
     """A fault of a recipe that shows only once its worlds are known."""
 
 
-class Plan(Document):
+class Recipe(Document):
     """How long a run is, and how often it is evaluated."""
 
     seed: Annotated[int, count(0, 2**32 - 1)] = 0

@@ -14,10 +14,10 @@ import torch
 import yaml
 from filelock import FileLock, Timeout
 
-from socnav_sim.atomic import remove_partials, write_atomically
 from socnav_sim.errors import SocNavError
-from socnav_sim.scenario.documents import read_yaml
-from socnav_sim.scenario.fields import check_version
+from socnav_sim.files.atomic import remove_partials, write_atomically
+from socnav_sim.files.documents import read_yaml
+from socnav_sim.files.fields import check_version
 
 FORMAT_VERSION = 1
 FOLDER = Path("runs")

@@ -16,15 +16,15 @@ from socnav_rl.evaluate.arena import Arena
 from socnav_rl.evaluate.episodes import play
 from socnav_rl.evaluate.statistics import mean_where_known
 from socnav_rl.learn.comet import Comet
+from socnav_rl.learn.distributed import ALONE, Ranks
 from socnav_rl.learn.export import exported
 from socnav_rl.learn.logbook import Logbook
-from socnav_rl.learn.plan import Plan
-from socnav_rl.learn.ranks import ALONE, Ranks
+from socnav_rl.learn.plan import Recipe
 from socnav_rl.learn.runs import Run, RunError, write
 from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.policies.card import Card
+from socnav_rl.socnavgym.rules.state import ROW
 from socnav_rl.stopping import stop_requests
-from socnav_rl.tasks.socnavgym.state import ROW
 
 _CHECKPOINT_PERIOD = 30.0  # seconds, where evaluations are further apart
 _EPISODES_A_RECORD = 100
@@ -41,7 +41,7 @@ _EVALUATED = (
 class Trainer(ABC):
     """Making one builds the worlds and the network, so a faulty recipe fails before any run."""
 
-    recipe: Plan
+    recipe: Recipe
     arena: Arena  # where it is evaluated
     card: Card
     step: int

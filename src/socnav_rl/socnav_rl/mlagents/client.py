@@ -28,7 +28,7 @@ from numpy.typing import ArrayLike, NDArray
 from socnav_rl.mlagents.connection import Connection
 from socnav_rl.mlagents.wire import EDITOR_PORT, split_seed
 from socnav_sim.errors import UsageError
-from socnav_sim.scenario.fields import show
+from socnav_sim.files.fields import show
 from socnav_sim.worlds import MAX_SEED, whole_number
 
 EDITOR = "editor"  # in place of an executable: start nothing, and wait

@@ -18,7 +18,7 @@ import numpy as np
 from socnav_rl.mlagents.player import Request, Trainer, TrainerLeft, vector_observation
 from socnav_rl.mlagents.wire import EDITOR_PORT, SEED_KEYS, join_seed
 from socnav_sim.errors import SocNavError, UsageError
-from socnav_sim.outputs import checked_outputs, note_inputs
+from socnav_sim.files.outputs import checked_outputs, note_inputs
 from socnav_sim.peekaboo import Game, Outcome, Rewards
 from socnav_sim.peekaboo.state import BRANCHES, MAX_TEAMS, PLAYING, SOLVED, STEP_SECONDS
 from socnav_sim.peekaboo.window import Window

@@ -7,10 +7,10 @@ import numpy as np
 from gymnasium import spaces
 
 from socnav_sim.errors import UsageError
+from socnav_sim.files.documents import validate
 from socnav_sim.peekaboo import Game, Settings
 from socnav_sim.peekaboo.maps import MapSource
 from socnav_sim.peekaboo.state import BRANCHES, STEP_SECONDS
-from socnav_sim.scenario.documents import validate
 
 METADATA = {"render_modes": ["human", "rgb_array"], "render_fps": 1 / STEP_SECONDS}
 

@@ -11,9 +11,9 @@ from pettingzoo import ParallelEnv
 from socnav_rl.joint_action import check_names
 from socnav_rl.peekaboo import common
 from socnav_sim.errors import UsageError
+from socnav_sim.files.fields import show
 from socnav_sim.peekaboo.maps import MapSource
 from socnav_sim.peekaboo.state import BRANCHES, ENDINGS, PLAYING, SOLVED
-from socnav_sim.scenario.fields import show
 
 _EXPECTED = "expected [move, turn, jump, use]"
 _BRANCH_SLICES = [slice(*ends) for ends in pairwise(accumulate(BRANCHES, initial=0))]

@@ -8,7 +8,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from socnav_rl.peekaboo import common
-from socnav_sim.devices import Device
+from socnav_sim.compute.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.peekaboo.maps import MapSource
 from socnav_sim.peekaboo.state import PLAYING

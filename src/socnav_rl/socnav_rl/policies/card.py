@@ -10,10 +10,10 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, model_validator
 
 from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim.errors import SocNavError
-from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import FieldError, number
+from socnav_sim.files.documents import validate
+from socnav_sim.files.fields import FieldError, number
 from socnav_sim.scenario.models import Scenario
-from socnav_sim.scenario.sections.task import Task
+from socnav_sim.scenario.sections.task import TaskSettings
 
 if TYPE_CHECKING:
     from socnav_rl.evaluate.arena import Arena
@@ -70,11 +70,11 @@ class Card(BaseModel):
         return self
 
     @property
-    def settings(self) -> Task:
+    def settings(self) -> TaskSettings:
         """The `task` section under which `SocNav-v0` shows what the policy was trained on."""
         scan, people = (self.layout.get(part) or (0,) for part in ("scan", "people"))
         fields = {"sectors": scan[-1], "people": people[0], "look_ahead": self.look_ahead}
-        return validate(Task, fields, "")
+        return validate(TaskSettings, fields, "")
 
     @property
     def inputs(self) -> Shapes:
@@ -130,8 +130,8 @@ def card_for(
             for name in met[0]
         }
     if fields["task"] == NAVIGATION:
-        pilot = getattr(first, "task", first).pilot
-        fields |= {"layout": pilot.layout, "look_ahead": pilot.task.look_ahead}
+        policy_io = getattr(first, "task", first).policy_io
+        fields |= {"layout": policy_io.layout, "look_ahead": policy_io.task.look_ahead}
         fields["benchmark"] = scenario.benchmark
     else:
         fields["layout"] = layout or shapes_of(first.observation_space)

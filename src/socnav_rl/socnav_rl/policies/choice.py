@@ -9,19 +9,19 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from gymnasium import Space, spaces
 
-from socnav_rl.envs.socnavgym.layers import ACTIONS, continuous
 from socnav_rl.evaluate.arena import Arena, SimulatedArena
 from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.evaluate.peekaboo import PeekabooArena
 from socnav_rl.evaluate.socnavgym import SocNavGymArena
 from socnav_rl.peekaboo.scripted import ScriptedTeam
-from socnav_rl.policies.baselines import TUNINGS, baseline
 from socnav_rl.policies.card import NAVIGATION, PEEKABOO, Card, PolicyError, shapes_of
 from socnav_rl.policies.files import load_stable_baselines
 from socnav_rl.policies.runner import Runner, load_policy, shipped_policies
+from socnav_rl.socnavgym.compat.wrapper_base import ACTIONS, continuous
+from socnav_rl.tasks.navigation.baselines import TUNINGS, baseline
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
-from socnav_sim.user_files import file_of, is_reference, load_reference, sha256_of
+from socnav_sim.files.user_code import file_of, is_reference, load_reference, sha256_of
 
 Act: TypeAlias = Callable[[], Any]  # returns the next action of every agent in its arena
 
@@ -124,9 +124,9 @@ def _trained(runner: Runner, arena: Arena) -> Act:
     if not isinstance(arena, NavigationArena):
         runner.check(**rules, layout=shapes_of(arena.observation_space))
     else:
-        pilot = arena.task.pilot
-        runner.check(**rules, layout=pilot.layout)
-        if pilot.task.look_ahead != card.look_ahead:
+        policy_io = arena.task.policy_io
+        runner.check(**rules, layout=policy_io.layout)
+        if policy_io.task.look_ahead != card.look_ahead:
             raise PolicyError(
                 f"{runner.source}: it needs `task: {{look_ahead: {card.look_ahead}}}`"
             )

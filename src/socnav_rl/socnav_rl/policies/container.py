@@ -16,8 +16,8 @@ from google.protobuf.message import DecodeError, Message
 
 from socnav_rl.policies.card import FORMAT_VERSION, Card, PolicyError
 from socnav_sim.errors import ScenarioError
-from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import check_version, show
+from socnav_sim.files.documents import validate
+from socnav_sim.files.fields import check_version, show
 
 MOST_BYTES = 256 * 2**20
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from socnav_sim.errors import UsageError, how_to_install
-from socnav_sim.user_files import announce_code
+from socnav_sim.files.user_code import announce_code
 
 _EXPECTED = "expected a model of Stable-Baselines3's PPO, A2C, SAC, TD3 or DQN, not a recurrent one"
 

@@ -13,9 +13,9 @@ import onnxruntime
 
 from socnav_rl.policies import container
 from socnav_rl.policies.card import NAVIGATION, PEEKABOO, SOCNAVGYM, PolicyError, Shapes
+from socnav_sim.compute.workers import available_cores, together
 from socnav_sim.engine.state import Array
-from socnav_sim.scenario.fields import show, suggestion
-from socnav_sim.workers import available_cores, together
+from socnav_sim.files.fields import show, suggestion
 
 SHIPPED = Path(__file__).with_name("shipped")
 

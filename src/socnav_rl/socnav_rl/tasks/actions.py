@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from socnav_sim.devices import Device
+from socnav_sim.compute.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 

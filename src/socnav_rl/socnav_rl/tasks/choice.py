@@ -2,13 +2,13 @@
 
 from typing import Any, TypeAlias
 
-from socnav_rl.tasks.crowdnav.batch import BenchmarkTask
+from socnav_rl.tasks.crowdnav.task import CrowdNavTask
 from socnav_rl.tasks.footprint import navigation_bytes
-from socnav_rl.tasks.navigation.batch import NavigationTask, task_scenario
-from socnav_sim.devices import CPU, Device
+from socnav_rl.tasks.navigation.task import NavigationTask, task_scenario
+from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.scenario.arrays import beside_each_world
 
-Task: TypeAlias = NavigationTask | BenchmarkTask
+Task: TypeAlias = NavigationTask | CrowdNavTask
 
 
 def make_task(
@@ -21,5 +21,5 @@ def make_task(
     scenario = task_scenario(**arguments)
     with beside_each_world(navigation_bytes(scenario)):
         if scenario.benchmark:
-            return BenchmarkTask(scenario, worlds, threads, device)
+            return CrowdNavTask(scenario, worlds, threads, device)
         return NavigationTask(worlds, threads, device, scenario=scenario)

@@ -2,16 +2,16 @@
 
 import math
 
+from socnav_rl.socnavgym.rules import state as socnavgym
+from socnav_rl.socnavgym.rules.capacity import most_rows
 from socnav_rl.tasks.crowdnav.intrusion import AHEAD
 from socnav_rl.tasks.crowdnav.rules import SIGHTING
 from socnav_rl.tasks.navigation.guidance import COURSE
 from socnav_rl.tasks.navigation.observation import observation_layout
-from socnav_rl.tasks.navigation.percept import SENSE, allocate_recollection
+from socnav_rl.tasks.navigation.percept import SENSE, allocate_scan_stack
 from socnav_rl.tasks.navigation.reward import OUTCOME, SCORE
-from socnav_rl.tasks.socnavgym import state as socnavgym
-from socnav_rl.tasks.socnavgym.capacity import most_rows
 from socnav_sim.engine.state import TRACK
-from socnav_sim.rules.socnavgym import SocNavGymRules
+from socnav_sim.rules.socnavgym.rules import SocNavGymRules
 from socnav_sim.scenario import Scenario
 
 _COPIES = 3  # of what a step returns: this step's, the last one's, and an ended episode's
@@ -21,7 +21,7 @@ def navigation_bytes(scenario: Scenario) -> int:
     """Return them for `SocNav-v0`."""
     task = scenario.task
     floats = sum(map(math.prod, observation_layout(task.sectors, task.people).values()))
-    kept = sum(array.nbytes for array in allocate_recollection((1,), task.sectors))
+    kept = sum(array.nbytes for array in allocate_scan_stack((1,), task.sectors))
     kept += SENSE.itemsize + COURSE.itemsize + SCORE.itemsize
     kept += 0 if scenario.benchmark else 4 * scenario.lidar.beams  # the clean scan
     watched = scenario.humans.count[1] if scenario.benchmark else 0

@@ -1,7 +1,7 @@
 """Seconds and ticks."""
 
-from socnav_sim.engine.chance import uniform
 from socnav_sim.engine.compiler import f32, kernel
+from socnav_sim.engine.rng import uniform
 from socnav_sim.engine.state import Record
 
 

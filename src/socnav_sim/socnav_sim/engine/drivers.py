@@ -1,20 +1,20 @@
 """Thin loops that run stages over the worlds from `first` up to `end`."""
 
-from socnav_sim.engine.blueprint import Blueprint
 from socnav_sim.engine.compiler import driver
-from socnav_sim.engine.construction import build_layout
 from socnav_sim.engine.crowd.natural import step_crowd
-from socnav_sim.engine.lidar import Beams, LidarMount, scan
+from socnav_sim.engine.layout.construction import build_layout
+from socnav_sim.engine.model import Model
 from socnav_sim.engine.randomisation import randomise
 from socnav_sim.engine.robot import record_contacts, tick_robots
 from socnav_sim.engine.scratch import Scratch
+from socnav_sim.engine.sensors.lidar import Beams, LidarMount, scan
+from socnav_sim.engine.sensors.tracker import track
 from socnav_sim.engine.spawning import spawn
 from socnav_sim.engine.state import SOUND, Array, State, layout_of, world_of
-from socnav_sim.engine.tracker import track
 
 
 @driver
-def build(first: int, end: int, state: State, blueprint: Blueprint, selected: Array) -> None:
+def build(first: int, end: int, state: State, blueprint: Model, selected: Array) -> None:
     """Build the selected worlds' layouts. One with nothing random in it is built only once."""
     for index in range(first, end):
         if not selected[index]:
@@ -27,7 +27,7 @@ def build(first: int, end: int, state: State, blueprint: Blueprint, selected: Ar
 
 @driver
 def populate(
-    first: int, end: int, scratch: Scratch, state: State, blueprint: Blueprint, selected: Array
+    first: int, end: int, scratch: Scratch, state: State, blueprint: Model, selected: Array
 ) -> None:
     """Place robots and people in the selected worlds, and start their clocks."""
     for index in range(first, end):
@@ -53,7 +53,7 @@ def drive(first: int, end: int, state: State, commands: Array, ticks: int) -> No
 
 
 @driver
-def move_crowd(first: int, end: int, scratch: Scratch, state: State, blueprint: Blueprint) -> None:
+def move_crowd(first: int, end: int, scratch: Scratch, state: State, blueprint: Model) -> None:
     """Move the people."""
     for index in range(first, end):
         step_crowd(world_of(state, index), scratch, blueprint)

@@ -1,12 +1,12 @@
 """Drivers that change, or ask about, one running world."""
 
-from socnav_sim.engine.blueprint import Blueprint
 from socnav_sim.engine.clock import tick_in
 from socnav_sim.engine.compiler import driver, subroutine
 from socnav_sim.engine.geometry import INFINITY, norm
-from socnav_sim.engine.places import fits
+from socnav_sim.engine.layout.places import fits
+from socnav_sim.engine.layout.routes import plan_route, position_of, waypoint_after
+from socnav_sim.engine.model import Model
 from socnav_sim.engine.robot import forget_commands
-from socnav_sim.engine.routes import plan_route, position_of, waypoint_after
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.spawning import create_person
 from socnav_sim.engine.state import NONE, Array, State, World, layout_of, world_of
@@ -71,7 +71,7 @@ def place_robot(state: State, index: int, which: int, x: float, y: float, yaw: f
 
 
 @driver
-def add_human(state: State, index: int, blueprint: Blueprint, x: float, y: float) -> int:
+def add_human(state: State, index: int, blueprint: Model, x: float, y: float) -> int:
     """Put a new person in the first unused row, if they fit; return the row, or NONE."""
     world, crowd = world_of(state, index), blueprint.crowd[0]
     if has_room(world, x, y, crowd.max_radius, NONE):

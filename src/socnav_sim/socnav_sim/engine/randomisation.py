@@ -1,8 +1,8 @@
 """Drawing a different robot and different sensors for each episode, so that policies transfer."""
 
-from socnav_sim.engine.chance import happens, heading, uniform, whole
 from socnav_sim.engine.compiler import f32, i64, kernel
 from socnav_sim.engine.geometry import PI, lesser
+from socnav_sim.engine.rng import happens, heading, randint, uniform
 from socnav_sim.engine.state import Array, Record, record
 
 _RANGE = ("f4", 2)
@@ -44,7 +44,7 @@ def randomise(robot: Record, ranges: Record) -> None:
     robot.max_yaw_rate *= _within(robot, ranges.yaw_rate)
     robot.max_acceleration *= acceleration
     robot.max_yaw_acceleration *= acceleration
-    robot.delay_ticks = whole(robot, i64(ranges.delay_ticks[0]), i64(ranges.delay_ticks[1]))
+    robot.delay_ticks = randint(robot, i64(ranges.delay_ticks[0]), i64(ranges.delay_ticks[1]))
 
     robot.lidar_range *= _within(robot, ranges.lidar_range)
     robot.lidar_noise = _within(robot, ranges.lidar_noise)

@@ -14,6 +14,7 @@ from socnav_sim.engine.geometry import (
     shorten,
     wrap,
 )
+from socnav_sim.engine.layout.walls import edge_at, edges_near
 from socnav_sim.engine.state import (
     TOUCHES_HUMAN,
     TOUCHES_OBSTACLE,
@@ -22,7 +23,6 @@ from socnav_sim.engine.state import (
     Record,
     World,
 )
-from socnav_sim.engine.walls import edge_at, edges_near
 
 _TOUCHING = f32(0.002)  # a gap no wider than this is a contact
 

@@ -2,35 +2,35 @@
 
 import math
 
-from socnav_sim.engine.blueprint import (
+from socnav_sim.engine.clock import tick_within
+from socnav_sim.engine.compiler import f32, kernel, subroutine
+from socnav_sim.engine.crowd.activities import draw_choice, free_laptop, settle, wander
+from socnav_sim.engine.crowd.groups import open_group, place_on
+from socnav_sim.engine.crowd.scripts import direct_people, set_cue
+from socnav_sim.engine.geometry import INFINITY, clamp, lesser, norm
+from socnav_sim.engine.layout.construction import fail
+from socnav_sim.engine.layout.places import TRIP, fits, out_of_the_way, point_near, seat_at
+from socnav_sim.engine.layout.routes import on_floor, plan_route, position_of
+from socnav_sim.engine.model import (
     MIXED,
     STAND,
     STAY,
     TALK,
     WALK_TOGETHER,
     WORK,
-    Blueprint,
+    Model,
 )
-from socnav_sim.engine.chance import (
+from socnav_sim.engine.rng import (
     draw,
     happens,
     heading,
     normal,
     pick,
+    randint,
     start_stream,
     uniform,
-    whole,
 )
-from socnav_sim.engine.clock import tick_within
-from socnav_sim.engine.compiler import f32, kernel, subroutine
-from socnav_sim.engine.construction import fail
-from socnav_sim.engine.crowd.activities import draw_choice, free_laptop, settle, wander
-from socnav_sim.engine.crowd.groups import open_group, place_on
-from socnav_sim.engine.crowd.scripts import direct_people, set_cue
-from socnav_sim.engine.geometry import INFINITY, clamp, lesser, norm
-from socnav_sim.engine.places import TRIP, fits, out_of_the_way, point_near, seat_at
 from socnav_sim.engine.robot import forget_commands
-from socnav_sim.engine.routes import on_floor, plan_route, position_of
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import (
     BAD_GOAL,
@@ -59,7 +59,7 @@ _HEAD_START = f32(0.8)  # least gap between them and a robot
 
 
 @kernel
-def spawn(world: World, scratch: Scratch, blueprint: Blueprint, pending: Array) -> None:
+def spawn(world: World, scratch: Scratch, blueprint: Model, pending: Array) -> None:
     """Start the next episode on the world's layout."""
     episode = world.episode
     start_stream(episode, 1)
@@ -121,7 +121,7 @@ def _shift(episode: Record, spread: Array, attempt: int) -> tuple[float, float]:
 
 
 @kernel
-def _place_given_people(world: World, scratch: Scratch, blueprint: Blueprint) -> None:
+def _place_given_people(world: World, scratch: Scratch, blueprint: Model) -> None:
     episode = world.episode
     for i in range(len(blueprint.people)):
         given, human = blueprint.people[i], world.humans[i]
@@ -220,11 +220,11 @@ def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
 
 
 @kernel
-def _place_crowd(world: World, scratch: Scratch, blueprint: Blueprint) -> None:
+def _place_crowd(world: World, scratch: Scratch, blueprint: Model) -> None:
     """Place people in the midst of what they are doing."""
     episode, crowd = world.episode, blueprint.crowd[0]
     first = person = len(blueprint.people)
-    end = first + whole(episode, crowd.min_count, crowd.max_count)
+    end = first + randint(episode, crowd.min_count, crowd.max_count)
     while person < end:
         choice, placed = draw_choice(episode, crowd), 0
         if choice in (TALK, WALK_TOGETHER):
@@ -289,7 +289,7 @@ def _place_circle(
 ) -> int:
     """Place a group in conversation, and return how many people that took."""
     episode, layout = world.episode, world.layout
-    size = min(whole(episode, crowd.min_group, crowd.max_group), left)
+    size = min(randint(episode, crowd.min_group, crowd.max_group), left)
     index = (
         open_group(world.groups, episode, crowd, first, size) if size >= crowd.min_group else NONE
     )

@@ -18,14 +18,14 @@ from numba import cuda
 from numpy.typing import DTypeLike
 from torch import Tensor
 
-from socnav_sim.devices import Device, map_arrays
+from socnav_sim.compute.devices import Device, map_arrays
+from socnav_sim.compute.memory import check_memory
 from socnav_sim.engine.compiler import Driver
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import DeviceError, UsageError
 from socnav_sim.gpu.kernels import ENTRY, machine_code
 from socnav_sim.gpu.records import Records, torch_type
 from socnav_sim.gpu.workers import GpuWorkers
-from socnav_sim.memory import check_memory
 
 T = TypeVar("T")
 Launch = Callable[[int, int, list[Any]], None]  # blocks, the threads of each, parameters

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from torch import Tensor
 
-from socnav_sim.devices import map_arrays
+from socnav_sim.compute.devices import map_arrays
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import Driver
 from socnav_sim.gpu.arguments import Span, parameters_of, span_of, strides_of, type_of
 from socnav_sim.gpu.records import Records
-from socnav_sim.workers import Workers
 
 if TYPE_CHECKING:
     from socnav_sim.gpu.device import Gpu

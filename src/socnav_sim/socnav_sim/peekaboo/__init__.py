@@ -2,7 +2,7 @@
 
 import socnav_sim.render  # noqa: F401 (silences the greeting of pygame, which the painter imports)
 from socnav_sim.peekaboo.floorplan import MapWarning, faults
-from socnav_sim.peekaboo.game import Game, Outcome, Sight
+from socnav_sim.peekaboo.game import Game, Observations, Outcome
 from socnav_sim.peekaboo.maps import Map, load_map, save_map, shipped_maps
 from socnav_sim.peekaboo.maze import generate_maze
 from socnav_sim.peekaboo.settings import Rewards, Settings
@@ -11,10 +11,10 @@ __all__ = [
     "Game",
     "Map",
     "MapWarning",
+    "Observations",
     "Outcome",
     "Rewards",
     "Settings",
-    "Sight",
     "faults",
     "generate_maze",
     "load_map",

@@ -6,26 +6,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from socnav_sim.devices import CPU, Device, device_of
+from socnav_sim.compute.devices import CPU, Device, device_of
+from socnav_sim.compute.memory import check_memory
+from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
-from socnav_sim.memory import check_memory
+from socnav_sim.files.documents import validate
+from socnav_sim.files.fields import check_version
 from socnav_sim.peekaboo import drivers, senses
 from socnav_sim.peekaboo.arrays import allocate, allocate_scratch, make_arena, ray_angles
 from socnav_sim.peekaboo.floorplan import FloorPlan, MapWarning
 from socnav_sim.peekaboo.maps import MapSource, load_map
 from socnav_sim.peekaboo.settings import Settings
 from socnav_sim.peekaboo.state import BRANCHES, PLAYING, SOLVED
-from socnav_sim.progress import compile_progress
-from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import check_version
 from socnav_sim.worlds import MAX_SEED, MAX_WORLDS, whole_number
 
 FORMAT_VERSION = 1  # of what `save` returns
 _MARK = b"Peekaboo"  # it starts with this, and then a byte for the version
 
 
-class Sight(NamedTuple):
+class Observations(NamedTuple):
     """What the worlds show at one moment. No later step changes these arrays."""
 
     observations: NDArray[np.float32]  # (worlds, agents, observation_size)
@@ -36,7 +36,7 @@ class Sight(NamedTuple):
 class Outcome(NamedTuple):
     """What one step brought. An agent's whole reward is its own plus its team's."""
 
-    sight: Sight
+    sight: Observations
     own_rewards: NDArray[np.float32]  # (worlds, agents)
     team_rewards: NDArray[np.float32]  # (worlds, agents)
     endings: NDArray[np.uint8]  # (worlds,): PLAYING, SOLVED, TIME_UP or FELL
@@ -58,7 +58,7 @@ class Game:
         worlds: How many independent worlds. World i is the world of `seed + i`.
         seed: Fixes every episode of every world, whatever the batch size or thread count.
         threads: The most threads to spread worlds over; by default, one for each core.
-        device: Where to compute: "cpu", "cuda" or "cuda:N". On a GPU, `Sight` and `Outcome` hold
+        device: Where to compute: "cpu", "cuda" or "cuda:N". On a GPU, what a step returns holds
             torch tensors.
         **settings: The fields of `Settings`.
 
@@ -111,7 +111,7 @@ class Game:
         check_memory(self.worlds * world_bytes, what, "use fewer worlds, rays or stacks")
         self.state = self.device.keep(allocate(arena, self.settings, self.worlds))
         self._attach()
-        self.sight: Sight = self.reset(seed)
+        self.sight: Observations = self.reset(seed)
 
     def _attach(self) -> None:
         """Tie the views and the compiled drivers to `state`."""
@@ -143,7 +143,7 @@ class Game:
                 drivers.observe, scratches, state, arena, later=(selected, *self._buffers(sight))
             )
 
-    def reset(self, seed: int | None = None, reset_mask: ArrayLike | None = None) -> Sight:
+    def reset(self, seed: int | None = None, reset_mask: ArrayLike | None = None) -> Observations:
         """Start a new episode in every world, or in those where `reset_mask` is true.
 
         With a seed, world i starts the first episode of `seed + i`; without, its next episode.
@@ -160,7 +160,7 @@ class Game:
         if reset_mask is None:
             self.sight = self._new_sight(self.device.empty)
         else:
-            self.sight = Sight._make(map(self.device.copy, self.sight))
+            self.sight = Observations._make(map(self.device.copy, self.sight))
         self.restart(self.device.take(chosen.copy()))
         return self.sight
 
@@ -179,7 +179,7 @@ class Game:
         self._advance(choices, *results, *self._buffers(self.sight))
         return Outcome(self.sight, *results)
 
-    def step_and_restart(self, actions: ArrayLike) -> tuple[Outcome, Sight | None, Array]:
+    def step_and_restart(self, actions: ArrayLike) -> tuple[Outcome, Observations | None, Array]:
         """Play one step, and start the next episode wherever one ends.
 
         Returns the outcome, whose sight is that of the new episodes. If any ended, also what
@@ -212,7 +212,7 @@ class Game:
         for part in parts:
             part.reshape(-1).view(np.uint8)[:] = np.frombuffer(saved, np.uint8, part.nbytes, at)
             at += part.nbytes
-        self.sight = Sight._make(map(self.device.take, sight))
+        self.sight = Observations._make(map(self.device.take, sight))
 
     def ranges(self, world: int = 0) -> NDArray[np.float32]:
         """Return how far each agent's rays went in `sight`, in metres; infinity for a miss."""
@@ -249,15 +249,15 @@ class Game:
             )
         return choices
 
-    def _new_sight(self, make: Any) -> Sight:
+    def _new_sight(self, make: Any) -> Observations:
         worlds, agents = self.state.agents.shape
-        return Sight(
+        return Observations(
             make((worlds, agents, self.observation_size), np.float32),
             make((worlds, agents, senses.MASK_SIZE), np.bool_),
             make((worlds, self.state_size), np.float32),
         )
 
-    def _buffers(self, sight: Sight) -> tuple[Array, Array, Array]:
+    def _buffers(self, sight: Observations) -> tuple[Array, Array, Array]:
         """Return a sight as `drivers.observe` takes it."""
         return sight.observations.ravel(), sight.masks.view(self.device.uint32), sight.states
 

@@ -7,21 +7,21 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from socnav_sim.atomic import write_atomically
-from socnav_sim.peekaboo.settings import Spawn
-from socnav_sim.peekaboo.state import MAX_AGENTS, MAX_TEAMS
-from socnav_sim.resources import CONFIG
-from socnav_sim.scenario.documents import read_json, validate
-from socnav_sim.scenario.fields import (
+from socnav_sim.files.atomic import write_atomically
+from socnav_sim.files.documents import read_json, validate
+from socnav_sim.files.fields import (
     Document,
     FieldError,
-    Model,
+    Section,
     choice,
     count,
     number,
     respelt,
     show,
 )
+from socnav_sim.peekaboo.settings import Spawn
+from socnav_sim.peekaboo.state import MAX_AGENTS, MAX_TEAMS
+from socnav_sim.resources import CONFIG
 from socnav_sim.scenario.loading import locate
 
 MAX_GOALS = 256
@@ -81,7 +81,7 @@ Rotation = Annotated[
 ]
 
 
-class Entry(Model):
+class Entry(Section):
     """Something that stands on the floor. Its height above it, and any tilt, are ignored."""
 
     name: str = ""
@@ -117,7 +117,7 @@ class Wall(Entry):
     height: Length | None = None  # the block's
 
 
-class Floor(Model):
+class Floor(Section):
     """The file's `Map` section."""
 
     size: Annotated[tuple[Side, ...], _list_of(2, meaning="[x, z]")]

@@ -5,10 +5,10 @@ import random
 from typing import Annotated, Any
 
 from socnav_sim.errors import ScenarioError
+from socnav_sim.files.documents import validate
+from socnav_sim.files.fields import Section, count, number
 from socnav_sim.peekaboo.maps import MAX_GOALS, Map
 from socnav_sim.peekaboo.state import BARRIER_INSET, MAX_AGENTS, MAX_TEAMS, METRES_PER_UNIT
-from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import Model, count, number
 
 Cell = tuple[int, int]
 Share = Annotated[float, number("a share", 0, 1)]
@@ -19,7 +19,7 @@ _LOW = 5
 _QUARTER_TURN = (0, math.sqrt(0.5), 0, math.sqrt(0.5))
 
 
-class Recipe(Model):
+class Recipe(Section):
     """What a maze is made of."""
 
     seed: Annotated[int, count(0, 2**53)]

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from socnav_sim.engine.chance import happens
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, bearing, greater, lesser, rotate
+from socnav_sim.engine.rng import happens
 from socnav_sim.engine.state import NONE, Array, Record
 from socnav_sim.peekaboo import motion
 from socnav_sim.peekaboo.state import (

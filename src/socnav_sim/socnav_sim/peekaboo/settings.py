@@ -4,14 +4,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
+from socnav_sim.files.fields import Section, choice, count, number, show, suggestion
 from socnav_sim.peekaboo.state import TAGS
-from socnav_sim.scenario.fields import Model, choice, count, number, show, suggestion
 
 Reward = Annotated[float, number("a reward", -1e6, 1e6)]
 Spawn = Annotated[Literal["anywhere", "room", "fixed"], choice]
 
 
-class Rewards(Model):
+class Rewards(Section):
     """What each event pays. The defaults are those of Peekaboo's documentation."""
 
     wall_hit_active: Reward = -0.01  # times n, for the episode's n-th hit
@@ -71,7 +71,7 @@ def _tags(names: Any) -> tuple[str, ...]:
     return tuple(tags)
 
 
-class Settings(Model):
+class Settings(Section):
     """The game's settings. Those that are None follow the map."""
 
     max_steps: Annotated[int, count(1, 10**9)] = 3333

@@ -2,9 +2,9 @@
 
 import math
 
-from socnav_sim.engine.chance import heading, start_stream, uniform, whole
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, lesser, norm
+from socnav_sim.engine.rng import heading, randint, start_stream, uniform
 from socnav_sim.engine.state import NONE, Array, Record
 from socnav_sim.peekaboo.state import PLAYING, RADIUS, SPAWN_GAP, Arena, World
 
@@ -61,7 +61,7 @@ def _draw_place(world: World, spots: Array, pool: Array) -> tuple[float, float]:
     episode, half = world.episode, 0.5 * world.rules.spot_size
     best_x, best_y, best = 0.0, 0.0, -1.0
     for _ in range(_TRIES):
-        spot = whole(episode, pool[0], pool[1] - 1)
+        spot = randint(episode, pool[0], pool[1] - 1)
         x = spots[spot, 0] + uniform(episode, -half, half)
         y = spots[spot, 1] + uniform(episode, -half, half)
         room = lesser(_least_distance(world.agents, x, y), _least_distance(world.goals, x, y))

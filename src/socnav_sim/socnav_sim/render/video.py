@@ -12,8 +12,8 @@ import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_sim.atomic import Draft
 from socnav_sim.errors import SocNavError, UsageError
+from socnav_sim.files.atomic import Draft
 
 FASTEST_GIF = 50  # frames per second; browsers play a faster one at 10
 

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from socnav_sim.devices import CPU, Device
+from socnav_sim.compute.devices import CPU, Device
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import Driver
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State
-from socnav_sim.rules.crowdnav import CrowdNavRules
+from socnav_sim.rules.crowdnav.rules import CrowdNavRules
 from socnav_sim.rules.natural import NaturalRules
 from socnav_sim.rules.replay import ReplayRules
-from socnav_sim.rules.socnavgym import SocNavGymRules
+from socnav_sim.rules.socnavgym.rules import SocNavGymRules
 from socnav_sim.scenario import Scenario
-from socnav_sim.workers import Workers
 
 
 class Rules(Protocol):

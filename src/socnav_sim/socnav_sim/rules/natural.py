@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
-from socnav_sim.devices import CPU, Device
+from socnav_sim.compute.devices import CPU, Device
+from socnav_sim.compute.user_drivers import Slot, UserDriver
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine import drivers, editing
-from socnav_sim.engine.blueprint import Blueprint
 from socnav_sim.engine.crowd import user_model
+from socnav_sim.engine.model import Model
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
-from socnav_sim.scenario.blueprint import make_blueprint
+from socnav_sim.scenario.engine_model import make_blueprint
 from socnav_sim.scenario.faults import raise_fault
-from socnav_sim.user_drivers import Slot, UserDriver
-from socnav_sim.workers import Workers
 
 
 class _ModelDriver(UserDriver):
@@ -26,7 +26,7 @@ class _ModelDriver(UserDriver):
 
 
 def bind_restart(
-    workers: Workers, scratches: Sequence[Scratch], state: State, plan: Blueprint, selected: Array
+    workers: Workers, scratches: Sequence[Scratch], state: State, plan: Model, selected: Array
 ) -> list[Callable[[], None]]:
     """Return the calls that build the selected worlds, and place their robots and people."""
     if state.layouts.plan["shared"][0]:  # a large map would take one thread of a GPU minutes

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from socnav_sim.devices import CPU, Device
+from socnav_sim.compute.devices import CPU, Device
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.crowd import replay
 from socnav_sim.engine.scratch import Scratch
@@ -16,10 +17,9 @@ from socnav_sim.errors import PlacementError, ScenarioError
 from socnav_sim.rules.natural import bind_restart
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
-from socnav_sim.scenario.blueprint import in_ticks, make_blueprint, robot_records, tick_plan
+from socnav_sim.scenario.engine_model import in_ticks, make_blueprint, robot_records, tick_plan
 from socnav_sim.scenario.faults import raise_fault
 from socnav_sim.scenario.trajectories import Trajectories, load_trajectories
-from socnav_sim.workers import Workers
 
 MOST_AT_ONCE = 5000
 _REST = 2.0  # seconds before an id goes to somebody else, so that no tracker joins the two

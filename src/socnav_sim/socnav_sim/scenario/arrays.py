@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from socnav_sim.engine import furniture
-from socnav_sim.engine.blueprint import Blueprint
-from socnav_sim.engine.building import WALL_THICKNESS, grid_shape
+from socnav_sim.compute.memory import check_memory
 from socnav_sim.engine.crowd.steering import HURRY, WALL_HORIZON
+from socnav_sim.engine.layout import furniture
+from socnav_sim.engine.layout.building import WALL_THICKNESS, grid_shape
+from socnav_sim.engine.model import Model
 from socnav_sim.engine.state import (
     EDGE,
     EPISODE,
@@ -26,8 +27,7 @@ from socnav_sim.engine.state import (
     Layout,
     State,
 )
-from socnav_sim.memory import check_memory
-from socnav_sim.scenario.blueprint import LONGEST_TICK, in_ticks, tick_plan
+from socnav_sim.scenario.engine_model import LONGEST_TICK, in_ticks, tick_plan
 from socnav_sim.scenario.floor import floor_size, largest_person, route_clearance
 from socnav_sim.scenario.models import Scenario
 
@@ -152,7 +152,7 @@ def _is_fixed(scenario: Scenario) -> bool:
     )
 
 
-def natural_capacity(scenario: Scenario, blueprint: Blueprint) -> Capacity:
+def natural_capacity(scenario: Scenario, blueprint: Model) -> Capacity:
     """Return upper bounds on what the natural rules can make of a scenario."""
     world, placed = scenario.world, blueprint.obstacles
     (x, y), (_, width), (_, depth) = floor_size(scenario)

@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
+from socnav_sim.compute.memory import check_memory
 from socnav_sim.engine.state import OBSTACLE, WALL, Array
 from socnav_sim.errors import ScenarioError
-from socnav_sim.memory import check_memory
 from socnav_sim.scenario.grounds import main_region, without_padding
 from socnav_sim.scenario.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 

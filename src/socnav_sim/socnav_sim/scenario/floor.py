@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from socnav_sim.engine import building
 from socnav_sim.engine.geometry import obstacle_distance
-from socnav_sim.engine.obstacles import HEIGHTS, LAPTOP_LENGTH, LAPTOP_WIDTH
+from socnav_sim.engine.layout import building
+from socnav_sim.engine.layout.obstacles import HEIGHTS, LAPTOP_LENGTH, LAPTOP_WIDTH
 from socnav_sim.engine.state import LAPTOP, OBSTACLE, PLANT, TABLE, WALL, Array
 from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario.models import Scenario

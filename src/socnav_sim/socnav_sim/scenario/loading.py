@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from socnav_sim.errors import ScenarioError
+from socnav_sim.files.documents import read_yaml, validate
+from socnav_sim.files.fields import show, suggestion
 from socnav_sim.resources import CONFIG
-from socnav_sim.scenario.documents import read_yaml, validate
-from socnav_sim.scenario.fields import show, suggestion
 from socnav_sim.scenario.floor import read_map, suitable_crowd
 from socnav_sim.scenario.models import Scenario
 from socnav_sim.scenario.sections.people import Crowd

@@ -6,14 +6,14 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from socnav_sim.scenario.fields import Document, FieldError, choice, number
+from socnav_sim.files.fields import Document, FieldError, choice, number
+from socnav_sim.files.user_code import file_of
 from socnav_sim.scenario.quantities import MAX_PLACED
 from socnav_sim.scenario.sections.people import Crowd, Person, Replay
 from socnav_sim.scenario.sections.robot import Errand, Lidar, Randomisation, Robot, Tracker
-from socnav_sim.scenario.sections.task import Task
+from socnav_sim.scenario.sections.task import TaskSettings
 from socnav_sim.scenario.sections.world import Building, Furniture, Wall
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
-from socnav_sim.user_files import file_of
 
 
 class Scenario(Document):
@@ -35,7 +35,7 @@ class Scenario(Document):
     lidar: Lidar = Lidar()
     tracker: Tracker = Tracker()
     randomisation: Randomisation = Randomisation()
-    task: Task = Task()
+    task: TaskSettings = TaskSettings()
     source: Annotated[str, Field(exclude=True)] = "scenario"  # what errors call it
     occupancy: Annotated[Any, Field(exclude=True)] = None  # the OccupancyMap that `map` names
     # Set when the file is a SocNavGym config. Its rules then replace the world's and the crowd's.

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 from pydantic import BeforeValidator, model_validator
 
+from socnav_sim.compute.memory import check_memory
 from socnav_sim.errors import ScenarioError
-from socnav_sim.memory import check_memory
-from socnav_sim.scenario.documents import read_yaml, validate
-from socnav_sim.scenario.fields import FieldError, Model, choice, number, show
+from socnav_sim.files.documents import read_yaml, validate
+from socnav_sim.files.fields import FieldError, Section, choice, number, show
 from socnav_sim.scenario.quantities import MAX_SIZE
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
@@ -44,7 +44,7 @@ def _pose(value: Any) -> Any:
     return value
 
 
-class MapFile(Model):
+class MapFile(Section):
     """The YAML half of a map."""
 
     image: str

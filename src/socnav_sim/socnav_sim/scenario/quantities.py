@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from socnav_sim.scenario.fields import count, number, pair, point, span
+from socnav_sim.files.fields import count, number, pair, point, span
 
 MAX_PEOPLE = 1_000_000
 MAX_SIZE = 5000.0  # metres; float32 still resolves a quarter of a millimetre at half of this

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from socnav_sim.compute.memory import check_memory
 from socnav_sim.errors import ScenarioError
-from socnav_sim.memory import check_memory
-from socnav_sim.scenario.documents import read_bytes
-from socnav_sim.scenario.fields import show
+from socnav_sim.files.documents import read_bytes
+from socnav_sim.files.fields import show
 
 MAX_FILE_BYTES = 100_000_000
 MAX_LINES = 5_000_000

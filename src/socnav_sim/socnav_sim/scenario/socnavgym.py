@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from socnav_sim.engine.socnavgym.state import COUNTS
-from socnav_sim.scenario.fields import FieldError, Model, choice, count, number, respelt
+from socnav_sim.files.fields import FieldError, Section, choice, count, number, respelt
+from socnav_sim.rules.socnavgym.state import COUNTS
 
 MAX_COUNT = 1000  # of each kind of thing
 MAX_PEOPLE = 5000
@@ -21,21 +21,21 @@ Count = Annotated[int, count(0, MAX_COUNT)]
 Side = Annotated[float, number("metres", 1, 1000)]
 
 
-class Rendering(Model):
+class Rendering(Section):
     """The window."""
 
     resolution_view: Annotated[int, count(16, 8192)]
     milliseconds: Annotated[float, number("milliseconds", 0, 60_000)]
 
 
-class Episode(Model):
+class Episode(Section):
     """Time."""
 
     episode_length: Annotated[int, count(1, 10**9)]
     time_step: Annotated[float, number("seconds", 0.001, 10)]
 
 
-class Robot(Model):
+class Robot(Section):
     """The robot's body."""
 
     robot_radius: Length
@@ -43,7 +43,7 @@ class Robot(Model):
     robot_type: Annotated[Literal["diff_drive", "holonomic"], choice]
 
 
-class Human(Model):
+class Human(Section):
     """Everybody's body, policy and view."""
 
     human_diameter: Length
@@ -54,33 +54,33 @@ class Human(Model):
     prob_to_avoid_robot: Probability
 
 
-class Laptop(Model):
+class Laptop(Section):
     """Every laptop's size."""
 
     laptop_width: Length
     laptop_length: Length
 
 
-class Plant(Model):
+class Plant(Section):
     """Every plant's size."""
 
     plant_radius: Length
 
 
-class Table(Model):
+class Table(Section):
     """Every table's size."""
 
     table_width: Length
     table_length: Length
 
 
-class Wall(Model):
+class Wall(Section):
     """Every wall's size."""
 
     wall_thickness: Length
 
 
-class Groups(Model):
+class Groups(Section):
     """People who stand or walk together."""
 
     interaction_radius: Length
@@ -93,13 +93,13 @@ def _respell(fields: Any) -> Any:
     return respelt(fields, noise_varaince="noise_variance")
 
 
-class Pairs(Model):
+class Pairs(Section):
     """People at laptops."""
 
     human_laptop_distance: Gap
 
 
-class Env(Model):
+class Env(Section):
     """Everything else."""
 
     margin: Gap
@@ -190,7 +190,7 @@ class Env(Model):
         return self
 
 
-class SocNavGymConfig(Model):
+class SocNavGymConfig(Section):
     """A whole file."""
 
     rendering: Rendering

@@ -16,7 +16,7 @@ pytest.importorskip("onnxscript")
 
 import yaml
 
-from socnav_rl.learn.dqn.agent import Agent
+from socnav_rl.learn.dqn.agent import DQNAgent
 from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.policies.runner import load_policy
 from socnav_sim.errors import SocNavError
@@ -99,7 +99,7 @@ def test_ctrl_c_saves_a_checkpoint_and_says_how_to_go_on(command, saved, no_expo
         if agent.num_timesteps == 496:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(Agent, "_on_step", interrupt)
+    monkeypatch.setattr(DQNAgent, "_on_step", interrupt)
     printed = command("train dqn --recipe tiny.yaml -s=out --threads 1", 130)
     assert printed.endswith("To continue: socnav train dqn --resume out --threads 1\n")
     assert saved("out")["step"] == 600

@@ -45,7 +45,7 @@ class Exact(Base):
 @pytest.fixture(autouse=True)
 def tiny(command, monkeypatch):
     # Here torch was loaded before `learn` could tell its threads not to spin.
-    monkeypatch.setattr("socnav_rl.learn.ranks.available_cores", lambda: 1)
+    monkeypatch.setattr("socnav_rl.learn.distributed.available_cores", lambda: 1)
     Path("tiny.yaml").write_text(TINY)
     Path("hall.yaml").write_text("world: {shape: square, width: 6}\ntask: {time_limit: 2}")
 
@@ -265,6 +265,6 @@ def test_a_mistake_gets_one_line_and_leaves_no_folder(command, words, file, mess
 )
 def test_experience_that_cannot_fit_is_refused(command, monkeypatch, trainer, recipe, remedy):
     Path("large.yaml").write_text(recipe)
-    monkeypatch.setattr("socnav_sim.memory.free_memory", lambda: 4e8)
+    monkeypatch.setattr("socnav_sim.compute.memory.free_memory", lambda: 4e8)
     with pytest.raises(SocNavError, match=f"GB are free; {remedy}"):
         command(f"train {trainer} --recipe large.yaml --threads 1")

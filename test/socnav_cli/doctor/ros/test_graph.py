@@ -11,7 +11,7 @@ import pytest
 
 from socnav_cli.doctor.findings import Report
 from socnav_cli.doctor.graph import check_graph, open_survey
-from socnav_rl.ros.guard.governor import Governor
+from socnav_rl.ros.guard.velocity_limiter import VelocityLimiter
 
 ROBOT = {"robot": "jackal"}
 LIMITS = {"radius": (0.1, 0.4), "max_speed": (0.6, 2.0)}
@@ -35,7 +35,7 @@ def visits(policy_file):
         robots = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         stack.callback(robots.kill)
         policy, surveys = {"policy": str(policy_file(limits=LIMITS))}, {}
-        Governor()  # which may have to compile
+        VelocityLimiter()  # which may have to compile
         assert robots.stdout.readline() == "ready\n"
         for name, (words, overrides) in VISITS.items():
             arguments = f"--ros-args -r __ns:=/{words}".split()

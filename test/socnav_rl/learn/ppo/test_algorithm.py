@@ -8,11 +8,11 @@ pytest.importorskip("tensorboard")
 
 import torch
 
+from socnav_rl.learn.features.base import Feedback
 from socnav_rl.learn.ppo.algorithm import advantages
 from socnav_rl.learn.ppo.distributions import Branches, Gaussian
 from socnav_rl.learn.ppo.recipe import Lesson, recipe_for, revised
 from socnav_rl.learn.ppo.training import PPOTrainer
-from socnav_rl.learn.tasks.base import Feedback
 
 SMALL = {"worlds": 64, "minibatch": 512, "entity_width": 32, "widths": [64], "warm_up": 0}
 BRANCHES = (5, 3, 2, 2)

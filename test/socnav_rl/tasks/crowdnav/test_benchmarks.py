@@ -8,7 +8,7 @@ import pytest
 from socnav_rl.tasks.choice import make_task
 from socnav_rl.tasks.navigation.reward import OUTCOME
 from socnav_sim import ScenarioError, Simulation
-from socnav_sim.rules.crowdnav import crowdnav_starts
+from socnav_sim.rules.crowdnav.rules import crowdnav_starts
 
 DATA = Path(__file__).parents[3] / "data" / "crowdnav"
 
@@ -21,7 +21,7 @@ def recorded(name):
 def started(name, worlds=1, seed=0, **arguments):
     task = make_task(worlds, scenario=name, **arguments)
     task.sim.seed(seed)
-    observations = task.pilot.new_observations()
+    observations = task.policy_io.new_observations()
     task.restart(np.ones(worlds, bool), observations)
     return task, observations
 
@@ -30,13 +30,13 @@ def play_orca(task):
     endings = np.zeros((task.worlds, 1), OUTCOME)
     while not task.finished.all():
         running = ~task.finished
-        task.pilot.actions[:] = task.orca_actions()
+        task.policy_io.actions[:] = task.orca_actions()
         endings[running] = task.step()[1][running]
     return endings[:, 0]
 
 
 def step(task, x=0.0, y=0.0):
-    task.pilot.actions[:] = x, y, 0
+    task.policy_io.actions[:] = x, y, 0
     observations, outcomes = task.step()
     return observations[0, 0], outcomes[0, 0]
 
@@ -94,7 +94,7 @@ def test_orca_on_crowdnav_pp_agrees_with_the_reference_runs(name):
         (endings["is_success"], success),
         (endings["elapsed"][endings["is_success"]], theirs["clock_before_last_step_s"][success]),
         (
-            100 * task.tallies["intrusions"] / task.pilot.scores["steps"][:, 0],
+            100 * task.tallies["intrusions"] / task.policy_io.scores["steps"][:, 0],
             theirs["intrusion_percent"],
         ),
         (task.tallies["path_length"], theirs["path_m"]),
@@ -129,7 +129,7 @@ def test_crowdnav_pp_shows_no_radii_and_velocities_only_as_differences():
     task, observations = started("crowdnav_pp", 200)
     assert not observations[..., 19:].reshape(200, 20, 6)[..., 3:5].any()
     for _ in range(30):
-        before, tracks = task.humans.copy(), task.pilot.percepts.tracks[:, 0].view(np.recarray)
+        before, tracks = task.humans.copy(), task.policy_io.percepts.tracks[:, 0].view(np.recarray)
         was_seen = tracks.active.copy()
         task.step(task.finished[:, 0].copy())
     humans, robots = task.humans, task.robots
@@ -143,7 +143,7 @@ def test_crowdnav_pp_shows_no_radii_and_velocities_only_as_differences():
 
 def test_crowdnav_pp_does_not_tell_the_robot_that_somebody_was_replaced():
     task, replaced = started("crowdnav_pp", 200)[0], 0
-    tracks = task.pilot.percepts.tracks[:, 0].view(np.recarray)
+    tracks = task.policy_io.percepts.tracks[:, 0].view(np.recarray)
     for _ in range(150):
         before, was_seen = task.humans.copy(), tracks.active.copy()
         task.step(task.finished[:, 0].copy())

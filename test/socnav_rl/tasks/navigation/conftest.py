@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from socnav_rl.tasks.navigation.batch import NavigationTask
+from socnav_rl.tasks.navigation.task import NavigationTask
 
 IDEAL = {
     "world": {"width": 30},
@@ -22,22 +22,24 @@ class Scene:
         self.task = task = NavigationTask(1, scenario=sections | merged)
         self.robots = task.sim.robots[0]
         task.sim.seed(0)
-        self.observations = task.pilot.new_observations()
+        self.observations = task.policy_io.new_observations()
         task.restart(np.ones(1, bool), self.observations)
 
     @property
     def parts(self):
         parts, start = {}, 0
-        for name, shape in self.task.pilot.layout.items():
+        for name, shape in self.task.policy_io.layout.items():
             parts[name] = self.observations[0, 0, start : start + math.prod(shape)].reshape(shape)
             start += math.prod(shape)
         return parts
 
     def drive(self, action, steps=1):
         """Return the first robot's outcomes, up to its last."""
-        pilot, outcomes = self.task.pilot, []
+        policy_io, outcomes = self.task.policy_io, []
         while len(outcomes) < steps and not self.task.finished[0, 0]:
-            pilot.load_actions(np.broadcast_to(action, pilot.actions.shape), pilot.actions.shape)
+            policy_io.load_actions(
+                np.broadcast_to(action, policy_io.actions.shape), policy_io.actions.shape
+            )
             self.observations, outcome = self.task.step()
             outcomes.append(outcome[0, 0])
         return np.array(outcomes).view(np.recarray)

@@ -17,10 +17,10 @@ def test_following_the_look_ahead_point_gets_through_a_cluttered_map(tmp_path):
 
     task = make_task(60, map=tmp_path / "map.yaml", humans=0, randomise=False)
     task.sim.seed(0)
-    observations, arrived = task.pilot.new_observations(), 0
+    observations, arrived = task.policy_io.new_observations(), 0
     task.restart(np.ones(60, bool), observations)
     while not task.finished.all():
-        bearing = np.arctan2(task.pilot.senses["ahead_y"], task.pilot.senses["ahead_x"])
-        task.pilot.actions[:] = np.stack([np.cos(bearing).clip(0) ** 8, 1.5 * bearing], axis=2)
+        bearing = np.arctan2(task.policy_io.senses["ahead_y"], task.policy_io.senses["ahead_x"])
+        task.policy_io.actions[:] = np.stack([np.cos(bearing).clip(0) ** 8, 1.5 * bearing], axis=2)
         arrived += task.step()[1]["is_success"].sum()
     assert arrived >= 58

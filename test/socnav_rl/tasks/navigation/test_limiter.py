@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from socnav_rl.tasks.navigation.batch import NavigationTask
+from socnav_rl.tasks.navigation.task import NavigationTask
 from socnav_sim import load_scenario
 from socnav_sim.scenario.loading import changed
 
@@ -11,7 +11,7 @@ def test_commands_keep_to_the_speed_and_acceleration(scene):
     ground, commands = scene(robot=robot), [np.zeros(3)]
     for action in np.random.default_rng(0).uniform(-5, 5, (20, 3)).repeat(8, axis=0):
         ground.drive(action)
-        commands.append(ground.task.pilot.commands[0, 0].copy())
+        commands.append(ground.task.policy_io.commands[0, 0].copy())
     commands, changes = np.array(commands), np.diff(commands, axis=0)
     assert np.hypot(*commands.T[:2]).max() == pytest.approx(0.8, abs=1e-5)
     assert commands[:, 0].min() == pytest.approx(-0.3, abs=1e-5)
@@ -47,9 +47,9 @@ def test_the_robot_never_drives_where_it_cannot_see(scene, drive, action):
 
 def test_with_no_readings_the_robot_only_turns(scene):
     ground = scene()
-    ground.task.pilot.percepts.scans[:] = np.nan
+    ground.task.policy_io.percepts.scans[:] = np.nan
     ground.drive([1, 1])
-    assert ground.task.pilot.commands[0, 0].tolist() == [0, 0, 0.5]
+    assert ground.task.policy_io.commands[0, 0].tolist() == [0, 0, 0.5]
 
 
 @pytest.mark.parametrize("legs", [0, 1])
@@ -61,12 +61,12 @@ def test_wild_driving_hits_no_wall_furniture_or_standing_person(drive, legs):
     scenario = changed(scenario, "randomisation", legs=legs, table_legs=0)
     task, chance = NavigationTask(64, scenario=scenario), np.random.default_rng(0)
     task.sim.seed(0)
-    task.restart(np.ones(64, bool), task.pilot.new_observations())
-    shape, outcomes = task.pilot.actions.shape, []
+    task.restart(np.ones(64, bool), task.policy_io.new_observations())
+    shape, outcomes = task.policy_io.actions.shape, []
     for _ in range(30):
         actions = chance.choice([-1, 0, 1], shape)
         actions[..., 0] = chance.choice([-1, 1, 1], shape[:2])
-        task.pilot.load_actions(actions, shape)
+        task.policy_io.load_actions(actions, shape)
         outcomes += [task.step(task.finished[:, 0].copy())[1] for _ in range(10)]
     outcomes = np.array(outcomes)
     assert outcomes["limited"].mean() > 0.05

@@ -14,9 +14,9 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import String
 from std_srvs.srv import Empty
 
-from socnav_sim.ros import qos
-from socnav_sim.ros.pacing import Pacer
-from socnav_sim.ros.process import Interruption, open_node
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.pacing import Pacer
+from socnav_sim.ros.runtime.process import Interruption, open_node
 
 
 def _echo(node: Node) -> None:

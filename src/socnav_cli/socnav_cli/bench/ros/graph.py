@@ -13,7 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Empty
 
 from socnav_cli.bench.turns import Floor
-from socnav_rl.ros.link import Link
+from socnav_rl.ros.robot_io.link import Link
 from socnav_sim.errors import SocNavError
 
 SHARE = "% of a core"

@@ -8,9 +8,9 @@ from geometry_msgs.msg import PoseStamped, Twist
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import GuardStatus
 
-from socnav_rl.ros.bridge.plant import Resetter, Wish
-from socnav_rl.ros.link import Link
-from socnav_sim.ros import qos
+from socnav_rl.ros.bridge.plant import ResetRequest, Resetter
+from socnav_rl.ros.robot_io.link import Link
+from socnav_sim.ros.runtime import qos
 
 _LONGEST_DRIVE = 30.0  # seconds, after which the next world is asked for
 
@@ -19,7 +19,7 @@ class Onlooker:
     """Gives goal after goal, and notes when scans and commands were sent, by DDS's own stamps."""
 
     def __init__(self, link: Link) -> None:
-        self.link, self._resetter = link, Resetter(link, Wish(randomise="keep"))
+        self.link, self._resetter = link, Resetter(link, ResetRequest(randomise="keep"))
         self.latest: dict[type, Any] = {}
         self.scans: list[float] = []
         self.commands: list[tuple[float, bool]] = []  # and whether each moves the robot

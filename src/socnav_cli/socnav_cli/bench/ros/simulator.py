@@ -15,7 +15,7 @@ from socnav_cli.bench.ros.graph import Graph, bare_call
 from socnav_cli.bench.rows import Inputs, Row
 from socnav_cli.bench.samples import draw_building
 from socnav_cli.bench.turns import Floor, rows_in_turns
-from socnav_sim.ros import qos
+from socnav_sim.ros.runtime import qos
 
 _CIRCLING = Twist(linear=Vector3(x=0.4), angular=Vector3(z=0.5))
 _TICK = 0.02  # seconds

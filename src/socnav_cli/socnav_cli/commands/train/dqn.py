@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from socnav_cli.commands.nodes import given
-from socnav_cli.commands.train.conduct import Place, conduct
 from socnav_cli.commands.train.flags import (
     CometKey,
     CometProject,
@@ -17,10 +16,11 @@ from socnav_cli.commands.train.flags import (
     Steps,
     Threads,
 )
+from socnav_cli.commands.train.run import Place, run_training
 from socnav_sim.errors import UsageError
 
 if TYPE_CHECKING:
-    from socnav_rl.learn.dqn.recipe import Recipe
+    from socnav_rl.learn.dqn.recipe import DQNRecipe
 
 _TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
@@ -61,7 +61,9 @@ def dqn(
     choose = partial(
         _recipe, scenario, recipe, transformer=_truth(transformer), steps=steps, seed=seed
     )
-    conduct(context, choose, Place(out, resume, comet, api_key, name), threads=threads, gpu=gpu)
+    run_training(
+        context, choose, Place(out, resume, comet, api_key, name), threads=threads, gpu=gpu
+    )
 
 
 def _truth(word: str | None) -> bool | None:
@@ -70,8 +72,8 @@ def _truth(word: str | None) -> bool | None:
     return None if word is None else _TRUTHS[word.lower()]
 
 
-def _recipe(scenario: str | None, file: Path | None, **flags: Any) -> "Recipe":
+def _recipe(scenario: str | None, file: Path | None, **flags: Any) -> "DQNRecipe":
     from socnav_rl.learn.dqn.recipe import recipe_for
-    from socnav_sim.scenario.documents import read_yaml
+    from socnav_sim.files.documents import read_yaml
 
     return recipe_for(scenario, (read_yaml(file) if file else {}) | given(**flags), str(file or ""))

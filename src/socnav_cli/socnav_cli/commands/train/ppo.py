@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from socnav_cli.commands.nodes import given
-from socnav_cli.commands.train.conduct import Place, conduct
 from socnav_cli.commands.train.flags import (
     CometKey,
     CometProject,
@@ -17,9 +16,10 @@ from socnav_cli.commands.train.flags import (
     Steps,
     Threads,
 )
+from socnav_cli.commands.train.run import Place, run_training
 
 if TYPE_CHECKING:
-    from socnav_rl.learn.ppo.recipe import Recipe
+    from socnav_rl.learn.ppo.recipe import PPORecipe
 
 PPO_HELP = "Train a robot by PPO, on any scenario or SocNavGym config; office by default."
 MAPPO_HELP = "Train a team by PPO with a central critic: Peekaboo by default, or several robots."
@@ -61,13 +61,15 @@ def ppo(
     where = given(scenario=scenario, map=floor, humans=humans, robot=robot, robots=robots)
     changes = given(task=task, network=network, steps=steps, seed=seed)
     choose = partial(_recipe, str(context.info_name), recipe, where, changes)
-    conduct(context, choose, Place(out, resume, comet, api_key), threads=threads, device=device)
+    run_training(
+        context, choose, Place(out, resume, comet, api_key), threads=threads, device=device
+    )
 
 
-def _recipe(trainer: str, name: str | None, where: dict[str, Any], changes: Any) -> "Recipe":
+def _recipe(trainer: str, name: str | None, where: dict[str, Any], changes: Any) -> "PPORecipe":
     """Return the named recipe, or the default one, with what the flags change."""
     from socnav_rl.learn.ppo.recipe import Lesson, anchored, read_recipe, recipe_for, revised
-    from socnav_sim.scenario.documents import validate
+    from socnav_sim.files.documents import validate
 
     if name is not None:
         recipe = read_recipe(name)

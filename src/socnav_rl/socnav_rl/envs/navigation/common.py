@@ -36,7 +36,7 @@ class TaskEnv(Rendering):
     @property
     def layout(self) -> dict[str, tuple[int, ...]]:
         """The shape of each part of the observation, in order."""
-        return self.task.pilot.layout
+        return self.task.policy_io.layout
 
     def _begin(self, task: Task, render_mode: str | None) -> None:
         self.task, step = task, task.scenario.step
@@ -46,7 +46,7 @@ class TaskEnv(Rendering):
 
     def _restart_alone(self) -> NDArray[np.float32]:
         """Start the next episode of a task with one world, and return its robots' observations."""
-        observations = self.task.pilot.new_observations()
+        observations = self.task.policy_io.new_observations()
         self._finished = True  # and stays so, if the world cannot be built
         self.task.restart(np.ones(1, np.bool_), observations)
         self._finished = False

@@ -14,9 +14,9 @@ from socnav_rl.envs.navigation.common import TaskEnv
 from socnav_rl.envs.rendering import RENDER_MODES
 from socnav_rl.joint_action import check_names
 from socnav_rl.tasks.choice import make_task
-from socnav_rl.tasks.navigation.batch import task_scenario
+from socnav_rl.tasks.navigation.task import task_scenario
 from socnav_sim import Scenario
-from socnav_sim.devices import device_of
+from socnav_sim.compute.devices import device_of
 from socnav_sim.errors import UsageError
 
 _ROBOT_STATE = ("x", "y", "vx", "vy", "yaw_rate", "radius", "goal_x", "goal_y")
@@ -66,9 +66,9 @@ class SocNavParallelEnv(TaskEnv, ParallelEnv):
         self.possible_agents = list(self._rows)
         self.agents: list[str] = []
         self.observation_spaces = {
-            name: spaces.observation_space(task.pilot) for name in self._rows
+            name: spaces.observation_space(task.policy_io) for name in self._rows
         }
-        self.action_spaces = {name: spaces.action_space(task.pilot) for name in self._rows}
+        self.action_spaces = {name: spaces.action_space(task.policy_io) for name in self._rows}
         self._finished = True
         self._begin(task, render_mode)
         self.state_space = Box(-np.inf, np.inf, self.state().shape, np.float32)
@@ -127,10 +127,10 @@ class SocNavParallelEnv(TaskEnv, ParallelEnv):
 
     def _load(self, actions: dict[str, ArrayLike]) -> None:
         check_names(actions, self.agents, self._rows)
-        pilot = self.task.pilot
-        batch = np.zeros_like(pilot.actions[0])
+        policy_io = self.task.policy_io
+        batch = np.zeros_like(policy_io.actions[0])
         for name in self.agents:
             if (shape := np.shape(actions[name])) != batch.shape[1:]:
                 raise UsageError(f"action of {name}: expected shape {batch.shape[1:]}, got {shape}")
             batch[self._rows[name]] = actions[name]
-        pilot.load_actions(batch, batch.shape)
+        policy_io.load_actions(batch, batch.shape)

@@ -73,9 +73,9 @@ class SocNavEnv(TaskEnv, gym.Env[Any, Any]):
             reward=reward,
             time_limit=time_limit,
         )
-        self.action_space = spaces.action_space(task.pilot)
-        self.observation_space = spaces.observation_space(task.pilot)
-        self._action_shape = task.pilot.actions.shape[2:]
+        self.action_space = spaces.action_space(task.policy_io)
+        self.observation_space = spaces.observation_space(task.policy_io)
+        self._action_shape = task.policy_io.actions.shape[2:]
         self._begin(task, render_mode)
         self._restart_alone()
 
@@ -95,7 +95,7 @@ class SocNavEnv(TaskEnv, gym.Env[Any, Any]):
     ) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         if self._finished:
             raise UsageError("the episode has ended; call reset() before step()")
-        self.task.pilot.load_actions(action, self._action_shape)
+        self.task.policy_io.load_actions(action, self._action_shape)
         observations, outcomes = self.task.step()
         outcome = outcomes[0, 0]
         info, terminated = spaces.info_of(outcome), bool(outcome["terminated"])

@@ -11,7 +11,7 @@ from socnav_rl.envs.batched import BatchedEnv, finals, masked
 from socnav_rl.envs.navigation import spaces
 from socnav_rl.envs.navigation.common import TaskEnv, one_robot_task
 from socnav_rl.envs.navigation.single import SocNavEnv
-from socnav_sim.devices import Device
+from socnav_sim.compute.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.worlds import MAX_WORLDS, whole_number
 
@@ -44,18 +44,21 @@ class SocNavVectorEnv(BatchedEnv, TaskEnv):
         check_arguments(arguments, SocNavEnv.__init__, SocNavVectorEnv.__init__)
         num_envs = whole_number("num_envs", num_envs, 1, MAX_WORLDS)
         task = one_robot_task(num_envs, threads, device=device, **arguments)
-        pilot = task.pilot
+        policy_io = task.policy_io
         super().__init__(
-            task.sim, spaces.observation_space(pilot), spaces.action_space(pilot), autoreset_mode
+            task.sim,
+            spaces.observation_space(policy_io),
+            spaces.action_space(policy_io),
+            autoreset_mode,
         )
-        self._action_shape = pilot.actions[:, 0].shape
-        self._latest = pilot.new_observations()  # our own copy, for resets of only some worlds
+        self._action_shape = policy_io.actions[:, 0].shape
+        self._latest = policy_io.new_observations()  # our own copy, for resets of only some worlds
         self._begin(task, render_mode)
         self._restart(~self._finished)
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         stepped, restarting, copy = self._running(), self._finished, self.device.copy
-        self.task.pilot.load_actions(actions, self._action_shape)
+        self.task.policy_io.load_actions(actions, self._action_shape)
         self._latest, outcomes = self.task.step(restarting)
         outcomes = outcomes[:, 0]
         terminated, truncated = copy(outcomes["terminated"]), copy(outcomes["timeout"])

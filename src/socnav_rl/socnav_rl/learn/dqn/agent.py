@@ -12,24 +12,28 @@ from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor, nn
 
 from socnav_rl.envs.sb3 import SB3VecEnv
-from socnav_rl.envs.socnavgym.layers import ACTIONS
 from socnav_rl.learn.dqn.networks import DuelingPolicy, Extractor
-from socnav_rl.learn.dqn.recipe import Recipe
+from socnav_rl.learn.dqn.recipe import DQNRecipe
 from socnav_rl.learn.dqn.replay import replay_state, restore_replay
-from socnav_rl.learn.dqn.worlds import FlatFeatures, Worlds
+from socnav_rl.learn.dqn.worlds import DQNVectorEnv, FlatFeatures
 from socnav_rl.learn.runs import MISFIT, RunError
 from socnav_rl.learn.seeds import training_seed
+from socnav_rl.socnavgym.compat.wrapper_base import ACTIONS
+from socnav_sim.compute.memory import check_memory
 from socnav_sim.engine.state import Array
-from socnav_sim.memory import check_memory
 
 _WARM_UP = 64  # steps of each world before the first update: enough for episodes to end
 
 
-class Agent(DQN):
+class DQNAgent(DQN):
     """Starts afresh, or from what `checkpoint` returned."""
 
     def __init__(
-        self, recipe: Recipe, worlds: Worlds, saved: dict[str, Any] | None, device: str = "cpu"
+        self,
+        recipe: DQNRecipe,
+        worlds: DQNVectorEnv,
+        saved: dict[str, Any] | None,
+        device: str = "cpu",
     ) -> None:
         self._recipe, self._features = recipe, worlds.features
         step = saved["step"] if saved else 0

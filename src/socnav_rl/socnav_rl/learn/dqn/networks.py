@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
-from socnav_rl.learn.dqn.recipe import Recipe
+from socnav_rl.learn.dqn.recipe import DQNRecipe
 from socnav_rl.learn.networks import SetNetwork, perceptron
 
 _HEADS = 4
@@ -43,7 +43,7 @@ class Transformer(nn.Module):
 class Extractor(BaseFeaturesExtractor):
     """Takes a flat vector apart into the robot's own features and each entity's."""
 
-    def __init__(self, space: spaces.Box, own: int, entity: int, recipe: Recipe) -> None:
+    def __init__(self, space: spaces.Box, own: int, entity: int, recipe: DQNRecipe) -> None:
         super().__init__(space, recipe.widths[-1])
         self._own, self._entity = own, entity
         kind = Transformer if recipe.transformer else SetNetwork

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from socnav_rl.envs.socnavgym.custom import read_reward
-from socnav_rl.learn.plan import Plan, Rate, Width
-from socnav_rl.tasks.socnavgym.batch import load_config
+from socnav_rl.learn.plan import Rate, Recipe, Width
+from socnav_rl.socnavgym.compat.reward_file import read_reward
+from socnav_rl.socnavgym.rules.worlds import load_config
 from socnav_sim import Scenario
-from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import choice, count, number
+from socnav_sim.files.documents import validate
+from socnav_sim.files.fields import choice, count, number
 from socnav_sim.scenario.loading import from_socnavgym
 from socnav_sim.scenario.quantities import Share
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
@@ -20,7 +20,7 @@ _USUAL_CONFIG = "exp1_no_sngnn"
 _FOR_COSTLY_REWARDS = {"steps": 400_000, "worlds": 64}
 
 
-class Recipe(Plan):
+class DQNRecipe(Recipe):
     """A step is one action in one world. After each step of all worlds comes one update."""
 
     trainer: Annotated[Literal["dqn"], choice]
@@ -57,13 +57,13 @@ class Recipe(Plan):
         return from_socnavgym(fields, self.config, Path(self.config).stem)
 
 
-def recipe_for(config: str | Path | None, changes: dict[str, Any], source: str = "") -> Recipe:
+def recipe_for(config: str | Path | None, changes: dict[str, Any], source: str = "") -> DQNRecipe:
     """Return the recipe for a SocNavGym config, or else for the one that the changes name.
 
     `source` is the file that the changes come from.
     """
     if config is None and "definition" in changes:
-        return validate(Recipe, changes, source)
+        return validate(DQNRecipe, changes, source)
     scenario: Any = load_config(config or str(changes.get("config") or _USUAL_CONFIG))
     file, definition = Path(scenario.source), scenario.socnavgym.model_dump(mode="json")
     reward = scenario.socnavgym.env.reward_file
@@ -71,4 +71,4 @@ def recipe_for(config: str | Path | None, changes: dict[str, Any], source: str =
         definition["env"]["reward_file"] = str(read_reward(reward, scenario.source)[0])
     usual = {"trainer": "dqn"} | ({} if reward.lower() == "dsrnn" else _FOR_COSTLY_REWARDS)
     place = {"config": str(file) if file.is_file() else scenario.name, "definition": definition}
-    return validate(Recipe, usual | changes | place, source)
+    return validate(DQNRecipe, usual | changes | place, source)

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 
 from socnav_rl.evaluate.socnavgym import SocNavGymArena
-from socnav_rl.learn.dqn.agent import Agent
-from socnav_rl.learn.dqn.recipe import Recipe
-from socnav_rl.learn.dqn.worlds import Worlds
+from socnav_rl.learn.dqn.agent import DQNAgent
+from socnav_rl.learn.dqn.recipe import DQNRecipe
+from socnav_rl.learn.dqn.worlds import DQNVectorEnv
+from socnav_rl.learn.features.socnavgym import LAYOUT
 from socnav_rl.learn.runs import RunError
-from socnav_rl.learn.tasks.socnavgym import LAYOUT
 from socnav_rl.learn.trainer import Tally, Trainer
 from socnav_rl.policies.card import card_for
 from socnav_sim.errors import UsageError
@@ -21,17 +21,17 @@ _STRETCH = 25  # steps of each world between two looks at the log, the clock and
 class DQNTrainer(Trainer):
     """Starts afresh, or from a checkpoint."""
 
-    recipe: Recipe
+    recipe: DQNRecipe
 
     def __init__(
         self,
-        recipe: Recipe,
+        recipe: DQNRecipe,
         saved: dict[str, Any] | None = None,
         threads: int | None = None,
         gpu: int | None = None,
     ) -> None:
         torch.set_num_threads(threads or 1)  # the default network is too small to share out
-        self.agent = Agent(recipe, Worlds(recipe, threads), saved, _device(gpu))
+        self.agent = DQNAgent(recipe, DQNVectorEnv(recipe, threads), saved, _device(gpu))
         self.recipe, self.step, self._tally = recipe, self.agent.num_timesteps, Tally(recipe.worlds)
         # Outcomes do not depend on the reward, and this one costs least.
         scenario = recipe.scenario(reward_file="dsrnn")

@@ -10,11 +10,11 @@ from gymnasium.vector.utils import batch_space
 from torch import Tensor, nn
 
 from socnav_rl.envs.batched import finals, masked
-from socnav_rl.envs.socnavgym.vector import SocNavGymVectorEnv
-from socnav_rl.envs.socnavgym.vector_wrappers import VectorDiscreteActions
-from socnav_rl.learn.dqn.recipe import Recipe
-from socnav_rl.learn.tasks.base import tensors
-from socnav_rl.learn.tasks.socnavgym import SocNavGymFeatures
+from socnav_rl.learn.dqn.recipe import DQNRecipe
+from socnav_rl.learn.features.base import tensors
+from socnav_rl.learn.features.socnavgym import SocNavGymFeatures
+from socnav_rl.socnavgym.compat.vector_wrappers import VectorDiscreteActions
+from socnav_rl.socnavgym.vector import SocNavGymVectorEnv
 from socnav_sim.engine.state import Array
 
 
@@ -34,14 +34,14 @@ class FlatFeatures(nn.Module):
         return torch.cat([own, entities.flatten(1)], dim=1)
 
 
-class Worlds(VectorWrapper):
+class DQNVectorEnv(VectorWrapper):
     """Features are computed once, here, and not whenever a step is replayed.
 
     Of `info` it keeps only whether an episode ended at the goal, because Stable-Baselines3 wants
     a dictionary for each world, and a full one costs more than the step.
     """
 
-    def __init__(self, recipe: Recipe, threads: int | None = None) -> None:
+    def __init__(self, recipe: DQNRecipe, threads: int | None = None) -> None:
         mode = AutoresetMode.SAME_STEP
         env = SocNavGymVectorEnv(recipe.worlds, recipe.scenario(), None, mode, threads)
         super().__init__(VectorDiscreteActions(env))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from socnav_rl.learn.features.base import Features, Sight
 from socnav_rl.learn.networks import SetNetwork, perceptron, user_network
 from socnav_rl.learn.ppo.distributions import Branches, Gaussian
-from socnav_rl.learn.ppo.recipe import Recipe
-from socnav_rl.learn.tasks.base import Features, Sight
+from socnav_rl.learn.ppo.recipe import PPORecipe
 
 
 def precision_on(device: torch.device) -> torch.dtype:
@@ -29,12 +29,12 @@ class Inputs(NamedTuple):
     masks: Tensor
 
 
-class Agent(nn.Module):
+class ActorCritic(nn.Module):
     """For MAPPO, its critic is central: it also sees the batch's states. It is made on the CPU."""
 
     return_scale: Tensor  # the running mean and deviation of returns, in which the critic speaks
 
-    def __init__(self, features: Features, recipe: Recipe, example: Sight) -> None:
+    def __init__(self, features: Features, recipe: PPORecipe, example: Sight) -> None:
         super().__init__()
         self.features, self._central = features, recipe.trainer == "mappo"
         self._precision = precision_on(example.states.device)
@@ -85,7 +85,7 @@ class Actor(nn.Module):
     agent with no memory needs chance to get out of a loop.
     """
 
-    def __init__(self, agent: Agent, names: list[str]) -> None:
+    def __init__(self, agent: ActorCritic, names: list[str]) -> None:
         super().__init__()
         self.agent, self.names = agent, names
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from socnav_rl.learn.ppo.agent import Agent, Inputs
-from socnav_rl.learn.ppo.recipe import Recipe
-from socnav_rl.learn.ranks import ALONE, Ranks
-from socnav_rl.learn.tasks.base import Batch, Feedback, Sight
-from socnav_sim.devices import device_of
+from socnav_rl.learn.distributed import ALONE, Ranks
+from socnav_rl.learn.features.base import Batch, Feedback, Sight
+from socnav_rl.learn.ppo.agent import ActorCritic, Inputs
+from socnav_rl.learn.ppo.recipe import PPORecipe
+from socnav_sim.compute.devices import device_of
 from socnav_sim.errors import UsageError
 
 _VALUE_WEIGHT = 0.5
@@ -41,7 +41,12 @@ class PPO:
     """Call `collect` and `improve` in turn. Each rank brings its share of every minibatch."""
 
     def __init__(
-        self, recipe: Recipe, batch: Batch, agent: Agent, sight: Sight, ranks: Ranks = ALONE
+        self,
+        recipe: PPORecipe,
+        batch: Batch,
+        agent: ActorCritic,
+        sight: Sight,
+        ranks: Ranks = ALONE,
     ) -> None:
         self.recipe, self.batch, self.agent, self.sight = recipe, batch, agent, sight
         own = batch.rows * recipe.rollout

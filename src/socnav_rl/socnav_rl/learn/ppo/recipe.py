@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from socnav_rl.evaluate.choice import PEEKABOO
-from socnav_rl.learn.plan import Plan, Rate, Width
+from socnav_rl.learn.plan import Rate, Recipe, Width
 from socnav_sim import Scenario, load_scenario
+from socnav_sim.files.documents import read_yaml, validate
+from socnav_sim.files.fields import Section, choice, count, number, respelt, show, user_function
 from socnav_sim.peekaboo import shipped_maps
-from socnav_sim.scenario.documents import read_yaml, validate
-from socnav_sim.scenario.fields import Model, choice, count, number, respelt, show, user_function
 from socnav_sim.scenario.loading import found_from, locate, shipped_config, shipped_scenarios
 from socnav_sim.scenario.quantities import MAX_ROBOTS, Share
 from socnav_sim.scenario.sections.task import Price
@@ -29,7 +29,7 @@ def _scenario(value: Any) -> Any:
     return value
 
 
-class Lesson(Model):
+class Lesson(Section):
     """Worlds of one kind, named as for `socnav eval`, and their share of all worlds."""
 
     scenario: Annotated[str | dict[str, Any], BeforeValidator(_scenario)] = "office"
@@ -58,7 +58,7 @@ class Lesson(Model):
         return self.model_copy(update=found)
 
 
-class Recipe(Plan):
+class PPORecipe(Recipe):
     """docs/training.md explains each field."""
 
     trainer: Annotated[Literal["ppo", "mappo"], choice] = "ppo"
@@ -86,7 +86,7 @@ class Recipe(Plan):
     restraint: Share | None = None
 
     @model_validator(mode="after")
-    def _fits_in_memory(self) -> "Recipe":
+    def _fits_in_memory(self) -> "PPORecipe":
         if self.worlds * self.rollout > _LONGEST_ROLLOUT:
             raise ValueError(f"worlds × rollout: expected at most {_LONGEST_ROLLOUT:,}")
         return self
@@ -98,13 +98,13 @@ class Recipe(Plan):
         return Path(first).stem if isinstance(first, str) else self.trainer
 
 
-def read_recipe(name: str | Path) -> Recipe:
+def read_recipe(name: str | Path) -> PPORecipe:
     """Return a shipped recipe, or that of a file, which names other files from its own folder."""
     path, source = locate(name, shipped_scenarios("recipes"), "recipe")
-    return anchored(validate(Recipe, read_yaml(path), source), path.parent)
+    return anchored(validate(PPORecipe, read_yaml(path), source), path.parent)
 
 
-def recipe_for(lesson: Lesson, task: str | None = None) -> Recipe:
+def recipe_for(lesson: Lesson, task: str | None = None) -> PPORecipe:
     """Return the shipped recipe of a scenario's name, or else one for it from the most alike."""
     plain = lesson == Lesson(scenario=lesson.scenario) and task is None
     if plain and lesson.scenario in [*shipped_scenarios("recipes")]:
@@ -131,12 +131,12 @@ def _own_terms(scenario: Scenario) -> set[str]:
     return {term for term, _ in set(reward) - set(copied)} & reward.model_fields_set
 
 
-def revised(recipe: Recipe, **changes: Any) -> Recipe:
+def revised(recipe: PPORecipe, **changes: Any) -> PPORecipe:
     """Return a recipe with those fields replaced, and checked."""
-    return validate(Recipe, recipe.model_dump() | changes, "")
+    return validate(PPORecipe, recipe.model_dump() | changes, "")
 
 
-def anchored(recipe: Recipe, folder: Path) -> Recipe:
+def anchored(recipe: PPORecipe, folder: Path) -> PPORecipe:
     """Return a recipe whose files are found from `folder`, wherever it is resumed."""
     lessons = [each.anchored(folder) for each in recipe.lessons]
     network = recipe.network and _found(recipe.network, folder)

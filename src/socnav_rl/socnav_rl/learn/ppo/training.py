@@ -5,15 +5,15 @@ from typing import Any
 
 import torch
 
-from socnav_rl.learn.ppo.agent import Actor, Agent
+from socnav_rl.learn.distributed import ALONE, RankError, Ranks
+from socnav_rl.learn.ppo.agent import Actor, ActorCritic
 from socnav_rl.learn.ppo.algorithm import PPO
-from socnav_rl.learn.ppo.course import prepare
-from socnav_rl.learn.ppo.recipe import Recipe
-from socnav_rl.learn.ranks import ALONE, RankError, Ranks
+from socnav_rl.learn.ppo.recipe import PPORecipe
+from socnav_rl.learn.ppo.setup import prepare
 from socnav_rl.learn.runs import MISFIT, RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_rl.learn.trainer import Tally, Trainer
-from socnav_sim.devices import CPU, Device
+from socnav_sim.compute.devices import CPU, Device
 
 _FIXED = {"task", "benchmark", "drive", "period", "look_ahead"}  # of the card, for a whole run
 
@@ -21,11 +21,11 @@ _FIXED = {"task", "benchmark", "drive", "period", "look_ahead"}  # of the card, 
 class PPOTrainer(Trainer):
     """Starts afresh, or from a checkpoint and in episodes that the run has not met."""
 
-    recipe: Recipe
+    recipe: PPORecipe
 
     def __init__(
         self,
-        recipe: Recipe,
+        recipe: PPORecipe,
         saved: dict[str, Any] | None = None,
         threads: int | None = None,
         ranks: Ranks = ALONE,
@@ -37,7 +37,7 @@ class PPOTrainer(Trainer):
         batch, features, self.arena, self.card = prepare(recipe, threads, ranks, device)
         torch.manual_seed(seed := training_seed(recipe.seed, self.step, ranks.index))
         sight, self._tally = batch.reset(seed), Tally(batch.rows, ranks, device.name)
-        agent = Agent(features, recipe, sight).to(device.name)
+        agent = ActorCritic(features, recipe, sight).to(device.name)
         shapes = [tuple(each.shape) for each in agent.state_dict().values()]
         if ranks.tell(shapes) != shapes:
             raise RankError("the recipe's files differ between machines, and so do the networks")

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from socnav_rl.policies.files import load_stable_baselines
 from socnav_rl.ros.bridge.view import view_of
 from socnav_sim.errors import UsageError
-from socnav_sim.user_files import file_of, is_reference, load_reference
+from socnav_sim.files.user_code import file_of, is_reference, load_reference
 
 Agent = Callable[[Any], Any]
 Environment = gym.Env[Any, Any]
@@ -87,7 +87,7 @@ def load_agent(name: str, env: Environment) -> tuple[Agent, Environment]:
 def _stable_baselines(path: str, env: Environment) -> tuple[Agent, Environment]:
     model = load_stable_baselines(Path(path))
     if isinstance(env.observation_space, gym.spaces.Dict):
-        from socnav_rl.envs.socnavgym.wrappers import DiscreteActions
+        from socnav_rl.socnavgym.compat.wrappers import DiscreteActions
 
         base: Any = env.unwrapped
         base.set_padded_observations(True)  # which Stable-Baselines3 needs to train

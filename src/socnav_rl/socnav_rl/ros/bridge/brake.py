@@ -11,7 +11,7 @@ import time
 from contextlib import closing, suppress
 from importlib.metadata import entry_points
 
-from socnav_sim.ros.discovery import keep_discovery_local
+from socnav_sim.ros.runtime.discovery import keep_discovery_local
 
 # Seconds on the wall clock.
 _SILENCE = 0.5
@@ -69,12 +69,12 @@ class Brake:
 def _watch(topic: str) -> None:
     for supply in entry_points(group="socnav.runtime"):
         supply.load()()
-    from socnav_rl.ros.link import Link
-    from socnav_rl.ros.wheels import Wheels
+    from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
+    from socnav_rl.ros.robot_io.link import Link
 
     bridge, order, connected = os.getppid(), _STOPPED, False
     with closing(Link(f"gym_bridge_brake_{bridge}", "", True, {"cmd_vel": topic}, 1.0)) as link:
-        wheels, ended = Wheels(link), False
+        wheels, ended = CmdVelPublisher(link), False
         while not ended:
             if not connected and (connected := wheels.deafness() is None):
                 print("ready", flush=True)

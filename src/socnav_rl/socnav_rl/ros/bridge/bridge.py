@@ -12,12 +12,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from socnav_rl.ros.bridge.lockstep import Lockstep
-from socnav_rl.ros.bridge.plant import Plant, ResetHook, Wish
+from socnav_rl.ros.bridge.plant import Plant, ResetHook, ResetRequest
 from socnav_rl.ros.bridge.real_time import RealTime
 from socnav_rl.ros.bridge.reports import Reports
-from socnav_rl.ros.link import Link
+from socnav_rl.ros.robot_io.link import Link
 from socnav_sim.errors import UsageError
-from socnav_sim.scenario.fields import suggestion
+from socnav_sim.files.fields import suggestion
 
 NAMES = (
     *("scan", "odom", "cmd_vel", "tf", "tf_static", "goal", "goal_pose", "tracks", "humans"),
@@ -33,7 +33,7 @@ class Bridge:
 
     def __init__(
         self,
-        wish: Wish,
+        wish: ResetRequest,
         needs: tuple[str, ...] = (),
         *,
         lockstep: bool = True,

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from socnav_rl.envs.navigation import spaces
-from socnav_rl.ros.bridge.profiles import pilot_for, task_of
+from socnav_rl.ros.bridge.profiles import policy_io_for, task_of
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_sim.errors import UsageError
+from socnav_sim.files.documents import validate
 from socnav_sim.scenario import load_scenario
-from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.sections.task import Task
+from socnav_sim.scenario.sections.task import TaskSettings
 
 _FIXED = ("holonomic", "goal_radius", "lidar_min_range", "delay_ticks")  # or given in seconds
 _RESTARTING, _STEPPING = np.array([RESTART], np.uint8), np.array([STEP], np.uint8)
@@ -72,30 +72,30 @@ class SocNavRosEnv(gym.Env[Any, Any]):
         **graph: Any,
     ) -> None:
         from socnav_rl.ros.bridge.bridge import Bridge
-        from socnav_rl.ros.bridge.plant import Wish
+        from socnav_rl.ros.bridge.plant import ResetRequest
         from socnav_rl.ros.bridge.terms import BridgeTerms
-        from socnav_rl.ros.percepts import PerceptFeed
+        from socnav_rl.ros.robot_io.percepts import PerceptFeed
 
         self._finished = True
-        self.bridge = Bridge(Wish(scenario, humans, robot, randomise), **graph)
+        self.bridge = Bridge(ResetRequest(scenario, humans, robot, randomise), **graph)
         with self.bridge.closing_on_error():
             self._profile = profile = self.bridge.plant.profile
             offered = _with_own_terms(task_of(profile), scenario)
             fields = offered.model_dump() | offered.reweighted(reward or {})
             fields |= {} if time_limit is None else {"time_limit": time_limit}
-            task = validate(Task, fields, "task")
-            self.pilot = pilot_for(task, profile)
+            task = validate(TaskSettings, fields, "task")
+            self.policy_io = policy_io_for(task, profile)
             self._terms = BridgeTerms(task.terms, (1, 1), 0, profile.step)
-        self._feed, self.period = PerceptFeed(self.pilot), profile.step
-        self.layout = self.pilot.layout
-        self.action_space = spaces.action_space(self.pilot)
-        self.observation_space = spaces.observation_space(self.pilot)
+        self._feed, self.period = PerceptFeed(self.policy_io), profile.step
+        self.layout = self.policy_io.layout
+        self.action_space = spaces.action_space(self.policy_io)
+        self.observation_space = spaces.observation_space(self.policy_io)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
         """Start an episode. In real time, `options` may have a `goal`: (x, y) or (x, y, frame)."""
-        from socnav_sim.ros.conversions import PROFILE_FIELDS
+        from socnav_sim.ros.messages.conversions import PROFILE_FIELDS
 
         super().reset(seed=seed, options=options)
         self._finished = True
@@ -118,17 +118,17 @@ class SocNavRosEnv(gym.Env[Any, Any]):
     def step(
         self, action: ArrayLike
     ) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
-        pilot, reports = self.pilot, self.bridge.reports
+        policy_io, reports = self.policy_io, self.bridge.reports
         with self.bridge as plant:
             if self._finished:
                 raise UsageError("no episode is running; call reset() before step()")
-            pilot.load_actions(action, pilot.actions.shape[2:])
+            policy_io.load_actions(action, policy_io.actions.shape[2:])
             self._finished = True  # and stays so, if the graph fails
             if (news := plant.news()) is not None:  # the limiter must not go by an old scan
                 self._fill(news, _STEPPING)
             if plant.halted():
-                pilot.senses["sent"] = 0
-            forward, leftward, yaw_rate = pilot.limit()[0, 0].tolist()
+                policy_io.senses["sent"] = 0
+            forward, leftward, yaw_rate = policy_io.limit()[0, 0].tolist()
             moment = plant.step((forward, leftward, yaw_rate), self.period)
             observation, outcome = self._conclude(moment, _STEPPING)
             info, reward = spaces.info_of(outcome), float(outcome["reward"])
@@ -151,21 +151,21 @@ class SocNavRosEnv(gym.Env[Any, Any]):
             raise GraphError(str(error)) from None
 
     def _conclude(self, moment: Any, modes: NDArray[np.uint8]) -> tuple[NDArray[np.float32], Any]:
-        pilot, out = self.pilot, self.pilot.new_observations()
+        policy_io, out = self.policy_io, self.policy_io.new_observations()
         self._fill(moment, modes)
-        pilot.observe(modes, out)
+        policy_io.observe(modes, out)
         self.bridge.reports.draw(lambda: self._markers(out[0, 0], moment))
         bodies = moment.robots, moment.humans[None]
-        return out[0, 0], self._terms.add(pilot.judge(*bodies, modes), *bodies)[0, 0]
+        return out[0, 0], self._terms.add(policy_io.judge(*bodies, modes), *bodies)[0, 0]
 
     def _markers(self, observation: NDArray[np.float32], moment: Any) -> bytes:
         from socnav_rl.ros.bridge.markers import view_markers
         from socnav_rl.ros.bridge.view import view_of
 
-        return view_markers(view_of(observation, self.pilot.layout), moment)
+        return view_markers(view_of(observation, self.policy_io.layout), moment)
 
 
-def _with_own_terms(offered: Task, scenario: str | Path | None) -> Task:
+def _with_own_terms(offered: TaskSettings, scenario: str | Path | None) -> TaskSettings:
     """A message must not choose the code that runs here, so terms are read from the scenario."""
     if not offered.terms:
         return offered

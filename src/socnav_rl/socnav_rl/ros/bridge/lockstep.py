@@ -18,20 +18,20 @@ from socnav_msgs.msg import Episode, Humans, Obstacles
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
-from socnav_rl.ros import percepts
-from socnav_rl.ros.bridge.plant import Resetter, Wish, accepted, await_services
+from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, accepted, await_services
 from socnav_rl.ros.bridge.simulated_scan import as_simulated
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.link import Link
-from socnav_rl.ros.percepts import NOWHERE, Moment
 from socnav_rl.ros.robot.model import note_motion
 from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
 from socnav_rl.ros.robot.readings import read_episode, read_odometry, read_scan
 from socnav_rl.ros.robot.scans import sweep_of
+from socnav_rl.ros.robot_io import percepts
+from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.percepts import NOWHERE, SensorSnapshot
 from socnav_sim.errors import UsageError
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import Velocity, nanoseconds_of
-from socnav_sim.ros.wire import deserialise_people, enclosures_of
+from socnav_sim.ros.messages.cdr import deserialise_people, enclosures_of
+from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
+from socnav_sim.ros.runtime import qos
 
 _READINGS: dict[str, tuple[type, Callable[[bytes], Any]]] = {
     "odom": (Odometry, read_odometry),
@@ -46,7 +46,7 @@ _FAREWELL = 1.0  # seconds
 class Lockstep:
     """SocNav's simulator, which stands still between calls. No command outlives its call."""
 
-    def __init__(self, link: Link, wish: Wish) -> None:
+    def __init__(self, link: Link, wish: ResetRequest) -> None:
         names = [link.name(topic) for topic in _READINGS]
         self._link, self._resetter = link, Resetter(link, wish, enclose=names)
         self._step = link.node.create_client(Step, link.name("step"))
@@ -76,7 +76,7 @@ class Lockstep:
         except GraphError:  # they were sent before their publishers had found this node
             self.reset(None, None)
 
-    def reset(self, seed: int | None, goal: Any) -> Moment:
+    def reset(self, seed: int | None, goal: Any) -> SensorSnapshot:
         if goal is not None:
             raise UsageError("goal: in lockstep the simulator sets it")
         reply = self._resetter.reset(seed)
@@ -87,7 +87,7 @@ class Lockstep:
     def news(self) -> None:
         return None
 
-    def step(self, command: Velocity, seconds: float) -> Moment:
+    def step(self, command: Velocity, seconds: float) -> SensorSnapshot:
         twist, step = self._request.commands[0], self.profile.step
         twist.linear.x, twist.linear.y, twist.angular.z = command
         for _ in range(max(round(seconds / step), 1)):
@@ -127,7 +127,7 @@ class Lockstep:
         reply = self._link.call(self._pause, SetBool.Request(data=paused), seconds)
         return str(accepted(reply, self._pause).message)
 
-    def _begin(self, reply: Reset.Response) -> Moment:
+    def _begin(self, reply: Reset.Response) -> SensorSnapshot:
         self.profile, self._now = reply.robots[0], nanoseconds_of(reply.stamp)
         self._model = percepts.model_of(self.profile)
         self._robots, self._mount = self._model.robots.copy(), Mount(*self._model.lidar_pose[:2])
@@ -164,14 +164,14 @@ class Lockstep:
         distance = math.dist(episode.pose[:2], (goal.x, goal.y))
         return self._stamps["goal"] >= self._now or abs(distance - episode.goal_distance) < 1e-12
 
-    def _moment(self) -> Moment:
+    def _moment(self) -> SensorSnapshot:
         odometry, scan, tracks, humans, episode = (self._latest[topic] for topic in _READINGS)
         profile, robots, goal = self.profile, self._robots, self._latest["goal"].pose.position
         note_motion(robots, odometry.velocity, self._unwound @ odometry.pose, episode.pose)
         robot = robots[0, 0]
         robot["goal_x"], robot["goal_y"] = goal.x, goal.y
         robot["contact"], robot["arrived"] = episode.contact, episode.arrived
-        return Moment(
+        return SensorSnapshot(
             self._now,
             odometry.base,
             profile,

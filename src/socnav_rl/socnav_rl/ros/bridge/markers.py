@@ -3,28 +3,28 @@
 import numpy as np
 
 from socnav_rl.ros.bridge.view import View
-from socnav_rl.ros.percepts import Moment
+from socnav_rl.ros.robot_io.percepts import SensorSnapshot
 from socnav_sim.render import palette
+from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import Points, place, ring, segments
-from socnav_sim.ros.markers.sheet import Sheet
 
 _HEIGHT = 0.12
 _SEEN = (230, 110, 20)
 _TRACKED = (170, 50, 190)
 
 
-def view_markers(view: View, moment: Moment) -> bytes:
+def view_markers(view: View, moment: SensorSnapshot) -> bytes:
     """Return a serialised MarkerArray, valid at any time.
 
     It is in the site's frame where there is one, or a lagging RViz would turn it with the robot.
     """
-    sheet = Sheet(moment.site.frame or moment.base)
+    sheet = MarkerArrayBuilder(moment.site.frame or moment.base)
     pose = moment.robots[["x", "y", "yaw"]].item() if moment.site.frame else (0, 0, 0)
     draw_view(sheet, view, pose)
     return sheet.serialise(0)
 
 
-def draw_view(sheet: Sheet, view: View, pose: tuple[float, float, float]) -> None:
+def draw_view(sheet: MarkerArrayBuilder, view: View, pose: tuple[float, float, float]) -> None:
     """Draw the sectors, the look-ahead point and the people, around a robot at `pose`."""
     way, people = view.way, view.people
 

@@ -14,14 +14,14 @@ from rclpy.node import Node
 from socnav_rl.ros.bridge.agents import Agent, Environment, check_agent, load_agent
 from socnav_rl.ros.bridge.bridge import NAMES
 from socnav_rl.ros.bridge.env import SocNavRosEnv
-from socnav_rl.ros.bridge.parameters import AS_IN_SIMULATOR, Settings
+from socnav_rl.ros.bridge.parameters import AS_IN_SIMULATOR, BridgeParameters
 from socnav_rl.ros.bridge.reports import OUTCOMES
 from socnav_rl.ros.errors import GraphError, NoGoalError
-from socnav_sim.ros.pacing import Pacer
-from socnav_sim.ros.parameters import declare_parameters
-from socnav_sim.ros.process import Interruption, open_node, run_simulating
-from socnav_sim.ros.server import Server
-from socnav_sim.scenario.documents import validate
+from socnav_sim.files.documents import validate
+from socnav_sim.ros.runtime.executor import Server
+from socnav_sim.ros.runtime.pacing import Pacer
+from socnav_sim.ros.runtime.process import Interruption, open_node, run_simulating
+from socnav_sim.ros.simulator.parameters import declare_parameters
 
 T = TypeVar("T")
 
@@ -34,11 +34,11 @@ def main() -> None:
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Run until interrupted. `overrides` are parameters that win over the ROS arguments."""
-    validate(Settings, dict(overrides), "parameters")
+    validate(BridgeParameters, dict(overrides), "parameters")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         Interruption()
         node = stack.enter_context(open_node("bridge", arguments, overrides))
-        settings = declare_parameters(node, Settings)
+        settings = declare_parameters(node, BridgeParameters)
         check_agent(settings.agent)
         _serve_parameters(node, stack)
         env = _patiently(node, settings.wait, partial(_environment, node, settings))
@@ -67,7 +67,7 @@ def _patiently(node: Node, seconds: float, attempt: Callable[[], T]) -> T:
             time.sleep(_GLANCE)
 
 
-def _environment(node: Node, settings: Settings) -> Environment:
+def _environment(node: Node, settings: BridgeParameters) -> Environment:
     arguments: dict[str, Any] = {"config": settings.config} if settings.config else {}
     return SocNavRosEnv(
         scenario=settings.scenario or None,
@@ -96,7 +96,7 @@ def _serve_parameters(node: Node, stack: ExitStack) -> None:
 
 
 def _episode(
-    node: Node, settings: Settings, agent: Agent, env: Environment, seed: int | None
+    node: Node, settings: BridgeParameters, agent: Agent, env: Environment, seed: int | None
 ) -> None:
     try:
         _play(node, settings, agent, env, _reset(node, env, seed))
@@ -119,7 +119,9 @@ def _reset(node: Node, env: Environment, seed: int | None) -> Any:
             told = True
 
 
-def _play(node: Node, settings: Settings, agent: Agent, env: Environment, observation: Any) -> None:
+def _play(
+    node: Node, settings: BridgeParameters, agent: Agent, env: Environment, observation: Any
+) -> None:
     base: Any = env.unwrapped
     paced = settings.lockstep and settings.real_time_factor
     pacer, period = Pacer(), base.period / settings.real_time_factor if paced else 0.0

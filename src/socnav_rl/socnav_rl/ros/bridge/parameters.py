@@ -5,13 +5,13 @@ from typing import Annotated
 from pydantic import Field, StrictBool, StrictInt, StrictStr
 
 from socnav_rl.ros.bridge.agents import FOLLOWER
-from socnav_sim.scenario.fields import Model, number
+from socnav_sim.files.fields import Section, number
 from socnav_sim.worlds import MAX_SEED
 
 AS_IN_SIMULATOR = -1
 
 
-class Settings(Model):
+class BridgeParameters(Section):
     """The values of the parameters."""
 
     agent: StrictStr = Field(FOLLOWER, description="follower, FILE.py:NAME or an SB3 FILE.zip")

@@ -9,11 +9,11 @@ from typing import Any, Literal, Protocol
 from socnav_msgs.msg import RobotProfile
 from socnav_msgs.srv import Reset
 
-from socnav_rl.ros.link import Link
-from socnav_rl.ros.percepts import Moment
-from socnav_rl.ros.sensors import Sensors
+from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.percepts import SensorSnapshot
+from socnav_rl.ros.robot_io.sensors import Sensors
 from socnav_sim.errors import UsageError
-from socnav_sim.ros.conversions import Velocity, nanoseconds_of
+from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
 from socnav_sim.scenario.quantities import MAX_PEOPLE
 from socnav_sim.worlds import MAX_SEED, whole_number
 
@@ -33,13 +33,13 @@ class Plant(Protocol):
 
     profile: RobotProfile
 
-    def reset(self, seed: int | None, goal: Any) -> Moment:
+    def reset(self, seed: int | None, goal: Any) -> SensorSnapshot:
         """Start an episode."""
 
-    def news(self) -> Moment | None:
+    def news(self) -> SensorSnapshot | None:
         """Return how things stand, if time has gone on since the last step."""
 
-    def step(self, command: Velocity, seconds: float) -> Moment:
+    def step(self, command: Velocity, seconds: float) -> SensorSnapshot:
         """Follow a command for that long."""
 
     def stop(self) -> None:
@@ -56,7 +56,7 @@ class Plant(Protocol):
 
 
 @dataclass(frozen=True)
-class Wish:
+class ResetRequest:
     """The world that the user asks for. What is None stays as the simulator has it."""
 
     scenario: str | Path | None = None
@@ -89,7 +89,7 @@ def _findable(what: str, name: str | Path | None) -> str:
 class Resetter:
     """The simulator's `reset` service. Its replies are to `enclose` those topics."""
 
-    def __init__(self, link: Link, wish: Wish, enclose: Sequence[str] = ()) -> None:
+    def __init__(self, link: Link, wish: ResetRequest, enclose: Sequence[str] = ()) -> None:
         self._link, self._wish = link, wish.request()
         self._wish.enclose = list(enclose)
         self.client = link.node.create_client(Reset, link.name("reset"))

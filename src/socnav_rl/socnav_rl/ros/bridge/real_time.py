@@ -10,20 +10,20 @@ from typing import Any
 from socnav_msgs.msg import RobotProfile
 from socnav_msgs.srv import Reset
 
-from socnav_rl.ros.body import described
 from socnav_rl.ros.bridge.brake import Brake
-from socnav_rl.ros.bridge.plant import ResetHook, Resetter, Wish, behind, nothing_on
+from socnav_rl.ros.bridge.plant import ResetHook, ResetRequest, Resetter, behind, nothing_on
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_rl.ros.guard.monitor import ScanMonitor
-from socnav_rl.ros.link import Complaint, Link
-from socnav_rl.ros.percepts import Moment
 from socnav_rl.ros.robot.cache import STALE, Goal
-from socnav_rl.ros.sensors import Sensors
-from socnav_rl.ros.topic_names import base_of
-from socnav_rl.ros.wheels import Wheels
+from socnav_rl.ros.robot_io.body import described
+from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
+from socnav_rl.ros.robot_io.link import Complaint, Link
+from socnav_rl.ros.robot_io.percepts import SensorSnapshot
+from socnav_rl.ros.robot_io.sensors import Sensors
+from socnav_rl.ros.robot_io.topic_names import base_of
 from socnav_sim.errors import UsageError
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import Velocity, nanoseconds_of
+from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
+from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario.loading import load_preset, load_scenario, require_stopping_figures
 
 # Seconds on the wall clock.
@@ -43,7 +43,7 @@ class RealTime:
     """
 
     def __init__(
-        self, link: Link, wish: Wish, hook: ResetHook | None, needs: tuple[str, ...]
+        self, link: Link, wish: ResetRequest, hook: ResetHook | None, needs: tuple[str, ...]
     ) -> None:
         self._link, self._wish, self._hook, self._needs = link, wish, hook, needs
         self._streams = [topic for topic in needs if topic != "obstacles"]
@@ -51,7 +51,7 @@ class RealTime:
         link.use_stock_names(base_of(wish.robot))
         self._sensors = Sensors(link)
         self._monitor = ScanMonitor(self._sensors, open_ground=True)
-        self._wheels = Wheels(link, offered=qos.REPEATED_COMMANDS)
+        self._wheels = CmdVelPublisher(link, offered=qos.REPEATED_COMMANDS)
         self._command: Velocity | None = None  # None while stopped
         self._brake: Brake | None = None
         self._lapses_at = self._sent_at = 0.0
@@ -83,7 +83,7 @@ class RealTime:
             self._adopt(profile)
         self._await(self._lacking)
 
-    def reset(self, seed: int | None, goal: Any) -> Moment:
+    def reset(self, seed: int | None, goal: Any) -> SensorSnapshot:
         self.stop()
         sensors, since = self._sensors, 0
         if self._hook is not None:
@@ -105,11 +105,11 @@ class RealTime:
             sensors.begin()
             return self._observe()
 
-    def news(self) -> Moment:
+    def news(self) -> SensorSnapshot:
         with self._news:
             return self._present()
 
-    def step(self, command: Velocity, seconds: float) -> Moment:
+    def step(self, command: Velocity, seconds: float) -> SensorSnapshot:
         sensors, length = self._sensors, round(seconds * 1e9)
         with self._news:
             began = sensors.stamp
@@ -152,7 +152,7 @@ class RealTime:
         self._sensors.describe(profile)
         self._sensors.stale_after = max(STALE, 1.5 * profile.step) if self._told else STALE
 
-    def _present(self) -> Moment:
+    def _present(self) -> SensorSnapshot:
         """Return how the running episode stands. A simulator sends a profile as each begins."""
         self._await(self._lacking)
         if self._resettable and self._sensors.latest["profile"].header != self.profile.header:
@@ -161,7 +161,7 @@ class RealTime:
             )
         return self._moment()
 
-    def _moment(self) -> Moment:
+    def _moment(self) -> SensorSnapshot:
         """Its scan is the one that the guard would believe."""
         sensors, sweep, made_at = (
             self._sensors,
@@ -173,7 +173,7 @@ class RealTime:
         moment.sweep = sweep if made_at == here else sweep.carried(here.inverse() @ made_at)
         return moment
 
-    def _observe(self) -> Moment:
+    def _observe(self) -> SensorSnapshot:
         moment = self._moment()
         self._base, self._due = moment.base, moment.stamp
         return moment

@@ -10,10 +10,10 @@ from socnav_msgs.msg import Episode, EpisodeResult
 from std_msgs.msg import Float32, Float32MultiArray
 from visualization_msgs.msg import MarkerArray
 
-from socnav_rl.ros.link import Link
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import stamp_of
-from socnav_sim.ros.pacing import Every
+from socnav_rl.ros.robot_io.link import Link
+from socnav_sim.ros.messages.conversions import stamp_of
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.pacing import Every
 
 OUTCOMES = {Episode.SUCCESS: "success", Episode.COLLISION: "collision", Episode.TIMEOUT: "timeout"}
 

@@ -5,9 +5,8 @@ A config bounds what its observation can hold. Of a fuller world, the nearest ar
 
 import numpy as np
 
-from socnav_rl.ros.percepts import Moment, Site
-from socnav_rl.tasks.socnavgym.batch import SocNavGymTask
-from socnav_sim.engine.socnavgym.state import THING
+from socnav_rl.ros.robot_io.percepts import SensorSnapshot, Site
+from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
 from socnav_sim.engine.state import (
     HUMAN,
     LAPTOP,
@@ -22,7 +21,8 @@ from socnav_sim.engine.state import (
     Array,
     unused,
 )
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.rules.socnavgym.state import THING
 
 _ROBOT_MOTION = ("x", "y", "yaw", "forward", "leftward", "yaw_rate", "goal_x", "goal_y")
 
@@ -41,7 +41,7 @@ class RoomLoader:
         self._ids, self._tickets, self._site = [], {}, None
         self._task.state.robots[0] = self._task.rules.settings.robots
 
-    def load(self, moment: Moment) -> None:
+    def load(self, moment: SensorSnapshot) -> None:
         task, (left, bottom, right, top) = self._task, moment.site.floor
         room, robot = task.state.rules.rooms[0], task.state.robots[0, 0]
         size = (right - left, top - bottom) if right > left else task.config.env.largest_map
@@ -60,7 +60,7 @@ class RoomLoader:
         records[f"{prefix}x"] -= self._centre.real
         records[f"{prefix}y"] -= self._centre.imag
 
-    def _load_things(self, moment: Moment) -> dict[int, int]:
+    def _load_things(self, moment: SensorSnapshot) -> dict[int, int]:
         """Return the row of each laptop, by its id."""
         rules, capacity = self._task.state.rules, self._task.capacity
         obstacles = moment.site.obstacles
@@ -90,7 +90,7 @@ class RoomLoader:
         things["raised"] = kept["z"] > 0
         rules.things[0, : len(things)], rules.rooms["things"] = things, len(things)
 
-    def _load_people(self, moment: Moment, laptops: dict[int, int]) -> None:
+    def _load_people(self, moment: SensorSnapshot, laptops: dict[int, int]) -> None:
         task, rules = self._task, self._task.state.rules
         chosen = _nearest(moment.humans, moment.humans["active"], task.capacity["humans"], moment)
         humans, ids = moment.humans[chosen], moment.human_ids[chosen].tolist()
@@ -152,7 +152,7 @@ class RoomLoader:
             party["x"], party["y"] = (humans[axis][rows].sum() / len(rows) for axis in "xy")
 
 
-def _nearest(records: Array, eligible: Array, count: int, moment: Moment) -> Array:
+def _nearest(records: Array, eligible: Array, count: int, moment: SensorSnapshot) -> Array:
     """Return the indices of up to `count` records, in their own order."""
     robot, indices = moment.robots[0, 0], np.flatnonzero(eligible)
     if len(indices) <= count:

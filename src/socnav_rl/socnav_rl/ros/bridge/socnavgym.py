@@ -7,25 +7,27 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from socnav_rl.envs.socnavgym.single import Observation, SocNavGymEnv, Transition
 from socnav_rl.ros.bridge.bridge import Bridge
-from socnav_rl.ros.bridge.plant import Plant, Wish
+from socnav_rl.ros.bridge.plant import Plant, ResetRequest
 from socnav_rl.ros.bridge.room import RoomLoader
-from socnav_rl.ros.percepts import Moment
-from socnav_rl.tasks.socnavgym.batch import SocNavGymTask
-from socnav_rl.tasks.socnavgym.judging import judge
-from socnav_rl.tasks.socnavgym.observation import note_headings
-from socnav_rl.tasks.socnavgym.state import OBSERVE, RESTART, STEP, Memory, Result
+from socnav_rl.ros.robot_io.percepts import SensorSnapshot
+from socnav_rl.socnavgym.rules.observation import note_headings
+from socnav_rl.socnavgym.rules.reward import judge
+from socnav_rl.socnavgym.rules.state import OBSERVE, RESTART, STEP, Memory, Result
+from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.single import Observation, SocNavGymEnv, Transition
+from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import driver
-from socnav_sim.engine.socnavgym.state import Settings, scene_of
 from socnav_sim.engine.state import TOUCHES_HUMAN, Array, State
 from socnav_sim.errors import UsageError
-from socnav_sim.progress import compile_progress
+from socnav_sim.rules.socnavgym.state import SocNavGymModel, room_of
 
 
 @driver
-def _judge_as_it_stands(state: State, settings: Settings, memory: Memory, outcomes: Array) -> None:
-    scene = scene_of(state, settings, 0)
+def _judge_as_it_stands(
+    state: State, settings: SocNavGymModel, memory: Memory, outcomes: Array
+) -> None:
+    scene = room_of(state, settings, 0)
     scene.episode.tick += 1
     note_headings(scene, memory.bearings[0], 1.0 / scene.config.time_step)
     judge(scene, memory.progress[0], outcomes[0], scene.episode.tick)
@@ -62,7 +64,7 @@ class GraphTask(SocNavGymTask):
             self._note_contact(result.outcomes[0])
         return super().advance(self.modes(OBSERVE), result)
 
-    def _load(self, moment: Moment) -> None:
+    def _load(self, moment: SensorSnapshot) -> None:
         self.moment = moment
         self._loader.load(moment)
 
@@ -96,7 +98,7 @@ class SocNavGymRosEnv(SocNavGymEnv):
     ) -> None:
         self._graph_task = GraphTask(config)
         super().__init__(config)
-        wish = Wish(scenario or config, humans, robot, randomise)
+        wish = ResetRequest(scenario or config, humans, robot, randomise)
         self.bridge = Bridge(wish, needs=("humans", "obstacles"), **graph)
         self.task.plant, self.period = self.bridge.plant, self.task.scenario.step
         self._finished = True

@@ -2,7 +2,7 @@
 
 from socnav_rl.tasks.navigation.terms import UserTerms
 from socnav_sim.engine.state import HUMAN, ROBOT
-from socnav_sim.ros.conversions import PROFILE_FIELDS
+from socnav_sim.ros.messages.conversions import PROFILE_FIELDS
 
 _BODY = "x", "y", "yaw", "vx", "vy", "radius", "active"
 _ROBOT = {

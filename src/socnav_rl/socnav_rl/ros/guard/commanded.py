@@ -5,7 +5,7 @@ from collections import deque
 
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.odometry import STOP, OdometryTrail, Trail
-from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 _STEP = 20_000_000  # nanoseconds
 _CLOCK_JITTER = 500_000_000

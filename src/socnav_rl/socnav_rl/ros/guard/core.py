@@ -2,13 +2,13 @@
 
 import math
 
+from socnav_rl.ros.guard.arbiter import CommandArbiter, GuardDecision
 from socnav_rl.ros.guard.commanded import BaseResponse, CommandedTrail
-from socnav_rl.ros.guard.governor import Belief, Governor
 from socnav_rl.ros.guard.monitor import Fault, ScanMonitor
-from socnav_rl.ros.guard.warden import Verdict, Warden
-from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.guard.velocity_limiter import Belief, VelocityLimiter
 from socnav_rl.ros.robot.cache import SensorCache
-from socnav_sim.ros.frames import Velocity
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_sim.ros.messages.frames import Velocity
 
 _BLOCKED_AFTER = 1.0  # seconds
 _AT_RIM = 0.3  # metres
@@ -21,12 +21,15 @@ class GuardCore:
     the scan is as old as it looks.
     """
 
-    def __init__(self, sensors: SensorCache, settings: Settings) -> None:
+    def __init__(self, sensors: SensorCache, settings: RobotParameters) -> None:
         self._sensors = sensors
         self._commanded = None if settings.dry_run else CommandedTrail()
-        self.warden, self.governor = Warden(settings.timeout, settings.patience), Governor()
+        self.warden, self.governor = (
+            CommandArbiter(settings.timeout, settings.patience),
+            VelocityLimiter(),
+        )
         self.monitor = ScanMonitor(sensors, settings.open_ground, self._commanded)
-        self.verdict = Verdict("", "")
+        self.verdict = GuardDecision("", "")
         self._response, self._leaps, self._free_at = BaseResponse(), 0, 0.0
         self._compared = 0  # the stamp of the last odometry that was compared with the commands
         self._heading = 0.0  # of the latest wish to move, in the robot's frame
@@ -47,7 +50,7 @@ class GuardCore:
         due = asked or (was_driving and self.governor.overdue(self.time))
         fault = lack or self.monitor.fault(latest=due) or no_base or self.monitor.cover()
         fault = fault or self.monitor.cover(self._heading)
-        stop = fault and Verdict(fault.state, fault.detail)
+        stop = fault and GuardDecision(fault.state, fault.detail)
         self.verdict = self.warden.judge(now, stop, may_turn=bool(fault and fault.may_turn))
         wished = self.verdict.velocity
         due = wished is not None and (due or not was_driving)

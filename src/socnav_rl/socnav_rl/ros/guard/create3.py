@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from socnav_rl.ros.link import Mailbox
-from socnav_sim.ros import qos
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_sim.ros.runtime import qos
 
 # A TurtleBot 4 republishes the others, but leaves the hazards in the base's own namespace.
 _HAZARD_TOPICS = "hazard_detection", "_do_not_use/hazard_detection"

@@ -6,7 +6,7 @@ import numpy as np
 
 from socnav_rl.ros.guard.scan_grid import SECTOR, SECTORS, Floats, ScanGrid, distances_to
 from socnav_rl.ros.robot.readings import Grid
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 
 _OCCUPIED = 65  # per cent, as Nav2's maps usually have it
 _FARTHEST = 5.0  # metres; beyond the stopping distance of any indoor robot

@@ -16,8 +16,8 @@ from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.odometry import Trail
 from socnav_rl.ros.robot.readings import Grid, Scan
 from socnav_rl.ros.robot.scans import Sweep, duration_of
-from socnav_sim.ros import frames
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.frames import Pose2D
 
 _OVERHANG = 1.0  # metres beyond the robot's radius, at which a lidar cannot be a part of it
 _STRAY_RETURNS = 0.02  # share of beams; a covered lidar may still have a few

@@ -12,26 +12,27 @@ from geometry_msgs.msg import Twist
 from nav_msgs.msg import OccupancyGrid
 from socnav_msgs import msg
 
-from socnav_rl.ros.body import Body
+from socnav_rl.ros.guard.arbiter import AT_EASE, GuardDecision, Wish
 from socnav_rl.ros.guard.core import GuardCore
 from socnav_rl.ros.guard.monitor import Fault
-from socnav_rl.ros.guard.reports import Reports
+from socnav_rl.ros.guard.status import Reports
 from socnav_rl.ros.guard.stop_inputs import StopInputs
-from socnav_rl.ros.guard.warden import AT_EASE, Verdict, Wish
 from socnav_rl.ros.guard.zeros import Zeros
-from socnav_rl.ros.onboard import Onboard
-from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.readings import read_grid
-from socnav_rl.ros.station import Station
-from socnav_rl.ros.topic_names import base_of
-from socnav_rl.ros.wheels import Wheels, twist_message
-from socnav_sim.ros import frames, qos
-from socnav_sim.ros.conversions import header, velocity_of
-from socnav_sim.ros.frames import Velocity
-from socnav_sim.ros.parameters import declare_parameters
-from socnav_sim.ros.process import Interruption, open_node
-from socnav_sim.scenario.documents import validate
+from socnav_rl.ros.robot_io.body import Body
+from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher, twist_message
+from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_rl.ros.robot_io.station import Station
+from socnav_rl.ros.robot_io.topic_names import base_of
+from socnav_sim.files.documents import validate
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.conversions import header, velocity_of
+from socnav_sim.ros.messages.frames import Velocity
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.process import Interruption, open_node
+from socnav_sim.ros.simulator.parameters import declare_parameters
 
 _STANDING = 0.03, 0.03, 0.1  # below which a velocity is the odometry's noise
 _EARLY = 0.005  # seconds by which a repeat may be early, since the loop wakes every 0.01
@@ -45,13 +46,13 @@ def main() -> None:
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Guard until interrupted. `overrides` are parameters that win over the ROS arguments."""
-    validate(Settings, dict(overrides), "parameters")
+    validate(RobotParameters, dict(overrides), "parameters")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         interruption = Interruption()
         for number in (signal.SIGQUIT, signal.SIGTSTP):  # a suspended guard could stop nothing
             signal.signal(number, signal.getsignal(signal.SIGTERM))
         node = stack.enter_context(open_node("guard", arguments, overrides))
-        settings = declare_parameters(node, Settings)
+        settings = declare_parameters(node, RobotParameters)
         station = stack.enter_context(closing(Station(node)))
         guard = stack.enter_context(closing(Guard(station, settings)))
         drives = "a dry run, which sends nothing to" if settings.dry_run else "guarding"
@@ -62,19 +63,19 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
 class Guard:
     """Connects the guard's decision to the robot's topics."""
 
-    def __init__(self, station: Station, settings: Settings) -> None:
+    def __init__(self, station: Station, settings: RobotParameters) -> None:
         self._station, self._settings = station, settings
         station.use_stock_names(base := base_of(settings.robot))
         # Wishes are taken first, so that the scan that led to one is taken with it.
         station.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_wish)
         self._body, self._reports = Body(station, settings), Reports(station.node)
-        self._onboard = Onboard(station, settings.timeout, settings.extra_delay / 2)
+        self._onboard = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
         self._onboard.describe(self._body.profile)
         self._core, self._zeros = GuardCore(self._onboard, settings), Zeros()
         self._warden, self._governor = self._core.warden, self._core.governor
         self._wheels = None
         if not settings.dry_run:
-            self._wheels = Wheels(station, settings.command_type, self._on_rival)
+            self._wheels = CmdVelPublisher(station, settings.command_type, self._on_rival)
         self._repeat_after = min(
             1 / base.command_rate, _REPEAT_OVER_NETWORK if settings.extra_delay else math.inf
         )
@@ -121,7 +122,7 @@ class Guard:
         if self._wheels is not None and self._core.verdict.state != "yielding":
             self._wheels.stop(self._frame)
             self._wheels.flush()
-        self._core.verdict = Verdict("shutdown", "the guard has shut down")
+        self._core.verdict = GuardDecision("shutdown", "the guard has shut down")
         self._governor.halt(0.0)
         self._report(commanded=True)
 

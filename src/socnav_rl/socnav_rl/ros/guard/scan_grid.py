@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from socnav_rl.ros.robot.scans import Sweep
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 
 Points = NDArray[np.complex128]
 Floats = NDArray[np.float64]

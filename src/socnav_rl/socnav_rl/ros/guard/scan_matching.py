@@ -9,7 +9,7 @@ import numpy as np
 
 from socnav_rl.ros.guard.scan_grid import SECTOR, SECTORS, Mask, Points, ScanGrid, around, sector_of
 from socnav_rl.ros.robot.odometry import Trail
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 
 _TOLERANCE = 0.05, 0.01  # metres, and metres for each metre of range
 _KEYFRAMES_APART = 0.15  # metres, or radians

@@ -9,10 +9,10 @@ from std_msgs.msg import Bool
 
 from socnav_rl.ros.guard.create3 import Create3
 from socnav_rl.ros.guard.stop_latch import StopLatch
-from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.precedence import Origin
-from socnav_sim.ros import qos
-from socnav_sim.ros.pacing import Every
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.precedence import Origin
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.pacing import Every
 from socnav_sim.scenario.sections.hardware import Base
 
 _GRAPH_PERIOD = 0.1  # seconds on the wall clock

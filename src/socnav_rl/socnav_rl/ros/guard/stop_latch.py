@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from socnav_rl.ros.precedence import Origin
+from socnav_rl.ros.robot_io.precedence import Origin
 
 Publishers: TypeAlias = Mapping[bytes, str]  # those in the graph, with their nodes' names if known
 

@@ -10,14 +10,14 @@ from socnav_msgs.msg import AgentAction, AgentStep
 from socnav_rl.mlagents.client import Action, Agent, Report
 from socnav_rl.peekaboo import build
 from socnav_rl.ros.peekaboo import senses
-from socnav_rl.ros.peekaboo.parameters import Settings
+from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
 from socnav_rl.ros.peekaboo.peer import Peer
 from socnav_sim.errors import UsageError
 from socnav_sim.peekaboo import state
-from socnav_sim.ros import qos
-from socnav_sim.ros.commands import STOP, CommandInput, SideNode
-from socnav_sim.ros.conversions import Velocity, nanoseconds_of
-from socnav_sim.ros.outlet import Outlet
+from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
+from socnav_sim.ros.simulator.cmd_vel import STOP, CommandInput, SideNode
 
 _DEAD_ZONE = 0.05  # m/s and rad/s
 # The choices for forward, left, back and right. Unity's scene departs from its documentation.
@@ -39,13 +39,13 @@ class AgentTopics:
     """The topics under an agent's name."""
 
     def __init__(
-        self, node: Node, side: SideNode, peer: Peer, agent: Agent, settings: Settings
+        self, node: Node, side: SideNode, peer: Peer, agent: Agent, settings: PeekabooParameters
     ) -> None:
         self._node, self._peer, self._agent, self._settings = node, peer, agent, settings
-        self.outlets = [Outlet(node, AgentStep, f"{agent.name}/step", lambda: self.step)]
+        self.outlets = [LazyPublisher(node, AgentStep, f"{agent.name}/step", lambda: self.step)]
         self._rays = senses.ray_sensor(agent, settings)
         if self._rays is not None:
-            self.outlets.append(Outlet(node, LaserScan, f"{agent.name}/scan", self._scan))
+            self.outlets.append(LazyPublisher(node, LaserScan, f"{agent.name}/scan", self._scan))
 
         self._topic = node.create_subscription(
             AgentAction, f"{agent.name}/action", self._receive, qos.STREAM

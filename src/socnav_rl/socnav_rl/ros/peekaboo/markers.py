@@ -10,8 +10,8 @@ from socnav_sim.peekaboo.painter import COMPLETED, MOVABLE, team_colour
 from socnav_sim.peekaboo.state import LOW_WALL, RADIUS
 from socnav_sim.render import palette
 from socnav_sim.render.pen import mix
+from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import Points, box, circle, fan, join, loft, place, ring
-from socnav_sim.ros.markers.sheet import Sheet
 
 EYES = 0.08  # the rays' height, at which they meet low walls too
 
@@ -63,7 +63,7 @@ def _blocks(walls: Array, caps: bool = False) -> Points:
     return join(blocks)
 
 
-def draw_scenery(sheet: Sheet, game: Game) -> None:
+def draw_scenery(sheet: MarkerArrayBuilder, game: Game) -> None:
     """Draw what never changes."""
     rules, walls = game.arena.rules[0], game.arena.walls
     x, y, (edge_x, edge_y) = float(rules["half_x"]), float(rules["half_y"]), game.bounds[2:]
@@ -86,7 +86,7 @@ def draw_scenery(sheet: Sheet, game: Game) -> None:
     sheet.triangles("walls", _blocks(fixed[low], caps=True), _HURDLE)
 
 
-def draw_play(sheet: Sheet, game: Game) -> None:
+def draw_play(sheet: MarkerArrayBuilder, game: Game) -> None:
     """Draw the movable walls, goals, agents and rays."""
     walls, goals, agents = game.state.walls[0], game.state.goals[0], game.state.agents[0]
     for unlocked, colour in ((False, MOVABLE), (True, mix(MOVABLE, palette.PAPER, 0.5))):

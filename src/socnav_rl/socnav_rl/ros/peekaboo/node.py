@@ -12,8 +12,8 @@ from socnav_rl.ros.peekaboo.peer import Peer
 from socnav_rl.ros.peekaboo.session import Session
 from socnav_sim.peekaboo import Game
 from socnav_sim.peekaboo.window import Window
-from socnav_sim.ros.host import hosting
-from socnav_sim.ros.process import Interruption, run_simulating
+from socnav_sim.ros.runtime.host import hosting
+from socnav_sim.ros.runtime.process import Interruption, run_simulating
 
 
 def main() -> None:

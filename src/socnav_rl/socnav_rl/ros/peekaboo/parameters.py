@@ -9,9 +9,9 @@ from rclpy.node import Node
 
 from socnav_sim import peekaboo
 from socnav_sim.errors import UsageError
+from socnav_sim.files.documents import validate
+from socnav_sim.files.fields import Section, count, number
 from socnav_sim.peekaboo.state import STEP_SECONDS
-from socnav_sim.scenario.documents import validate
-from socnav_sim.scenario.fields import Model, count, number
 from socnav_sim.worlds import MAX_SEED
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
@@ -19,7 +19,7 @@ _OUR_GAME_ONLY = ("map", "autopilot")
 _EXECUTABLE_ONLY = ("graphics", "step_seconds", "alternating_rays")
 
 
-class Settings(Model):
+class PeekabooParameters(Section):
     """The values of the parameters. Those named `game.…` are the game's settings."""
 
     map: StrictStr = Field("four_rooms", description="A shipped map's name, or a JSON file")
@@ -47,7 +47,7 @@ class Settings(Model):
     game: peekaboo.Settings = peekaboo.Settings()
 
 
-def read_settings(values: Mapping[str, Any]) -> Settings:
+def read_settings(values: Mapping[str, Any]) -> PeekabooParameters:
     tree: dict[str, Any] = {}
     for name in sorted(values, reverse=True):  # `game.rewards` comes after its parts
         *sections, key = name.split(".")
@@ -57,15 +57,15 @@ def read_settings(values: Mapping[str, Any]) -> Settings:
         if key in branch:
             raise UsageError(f"parameters: {name}: give either this or its parts, not both")
         branch[key] = values[name]
-    settings = validate(Settings, tree, "parameters")
+    settings = validate(PeekabooParameters, tree, "parameters")
     for name in _OUR_GAME_ONLY if settings.executable else _EXECUTABLE_ONLY:
-        if getattr(settings, name) != Settings.model_fields[name].default:
+        if getattr(settings, name) != PeekabooParameters.model_fields[name].default:
             which = "our own game" if settings.executable else "an executable"
             raise UsageError(f"parameters: {name}: this is only for {which}")
     return settings
 
 
-def declare_parameters(node: Node) -> Settings:
+def declare_parameters(node: Node) -> PeekabooParameters:
     """Declare them, read-only, on a node that has taken all its overrides as parameters."""
     given = {
         name: node.get_parameter(name).value
@@ -75,7 +75,7 @@ def declare_parameters(node: Node) -> Settings:
     settings = read_settings(given)
     for name in given:
         node.undeclare_parameter(name)
-    fields = Settings.model_fields
+    fields = PeekabooParameters.model_fields
     for name, value in (given | settings.model_dump(exclude={"game"})).items():
         text = fields[name].description if name in fields else "A setting of the game"
         descriptor = ParameterDescriptor(description=text, read_only=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 from socnav_rl.mlagents.client import Action, Client, Report, bytes_channel
 from socnav_rl.peekaboo import build
-from socnav_rl.ros.peekaboo.parameters import Settings
+from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
 from socnav_sim.peekaboo import Game
 from socnav_sim.peekaboo.state import STEP_SECONDS
 
@@ -20,7 +20,7 @@ class Peer:
     `reset` and `advance` yield groups of reports, and `now` and `game` hold for each in turn.
     """
 
-    def __init__(self, settings: Settings, while_waiting: Callable[[], None]) -> None:
+    def __init__(self, settings: PeekabooParameters, while_waiting: Callable[[], None]) -> None:
         self.now = _FIRST_STAMP
         self.game: Game | None = None
         self.step_seconds = settings.step_seconds if settings.executable else STEP_SECONDS

@@ -8,10 +8,10 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs import msg
 
 from socnav_rl.mlagents.client import Agent, Report
-from socnav_rl.ros.peekaboo.parameters import Settings
+from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
 from socnav_sim.peekaboo.arrays import ray_angles
-from socnav_sim.ros import frames
-from socnav_sim.ros.conversions import header, stamp_of
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.conversions import header, stamp_of
 
 
 def _floats(values: Any) -> "array.array[float]":
@@ -46,7 +46,7 @@ def step_message(report: Report, now: int) -> msg.AgentStep:
     )
 
 
-def ray_sensor(agent: Agent, settings: Settings) -> int | None:
+def ray_sensor(agent: Agent, settings: PeekabooParameters) -> int | None:
     """Return which sensor has rays that fit the settings. The protocol does not describe them."""
     rays = settings.game.stacks * settings.game.ray_count
     for index, size in enumerate(_sizes(agent)):
@@ -56,7 +56,7 @@ def ray_sensor(agent: Agent, settings: Settings) -> int | None:
     return None
 
 
-def scan_message(name: str, observation: Any, settings: Settings, now: int) -> LaserScan:
+def scan_message(name: str, observation: Any, settings: PeekabooParameters, now: int) -> LaserScan:
     """Return how far the centre of each ray's sphere went, in the newest frame."""
     game, angles = settings.game, ray_angles(settings.game).tolist()
     rays = observation.reshape(game.stacks, game.ray_count, -1)[-1]

@@ -13,12 +13,13 @@ from visualization_msgs.msg import MarkerArray
 from socnav_rl.ros.peekaboo import markers
 from socnav_rl.ros.peekaboo.peer import Peer
 from socnav_sim.peekaboo import Game
-from socnav_sim.ros import frames, qos
-from socnav_sim.ros.conversions import header, pose_message, transform_message
-from socnav_sim.ros.frames import Pose2D
-from socnav_sim.ros.markers.sheet import Sheet
-from socnav_sim.ros.outlet import Outlet
-from socnav_sim.ros.pacing import Every
+from socnav_sim.ros.markers.builder import MarkerArrayBuilder
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.conversions import header, pose_message, transform_message
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
+from socnav_sim.ros.runtime.pacing import Every
 
 # Seconds on the wall clock.
 _DRAWING_PERIOD = 0.04
@@ -31,10 +32,10 @@ class WorldTopics:
     def __init__(self, node: Node, peer: Peer, game: Game) -> None:
         self._peer, self._game = peer, game
         self.outlets = [
-            Outlet(node, TFMessage, "tf", self._transforms, qos.TRANSFORMS),
-            Outlet(node, PeekabooWorld, "world", self._world),
+            LazyPublisher(node, TFMessage, "tf", self._transforms, qos.TRANSFORMS),
+            LazyPublisher(node, PeekabooWorld, "world", self._world),
             *(
-                Outlet(node, PoseStamped, f"{name}/pose", partial(self._pose, index))
+                LazyPublisher(node, PoseStamped, f"{name}/pose", partial(self._pose, index))
                 for index, name in enumerate(game.names)
             ),
         ]
@@ -47,10 +48,10 @@ class WorldTopics:
         ]
         self._tf_static.publish(TFMessage(transforms=lasers))
 
-        scenery, self._sheet = Sheet(), Sheet()
+        scenery, self._sheet = MarkerArrayBuilder(), MarkerArrayBuilder()
         markers.draw_scenery(scenery, game)
         self._scenery = scenery.serialise(0)
-        self._markers = Outlet(node, MarkerArray, "markers", self._picture)
+        self._markers = LazyPublisher(node, MarkerArray, "markers", self._picture)
         self._drawing, self._repeat = Every(_DRAWING_PERIOD), Every(_REPEAT_PERIOD)
         self._picture_is_old = True
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from socnav_rl.policies.card import NAVIGATION, PolicyError
 from socnav_rl.policies.runner import Runner, load_policy
-from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
-from socnav_sim.ros.frames import Velocity
+from socnav_sim.ros.messages.frames import Velocity
 
 if TYPE_CHECKING:  # `socnav bag` has no ROS, and gives an object with the same fields
     from socnav_msgs.msg import RobotProfile
@@ -48,7 +48,7 @@ class Fit(NamedTuple):
         return forward, leftward, yaw_rate
 
 
-def load_for_robot(settings: Settings) -> Runner:
+def load_for_robot(settings: RobotParameters) -> Runner:
     runner = load_policy(settings.policy)
     runner.check(NAVIGATION)
     if 1.5 * runner.card.period > settings.timeout:
@@ -59,7 +59,7 @@ def load_for_robot(settings: Settings) -> Runner:
     return runner
 
 
-def fit_robot(runner: Runner, robot: "RobotProfile", settings: Settings) -> Fit:
+def fit_robot(runner: Runner, robot: "RobotProfile", settings: RobotParameters) -> Fit:
     """Raise a `PolicyError` for another drive, or for a limit to which the robot cannot be held."""
     runner.check(NAVIGATION, drive="holonomic" if robot.holonomic else "differential")
     card, link_ticks = runner.card, round(settings.extra_delay / robot.tick)

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from nav_msgs.msg import OccupancyGrid
 
-from socnav_rl.ros.station import Station
+from socnav_rl.ros.robot_io.station import Station
 from socnav_sim.engine.state import OBSTACLE, Array, Layout
 from socnav_sim.errors import SocNavError, UsageError
 from socnav_sim.planning import plan_around
-from socnav_sim.ros import frames, qos
-from socnav_sim.ros.conversions import pose_of
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.conversions import pose_of
+from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario.contours import outline_floor
 from socnav_sim.scenario.occupancy import FREE, MAX_CELLS, OccupancyMap
 

@@ -5,13 +5,13 @@ from collections import deque
 
 import numpy as np
 
-from socnav_rl.ros.onboard import Onboard
 from socnav_rl.ros.policy.movers import Movers
 from socnav_rl.ros.robot.mounts import Mount
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.scans import Sweep
+from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
 from socnav_sim.engine.state import Array
-from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 _MOST_IN_FLIGHT = 100  # commands; more than the longest delay holds at the shortest period
 
@@ -23,7 +23,9 @@ class Forecast:
     for it as it did in training. So for that one, only what exceeds `trained` seconds is taken out.
     """
 
-    def __init__(self, onboard: Onboard, period: float, lead: float, trained: float) -> None:
+    def __init__(
+        self, onboard: SensorSubscriptions, period: float, lead: float, trained: float
+    ) -> None:
         self._onboard, self._period, self._lead, self._trained = onboard, period, lead, trained
         self._movers = Movers()
         self._sent: deque[Velocity] = deque(maxlen=_MOST_IN_FLIGHT)  # the latest first

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_rl.tasks.navigation.pilot import MOST_BEAMS
+from socnav_rl.tasks.navigation.policy_io import MOST_BEAMS
 from socnav_rl.tracking import PeopleTracker
 
 Points = NDArray[np.complex128]

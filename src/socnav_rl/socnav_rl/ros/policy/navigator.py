@@ -10,20 +10,20 @@ from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.policies.card import Card
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.onboard import Onboard
-from socnav_rl.ros.parameters import Settings
 from socnav_rl.ros.policy.floor import Floor
 from socnav_rl.ros.policy.forecast import Forecast
 from socnav_rl.ros.policy.people import People
 from socnav_rl.ros.policy.trail import Trail
 from socnav_rl.ros.robot.cache import Goal
 from socnav_rl.ros.robot.scans import fill_percept
-from socnav_rl.ros.station import Station
+from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_rl.ros.robot_io.station import Station
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.observation import OWN, WAY
-from socnav_rl.tasks.navigation.pilot import Pilot
+from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_sim.engine.state import Array
-from socnav_sim.ros.conversions import Velocity
+from socnav_sim.ros.messages.conversions import Velocity
 
 _FARTHEST_GOAL = 1000.0  # metres; the planner's time grows with the distance
 _PLAN_TOLERANCE = 0.6  # metres from the goal at which a plan may end; Nav2's planners allow 0.5
@@ -35,11 +35,13 @@ _DISTANCES = [len(OWN) + WAY.index(name) for name in ("goal_distance", "remainin
 class Navigator:
     """The way is that of `plan` if it leads to the goal, else planned on `map`, else straight."""
 
-    def __init__(self, station: Station, settings: Settings, card: Card) -> None:
+    def __init__(self, station: Station, settings: RobotParameters, card: Card) -> None:
         self._station = station
-        self.onboard = Onboard(station, settings.timeout, settings.extra_delay / 2)
+        self.onboard = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
         self.people, self.floor = People(station, self.onboard, settings.people), Floor(station)
-        self.pilot = Pilot(card.settings, (1, 1), card.period, True, self.floor.survey.layouts)
+        self.policy_io = PolicyIO(
+            card.settings, (1, 1), card.period, True, self.floor.survey.layouts
+        )
         _, trained = card.limits.get("delay", (0.0, math.inf))
         self._forecast = Forecast(self.onboard, card.period, settings.extra_delay, trained)
         self.goal: Goal | None = None
@@ -92,18 +94,18 @@ class Navigator:
 
         `sent` is what the guard last let through.
         """
-        pilot, modes = self.pilot, np.array([RESTART if afresh else STEP], np.uint8)
+        policy_io, modes = self.policy_io, np.array([RESTART if afresh else STEP], np.uint8)
         self._forecast.note(sent, afresh)
         tracks = self.people.tracks()
         sweep = self._forecast.advance(robots, tracks, tick)
-        fill_percept(pilot, robots, tick, sweep, tracks, modes)
-        pilot.senses["sent"][0, 0, 0] = sent
-        out = pilot.new_observations()
-        pilot.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
+        fill_percept(policy_io, robots, tick, sweep, tracks, modes)
+        policy_io.senses["sent"][0, 0, 0] = sent
+        out = policy_io.new_observations()
+        policy_io.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
         observation = out[0, 0]
         if self.people.source is None:
             # Without a tracker, the shipped policy stalls or strays on a slow robot's long way.
-            farthest = max(_HORIZON * robots["max_speed"].item(), pilot.task.look_ahead)
+            farthest = max(_HORIZON * robots["max_speed"].item(), policy_io.task.look_ahead)
             observation[_DISTANCES] = np.minimum(observation[_DISTANCES], farthest)
         return observation
 
@@ -140,8 +142,8 @@ class Navigator:
             if floor.outdated(profile.route_clearance):
                 floor.renew(profile.route_clearance, x, y)
         floor.collect()
-        if floor.survey.layouts is not self.pilot.layouts:
-            self.pilot.use_layouts(floor.survey.layouts)
+        if floor.survey.layouts is not self.policy_io.layouts:
+            self.policy_io.use_layouts(floor.survey.layouts)
         return None if floor.settled else "the routes on the map are being worked out"
 
     def _follow_plan(self, robot: np.void) -> bool:
@@ -158,15 +160,15 @@ class Navigator:
         goal = shift + turn * complex(robot["goal_x"], robot["goal_y"])
         if abs(trail.end - goal) > _PLAN_TOLERANCE or trail.distance(here) > _ASTRAY:
             return False
-        ahead, remaining = trail.way(here, self.pilot.task.look_ahead)
+        ahead, remaining = trail.way(here, self.policy_io.task.look_ahead)
         if remaining < _PLAN_TOLERANCE:
             return False
-        sense, into_robot = self.pilot.senses[0, 0], cmath.exp(-1j * float(robot["yaw"])) / turn
+        sense, into_robot = self.policy_io.senses[0, 0], cmath.exp(-1j * float(robot["yaw"])) / turn
         for name, point in (("ahead", ahead), ("goal", goal)):
             seen = (point - here) * into_robot
             sense[f"{name}_x"], sense[f"{name}_y"] = seen.real, seen.imag
         sense["remaining"] = remaining + abs(trail.end - goal)
-        self.pilot.courses["age"] = 0
+        self.policy_io.courses["age"] = 0
         return True
 
     def _on_plan(self, message: Path) -> None:

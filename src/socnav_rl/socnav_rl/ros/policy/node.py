@@ -11,27 +11,27 @@ from geometry_msgs.msg import PoseStamped
 from socnav_msgs.msg import GuardStatus, Wish
 
 from socnav_rl.policies.runner import Runner
-from socnav_rl.ros.body import Body
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.guard.warden import TAKEOVERS
-from socnav_rl.ros.onboard import goal_of
-from socnav_rl.ros.parameters import Settings
+from socnav_rl.ros.guard.arbiter import TAKEOVERS
 from socnav_rl.ros.policy.cadence import Cadence
 from socnav_rl.ros.policy.fit import Fit, fit_robot, load_for_robot
 from socnav_rl.ros.policy.navigator import Navigator
 from socnav_rl.ros.policy.orders import Orders
 from socnav_rl.ros.policy.reports import Reports
-from socnav_rl.ros.precedence import Origin
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.station import Station
-from socnav_rl.ros.topic_names import base_of
-from socnav_rl.ros.wheels import fill_twist
-from socnav_sim.ros import qos
-from socnav_sim.ros.conversions import velocity_of
-from socnav_sim.ros.frames import Velocity
-from socnav_sim.ros.parameters import declare_parameters
-from socnav_sim.ros.process import Interruption, open_node
-from socnav_sim.scenario.documents import validate
+from socnav_rl.ros.robot_io.body import Body
+from socnav_rl.ros.robot_io.cmd_vel import fill_twist
+from socnav_rl.ros.robot_io.onboard import goal_of
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_rl.ros.robot_io.precedence import Origin
+from socnav_rl.ros.robot_io.station import Station
+from socnav_rl.ros.robot_io.topic_names import base_of
+from socnav_sim.files.documents import validate
+from socnav_sim.ros.messages.conversions import velocity_of
+from socnav_sim.ros.messages.frames import Velocity
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.process import Interruption, open_node
+from socnav_sim.ros.simulator.parameters import declare_parameters
 
 _HEARTBEAT = 0.09  # seconds between wishes while it takes no steps
 _HELD_UP = "the policy node has been held up"
@@ -43,29 +43,29 @@ def main() -> None:
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Run until interrupted. `overrides` are parameters that win over the ROS arguments."""
-    validate(Settings, dict(overrides), "parameters")
+    validate(RobotParameters, dict(overrides), "parameters")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         interruption = Interruption()
         node = stack.enter_context(open_node("policy", arguments, overrides))
-        settings = declare_parameters(node, Settings)
+        settings = declare_parameters(node, RobotParameters)
         runner = load_for_robot(settings)
         station = stack.enter_context(closing(Station(node)))
-        driver = stack.enter_context(closing(Driver(station, settings, runner)))
+        driver = stack.enter_context(closing(PolicyNode(station, settings, runner)))
         node.get_logger().info(f"Ready: {runner.source}; goals go to {station.name('goal_pose')}")
         station.serve(driver.act, interruption)
 
 
-class Driver:
+class PolicyNode:
     """Takes goals, and steps the policy until one is reached or the guard cancels it."""
 
-    def __init__(self, station: Station, settings: Settings, runner: Runner) -> None:
+    def __init__(self, station: Station, settings: RobotParameters, runner: Runner) -> None:
         self._station, self._runner, self._log = station, runner, station.node.get_logger()
         station.use_stock_names(base_of(settings.robot))
         self._settings, self._body = settings, Body(station, settings)
         self._fit: Fit | None = None
         self._check_fit()
         self._navigator = Navigator(station, settings, runner.card)
-        runner([0.0] * self._navigator.pilot.size)  # since the first call is slow
+        runner([0.0] * self._navigator.policy_io.size)  # since the first call is slow
         self._cadence, self._reports = Cadence(runner.card.period), Reports(station.node)
         self._wish = Wish(period=runner.card.period)
         self._guard: GuardStatus | None = None
@@ -161,7 +161,7 @@ class Driver:
         self._afresh = False
         self._send(fit.velocity((forward, leftward, turn), sent, self._wish.period), "")
         os.sched_yield()  # the guard may be waiting for this very core
-        self._reports.observed(observation, navigator.pilot.layout, robots, navigator.world)
+        self._reports.observed(observation, navigator.policy_io.layout, robots, navigator.world)
         return True
 
     def _wait(self, lack: str) -> None:

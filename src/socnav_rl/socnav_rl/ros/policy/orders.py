@@ -7,9 +7,9 @@ from functools import partial
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import Empty
 
-from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.precedence import Origin, Precedence
-from socnav_sim.ros import qos
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.precedence import Origin, Precedence
+from socnav_sim.ros.runtime import qos
 
 _COPIES = ((qos.ANY_STREAM, True), (qos.STREAM, False))  # and whether each comes promptly
 _REMEMBERED = 64  # messages, of which a second copy may still come

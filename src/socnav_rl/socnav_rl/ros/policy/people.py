@@ -6,14 +6,14 @@ from socnav_msgs.msg import Humans
 
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.people_source import LIDAR, describe_source, is_worse
-from socnav_rl.ros.link import Mailbox
-from socnav_rl.ros.onboard import Onboard
-from socnav_rl.ros.percepts import tracks_of
 from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
+from socnav_rl.ros.robot_io.percepts import tracks_of
 from socnav_rl.tracking import PeopleTracker
 from socnav_sim.engine.state import TRACK, Array
-from socnav_sim.ros import qos
-from socnav_sim.ros.wire import Reader, blank_people, deserialise_people
+from socnav_sim.ros.messages.cdr import Reader, blank_people, deserialise_people
+from socnav_sim.ros.runtime import qos
 
 _SOURCES = ("tracks", "detections")  # the better first
 _USUAL_RADIUS = 0.25  # for a tracker that gives none
@@ -25,7 +25,7 @@ class People:
     With `source` "auto", whichever is heard while there is a goal must go on being heard.
     """
 
-    def __init__(self, link: Mailbox, onboard: Onboard, source: str) -> None:
+    def __init__(self, link: Mailbox, onboard: SensorSubscriptions, source: str) -> None:
         self._onboard, self._chosen, self._log = onboard, source, link.node.get_logger()
         self._tracker, self._needed = PeopleTracker(), False
         self._announced = ""

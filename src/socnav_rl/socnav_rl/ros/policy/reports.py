@@ -13,20 +13,20 @@ from socnav_rl.ros.bridge.markers import draw_view
 from socnav_rl.ros.bridge.view import view_of
 from socnav_sim.engine.state import Array
 from socnav_sim.render import palette
-from socnav_sim.ros import qos
+from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import place, ring
-from socnav_sim.ros.markers.sheet import Sheet
-from socnav_sim.ros.outlet import Outlet
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
 
 
 class Reports:
     """Builds a message only while somebody listens."""
 
     def __init__(self, node: Node) -> None:
-        self._observations = Outlet(
+        self._observations = LazyPublisher(
             node, Float32MultiArray, "policy/observation", Float32MultiArray
         )
-        self._markers = Outlet(node, MarkerArray, "policy/markers", _erasure, qos.STREAM)
+        self._markers = LazyPublisher(node, MarkerArray, "policy/markers", _erasure, qos.STREAM)
         self._drawn = False
 
     def observed(
@@ -37,7 +37,7 @@ class Reports:
         frame: str,
     ) -> None:
         def drawing() -> bytes:
-            sheet, robot = Sheet(frame), robots[0, 0]
+            sheet, robot = MarkerArrayBuilder(frame), robots[0, 0]
             draw_view(sheet, view_of(observation, layout), robot[["x", "y", "yaw"]].item())
             goal = place(robot["goal_radius"] * ring(24), robot["goal_x"], robot["goal_y"])
             sheet.lines("goal", goal + np.array([0, 0, 0.05]), 0.06, palette.GOAL)

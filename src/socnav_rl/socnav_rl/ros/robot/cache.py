@@ -8,12 +8,12 @@ from socnav_rl.ros.robot.graph import Graph
 from socnav_rl.ros.robot.model import RobotModel, note_motion
 from socnav_rl.ros.robot.mounts import Mount
 from socnav_rl.ros.robot.odometry import OdometryTrail
-from socnav_rl.ros.robot.readings import Reckoning, Scan
+from socnav_rl.ros.robot.readings import OdometryReading, Scan
 from socnav_rl.ros.robot.scans import Sweep, duration_of, is_usable, prepare_cleaning, sweep_of
 from socnav_rl.ros.robot.transforms import Transforms
 from socnav_sim.engine.state import Array
-from socnav_sim.ros import frames
-from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.frames import Pose2D, Velocity
 from socnav_sim.scenario import load_scenario
 
 STALE = 0.5  # seconds; a TurtleBot 3's scans can pause for 0.4
@@ -91,7 +91,7 @@ class SensorCache:
     def laser(self) -> str:
         return str(self.latest["scan"].frame)
 
-    def add_odometry(self, message: Reckoning, sent: int | None = None) -> None:
+    def add_odometry(self, message: OdometryReading, sent: int | None = None) -> None:
         """Take an odometry message. `sent` is what its sender's clock said as it left."""
         stamp, _, _, pose, velocity = message
         usable = all(abs(part) < FARTHEST for part in (*pose, velocity[2]))

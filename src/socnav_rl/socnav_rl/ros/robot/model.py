@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from socnav_sim.engine.geometry import rotate
 from socnav_sim.engine.state import Array, Record
-from socnav_sim.ros.frames import Pose2D, Velocity, laser_pose
+from socnav_sim.ros.messages.frames import Pose2D, Velocity, laser_pose
 from socnav_sim.scenario import Scenario
-from socnav_sim.scenario.blueprint import robot_records, tick_plan
+from socnav_sim.scenario.engine_model import robot_records, tick_plan
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 
 
 class Placement(NamedTuple):

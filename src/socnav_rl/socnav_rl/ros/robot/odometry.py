@@ -4,7 +4,7 @@ import math
 from collections import deque
 from itertools import pairwise
 
-from socnav_sim.ros.frames import Pose2D, Velocity
+from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 STOP: Velocity = (0.0, 0.0, 0.0)
 

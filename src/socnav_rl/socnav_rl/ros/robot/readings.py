@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from socnav_rl.ros.robot.mounts import Placement
 from socnav_rl.ros.robot.transforms import Transform
-from socnav_sim.ros.frames import Pose2D, Velocity, heading_of
-from socnav_sim.ros.wire import Reader, WireError
+from socnav_sim.ros.messages.cdr import Reader, WireError
+from socnav_sim.ros.messages.frames import Pose2D, Velocity, heading_of
 
 
-class Reckoning(NamedTuple):
+class OdometryReading(NamedTuple):
     """Of a nav_msgs/Odometry."""
 
     stamp: int
@@ -57,7 +57,7 @@ class Standing(NamedTuple):
     arrived: bool
 
 
-def read_odometry(data: bytes) -> Reckoning:
+def read_odometry(data: bytes) -> OdometryReading:
     message = Reader(data)
     base = message.text()
     x, y, _, *rotation = message.numbers("d", 7)
@@ -65,7 +65,7 @@ def read_odometry(data: bytes) -> Reckoning:
     forward, leftward, _, _, _, yaw_rate = message.numbers("d", 6)
     yaw = math.remainder(heading_of(*rotation), math.tau) if any(rotation) else math.nan
     velocity = forward, leftward, yaw_rate
-    return Reckoning(message.stamp, message.frame, base, Pose2D(x, y, yaw), velocity)
+    return OdometryReading(message.stamp, message.frame, base, Pose2D(x, y, yaw), velocity)
 
 
 def read_scan(data: bytes) -> Scan:

@@ -12,13 +12,13 @@ from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import Mount
 from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.tasks.navigation.cleaning import clean_scan, deskew
-from socnav_rl.tasks.navigation.pilot import MOST_BEAMS, Pilot
+from socnav_rl.tasks.navigation.policy_io import MOST_BEAMS, PolicyIO
+from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.geometry import INFINITY
-from socnav_sim.engine.lidar import Beams
+from socnav_sim.engine.sensors.lidar import Beams
 from socnav_sim.engine.state import Array
-from socnav_sim.progress import compile_progress
-from socnav_sim.ros.frames import Pose2D
+from socnav_sim.ros.messages.frames import Pose2D
 
 _LONGEST_SWEEP = 0.5  # seconds; a longer one is a mistake in `time_increment`
 _MOST_MIN_RANGE = 5.0  # metres
@@ -133,11 +133,11 @@ def _beams(
 
 
 def fill_percept(
-    pilot: Pilot, robots: Array, tick: float, sweep: Sweep, tracks: Array, modes: Array
+    policy_io: PolicyIO, robots: Array, tick: float, sweep: Sweep, tracks: Array, modes: Array
 ) -> None:
-    """Fill in a one-robot pilot's Percept. `tick` is the unit of the robot's delay."""
-    pilot.sense(sweep.ranges[None, None], sweep.beams, tracks[None, None])
-    pilot.read_robots(robots, tick, modes)
-    sense = pilot.senses[0, 0]
+    """Fill in a one robot's Percept. `tick` is the unit of the robot's delay."""
+    policy_io.sense(sweep.ranges[None, None], sweep.beams, tracks[None, None])
+    policy_io.read_robots(robots, tick, modes)
+    sense = policy_io.senses[0, 0]
     sense["laser_x"], sense["laser_y"] = sweep.mount.x, sweep.mount.y
     sense["min_range"] = sweep.min_range

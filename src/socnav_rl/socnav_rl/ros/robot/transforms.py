@@ -11,7 +11,7 @@ from typing import NamedTuple
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot.graph import Graph
 from socnav_rl.ros.robot.mounts import IN_PLACE, Mount, Placement
-from socnav_sim.ros.frames import Pose2D, heading_of
+from socnav_sim.ros.messages.frames import Pose2D, heading_of
 
 _UNIT_TOLERANCE = 0.01  # tf2's, on a quaternion's squared length
 _MOST_JOINTS = 30_000  # a tracker may make up a frame for each person that it ever sees

@@ -2,12 +2,12 @@
 
 from socnav_rl.tasks.crowdnav.rules import STEP
 from socnav_sim.engine.compiler import driver, kernel
-from socnav_sim.engine.crowd.crowdnav import HORIZON, berth, most_neighbours
 from socnav_sim.engine.crowd.neighbours import index_of, insert_key, sort_key
 from socnav_sim.engine.crowd.orca import Mover, avoid_disc, solve
 from socnav_sim.engine.geometry import shorten
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, Record
+from socnav_sim.rules.crowdnav.crowd import HORIZON, berth, most_neighbours
 
 _RANGE = 10
 

@@ -7,34 +7,34 @@ from socnav_rl.tasks.crowdnav.rules import STEP, judge, perceive
 from socnav_rl.tasks.modes import RESTART, SKIP
 from socnav_rl.tasks.modes import STEP as STEPPING
 from socnav_rl.tasks.navigation.observation import observe
-from socnav_rl.tasks.navigation.percept import Percepts, Recollection, Sorting, percept_of
+from socnav_rl.tasks.navigation.percept import Percepts, PerceptScratch, ScanStack, percept_of
 from socnav_sim.engine.compiler import driver
-from socnav_sim.engine.crowd.crowdnav import CROWDNAV, Benchmark, cross_circle, renew_people, spawn
 from socnav_sim.engine.geometry import clamp, norm, shorten
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State, world_of
+from socnav_sim.rules.crowdnav.crowd import CROWDNAV, Benchmark, cross_circle, renew_people, spawn
 
 LOADED = RESTART + 1  # a mode: begin the episode whose people have just been put in place
 
 
-class Books(NamedTuple):
+class CrowdNavState(NamedTuple):
     """What the task keeps of a batch."""
 
     weights: Array  # WEIGHTS (1,)
     look_ahead: float
     step_limit: int
-    actions: Array  # the pilot's, as are the scores
+    actions: Array  # the policy_io's, as are the scores
     scores: Array
     sightings: Array  # SIGHTING (worlds, people)
     tallies: Array  # TALLY (worlds,)
     seen: Array  # bool (worlds, AHEAD, people): whom the robot saw at the tally's open steps
 
 
-class Desk(NamedTuple):
+class CrowdNavScratch(NamedTuple):
     """Working space for one thread."""
 
     scratch: Scratch
-    sorting: Sorting
+    sorting: PerceptScratch
     spare: Array  # HUMAN (people,)
 
 
@@ -42,12 +42,12 @@ class Desk(NamedTuple):
 def advance(
     first: int,
     end: int,
-    desk: Desk,
+    desk: CrowdNavScratch,
     state: State,
     benchmark: Benchmark,
-    books: Books,
+    books: CrowdNavState,
     percepts: Percepts,
-    memory: Recollection,
+    memory: ScanStack,
     modes: Array,
     out: Array,
     outcomes: Array,

@@ -6,10 +6,10 @@ as that future arrives, and at the end of an episode a copy of the crowd walks o
 
 from socnav_rl.tasks.crowdnav.rules import STEP
 from socnav_sim.engine.compiler import f32, kernel
-from socnav_sim.engine.crowd.crowdnav import cross_circle
 from socnav_sim.engine.geometry import INFINITY, lesser, norm
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, Record, record
+from socnav_sim.rules.crowdnav.crowd import cross_circle
 
 AHEAD = 5  # steps
 _INTRUDING = f32(0.6)  # between centres

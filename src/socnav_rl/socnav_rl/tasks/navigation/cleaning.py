@@ -8,7 +8,7 @@ import math
 
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, bearing, cross, greater, lesser, norm, rotate
-from socnav_sim.engine.lidar import Beams
+from socnav_sim.engine.sensors.lidar import Beams
 from socnav_sim.engine.state import Array, Record
 
 _BLIND = f32(math.nan)

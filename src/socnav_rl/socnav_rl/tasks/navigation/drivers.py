@@ -5,7 +5,7 @@ from socnav_rl.tasks.navigation.cleaning import clean_scan
 from socnav_rl.tasks.navigation.guidance import guide
 from socnav_rl.tasks.navigation.limiter import limit
 from socnav_rl.tasks.navigation.observation import observe
-from socnav_rl.tasks.navigation.percept import Percepts, Recollection, Sorting, percept_of
+from socnav_rl.tasks.navigation.percept import Percepts, PerceptScratch, ScanStack, percept_of
 from socnav_rl.tasks.navigation.reward import begin, judge
 from socnav_sim.engine.compiler import driver, f32
 from socnav_sim.engine.geometry import clamp
@@ -73,7 +73,7 @@ def find_ways(
 
 @driver
 def write_observations(
-    first: int, end: int, work: Sorting, memory: Recollection, sectors: int, percepts: Percepts,
+    first: int, end: int, work: PerceptScratch, memory: ScanStack, sectors: int, percepts: Percepts,
     modes: Array, out: Array,
 ) -> None:  # fmt: skip
     """Write each robot's observation. A restart forgets earlier scans and commands."""
@@ -97,7 +97,7 @@ def write_observations(
 def limit_actions(
     first: int,
     end: int,
-    work: Sorting,
+    work: PerceptScratch,
     scores: Array,
     commands: Array,
     percepts: Percepts,

@@ -5,7 +5,7 @@ import math
 from socnav_rl.tasks.navigation.limiter import MARGIN
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.geometry import INFINITY, lesser, norm, rotate, shorten
-from socnav_sim.engine.routes import follow_route, position_of, start_wide_route
+from socnav_sim.engine.layout.routes import follow_route, position_of, start_wide_route
 from socnav_sim.engine.state import NONE, Array, Layout, Record, record
 
 _WORTH_CHANGING = f32(0.7)  # metres

@@ -10,7 +10,7 @@ towards where the lidar has no reading.
 import math
 
 from socnav_rl.tasks.navigation.cleaning import is_full_circle
-from socnav_rl.tasks.navigation.percept import IN_FLIGHT, Percept, Sorting
+from socnav_rl.tasks.navigation.percept import IN_FLIGHT, Percept, PerceptScratch
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import clamp, cross, greater, lesser, norm, rotate, shorten, unit
 from socnav_sim.engine.robot import limit_velocity
@@ -53,7 +53,7 @@ def _is_leg(percept: Percept, first: int, last: int) -> bool:
 
 
 @kernel
-def _gather_points(percept: Percept, work: Sorting, travel: float) -> int:
+def _gather_points(percept: Percept, work: PerceptScratch, travel: float) -> int:
     """List the points that matter within `travel`, each with how near the robot's centre may come.
 
     A point that is already nearer than its margin must only come no nearer.
@@ -110,7 +110,7 @@ def _in_view(percept: Percept, forward: float, leftward: float) -> bool:
 @subroutine
 def _can_stop(
     percept: Percept,
-    work: Sorting,
+    work: PerceptScratch,
     count: int,
     all_round: bool,
     forward: float,
@@ -159,7 +159,7 @@ def _gently(sense: Record, command: Array) -> tuple[float, float, float]:
 
 
 @kernel
-def limit(percept: Percept, work: Sorting, command: Array) -> bool:
+def limit(percept: Percept, work: PerceptScratch, command: Array) -> bool:
     """Make a command safe, in place, and note it as sent. Return whether the scan changed it."""
     sense, last = percept.sense, percept.sense.sent[0]
     forward, leftward, yaw_rate = _gently(sense, command)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from socnav_rl.tasks.navigation.percept import FINE_SECTORS, PAST_STEPS, Percept, Sorting
+from socnav_rl.tasks.navigation.percept import FINE_SECTORS, PAST_STEPS, Percept, PerceptScratch
 from socnav_sim.engine.compiler import f32, i64, kernel
 from socnav_sim.engine.crowd.neighbours import index_of, insert_key, sort_key
 from socnav_sim.engine.geometry import (
@@ -65,7 +65,7 @@ def observation_layout(sectors: int, people: int) -> dict[str, tuple[int, ...]]:
 
 
 @kernel
-def _classify(work: Sorting, count: int, sectors: int) -> None:
+def _classify(work: PerceptScratch, count: int, sectors: int) -> None:
     """Find each point's sector and squared distance. Sector 0 begins straight behind."""
     per_radian, last = f32(sectors) / TAU, f32(sectors - 1)
     for i in range(count):
@@ -76,7 +76,7 @@ def _classify(work: Sorting, count: int, sectors: int) -> None:
 
 
 @kernel
-def _reduce_scan(percept: Percept, work: Sorting, points: Array) -> None:
+def _reduce_scan(percept: Percept, work: PerceptScratch, points: Array) -> None:
     """Keep the nearest point of each fine sector, about the robot's centre."""
     sense, count = percept.sense, len(percept.scan)
     for i in range(count):
@@ -95,7 +95,9 @@ def _reduce_scan(percept: Percept, work: Sorting, points: Array) -> None:
 
 
 @kernel
-def _write_frame(sense: Record, work: Sorting, points: Array, pose: Array, frame: Array) -> None:
+def _write_frame(
+    sense: Record, work: PerceptScratch, points: Array, pose: Array, frame: Array
+) -> None:
     """Write how close each sector's nearest point is, as seen from where the robot is now."""
     cos, sin = math.cos(sense.odom_yaw), math.sin(sense.odom_yaw)
     from_x, from_y = rotate(pose[0] - sense.odom_x, pose[1] - sense.odom_y, cos, -sin)
@@ -145,7 +147,7 @@ def _write_people(percept: Percept, keys: Array, rows: Array) -> None:
 @kernel
 def observe(
     percept: Percept,
-    work: Sorting,
+    work: PerceptScratch,
     points: Array,
     poses: Array,
     taken: int,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socnav_sim.engine.compiler import view
-from socnav_sim.engine.lidar import Beams
+from socnav_sim.engine.sensors.lidar import Beams
 from socnav_sim.engine.state import Array, Record, record
 
 IN_FLIGHT = 6
@@ -66,7 +66,7 @@ class Percept(NamedTuple):
     tracks: Array
 
 
-class Recollection(NamedTuple):
+class ScanStack(NamedTuple):
     """What a robot keeps of its last few scans. Each array begins (worlds, robots)."""
 
     points: Array  # float32 (ring, 2, FINE_SECTORS): x and y, in the robot's frame of the time
@@ -74,16 +74,16 @@ class Recollection(NamedTuple):
     counts: Array  # int64: scans taken in this episode
 
 
-def allocate_recollection(shape: tuple[int, ...], sectors: int) -> Recollection:
+def allocate_scan_stack(shape: tuple[int, ...], sectors: int) -> ScanStack:
     """Return an empty memory for robots of the given batch shape."""
-    return Recollection(
+    return ScanStack(
         np.zeros((*shape, _RING, 2, FINE_SECTORS if sectors else 0), np.float32),
         np.zeros((*shape, _RING, 3), np.float32),
         np.zeros(shape, np.int64),
     )
 
 
-class Sorting(NamedTuple):
+class PerceptScratch(NamedTuple):
     """Working space for one thread."""
 
     xs: Array  # float32: a point for each beam
@@ -94,12 +94,12 @@ class Sorting(NamedTuple):
     keys: Array  # int64
 
 
-def allocate_sorting(beams: int, people: int) -> Sorting:
+def allocate_percept_scratch(beams: int, people: int) -> PerceptScratch:
     """Return working space for scans of up to that many beams."""
     size = max(beams, FINE_SECTORS)
     xs, ys, squares = np.zeros((3, size), np.float32)
     nearest, keys = np.zeros(FINE_SECTORS, np.float32), np.zeros(people + 1, np.int64)
-    return Sorting(xs, ys, np.zeros(size, np.int32), squares, nearest, keys)
+    return PerceptScratch(xs, ys, np.zeros(size, np.int32), squares, nearest, keys)
 
 
 @view

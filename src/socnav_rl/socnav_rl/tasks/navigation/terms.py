@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from socnav_rl.tasks.navigation.reward import OUTCOME
-from socnav_sim.devices import CPU, Device
+from socnav_sim.compute.devices import CPU, Device
+from socnav_sim.compute.progress import compile_progress
+from socnav_sim.compute.user_drivers import Slot, UserDriver
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import driver, f32, view
 from socnav_sim.engine.state import HUMAN, ROBOT, Array, record
-from socnav_sim.progress import compile_progress
 from socnav_sim.scenario.sections.task import Term
-from socnav_sim.user_drivers import Slot, UserDriver
-from socnav_sim.workers import Workers
 
 _EXTENT = record(people="i4", seconds="f4")
 
 user_function: Any = None  # see `Driver.using`
 
 
-class Desk(NamedTuple):
+class TermScratch(NamedTuple):
     """One thread's copies of what a term is shown, so that it cannot write to the world."""
 
     robot: Array  # ROBOT (1,)
@@ -30,15 +30,15 @@ class Desk(NamedTuple):
 
 
 @view
-def _arguments(desk: Desk) -> tuple[Any, ...]:
+def _arguments(desk: TermScratch) -> tuple[Any, ...]:
     extent = desk.extent[0]
     return desk.robot[0], desk.people[: extent.people], desk.outcome[0], extent.seconds
 
 
 @driver
 def score_term(
-    first: int, end: int, desk: Desk, weight: float, seconds: float, robots: Array, humans: Array,
-    outcomes: Array, values: Array,
+    first: int, end: int, desk: TermScratch, weight: float, seconds: float, robots: Array,
+    humans: Array, outcomes: Array, values: Array,
 ) -> None:  # fmt: skip
     """Write one term of each robot that was judged, and add it to that robot's reward."""
     extent = desk.extent[0]
@@ -111,7 +111,7 @@ class UserTerms:
         workers = Workers(shape[0], self._threads, weight=shape[1] * (people // 16 + 1))
         robot, human = self.shown
         sizes = (1, robot), (people, human), (1, OUTCOME), (1, _EXTENT)
-        desks = [Desk(*(np.zeros(*size) for size in sizes)) for _ in workers.ranges]
+        desks = [TermScratch(*(np.zeros(*size) for size in sizes)) for _ in workers.ranges]
         later = tuple(np.zeros((1, 1), kind) for kind in (robot, human, OUTCOME, np.float32))
         with compile_progress():
             self._calls: list[Callable[..., None]] = [

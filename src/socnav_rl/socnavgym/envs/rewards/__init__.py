@@ -1,5 +1,5 @@
 """The base of reward files, under SocNavGym's import path."""
 
-from socnav_rl.envs.socnavgym.reward_api import RewardAPI
+from socnav_rl.socnavgym.compat.reward_api import RewardAPI
 
 __all__ = ["RewardAPI"]

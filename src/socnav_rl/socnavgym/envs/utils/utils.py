@@ -1,5 +1,5 @@
 """Geometry that reward files import from this path."""
 
-from socnav_rl.envs.socnavgym.reward_api import point_to_segment_dist
+from socnav_rl.socnavgym.compat.reward_api import point_to_segment_dist
 
 __all__ = ["point_to_segment_dist"]

@@ -2,14 +2,15 @@
 
 import math
 
-from socnav_sim.engine.blueprint import STAND, STAY, TALK, WALK_TOGETHER, WORK, Blueprint
-from socnav_sim.engine.chance import happens, heading, pick, whole
 from socnav_sim.engine.clock import tick_within
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.groups import leave_group, seek_company
 from socnav_sim.engine.geometry import clamp, norm, unit
-from socnav_sim.engine.places import TRIP, fits, out_of_the_way, point_near, seat_at
-from socnav_sim.engine.routes import position_of, start_route
+from socnav_sim.engine.layout.places import TRIP, fits, out_of_the_way, point_near, seat_at
+from socnav_sim.engine.layout.routes import position_of, start_route
+from socnav_sim.engine.layout.walls import passable
+from socnav_sim.engine.model import STAND, STAY, TALK, WALK_TOGETHER, WORK, Model
+from socnav_sim.engine.rng import happens, heading, pick, randint
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import (
     FOREVER,
@@ -22,7 +23,6 @@ from socnav_sim.engine.state import (
     Record,
     World,
 )
-from socnav_sim.engine.walls import passable
 
 _ERRAND = f32(7.0)  # the reach of a short trip
 
@@ -39,7 +39,7 @@ def free_laptop(world: World) -> int:
     found, seen = NONE, 0
     for i in range(world.layout.plan.obstacle_count):
         if world.layout.obstacles[i].kind == LAPTOP and world.users[i] == NONE:
-            if whole(world.episode, 0, seen) == 0:
+            if randint(world.episode, 0, seen) == 0:
                 found = i
             seen += 1
     return found
@@ -108,7 +108,7 @@ def halt(episode: Record, human: Record) -> None:
 
 
 @kernel
-def _follow_script(world: World, scratch: Scratch, blueprint: Blueprint, human: Record) -> bool:
+def _follow_script(world: World, scratch: Scratch, blueprint: Model, human: Record) -> bool:
     stop = blueprint.stops[human.stop]
     human.stop = stop.next
     x, y = stop.x + human.shift_x, stop.y + human.shift_y
@@ -134,7 +134,7 @@ def _turn_back(world: World, scratch: Scratch, human: Record) -> bool:
 
 @subroutine
 def choose_activity(
-    world: World, scratch: Scratch, blueprint: Blueprint, person: int, blocked: bool
+    world: World, scratch: Scratch, blueprint: Model, person: int, blocked: bool
 ) -> None:
     """Leave whatever somebody was doing, and set out for the next thing."""
     human, crowd = world.humans[person], blueprint.crowd[0]

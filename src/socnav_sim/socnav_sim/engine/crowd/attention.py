@@ -1,11 +1,12 @@
 """Which way people face and look, and whether they notice a robot."""
 
-from socnav_sim.engine.chance import happens, uniform
 from socnav_sim.engine.clock import tick_in
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.crowd.intentions import nearly_there
 from socnav_sim.engine.crowd.reactions import TRIGGERS, consider
 from socnav_sim.engine.geometry import bearing, clamp, greater, norm, wrap
+from socnav_sim.engine.layout.walls import in_sight
+from socnav_sim.engine.rng import happens, uniform
 from socnav_sim.engine.state import (
     IMPASSIVE,
     NONE,
@@ -16,7 +17,6 @@ from socnav_sim.engine.state import (
     Record,
     World,
 )
-from socnav_sim.engine.walls import in_sight
 
 _NOTICING_RANGE = f32(6.0)
 _WATCHING_RANGE = f32(2.5)

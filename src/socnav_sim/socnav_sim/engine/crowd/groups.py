@@ -2,14 +2,15 @@
 
 import math
 
-from socnav_sim.engine.blueprint import TALK, WALK_TOGETHER
-from socnav_sim.engine.chance import happens, heading, uniform, whole
 from socnav_sim.engine.clock import tick_in, tick_within
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.neighbours import gather, gathered
 from socnav_sim.engine.geometry import INFINITY, PI, TAU, greater, norm, wrap
-from socnav_sim.engine.places import TRIP, out_of_the_way, point_near
-from socnav_sim.engine.routes import start_route
+from socnav_sim.engine.layout.places import TRIP, out_of_the_way, point_near
+from socnav_sim.engine.layout.routes import start_route
+from socnav_sim.engine.layout.walls import in_sight
+from socnav_sim.engine.model import TALK, WALK_TOGETHER
+from socnav_sim.engine.rng import happens, heading, randint, uniform
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import (
     FOREVER,
@@ -22,7 +23,6 @@ from socnav_sim.engine.state import (
     Record,
     World,
 )
-from socnav_sim.engine.walls import in_sight
 
 _CALLING_RANGE = f32(7.0)
 _LOST = f32(7.0)  # metres from the leader at which somebody stops walking with them
@@ -108,7 +108,7 @@ def _at_leisure(human: Record) -> bool:
 def seek_company(world: World, scratch: Scratch, crowd: Record, person: int, choice: int) -> bool:
     """Join a conversation in sight, or call some passers-by together. Return whether it worked."""
     human, episode = world.humans[person], world.episode
-    size = whole(episode, crowd.min_group, crowd.max_group)
+    size = randint(episode, crowd.min_group, crowd.max_group)
     invited = 0
     for i in range(gather(scratch, human.x, human.y, _CALLING_RANGE, NONE)):
         index = gathered(scratch, i)

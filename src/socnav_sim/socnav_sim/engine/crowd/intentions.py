@@ -2,15 +2,15 @@
 
 import math
 
-from socnav_sim.engine.chance import happens, uniform
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.neighbours import gather, index_of
 from socnav_sim.engine.crowd.reactions import react
 from socnav_sim.engine.geometry import clamp, cross, greater, lesser, norm, rotate, shorten, unit
-from socnav_sim.engine.routes import position_of
+from socnav_sim.engine.layout.routes import position_of
+from socnav_sim.engine.layout.walls import passable
+from socnav_sim.engine.rng import happens, uniform
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import NONE, WALKING, Layout, Record, World
-from socnav_sim.engine.walls import passable
 
 _GENTLE = f32(0.6)  # share of the greatest acceleration used when nobody is in the way
 _SHOULDER_GAP = f32(0.3)

@@ -1,6 +1,5 @@
 """The rules of the natural crowd: believable people who go about their day."""
 
-from socnav_sim.engine.blueprint import USER_MODEL, Blueprint
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.crowd.activities import choose_activity, has_arrived, settle
@@ -10,7 +9,8 @@ from socnav_sim.engine.crowd.intentions import gives_up, want_velocity
 from socnav_sim.engine.crowd.neighbours import sort_bodies
 from socnav_sim.engine.crowd.scripts import direct_people
 from socnav_sim.engine.crowd.steering import walk
-from socnav_sim.engine.routes import follow_route, start_route
+from socnav_sim.engine.layout.routes import follow_route, start_route
+from socnav_sim.engine.model import USER_MODEL, Model
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import WALKING, Record, World
 
@@ -21,7 +21,7 @@ _INSISTENCE = f32(0.5)
 
 
 @kernel
-def step_crowd(world: World, scratch: Scratch, blueprint: Blueprint) -> None:
+def step_crowd(world: World, scratch: Scratch, blueprint: Model) -> None:
     """Advance one world's people by one step."""
     crowd, step = blueprint.crowd[0], step_seconds(world.episode)
     count = sort_bodies(scratch, world.layout.plan, world.humans, _INSISTENCE)
@@ -46,7 +46,7 @@ def turn_people(world: World, crowd: Record, step: float) -> None:
 
 
 @kernel
-def _update_intentions(world: World, scratch: Scratch, blueprint: Blueprint, step: float) -> None:
+def _update_intentions(world: World, scratch: Scratch, blueprint: Model, step: float) -> None:
     episode, crowd = world.episode, blueprint.crowd[0]
     period = max(int(1.0 / (_LOOKS_PER_SECOND * step)), 1)
     turn_to_look = episode.tick // episode.ticks_per_step % period  # people take it in turns

@@ -7,12 +7,12 @@ recording ends, so a world's place in it needs no state of its own. After the en
 import math
 from typing import NamedTuple
 
-from socnav_sim.engine.chance import whole
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import driver, f32, i64, kernel, subroutine
-from socnav_sim.engine.construction import fail
 from socnav_sim.engine.geometry import bearing, clamp, norm, wrap
-from socnav_sim.engine.places import TRIP, fits, point_near
+from socnav_sim.engine.layout.construction import fail
+from socnav_sim.engine.layout.places import TRIP, fits, point_near
+from socnav_sim.engine.rng import randint
 from socnav_sim.engine.state import (
     NO_ROOM_FOR_PEOPLE,
     NONE,
@@ -129,7 +129,7 @@ def _make_room(world: World, recording: Recording, start: int, which: int) -> bo
 def _choose_start(world: World, recording: Recording) -> int:
     """Return a tick at which the robots have room and, if possible, somebody is about; or NONE."""
     for attempt in range(_TRIES if recording.latest > recording.earliest else 1):
-        start = whole(world.episode, recording.earliest, recording.latest)
+        start = randint(world.episode, recording.earliest, recording.latest)
         good = attempt >= _TRIES // 2 or recording.latest == recording.earliest
         for row in range(len(recording.rows) - 1):
             good = good or _find(recording, row, start) != NONE

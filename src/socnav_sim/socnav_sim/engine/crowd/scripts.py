@@ -2,12 +2,12 @@
 
 import math
 
-from socnav_sim.engine.blueprint import AFTER_PASSING, FOLLOW, STAY, Blueprint
-from socnav_sim.engine.chance import uniform
 from socnav_sim.engine.clock import tick_in
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import norm, unit
-from socnav_sim.engine.routes import start_route
+from socnav_sim.engine.layout.routes import start_route
+from socnav_sim.engine.model import AFTER_PASSING, FOLLOW, STAY, Model
+from socnav_sim.engine.rng import uniform
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import FOREVER, NONE, STANDING, WALKING, Record, World
 
@@ -35,7 +35,7 @@ def _cued(given: Record, human: Record, robot: Record) -> bool:
 
 
 @subroutine
-def direct_people(world: World, scratch: Scratch, blueprint: Blueprint) -> None:
+def direct_people(world: World, scratch: Scratch, blueprint: Model) -> None:
     """Run the parts of scripts that depend on the first robot."""
     episode, robot = world.episode, world.robots[0]
     for person in range(len(blueprint.people)):

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from socnav_sim.engine.blueprint import Blueprint
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import driver, f32, kernel, view
 from socnav_sim.engine.crowd.natural import turn_people
 from socnav_sim.engine.crowd.neighbours import index_of, sort_bodies
 from socnav_sim.engine.crowd.steering import stride, survey, top_speed
 from socnav_sim.engine.geometry import clamp, offset_from_edge, shorten
+from socnav_sim.engine.model import Model
 from socnav_sim.engine.scratch import MAX_NEIGHBOURS, MAX_WALLS, Scratch
 from socnav_sim.engine.state import HUMAN, WALKING, Array, Record, State, World, record, world_of
 
@@ -22,7 +22,7 @@ _HUGE = f32(1e6)  # a speed whose square is still finite
 user_function: Any = None  # see `Driver.using`
 
 
-class Desk(NamedTuple):
+class UserModelScratch(NamedTuple):
     """One thread's copies of what the model is shown, so that it cannot write to the world."""
 
     scratch: Scratch
@@ -33,15 +33,15 @@ class Desk(NamedTuple):
     extent: Array  # (1,): how much of each is in use
 
 
-def allocate_desk(scratch: Scratch, robots: int) -> Desk:
+def allocate_desk(scratch: Scratch, robots: int) -> UserModelScratch:
     """Return a desk for worlds with that many robots."""
     others, walls = np.zeros(MAX_NEIGHBOURS, DISC), np.zeros(MAX_WALLS, DISC)
     person, extent = np.zeros(1, HUMAN), np.zeros(1, _EXTENT)
-    return Desk(scratch, person, others, np.zeros(robots, DISC), walls, extent)
+    return UserModelScratch(scratch, person, others, np.zeros(robots, DISC), walls, extent)
 
 
 @view
-def arguments(desk: Desk) -> tuple[Any, ...]:
+def arguments(desk: UserModelScratch) -> tuple[Any, ...]:
     """Return the model's arguments."""
     extent = desk.extent[0]
     return (
@@ -59,7 +59,7 @@ def _copy_disc(disc: Record, body: Record) -> None:
 
 
 @kernel
-def _show(world: World, desk: Desk, person: int, people: Array, walls: Array) -> None:
+def _show(world: World, desk: UserModelScratch, person: int, people: Array, walls: Array) -> None:
     human, extent = world.humans[person], desk.extent[0]
     desk.person[0] = human
     extent.others, extent.robots, extent.walls = len(people), 0, len(walls)
@@ -85,7 +85,9 @@ def _within_reason(vx: float, vy: float, limit: float) -> tuple[float, float]:
 
 
 @driver
-def steer_crowd(first: int, end: int, desk: Desk, state: State, blueprint: Blueprint) -> None:
+def steer_crowd(
+    first: int, end: int, desk: UserModelScratch, state: State, blueprint: Model
+) -> None:
     """Move the people, once `move_crowd` has settled what each of them wants."""
     scratch, crowd = desk.scratch, blueprint.crowd[0]
     for index in range(first, end):

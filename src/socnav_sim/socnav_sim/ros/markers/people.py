@@ -6,8 +6,8 @@ import numpy as np
 
 from socnav_sim.engine.state import NONE, TALKING, WORKING, Array
 from socnav_sim.render import palette
+from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import Points, circle, fan, join, loft, place, ring
-from socnav_sim.ros.markers.sheet import Sheet
 
 _RADIUS = 0.24  # of the person for whom the figures below are drawn
 _STRIDES_PER_SECOND = 0.9
@@ -66,7 +66,9 @@ _SPACE = ring(16)
 _GROUND = circle(20)
 
 
-def draw_people(sheet: Sheet, ids: Array, people: Array, detailed: int, seconds: float) -> None:
+def draw_people(
+    sheet: MarkerArrayBuilder, ids: Array, people: Array, detailed: int, seconds: float
+) -> None:
     """Draw the first `detailed` people as solid figures, and the rest with a few strokes."""
     near, far = people[:detailed], people[detailed:]
     speed = np.hypot(near["vx"], near["vy"])
@@ -104,7 +106,7 @@ def _looking(shape: Points, people: Array) -> Points:
     return place(shape, people["x"], people["y"], people["gaze"])
 
 
-def draw_groups(sheet: Sheet, people: Array) -> None:
+def draw_groups(sheet: MarkerArrayBuilder, people: Array) -> None:
     """Draw a disc of ground under each group."""
     members = people[people["group"] != NONE]
     groups, which, sizes = np.unique(members["group"], return_inverse=True, return_counts=True)

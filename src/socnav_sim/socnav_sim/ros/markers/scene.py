@@ -6,14 +6,14 @@ import numpy as np
 
 from socnav_sim.engine.state import Array
 from socnav_sim.render import palette
-from socnav_sim.ros import frames
-from socnav_sim.ros.crowd import present_people
-from socnav_sim.ros.live import LiveWorld
+from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.people import draw_groups, draw_people
 from socnav_sim.ros.markers.scenery import draw_scenery
 from socnav_sim.ros.markers.shapes import Points, box, circle, fan, join, loft, place, segments
-from socnav_sim.ros.markers.sheet import Sheet
-from socnav_sim.ros.occupancy import Grid
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.humans import present_people
+from socnav_sim.ros.messages.occupancy import Grid
+from socnav_sim.ros.simulator.world import LiveWorld
 
 # Counted from the first robot outwards. They bound the size of a message, whatever the crowd.
 MOST_DETAILED = 32
@@ -39,7 +39,7 @@ class Scene:
 
     def __init__(self, world: LiveWorld) -> None:
         self._world = world
-        self._sheet = Sheet()
+        self._sheet = MarkerArrayBuilder()
         self._scenery: tuple[Grid, bytes] | None = None
         self._person_trails: deque[Points] = deque(maxlen=_PERSON_TRAIL)
         self._robot_trails: deque[Points] = deque(maxlen=_ROBOT_TRAIL)
@@ -48,7 +48,7 @@ class Scene:
     def scenery(self, grid: Grid) -> bytes:
         """Return the floor and what stands on it, stamped with zero to be valid at any time."""
         if self._scenery is None or self._scenery[0] is not grid:
-            sheet = Sheet()
+            sheet = MarkerArrayBuilder()
             draw_scenery(sheet, self._world.sim.obstacles(), grid)
             self._scenery = grid, sheet.serialise(0)
         return self._scenery[1]

@@ -7,9 +7,9 @@ import numpy as np
 
 from socnav_sim.engine.state import LAPTOP, PLANT, TABLE, WALL, Array, Record
 from socnav_sim.render import palette
+from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import Points, box, circle, fan, join, loft, place
-from socnav_sim.ros.markers.sheet import Sheet
-from socnav_sim.ros.occupancy import UNKNOWN, Grid
+from socnav_sim.ros.messages.occupancy import UNKNOWN, Grid
 
 _WALL_HEIGHT = 0.9  # cut away, so that the rooms can be seen into
 _PLASTER = (226, 229, 235)
@@ -23,7 +23,7 @@ _PANEL_CAP = fan(circle(4) * (0.5, 0.04, 0) + (0, 0, _WALL_HEIGHT))
 _SQUARE = fan(np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]))
 
 
-def draw_scenery(sheet: Sheet, obstacles: Array, grid: Grid) -> None:
+def draw_scenery(sheet: MarkerArrayBuilder, obstacles: Array, grid: Grid) -> None:
     thin = obstacles["width"] == 0
     outline, obstacles = obstacles[thin], obstacles[~thin]
 

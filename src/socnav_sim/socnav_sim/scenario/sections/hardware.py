@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from socnav_sim.scenario.fields import Model, number, show
+from socnav_sim.files.fields import Section, number, show
 from socnav_sim.scenario.quantities import Heading, Point
 
 
@@ -41,14 +41,14 @@ Sector = Annotated[
 ]
 
 
-class Post(Model):
+class Post(Section):
     """A round part of the robot that stands in the lidar's plane."""
 
     position: Point  # in the robot's frame
     radius: Annotated[float, number("metres", 0.001, 1)]
 
 
-class Driver(Model):
+class LidarDriver(Section):
     """How a lidar's driver fills its messages. The defaults are those of REP 117."""
 
     no_return: Annotated[Literal["inf", "nan"] | float, BeforeValidator(_no_return)] = "inf"
@@ -66,7 +66,7 @@ class Driver(Model):
         )
 
 
-class Base(Model):
+class Base(Section):
     """A stock robot's topics, relative to its namespace, and what its controller needs."""
 
     scan: Topic = "scan"

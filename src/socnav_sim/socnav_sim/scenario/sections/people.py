@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from socnav_sim.scenario.fields import FieldError, Model, choice, count, number, span, user_function
+from socnav_sim.files.fields import FieldError, Section, choice, count, number, span, user_function
+from socnav_sim.files.user_code import is_reference
 from socnav_sim.scenario.quantities import (
     Heading,
     Neighbours,
@@ -17,10 +18,9 @@ from socnav_sim.scenario.quantities import (
     WalkingSpeed,
     Weight,
 )
-from socnav_sim.user_files import is_reference
 
 
-class Activities(Model):
+class Activities(Section):
     """How often people choose each thing to do next, as relative weights."""
 
     walk: Weight = 0.0
@@ -36,7 +36,7 @@ class Activities(Model):
         return self
 
 
-class Reactions(Model):
+class Reactions(Section):
     """How people take a robot that they notice, as relative weights."""
 
     regular: Weight = 0.0
@@ -53,7 +53,7 @@ class Reactions(Model):
         return self
 
 
-class Crowd(Model):
+class Crowd(Section):
     """The people who are placed at random, and how everybody moves."""
 
     count: People = (0, 0)
@@ -78,7 +78,7 @@ class Crowd(Model):
         return self.model if is_reference(self.model) else None
 
 
-class Person(Model):
+class Person(Section):
     """Somebody at a given place, who stands there, walks through `goals`, or roams."""
 
     position: Point
@@ -107,7 +107,7 @@ class Person(Model):
         return self
 
 
-class Replay(Model):
+class Replay(Section):
     """Recorded people, in place of simulated ones."""
 
     file: str

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from socnav_sim.scenario.fields import Document, FieldError, Model, choice, count, number, span
+from socnav_sim.files.fields import Document, FieldError, Section, choice, count, number, span
 from socnav_sim.scenario.quantities import (
     MAX_ROBOTS,
     Factors,
@@ -18,13 +18,13 @@ from socnav_sim.scenario.quantities import (
     Spread,
     View,
 )
-from socnav_sim.scenario.sections.hardware import Base, Driver, Post, Sector
+from socnav_sim.scenario.sections.hardware import Base, LidarDriver, Post, Sector
 
 # From Python 3.14, annotations are evaluated lazily, so inside `Robot` its field hides `count`.
 PersonIndex = Annotated[int, count(0, 10_000)]
 
 
-class Errand(Model):
+class Errand(Section):
     """Where one robot starts and is to go; what is left out is random."""
 
     start: Point | None = None
@@ -64,7 +64,7 @@ class Robot(Errand):
         return [self, *self.others, *[Errand()] * self.count][: self.count]
 
 
-class Lidar(Model):
+class Lidar(Section):
     """A 2D scanner. Whatever its `yaw`, its field of view is centred on straight ahead."""
 
     beams: Annotated[int, count(2, 10_000)] = 360
@@ -80,7 +80,7 @@ class Lidar(Model):
     clockwise: bool = False  # the highest index is measured first, and the stamp is the sweep's end
     blind_sector: Sector | None = None  # centre and width, in the robot's frame
     posts: Annotated[list[Post], Field(max_length=16)] = []
-    driver: Driver = Driver()
+    driver: LidarDriver = LidarDriver()
 
     @model_validator(mode="after")
     def _sees_something(self) -> "Lidar":
@@ -139,7 +139,7 @@ class Lidar(Model):
         return self.field_of_view / gaps
 
 
-class Tracker(Model):
+class Tracker(Section):
     """A people tracker at the robot's centre."""
 
     range: Annotated[float, number("metres", 0, 200)] = 8.0
@@ -151,7 +151,7 @@ class Tracker(Model):
     capacity: Annotated[int, count(1, 1000)] = 32
 
 
-class Randomisation(Model):
+class Randomisation(Section):
     """What each episode draws anew for each robot, if `enabled`."""
 
     enabled: bool | None = None  # by default, only for the learning task

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
-from socnav_sim.scenario.fields import Model, count, number, show, user_function
+from socnav_sim.files.fields import Section, count, number, show, user_function
 
 Price = Annotated[float, number("a weight", -1e6, 1e6)]
 
 
-class Reward(Model):
+class Reward(Section):
     """The weight of each term of `SocNav-v0`'s reward. Every term is positive, or a gain."""
 
     progress: Price = 0.5
@@ -25,14 +25,14 @@ class Reward(Model):
     time: Price = -0.1
 
 
-class Term(Model):
+class Term(Section):
     """A term of the reward that a function in the user's own file computes."""
 
     function: Annotated[str, user_function()]
     weight: Price = 1.0
 
 
-class Task(Model):
+class TaskSettings(Section):
     """What `SocNav-v0` shows and asks of a policy."""
 
     sectors: Annotated[int, count(0, 1024)] = 64

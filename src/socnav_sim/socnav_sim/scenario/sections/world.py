@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from socnav_sim.scenario.fields import Model, choice, count, number, pair
+from socnav_sim.files.fields import Section, choice, count, number, pair
 from socnav_sim.scenario.quantities import (
     Heading,
     Pieces,
@@ -14,7 +14,7 @@ from socnav_sim.scenario.quantities import (
 )
 
 
-class Building(Model):
+class Building(Section):
     """The floor, and the walls and furniture that each seed generates on it."""
 
     shape: Annotated[Literal["square", "rectangle", "l", "open", "random"], choice] = "open"
@@ -42,7 +42,7 @@ class Building(Model):
         return self
 
 
-class Wall(Model):
+class Wall(Section):
     """A run of wall through the given points. A door is a gap between two runs."""
 
     points: Annotated[list[Point], Field(min_length=2)]
@@ -59,7 +59,7 @@ class Wall(Model):
 Extent = Annotated[float, number("metres", 0.05, 100)]
 
 
-class Furniture(Model):
+class Furniture(Section):
     """A piece at a given place. A laptop rests on the table under it, if there is one."""
 
     kind: Annotated[Literal["table", "plant", "laptop"], choice]

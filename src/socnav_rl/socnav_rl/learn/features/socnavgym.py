@@ -1,0 +1,94 @@
+"""`SocNavGym-v1`."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from socnav_rl.learn.features.base import Batch, Features, Feedback, Sight, tensors
+from socnav_rl.policies.card import Shapes
+from socnav_rl.socnavgym.rules.state import KINDS, ROBOT_ROW, ROW
+from socnav_rl.socnavgym.vector import SocNavGymVectorEnv
+from socnav_sim.engine.state import Array
+
+LAYOUT: Shapes = {"robot": (ROBOT_ROW,), **dict.fromkeys(KINDS, (None,))}  # any number of each
+
+_FAR = 3.0  # metres: what counts as 1
+_WALLS = 3  # pieces that are shown; more would only say the same
+
+
+class Bonuses(NamedTuple):
+    """What is added to the config's own reward at the end of an episode."""
+
+    arrival: float = 0.0
+    contact: float = 0.0  # or leaving the map
+
+
+class SocNavGymBatch(Batch):
+    """The vector environment, which restarts its worlds in just the way of a batch."""
+
+    def __init__(self, env: SocNavGymVectorEnv, bonuses: Bonuses) -> None:
+        self._env, self.rows, self._bonuses = env, env.num_envs, bonuses
+        self._ended = torch.zeros(self.rows, dtype=torch.bool, device=env.device.name)
+
+    def reset(self, seed: int) -> Sight:
+        self._ended = torch.zeros_like(self._ended)
+        return _sight(self._env.reset(seed=seed)[0])
+
+    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
+        observations, *results, info = self._env.step(actions)
+        rewards, terminated, truncated = map(torch.as_tensor, results)
+        succeeded = torch.as_tensor(info["REACHED_GOAL"])
+        acted, self._ended = ~self._ended, terminated | truncated
+        rewards = rewards.float() + terminated * torch.where(succeeded, *self._bonuses)
+        flags = acted, self._ended, terminated, succeeded
+        return _sight(observations), Feedback(rewards, torch.zeros_like(rewards), *flags)
+
+
+def _sight(observations: dict[str, Array]) -> Sight:
+    seen = tensors(observations)
+    return Sight(seen, seen["robot"][:, :0])
+
+
+class SocNavGymFeatures(Features):
+    """The nearest people and things, and the nearest pieces of wall."""
+
+    def __init__(self, env: SocNavGymVectorEnv, entities: int) -> None:
+        super().__init__()
+        self._entities, self._top_speed = entities, env.task.scenario.robot.max_speed
+        self.choices = 3 if env.task.holonomic else 2
+
+    def forward(self, robot: Tensor, walls: Tensor, **things: Tensor) -> tuple[Tensor, Tensor]:
+        others = _nearest(torch.cat([things[key] for key in sorted(things)], 1), self._entities)
+        rows = torch.cat([others, _nearest(walls, _WALLS)], dim=1).permute(2, 0, 1).contiguous()
+        _, *kinds, x, y, sin, cos, radius, speed, _, _ = rows
+        goal = robot[:, 6:8]
+        away = goal.norm(dim=1, keepdim=True).clamp(min=1e-6)
+        heading, distance = goal / away, (x * x + y * y + 1e-6).sqrt()
+        closeness = 1 / (0.5 + (distance - radius - robot[:, 8:9]).clamp(min=0))
+        ux, uy, goal_x, goal_y = x / distance, y / distance, heading[:, :1], heading[:, 1:]
+        columns = [
+            rows[1:6].sum(0),
+            *kinds,
+            *(x / _FAR, y / _FAR, sin, cos, radius, kinds[0] * speed / self._top_speed),
+            *(closeness, closeness * ux, closeness * uy),
+            # As the entity has it, which tells a table's sides from its ends.
+            *((x * cos + y * sin).abs() / _FAR, (y * cos - x * sin).abs() / _FAR),
+            *(ux * goal_x + uy * goal_y, uy * goal_x - ux * goal_y, (distance < away).float()),
+        ]
+        return torch.cat([heading, away / _FAR, 1 / (1 + away)], 1), torch.stack(columns, dim=2)
+
+    def action(self, choice: Tensor, observations: dict[str, Tensor]) -> Tensor:  # noqa: ARG002
+        choice = choice.clamp(-1, 1)
+        if self.choices == 3:
+            return choice
+        return torch.stack([choice[:, 0], torch.zeros_like(choice[:, 0]), choice[:, 1]], dim=1)
+
+
+def _nearest(flat: Tensor, count: int) -> Tensor:
+    """Return the `count` rows with the nearest surface, or padding where there are fewer."""
+    rows = torch.nn.functional.pad(flat, (0, ROW * count)).unflatten(1, (-1, ROW))
+    x, y, radius = rows[..., 6], rows[..., 7], rows[..., 10]
+    gaps = torch.where(radius > 0, (x * x + y * y).sqrt() - radius, 1e9)
+    order = gaps.topk(count, dim=1, largest=False).indices
+    return rows.gather(1, order[..., None].expand(-1, -1, ROW))

@@ -1,0 +1,55 @@
+"""The robot's size and limits, which the policy node and the guard must agree on."""
+
+from pathlib import Path
+
+from socnav_msgs.msg import RobotProfile
+
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_sim import load_scenario
+from socnav_sim.ros.messages.conversions import profile_message
+from socnav_sim.ros.runtime import qos
+from socnav_sim.scenario.engine_model import robot_records
+from socnav_sim.scenario.loading import load_preset
+
+_LEAST, _MOST = 1e-4, 1e6  # of a size, a limit or a tick; far beyond what a scenario allows
+_NEVER_ZERO = (
+    *("radius", "max_speed", "max_yaw_rate", "max_acceleration", "max_yaw_acceleration"),
+    *("goal_radius", "tick", "route_clearance"),
+)
+
+
+def described(robot: str | Path | None, scenario: str | Path | None = None) -> RobotProfile:
+    """Return the profile of a preset or a file, or else of a scenario's own robot."""
+    loaded = load_scenario(scenario or {}, robot=robot, randomise=False)
+    return profile_message(loaded, robot_records(loaded)[0], 0)
+
+
+class Body:
+    """The robot that is named, or else a simulator's. A guess could be too small or too fast."""
+
+    def __init__(self, link: Mailbox, settings: RobotParameters) -> None:
+        self._settings, self._log = settings, link.node.get_logger()
+        self.profile: RobotProfile | None = None
+        self.unknown = (
+            f"waiting for a simulator's {link.name('profile')}; on a real robot, set `robot`"
+        )
+        if settings.robot:
+            load_preset(settings.robot, real=True)
+            self._adopt(described(settings.robot))
+        else:
+            link.subscribe(RobotProfile, "profile", qos.LATCHED, self._on_profile)
+
+    def _on_profile(self, profile: RobotProfile) -> None:
+        floors = dict.fromkeys(_NEVER_ZERO, _LEAST) | {"max_reverse_speed": 0, "delay_ticks": 0}
+        for name, least in floors.items():
+            if not least <= (value := getattr(profile, name)) <= _MOST:
+                complaint = f"A profile is ignored: its {name} is {value:g}"
+                self._log.warning(complaint, throttle_duration_sec=10)
+                return
+        self._adopt(profile)
+
+    def _adopt(self, profile: RobotProfile) -> None:
+        profile.max_speed = min(profile.max_speed, self._settings.max_speed or profile.max_speed)
+        profile.delay_ticks += round(self._settings.extra_delay / profile.tick)
+        self.profile = profile

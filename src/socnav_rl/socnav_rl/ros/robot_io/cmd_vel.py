@@ -1,0 +1,111 @@
+"""`cmd_vel`, in the type that the base listens for."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.duration import Duration
+from rclpy.qos import QoSProfile
+
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_sim.ros.runtime import qos
+
+if TYPE_CHECKING:
+    from socnav_sim.ros.messages.conversions import Velocity
+
+COMMAND_TYPES = {"twist": "geometry_msgs/msg/Twist", "stamped": "geometry_msgs/msg/TwistStamped"}
+
+_KINDS = {"twist": Twist, "stamped": TwistStamped}
+_BURST = 3  # zeros in a stop, since a best-effort base may miss one
+_FAREWELL = Duration(seconds=0.5)
+_ECHOES = 32  # commands that may be on their way back
+
+
+class CmdVelPublisher:
+    """Publishes once `deafness` has found a base that subscribes to `cmd_vel`.
+
+    `on_rival` is called with each command that another node sends to that base.
+    """
+
+    def __init__(
+        self,
+        link: Mailbox,
+        command_type: str = "auto",
+        on_rival: Callable[["Velocity"], None] | None = None,
+        offered: QoSProfile = qos.STREAM,
+        topic: str = "cmd_vel",
+    ) -> None:
+        self._link, self._on_rival, self._offered = link, on_rival, offered
+        self._kinds = {
+            name: kind for name, kind in _KINDS.items() if command_type in (name, "auto")
+        }
+        self._topic = topic
+        self._publisher: Any = None
+        self._message: Any = None
+        self._unheard: deque[Velocity] = deque(maxlen=_ECHOES)
+
+    def deafness(self) -> str | None:
+        """Say so if no base listens."""
+        if self._publisher is None:
+            self._connect()
+        own = self._on_rival is not None
+        if self._publisher is not None and self._publisher.get_subscription_count() > own:
+            return None
+        kinds = self._kinds.values() if self._publisher is None else [self._publisher.msg_type]
+        names = " or ".join(kind.__name__ for kind in kinds)
+        topic = self._link.name(self._topic)
+        return f"nobody subscribes to {topic} with {names}; is the base running?"
+
+    def send(self, command: "Velocity", frame: str, nanoseconds: int) -> None:
+        """Publish a command. Its stamp must be on the robot's clock, or a base finds it too old."""
+        if self._publisher is None:
+            return
+        message = self._message
+        fill_twist(getattr(message, "twist", message), command)
+        if isinstance(message, TwistStamped):
+            message.header.frame_id = frame
+            message.header.stamp.sec, message.header.stamp.nanosec = divmod(nanoseconds, 10**9)
+        self._unheard.append(command)
+        self._publisher.publish(message)
+
+    def stop(self, frame: str) -> None:
+        for _ in range(_BURST):
+            self.send((0.0, 0.0, 0.0), frame, 0)  # ros2_control takes a stamp of zero for "now"
+
+    def flush(self) -> None:
+        """Wait until the base has what was sent, or a closing node could take it along."""
+        if self._publisher is not None:
+            with suppress(RuntimeError):  # which middleware that cannot tell raises
+                self._publisher.wait_for_all_acked(_FAREWELL)
+
+    def _connect(self) -> None:
+        link = self._link
+        wanted = {each.topic_type for each in link.listeners(self._topic)}
+        for name, kind in self._kinds.items():
+            if COMMAND_TYPES[name] in wanted:
+                self._publisher = link.advertise(kind, self._topic, self._offered)
+                self._message = kind()
+                if self._on_rival is not None:
+                    link.subscribe(kind, self._topic, qos.ANY_STREAM, self._overhear)
+                return
+
+    def _overhear(self, message: Twist | TwistStamped) -> None:
+        """A rival's command is one that was not sent from here; rclpy does not name the sender."""
+        assert self._on_rival is not None
+        twist = getattr(message, "twist", message)
+        command = twist.linear.x, twist.linear.y, twist.angular.z
+        if command in self._unheard:
+            self._unheard.remove(command)
+        else:
+            self._on_rival(command)
+
+
+def twist_message(velocity: "Velocity") -> Twist:
+    return fill_twist(Twist(), velocity)
+
+
+def fill_twist(twist: Twist, velocity: "Velocity") -> Twist:
+    twist.linear.x, twist.linear.y, twist.angular.z = velocity
+    return twist

@@ -1,0 +1,69 @@
+"""Filling a `SensorCache` from a live graph."""
+
+from functools import partial
+from typing import Any
+
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import LaserScan
+from socnav_msgs.msg import RobotProfile
+from tf2_msgs.msg import TFMessage
+
+from socnav_rl.ros.robot.cache import FARTHEST, STALE, Goal, SensorCache
+from socnav_rl.ros.robot.readings import (
+    OdometryReading,
+    Scan,
+    read_odometry,
+    read_scan,
+    read_transforms,
+)
+from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.percepts import model_of
+from socnav_sim.ros.messages.conversions import nanoseconds_of
+from socnav_sim.ros.runtime import qos
+
+
+class SensorSubscriptions(SensorCache):
+    """Subscribes to `scan`, `odom`, `tf` and `tf_static`."""
+
+    def __init__(self, link: Mailbox, stale_after: float = STALE, latency: float = 0.0) -> None:
+        super().__init__(link, stale_after, latency)
+        self._link = link
+        self._profile: RobotProfile | None = None
+        # Topics are taken in this order, so all that was sent before a scan is taken with it.
+        for kind, topic, profile, receive in (
+            (LaserScan, "scan", qos.ANY_STREAM, self._on_scan),
+            (Odometry, "odom", qos.ANY_STREAM, self._on_odometry),
+            (TFMessage, "tf", qos.ANY_TRANSFORMS, partial(self._on_transforms, False)),
+            (TFMessage, "tf_static", qos.ALL_LATCHED, partial(self._on_transforms, True)),
+        ):
+            link.subscribe(kind, topic, profile, receive, raw=True)
+
+    def describe(self, profile: RobotProfile | None) -> None:
+        """Say which robot this is, once that is known."""
+        if profile is not None and profile is not self._profile:
+            self._profile, self.model = profile, model_of(profile)
+
+    def stamp_on(self, topic: str) -> int:
+        """Return the stamp of a topic's latest message; -1 if there is none."""
+        if (message := self.latest.get(topic)) is None:
+            return -1
+        if isinstance(message, OdometryReading | Scan):
+            return message.stamp
+        return nanoseconds_of(message.header.stamp)
+
+    def _on_scan(self, data: bytes) -> None:
+        self.add_scan(read_scan(data), self._link.date_sent())
+
+    def _on_odometry(self, data: bytes) -> None:
+        self.add_odometry(read_odometry(data), self._link.date_sent())
+
+    def _on_transforms(self, static: bool, data: bytes) -> None:
+        self.tf.add(read_transforms(data), static)
+
+
+def goal_of(message: Any) -> Goal | None:
+    """Return the goal of a PoseStamped, if it is anywhere."""
+    position = message.pose.position
+    if not (abs(position.x) < FARTHEST and abs(position.y) < FARTHEST):
+        return None
+    return Goal(position.x, position.y, message.header.frame_id.removeprefix("/"))

@@ -1,0 +1,119 @@
+"""From any robot's messages to the records that fill a Percept."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
+
+from socnav_rl.ros.robot.model import RobotModel
+from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
+from socnav_rl.ros.robot.scans import Sweep, fill_percept
+from socnav_rl.tasks.navigation.policy_io import PolicyIO
+from socnav_sim.engine.state import HUMAN, OBSTACLE, ROBOT, TRACK, Array
+from socnav_sim.planning import plan_around
+from socnav_sim.ros.messages.conversions import PROFILE_FIELDS, yaw_of
+from socnav_sim.ros.messages.frames import Pose2D
+
+_ON_THE_FLOOR = 0.1  # metres; an obstacle whose underside is lower is in the way
+_BODY = ("x", "y", "vx", "vy", "radius")
+
+
+class Site(NamedTuple):
+    """An Obstacles message."""
+
+    frame: str
+    obstacles: Array  # OBSTACLE
+    ids: list[int]
+    floor: tuple[float, ...]  # its least x and y, then its greatest; zeros if unknown
+
+
+NOWHERE = Site("", np.zeros(0, OBSTACLE), [], (0.0,) * 4)
+
+
+@dataclass
+class SensorSnapshot:
+    """All that a graph has said about one instant. Poses are in the frame of the site."""
+
+    stamp: int  # nanoseconds
+    base: str  # the robot's frame
+    profile: RobotProfile
+    robots: Array  # ROBOT (1, 1)
+    sweep: Sweep
+    tracks: Array  # TRACK, in the robot's frame
+    humans: Array  # HUMAN: the truth where there is one, else the tracks
+    human_ids: Array
+    site: Site  # the same object for as long as it holds
+
+
+def tracks_of(people: Array, mount: Mount) -> Array:
+    """Return TRACK records of the PERSON records of a frame that has `mount` on the robot."""
+    tracks = _bodies(people, mount, TRACK)
+    tracks["id"] = people["id"]
+    return tracks
+
+
+def humans_of(people: Array, mount: Mount) -> Array:
+    """Return HUMAN records of the PERSON records of a frame that has `mount` on the site."""
+    humans = _bodies(people, mount, HUMAN)
+    for name in ("group", "activity", "laptop"):
+        humans[name] = people[name]
+    return humans
+
+
+def _bodies(people: Array, mount: Mount, kind: np.dtype[np.void]) -> Array:
+    """Somebody with no finite position is inactive; an unknown velocity or radius is zero."""
+    columns = np.array([*(people[name] for name in _BODY), np.arctan2(people["qz"], people["qw"])])
+    bodies, finite = np.zeros(len(people), kind), np.isfinite(columns)
+    np.copyto(columns, 0, where=~finite)
+    x, y, vx, vy, radius, half_yaw = columns
+    yaw = 2 * half_yaw
+    if mount is not IN_PLACE:
+        (x, y), (vx, vy) = mount.locate(x, y), mount.turn(vx, vy)
+        yaw = np.arctan2(*mount.turn(np.cos(yaw), np.sin(yaw))[::-1])
+    bodies["x"], bodies["y"], bodies["vx"], bodies["vy"] = x, y, vx, vy
+    bodies["yaw"], bodies["radius"], bodies["active"] = yaw, radius, finite[0] & finite[1]
+    return bodies
+
+
+def site_of(message: Obstacles) -> Site:
+    rows = []
+    for each in message.obstacles:
+        centre, size = each.pose.position, each.size
+        underside = centre.z - size.z / 2
+        z = underside if underside > _ON_THE_FLOOR else 0.0
+        pose = centre.x, centre.y, z, yaw_of(each.pose.orientation)
+        rows.append((*pose, size.x, size.y, size.z, each.kind, each.shape == Obstacle.CYLINDER))
+    ids = [each.id for each in message.obstacles]
+    return Site(message.header.frame_id, np.array(rows, OBSTACLE), ids, tuple(message.floor))
+
+
+def model_of(profile: RobotProfile) -> RobotModel:
+    robots = np.zeros((1, 1), ROBOT)
+    for name in PROFILE_FIELDS:
+        robots[name] = getattr(profile, name)
+    robots["active"] = True
+    return RobotModel(
+        robots,
+        profile.tick,
+        Pose2D(profile.lidar_x, profile.lidar_y, profile.lidar_yaw),
+        profile.lidar_frame,
+        profile.lidar_field_of_view,
+        profile.lidar_clockwise,
+    )
+
+
+class PerceptFeed:
+    """Fills a one-robot `PolicyIO` from snapshots, as `NavigationTask` does from a simulation."""
+
+    def __init__(self, policy_io: PolicyIO) -> None:
+        self.policy_io = policy_io
+        self._planned: tuple[Site | None, float] = None, 0.0
+
+    def fill(self, moment: SensorSnapshot, modes: Array) -> None:
+        clearance = moment.profile.route_clearance
+        if moment.site is not self._planned[0] or clearance != self._planned[1]:
+            self.policy_io.use_layouts(plan_around(moment.site.obstacles, clearance))
+            self._planned = moment.site, clearance
+        robots, tick = moment.robots, moment.profile.tick
+        fill_percept(self.policy_io, robots, tick, moment.sweep, moment.tracks, modes)

@@ -1,0 +1,1 @@
+"""SocNavGym's own Python API: wrappers, entities and reward files."""

@@ -1,0 +1,175 @@
+"""Running a user's reward file."""
+
+import ast
+import copy
+import hashlib
+import math
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from socnav_rl.socnavgym.compat.attributes import WorldView
+from socnav_rl.socnavgym.compat.reward_api import COMPONENTS, EntityObs, RewardAPI
+from socnav_rl.socnavgym.rules.state import RESTART, STEP, Result
+from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.scoring import PythonReward
+from socnav_rl.socnavgym.sngnn.weights import WeightsError
+from socnav_sim.engine.state import Array
+from socnav_sim.errors import ScenarioError, SocNavError
+from socnav_sim.files.user_code import describe_failure, run_as_module
+
+if TYPE_CHECKING:
+    from socnav_rl.socnavgym.sngnn.comfort import Comfort
+
+_NO_COMPONENTS = dict.fromkeys(COMPONENTS, 0.0)
+_IMMUTABLE = (float, int, str, np.generic)
+
+
+class RewardError(SocNavError, ValueError):
+    """A reward file cannot be loaded, or fails when it runs."""
+
+
+class CustomScorer:
+    """Keeps one instance of the file's `Reward` for each world."""
+
+    def __init__(self, task: SocNavGymTask) -> None:
+        self._task = task
+        self._path, self._source = read_reward(task.config.env.reward_file, task.scenario.source)
+        self._reward_class = _load(self._path, self._source)
+        _check_timeouts(self._path, self._source)
+        self._rewards: dict[int, RewardAPI] = {}
+        self._seen: dict[int, dict[int, EntityObs]] = {}
+        self.comfort: Comfort | None = None
+
+    def score(self, modes: Array, result: Result) -> dict[int, PythonReward]:  # noqa: ARG002
+        verdicts = {}
+        try:
+            for world, mode in enumerate(modes.tolist()):
+                if mode == STEP:
+                    verdicts[world] = self._step(world)
+                elif mode == RESTART:
+                    self._restart(world)
+        except (RewardError, WeightsError):
+            raise
+        except Exception as error:
+            raise RewardError(describe_failure(self._path, error)) from error
+        return verdicts
+
+    def need_comfort(self) -> "Comfort":
+        """Return the network, which is loaded only for a reward that asks for it."""
+        if self.comfort is None:
+            from socnav_rl.socnavgym.sngnn.comfort import Comfort
+
+            self.comfort = Comfort(self._task)
+            for world in range(self._task.worlds):
+                self.comfort.restart(world)
+        return self.comfort
+
+    def _restart(self, world: int) -> None:
+        self._rewards[world] = reward = self._reward_class(_RewardsView(self._task, world, self))
+        if not hasattr(reward, "info"):
+            raise RewardError(f"{self._path}: Reward.__init__ must call super().__init__(env)")
+        self._seen[world] = _entities(self._task, world)
+        if reward.use_sngnn or self.comfort is not None:
+            self.need_comfort().restart(world)
+
+    def _step(self, world: int) -> PythonReward:
+        reward, robot = self._rewards[world], self._task.state.robots[world, 0]
+        action = np.array([robot["forward"], robot["leftward"], robot["yaw_rate"]])
+        before, self._seen[world] = self._seen[world], _entities(self._task, world)
+        value = reward.compute_reward(action, before, self._seen[world])
+        if self.comfort is not None:
+            self.comfort.note(world)
+        info = {
+            key: item if isinstance(item, _IMMUTABLE) else copy.deepcopy(item)
+            for key, item in reward.info.items()
+        }
+        return PythonReward(self._number(value), _NO_COMPONENTS | info)
+
+    def _number(self, value: Any) -> float:
+        number = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
+        if isinstance(number, np.ndarray) or not hasattr(number, "__float__") or math.isnan(number):
+            raise RewardError(f"{self._path}: compute_reward: expected a number, got {value!r}")
+        return float(number)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The file's module must exist again before any instance of its classes is unpickled.
+        return _revive, (self._path, self._source), vars(self)
+
+
+def _revive(path: Path, source: bytes) -> CustomScorer:
+    _load(path, source)
+    return CustomScorer.__new__(CustomScorer)
+
+
+class _RewardsView(WorldView):
+    """A reward's `self.env`."""
+
+    def __init__(self, task: SocNavGymTask, world: int, scorer: CustomScorer) -> None:
+        super().__init__(task, world)
+        self._scorer = scorer
+
+    def comfort(self) -> float:
+        return self._scorer.need_comfort().evaluate(self._world)
+
+
+def _entities(task: SocNavGymTask, world: int) -> dict[int, EntityObs]:
+    state, rules = task.state, task.state.rules
+    robot, room = state.robots[world, 0], rules.rooms[world]
+    origin_x, origin_y, facing = float(robot["x"]), float(robot["y"]), float(robot["yaw"])
+    cos, sin = math.cos(facing), math.sin(facing)
+    humans, things = state.humans[world, : room["people"]], rules.things[world, : room["things"]]
+    seen = {}
+    for ids, bodies in ((rules.people["id"][world], humans), (things["id"], things)):
+        columns = ids.tolist(), bodies["x"].tolist(), bodies["y"].tolist(), bodies["yaw"].tolist()
+        for number, x, y, yaw in zip(*columns, strict=False):
+            dx, dy, theta = x - origin_x, y - origin_y, math.remainder(yaw - facing, math.tau)
+            ahead, left = cos * dx + sin * dy, cos * dy - sin * dx
+            seen[number] = EntityObs(number, ahead, left, theta, math.sin(theta), math.cos(theta))
+    return seen
+
+
+def read_reward(name: str, config: str) -> tuple[Path, bytes]:
+    """Look in the working directory, as SocNavGym does, and then beside the config."""
+    file = os.path.expanduser(name if name.endswith(".py") else f"{name}.py")  # noqa: PTH111
+    places = dict.fromkeys([Path(file).absolute(), (Path(config).parent / file).absolute()])
+    for path in places:
+        try:
+            return path, path.read_bytes()
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            raise RewardError(f"{path}: cannot be read: {error.strerror}") from None
+    raise ScenarioError(
+        f"{config}: env.reward_file: expected dsrnn, sngnn or a Python file, "
+        f"and there is no {' or '.join(map(str, places))}"
+    )
+
+
+def _check_timeouts(path: Path, source: bytes) -> None:
+    """Refuse SocNavGym's own test for a timeout, which needs the extra step that it took."""
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.Compare(
+                ast.Attribute(attr="ticks"), [ast.Gt()], [ast.Attribute(attr="EPISODE_LENGTH")]
+            ):
+                raise RewardError(
+                    f"{path}: line {node.lineno}: `ticks > EPISODE_LENGTH` is never true, since "
+                    "an episode ends at that step; use `>=`, or `self.check_timeout()`"
+                )
+
+
+def _load(path: Path, source: bytes) -> type[RewardAPI]:
+    name = f"_socnav_reward_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
+    if name not in sys.modules:
+        try:
+            run_as_module(name, path, source)
+        except Exception as error:
+            raise RewardError(describe_failure(path, error)) from error
+    reward = getattr(sys.modules[name], "Reward", None)
+    if not (isinstance(reward, type) and issubclass(reward, RewardAPI)):
+        raise RewardError(f"{path}: expected it to define `class Reward(RewardAPI)`")
+    return reward

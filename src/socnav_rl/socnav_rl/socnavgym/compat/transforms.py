@@ -1,0 +1,187 @@
+"""What the observation wrappers do, to a batch of observations in either frame."""
+
+import math
+from collections.abc import Iterable
+from functools import cache
+from numbers import Real
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from socnav_rl.socnavgym.rules.state import KEYS, KINDS, ROBOT_ROW_IN_WORLD, ROW
+from socnav_rl.threads import Threads
+from socnav_sim.engine.compiler import Driver, driver
+from socnav_sim.engine.geometry import norm
+from socnav_sim.engine.rng import scramble
+from socnav_sim.engine.state import NONE, Array
+from socnav_sim.errors import UsageError
+
+_FIRST_VALUE = len(KEYS)  # the column after the one-hot ones
+
+
+class ObservationBatch(NamedTuple):
+    """Some worlds' observations, with the world first."""
+
+    rows: dict[str, Array]
+    pairs: dict[str, Array]  # `interactions`, filled with -1; empty where nobody asks
+    episodes: Array  # EPISODE: when each was taken
+    counts: dict[str, Array] | None = None  # of real rows, if some have been hidden
+    threads: Threads | None = None  # if these are all the worlds of a batch
+
+    def run(self, stage: Driver, *arguments: Any) -> None:
+        """Call a driver for each of these worlds."""
+        if self.threads is None:
+            stage(0, len(self.episodes), *arguments)
+        else:
+            self.threads.run(stage, *arguments)
+
+    def floats(self, key: str) -> Array:
+        """Return some rows as drivers take them, whatever another wrapper has made of them."""
+        rows = np.ascontiguousarray(self.rows[key], np.float32)
+        if rows.ndim != 2 or len(rows) != len(self.episodes):
+            raise UsageError(f"{key}: expected a flat vector for each world, got {rows.shape}")
+        return rows
+
+
+def _number(name: str, value: Any, unit: str, least: float, most: float) -> float:
+    if not isinstance(value, Real | np.floating) or not least <= float(value) <= most:
+        raise UsageError(f"{name}: expected {unit} from {least:g} to {most:g}, got {value!r}")
+    return float(value)
+
+
+@cache
+def _quantiles() -> Array:
+    """Return a normal deviate for each 16 bits: ten times as fast as computing one."""
+    normal = NormalDist()
+    return np.array([normal.inv_cdf((i + 0.5) / 2**16) for i in range(2**16)], np.float32)
+
+
+@driver
+def _add_noise(
+    first: int, end: int, rows: Array, noisy: Array, episodes: Array, salt: int, kind: int,
+    mean: float, deviation: float, table: Array,
+) -> None:  # fmt: skip
+    width, last = (ROW, ROW) if kind else (rows.shape[1], _FIRST_VALUE + 2)
+    for world in range(first, end):
+        episode, clean, values = episodes[world], rows[world], noisy[world]
+        for column in range(len(values)):
+            values[column] = clean[column]
+        key = scramble(scramble(episode.seed + np.uint64(1)) + np.uint64(episode.number))
+        key = scramble(scramble(key + np.uint64(episode.tick)) + np.uint64(8 * salt + kind))
+        for start in range(0, len(values), width):
+            if values[start + kind] == 0.0:  # padding
+                continue
+            for four in range(start + _FIRST_VALUE, start + last, 4):
+                bits = scramble(key + np.uint64(four) * np.uint64(0x9E3779B97F4A7C15))
+                for column in range(four, min(four + 4, start + last)):
+                    values[np.uint64(column)] += mean + deviation * table[bits & np.uint64(0xFFFF)]
+                    bits >>= np.uint64(16)
+
+
+class Noise:
+    """Gaussian noise that depends only on the world's seed, episode and step, and on `salt`."""
+
+    hides = False
+
+    def __init__(self, mean: float, std_dev: float, keys: Iterable[str], salt: int) -> None:
+        self._mean = np.float32(_number("mean", mean, "a number", -1e6, 1e6))
+        self._deviation = np.float32(_number("std_dev", std_dev, "a number", 0, 1e6))
+        self._keys, self._salt = [keys] if isinstance(keys, str) else list(keys), salt
+        for key in self._keys:
+            if key not in KEYS:
+                raise UsageError(f"apply_noise_to: expected any of {', '.join(KEYS)}, got {key!r}")
+
+    def apply(self, sight: ObservationBatch) -> ObservationBatch:
+        rows, noise = dict(sight.rows), (self._mean, self._deviation, _quantiles())
+        for key in rows.keys() & self._keys:
+            rows[key] = np.empty_like(clean := sight.floats(key))
+            stream = sight.episodes, self._salt, KEYS.index(key)
+            sight.run(_add_noise, clean, rows[key], *stream, *noise)
+        return sight._replace(rows=rows)
+
+    def widen(self, space: Any) -> spaces.Dict:
+        """Return the space of one world's result, as clipping would bias the noise."""
+        reach = 1.001 * (abs(self._mean) + self._deviation * _quantiles()[-1])
+        boxes = dict(space)
+        for key in boxes.keys() & self._keys:
+            box = boxes[key]
+            columns = np.arange(len(box.low))
+            noisy = np.isin(columns, (6, 7)) if key == "robot" else columns % ROW >= _FIRST_VALUE
+            margin = (reach * noisy).astype(np.float32)
+            boxes[key] = spaces.Box(box.low - margin, box.high + margin)
+        return spaces.Dict(boxes)
+
+
+@driver
+def _keep_visible(
+    first: int, end: int, rows: Array, robots: Array, kind: int, edge: float, reach: float,
+    kept: Array, places: Array,
+) -> None:  # fmt: skip
+    """Copy the rows in view to the front of `kept`. Write where each went, and last, how many."""
+    for world in range(first, end):
+        robot, count = robots[world], 0
+        x, y, sin, cos = 0.0, 0.0, 0.0, 1.0
+        if len(robot) == ROBOT_ROW_IN_WORLD:
+            x, y, sin, cos = robot[8], robot[9], robot[10], robot[11]
+        for index in range(rows.shape[1] // ROW):
+            row = rows[world, ROW * index :]
+            dx, dy = row[6] - x, row[7] - y
+            distance = norm(dx, dy)
+            places[world, index] = NONE
+            if (row[kind] != 0.0) & (distance <= reach) & (dx * cos + dy * sin >= edge * distance):
+                target = kept[world, ROW * count :]
+                for column in range(ROW):
+                    target[column] = row[column]
+                places[world, index] = count
+                count += 1
+        places[world, -1] = count
+        rest = kept[world, ROW * count :]
+        for column in range(len(rest)):
+            rest[column] = 0.0
+
+
+@driver
+def _renumber(pairs: Array, firsts: Array, seconds: Array, kept: Array) -> None:
+    for world in range(len(pairs)):
+        count = 0
+        for index in range(pairs.shape[1]):
+            p, q = pairs[world, index, 0], pairs[world, index, 1]
+            kept[world, index, 0] = kept[world, index, 1] = NONE
+            if 0 <= p < firsts.shape[1] - 1 and 0 <= q < seconds.shape[1] - 1:
+                p, q = firsts[world, p], seconds[world, q]
+                if p != NONE and q != NONE:
+                    kept[world, count, 0], kept[world, count, 1] = p, q
+                    count += 1
+
+
+class FieldOfView:
+    """Keeps the rows whose centre lies in a sector ahead of the robot, and zeros the rest."""
+
+    hides = True
+
+    def __init__(self, fov_angle: float, reach: float) -> None:
+        half = _number("fov_angle", fov_angle, "radians", 0, math.tau + 0.1) / 2
+        self._edge = np.float32(math.cos(half) if half < math.pi - 1e-6 else -2.0)
+        self._reach = np.float32(min(_number("range", reach, "metres", 0, math.inf), 1e30))
+
+    def apply(self, sight: ObservationBatch) -> ObservationBatch:
+        rows, places, counts = dict(sight.rows), {}, {}
+        robots = sight.floats("robot")
+        for key in rows.keys() & KINDS:
+            rows[key] = np.empty_like(given := sight.floats(key))
+            places[key] = np.empty((len(given), given.shape[1] // ROW + 1), np.int32)
+            sector = KEYS.index(key), self._edge, self._reach
+            sight.run(_keep_visible, given, robots, *sector, rows[key], places[key])
+            counts[key] = places[key][:, -1]
+        pairs, nobody = dict(sight.pairs), np.zeros((len(robots), 1), np.int32)
+        for key, second in (("human-human", "humans"), ("human-laptop", "laptops")):
+            if key in pairs and pairs[key].size:
+                given, pairs[key] = pairs[key], np.empty_like(pairs[key])
+                ends = places.get("humans", nobody), places.get(second, nobody)
+                _renumber(given, *ends, pairs[key])
+        return ObservationBatch(rows, pairs, sight.episodes, counts, sight.threads)
+
+    def widen(self, space: Any) -> Any:
+        return space

@@ -1,0 +1,146 @@
+"""A batch of SocNavGym worlds, without the Gymnasium interface."""
+
+import secrets
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from socnav_rl.socnavgym.rules import drivers
+from socnav_rl.socnavgym.rules.capacity import most_rows
+from socnav_rl.socnavgym.rules.state import (
+    BEARING,
+    KINDS,
+    OBSERVE,
+    OBSERVE_IN_WORLD,
+    OUTCOME,
+    PROGRESS,
+    ROBOT_ROW,
+    ROBOT_ROW_IN_WORLD,
+    ROW,
+    Memory,
+    Result,
+)
+from socnav_rl.tasks.actions import as_actions
+from socnav_rl.tasks.footprint import socnavgym_bytes
+from socnav_sim.compute.devices import CPU, Device
+from socnav_sim.compute.progress import compile_progress
+from socnav_sim.engine.state import Array, State
+from socnav_sim.errors import ScenarioError, UsageError
+from socnav_sim.rules.socnavgym.rules import SocNavGymRules
+from socnav_sim.rules.socnavgym.state import allocate_workspace
+from socnav_sim.scenario import Scenario, load_scenario
+from socnav_sim.scenario.arrays import beside_each_world
+from socnav_sim.scenario.loading import from_socnavgym
+from socnav_sim.worlds import Worlds
+
+ConfigSource: TypeAlias = str | Path | dict[str, Any] | Scenario
+
+
+def load_config(config: ConfigSource) -> Scenario:
+    """Return the scenario of a SocNavGym config: a file, a shipped one's name, or its content."""
+    if isinstance(config, dict):
+        return from_socnavgym(config, "config", "config")
+    scenario = load_scenario(config)
+    if scenario.socnavgym is None:
+        raise ScenarioError(
+            f"{scenario.source}: expected a SocNavGym config, with an `env` section"
+        )
+    return scenario
+
+
+class SocNavGymTask(Worlds):
+    """Steps, restarts and observes worlds, with the DSRNN reward. Its first seed is random."""
+
+    _KEPT = (*Worlds._KEPT, "rules", "memory")
+
+    def __init__(
+        self,
+        config: ConfigSource,
+        worlds: int = 1,
+        threads: int | None = None,
+        device: str | Device = CPU,
+    ) -> None:
+        super().__init__(load_config(config), worlds, threads, device)
+        self.ticks_per_step, self.tick_seconds = 1, self.scenario.step
+        self.rules = SocNavGymRules(self.scenario, self.device, sensing=False)
+        with beside_each_world(socnavgym_bytes(self.rules)):
+            state = self.rules.allocate(self.worlds)
+        state.episodes["ticks_per_step"], state.episodes["tick_seconds"] = 1, self.tick_seconds
+        memory = Memory(np.zeros(self.worlds, PROGRESS), np.zeros(state.humans.shape, BEARING))
+        self.memory = self.device.keep(memory)
+        self._attach(self.device.keep(state))
+        self.seed(secrets.randbits(62))
+
+    def _attach(self, state: State) -> None:
+        super()._attach(state)
+        self.config, env = self.rules.config, self.rules.config.env
+        self.capacity = most_rows(self.rules)
+        self.holonomic = self.config.robot.robot_type == "holonomic"
+        self.actions = self.device.zeros((self.worlds, 3), np.float32)
+        self._bad = self.device.zeros(self.worlds, np.bool_)
+        self._widths = [(self.worlds, ROW * self.capacity[kind]) for kind in KINDS]
+        partners = max(env.max_human_in_h_h_interactions - 1, 0)
+        self._pairs = [
+            (self.worlds, env.most_people * partners, 2),
+            (self.worlds, self.capacity["laptops"], 2),
+        ]
+        workers = self.device.workers(self.worlds, self.threads, weight=env.most_people // 2 + 1)
+        spaces = [allocate_workspace(state) for _ in workers.ranges]
+        fixed = state, self.rules.settings, self.memory, self.actions
+        modes = self.modes(OBSERVE)
+        with compile_progress():
+            later = modes, self.new_result()
+            self._advance = workers.bind(drivers.advance, spaces, *fixed, later=later)
+            self._find_bad = self.device.workers(self.worlds, 1, 1).bind(
+                drivers.find_bad_actions,
+                None,
+                self.actions,
+                self.holonomic,
+                self._bad,
+                later=(modes,),
+            )
+
+    def modes(self, mode: int) -> Array:
+        """Return an array that gives every world the same mode."""
+        return self.device.full(self.worlds, mode, np.uint8)
+
+    def new_result(self, robot_row: int = ROBOT_ROW) -> Result:
+        """Return fresh arrays for `advance` to fill."""
+        empty = self.device.empty
+        arrays = [
+            empty((self.worlds, robot_row), np.float32),
+            *[empty(shape, np.float32) for shape in self._widths],
+            *[empty(shape, np.int32) for shape in self._pairs],
+            self.device.zeros(self.worlds, OUTCOME),
+        ]
+        return Result._make(arrays)
+
+    def load_actions(self, actions: ArrayLike, modes: Array, shape: tuple[int, ...]) -> None:
+        """Take the next actions, which must have `shape`, or raise an error that says why not."""
+        self.actions[...] = as_actions(self.device, actions, shape, " (vx, vy, va)")
+        self._find_bad(modes)
+        if self.device.any(self._bad):
+            world = int(self.device.fetch(self._bad).argmax())
+            action = self.actions[world].tolist()
+            cause = (
+                "holds a NaN"
+                if np.isnan(action).any()
+                else "must have vy = 0 on a diff-drive robot"
+            )
+            whose = f" of environment {world}" if len(shape) > 1 else ""
+            raise UsageError(f"action{whose}: {action} {cause}")
+
+    def advance(self, modes: Array, result: Result) -> Result:
+        """Apply each world's mode (a uint8 from `state.py`), and write its rows of `result`."""
+        self._advance(modes, result)
+        if self.device.any(self._faults):
+            self.rules.check(self.state)
+        return result
+
+    def observe(self, in_world: bool = False) -> Result:
+        """Return every world's observation as it stands, in the robot's frame or the world's."""
+        if in_world:
+            return self.advance(self.modes(OBSERVE_IN_WORLD), self.new_result(ROBOT_ROW_IN_WORLD))
+        return self.advance(self.modes(OBSERVE), self.new_result())

@@ -1,0 +1,75 @@
+"""SNGNN's score for the worlds of a task."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.sngnn import cache, network
+from socnav_rl.socnavgym.sngnn.state import EVALUATE, FORGET, NOTE, allocate_graph, allocate_history
+from socnav_sim.compute.progress import compile_progress
+from socnav_sim.compute.workers import Workers
+from socnav_sim.engine.state import Array
+from socnav_sim.worlds import whole_number
+
+_WEIGHT = 500  # the cost of one evaluation, in people moved
+
+
+class Comfort:
+    """Scores, from 0 to 1, how comfortable each world's people are with its robot.
+
+    The score depends on the last two seconds, so call `restart` when an episode begins, and
+    `note` at the end of every step. Copies share the network.
+    """
+
+    def __init__(self, task: SocNavGymTask) -> None:
+        self.task, self.history = task, allocate_history(task)
+        self._bind()
+
+    def restart(self, world: int) -> None:
+        """Begin a new episode from the world as it stands."""
+        self._order(world, FORGET | NOTE)
+
+    def note(self, world: int) -> None:
+        """Remember the poses from which the next step's motion is measured."""
+        self._order(world, NOTE)
+
+    def evaluate(self, world: int) -> float:
+        """Add the world as it stands to its history, and return its score. Call before `note`."""
+        self._order(world, EVALUATE)
+        return float(self._scores[world])
+
+    def follow(self, orders: Array) -> Array:
+        """Carry out an order from `state.py` in each world, and return the latest scores."""
+        self._orders[:] = orders
+        self._all_worlds()
+        return self._scores
+
+    def _order(self, world: int, order: int) -> None:
+        world = whole_number("world", world, 0, self.task.worlds - 1)
+        self._orders[world] = order
+        self._compiled(world, world + 1, self.graphs[0], *self._fixed)
+
+    @cached_property
+    def _compiled(self) -> Callable[..., Any]:
+        return network.follow.compiled_for(0, 0, self.graphs[0], *self._fixed)
+
+    def _bind(self) -> None:
+        task = self.task
+        self._orders = np.zeros(task.worlds, np.uint8)
+        self._scores = np.zeros(task.worlds, np.float32)
+        workers = Workers(task.worlds, task.threads, _WEIGHT)
+        self.graphs = [allocate_graph(task) for _ in workers.ranges]
+        known = task.state, task.rules.settings, self.history, cache.published_network()
+        self._fixed = *known, self._orders, self._scores
+        with compile_progress():
+            self._all_worlds = workers.bind(network.follow, self.graphs, *self._fixed)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"task": self.task, "history": self.history}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._bind()

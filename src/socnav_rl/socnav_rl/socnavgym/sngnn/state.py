@@ -1,0 +1,156 @@
+"""The arrays of the network, of what it remembers, and of one graph."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_sim.compute.memory import check_memory
+from socnav_sim.engine.compiler import f32
+from socnav_sim.engine.state import Array, record
+
+FEATURES, LINK_TYPES = 42, 18
+LANES = 48  # floats kept for each node: the widest layer, in whole vector registers
+FRAMES, FRAME_GAP = 3, 1.0  # in a graph, at least this many seconds apart
+WALL_PIECE = f32(0.97)  # metres, at most
+BUCKETS = 256  # of distances up to 1.5, into which each type's links are sorted
+
+(
+    GOAL_TO_ROOM,
+    LAPTOP_TO_HUMAN,
+    OBJECT_TO_ROOM,
+    HUMAN_TO_LAPTOP,
+    MEMBER_TO_MEMBER,
+    HUMAN_TO_ROOM,
+    HUMAN_TO_WALL,
+    ROOM_TO_GOAL,
+    ROOM_TO_OBJECT,
+    ROOM_TO_HUMAN,
+    ROOM_TO_WALL,
+    ITSELF,
+    WALL_TO_HUMAN,
+    WALL_TO_ROOM,
+    TO_OLDER,  # from the newest frame; two more from the middle one
+    TO_NEWER,
+) = range(16)
+
+# What one call does to a world, as bits, in this order.
+FORGET, EVALUATE, NOTE = 1, 2, 4
+
+LAYER = record(
+    inputs="i8",
+    outputs="i8",
+    bias=("f4", LANES),
+    first_knot=("i8", LINK_TYPES + 1),  # of each type, in `knots`; then the end
+    first_value="i8",  # in `matrices`
+)
+
+POSE = record(x="f4", y="f4", heading="f4")  # in the robot's frame
+
+# A person or an object in one frame, in the robot's frame of that time.
+BODY = record(
+    x="f4",
+    y="f4",
+    heading="f4",
+    back_x="f4",  # the previous step's pose, less this one
+    back_y="f4",
+    back_turn="f4",
+    length="f4",
+    width="f4",
+    group="i2",
+    laptop="i2",  # its index among the bodies, else NONE
+)
+
+# The robot in one frame.
+FRAME = record(
+    tick="i4",
+    bodies="i4",
+    x="f4",
+    y="f4",
+    cos="f4",
+    sin="f4",
+    forward="f4",
+    yaw_rate="f4",
+    goal_x="f4",
+    goal_y="f4",
+)
+
+LINK = record(source="i4", target="i4", type="i4", distance="f4", copies="f4")
+NODE = record(
+    degree="f4",  # links that arrive, with their copies
+    hops="i4",  # to the newest room node, from which the score is read
+)
+SIZE = record(nodes="i8", links="i8")
+
+
+class Network(NamedTuple):
+    """For each layer and type of link, its matrix at the distances between which it is linear."""
+
+    layers: Array  # LAYER
+    knots: Array  # float32: distances
+    matrices: Array  # float32, flat: (inputs, outputs) for each knot, then LANES to spare
+
+
+class History(NamedTuple):
+    """What a batch remembers of its episodes."""
+
+    time_step: Array  # float64 (1,): in float32, other frames would be a second apart
+    stored: Array  # int64 (worlds,): frames so far; frame i is at i modulo the capacity
+    frames: Array  # FRAME (worlds, frames)
+    bodies: Array  # BODY (worlds, frames, bodies): people by row, then objects by id
+    previous: Array  # POSE (worlds, bodies)
+
+
+class Graph(NamedTuple):
+    """Working space for one thread. Node 0 is the newest frame's room."""
+
+    size: Array  # SIZE (1,)
+    nodes: Array  # NODE
+    links: Array  # LINK
+    features: Array  # float32 (nodes, LANES)
+    hidden: Array  # float32 (2, nodes, LANES): a layer's outputs, and those of the one before
+    sorted_links: Array  # LINK
+    buckets: Array  # int64
+
+
+def _most_bodies(task: SocNavGymTask) -> int:
+    return sum(rows for kind, rows in task.capacity.items() if kind != "walls")
+
+
+def allocate_history(task: SocNavGymTask) -> History:
+    """Return a history that reaches back to any frame that a graph can use."""
+    time_step, bodies = task.config.episode.time_step, _most_bodies(task)
+    frames = (FRAMES - 1) * (math.floor(FRAME_GAP / time_step) + 1) + 1
+    frames = min(frames, task.config.episode.episode_length + 1)
+    check_memory(
+        task.worlds * frames * (FRAME.itemsize + bodies * BODY.itemsize),
+        f"{task.scenario.source}: SNGNN's history of {task.worlds:,} worlds",
+        "use fewer worlds or people, or a longer time_step",
+    )
+    return History(
+        time_step=np.array([time_step], np.float64),
+        stored=np.zeros(task.worlds, np.int64),
+        frames=np.zeros((task.worlds, frames), FRAME),
+        bodies=np.zeros((task.worlds, frames, bodies), BODY),
+        previous=np.zeros((task.worlds, bodies), POSE),
+    )
+
+
+def allocate_graph(task: SocNavGymTask) -> Graph:
+    """Return working space for any one world of `task`."""
+    config, people, bodies = task.config, task.capacity["humans"], _most_bodies(task)
+    walls = task.state.rules.things.shape[1] - (bodies - people)
+    longest = max(config.env.largest_map) + config.wall.wall_thickness
+    pieces = walls * (math.ceil(longest / WALL_PIECE) + 1)
+    nodes = FRAMES * (bodies + pieces + 2)
+    links = 5 * nodes + FRAMES * people * (2 * pieces + people + 2)
+    return Graph(
+        size=np.zeros(1, SIZE),
+        nodes=np.zeros(nodes, NODE),
+        links=np.zeros(links, LINK),
+        features=np.zeros((nodes, LANES), np.float32),
+        hidden=np.zeros((2, nodes, LANES), np.float32),
+        sorted_links=np.zeros(links, LINK),
+        buckets=np.zeros(LINK_TYPES * BUCKETS + 1, np.int64),
+    )

@@ -1,0 +1,166 @@
+"""The robot's side of the task: from Percepts to observations, and from actions to commands."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from socnav_rl.tasks.actions import as_actions
+from socnav_rl.tasks.navigation import drivers
+from socnav_rl.tasks.navigation.guidance import COURSE
+from socnav_rl.tasks.navigation.observation import observation_layout
+from socnav_rl.tasks.navigation.percept import (
+    SENSE,
+    Percepts,
+    allocate_percept_scratch,
+    allocate_scan_stack,
+)
+from socnav_rl.tasks.navigation.reward import OUTCOME, SCORE, WEIGHTS
+from socnav_sim.compute.devices import CPU, Device
+from socnav_sim.compute.progress import compile_progress
+from socnav_sim.compute.workers import Workers
+from socnav_sim.engine.sensors.lidar import Beams
+from socnav_sim.engine.state import HUMAN, ROBOT, TRACK, Array, Layout
+from socnav_sim.errors import UsageError
+from socnav_sim.scenario.engine_model import one_record
+from socnav_sim.scenario.sections.task import TaskSettings
+
+MOST_BEAMS = 10_000
+_ACTION_PARTS = {2: " (forward, yaw rate)", 3: " (forward, leftward, yaw rate)"}
+
+
+class PolicyIO:
+    """Keeps the Percepts of (worlds, robots), whether a simulation or a ROS graph fills them.
+
+    Before each `observe`, fill `senses` and `courses` (or call `read_robots`), and pass the scan
+    and the tracks to `sense`. Each method takes a uint8 mode for every world: see `tasks.modes`.
+    Without `bind` it compiles nothing, and only holds the arrays for a task with its own drivers.
+    Modes, actions, observations and outcomes are the device's own arrays; all else it keeps.
+    """
+
+    def __init__(
+        self,
+        task: TaskSettings,
+        shape: tuple[int, int],
+        period: float,
+        holonomic: bool,
+        layouts: Layout,
+        workers: Workers | None = None,
+        bind: bool = True,
+        device: Device = CPU,
+        most_beams: int = MOST_BEAMS,
+    ) -> None:
+        self.device, self.most_beams, keep = device, most_beams, device.keep
+        self.task, self.layouts, self.bound = task, layouts, bind
+        self.workers = workers or Workers(shape[0], 1, weight=1)
+        self.layout = observation_layout(task.sectors, task.people)
+        self.size = sum(map(math.prod, self.layout.values()))
+        self.senses, self.courses = keep((np.zeros(shape, SENSE), np.zeros(shape, COURSE)))
+        self.senses["period"], self.senses["holonomic"] = period, holonomic
+        self.scores = keep(np.zeros(shape, SCORE))
+        self.actions = keep(np.zeros((*shape, 2 + holonomic), np.float32))
+        self.commands = keep(np.zeros((*shape, 3), np.float32))
+        self.memory = keep(allocate_scan_stack(shape, task.sectors))
+        no_beams = np.zeros(0, np.float32)
+        beams = Beams(no_beams, no_beams, np.float32(0), np.float32(0))  # type: ignore[arg-type]
+        self.sense(np.zeros((*shape, 0), np.float32), beams, np.zeros((*shape, 0), TRACK))
+        self._bind()
+
+    def _bind(self) -> None:
+        if not self.bound:
+            return
+        task, bind, parts = self.task, self.workers.bind, self.workers.ranges
+        device, shape = self.device, self.senses.shape
+        modes = device.zeros(shape[0], np.uint8)
+        robots, humans = device.zeros(shape, ROBOT), device.zeros((shape[0], 0), HUMAN)
+        sortings = [allocate_percept_scratch(self.most_beams, task.people) for _ in parts]
+        weights = device.keep(one_record(WEIGHTS, **task.reward.model_dump()))
+        with compile_progress():
+            later: Any = robots, np.float32(0), self.senses, self.courses, modes
+            self._read = bind(drivers.read_robots, None, later=later)
+            later = robots, self.percepts.scans, self.percepts, modes
+            self._clean = bind(drivers.clean_scans, None, later=later)
+            later = self.percepts, modes, self.new_observations()
+            self._observe = bind(
+                drivers.write_observations, sortings, self.memory, task.sectors, later=later
+            )
+            later = self.percepts, self.actions
+            self._limit = bind(
+                drivers.limit_actions, sortings, self.scores, self.commands, later=later
+            )
+            fixed = self.senses, weights, np.float32(task.time_limit or 0), self.scores
+            later = robots, humans, modes, self.new_outcomes()
+            self._score = bind(drivers.score_steps, None, *fixed, later=later)
+        self.use_layouts(self.layouts)
+
+    def use_layouts(self, layouts: Layout) -> None:
+        """Plan on other obstacles from now on."""
+        self.layouts, self.courses["age"] = layouts, self.courses["age"] * (layouts is self.layouts)
+        size = layouts.waypoints.shape[1]
+        scratches = [np.zeros((2, size), np.float32) for _ in self.workers.ranges]
+        fixed = layouts, self.courses, np.float32(self.task.look_ahead), self.senses
+        with compile_progress():
+            later = (self.device.zeros(len(self.senses), np.uint8),)
+            self._find_ways = self.workers.bind(drivers.find_ways, scratches, *fixed, later=later)
+
+    def sense(self, scans: NDArray[np.float32], beams: Beams, tracks: Array) -> None:
+        """Read these arrays from now on: (worlds, robots, beams) and (worlds, robots, tracks)."""
+        shape = (*self.senses.shape, len(beams.cos))
+        if scans.shape != shape or tracks.shape[:2] != shape[:2] or shape[2] > self.most_beams:
+            raise UsageError(
+                f"scan: expected {shape}, up to {self.most_beams} beams, got {scans.shape}"
+            )
+        cos, sin, scans = (np.ascontiguousarray(a, np.float32) for a in (*beams[:2], scans))
+        tracks = np.ascontiguousarray(tracks, TRACK)
+        self.percepts = self.device.keep(
+            Percepts(self.senses, scans, beams._replace(cos=cos, sin=sin), tracks)
+        )
+
+    def read_robots(self, robots: Array, tick_seconds: float, modes: Array) -> None:
+        """Fill `senses` and `courses` from the engine's ROBOT records."""
+        self._read(robots, np.float32(tick_seconds), self.senses, self.courses, modes)
+
+    def clean(self, robots: Array, raw: NDArray[np.float32], modes: Array) -> None:
+        """Fill the scans that were given to `sense` from the engine's, which are as large."""
+        self._clean(robots, raw, self.percepts, modes)
+
+    def new_observations(self) -> Array:
+        """Return a fresh array for `observe` to fill."""
+        return self.device.empty((*self.senses.shape, self.size), np.float32)
+
+    def new_outcomes(self) -> Array:
+        """Return a blank OUTCOME for each robot."""
+        return self.device.zeros(self.senses.shape, OUTCOME)
+
+    def observe(self, modes: Array, out: NDArray[np.float32], plan: bool = True) -> None:
+        """Write the observations; call it once a step. Without `plan`, `senses` has the way."""
+        if plan:
+            self._find_ways(modes)
+        self._observe(self.percepts, modes, out)
+
+    def judge(self, robots: Array, humans: Array, modes: Array) -> Array:
+        """Return the OUTCOME of the step just observed, given ROBOT and HUMAN records."""
+        outcomes = self.new_outcomes()
+        self._score(robots, humans, modes, outcomes)
+        return outcomes
+
+    def load_actions(self, actions: ArrayLike, shape: tuple[int, ...]) -> None:
+        """Take the next actions, which must have `shape`, or raise an error that says why not."""
+        given = as_actions(self.device, actions, shape, _ACTION_PARTS[self.actions.shape[-1]])
+        if math.isnan(given.max()):
+            place = np.argwhere(np.isnan(self.device.fetch(given)))[0]
+            raise UsageError(f"action: holds a NaN, at {place.tolist()}")
+        self.device.view(self.actions)[...] = given.reshape(self.actions.shape)
+
+    def limit(self) -> NDArray[np.float32]:
+        """Return the commands for the loaded actions, in an array that the next call reuses."""
+        self._limit(self.percepts, self.actions)
+        return self.commands
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._bind()

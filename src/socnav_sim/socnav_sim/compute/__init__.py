@@ -1,0 +1,1 @@
+"""Running compiled code: devices, threads, memory checks and users' own functions."""

@@ -1,0 +1,1 @@
+"""The static world: generating buildings, indexing obstacles and planning routes."""

@@ -1,0 +1,153 @@
+"""Generating a building: outer walls, rooms, a corridor and doors.
+
+The floor is a grid of cells in one or two rows, with the corridor between the rows. An L lacks
+a corner cell. A wall stands wherever neighbouring cells belong to different rooms, with a door
+in it if both are indoors.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
+from socnav_sim.engine.geometry import PI
+from socnav_sim.engine.layout.obstacles import add_obstacle
+from socnav_sim.engine.model import L_SHAPED, OPEN, RANDOM_SHAPE, SQUARE
+from socnav_sim.engine.rng import draw, happens, randint, scramble, uniform
+from socnav_sim.engine.state import WALL, Array, Layout, Record
+
+WALL_THICKNESS = f32(0.15)
+UNEVENNESS = f32(0.15)  # how far a partition may stray from its even place, in cells
+DOOR_JAMB = f32(0.4)  # least wall on each side of a door
+_OUTDOORS = -1
+
+
+class Cells(NamedTuple):
+    """How one building's floor is divided."""
+
+    columns: int
+    rows: int  # the corridor is one of them
+    rooms: int
+    notched: bool
+    flip_x: bool
+    flip_y: bool
+    corridor: float
+    key: np.uint64  # fixes where the partitions stand
+
+
+@kernel
+def grid_shape(rooms: int, notched: bool, corridor: bool) -> tuple[int, int]:
+    """Return the columns and rows of rooms that a building has."""
+    if not notched and not corridor and rooms <= 3:
+        return rooms, 1
+    return max((rooms + notched + 1) // 2, 1 + notched), 2
+
+
+@subroutine
+def _room_at(cells: Cells, column: int, row: int) -> int:
+    if not (0 <= column < cells.columns and 0 <= row < cells.rows):
+        return _OUTDOORS
+    if cells.rows == 3 and row == 1:
+        return cells.rooms
+    if cells.flip_x:
+        column = cells.columns - 1 - column
+    # Number the cells in a snake, so that the spare ones at its end adjoin and form one room.
+    returning = cells.rows > 1 and (row == 0) == cells.flip_y
+    place = 2 * cells.columns - 1 - column if returning else column
+    return min(place - cells.notched, cells.rooms - 1)
+
+
+@subroutine
+def _line_at(cells: Cells, plan: Record, upright: bool, line: int) -> float:
+    """Return the x of an upright grid line, or the y of a level one."""
+    low, high = (plan.min_x, plan.max_x) if upright else (plan.min_y, plan.max_y)
+    count = cells.columns if upright else cells.rows
+    if line == 0:
+        return low - 0.5 * WALL_THICKNESS
+    if line == count:
+        return high + 0.5 * WALL_THICKNESS
+    gap = 0.0
+    if not upright and count == 3:
+        half = 0.5 * (cells.corridor + WALL_THICKNESS)
+        low, high, gap = low + half, high - half, -half if line == 1 else half
+        count, line = 2, 1
+    bits = scramble(cells.key + np.uint64(2 * line + upright)) >> np.uint64(48)
+    stray = UNEVENNESS * (f32(np.int32(bits)) / 32768.0 - 1.0)
+    return low + (high - low) * (f32(line) + stray) / f32(count) + gap
+
+
+@subroutine
+def _add_wall(layout: Layout, upright: bool, across: float, start: float, end: float) -> None:
+    middle = 0.5 * (start + end)
+    x, y, yaw = (across, middle, 0.5 * PI) if upright else (middle, across, 0.0)
+    add_obstacle(layout, i64(WALL), x, y, 0.0, yaw, end - start, WALL_THICKNESS)
+
+
+@kernel
+def _build_line(
+    layout: Layout, episode: Record, cells: Cells, door_width: float, upright: bool, line: int
+) -> None:
+    """Raise the walls along one grid line, each as long as it runs unbroken."""
+    across = _line_at(cells, layout.plan, upright, line)
+    count = cells.rows if upright else cells.columns
+    running, start = False, 0.0
+    for cell in range(count + 1):
+        if upright:
+            near, far = _room_at(cells, line - 1, cell), _room_at(cells, line, cell)
+        else:
+            near, far = _room_at(cells, cell, line - 1), _room_at(cells, cell, line)
+        low = _line_at(cells, layout.plan, not upright, cell)
+        if near == far:
+            if running:
+                _add_wall(layout, upright, across, start, low + 0.5 * WALL_THICKNESS)
+            running = False
+            continue
+        if not running:
+            running, start = True, low - 0.5 * WALL_THICKNESS
+        if min(near, far) != _OUTDOORS:
+            high = _line_at(cells, layout.plan, not upright, cell + 1)
+            door = uniform(episode, low + DOOR_JAMB, high - DOOR_JAMB - door_width)
+            _add_wall(layout, upright, across, start, door)
+            start = door + door_width
+
+
+@subroutine
+def build_shell(layout: Layout, episode: Record, building: Record) -> None:
+    """Set the floor's bounds and raise its walls."""
+    shape = building.shape
+    if shape == RANDOM_SHAPE:
+        shape = randint(episode, SQUARE, L_SHAPED)
+    width = uniform(episode, building.min_width, building.max_width)
+    depth = width if shape == SQUARE else uniform(episode, building.min_depth, building.max_depth)
+    plan = layout.plan
+    plan.min_x, plan.max_x = building.centre_x - 0.5 * width, building.centre_x + 0.5 * width
+    plan.min_y, plan.max_y = building.centre_y - 0.5 * depth, building.centre_y + 0.5 * depth
+    for i in range(4):
+        plan.notch[i] = plan.corridor[i] = 0.0
+    if shape == OPEN:
+        return
+
+    notched, corridor = shape == L_SHAPED, building.corridor > 0.0
+    columns, rows = grid_shape(building.rooms, notched, corridor)
+    flip_x, flip_y = happens(episode, 0.5), happens(episode, 0.5)
+    cells = Cells(
+        columns, rows + corridor, building.rooms, notched, flip_x, flip_y, building.corridor,
+        draw(episode),
+    )  # fmt: skip
+    for side in range(cells.columns + cells.rows + 2):
+        upright = side <= cells.columns
+        line = side if upright else side - cells.columns - 1
+        _build_line(layout, episode, cells, building.door_width, upright, line)
+
+    if corridor:
+        _mark(plan.corridor, cells, plan, 0, 1, columns)
+    if notched:
+        _mark(plan.notch, cells, plan, (columns - 1) * flip_x, (cells.rows - 1) * flip_y, 1)
+
+
+@subroutine
+def _mark(box: Array, cells: Cells, plan: Record, column: int, row: int, columns: int) -> None:
+    """Set a box to some neighbouring cells of one row."""
+    for i in range(4):
+        upright, far = i % 2 == 0, i // 2
+        box[i] = _line_at(cells, plan, upright, column + columns * far if upright else row + far)

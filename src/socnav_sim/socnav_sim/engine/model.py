@@ -1,0 +1,85 @@
+"""A scenario as arrays: what resets and the natural crowd read, and nothing changes."""
+
+from typing import NamedTuple
+
+from socnav_sim.engine.state import Array, record
+
+SQUARE, RECTANGLE, L_SHAPED, OPEN, RANDOM_SHAPE = range(5)
+MIXED = 2  # beside ORCA and SOCIAL_FORCE: each person has one of the two
+USER_MODEL = 3  # and this: a function in the user's own file
+WALK, STAND, TALK, WALK_TOGETHER, WORK = range(5)  # what a person may choose to do
+STAY, FOLLOW = -2, -3  # end a script with standing or following a robot; NONE ends it with roaming
+AFTER_PASSING = -1  # a cue: wait until the robot has gone by
+SCRIPTED_GROUPS = 2**20  # the first label of a group that the scenario names
+
+BUILDING = record(
+    shape="i4",
+    centre_x="f4",
+    centre_y="f4",
+    min_width="f4",
+    max_width="f4",
+    min_depth="f4",
+    max_depth="f4",
+    rooms="i4",
+    corridor="f4",  # width, or 0 for none
+    door_width="f4",
+    tables=("i4", 2),  # least and most
+    plants=("i4", 2),
+    laptops=("i4", 2),
+    floor_x="f4",  # a point of the floor in use; NaN leaves it to the generator
+    floor_y="f4",
+)
+
+CROWD = record(
+    min_count="i4",
+    max_count="i4",
+    model="i4",
+    speed="f4",
+    speed_spread="f4",  # standard deviation, as a share of the speed
+    min_radius="f4",
+    max_radius="f4",
+    largest="f4",  # radius of anybody, those whom the scenario places included
+    max_acceleration="f4",
+    max_yaw_rate="f4",
+    field_of_view="f4",
+    notice_robot="f4",
+    neighbours="i4",
+    neighbour_range="f4",
+    time_horizon="f4",
+    min_group="i4",
+    max_group="i4",
+    choices=("f4", 5),  # running total of the chances of WALK ... WORK
+    reactions=("f4", 6),  # and of REGULAR ... THREATENING
+)
+
+# NaN and NONE leave a value to chance.
+PERSON = record(
+    x="f4",
+    y="f4",
+    yaw="f4",
+    spread=("f4", 2),  # greatest shift of the whole script, along x and y
+    pace=("f4", 2),
+    delay=("f4", 2),
+    cue="f4",  # waits until the robot is this near; 0 for not at all; or AFTER_PASSING
+    radius="f4",
+    attentive="i4",
+    reaction="i4",
+    group="i4",
+    stop="i4",
+)
+
+STOP = record(x="f4", y="f4", next="i4")  # the following row, STAY, FOLLOW or NONE
+
+
+class Model(NamedTuple):
+    """Shared by all worlds of a batch."""
+
+    building: Array  # BUILDING (1,)
+    obstacles: Array  # OBSTACLE: those that the scenario places
+    crowd: Array  # CROWD (1,)
+    people: Array  # PERSON: those that the scenario places
+    stops: Array  # STOP: their scripts
+    spreads: Array  # float32 (robots, 2): greatest shift of a given start, along x and y
+    robots: Array  # ROBOT: as each starts; a NaN pose or goal is left to chance
+    nobody: Array  # HUMAN (1,): an unused row
+    no_group: Array  # GROUP (1,)

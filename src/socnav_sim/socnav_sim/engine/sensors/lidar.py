@@ -1,0 +1,237 @@
+"""The 2D lidar.
+
+Rather than follow each beam through the world, it takes each nearby surface in turn and
+shortens the beams that point at it. Those loops are dense enough for vector instructions.
+"""
+
+import math
+from typing import NamedTuple
+
+from socnav_sim.engine.compiler import f32, kernel
+from socnav_sim.engine.geometry import (
+    INFINITY,
+    PI,
+    TAU,
+    bearing,
+    cross,
+    faces,
+    greater,
+    lesser,
+    norm,
+    offset_from_edge,
+    rotate,
+)
+from socnav_sim.engine.layout.walls import column_of, edge_at, edges_in, row_of
+from socnav_sim.engine.rng import add_noise
+from socnav_sim.engine.state import Array, Layout, Record, World
+
+_FEW_EDGES = 512  # up to here, a plain loop is quicker than the grid
+_SEAM = f32(3e-5)  # radians; above the error of `bearing`, so that no beam slips between edges
+_SHIN, _TABLE_LEG, _TABLE_LEG_INSET = f32(0.06), f32(0.025), f32(0.06)
+_OVERHANG = f32(0.12)  # metres; a table's leg stands up to this far from its edge
+_NAN = f32(math.nan)
+_CADENCE = f32(5.7)  # radians a second: 110 steps a minute
+_STRIDE = f32(0.2)  # how far a shin swings ahead, for each metre per second
+
+
+class Beams(NamedTuple):
+    """The directions of a lidar's beams, in the robot's frame."""
+
+    cos: Array
+    sin: Array
+    first: float
+    per_radian: float
+
+
+class LidarMount(NamedTuple):
+    """Where a lidar sits on its robot, and what it reads close by."""
+
+    x: float
+    y: float
+    posts: Array  # the range at which each beam meets the robot itself, else +inf
+    too_near: float  # the reading of what is nearer than the least range: -inf, or +inf
+
+
+class Sweep(NamedTuple):
+    """One scan in the making."""
+
+    ranges: Array
+    beams: Beams
+    x: float
+    y: float
+    cos: float
+    sin: float
+    range: float
+    under_tables: bool
+
+
+@kernel
+def _beams_between(beams: Beams, low: float, high: float) -> tuple[int, int]:
+    first = max(math.ceil((low - _SEAM - beams.first) * beams.per_radian), 0)
+    end = min(math.floor((high + _SEAM - beams.first) * beams.per_radian) + 1, len(beams.cos))
+    return first, end
+
+
+@kernel
+def _sector_of(x: float, y: float, radius: float) -> tuple[float, float]:
+    """Return the bearing at which a disc begins, and the angle that it fills."""
+    half = bearing(math.sqrt(greater(x * x + y * y - radius * radius, 0.0)), radius) + _SEAM
+    low = bearing(x, y) - half
+    return low + (TAU if low < -PI else 0.0), 2.0 * half
+
+
+@kernel
+def _scan_disc(sweep: Sweep, x: float, y: float, radius: float) -> None:
+    x, y = x - sweep.x, y - sweep.y
+    farthest = sweep.range + radius
+    if x * x + y * y > farthest * farthest:
+        return
+    x, y = rotate(x, y, sweep.cos, -sweep.sin)
+    low, width = _sector_of(x, y, radius)
+    while low + width >= -PI - _SEAM:  # twice if the disc lies across the seam behind
+        first, end = _beams_between(sweep.beams, low, low + width)
+        for i in range(first, end):
+            along = sweep.beams.cos[i] * x + sweep.beams.sin[i] * y
+            aside = cross(sweep.beams.cos[i], sweep.beams.sin[i], x, y)
+            chord = radius * radius - aside * aside
+            hit = along - math.sqrt(greater(chord, 0.0)) if chord >= 0.0 else INFINITY
+            sweep.ranges[i] = lesser(hit, sweep.ranges[i])
+        low -= TAU
+
+
+@kernel
+def _scan_edge(sweep: Sweep, edge: Record) -> None:
+    leg = edge.tabletop & sweep.under_tables
+    if leg or edge.radius > 0.0:
+        x, y = rotate(_TABLE_LEG_INSET, _TABLE_LEG_INSET, edge.dx, edge.dy) if leg else (0.0, 0.0)
+        _scan_disc(sweep, edge.x + x, edge.y + y, _TABLE_LEG if leg else edge.radius)
+        return
+    if not faces(edge, sweep.x, sweep.y):
+        return
+    away_x, away_y = offset_from_edge(edge, sweep.x, sweep.y)
+    nearest = norm(away_x, away_y)
+    if nearest > sweep.range:
+        return
+    x, y = rotate(edge.x - sweep.x, edge.y - sweep.y, sweep.cos, -sweep.sin)
+    dx, dy = rotate(edge.dx, edge.dy, sweep.cos, -sweep.sin)
+    low, high = bearing(x + edge.length * dx, y + edge.length * dy), bearing(x, y)
+    high += TAU if high < low - 1.0 else 0.0
+    offset = cross(x, y, dx, dy)
+    while high >= -PI - _SEAM:
+        first, end = _beams_between(sweep.beams, low, high)
+        for i in range(first, end):
+            hit = offset / cross(sweep.beams.cos[i], sweep.beams.sin[i], dx, dy)
+            sweep.ranges[i] = lesser(greater(abs(hit), nearest), sweep.ranges[i])
+        low, high = low - TAU, high - TAU
+
+
+@kernel
+def _scan_person(sweep: Sweep, human: Record, legs: bool, phase: float) -> None:
+    x, y, radius = 0.0, 0.0, human.radius
+    if legs and norm(human.x - sweep.x, human.y - sweep.y) < sweep.range + radius:
+        swing = lesser(_STRIDE * norm(human.vx, human.vy), radius) * math.sin(phase)
+        x, y = rotate(swing, 0.4 * radius, math.cos(human.yaw), math.sin(human.yaw))
+        radius = _SHIN
+    for _ in range(1 + legs):
+        _scan_disc(sweep, human.x + x, human.y + y, radius)
+        x, y = -x, -y
+
+
+@kernel
+def _out_of_view(sweep: Sweep, x: float, y: float, half: float) -> bool:
+    """Return whether every beam so far ends short of a square, given its centre and half side."""
+    x, y, radius = x - sweep.x, y - sweep.y, 2.0**0.5 * half
+    nearest = norm(greater(abs(x) - half, 0.0), greater(abs(y) - half, 0.0))
+    if nearest > sweep.range or x * x + y * y <= radius * radius:
+        return nearest > sweep.range
+    x, y = rotate(x, y, sweep.cos, -sweep.sin)
+    low, width = _sector_of(x, y, radius)
+    while low + width >= -PI - _SEAM:
+        first, end = _beams_between(sweep.beams, low, low + width)
+        for i in range(first, end):
+            if sweep.ranges[i] > nearest:
+                return False
+        low -= TAU
+    return True
+
+
+@kernel
+def _scan_block(sweep: Sweep, layout: Layout, column: int, row: int, size: int) -> None:
+    """Take the edges that may enter a block of cells, given the middle one, which lists them."""
+    plan = layout.plan
+    entries = edges_in(
+        layout, min(max(column, 0), plan.columns - 1), min(max(row, 0), plan.rows - 1)
+    )
+    x = plan.grid_x + (f32(column) + 0.5) * plan.cell_size
+    y = plan.grid_y + (f32(row) + 0.5) * plan.cell_size
+    half = 0.5 * f32(size) * plan.cell_size + _OVERHANG
+    if len(entries) == 0 or _out_of_view(sweep, x, y, half):
+        return
+    for i in entries:
+        edge = edge_at(layout, i)
+        along = 0.5 * edge.length
+        across = abs(edge.x + along * edge.dx - x) - along * abs(edge.dx)
+        up = abs(edge.y + along * edge.dy - y) - along * abs(edge.dy)
+        if greater(across, up) - edge.radius <= half:
+            _scan_edge(sweep, edge)
+
+
+@kernel
+def _outwards(turn: int) -> int:
+    """Count 0, -1, 1, -2, 2 and so on."""
+    return (turn + 1) // 2 * (1 - 2 * (turn % 2))
+
+
+@kernel
+def _scan_by_grid(sweep: Sweep, layout: Layout) -> None:
+    """Visit the blocks of cells in range from the lidar outwards, so that walls hide the rest."""
+    plan = layout.plan
+    half = int(plan.reach / (2.0**0.5 * plan.cell_size))
+    size, own_column, own_row = 2 * half + 1, column_of(plan, sweep.x), row_of(plan, sweep.y)
+    left, right = column_of(plan, sweep.x - sweep.range), column_of(plan, sweep.x + sweep.range)
+    bottom, top = row_of(plan, sweep.y - sweep.range), row_of(plan, sweep.y + sweep.range)
+    columns = (max(own_column - left, right - own_column) + half) // size
+    rows = (max(own_row - bottom, top - own_row) + half) // size
+    for row_turn in range(2 * rows + 1):
+        row = own_row + size * _outwards(row_turn)
+        for column_turn in range(2 * columns + 1):
+            column = own_column + size * _outwards(column_turn)
+            if bottom - half <= row <= top + half and left - half <= column <= right + half:
+                _scan_block(sweep, layout, column, row, size)
+
+
+@kernel
+def scan(world: World, index: int, beams: Beams, mount: LidarMount, ranges: Array) -> None:
+    """Fill `ranges` with what one robot's lidar reads, marked as REP 117 asks."""
+    robot = world.robots[index]
+    cos, sin = math.cos(robot.yaw), math.sin(robot.yaw)
+    x, y = rotate(mount.x, mount.y, cos, sin)
+    sweep = Sweep(
+        ranges, beams, robot.x + x, robot.y + y, cos, sin, robot.lidar_range, robot.sees_table_legs
+    )
+    for i in range(len(ranges)):
+        ranges[i] = INFINITY
+    if world.layout.plan.edge_count > _FEW_EDGES:
+        _scan_by_grid(sweep, world.layout)
+    else:
+        for i in range(world.layout.plan.edge_count):
+            _scan_edge(sweep, world.layout.edges[i])
+    seconds = f32(world.episode.tick % 2**20) * world.episode.tick_seconds
+    for i in range(len(world.humans)):
+        if world.humans[i].active:
+            _scan_person(sweep, world.humans[i], robot.sees_legs, _CADENCE * seconds + f32(i))
+    for i in range(len(world.robots)):
+        if i != index and world.robots[i].active:
+            _scan_disc(sweep, world.robots[i].x, world.robots[i].y, world.robots[i].radius)
+
+    add_noise(robot, ranges, robot.lidar_noise)
+    nearest, farthest, too_near = robot.lidar_min_range, robot.lidar_range, mount.too_near
+    for i in range(len(ranges)):
+        # The noise is that of ranges of metres. It would move a post outside the robot.
+        reading = lesser(ranges[i], mount.posts[i])
+        ranges[i] = INFINITY if reading > farthest else too_near if reading < nearest else reading
+    if robot.blind_width > 0.0:
+        cos, sin = math.cos(robot.blind_centre), math.sin(robot.blind_centre)
+        edge = math.cos(0.5 * robot.blind_width)
+        for i in range(len(ranges)):
+            ranges[i] = _NAN if beams.cos[i] * cos + beams.sin[i] * sin > edge else ranges[i]

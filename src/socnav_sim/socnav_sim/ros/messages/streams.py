@@ -1,0 +1,85 @@
+"""The messages of every tick and step, written as bytes in the order of their fields."""
+
+import math
+from collections.abc import Sequence
+
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.cdr import Writer
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.simulator.lidar_driver import as_sent
+from socnav_sim.ros.simulator.world import LiveRobot
+
+_LEAST_VARIANCE = 1e-6  # filters cannot invert a zero
+_DIAGONAL = tuple(_LEAST_VARIANCE * (i % 7 == 0) for i in range(36))
+
+
+def transforms_message(stamp: int, links: Sequence[tuple[str, str, Pose2D]]) -> bytes:
+    """Return a tf2_msgs/TFMessage of parents, children and poses."""
+    message = Writer()
+    message.numbers("I", len(links))
+    for parent, child, pose in links:
+        message.header(stamp, parent)
+        message.text(child)
+        _write_pose(message, pose)
+    return message.finish()
+
+
+def odometry_message(robot: LiveRobot) -> bytes:
+    """Return a nav_msgs/Odometry. It errs by a share `drift` of each metre, also in heading."""
+    record, message = robot.record, Writer()
+    forward, leftward, yaw_rate = record["forward"], record["leftward"], float(record["yaw_rate"])
+    drift, travelled = float(record["odom_drift"]), float(record["travelled"])
+    speed = math.hypot(forward, leftward)
+    message.header(robot.world.now, frames.ODOM)
+    message.text(frames.BASE_FOOTPRINT)
+    _write_pose(message, robot.odometry)
+    _write_covariance(message, drift * travelled * math.hypot(1, travelled / 2), drift * travelled)
+    message.numbers("d", forward, leftward, 0, 0, 0, yaw_rate)
+    _write_covariance(message, drift * speed, drift * (speed + abs(yaw_rate)))
+    return message.finish()
+
+
+def scan_message(robot: LiveRobot, even_if_empty: bool = True) -> bytes | None:
+    """Return a sensor_msgs/LaserScan. One that is trimmed to its returns may have no beams."""
+    sim, record, message = robot.world.sim, robot.record, Writer()
+    lidar = sim.scenario.lidar
+    first, ranges = as_sent(lidar, sim.scans[0, robot.index])
+    if not (len(ranges) or even_if_empty):
+        return None
+    increment = lidar.angle_increment
+    limits = lidar.driver.claimed_limits(record["lidar_min_range"], record["lidar_range"])
+    message.header(robot.world.sensed_at, frames.LASER)
+    message.numbers("f", first, first + (len(ranges) - 1) * increment, increment)
+    message.numbers("f", 0, sim.scenario.step)  # seconds between beams, and between scans
+    message.numbers("f", *limits)
+    message.floats(ranges)
+    message.numbers("I", 0)  # intensities
+    return message.finish()
+
+
+def episode_message(robot: LiveRobot) -> bytes:
+    """Return a socnav_msgs/Episode."""
+    sim, record, message = robot.world.sim, robot.record, Writer()
+    episode, pose = sim.state.episodes[0], robot.pose
+    message.header(robot.world.now, frames.MAP)
+    message.text(sim.scenario.name)
+    message.numbers("Q", episode["seed"], episode["number"])
+    message.numbers("B", robot.outcome)
+    message.numbers("d", int(episode["tick"]) * sim.tick_seconds, record["travelled"])
+    message.numbers("d", math.dist(pose[:2], robot.goal), record["closest_gap"])
+    contacts = record["human_contacts"], record["obstacle_contacts"], record["robot_contacts"]
+    message.numbers("I", *contacts)
+    message.numbers("d", *pose)
+    message.numbers("B", record["contact"], bool(record["arrived"]))
+    return message.finish()
+
+
+def _write_pose(message: Writer, pose: Pose2D) -> None:
+    message.numbers("d", pose.x, pose.y, 0, 0, 0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2))
+
+
+def _write_covariance(message: Writer, linear_error: float, yaw_error: float) -> None:
+    covariance = list(_DIAGONAL)
+    covariance[0] = covariance[7] = _LEAST_VARIANCE + linear_error**2
+    covariance[35] += yaw_error**2
+    message.numbers("d", *covariance)

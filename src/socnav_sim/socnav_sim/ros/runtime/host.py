@@ -1,0 +1,75 @@
+"""The node of a simulated world: its parts, and the one loop that serves calls between steps."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any, Protocol
+
+from rclpy.node import Node
+
+from socnav_sim.ros.runtime.claim import Claim
+from socnav_sim.ros.runtime.executor import Server
+from socnav_sim.ros.runtime.pacing import Every, Pacer
+from socnav_sim.ros.runtime.process import Interruption, open_node
+from socnav_sim.ros.simulator.cmd_vel import SideNode
+
+# Seconds on the wall clock.
+_GRAPH_PERIOD = 0.05
+_WINDOW_PERIOD = 1 / 30
+
+
+class Hosted(Protocol):
+    """A world, as the loop sees it. `now` is `time.monotonic`."""
+
+    @property
+    def period(self) -> float | None:
+        """Real seconds from one advance to the next; None unless it runs by itself."""
+
+    def proceed(self, due: bool) -> None:
+        """Advance if the period is over, or if the world has its own reason to."""
+
+    def follow_graph(self, now: float) -> None:
+        """Attend to the publishers and subscribers that have come and gone."""
+
+    def draw(self, now: float) -> None:
+        """Publish the picture, if it is time to."""
+
+
+class Host:
+    """What is put on `stack` is closed before the node is."""
+
+    def __init__(self, stack: ExitStack, node: Node, interruption: Interruption) -> None:
+        self.stack, self.node, self.interruption = stack, node, interruption
+        self.claim, self.server = Claim(node), Server(node)
+        self.side = stack.enter_context(closing(SideNode(node)))
+
+    def serve(self, world: Hosted, show: Callable[[], bool] | None) -> None:
+        """Run until interrupted, or until `show` says that its window has been closed."""
+        self.interruption.immediate = False
+        pacer, graph, frame = Pacer(), Every(_GRAPH_PERIOD), Every(_WINDOW_PERIOD)
+        while not self.interruption.requested:
+            now, period = time.monotonic(), world.period
+            world.proceed(period is not None and pacer.take(now, period))
+            if graph.take(now):
+                self.claim.check(now)
+                world.follow_graph(now)
+            world.draw(now)
+
+            wake = graph.due if period is None else min(graph.due, pacer.due(period))
+            if show is not None:
+                if frame.take(now) and not show():
+                    break
+                wake = min(wake, frame.due)
+            self.server.serve(wake - time.monotonic())
+
+
+@contextmanager
+def hosting(name: str, arguments: Sequence[str], overrides: Mapping[str, Any]) -> Iterator[Host]:
+    """Give a host for a `with` block, which Ctrl-C ends quietly."""
+    host = None
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        interruption = Interruption()
+        host = Host(stack, stack.enter_context(open_node(name, arguments, overrides)), interruption)
+        yield host
+    if host is None:  # Ctrl-C came before the block, which only an exception can skip
+        raise SystemExit

@@ -1,0 +1,127 @@
+"""`cmd_vel` as Twist or TwistStamped, whichever its publishers send."""
+
+import math
+import time
+from typing import Any
+
+from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.context import Context
+from rclpy.node import Node
+from rclpy.qos import ReliabilityPolicy
+
+from socnav_sim.ros.messages.conversions import Velocity, velocity_of
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.executor import take_all
+from socnav_sim.ros.runtime.senders import Senders
+from socnav_sim.ros.simulator.world import LiveWorld
+
+STOP: Velocity = (0.0, 0.0, 0.0)
+
+_UNWATCHED_TIMEOUT = 1e9  # nanoseconds; a held key starts to repeat within 0.7 s
+_KINDS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
+
+
+class SideNode:
+    """A hidden node on its own context, as one context cannot hold two types of one topic."""
+
+    def __init__(self, owner: Node) -> None:
+        self._context = Context()
+        self._context.init(
+            args=[], initialize_logging=False, domain_id=owner.context.get_domain_id()
+        )
+        self.node = Node(
+            f"_{owner.get_name()}_stamped",
+            namespace=owner.get_namespace(),
+            context=self._context,
+            enable_rosout=False,
+            start_parameter_services=False,
+        )
+
+    def poll(self) -> None:
+        """Handle what has arrived, without waiting."""
+        for subscription in self.node.subscriptions:
+            take_all(subscription)
+
+    def close(self) -> None:
+        self.node.destroy_node()
+        self._context.shutdown()
+
+
+class CommandInput:
+    """Holds the last command until the next, or until a publisher of the topic goes.
+
+    DDS takes 20 s to notice a publisher that was killed, so its process is watched instead. If
+    that cannot be done, as on another machine, a command must be repeated or it lapses. It also
+    lapses where all publishers offer a deadline, which is a promise to send that often.
+
+    The subscriptions follow the publishers, so that the topic has one type wherever they agree:
+    `ros2 topic echo` and rosbag refuse a topic with two.
+    """
+
+    def __init__(self, node: Node, side: SideNode, topic: str, world: LiveWorld) -> None:
+        self._node, self._world = node, world
+        self._topic = node.resolve_topic_name(topic)
+        # The main node is given the relative name, or remapping would apply twice.
+        self._homes = {Twist: (node, topic), TwistStamped: (side.node, self._topic)}
+        self._subscriptions: dict[type, Any] = {}
+        self._publishers: set[bytes] = set()
+        self._senders, self._watched = Senders(), True
+        self._deadline = math.inf  # nanoseconds, like the times
+        self._command, self._received_at, self._really_received_at = STOP, 0, 0
+        self.follow_graph()
+
+    def command(self, timeout: float) -> Velocity:
+        """Return the command in force. It lapses after `timeout` simulated seconds, unless 0."""
+        age = self._world.now - self._received_at
+        limit = math.inf if self._watched or timeout else _UNWATCHED_TIMEOUT
+        # A publisher may keep either clock, so it is late only if it is by both.
+        late = min(age, time.monotonic_ns() - self._really_received_at) > min(limit, self._deadline)
+        if late or (timeout and age >= timeout * 1e9):
+            self._command = STOP
+        return self._command
+
+    def stop(self) -> None:
+        """Forget the command in force, and any that has arrived but not been read."""
+        for subscription in self._subscriptions.values():
+            subscription.handle.take_message(subscription.msg_type, True)  # it holds one at most
+        self._command = STOP
+
+    def follow_graph(self) -> None:
+        """Subscribe with the types and reliability that the present publishers need."""
+        publishers = self._check_publishers()
+        for kind, (node, topic) in self._homes.items():
+            offers = [p.qos_profile.reliability for p in publishers if _KINDS[p.topic_type] is kind]
+            wanted = None
+            if ReliabilityPolicy.BEST_EFFORT in offers:
+                wanted = qos.BEST_EFFORT_COMMANDS
+            elif offers or (kind is Twist and not publishers):
+                wanted = qos.COMMANDS
+            present = self._subscriptions.get(kind)
+            if present is not None and present.qos_profile is not wanted:
+                node.destroy_subscription(self._subscriptions.pop(kind))
+            if wanted is not None and kind not in self._subscriptions:
+                subscription = node.create_subscription(kind, topic, self._receive, wanted)
+                self._subscriptions[kind] = subscription
+
+    def _receive(self, message: Twist | TwistStamped) -> None:
+        twist = message.twist if isinstance(message, TwistStamped) else message
+        self._command, self._received_at = velocity_of(twist), self._world.now
+        self._really_received_at = time.monotonic_ns()
+        self._check_publishers()
+
+    def _check_publishers(self) -> list[Any]:
+        # rclpy does not say who sent a message, so whoever leaves may have sent this command.
+        found = self._node.get_publishers_info_by_topic(self._topic)
+        listed = {bytes(each.endpoint_gid): each for each in found if each.topic_type in _KINDS}
+        running = self._senders.running(listed)
+        present = {gid for gid in listed if running[gid] is not False}
+        publishers = [listed[gid] for gid in present]
+        self._watched = None not in running.values()
+        if self._publishers - present:
+            self.stop()
+        elif not present:  # it came and went between two looks
+            self._command = STOP
+        self._publishers = present
+        deadlines = (each.qos_profile.deadline.nanoseconds or math.inf for each in publishers)
+        self._deadline = max(deadlines, default=math.inf)
+        return publishers

@@ -1,0 +1,127 @@
+"""Goal after goal for a policy node, sent on `goal_pose` as a user would click them."""
+
+import math
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from rclpy.node import Node
+from socnav_msgs.msg import GuardStatus
+from std_msgs.msg import Empty
+
+from socnav_sim.engine.layout.places import TRIP
+from socnav_sim.engine.state import NONE
+from socnav_sim.ros.messages.conversions import goal_message
+from socnav_sim.ros.messages.occupancy import FREE, Grid
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.simulator.world import LiveRobot
+
+# Simulated seconds.
+_REST = 2.0  # at a goal
+_PATIENCE = 20.0  # without getting a stride nearer
+_REMINDER = 1.0  # of a goal that the policy node has not taken
+
+# Metres.
+_STRIDE = 0.5
+_FAIR_WAY = 5.0
+_ELBOW_ROOM = 0.3
+
+_TRIES = 200
+_TAKEN_OVER = ("estop", "joystick", "yielding")  # states of the guard
+
+
+class GoalSampler:
+    """Keeps the policy node told of one robot's goal, and chooses another when that is done with.
+
+    Once somebody has stopped the robot or taken it over, only their next goal sets it off again.
+    """
+
+    def __init__(self, node: Node, robot: LiveRobot) -> None:
+        self._robot, self._log = robot, node.get_logger()
+        self._goals = node.create_publisher(PoseStamped, f"{robot.prefix}goal_pose", qos.STREAM)
+        node.create_subscription(
+            GuardStatus, f"{robot.prefix}guard/status", self._on_status, qos.ANY_STREAM
+        )
+        node.create_subscription(Empty, f"{robot.prefix}cancel_goal", self._hold, qos.ANY_STREAM)
+        self._status, self._goal, self._echoes = GuardStatus(), robot.goal, 0
+        self.restart()
+
+    def restart(self) -> None:
+        """Begin with the first goal of an episode, whose seed fixes those that follow."""
+        episode = self._robot.world.sim.state.episodes[0]
+        key = int(episode["seed"]), int(episode["number"]), self._robot.index
+        self._chance = np.random.default_rng(key)
+        self.take_goal(heard=False)
+
+    def take_goal(self, heard: bool) -> None:
+        """Go on from the robot's present goal. If it came on `goal_pose`, the node has it too."""
+        if heard and self._echoes and math.dist(self._robot.goal, self._goal) < _STRIDE:
+            self._echoes -= 1
+            return
+        self._goal, self._echoes, self._held = self._robot.goal, 0, False
+        self._told, self._told_at = heard and self._status.ready, -math.inf
+        self._goals_before: int | None = None
+        self._nearest, self._next_at = math.inf, math.inf
+
+    def wants_another_goal(self) -> bool:
+        """Do what is due after a step, and return whether it is time to move on."""
+        robot, now = self._robot, self._robot.world.now / 1e9
+        if self._held:
+            return False
+        if math.dist(robot.goal, self._goal) > _STRIDE:  # as when following somebody
+            self.take_goal(heard=False)
+        if not self._told:
+            self._tell(now)
+            return False
+        if robot.record["arrived"]:
+            self._next_at = min(self._next_at, now + _REST)
+        elif robot.record["follows"] != NONE:
+            return False
+        elif (way := min(self._way_to(robot.goal), 1e9)) < self._nearest - _STRIDE:
+            self._nearest, self._next_at = way, now + _PATIENCE
+        return now >= self._next_at
+
+    def choose_goal(self, grid: Grid) -> tuple[float, float]:
+        """Return a free place that the robot can reach, a fair way off if there is one."""
+        robot = self._robot
+        ending = "Reached" if robot.record["arrived"] else "Got no nearer to"
+        self._log.info(f"{ending} {robot.prefix}goal at ({robot.goal[0]:.2f}, {robot.goal[1]:.2f})")
+        here, bounds = np.array(robot.pose[:2]), np.reshape(robot.world.sim.bounds(), (2, 2))
+        low, high = np.clip([here - TRIP, here + TRIP], *bounds)
+        best, longest = robot.pose[:2], 0.0
+        for x, y in self._chance.uniform(low, high, (_TRIES, 2)).tolist():
+            if _is_free(grid, x, y, float(robot.record["radius"]) + _ELBOW_ROOM):
+                if longest < (way := self._way_to((x, y))) < math.inf:
+                    best, longest = (x, y), way
+                if longest >= _FAIR_WAY:
+                    break
+        return best
+
+    def _tell(self, now: float) -> None:
+        if self._goals_before not in (None, self._status.goal):
+            self._told = True
+        elif self._status.ready and now >= self._told_at + _REMINDER:
+            self._goals.publish(goal_message(self._robot))
+            self._told_at, self._goals_before = now, self._status.goal
+            self._echoes += 1
+
+    def _way_to(self, goal: tuple[float, float]) -> float:
+        corners = self._robot.world.sim.route(self._robot.pose[:2], goal)
+        return float(np.hypot(*np.diff(corners, axis=0).T).sum()) if len(corners) else math.inf
+
+    def _on_status(self, status: GuardStatus) -> None:
+        self._status = status
+        if status.state in _TAKEN_OVER:
+            self._hold()
+
+    def _hold(self, _: Empty | None = None) -> None:
+        if not self._held:
+            self._log.info(f"Nothing more goes to {self._goals.topic_name} until you give a goal")
+        self._held = True
+
+
+def _is_free(grid: Grid, x: float, y: float, radius: float) -> bool:
+    (left, right), (bottom, top) = (
+        [max(int((centre + side - origin) / grid.resolution), 0) for side in (-radius, radius)]
+        for centre, origin in ((x, grid.x), (y, grid.y))
+    )
+    return bool((grid.cells[bottom : top + 1, left : right + 1] == FREE).all())

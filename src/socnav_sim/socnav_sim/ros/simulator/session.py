@@ -1,0 +1,169 @@
+"""What can be done to a running world, by a service, a tool of RViz or the window alike."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from rclpy.node import Node
+
+from socnav_sim.errors import PlacementError, UsageError
+from socnav_sim.ros.messages.conversions import Velocity
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime.diagnostics import Diagnostics
+from socnav_sim.ros.runtime.pacing import period_at
+from socnav_sim.ros.simulator.cmd_vel import CommandInput, SideNode
+from socnav_sim.ros.simulator.goal_sampler import GoalSampler
+from socnav_sim.ros.simulator.parameters import Parameters, SimulatorParameters
+from socnav_sim.ros.simulator.recipe import WorldRequest
+from socnav_sim.ros.simulator.topics import Topics
+from socnav_sim.ros.simulator.world import LiveWorld
+
+MOST_TICKS = 30_000  # in one call, during which nothing else is served
+_NO_CHANGE = WorldRequest()
+
+
+class Session:
+    """Changes the world and publishes the result. A request that it refuses is a `SocNavError`."""
+
+    def __init__(
+        self,
+        node: Node,
+        side: SideNode,
+        parameters: Parameters,
+        world: LiveWorld,
+        stopping: Callable[[], bool],
+    ) -> None:
+        self._side, self._parameters, self._stopping = side, parameters, stopping
+        self.world = world
+        self.paused = False
+        self._recipe, self._first = WorldRequest.of(self.settings), world.sim.scenario
+        self.manual_command: Velocity | None = None  # overrides the first robot's cmd_vel
+        localised = not self.settings.external_localization
+        if not localised:
+            # SLAM starts its map at the odom frame, so the truth topics then line up with it.
+            for robot in world.robots:
+                robot.odometry_origin = robot.pose
+        self.inputs = [
+            CommandInput(node, side, f"{robot.prefix}cmd_vel", world) for robot in world.robots
+        ]
+        self.topics = Topics(node, world, localised, self.settings.people, lambda: self.running)
+        self._diagnostics = Diagnostics(node, world)
+        touring = world.robots if self.settings.goal_after_goal else []
+        self._tours = {robot.index: GoalSampler(node, robot) for robot in touring}
+
+    @property
+    def settings(self) -> SimulatorParameters:
+        return self._parameters.settings
+
+    @property
+    def mode(self) -> str:
+        return "lockstep" if self.settings.lockstep else "paused" if self.paused else "running"
+
+    @property
+    def running(self) -> bool:
+        return not (self.paused or self.settings.lockstep)
+
+    @property
+    def period(self) -> float | None:
+        return period_at(self._factor, self.world.sim.tick_seconds) if self.running else None
+
+    @property
+    def _factor(self) -> float:
+        return self.settings.real_time_factor if self.running else 0.0
+
+    def proceed(self, due: bool) -> None:
+        if due:
+            self.tick()
+
+    def follow_graph(self, now: float) -> None:
+        for each in self.inputs:
+            each.follow_graph()
+        self.topics.repeat(now, self.running)
+        self._diagnostics.report(now, self.mode, self._factor)
+
+    def draw(self, now: float) -> None:
+        self.topics.draw(now)
+
+    def tick(self) -> None:
+        """Advance by one tick under the commands in force."""
+        stepped = self.world.tick(self._commands())
+        self.topics.robots_moved()
+        if stepped:
+            self._stepped()
+
+    def step(self, ticks: int, commands: Sequence[Velocity]) -> None:
+        """Advance by `ticks`, or with 0 to the end of the step. Publish each step and the end."""
+        if self.running:
+            raise UsageError("the simulator is running; pause it, or start it in lockstep")
+        if ticks > MOST_TICKS:
+            raise UsageError(f"ticks: expected at most {MOST_TICKS}, got {ticks}")
+        if len(commands) not in (0, len(self.inputs)):
+            raise UsageError(f"commands: expected none or {len(self.inputs)}, got {len(commands)}")
+        if commands and not ticks:
+            self.world.step([commands])
+            self.topics.robots_moved()
+            self._stepped()
+            return
+        for left in reversed(range(ticks or self.world.sim.ticks_per_step)):
+            stepped = self.world.tick([commands] if commands else self._commands())
+            if stepped or not left:
+                self.topics.robots_moved()
+            if stepped:
+                self._stepped()
+                if not ticks:
+                    return
+                if self._stopping():
+                    raise UsageError("the simulator is shutting down")
+
+    def pause(self, paused: bool) -> None:
+        if self.settings.lockstep and not paused:
+            raise UsageError("a simulator in lockstep advances only when `step` is called")
+        self.paused = paused
+
+    def reset(self, seed: int | None = None, change: WorldRequest = _NO_CHANGE) -> None:
+        recipe, replacement = self._recipe.with_change(change, self.settings), None
+        if change.scenario or change.robot or recipe != self._recipe:  # a file may have been edited
+            present = int(self.world.sim.state.episodes["seed"][0])
+            replacement = recipe.build(present if seed is None else seed, self._first)
+            if (count := replacement.scenario.robot.count) != len(self.inputs):
+                raise UsageError(
+                    f"{recipe.scenario}: it has {count} robots and this simulator has "
+                    f"{len(self.inputs)}; start another for it"
+                )
+        self.world.reset(seed, replacement)
+        self._recipe = recipe
+        for each in self.inputs:
+            each.stop()
+        for tour in self._tours.values():
+            tour.restart()
+        self.topics.episode_started()
+
+    def set_goal(self, robot: int, pose: Pose2D, heard: bool = False) -> None:
+        """Set a goal, which was `heard` if it came on `goal_pose`."""
+        self.world.robots[robot].set_goal(pose.x, pose.y)
+        self.topics.goal_changed(robot)
+        if robot in self._tours:
+            self._tours[robot].take_goal(heard)
+
+    def place_robot(self, robot: int, pose: Pose2D) -> None:
+        self.world.robots[robot].place(pose)
+        self.inputs[robot].stop()
+        self.topics.robots_moved()
+        self.topics.world_edited()
+
+    def add_human(self, pose: Pose2D) -> None:
+        self.world.sim.add_human(pose.x, pose.y)
+        self.topics.world_edited()
+
+    def _stepped(self) -> None:
+        self.topics.sensors_read()
+        for robot, tour in self._tours.items():
+            if tour.wants_another_goal():
+                with suppress(PlacementError):  # the next step draws again
+                    self.set_goal(robot, Pose2D(*tour.choose_goal(self.topics.grid)))
+
+    def _commands(self) -> list[list[Velocity]]:
+        self._side.poll()
+        commands = [each.command(self.settings.command_timeout) for each in self.inputs]
+        if self.manual_command is not None:
+            commands[0] = self.manual_command
+        return [commands]

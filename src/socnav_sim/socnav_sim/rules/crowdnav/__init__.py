@@ -1,0 +1,1 @@
+"""The worlds and crowds of the CrowdNav and CrowdNav++ benchmarks."""

@@ -1,0 +1,209 @@
+"""The crowds of CrowdNav (Chen and others, 2019) and CrowdNav++ (Liu and others, 2023).
+
+People cross a circle by ORCA, take their new velocity at once, and never perceive the robot.
+"""
+
+import math
+from typing import NamedTuple
+
+from socnav_sim.engine.clock import step_seconds
+from socnav_sim.engine.compiler import driver, f32, i64, kernel, subroutine
+from socnav_sim.engine.crowd.neighbours import gather, nearest_bodies, sort_bodies
+from socnav_sim.engine.crowd.orca import avoid_bodies, solve
+from socnav_sim.engine.geometry import bearing, norm, shorten
+from socnav_sim.engine.rng import draw, happens, heading, start_stream, uniform
+from socnav_sim.engine.robot import forget_commands
+from socnav_sim.engine.scratch import MAX_NEIGHBOURS, Scratch
+from socnav_sim.engine.state import (
+    NO_ROOM_FOR_PEOPLE,
+    NONE,
+    SOUND,
+    WALKING,
+    Array,
+    Record,
+    State,
+    World,
+    world_of,
+)
+
+CROWDNAV, PLUS_FIXED, PLUS_RANDOM = range(3)
+RADIUS, HORIZON = f32(0.3), f32(5.0)
+_CIRCLE, _PLUS_CIRCLE = f32(4.0), f32(6 * math.sqrt(2))
+_TRIES = 100_000
+_FRESH_STARTS = 10  # of placing the whole crowd, before its size is refused
+_PROVEN_STARTS = 10_000  # once it has fitted, bad luck must not end a long run
+
+
+class Benchmark(NamedTuple):
+    """Shared by all worlds of a batch."""
+
+    kind: int
+    people: int
+    robots: Array  # ROBOT (1,): as it starts
+    nobody: Array  # HUMAN (1,)
+
+
+@kernel
+def berth(kind: int) -> float:
+    """Return what ORCA adds to the distance between two people."""
+    return 0.02 if kind == CROWDNAV else 0.32
+
+
+@kernel
+def most_neighbours(kind: int) -> int:
+    """Return how many others ORCA heeds."""
+    return 10 if kind == CROWDNAV else MAX_NEIGHBOURS
+
+
+@kernel
+def _near(other: Record, x: float, y: float, room: float) -> bool:
+    room += other.radius
+    at, to = (
+        (other.x - x) ** 2 + (other.y - y) ** 2,
+        (other.goal_x - x) ** 2 + (other.goal_y - y) ** 2,
+    )
+    return bool(other.active and (at < room * room or to < room * room))
+
+
+@subroutine
+def _find_place(
+    world: World, kind: int, person: int, low: float, high: float
+) -> tuple[float, float]:
+    """Return a point of the circle, offset on each axis, that is clear of all starts and goals."""
+    episode = world.episode
+    circle, gap = (_CIRCLE, 0.2) if kind == CROWDNAV else (_PLUS_CIRCLE, 0.25)
+    room, x, y = world.humans[person].radius + gap, 0.0, 0.0
+    for _ in range(_TRIES):
+        angle = heading(episode)
+        x = circle * math.cos(angle) + uniform(episode, low, high)
+        y = circle * math.sin(angle) + uniform(episode, low, high)
+        taken = _near(world.robots[0], x, y, room)
+        for i in range(len(world.humans)):
+            taken |= i != person and _near(world.humans[i], x, y, room)
+        if not taken:
+            return x, y
+    if episode.tick == 0:
+        episode.fault, episode.fault_index = NO_ROOM_FOR_PEOPLE, person
+    return x, y
+
+
+@subroutine
+def _create(world: World, kind: int, person: int) -> None:
+    human, episode = world.humans[person], world.episode
+    human.radius, human.pace, human.sight = RADIUS, 1.0, 10.0
+    if kind == PLUS_RANDOM:
+        human.pace, human.radius = uniform(episode, 0.5, 1.5), uniform(episode, 0.3, 0.5)
+        human.sight = uniform(episode, 5.0, 10.0)
+    low, high = (-0.5, 0.5) if kind == CROWDNAV else (0.0, 2.0)
+    human.x, human.y = _find_place(world, kind, person, low, high)
+    human.goal_x, human.goal_y, human.vx, human.vy = -human.x, -human.y, 0.0, 0.0
+    human.yaw = human.gaze = bearing(human.goal_x, human.goal_y)
+    human.active, human.activity, human.search_radius = True, WALKING, human.sight
+    human.born = episode.tick
+
+
+@kernel
+def spawn(world: World, benchmark: Benchmark) -> None:
+    """Start the next episode."""
+    episode, robot, plan = world.episode, world.robots[0], world.layout.plan
+    start_stream(episode, 0)
+    episode.number += 1
+    starts = _PROVEN_STARTS if robot.active and episode.fault == SOUND else _FRESH_STARTS
+    episode.tick = 0
+    world.robots[0] = benchmark.robots[0]
+    robot.x, robot.y, robot.goal_x, robot.goal_y = 0.0, -_CIRCLE, 0.0, _CIRCLE
+    robot.yaw, robot.active, robot.stream = 0.0, True, draw(episode)
+    while benchmark.kind != CROWDNAV:
+        robot.x, robot.y = uniform(episode, -6.0, 6.0), uniform(episode, -6.0, 6.0)
+        robot.goal_x, robot.goal_y = uniform(episode, -6.0, 6.0), uniform(episode, -6.0, 6.0)
+        if norm(robot.goal_x - robot.x, robot.goal_y - robot.y) >= 8.0:
+            break
+    plan.max_x = plan.max_y = _CIRCLE + 1.0 if benchmark.kind == CROWDNAV else _PLUS_CIRCLE + 2.5
+    plan.min_x = plan.min_y = -plan.max_x
+    plan.columns = plan.rows = plan.waypoint_count = 1
+
+    for _ in range(starts):
+        episode.fault = SOUND
+        for person in range(len(world.humans)):
+            world.humans[person] = benchmark.nobody[0]
+        for person in range(benchmark.people):
+            if episode.fault == SOUND:
+                _create(world, benchmark.kind, person)
+        if episode.fault == SOUND:
+            break
+    for person in range(benchmark.people):  # everybody starts with the range that was drawn last
+        world.humans[person].sight = world.humans[benchmark.people - 1].sight
+
+
+@kernel
+def cross_circle(humans: Array, plan: Record, scratch: Scratch, kind: int, step: float) -> None:
+    """Move everybody by one step, each choosing from where all stood before it."""
+    for body in range(sort_bodies(scratch, plan, humans, 0.0)):
+        own = scratch.bodies[body]
+        human = humans[own.index]
+        if len(humans) <= most_neighbours(kind):  # then their order does not change the answer
+            keys = scratch.candidates[: gather(scratch, own.x, own.y, human.sight, body)]
+        else:
+            keys = scratch.neighbours[
+                : nearest_bodies(scratch, body, most_neighbours(kind), human.sight)[0]
+            ]
+        avoid_bodies(scratch, scratch.lines, keys, own, berth(kind), HORIZON, step)
+        # The preferred speed never exceeds 1 m/s, even for those who could walk faster.
+        x, y = shorten(human.goal_x - own.x, human.goal_y - own.y, 1.0)
+        human.vx, human.vy = solve(
+            scratch.lines[: len(keys)], scratch.projected, 0, human.pace, x, y
+        )
+        human.x, human.y = own.x + step * human.vx, own.y + step * human.vy
+        if human.vx * human.vx + human.vy * human.vy > 0.01:
+            human.yaw = human.gaze = bearing(human.vx, human.vy)
+
+
+@kernel
+def renew_people(world: World, kind: int) -> None:
+    """In CrowdNav++, change some goals every 5 s, and replace whoever has arrived."""
+    if kind == CROWDNAV:
+        return
+    episode = world.episode
+    steps = episode.tick // episode.ticks_per_step
+    restless = kind == PLUS_RANDOM and steps % max(round(5.0 / step_seconds(episode)), 1) == 0
+    for person in range(len(world.humans) * restless):
+        human = world.humans[person]
+        if human.active and happens(episode, 0.5):
+            half = 0.5 * human.pace
+            human.goal_x, human.goal_y = _find_place(world, kind, person, -half, half)
+    for person in range(len(world.humans)):
+        human = world.humans[person]
+        if human.active and norm(human.goal_x - human.x, human.goal_y - human.y) < human.radius:
+            _create(world, kind, person)
+
+
+@driver
+def restart(first: int, end: int, state: State, benchmark: Benchmark, selected: Array) -> None:
+    """Start the next episode in the selected worlds."""
+    for index in range(first, end):
+        if selected[index]:
+            spawn(world_of(state, index), benchmark)
+            forget_commands(state.pending[index, 0])
+
+
+@driver
+def move_crowd(first: int, end: int, scratch: Scratch, state: State, benchmark: Benchmark) -> None:
+    """Move the people."""
+    for index in range(first, end):
+        world = world_of(state, index)
+        step = step_seconds(world.episode)
+        cross_circle(world.humans, world.layout.plan, scratch, benchmark.kind, step)
+        renew_people(world, benchmark.kind)
+
+
+@driver
+def add_human(state: State, index: int, benchmark: Benchmark, x: float, y: float) -> int:
+    """Add somebody who crosses to the opposite point; return their row."""
+    world = world_of(state, index)
+    for person in range(len(world.humans)):
+        human = world.humans[person]
+        if not human.active:
+            _create(world, benchmark.kind, person)
+            human.x, human.y, human.goal_x, human.goal_y = x, y, -x, -y
+            return person
+    return i64(NONE)

@@ -1,0 +1,119 @@
+"""Finding free places: uniformly within the margin, and rejecting overlaps."""
+
+import math
+
+from socnav_sim.engine.compiler import f32, kernel, subroutine
+from socnav_sim.engine.geometry import PI, TAU, norm, wrap
+from socnav_sim.engine.rng import uniform
+from socnav_sim.engine.state import NONE, PLANT, Array, Record
+from socnav_sim.rules.socnavgym.shapes import Shape, disc, distance_to, overlap
+from socnav_sim.rules.socnavgym.state import WALKER, RoomView, role_of
+
+TRIES = 500
+_JITTER = f32(math.pi / 14)
+
+
+@kernel
+def put_thing(thing: Record, kind: int, shape: Shape, yaw: float) -> None:
+    """Fill a row of things or zones."""
+    thing.kind, thing.user, thing.raised, thing.yaw = kind, NONE, False, yaw
+    thing.x, thing.y, thing.cos, thing.sin = shape.x, shape.y, shape.cos, shape.sin
+    thing.half_length, thing.half_width, thing.rim = shape.half_length, shape.half_width, shape.rim
+    thing.radius = shape.rim if kind == PLANT else norm(shape.half_length, shape.half_width)
+
+
+@subroutine
+def random_point(config: Record, episode: Record, room: Record) -> tuple[float, float]:
+    """Return a point of the map that is not in its margin."""
+    x, y = 0.5 * room.map_x - config.margin, 0.5 * room.map_y - config.margin
+    return uniform(episode, -x, x), uniform(episode, -y, y)
+
+
+@kernel
+def _touches_any(shape: Shape, things: Array, count: int) -> bool:
+    for i in range(count):  # noqa: SIM110
+        if overlap(shape, things[i]):
+            return True
+    return False
+
+
+@subroutine
+def is_free(scene: RoomView, shape: Shape, ignored: int) -> bool:
+    """Return whether a shape touches no zone, thing, robot or person but the `ignored` one."""
+    room, robot = scene.room, scene.robot
+    if _touches_any(shape, scene.zones, room.zones) or _touches_any(
+        shape, scene.things, room.things
+    ):
+        return False
+    for row in range(room.people):
+        human = scene.humans[row]
+        if row != ignored and distance_to(shape, human.x, human.y) <= human.radius:
+            return False
+    return not (robot.active and distance_to(shape, robot.x, robot.y) <= robot.radius)
+
+
+@kernel
+def _clear_of_goals(scene: RoomView, x: float, y: float, radius: float) -> bool:
+    """A goal that has not been drawn yet is NaN, and so is never too close."""
+    config, robot = scene.config, scene.robot
+    for row in range(scene.room.people):
+        human = scene.humans[row]
+        close = norm(human.goal_x - x, human.goal_y - y) <= radius + config.human_goal_radius
+        if close and role_of(human) == WALKER:
+            return False
+    for party in scene.parties:
+        close = norm(party.goal_x - x, party.goal_y - y) <= radius + config.interaction_goal_radius
+        if close and party.size and party.moving:
+            return False
+    return not norm(robot.goal_x - x, robot.goal_y - y) <= radius + config.goal_radius
+
+
+@subroutine
+def find_goal(scene: RoomView, radius: float) -> tuple[float, float, bool]:
+    """Return a place for a goal, and whether it is free. Nothing checks that it can be reached."""
+    x = y = 0.0
+    for _ in range(TRIES):
+        x, y = random_point(scene.config, scene.episode, scene.room)
+        if _clear_of_goals(scene, x, y, radius) and is_free(scene, disc(x, y, radius + 1e-9), NONE):
+            return x, y, True
+    return x, y, False
+
+
+@subroutine
+def ring_place(
+    config: Record, episode: Record, x: float, y: float, member: int, size: int
+) -> tuple[float, float, float]:
+    """Return a member's pose on the ring about (x, y), facing roughly inward."""
+    angle = TAU * f32(member) / f32(size)
+    return (
+        x + config.interaction_radius * math.cos(angle + uniform(episode, -_JITTER, _JITTER)),
+        y + config.interaction_radius * math.sin(angle + uniform(episode, -_JITTER, _JITTER)),
+        wrap(angle + PI + uniform(episode, -_JITTER, _JITTER)),
+    )
+
+
+@kernel
+def standing_spot(config: Record, laptop: Record) -> tuple[float, float, float]:
+    """Return the pose of a laptop's user."""
+    distance = config.laptop_width + config.human_laptop_distance
+    facing = math.atan2(laptop.cos, -laptop.sin)
+    return laptop.x + distance * laptop.sin, laptop.y - distance * laptop.cos, facing
+
+
+@subroutine
+def face(human: Record, yaw: float, speed: float) -> None:
+    """Set somebody's heading, and their speed along it."""
+    human.yaw = human.gaze = yaw
+    human.vx, human.vy = speed * math.cos(yaw), speed * math.sin(yaw)
+
+
+@subroutine
+def recentre(humans: Array, count: int, party: Record, index: int) -> None:
+    """Count a group's members, and put its centre at their centroid."""
+    x, y, size = 0.0, 0.0, 0
+    for row in range(count):
+        if humans[row].group == index:
+            x, y, size = x + humans[row].x, y + humans[row].y, size + 1
+    party.size = size
+    if size:
+        party.x, party.y = x / f32(size), y / f32(size)

@@ -1,0 +1,117 @@
+"""The rules of SocNavGym's configs."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from socnav_sim.compute.devices import CPU, Device
+from socnav_sim.compute.workers import Workers
+from socnav_sim.engine import model as codes
+from socnav_sim.engine.scratch import Scratch
+from socnav_sim.engine.state import EDGE, HUMAN, ORCA, SOCIAL_FORCE, Array, State, unused
+from socnav_sim.errors import ScenarioError
+from socnav_sim.rules.socnavgym import drivers
+from socnav_sim.rules.socnavgym.state import (
+    CONFIG,
+    COUNTS,
+    NUMBERS,
+    PARTY,
+    PERSON,
+    ROOM,
+    THING,
+    Roster,
+    SocNavGymModel,
+    allocate_workspace,
+)
+from socnav_sim.scenario import Scenario
+from socnav_sim.scenario.arrays import Capacity, allocate
+from socnav_sim.scenario.engine_model import one_record, robot_records
+
+SHAPES = {
+    "square": codes.SQUARE,
+    "rectangle": codes.RECTANGLE,
+    "l": codes.L_SHAPED,
+    "no_walls": codes.OPEN,
+    "random": codes.RANDOM_SHAPE,
+}
+POLICIES = {"orca": ORCA, "sfm": SOCIAL_FORCE, "random": codes.MIXED}
+
+
+class SocNavGymRules:
+    """SocNavGym's rooms and crowd. Without `sensing`, there is no room for a lidar or routes."""
+
+    add_human = drivers.add_human
+
+    def __init__(self, scenario: Scenario, device: Device = CPU, sensing: bool = True) -> None:
+        assert scenario.socnavgym is not None
+        self.scenario, self.config, self.sensing = scenario, scenario.socnavgym, sensing
+        env, values = self.config.env, self.config.flat()
+        config = one_record(
+            CONFIG,
+            **{name: env.bounds(name) for name in (*COUNTS, "map_x", "map_y")},
+            **{name: values[name] for name in (*NUMBERS, "episode_length", "add_corridors")},
+            human_policy=POLICIES[values["human_policy"]],
+            shape=SHAPES[env.set_shape],
+        )
+        self.settings = device.keep(
+            SocNavGymModel(config, robot_records(scenario), unused(HUMAN, 1))
+        )
+
+    def allocate(self, worlds: int) -> State:
+        config, env = self.config, self.config.env
+        laptops, people = env.max_laptops + env.most_pairs, max(env.most_people, 1)
+        walls = {"no_walls": 0, "l": 8, "random": 8}.get(env.set_shape, 4) + 4 * env.add_corridors
+        things = walls + env.max_tables + env.max_plants + laptops
+        width, depth = env.largest_map
+        table, laptop = config.table, config.laptop
+        sizes = [
+            (walls, max(width, depth) + config.wall.wall_thickness),
+            (env.max_tables, table.table_length + table.table_width),
+            (env.max_plants, 4 * config.plant.plant_radius),
+            (laptops, laptop.laptop_length + laptop.laptop_width),
+        ]
+        overhang = max(size for _, size in sizes[1:]) + config.wall.wall_thickness
+        parties = env.most_groups + (people // 2 if env.crowd_formation_probability else 0)
+        capacity = Capacity(
+            people=people,
+            groups=0,
+            obstacles=things,
+            solids=things,
+            outline=sum(2 * count * size for count, size in sizes),
+            rounds=env.max_plants,
+            discs=env.max_plants * math.pi * config.plant.plant_radius**2,
+            extent=(width + overhang, depth + overhang),
+            sensing=self.sensing,
+            rules=(
+                Roster,
+                {
+                    "rooms": ((), ROOM),
+                    "people": ((people,), PERSON),
+                    "things": ((things,), THING),
+                    "zones": ((3,), THING),
+                    "parties": ((parties,), PARTY),
+                    # Four edges each, and room for the pieces that cutting adds.
+                    "outlines": ((12 * (things + parties) + 4,), EDGE),
+                },
+            ),
+        )
+        return allocate(self.scenario, capacity, worlds)
+
+    def bind(
+        self,
+        workers: Workers,
+        scratches: Sequence[Scratch],
+        state: State,
+        selected: Array,
+    ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
+        restart = workers.bind(drivers.restart, None, state, self.settings, selected)
+        survey = workers.bind(drivers.survey, None, state, selected)
+        spaces = [allocate_workspace(state) for _ in scratches]
+        return [restart, survey], workers.bind(drivers.move_crowd, spaces, state, self.settings)
+
+    def check(self, state: State) -> None:
+        if state.episodes["fault"].any():
+            env = self.config.env
+            raise ScenarioError(
+                f"{self.scenario.source}: env: the people, furniture and goals do not fit in the "
+                f"room; raise min_map_x ({env.min_map_x:g}) or min_map_y, or lower the counts"
+            )

@@ -1,0 +1,230 @@
+"""Turning a scenario into the arrays that compiled code reads."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from socnav_sim.engine import model as codes
+from socnav_sim.engine.model import (
+    AFTER_PASSING,
+    BUILDING,
+    CROWD,
+    FOLLOW,
+    PERSON,
+    SCRIPTED_GROUPS,
+    STAY,
+    STOP,
+    Model,
+)
+from socnav_sim.engine.randomisation import RANDOMISATION
+from socnav_sim.engine.sensors.lidar import Beams, LidarMount
+from socnav_sim.engine.state import (
+    GROUP,
+    HUMAN,
+    NONE,
+    OBSTACLE,
+    ORCA,
+    ROBOT,
+    SOCIAL_FORCE,
+    Array,
+    unused,
+)
+from socnav_sim.files.fields import Section
+from socnav_sim.scenario.floor import floor_point, floor_size, largest_person, placed_obstacles
+from socnav_sim.scenario.models import Scenario
+from socnav_sim.scenario.sections.people import Reactions
+
+LONGEST_TICK = 0.02  # seconds; gives odometry at 50 Hz or more
+
+_SHAPES = {
+    "square": codes.SQUARE,
+    "rectangle": codes.RECTANGLE,
+    "l": codes.L_SHAPED,
+    "open": codes.OPEN,
+    "random": codes.RANDOM_SHAPE,
+}
+_MODELS = {"orca": ORCA, "social_force": SOCIAL_FORCE, "mixed": codes.MIXED}
+_UNSET = (math.nan, math.nan)
+
+
+def one_record(dtype: np.dtype[np.void], **fields: Any) -> Array:
+    """Return an array of one record; the fields that are not given are zero."""
+    array = np.zeros(1, dtype)
+    for name, value in fields.items():
+        array[name] = value
+    return array
+
+
+def tick_plan(scenario: Scenario) -> tuple[int, float]:
+    """Return how many ticks make a step, and how long one lasts."""
+    ticks = math.ceil(scenario.step / LONGEST_TICK - 1e-9)
+    return ticks, scenario.step / ticks
+
+
+def in_ticks(scenario: Scenario, seconds: float) -> int:
+    """Return the nearest whole number of ticks."""
+    return round(seconds / tick_plan(scenario)[1])
+
+
+def beam_directions(scenario: Scenario) -> Beams:
+    """Return the directions of the lidar's beams."""
+    lidar = scenario.lidar
+    cos, sin = np.cos(lidar.angles).astype(np.float32), np.sin(lidar.angles).astype(np.float32)
+    first, per_radian = np.float32(lidar.angle_min), np.float32(1 / lidar.angle_increment)
+    return Beams(cos, sin, first, per_radian)  # type: ignore[arg-type]
+
+
+def lidar_mount(scenario: Scenario) -> LidarMount:
+    """Return where the lidar sits, and how far each of its beams gets past the robot's posts."""
+    lidar = scenario.lidar
+    posts = np.full(lidar.beams, np.inf, np.float32)
+    for post in lidar.posts:
+        centre = (complex(*post.position) - complex(*lidar.position)) * np.exp(-1j * lidar.angles)
+        hit = (centre.real > 0) & (abs(centre.imag) <= post.radius)
+        ranges = centre.real[hit] - np.sqrt(post.radius**2 - centre.imag[hit] ** 2)
+        posts[hit] = np.minimum(posts[hit], ranges)
+    x, y = np.array(lidar.position, np.float32)
+    too_near = np.float32(-np.inf if lidar.driver.reports_too_near else np.inf)
+    return LidarMount(x, y, posts, too_near)  # type: ignore[arg-type]
+
+
+def make_blueprint(scenario: Scenario) -> Model:
+    """Return everything that resets and the crowd need to know of a scenario."""
+    obstacles = placed_obstacles(scenario)
+    people, stops = _scripts(scenario)
+    return Model(
+        building=_building(scenario, obstacles),
+        obstacles=np.array(obstacles.tolist(), OBSTACLE),
+        crowd=_crowd(scenario),
+        people=people,
+        stops=stops,
+        spreads=np.array([errand.spread for errand in scenario.robot.errands], np.float32),
+        robots=robot_records(scenario),
+        nobody=unused(HUMAN, 1),
+        no_group=unused(GROUP, 1),
+    )
+
+
+def _building(scenario: Scenario, obstacles: Array) -> Array:
+    world = scenario.world
+    centre, width, depth = floor_size(scenario)
+    floor_x, floor_y = floor_point(scenario, obstacles)
+    return one_record(
+        BUILDING,
+        shape=_SHAPES[world.shape],
+        centre_x=centre[0],
+        centre_y=centre[1],
+        min_width=width[0],
+        max_width=width[1],
+        min_depth=depth[0],
+        max_depth=depth[1],
+        corridor=world.corridor or 0.0,
+        floor_x=floor_x,
+        floor_y=floor_y,
+        **world.model_dump(include={"rooms", "door_width", "tables", "plants", "laptops"}),
+    )
+
+
+def _crowd(scenario: Scenario) -> Array:
+    crowd = scenario.humans
+    return one_record(
+        CROWD,
+        min_count=crowd.count[0],
+        max_count=crowd.count[1],
+        model=codes.USER_MODEL if crowd.user_model else _MODELS[crowd.model],
+        min_radius=crowd.radius[0],
+        max_radius=crowd.radius[1],
+        largest=largest_person(scenario),
+        min_group=crowd.group_size[0],
+        max_group=crowd.group_size[1],
+        choices=_running_shares(crowd.activities),
+        reactions=_running_shares(crowd.reactions),
+        **crowd.model_dump(
+            exclude={"count", "model", "radius", "group_size", "activities", "reactions"}
+        ),
+    )
+
+
+def _scripts(scenario: Scenario) -> tuple[Array, Array]:
+    people, stops = [np.zeros(0, PERSON)], list[tuple[float, ...]]()
+    for person in scenario.people:
+        first = len(stops)
+        route = [*person.goals, person.position] if person.then == "repeat" else person.goals
+        ending = {"stand": STAY, "roam": NONE, "repeat": first, "follow_robot": FOLLOW}[person.then]
+        stops += [(*goal, first + i + 1) for i, goal in enumerate(route[:-1])]
+        stops += [(*goal, ending) for goal in route[-1:]]
+        record = one_record(
+            PERSON,
+            x=person.position[0],
+            y=person.position[1],
+            yaw=math.remainder(person.yaw, math.tau),
+            spread=person.spread,
+            pace=person.speed or math.nan,
+            delay=person.delay,
+            cue=AFTER_PASSING if person.give_way else person.wait_for_robot or 0,
+            radius=person.radius or sum(scenario.humans.radius) / 2,
+            attentive=NONE if person.notices_robot is None else person.notices_robot,
+            reaction=list(Reactions.model_fields).index(person.reaction)
+            if person.reaction
+            else NONE,
+            group=NONE if person.group is None else SCRIPTED_GROUPS + person.group,
+            stop=first if route else ending,
+        )
+        people.append(record.repeat(person.copies))
+    return np.concatenate(people, dtype=PERSON), np.array(stops, STOP)
+
+
+def _running_shares(weights: Section) -> Array:
+    totals = np.cumsum(list(weights.model_dump().values()))
+    return totals / totals[-1]
+
+
+def robot_records(scenario: Scenario) -> Array:
+    """Return the robots as they start; a NaN pose or goal is left to chance."""
+    robot, lidar, tracker = scenario.robot, scenario.lidar, scenario.tracker
+    reverse = robot.max_speed if robot.max_reverse_speed is None else robot.max_reverse_speed
+    blind_centre, blind_width = lidar.blind_sector or (0.0, 0.0)
+    same = {"goal_radius", "max_speed", "max_yaw_rate", "max_acceleration", "max_yaw_acceleration"}
+    records = one_record(
+        ROBOT,
+        radius=scenario.robot_radii[1],
+        holonomic=robot.drive == "holonomic",
+        max_reverse_speed=reverse,
+        delay_ticks=in_ticks(scenario, robot.delay),
+        odom_drift=robot.odometry_drift,
+        closest_gap=math.inf,
+        escorted=True,
+        follows=NONE,
+        lidar_min_range=lidar.min_range,
+        lidar_range=lidar.range,
+        lidar_noise=lidar.noise,
+        blind_centre=blind_centre,
+        blind_width=blind_width,
+        sees_legs=lidar.legs,
+        sees_table_legs=lidar.table_legs,
+        **{f"tracker_{name}": value for name, value in tracker if name != "capacity"},
+        **robot.model_dump(include=same),
+    ).repeat(robot.count)
+    for record, errand in zip(records, robot.errands, strict=True):
+        record["x"], record["y"] = errand.start or _UNSET
+        record["goal_x"], record["goal_y"] = errand.goal or _UNSET
+        yaw = errand.yaw if errand.yaw is not None else 0.0 if errand.start else math.nan
+        record["yaw"] = math.remainder(yaw, math.tau)
+    if robot.follow is not None:
+        records["follows"][0] = sum(person.copies for person in scenario.people[: robot.follow])
+    records["escorted"][0] = robot.follow is None and all(
+        person.then != "follow_robot" for person in scenario.people
+    )
+    return records
+
+
+def randomisation_ranges(scenario: Scenario) -> Array:
+    """Return what each episode draws from."""
+    ranges = scenario.randomisation
+    return one_record(
+        RANDOMISATION,
+        radius=scenario.robot_radii,
+        delay_ticks=[in_ticks(scenario, delay) for delay in ranges.delay],
+        **ranges.model_dump(exclude={"enabled", "radius", "delay"}),
+    )
