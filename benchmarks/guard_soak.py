@@ -19,7 +19,7 @@ import numpy as np
 from stand_in import RATES, TICK, StandIn
 
 from socnav_rl.policies.runner import load_policy
-from socnav_rl.ros.guard.velocity_limiter import Belief, VelocityLimiter
+from socnav_rl.ros.guard.velocity_limiter import MotionEstimate, VelocityLimiter
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.scans import fill_percept
 from socnav_rl.tasks.modes import RESTART, STEP
@@ -49,21 +49,25 @@ class Driver:
         if record["contact"]:
             what = "furniture" if record["contact"] & TOUCHES_OBSTACLE else "a person"
             self._touched = rig.now(), f", while the robot pushed against {what}"
-        if rig.permit != rig.guard.warden.permit:
+        if rig.permit != rig.guard.arbiter.permit:
             cause, (at, pushed) = (
-                rig.guard.verdict.detail.rpartition("cancelled: ")[2],
+                rig.guard.decision.detail.rpartition("cancelled: ")[2],
                 self._touched,
             )
             self.cancelled[cause + pushed * (rig.now() - at < PUSH_SECONDS)] += 1
         self.reached += bool(record["arrived"])
-        if record["arrived"] or rig.now() > self._deadline or rig.permit != rig.guard.warden.permit:
+        if (
+            record["arrived"]
+            or rig.now() > self._deadline
+            or rig.permit != rig.guard.arbiter.permit
+        ):
             self._new_goal()
         robots, modes = rig.sensors.robots("odom"), np.array([self._mode], np.uint8)
         for name in ("x", "y", "yaw", "goal_x", "goal_y"):
             robots[name] = record[name]
-        tracks, sweep = rig.sim.state.tracks[0, 0], rig.sensors.sweep()
+        tracks, sweep = rig.sim.state.tracks[0, 0], rig.sensors.current_scan()
         fill_percept(policy_io, robots, rig.sensors.model.tick, sweep, tracks, modes)
-        policy_io.senses["sent"][0, 0, 0], self._mode = rig.guard.governor.command, STEP
+        policy_io.senses["sent"][0, 0, 0], self._mode = rig.guard.limiter.command, STEP
         policy_io.observe(modes, observation := policy_io.new_observations())
         limits = record["max_speed"], record["max_speed"], record["max_yaw_rate"]
         return tuple((self._runner(observation[0, 0], drive="holonomic") * limits).tolist())
@@ -113,13 +117,16 @@ def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
         if tick % round(STEP_SECONDS / TICK) == 0:
             wish = driver.wish()
         if rig.decide(wish):
-            sensors, command = rig.sensors, rig.guard.governor.command
-            belief, age = Belief(sensors.velocity, Pose2D()), (sensors.clock - sensors.stamp) / 1e9
-            plain.limit(rig.guard.time, wish, sensors.model, sensors.sweep(), [belief], age)
+            sensors, command = rig.sensors, rig.guard.limiter.command
+            belief, age = (
+                MotionEstimate(sensors.velocity, Pose2D()),
+                (sensors.clock - sensors.stamp) / 1e9,
+            )
+            plain.limit(rig.guard.time, wish, sensors.model, sensors.current_scan(), [belief], age)
             held = not any(command[:2]) and any(plain.command[:2])
             plain.command = command
-        if rig.guard.verdict.velocity is None:
-            stops[rig.guard.verdict.detail.partition(";")[0]] += 1
+        if rig.guard.decision.velocity is None:
+            stops[rig.guard.decision.detail.partition(";")[0]] += 1
         elif held:
             stops["held by the commanded motion or by a remembered surface"] += 1
         rig.advance()

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from socnav_rl.ros.guard.arbiter import Wish
+from socnav_rl.ros.guard.arbiter import PolicyCommand
 from socnav_rl.ros.guard.core import GuardCore
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.model import RobotModel
-from socnav_rl.ros.robot.mounts import Placement
+from socnav_rl.ros.robot.mounts import Transform3D
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.readings import OdometryReading, Scan
 from socnav_rl.ros.robot.transforms import Transform
@@ -57,7 +57,7 @@ class StandIn:
         self.sensors.model = model = RobotModel.of(scenario)
         model.robots["delay_ticks"] += round(self.settings.extra_delay / model.tick)
         half_yaw = self.lidar.yaw / 2
-        mount = Placement(*self.lidar.position, 0.2, 0, 0, math.sin(half_yaw), math.cos(half_yaw))
+        mount = Transform3D(*self.lidar.position, 0.2, 0, 0, math.sin(half_yaw), math.cos(half_yaw))
         self.sensors.tf.add([Transform(0, "base_link", "laser", mount)], static=True)
         self.guard = GuardCore(self.sensors, self.settings)
         self.permit, self._ticks = 0, 0
@@ -81,25 +81,25 @@ class StandIn:
         return int(self.robot.record["obstacle_contacts"] + self.robot.record["human_contacts"])
 
     def give_goal(self) -> None:
-        self.permit = self.guard.warden.permit
+        self.permit = self.guard.arbiter.permit
 
     def decide(self, wish: Velocity | None = None, stick: Velocity | None = None) -> bool:
         """Let the guard decide on this tick, and return whether it made a new command.
 
         A wish or the joystick is heard ten times a second.
         """
-        warden, asked = self.guard.warden, self._ticks % 5 == 0
+        arbiter, asked = self.guard.arbiter, self._ticks % 5 == 0
         self._ticks += 1
         if asked:
-            warden.hear_wish(self.now(), Wish(self.permit, wish))
+            arbiter.on_policy_command(self.now(), PolicyCommand(self.permit, wish))
         if asked and stick is not None:
-            warden.hear_joystick(self.now(), stick)
+            arbiter.on_joystick(self.now(), stick)
         return self.guard.decide(asked)
 
     def advance(self) -> None:
         """Move on by a tick, and deliver the messages that are due."""
-        driving = self.guard.verdict.velocity is not None
-        self.world.tick([[self.base(self.guard.governor.command if driving else STOP)]])
+        driving = self.guard.decision.velocity is not None
+        self.world.tick([[self.base(self.guard.limiter.command if driving else STOP)]])
         self._publish()
 
     def run(

@@ -5,7 +5,7 @@ import imageio_ffmpeg
 import numpy as np
 import pytest
 
-from socnav_cli.bag.recording import BagError
+from socnav_cli.bag.reader import BagError
 from socnav_sim.render import palette
 
 PRESETS = ["turtlebot3", "turtlebot4", "jackal", "dingo"]

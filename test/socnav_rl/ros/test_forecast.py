@@ -4,12 +4,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from socnav_rl.ros.policy.forecast import Forecast
-from socnav_rl.ros.policy.movers import Movers
+from socnav_rl.ros.policy.forecast import DelayCompensator, MovingObstacles
 from socnav_rl.ros.robot.model import RobotModel
-from socnav_rl.ros.robot.mounts import IN_PLACE
+from socnav_rl.ros.robot.mounts import IDENTITY
 from socnav_rl.ros.robot.readings import Scan
-from socnav_rl.ros.robot.scans import sweep_of
+from socnav_rl.ros.robot.scans import clean_laser_scan
 from socnav_sim import load_scenario
 from socnav_sim.engine.state import TRACK
 from socnav_sim.ros.messages.frames import Pose2D
@@ -32,7 +31,7 @@ def scan(lidar, *discs):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_walker_is_moved_on_and_what_stands_is_not(seed):
-    chance, movers = np.random.default_rng(seed), Movers()
+    chance, movers = np.random.default_rng(seed), MovingObstacles()
     place, velocity, driven = [2, 1, 0.5] * np.exp(1j * chance.uniform(0, math.tau, 3))
     if seed == 0:
         place = 2  # across the scan's seam
@@ -51,7 +50,7 @@ def test_a_walker_is_moved_on_and_what_stands_is_not(seed):
 @pytest.mark.parametrize("ranges", [[math.nan] * 9, [math.inf] * 9, [-math.inf] * 9, [1.0], []])
 @pytest.mark.filterwarnings("error")
 def test_a_scan_of_nothing_stays_as_it_is(ranges):
-    ranges, movers = np.float32(ranges), Movers()
+    ranges, movers = np.float32(ranges), MovingObstacles()
     for seconds in (0.0, 0.1, 0.2):
         _, later = movers.advance(seconds, 0j, DIRECTIONS[: len(ranges)], ranges, 0.2)
         np.testing.assert_equal(later, ranges)
@@ -62,9 +61,9 @@ def test_the_robot_is_seen_from_where_the_commands_on_their_way_take_it(tracking
     message = Scan(0, "", 0.0, math.radians(1), 0.0, 9.0, scan(0j))
     model = RobotModel.of(load_scenario({}))
     onboard = SimpleNamespace(velocity=(0.0, 0.0, 0.0), present=0, scanned=0)
-    onboard.sweep = lambda: sweep_of(message, IN_PLACE, model)
-    onboard.reckoned = lambda _: Pose2D(3, 4, 1)
-    robots, forecast = model.robots.copy(), Forecast(onboard, 0.1, lead, trained)
+    onboard.current_scan = lambda: clean_laser_scan(message, IDENTITY, model)
+    onboard.odom_pose_at = lambda _: Pose2D(3, 4, 1)
+    robots, forecast = model.robots.copy(), DelayCompensator(onboard, 0.1, lead, trained)
     robots["delay_ticks"], robots["yaw"] = 15, math.pi / 2
     for command in ((9.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 0.0, 2.0), (7.0, 0.0, 0.0)):
         forecast.note(command, afresh=False)

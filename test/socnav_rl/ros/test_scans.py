@@ -7,9 +7,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from socnav_rl.ros.robot.model import RobotModel
-from socnav_rl.ros.robot.mounts import IN_PLACE, Mount, Placement
+from socnav_rl.ros.robot.mounts import IDENTITY, Mount, Transform3D
 from socnav_rl.ros.robot.readings import Scan
-from socnav_rl.ros.robot.scans import sweep_of
+from socnav_rl.ros.robot.scans import clean_laser_scan
 from socnav_sim import Simulation, load_scenario
 from socnav_sim.ros.messages.frames import Pose2D
 
@@ -22,7 +22,7 @@ def model(**lidar):
 
 def clean(ranges, first=-math.pi, limits=(0.15, 12.0), robot=None, **motion):
     scan = Scan(0, "", first, DEGREE, *limits, np.array(ranges, np.float32))
-    return sweep_of(scan, IN_PLACE, robot or model(), **motion)
+    return clean_laser_scan(scan, IDENTITY, robot or model(), **motion)
 
 
 def room_with(value, beams):
@@ -50,7 +50,7 @@ def test_a_turtlebot_4s_posts_do_not_cut_a_near_wall_into_legs():
     sim = Simulation(room | {"robot": robot}, robot="turtlebot4")
     lidar, ranges = sim.scenario.lidar, sim.scans[0, 0]
     scan = Scan(0, "", lidar.angle_min, lidar.angle_increment, 0.15, 12.0, ranges)
-    sweep = sweep_of(scan, Mount(*lidar.position), RobotModel.of(sim.scenario))
+    sweep = clean_laser_scan(scan, Mount(*lidar.position), RobotModel.of(sim.scenario))
     assert np.isposinf(ranges).sum() > 40 and np.isfinite(sweep.ranges).all()
 
 
@@ -95,9 +95,9 @@ def test_a_lidar_that_does_not_see_all_round_is_not_taken_for_a_trimmed_one(firs
 @pytest.mark.parametrize("seed", range(10))
 def test_a_beam_ends_below_the_point_that_it_hits_however_the_lidar_is_mounted(seed):
     rotation = Rotation.random(random_state=seed)
-    placement = Placement(0.1, 0.0, 0.0, *rotation.as_quat().tolist())
+    placement = Transform3D(0.1, 0.0, 0.0, *rotation.as_quat().tolist())
     scan = Scan(0, "", -1.0, 0.5, 0.0, 9.0, np.full(5, 2, np.float32))
-    ranges, beams, mount, *_ = sweep_of(scan, Mount.of(placement), model())
+    ranges, beams, mount, *_ = clean_laser_scan(scan, Mount.of(placement), model())
     angles = np.linspace(-1, 1, 5)
     hits = rotation.apply(2 * np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]))
     ends = np.column_stack([mount.x + ranges * beams.cos, mount.y + ranges * beams.sin])
@@ -107,7 +107,7 @@ def test_a_beam_ends_below_the_point_that_it_hits_however_the_lidar_is_mounted(s
 @pytest.mark.parametrize("seed", range(5))
 def test_placements_compose_as_rotations_do(seed):
     rotations, shifts = Rotation.random(2, seed), np.random.default_rng(seed).normal(size=(2, 3))
-    first, second = (Placement(*shifts[i], *rotations[i].as_quat()) for i in range(2))
+    first, second = (Transform3D(*shifts[i], *rotations[i].as_quat()) for i in range(2))
     joined, turn = first.inverse() @ second, rotations[0].inv()
     assert joined[:3] == pytest.approx(turn.apply(shifts[1] - shifts[0]))
     assert Rotation.from_quat(joined[3:]).as_matrix() == pytest.approx(

@@ -8,7 +8,7 @@ import pytest
 from guard_faults import RUN_UP, approach, cover, repeating, shifted, without_twist
 from stand_in import RATES, StandIn
 
-from socnav_rl.ros.robot.mounts import Placement
+from socnav_rl.ros.robot.mounts import Transform3D
 from socnav_rl.ros.robot.readings import Grid
 from socnav_rl.ros.robot.transforms import Transform
 from socnav_sim import load_scenario
@@ -61,7 +61,7 @@ def test_with_sound_senses_it_drives_up_to_the_wall_and_stays(robot):
     rig.give_goal()
     rig.run(7, FULL_AHEAD)
     assert 0.02 < RUN_UP[robot] - 0.05 - rig.robot.pose.x - rig.robot.record["radius"] < 0.16
-    assert rig.guard.status()[0] == "blocked" and rig.permit == rig.guard.warden.permit
+    assert rig.guard.status()[0] == "blocked" and rig.permit == rig.guard.arbiter.permit
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -217,10 +217,10 @@ def test_only_a_map_can_tell_of_a_wall_in_a_sector_that_has_never_had_a_return(m
     rig.guard.monitor.forget()
     cells = np.zeros((240, 200), np.int8)
     cells[:, 99:101] = 100  # at x = 3 in the odometry's frame
-    moved = Placement(10, 20, 0, 0, 0, math.sqrt(0.5), math.sqrt(0.5))
+    moved = Transform3D(10, 20, 0, 0, 0, math.sqrt(0.5), math.sqrt(0.5))
     rig.sensors.tf.add([Transform(0, "map", "odom", moved)], static=True)
     origin = Pose2D(10, 20, math.pi / 2) @ Pose2D(-2, -6)
-    rig.guard.monitor.floor = Grid("map", 0.05, origin, cells) if mapped else None
+    rig.guard.monitor.map = Grid("map", 0.05, origin, cells) if mapped else None
     rig.run(4, stick=FULL_AHEAD)
     assert rig.robot.pose.x > 2.3 and bool(rig.contacts) != mapped
 
@@ -241,7 +241,7 @@ def test_somebody_who_stood_in_the_way_on_open_ground_leaves_no_ghost(robot, spe
 
 def test_a_lidar_that_tf_has_the_wrong_way_round_stops_the_robot():
     rig = approach("jackal", lidar={"field_of_view": math.tau})
-    backwards = Placement(0.12, 0, 0.2, 0, 0, 1, 0)
+    backwards = Transform3D(0.12, 0, 0.2, 0, 0, 1, 0)
     rig.sensors.tf.add([Transform(1, "base_link", "laser", backwards)], static=True)
     rig.guard.monitor.forget()
     rig.give_goal()
@@ -257,7 +257,7 @@ def test_a_stock_lidar_needs_no_tf_but_tf_has_the_last_word(frame, state):
     rig.give_goal()
     rig.run(0.5, FULL_AHEAD)
     assert rig.guard.status()[0] == state
-    told = Placement(0.1, 0, 0, 0, 0, 0, 1)
+    told = Transform3D(0.1, 0, 0, 0, 0, 0, 1)
     rig.sensors.tf.add([Transform(0, "base_link", frame, told)], static=True)
     assert rig.sensors.lidar_mount() == (0.1, 0, 1, 1j)
 
@@ -281,13 +281,13 @@ def test_no_message_however_odd_ends_the_guard_or_makes_a_command_that_is_not_fi
         return message._replace(**changes[chance.integers(len(changes))])
 
     rig.scan_fault, rig.odometry_fault = spoil_scan, spoil_odometry
-    rig.sensors.tf.add([Transform(0, "map", "odom", Placement(0, 0, 0, 0, 0, 0, 1))], static=True)
+    rig.sensors.tf.add([Transform(0, "map", "odom", Transform3D(0, 0, 0, 0, 0, 0, 1))], static=True)
     for _ in range(100):
         size, origin = float(chance.choice(odd)), Pose2D(float(chance.choice(odd)))
-        rig.guard.monitor.floor = Grid("map", size, origin, np.full((9, 9), 100, np.int8))
+        rig.guard.monitor.map = Grid("map", size, origin, np.full((9, 9), 100, np.int8))
         rig.give_goal()
         rig.run(0.04, (1.0, 0.0, 0.5))
-        assert np.isfinite(rig.guard.governor.command).all()
+        assert np.isfinite(rig.guard.limiter.command).all()
 
 
 @pytest.mark.parametrize(("width", "value"), [(4, 0.08), (18, 0.05), (18, math.inf)])
@@ -361,7 +361,7 @@ def test_after_a_door_has_gone_a_second_goal_makes_the_robot_look_around_and_dri
     rig.run(0.1, FULL_AHEAD)
     rig.run(6, FULL_AHEAD)
     stopped_at = rig.robot.pose
-    assert rig.permit != rig.guard.warden.permit and abs(stopped_at.yaw) < 0.01
+    assert rig.permit != rig.guard.arbiter.permit and abs(stopped_at.yaw) < 0.01
     rig.give_goal()
     rig.run(4.5, FULL_AHEAD)
     assert rig.guard.status()[0] == "driving" and math.dist(rig.robot.pose[:2], stopped_at[:2]) > 1

@@ -15,7 +15,7 @@ from irobot_create_msgs.msg import HazardDetection
 from socnav_msgs.msg import GuardStatus
 from std_msgs.msg import Bool
 
-from socnav_cli.doctor.graph import check_graph, open_survey
+from socnav_cli.doctor.graph import check_graph, open_listener
 from socnav_rl.ros.guard.brake import Brake
 from socnav_rl.ros.guard.node import Guard
 from socnav_rl.ros.policy.node import PolicyNode, load_for_robot
@@ -82,7 +82,7 @@ class Deployment:
 @pytest.fixture(autouse=True)
 def brief_discovery(monkeypatch):
     """`examine` has already waited for the robot."""
-    monkeypatch.setattr("socnav_cli.doctor.survey._DISCOVERY", 1.0)
+    monkeypatch.setattr("socnav_cli.doctor.listener._DISCOVERY", 1.0)
 
 
 @pytest.fixture
@@ -127,14 +127,14 @@ def running(stack):
 def examine(home, namespace=None, **parameters):
     """Return the doctor's findings on the wiring of the robot at `home`, as lines."""
     namespace = home if namespace is None else namespace
-    with open_survey(["--ros-args", "-r", f"__ns:=/{namespace}"], parameters) as survey:
+    with open_listener(["--ros-args", "-r", f"__ns:=/{namespace}"], parameters) as listener:
         deadline = time.monotonic() + 30
-        while not survey.link.publishers(f"/{home}/tf"):
+        while not listener.link.publishers(f"/{home}/tf"):
             assert time.monotonic() < deadline
             time.sleep(0.02)
         return [
             " ".join(each)
-            for each in check_graph(survey, 0.5, True)
+            for each in check_graph(listener, 0.5, True)
             if each.level == "error" or (each.level == "warning" and each.subject == "cmd_vel")
         ]
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from socnav_cli.bag.recording import BagError, Recording, Topic
-from socnav_cli.bag.timeline import Timeline
+from socnav_cli.bag.reader import BagError, BagReader, RecordedTopic
 from socnav_cli.doctor.findings import Finding
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot.model import RobotModel
-from socnav_rl.ros.robot.mounts import Placement
+from socnav_rl.ros.robot.mounts import Transform3D
 from socnav_rl.ros.robot.readings import read_odometry, read_scan, read_transforms
+from socnav_rl.ros.robot.source import MessageSource
 from socnav_rl.ros.robot.transforms import Transform, Transforms
 from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.cdr import WireError
@@ -20,7 +20,7 @@ from socnav_sim.ros.messages.frames import Pose2D
 _OPENING = 5 * 10**9  # nanoseconds of `tf`, in which every link should have come
 
 
-class Mounting(NamedTuple):
+class LidarMounting(NamedTuple):
     """What must be known before the first scan is judged."""
 
     base: str  # the robot's frame
@@ -34,7 +34,12 @@ class Mounting(NamedTuple):
         return [each for each in transforms if each.child.removeprefix("/") != laser]
 
 
-def find_mounting(recording: Recording, topics: Mapping[str, Topic], model: RobotModel) -> Mounting:
+def find_mounting(
+    recording: BagReader,
+    topics: Mapping[str, RecordedTopic],
+    model: RobotModel,
+    source: MessageSource,
+) -> LidarMounting:
     """Look ahead in the recording, as `tf_static` was latched and may be recorded late."""
 
     def opening(role: str, read: Callable[[bytes], Any], span: float = math.inf) -> Iterator[Any]:
@@ -54,7 +59,7 @@ def find_mounting(recording: Recording, topics: Mapping[str, Topic], model: Robo
             )
         return found
 
-    tf, laser = Transforms(Timeline(topics)), first("scan", read_scan).frame.removeprefix("/")
+    tf, laser = Transforms(source), first("scan", read_scan).frame.removeprefix("/")
     latched = opening("tf_static", read_transforms)
     static = list({each.child: each for message in latched for each in message}.values())
     tf.add(static, static=True)
@@ -65,21 +70,21 @@ def find_mounting(recording: Recording, topics: Mapping[str, Topic], model: Robo
         return _without_odometry(tf, laser, static)
     base = first("odom", read_odometry).base or frames.BASE_LINK
     if _joins(tf, base, laser):
-        return Mounting(base, static)
+        return LidarMounting(base, static)
     missing = f"TF has no transform from {base!r} to {laser!r}"
     if laser.rpartition("/")[2] == model.lidar_frame != "" and not tf.has_parent(laser):
         text = f"{missing}, so the lidar's pose on a stock robot is used, as the guard would"
         finding = Finding("note", "TF", text, "if it has been moved, record tf and tf_static")
-        return Mounting(base, static, _link(base, laser, model.lidar_pose), finding)
+        return LidarMounting(base, static, _link(base, laser, model.lidar_pose), finding)
     text = (
         f"{missing}, so the lidar is assumed to be at the robot's centre, facing ahead. On the "
         "robot, the guard does not drive without that transform"
     )
     finding = Finding("warning", "TF", text, "publish the lidar's pose; record tf and tf_static")
-    return Mounting(base, static, _link(base, laser, Pose2D()), finding)
+    return LidarMounting(base, static, _link(base, laser, Pose2D()), finding)
 
 
-def _without_odometry(tf: Transforms, laser: str, static: list[Transform]) -> Mounting:
+def _without_odometry(tf: Transforms, laser: str, static: list[Transform]) -> LidarMounting:
     prefix = laser[: laser.rfind("/") + 1]
     names = (frames.BASE_LINK, frames.BASE_FOOTPRINT)
     bases = (f"{start}{name}" for start in (prefix, "") for name in names)
@@ -88,8 +93,10 @@ def _without_odometry(tf: Transforms, laser: str, static: list[Transform]) -> Mo
     text = f"there is no odometry, so the robot is taken to stand {where}"
     finding = Finding("note", "odom", text, "to check its motion, record odom, tf and tf_static")
     if base is None:
-        return Mounting(frames.BASE_LINK, static, _link(frames.BASE_LINK, laser, Pose2D()), finding)
-    return Mounting(base, static, None, finding)
+        return LidarMounting(
+            frames.BASE_LINK, static, _link(frames.BASE_LINK, laser, Pose2D()), finding
+        )
+    return LidarMounting(base, static, None, finding)
 
 
 def _joins(tf: Transforms, base: str, laser: str) -> bool:
@@ -102,4 +109,4 @@ def _joins(tf: Transforms, base: str, laser: str) -> bool:
 
 def _link(base: str, laser: str, pose: Pose2D) -> Transform:
     rotation = 0.0, 0.0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2)
-    return Transform(0, base, laser, Placement(pose.x, pose.y, 0.0, *rotation))
+    return Transform(0, base, laser, Transform3D(pose.x, pose.y, 0.0, *rotation))

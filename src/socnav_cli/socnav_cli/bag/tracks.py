@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from socnav_rl.ros.policy.movers import narrow_things
+from socnav_rl.ros.policy.forecast import person_sized_clusters
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.tracking import KEPT_FOR, PeopleTracker
 
@@ -27,7 +27,7 @@ class _History:
     fixed: bool = False
 
 
-class Walkers:
+class WalkerTracks:
     """Tracks whatever is no wider than people, and reports it once it has walked."""
 
     def __init__(self) -> None:
@@ -40,10 +40,10 @@ class Walkers:
     def update(self, sensors: SensorCache) -> None:
         """Take the latest scan."""
         sweep, pose = sensors.clean_scan(), sensors.odometry.pose_at(sensors.scanned)
-        mount, seconds = sweep.mount.carried(pose), sensors.scanned / 1e9
+        mount, seconds = sweep.mount.transformed(pose), sensors.scanned / 1e9
         lidar, heading = complex(mount.x, mount.y), cmath.exp(1j * pose.yaw)
         directions = (sweep.beams.cos + 1j * sweep.beams.sin) * heading
-        things = narrow_things(lidar, directions, sweep.ranges)
+        things = person_sized_clusters(lidar, directions, sweep.ranges)
         people = _paired([complex(points.mean()) for _, points in things])
         detections = [(each.real, each.imag) for each in people]
         if not self._tracker.update(seconds, detections, near=(mount.x, mount.y)):

@@ -38,9 +38,9 @@ def bag(
     ] = None,
 ) -> None:
     """Say what the guard and a policy would have done on a recording. It needs no ROS."""
-    from socnav_cli.bag.run import Outputs, run_bag
+    from socnav_cli.bag.run import OutputFiles, run_bag
 
-    outputs = Outputs(json, tracks, video)
+    outputs = OutputFiles(json, tracks, video)
     with checked_outputs({f"--{flag}": file for flag, file in outputs._asdict().items() if file}):
         note_inputs(path, robot, policy)
         run_bag(path, robot, policy, scan, odom, outputs)

@@ -27,15 +27,15 @@ def doctor(
     It reaches as far as `socnav deploy`, and takes the same --ros-args. Errors make it exit with 1.
     """
     from socnav_cli.doctor import install
-    from socnav_cli.doctor.findings import Report
+    from socnav_cli.doctor.findings import FindingPrinter
 
     arguments = ros_arguments(context, PARAMETER_FILE, namespace)
     expected = bool(robot or namespace or context.args)
-    failure, report = install.start_ros(), Report()
+    failure, report = install.start_ros(), FindingPrinter()
     ros = install.check_ros(failure, needed=expected or bool(policy))
     if report.add("Install", [*install.check_install(), ros]) and failure is None:
-        from socnav_cli.doctor.graph import check_graph, open_survey
+        from socnav_cli.doctor.graph import check_graph, open_listener
 
-        with open_survey(arguments, given(policy=policy, robot=robot)) as survey:
-            report.add(reach(os.environ), check_graph(survey, seconds, expected))
+        with open_listener(arguments, given(policy=policy, robot=robot)) as listener:
+            report.add(reach(os.environ), check_graph(listener, seconds, expected))
     raise typer.Exit(report.conclude())

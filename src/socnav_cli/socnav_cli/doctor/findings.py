@@ -22,7 +22,7 @@ class Finding(NamedTuple):
     fix: str = ""
 
 
-class Report:
+class FindingPrinter:
     """Prints findings as they come, and counts them."""
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.guard.scan_grid import SECTORS, Mask, around, sector_of
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.readings import Scan
-from socnav_rl.ros.robot.scans import Sweep, duration_of
+from socnav_rl.ros.robot.scans import CleanScan, duration_of
 
 _WIDE_VOID = 45  # degrees
 _WIDE_WALL = 20  # degrees
@@ -38,7 +38,7 @@ class LidarChecks:
         missing = self._codes.total() / self._all_beams
         return f"{self._beams} beams, {missing:.0%} of them with no return"
 
-    def add(self, scan: Scan, clean: Sweep) -> None:
+    def add(self, scan: Scan, clean: CleanScan) -> None:
         self.scans += 1
         self._note_habits(scan, clean)
         key = hash(scan.ranges.tobytes())
@@ -49,14 +49,14 @@ class LidarChecks:
         self._swept[sectors] = True
         self._returned[sectors[clean.ranges != np.inf]] = True
         self._covered += memory.covered
-        believed = self._monitor.sweep
-        if self._monitor.floor and believed and len(believed.ranges) == len(clean.ranges):
+        believed = self._monitor.scan
+        if self._monitor.map and believed and len(believed.ranges) == len(clean.ranges):
             filled = (clean.ranges == np.inf) & (believed.ranges < _RELIABLE * clean.max_range)
             self._mapped[sectors[filled & (memory.ranges[sectors] == np.inf)]] += 1
 
     def check(self, open_ground: bool, frozen: bool) -> Iterator[Finding]:
         """`frozen` says that the guard has already found scans that fail to show the motion."""
-        name = self._sensors.graph.name("scan")
+        name = self._sensors.source.name("scan")
         if self._repeats > self.scans / 4 and not frozen:
             text = (
                 f"{self._repeats} of {self.scans} scans on {name} repeat an earlier one exactly, "
@@ -105,7 +105,7 @@ class LidarChecks:
             text = f"a sweep takes {self._sweep_seconds:.2g} s, which SocNav allows for in motion"
             yield Finding("note", "driver", text)
 
-    def _note_habits(self, scan: Scan, clean: Sweep) -> None:
+    def _note_habits(self, scan: Scan, clean: CleanScan) -> None:
         ranges, count = scan.ranges, len(scan.ranges)
         self._beams, self._all_beams = len(clean.ranges), self._all_beams + count
         self._trimmed += len(clean.ranges) > count

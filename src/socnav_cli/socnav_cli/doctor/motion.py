@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from socnav_cli.doctor.findings import Finding
-from socnav_rl.ros.guard.commanded import BaseResponse, CommandedTrail
+from socnav_rl.ros.guard.commanded import CommandedMotion, ResponseCheck
 from socnav_rl.ros.guard.scan_matching import has_moved
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.odometry import STOP
@@ -28,15 +28,15 @@ class MotionChecks:
         self._changed_at, self._frozen = 0, False
         self._moving = self._without_twist = self._leaps = self._restarts = 0
         self._longest_leap = 0.0
-        self._commanded, self._response = CommandedTrail(), BaseResponse()
+        self._commanded, self._response = CommandedMotion(), ResponseCheck()
         self._commanded_at, self._disagreement = -math.inf, ""
         self._followed = False
 
-    def hear_command(self, velocity: Velocity) -> None:
+    def add_command(self, velocity: Velocity) -> None:
         sensors = self._sensors
         if self._commanded.poses and all(map(math.isfinite, velocity)):
             self._commanded.command(sensors.clock, velocity, sensors.model)
-            self._commanded_at = sensors.graph.now()
+            self._commanded_at = sensors.source.now()
 
     def add(self, message: OdometryReading) -> None:
         odometry, last = self._sensors.odometry, self._last
@@ -49,14 +49,14 @@ class MotionChecks:
         if last is None or message.pose != last.pose or max(map(abs, message.velocity)) < _DRIVING:
             self._changed_at = message.stamp
         self._frozen |= message.stamp - self._changed_at > _FROZEN_AFTER * 1e9
-        if odometry.leaps > self._leaps:
-            self._leaps = odometry.leaps
+        if odometry.large_jumps > self._leaps:
+            self._leaps = odometry.large_jumps
             self._restarts += math.hypot(*message.pose[:2]) < _AT_ORIGIN
-            self._longest_leap = max(self._longest_leap, odometry.last_leap)
+            self._longest_leap = max(self._longest_leap, odometry.last_large_jump)
         self._compare_with_commands()
 
     def check(self) -> Iterator[Finding]:
-        odom, commands = map(self._sensors.graph.name, ("odom", "cmd_vel"))
+        odom, commands = map(self._sensors.source.name, ("odom", "cmd_vel"))
         if self._frozen:
             text = f"{odom} is frozen: its twist says that the robot moves, but its pose stays put"
             yield Finding("error", "odom", text, "restart the base's driver; check its encoders")
@@ -91,7 +91,7 @@ class MotionChecks:
     def _compare_with_commands(self) -> None:
         sensors, commanded = self._sensors, self._commanded
         commanded.advance(sensors.stamp, sensors.model)
-        if sensors.graph.now() - self._commanded_at > _COMMAND_LASTS:
+        if sensors.source.now() - self._commanded_at > _COMMAND_LASTS:
             commanded.command(sensors.clock, STOP, sensors.model)
             self._response.restart()
         elif cause := self._response.check(sensors.odometry, commanded):

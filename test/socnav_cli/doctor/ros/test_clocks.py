@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from socnav_cli.doctor.graph import check_graph, open_survey
+from socnav_cli.doctor.graph import check_graph, open_listener
 
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 SENDER = """
@@ -31,11 +31,11 @@ def test_a_sender_with_a_slow_clock_is_named(spawn, tmp_path):
     (script := tmp_path / "sender.py").write_text(SENDER)
     slow = {"LD_PRELOAD": str(FAKETIME), "FAKETIME": "-10", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
     spawn(sys.executable, script, env=os.environ | slow)
-    with open_survey(["--ros-args", "-r", "__ns:=/behind"], {"robot": "jackal"}) as survey:
+    with open_listener(["--ros-args", "-r", "__ns:=/behind"], {"robot": "jackal"}) as listener:
         deadline = time.monotonic() + 60
-        while not survey.finds_robot():
+        while not listener.finds_robot():
             assert time.monotonic() < deadline
             time.sleep(0.05)
-        lines = "\n".join(" ".join(each) for each in check_graph(survey, 1.0, True))
+        lines = "\n".join(" ".join(each) for each in check_graph(listener, 1.0, True))
     finding = r"warning clock .* /behind/laptop, .*estop, is 10\.\d s slow.* chrony"
     assert re.search(finding, lines), lines

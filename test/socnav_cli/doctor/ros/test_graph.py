@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from socnav_cli.doctor.findings import Report
-from socnav_cli.doctor.graph import check_graph, open_survey
+from socnav_cli.doctor.findings import FindingPrinter
+from socnav_cli.doctor.graph import check_graph, open_listener
 from socnav_rl.ros.guard.velocity_limiter import VelocityLimiter
 
 ROBOT = {"robot": "jackal"}
@@ -34,20 +34,20 @@ def visits(policy_file):
     with ExitStack() as stack:
         robots = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         stack.callback(robots.kill)
-        policy, surveys = {"policy": str(policy_file(limits=LIMITS))}, {}
+        policy, listeners = {"policy": str(policy_file(limits=LIMITS))}, {}
         VelocityLimiter()  # which may have to compile
         assert robots.stdout.readline() == "ready\n"
         for name, (words, overrides) in VISITS.items():
             arguments = f"--ros-args -r __ns:=/{words}".split()
-            surveys[name] = stack.enter_context(open_survey(arguments, policy | overrides))
+            listeners[name] = stack.enter_context(open_listener(arguments, policy | overrides))
         deadline = time.monotonic() + 60
-        while not all(each.publishers("/sluggish/cmd_vel") for each in surveys.values()):
+        while not all(each.publishers("/sluggish/cmd_vel") for each in listeners.values()):
             assert time.monotonic() < deadline  # the last that the robots make
             time.sleep(0.05)
         with ThreadPoolExecutor(6) as pool:
-            found = pool.map(lambda each: list(check_graph(each, 2.0, True)), surveys.values())
+            found = pool.map(lambda each: list(check_graph(each, 2.0, True)), listeners.values())
         robots.send_signal(signal.SIGINT)
-        return dict(zip(surveys, found, strict=True)), robots.stdout.read()
+        return dict(zip(listeners, found, strict=True)), robots.stdout.read()
 
 
 def errors(findings):
@@ -128,7 +128,7 @@ def test_a_fault_is_named_with_its_fix(visits, visit, finding):
 def test_every_fault_has_a_fix_and_a_graphs_names_stay_text(visits, capsys):
     findings = [each for visit in visits[0].values() for each in visit]
     assert all(each.fix for each in findings if each.level in ("warning", "error"))
-    report = Report()
+    report = FindingPrinter()
     assert not report.add("All", findings)
     assert report.conclude() == 1
     printed = capsys.readouterr().out

@@ -22,9 +22,9 @@ from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, accepted, await_s
 from socnav_rl.ros.bridge.simulated_scan import as_simulated
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot.model import note_motion
-from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
+from socnav_rl.ros.robot.mounts import IDENTITY, Mount
 from socnav_rl.ros.robot.readings import read_episode, read_odometry, read_scan
-from socnav_rl.ros.robot.scans import sweep_of
+from socnav_rl.ros.robot.scans import clean_laser_scan
 from socnav_rl.ros.robot_io import percepts
 from socnav_rl.ros.robot_io.link import Link
 from socnav_rl.ros.robot_io.percepts import NOWHERE, SensorSnapshot
@@ -176,9 +176,9 @@ class Lockstep:
             odometry.base,
             profile,
             robots,
-            sweep_of(as_simulated(scan, profile), self._mount, self._model),
-            percepts.tracks_of(tracks.rows, IN_PLACE),
-            percepts.humans_of(humans.rows, IN_PLACE),
+            clean_laser_scan(as_simulated(scan, profile), self._mount, self._model),
+            percepts.tracks_of(tracks.rows, IDENTITY),
+            percepts.humans_of(humans.rows, IDENTITY),
             humans.rows["id"],
             self._site,
         )

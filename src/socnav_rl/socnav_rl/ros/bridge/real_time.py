@@ -14,7 +14,7 @@ from socnav_rl.ros.bridge.brake import Brake
 from socnav_rl.ros.bridge.plant import ResetHook, ResetRequest, Resetter, behind, nothing_on
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_rl.ros.guard.monitor import ScanMonitor
-from socnav_rl.ros.robot.cache import STALE, Goal
+from socnav_rl.ros.robot.cache import STALE, GoalPoint
 from socnav_rl.ros.robot_io.body import described
 from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
 from socnav_rl.ros.robot_io.link import Complaint, Link
@@ -62,7 +62,7 @@ class RealTime:
 
     def connect(self) -> None:
         sensors, wish = self._sensors, self._wish
-        self._await(lambda: None if "odom" in sensors.latest else sensors.silence())
+        self._await(lambda: None if "odom" in sensors.latest else sensors.missing_input())
         self._await(self._wheels.deafness)
         self._await(self._undelivered)
         self._await(self._unsafe)
@@ -165,12 +165,12 @@ class RealTime:
         """Its scan is the one that the guard would believe."""
         sensors, sweep, made_at = (
             self._sensors,
-            self._monitor.sweep,
-            self._monitor.sighting.reckoned,
+            self._monitor.scan,
+            self._monitor.scan_pose.odometry,
         )
         moment, here = sensors.moment(self.profile), sensors.odometry.pose_at(sensors.present)
         assert sweep is not None
-        moment.sweep = sweep if made_at == here else sweep.carried(here.inverse() @ made_at)
+        moment.sweep = sweep if made_at == here else sweep.transformed(here.inverse() @ made_at)
         return moment
 
     def _observe(self) -> SensorSnapshot:
@@ -210,7 +210,7 @@ class RealTime:
         if self._brake is not None and (unready := self._brake.unready()):
             return unready
         sensors = self._sensors
-        if lack := sensors.silence(*self._streams) or sensors.unconnected(since):
+        if lack := sensors.missing_input(*self._streams) or sensors.unconnected(since):
             return lack
         return fault.detail if (fault := self._monitor.fault()) else self._wheels.deafness()
 
@@ -277,10 +277,10 @@ class RealTime:
             self.stop()
 
 
-def _goal(given: Any) -> Goal:
+def _goal(given: Any) -> GoalPoint:
     try:
         x, y, *frame = given
-        goal = Goal(float(x), float(y), *map(str, frame))
+        goal = GoalPoint(float(x), float(y), *map(str, frame))
         if math.isfinite(goal.x) and math.isfinite(goal.y):
             return goal
     except (TypeError, ValueError):

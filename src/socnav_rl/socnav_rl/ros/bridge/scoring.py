@@ -45,7 +45,7 @@ class LiveArena(Arena):
         link.use_stock_names(base_of(wish.robot))
         self._sensors = Sensors(link)
         self._seeded = False
-        self._await(self._sensors.silence)
+        self._await(self._sensors.missing_input)
         self._seeded = self._resetter.client.wait_for_service(_DISCOVERY)
         discovered_at = time.monotonic() + _DISCOVERY * self._seeded  # by the planner
         if self._seeded:
@@ -166,7 +166,7 @@ class LiveArena(Arena):
         self._link.take()
 
     def _lacking(self) -> str | None:
-        return self._sensors.silence() or self._sensors.unconnected()
+        return self._sensors.missing_input() or self._sensors.unconnected()
 
     def _await(self, complaint: Complaint) -> None:
         def listen(seconds: float) -> None:

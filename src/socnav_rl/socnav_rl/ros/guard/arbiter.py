@@ -12,13 +12,17 @@ TAKEOVERS = {
     "yielding": "another node commands the base",
     "joystick": "the joystick has taken over",
 }
-AT_EASE = ("no_goal", "arrived", "driving")  # the states in which a new goal is driven to
+READY_STATES = ("no_goal", "arrived", "driving")  # the states in which a new goal is driven to
 
 _LOOKING_AROUND = 0.0, 0.0, 0.6
 _COURTESY = 1.0  # seconds of another node's silence after which it has finished
 
+LIDAR = "lidar"
 
-class Wish(NamedTuple):
+_RANKS = {"tracks": 2, "detections": 1, LIDAR: 0}
+
+
+class PolicyCommand(NamedTuple):
     """What the policy node asks for: socnav_msgs/Wish."""
 
     permit: int
@@ -46,7 +50,7 @@ class CommandArbiter:
     def __init__(self, timeout: float, patience: float) -> None:
         self._timeout, self._patience = timeout, patience
         self.permit = secrets.randbits(64)
-        self._wish, self._stick = Wish(0, None), STOP
+        self._wish, self._stick = PolicyCommand(0, None), STOP
         self._heard = dict.fromkeys(("wish", "stick", "estop", "rival"), -math.inf)
         self._pressed, self._stick_locked = False, ""  # the latter says why
         self._takeover: str | None = None
@@ -55,12 +59,12 @@ class CommandArbiter:
         self._cancelled, self._looking = "", False
 
     @property
-    def agreed(self) -> bool:
+    def permit_known(self) -> bool:
         """Whether the policy node knows the present permit."""
         return self._wish.permit == self.permit
 
     @property
-    def wished(self) -> Velocity | None:
+    def requested(self) -> Velocity | None:
         """What the policy or the joystick asks for, whether or not it is allowed."""
         velocity = self._stick if self._takeover == "joystick" else self._wish.velocity
         return velocity if velocity and all(map(math.isfinite, velocity)) else None
@@ -73,24 +77,24 @@ class CommandArbiter:
             self._stick_locked = cause
         self.permit = secrets.randbits(64)
 
-    def hear_wish(self, now: float, wish: Wish) -> None:
+    def on_policy_command(self, now: float, wish: PolicyCommand) -> None:
         self._wish, self._heard["wish"] = wish, now
         if self._has_goal:
             self._cancelled = ""
 
-    def hear_joystick(self, now: float, velocity: Velocity) -> None:
+    def on_joystick(self, now: float, velocity: Velocity) -> None:
         self._stick, self._heard["stick"] = velocity, now
 
-    def hear_estop(self, now: float, cause: str | None) -> None:
+    def on_estop(self, now: float, cause: str | None) -> None:
         """Note why the robot must stand, with any advice after a semicolon; None releases it."""
         self._pressed = cause is not None
         if cause is not None:
             self._heard["estop"], self._causes["estop"] = now, cause
 
-    def hear_rival(self, now: float, cause: str = TAKEOVERS["yielding"]) -> None:
+    def on_other_commander(self, now: float, cause: str = TAKEOVERS["yielding"]) -> None:
         self._heard["rival"], self._causes["yielding"] = now, cause
 
-    def judge(
+    def decide(
         self, now: float, fault: GuardDecision | None, may_turn: bool = False
     ) -> GuardDecision:
         """Decide, given what is wrong with the robot's own inputs, if anything.
@@ -103,10 +107,10 @@ class CommandArbiter:
             self.cancel(self._causes[takeover or self._takeover or ""].partition(";")[0])
             self._takeover = takeover
         if takeover == "joystick":
-            verdict = self._by_joystick()
-            if fault and may_turn and verdict.velocity and verdict.velocity[2]:
-                return fault._replace(velocity=(0.0, 0.0, verdict.velocity[2]))
-            return fault or verdict
+            decision = self._by_joystick()
+            if fault and may_turn and decision.velocity and decision.velocity[2]:
+                return fault._replace(velocity=(0.0, 0.0, decision.velocity[2]))
+            return fault or decision
         if takeover is not None:
             return GuardDecision(takeover, self._causes[takeover])
 
@@ -123,7 +127,7 @@ class CommandArbiter:
 
     @property
     def _has_goal(self) -> bool:
-        return self.agreed and self._wish.velocity is not None
+        return self.permit_known and self._wish.velocity is not None
 
     def _recent(self, what: str, now: float) -> bool:
         return now - self._heard[what] < self._timeout
@@ -155,13 +159,22 @@ class CommandArbiter:
         return GuardDecision("policy_waiting", self._wish.lack) if self._wish.lack else None
 
     def _by_policy(self) -> GuardDecision:
-        velocity = self._wish.velocity if self.agreed else None
+        velocity = self._wish.velocity if self.permit_known else None
         if velocity is not None and all(map(math.isfinite, velocity)):
             return GuardDecision("driving", "driving to the goal", velocity)
         if velocity is not None:
-            verdict = GuardDecision("not_finite", "the policy's output is not finite")
-            self.cancel(verdict.detail)
-            return verdict
+            decision = GuardDecision("not_finite", "the policy's output is not finite")
+            self.cancel(decision.detail)
+            return decision
         if self._wish.arrived:
             return GuardDecision("arrived", "arrived; waiting for the next goal")
         return GuardDecision("no_goal", f"waiting for a goal{self._cancelled}")
+
+
+def is_worse(source: str, other: str) -> bool:
+    """Return whether a source tells less of people than another. An unknown one is neither."""
+    return source in _RANKS and other in _RANKS and _RANKS[source] < _RANKS[other]
+
+
+def describe_source(source: str) -> str:
+    return f"{'the lidar alone' if source == LIDAR else source} for people"

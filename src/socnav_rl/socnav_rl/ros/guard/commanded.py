@@ -4,7 +4,7 @@ import math
 from collections import deque
 
 from socnav_rl.ros.robot.model import RobotModel
-from socnav_rl.ros.robot.odometry import STOP, OdometryTrail, Trail
+from socnav_rl.ros.robot.odometry import STOP, OdometryHistory, PoseHistory
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 _STEP = 20_000_000  # nanoseconds
@@ -20,7 +20,7 @@ _RECENT = 1.5e9  # nanoseconds of commands by which a sluggish base may still be
 _WINDOW = 0.3  # seconds over which a velocity is measured
 
 
-class CommandedTrail(Trail):
+class CommandedMotion(PoseHistory):
     """The trail of a base that follows every command, after its delay and within its limits."""
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ class CommandedTrail(Trail):
             self.velocities.popleft()
 
 
-class BaseResponse:
+class ResponseCheck:
     """Finds that the odometry does not follow the commands.
 
     Either the base ignores them, as under its own emergency stop or a gamepad that has priority,
@@ -75,7 +75,7 @@ class BaseResponse:
         """Forget what has been compared, as the guard is not driving."""
         self._anchors, self._agreed_at = [None, None], math.inf
 
-    def check(self, odometry: OdometryTrail, commanded: CommandedTrail) -> str | None:
+    def check(self, odometry: OdometryHistory, commanded: CommandedMotion) -> str | None:
         """Say how they disagree, if they have done so for a second. Call it for each odometry."""
         now = odometry.stamp / 1e9
         poses = odometry.poses[-1][1], commanded.pose_at(odometry.stamp)
@@ -103,7 +103,7 @@ def _motion(first: Pose2D, second: Pose2D) -> tuple[float, float]:
     return math.hypot(second.x - first.x, second.y - first.y), abs(turn)
 
 
-def _exceeds(odometry: OdometryTrail, commanded: CommandedTrail) -> bool:
+def _exceeds(odometry: OdometryHistory, commanded: CommandedMotion) -> bool:
     """Return whether the robot goes faster, in any direction, than it has lately been told to."""
     before = odometry.pose_at(odometry.stamp - round(_WINDOW * 1e9))
     x, y, turn = before.inverse() @ odometry.poses[-1][1]

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.guard.mapped_walls import mapped_ranges
 from socnav_rl.ros.guard.scan_grid import SECTOR, SECTORS, Floats, ScanGrid, around
-from socnav_rl.ros.guard.scan_matching import RepeatedScans, ScanMatcher, Sighting, has_moved
-from socnav_rl.ros.guard.surfaces import SurfaceMemory
+from socnav_rl.ros.guard.scan_matching import RepeatedScans, ScanMatcher, ScanPose, has_moved
+from socnav_rl.ros.guard.surfaces import SurfaceMemory, mapped_ranges
 from socnav_rl.ros.robot.cache import SensorCache
-from socnav_rl.ros.robot.odometry import Trail
+from socnav_rl.ros.robot.odometry import PoseHistory
 from socnav_rl.ros.robot.readings import Grid, Scan
-from socnav_rl.ros.robot.scans import Sweep, duration_of
+from socnav_rl.ros.robot.scans import CleanScan, duration_of
 from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.frames import Pose2D
 
@@ -31,7 +30,7 @@ _MISFITS, _MISFITS_WITHIN = 4, 2.0  # so many scans in so many seconds are no me
 _VIEW = 45  # sectors to either side of the way, as the limiter has it
 
 
-class Fault(NamedTuple):
+class InputFault(NamedTuple):
     """Why the robot may not drive. `state` is the guard's word for it."""
 
     state: str
@@ -56,16 +55,16 @@ class ScanMonitor:
         self,
         sensors: SensorCache,
         open_ground: bool = False,
-        commanded: Trail | None = None,
+        commanded: PoseHistory | None = None,
         has_odometry: bool = True,
     ) -> None:
         self._sensors, self._open_ground = sensors, open_ground
         self._commanded, self._has_odometry = commanded, has_odometry
         self.repeats, self.memory, self._matcher = RepeatedScans(), SurfaceMemory(), ScanMatcher()
-        self.floor: Grid | None = None  # the map, if there is one
-        self.sighting = Sighting(Pose2D(), Pose2D())  # where the believed scan was made
+        self.map: Grid | None = None  # the map, if there is one
+        self.scan_pose = ScanPose(Pose2D(), Pose2D())  # where the believed scan was made
         self.earlier: list[Pose2D] = []  # or where it was made if it is later than its stamp says
-        self.sweep: Sweep | None = None  # that scan, completed by memory and the map
+        self.scan: CleanScan | None = None  # that scan, completed by memory and the map
         self._checked: Scan | None = None
         self._followed_at, self._has_seen, self._gone_blind = -math.inf, False, False
         self._lateness = self._suspected = 0.0
@@ -73,50 +72,50 @@ class ScanMonitor:
         self._jumps = self._leaps = 0
         self._misfits: deque[float] = deque([-math.inf] * _MISFITS, _MISFITS)
 
-    def fault(self, latest: bool = True) -> Fault | None:
+    def fault(self, latest: bool = True) -> InputFault | None:
         """Check the latest scan if it is new, and return what keeps the robot from driving.
 
         Without `latest`, a scan that was checked a moment ago will do.
         """
         sensors = self._sensors
         for state, topic in (("odometry", "odom"), ("scan", "scan")):
-            if silence := sensors.silence_of(topic):
-                return Fault(state, *silence.partition("; ")[::2])
+            if silence := sensors.check_topics(topic):
+                return InputFault(state, *silence.partition("; ")[::2])
         try:
             mount = sensors.lidar_mount()
         except GraphError as error:
-            return Fault("transform", *str(error).partition("; ")[::2])
+            return InputFault("transform", *str(error).partition("; ")[::2])
         if not (away := math.hypot(mount.x, mount.y)) < sensors.model.robot["radius"] + _OVERHANG:
             cause = f"TF puts the scan's frame {sensors.laser!r} {away:.3g} m from {sensors.base!r}"
-            return Fault("transform", cause, "give the lidar's place on the robot, in metres")
-        if sensors.odometry.leaps != self._leaps:  # as when a simulator starts again
-            self._leaps, self.repeats = sensors.odometry.leaps, RepeatedScans()
+            return InputFault("transform", cause, "give the lidar's place on the robot, in metres")
+        if sensors.odometry.large_jumps != self._leaps:  # as when a simulator starts again
+            self._leaps, self.repeats = sensors.odometry.large_jumps, RepeatedScans()
         if sensors.odometry.jumps != self._jumps:  # the motion across it is only a guess
             self._jumps, self._matcher = sensors.odometry.jumps, ScanMatcher()
         if (scan := sensors.latest["scan"]) is not self._checked:
             # A stamp from the future would have the scan made farther along, and so make room.
             stamp = sensors.scanned - sensors.scan_lead
-            if latest or sensors.graph.now() - self._checked_at > _CHECK_PERIOD:
+            if latest or sensors.source.now() - self._checked_at > _CHECK_PERIOD:
                 self._check(scan, stamp)
             else:
                 self.repeats.note(scan.ranges.tobytes(), self._sighting_at(stamp))
         return self._distrust()
 
-    def cover(self, direction: float = 0.0) -> Fault | None:
+    def cover_fault(self, direction: float = 0.0) -> InputFault | None:
         """Say so if the lidar seems covered within 45° of a direction, given in radians."""
         sectors = round(direction / SECTOR) + np.arange(-_VIEW, _VIEW + 1)
         if not self.memory.covered[sectors % SECTORS].any():
             return None
-        return Fault(
+        return InputFault(
             "scan",
-            f"{self._sensors.graph.name('scan')} has lost sight of a surface that it has just seen",
+            f"{self._sensors.source.name('scan')} has lost sight of a surface that it just saw",
             "uncover the lidar, or if the surface has really gone, send the goal again",
             may_turn=True,
         )
 
     def remembers_near(self, metres: float) -> bool:
         """Return whether a remembered or mapped surface is within so far of the lidar."""
-        sweep = self.sweep
+        sweep = self.scan
         return sweep is not None and bool((sweep.ranges[sweep.measured == np.inf] < metres).any())
 
     def forget(self) -> None:
@@ -127,12 +126,12 @@ class ScanMonitor:
         self._misfits.extend([-math.inf] * _MISFITS)
 
     def _check(self, scan: Scan, stamp: int) -> None:
-        sensors, now = self._sensors, self._sensors.graph.now()
+        sensors, now = self._sensors, self._sensors.source.now()
         elapsed, self._checked_at, self._checked = now - self._checked_at, now, scan
         here = self._sighting_at(stamp)
-        grid = ScanGrid(sensors.clean_scan(), here.reckoned, stamp)
+        grid = ScanGrid(sensors.clean_scan(), here.odometry, stamp)
         sighting = self.repeats.first_seen(scan.ranges.tobytes(), grid, here)
-        if has_moved(sighting.reckoned, here.reckoned):
+        if has_moved(sighting.odometry, here.odometry):
             return
         smear = abs(sensors.velocity[2]) * (duration_of(scan) + _TIMING)
         earlier, lateness, stalled, changed = self._matcher.match(
@@ -150,18 +149,18 @@ class ScanMonitor:
             self._misfits.append(now)
         self.memory.update(grid, now, smear)
         self._followed_at = self._followed_at if stalled else now
-        self.sweep, self.sighting = self._completed(grid), sighting
+        self.scan, self.scan_pose = self._completed(grid), sighting
 
         returned = grid.sweep.measured < np.inf
         surface = (returned[:-2] & returned[1:-1] & returned[2:]).any()
         self._has_seen |= bool(surface or returned.mean() > _STRAY_RETURNS)
         self._gone_blind = not returned.any() and self.memory.expected > _ALL_GONE
 
-    def _sighting_at(self, stamp: int) -> Sighting:
+    def _sighting_at(self, stamp: int) -> ScanPose:
         reckoned, commanded = self._sensors.odometry.pose_at(stamp), self._commanded
-        return Sighting(reckoned, commanded.pose_at(stamp) if commanded else reckoned)
+        return ScanPose(reckoned, commanded.pose_at(stamp) if commanded else reckoned)
 
-    def _completed(self, grid: ScanGrid) -> Sweep:
+    def _completed(self, grid: ScanGrid) -> CleanScan:
         """Return the scan with what is remembered or mapped in place of its missing returns."""
         if not grid.missing.any():
             return grid.sweep
@@ -174,7 +173,7 @@ class ScanMonitor:
         return sweep._replace(ranges=np.where(sweep.measured == np.inf, filled, sweep.ranges))
 
     def _mapped(self, grid: ScanGrid) -> Floats:
-        sensors, floor = self._sensors, self.floor
+        sensors, floor = self._sensors, self.map
         if floor is not None:
             try:
                 sensors.tf.require_fresh(frame := floor.frame or frames.MAP, sensors.odom_frame, 2)
@@ -184,11 +183,11 @@ class ScanMonitor:
                 pass
         return np.full(SECTORS, np.inf)
 
-    def _distrust(self) -> Fault | None:
-        sensors, now, sweep = self._sensors, self._sensors.graph.now(), self.sweep
-        scan, odom = sensors.graph.name("scan"), sensors.graph.name("odom")
+    def _distrust(self) -> InputFault | None:
+        sensors, now, sweep = self._sensors, self._sensors.source.now(), self.scan
+        scan, odom = sensors.source.name("scan"), sensors.source.name("odom")
         if sweep is None or now - self._followed_at >= sensors.stale_after:
-            return Fault(
+            return InputFault(
                 "scan",
                 f"{scan} is frozen or late: it does not show the motion that {odom} reports",
                 "check the lidar's driver and the lidar's pose in TF, or if the wheels slipped, "
@@ -196,15 +195,15 @@ class ScanMonitor:
                 may_turn=True,
             )
         if now - self._misfits[0] < _MISFITS_WITHIN:
-            return Fault(
+            return InputFault(
                 "odometry",
                 f"the walls on {scan} move otherwise than {odom} says",
                 "check the odometry, and the lidar's pose in TF",
             )
         if self._gone_blind:
             cause = f"{scan} has lost sight of everything"
-            return Fault("scan", cause, "uncover or restart the lidar", may_turn=True)
+            return InputFault("scan", cause, "uncover or restart the lidar", may_turn=True)
         if not (self._has_seen or self._open_ground or sweep.max_range < _SHORT_SIGHTED):
             remedy = "uncover the lidar, or set `open_ground` if nothing is in range"
-            return Fault("scan", f"{scan} has next to no returns", remedy)
+            return InputFault("scan", f"{scan} has next to no returns", remedy)
         return None

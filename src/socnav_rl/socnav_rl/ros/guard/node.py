@@ -12,12 +12,11 @@ from geometry_msgs.msg import Twist
 from nav_msgs.msg import OccupancyGrid
 from socnav_msgs import msg
 
-from socnav_rl.ros.guard.arbiter import AT_EASE, GuardDecision, Wish
-from socnav_rl.ros.guard.core import GuardCore
-from socnav_rl.ros.guard.monitor import Fault
+from socnav_rl.ros.guard.arbiter import READY_STATES, GuardDecision, PolicyCommand
+from socnav_rl.ros.guard.core import GuardCore, StopBurst
+from socnav_rl.ros.guard.monitor import InputFault
 from socnav_rl.ros.guard.status import Reports
 from socnav_rl.ros.guard.stop_inputs import StopInputs
-from socnav_rl.ros.guard.zeros import Zeros
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.readings import read_grid
 from socnav_rl.ros.robot_io.body import Body
@@ -71,8 +70,8 @@ class Guard:
         self._body, self._reports = Body(station, settings), Reports(station.node)
         self._onboard = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
         self._onboard.describe(self._body.profile)
-        self._core, self._zeros = GuardCore(self._onboard, settings), Zeros()
-        self._warden, self._governor = self._core.warden, self._core.governor
+        self._core, self._stop_burst = GuardCore(self._onboard, settings), StopBurst()
+        self._arbiter, self._limiter = self._core.arbiter, self._core.limiter
         self._wheels = None
         if not settings.dry_run:
             self._wheels = CmdVelPublisher(station, settings.command_type, self._on_rival)
@@ -91,66 +90,66 @@ class Guard:
         self._stops = StopInputs(
             station,
             base,
-            lambda cause: self._warden.hear_estop(station.now(), cause),
-            lambda cause: self._warden.hear_rival(station.now(), cause),
+            lambda cause: self._arbiter.on_estop(station.now(), cause),
+            lambda cause: self._arbiter.on_other_commander(station.now(), cause),
         )
 
     def act(self) -> None:
         """Decide on what has arrived, and on what has not."""
         self._stops.update()
-        now, last = self._station.now(), self._core.verdict
+        now, last = self._station.now(), self._core.decision
         deafness = None if self._wheels is None else self._wheels.deafness()
         self._onboard.describe(self._body.profile)
-        no_base = Fault("no_base", deafness) if deafness else None
+        no_base = InputFault("no_base", deafness) if deafness else None
         commanded, self._asked = self._core.decide(self._asked, self._lack(), no_base), False
-        verdict = self._core.verdict
+        verdict = self._core.decision
         if verdict.state == "estop" and last.state != "estop":
-            self._zeros.renew()
+            self._stop_burst.restart()
         elif verdict.state == "yielding":
-            self._zeros.give_way()
+            self._stop_burst.hand_over()
 
         if verdict.velocity is None:
             self._stop(heard=not deafness)
         elif commanded or now - self._sent_at >= self._repeat_after - _EARLY:
             self._send_command()
             self._sent_at = now
-            self._zeros.note_driving()
+            self._stop_burst.note_driving()
         self._report(commanded)
 
     def close(self) -> None:
         """Leave the robot stopped, whatever has ended the guard."""
-        if self._wheels is not None and self._core.verdict.state != "yielding":
+        if self._wheels is not None and self._core.decision.state != "yielding":
             self._wheels.stop(self._frame)
             self._wheels.flush()
-        self._core.verdict = GuardDecision("shutdown", "the guard has shut down")
-        self._governor.halt(0.0)
+        self._core.decision = GuardDecision("shutdown", "the guard has shut down")
+        self._limiter.halt(0.0)
         self._report(commanded=True)
 
     @property
     def _frame(self) -> str:
         return self._onboard.base if "odom" in self._onboard.latest else frames.MAP
 
-    def _lack(self) -> Fault | None:
+    def _lack(self) -> InputFault | None:
         if standstill := self._station.standstill(self._settings.timeout):
-            return Fault("clock", standstill)
-        return None if self._body.profile else Fault("no_robot", self._body.unknown)
+            return InputFault("clock", standstill)
+        return None if self._body.profile else InputFault("no_robot", self._body.unknown)
 
     def _send_command(self) -> None:
         if self._wheels is not None:
-            self._wheels.send(self._governor.command, self._onboard.base, self._onboard.clock)
+            self._wheels.send(self._limiter.command, self._onboard.base, self._onboard.clock)
 
     def _stop(self, heard: bool) -> None:
         onboard = self._onboard
         standing = onboard.fresh("odom") and all(
             abs(part) < noise for part, noise in zip(onboard.velocity, _STANDING, strict=True)
         )
-        if self._wheels is not None and heard and self._zeros.take(time.monotonic(), standing):
+        if self._wheels is not None and heard and self._stop_burst.take(time.monotonic(), standing):
             self._wheels.send(STOP, self._frame, 0)
 
     def _report(self, commanded: bool) -> None:
-        (state, detail), governor, warden = self._core.status(), self._governor, self._warden
-        ready = self._core.verdict.state in AT_EASE and warden.agreed
-        told = state, detail, ready, self._goal, warden.permit, self._people
+        (state, detail), limiter, arbiter = self._core.status(), self._limiter, self._arbiter
+        ready = self._core.decision.state in READY_STATES and arbiter.permit_known
+        told = state, detail, ready, self._goal, arbiter.permit, self._people
         if not (commanded or told != self._told or self._reports.due):
             return
         self._told = told
@@ -158,32 +157,34 @@ class Guard:
             header=header(self._frame, round(self._core.time * 1e9)),
             state=state,
             detail=detail,
-            command=twist_message(governor.command),
-            limited=governor.limited,
+            command=twist_message(limiter.command),
+            limited=limiter.limited,
             ready=ready,
             dry_run=self._settings.dry_run,
             goal=self._goal,
-            permit=warden.permit,
+            permit=arbiter.permit,
             people=self._people,
         )
         self._reports.send(status)
 
     def _on_wish(self, message: msg.Wish) -> None:
         velocity = velocity_of(message.velocity) if message.state == msg.Wish.DRIVING else None
-        wish = Wish(message.permit, velocity, message.state == msg.Wish.ARRIVED, message.lack)
-        self._warden.hear_wish(self._station.now(), wish)
+        wish = PolicyCommand(
+            message.permit, velocity, message.state == msg.Wish.ARRIVED, message.lack
+        )
+        self._arbiter.on_policy_command(self._station.now(), wish)
         self._goal, self._people, self._asked = message.goal, message.people, True
         if math.isfinite(message.period):
-            self._governor.period = min(max(message.period, _PERIODS[0]), _PERIODS[1])
+            self._limiter.period = min(max(message.period, _PERIODS[0]), _PERIODS[1])
 
     def _on_map(self, data: bytes) -> None:
-        self._core.monitor.floor = read_grid(data)
+        self._core.monitor.map = read_grid(data)
 
     def _on_joystick(self, message: Twist) -> None:
-        self._warden.hear_joystick(self._station.now(), velocity_of(message))
+        self._arbiter.on_joystick(self._station.now(), velocity_of(message))
         self._asked = True
 
     def _on_rival(self, command: Velocity) -> None:
-        self._warden.hear_rival(self._station.now())
+        self._arbiter.on_other_commander(self._station.now())
         if self._stops.button_held and command != STOP:
-            self._zeros.renew()
+            self._stop_burst.restart()

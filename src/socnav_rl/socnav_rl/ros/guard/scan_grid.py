@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from socnav_rl.ros.robot.scans import Sweep
+from socnav_rl.ros.robot.scans import CleanScan
 from socnav_sim.ros.messages.frames import Pose2D
 
 Points = NDArray[np.complex128]
@@ -31,7 +31,7 @@ class ScanGrid:
     there. `points` are the nearest returns themselves, and `sectors` the sector of each.
     """
 
-    def __init__(self, sweep: Sweep, pose: Pose2D, stamp: int) -> None:
+    def __init__(self, sweep: CleanScan, pose: Pose2D, stamp: int) -> None:
         self.sweep, self.pose, self.stamp = sweep, pose, stamp
         self.lidar = complex(sweep.mount.x, sweep.mount.y)  # in the robot's frame
         self.heading = cmath.exp(1j * pose.yaw)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socnav_rl.ros.guard.scan_grid import SECTOR, SECTORS, Mask, Points, ScanGrid, around, sector_of
-from socnav_rl.ros.robot.odometry import Trail
+from socnav_rl.ros.robot.odometry import PoseHistory
 from socnav_sim.ros.messages.frames import Pose2D
 
 _TOLERANCE = 0.05, 0.01  # metres, and metres for each metre of range
@@ -39,7 +39,7 @@ def separation(first: Pose2D, second: Pose2D) -> float:
 _Visit = tuple[int, Pose2D]  # a stamp, and the robot's pose then
 
 
-class Match(NamedTuple):
+class ScanMatch(NamedTuple):
     """How a scan compares with an earlier one."""
 
     earlier: Pose2D | None = None  # an earlier pose of the robot, which it fits far better
@@ -60,18 +60,22 @@ class ScanMatcher:
         self._anchors: list[_Visit] = []  # which stay when the trail has moved on
 
     def match(
-        self, grid: ScanGrid, trail: Trail, smear: float, landmarks: Callable[[ScanGrid], Points]
-    ) -> Match:
+        self,
+        grid: ScanGrid,
+        trail: PoseHistory,
+        smear: float,
+        landmarks: Callable[[ScanGrid], Points],
+    ) -> ScanMatch:
         """Turning blurs the scan by `smear` radians, and `landmarks` picks its fixed points."""
         if (keyframe := self._keyframe) is None:
             self._adopt(grid, landmarks(grid))
-            return Match()
+            return ScanMatch()
         walls, moved = self._landmarks, separation(keyframe.pose, grid.pose)
         sight, earlier, changed = _Sight(grid, SECTOR), None, False
         (fits,), (misfits,) = sight.compare(walls, [grid.pose])
         if misfits.sum() >= _FEWEST:
             earlier = self._best_earlier(sight, walls, trail, fits, misfits)
-        match = Match() if earlier is None else _behind(grid, *earlier)
+        match = ScanMatch() if earlier is None else _behind(grid, *earlier)
         if earlier is not None and separation(earlier[1], grid.pose) > (1 - _PROGRESS) * moved:
             self._anchors[1:] = [earlier]
             return match
@@ -89,7 +93,7 @@ class ScanMatcher:
         self._keyframe, self._anchors = grid, [(grid.stamp, grid.pose)]
 
     def _best_earlier(
-        self, sight: "_Sight", walls: Points, trail: Trail, fits: Mask, misfits: Mask
+        self, sight: "_Sight", walls: Points, trail: PoseHistory, fits: Mask, misfits: Mask
     ) -> _Visit | None:
         """Return the latest pose at which the walls fit best, if that is decisively better."""
         candidates, last = [], sight.grid.pose
@@ -104,12 +108,12 @@ class ScanMatcher:
         return candidates[best] if decisive else None
 
 
-def _behind(grid: ScanGrid, stamp: int, pose: Pose2D) -> Match:
+def _behind(grid: ScanGrid, stamp: int, pose: Pose2D) -> ScanMatch:
     x, y, yaw = pose.inverse() @ grid.pose
     seconds = (grid.stamp - stamp) / 1e9
     late = math.hypot(x, y) > _CLEARLY[0] and seconds > _CLEARLY[1] and abs(yaw) < _STRAIGHT
     lateness = seconds + _UNSEEN_START if late else 0.0
-    return Match(pose, lateness, math.hypot(x, y) > _FAR_BEHIND[0] or abs(yaw) > _FAR_BEHIND[1])
+    return ScanMatch(pose, lateness, math.hypot(x, y) > _FAR_BEHIND[0] or abs(yaw) > _FAR_BEHIND[1])
 
 
 class _Sight:
@@ -138,10 +142,10 @@ class _Sight:
         return fits, through | (~fits & self._walled[sectors])
 
 
-class Sighting(NamedTuple):
+class ScanPose(NamedTuple):
     """Where the robot was when a scan was made: by its odometry, and by the commands alone."""
 
-    reckoned: Pose2D
+    odometry: Pose2D
     commanded: Pose2D
 
 
@@ -152,16 +156,16 @@ class RepeatedScans:
     """
 
     def __init__(self) -> None:
-        self._sightings: OrderedDict[int, Sighting] = OrderedDict()
+        self._sightings: OrderedDict[int, ScanPose] = OrderedDict()
 
-    def note(self, content: bytes, here: Sighting) -> None:
+    def note(self, content: bytes, here: ScanPose) -> None:
         """Note where a scan came, unless it has come before."""
         self._sightings.setdefault(hash(content), here)
 
-    def first_seen(self, content: bytes, grid: ScanGrid, here: Sighting) -> Sighting:
+    def first_seen(self, content: bytes, grid: ScanGrid, here: ScanPose) -> ScanPose:
         key = hash(content)
         first = self._sightings.pop(key, here)
-        if has_moved(first.reckoned, here.reckoned) and _looks_alike(grid, first.reckoned):
+        if has_moved(first.odometry, here.odometry) and _looks_alike(grid, first.odometry):
             first = here
         self._sightings[key] = first if len(grid.points) else here
         while len(self._sightings) > _SCANS_KEPT:

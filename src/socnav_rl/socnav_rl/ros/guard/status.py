@@ -11,8 +11,7 @@ from socnav_msgs.msg import GuardStatus
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from socnav_rl.ros.guard.arbiter import AT_EASE
-from socnav_rl.ros.guard.people_source import describe_source, is_worse
+from socnav_rl.ros.guard.arbiter import READY_STATES, describe_source, is_worse
 from socnav_sim.render import palette
 from socnav_sim.ros.messages.conversions import header, velocity_of
 from socnav_sim.ros.messages.frames import Pose2D
@@ -25,7 +24,7 @@ _STATUS_PERIOD = 0.1
 _DRAWING_PERIOD = 0.1
 _DIAGNOSTICS_PERIOD = 1.0
 
-_EXPECTED = (*AT_EASE, "joystick", "shutdown")
+_EXPECTED = (*READY_STATES, "joystick", "shutdown")
 _UNUSUAL = ("blocked", "yielding")
 _PIECES = 10  # of the line that shows where a second of the command leads
 
@@ -65,7 +64,7 @@ class Reports:
     def _mention_lost_source(self, status: GuardStatus) -> None:
         if not is_worse(status.people, self._best_source):
             self._best_source = status.people or self._best_source
-        elif status.state in (*AT_EASE, "blocked"):
+        elif status.state in (*READY_STATES, "blocked"):
             using = describe_source(status.people)
             status.detail += f"; the {self._best_source} have stopped, so it uses {using}"
 

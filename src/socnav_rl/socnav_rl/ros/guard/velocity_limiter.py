@@ -8,7 +8,7 @@ import numpy as np
 
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.robot.scans import Sweep, fill_percept
+from socnav_rl.ros.robot.scans import CleanScan, fill_percept
 from socnav_rl.tasks.modes import STEP
 from socnav_rl.tasks.navigation.percept import IN_FLIGHT
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
@@ -24,7 +24,7 @@ _STEPPING, _NOBODY = np.array([STEP], np.uint8), np.zeros(0, TRACK)
 _ALIKE = 0.02, 0.02, 0.05, 0.005, 0.005, 0.01  # each part of two beliefs that need only one check
 
 
-class Belief(NamedTuple):
+class MotionEstimate(NamedTuple):
     """One account of how the robot moves."""
 
     velocity: Velocity
@@ -61,8 +61,8 @@ class VelocityLimiter:
         time: float,
         wished: Velocity,
         model: RobotModel,
-        sweep: Sweep,
-        beliefs: Sequence[Belief],
+        sweep: CleanScan,
+        beliefs: Sequence[MotionEstimate],
         age: float,
     ) -> None:
         """Make `command` the nearest to a wish that is safe by every belief, `age` seconds ago."""
@@ -73,10 +73,15 @@ class VelocityLimiter:
         self.command, self.limited = min(answers, key=lambda each: math.hypot(*each[0][:2]))
 
     def _limited(
-        self, wished: Velocity, model: RobotModel, sweep: Sweep, belief: Belief, age: float
+        self,
+        wished: Velocity,
+        model: RobotModel,
+        sweep: CleanScan,
+        belief: MotionEstimate,
+        age: float,
     ) -> tuple[Velocity, bool]:
         policy_io, sense = self._policy_io, self._policy_io.senses[0, 0]
-        sweep = sweep.carried(belief.motion.inverse())
+        sweep = sweep.transformed(belief.motion.inverse())
         fill_percept(policy_io, model.robots, model.tick, sweep, _NOBODY, _STEPPING)
         sense["forward"], sense["leftward"], sense["yaw_rate"] = belief.velocity
         sense["period"], sense["sent"] = self.period, self._earlier
@@ -95,6 +100,6 @@ class VelocityLimiter:
         self._next = (self._next if -2 < late < 0 else time) + self.period
 
 
-def _alike(first: Belief, second: Belief) -> bool:
+def _alike(first: MotionEstimate, second: MotionEstimate) -> bool:
     parts = (*first.velocity, *first.motion), (*second.velocity, *second.motion), _ALIKE
     return all(abs(one - other) < most for one, other, most in zip(*parts, strict=True))

@@ -10,11 +10,10 @@ from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.policies.card import Card
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.policy.floor import Floor
-from socnav_rl.ros.policy.forecast import Forecast
-from socnav_rl.ros.policy.people import People
-from socnav_rl.ros.policy.trail import Trail
-from socnav_rl.ros.robot.cache import Goal
+from socnav_rl.ros.policy.forecast import DelayCompensator
+from socnav_rl.ros.policy.people import PeopleInput
+from socnav_rl.ros.policy.planning import MapPlanner, PathFollower
+from socnav_rl.ros.robot.cache import GoalPoint
 from socnav_rl.ros.robot.scans import fill_percept
 from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
 from socnav_rl.ros.robot_io.parameters import RobotParameters
@@ -38,39 +37,42 @@ class Navigator:
     def __init__(self, station: Station, settings: RobotParameters, card: Card) -> None:
         self._station = station
         self.onboard = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
-        self.people, self.floor = People(station, self.onboard, settings.people), Floor(station)
+        self.people, self.planner = (
+            PeopleInput(station, self.onboard, settings.people),
+            MapPlanner(station),
+        )
         self.policy_io = PolicyIO(
-            card.settings, (1, 1), card.period, True, self.floor.survey.layouts
+            card.settings, (1, 1), card.period, True, self.planner.survey.layouts
         )
         _, trained = card.limits.get("delay", (0.0, math.inf))
-        self._forecast = Forecast(self.onboard, card.period, settings.extra_delay, trained)
-        self.goal: Goal | None = None
+        self._forecast = DelayCompensator(self.onboard, card.period, settings.extra_delay, trained)
+        self.goal: GoalPoint | None = None
         self._setting_out = False
-        self._plan: tuple[Trail, str] | None = None
+        self._plan: tuple[PathFollower, str] | None = None
         station.subscribe_surely(Path, "plan", self._on_plan)
 
     @property
     def world(self) -> str:
         """The frame in which it plans."""
-        return self.floor.frame or self.onboard.odom_frame
+        return self.planner.frame or self.onboard.odom_frame
 
-    def head_for(self, goal: Goal | None) -> None:
+    def set_goal(self, goal: GoalPoint | None) -> None:
         self.goal, self._setting_out = goal, goal is not None
-        self.people.excuse()
+        self.people.release_source()
         if self._plan is not None:
             self._plan[0].restart()
 
-    def lack(self, profile: RobotProfile) -> str | None:
+    def update(self, profile: RobotProfile) -> str | None:
         """Bring the goal and the routes up to date, and say what stands in the way of a step."""
         self.onboard.describe(profile)
         if self.goal is None:
-            self.people.excuse()
-        if (silence := self.onboard.silence()) is not None:
+            self.people.release_source()
+        if (silence := self.onboard.missing_input()) is not None:
             return silence
         if self.goal is None:
             self._excuse_map()
         try:
-            return self._misplacement() or self._prepare(profile) or self.people.silence()
+            return self._misplacement() or self._prepare(profile) or self.people.missing_input()
         except GraphError as error:
             return str(error)
 
@@ -117,7 +119,7 @@ class Navigator:
         except GraphError:
             if not station.offered("map"):
                 station.node.get_logger().warning("The map has gone; heading straight for goals")
-                self.floor.forget()
+                self.planner.forget()
 
     def _misplacement(self) -> str | None:
         """Pin a new goal, and check the transforms that a step needs."""
@@ -125,14 +127,14 @@ class Navigator:
         fixed = {world}
         onboard.lidar_mount()
         if self.goal is not None:
-            self.goal = onboard.pinned(self.goal, world)
+            self.goal = onboard.fixed_goal(self.goal, world)
             fixed.add(self.goal.frame or odom)
         for frame in sorted(fixed):
             onboard.tf.require_fresh(frame, odom, onboard.stale_after)
-        return None if fixed == {odom} else onboard.discord()
+        return None if fixed == {odom} else onboard.odom_tf_mismatch()
 
     def _prepare(self, profile: RobotProfile) -> str | None:
-        onboard, floor, world = self.onboard, self.floor, self.world
+        onboard, floor, world = self.onboard, self.planner, self.world
         if self._setting_out or floor.outdated(profile.route_clearance):
             x, y = onboard.robots(world)[["x", "y"]].item()
             if self._setting_out:
@@ -175,4 +177,4 @@ class Navigator:
         places = (each.pose.position for each in message.poses)
         corners = np.array([complex(place.x, place.y) for place in places], complex)
         usable = len(corners) > 1 and (abs(corners) < 1e8).all()
-        self._plan = (Trail(corners), message.header.frame_id) if usable else None
+        self._plan = (PathFollower(corners), message.header.frame_id) if usable else None

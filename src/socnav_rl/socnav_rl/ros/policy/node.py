@@ -13,11 +13,11 @@ from socnav_msgs.msg import GuardStatus, Wish
 from socnav_rl.policies.runner import Runner
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.arbiter import TAKEOVERS
-from socnav_rl.ros.policy.cadence import Cadence
 from socnav_rl.ros.policy.fit import Fit, fit_robot, load_for_robot
 from socnav_rl.ros.policy.navigator import Navigator
 from socnav_rl.ros.policy.orders import Orders
 from socnav_rl.ros.policy.reports import Reports
+from socnav_rl.ros.policy.stepping import StepScheduler
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot_io.body import Body
 from socnav_rl.ros.robot_io.cmd_vel import fill_twist
@@ -66,7 +66,7 @@ class PolicyNode:
         self._check_fit()
         self._navigator = Navigator(station, settings, runner.card)
         runner([0.0] * self._navigator.policy_io.size)  # since the first call is slow
-        self._cadence, self._reports = Cadence(runner.card.period), Reports(station.node)
+        self._scheduler, self._reports = StepScheduler(runner.card.period), Reports(station.node)
         self._wish = Wish(period=runner.card.period)
         self._guard: GuardStatus | None = None
         self._afresh = True
@@ -83,8 +83,8 @@ class PolicyNode:
         backlog = self._backlog()
         self._follow_orders(backlog)
         navigator, fit = self._navigator, self._fit
-        lack = backlog or (self._body.unknown if fit is None else navigator.lack(fit.shown))
-        self._wish.people = navigator.people.announce()
+        lack = backlog or (self._body.unknown if fit is None else navigator.update(fit.shown))
+        self._wish.people = navigator.people.update_source()
         try:
             if lack is None and fit is not None and navigator.goal is not None and self._step(fit):
                 return
@@ -97,7 +97,7 @@ class PolicyNode:
     def close(self) -> None:
         self._end(Wish.IDLE)
         self._send(STOP, "the policy node has shut down")
-        self._navigator.floor.close()
+        self._navigator.planner.close()
 
     def _check_fit(self) -> None:
         robot, last = self._body.profile, self._fit
@@ -136,19 +136,19 @@ class PolicyNode:
             self._log.warning(f"A goal is refused: {refusal or 'its position is not finite'}")
             self._end(Wish.IDLE)
             return
-        self._navigator.head_for(goal)
+        self._navigator.set_goal(goal)
         self._wish.goal, self._wish.state, self._afresh = self._wish.goal + 1, Wish.DRIVING, True
         self._log.info(f"Goal {self._wish.goal}: ({goal.x:.2f}, {goal.y:.2f}) in {goal.frame!r}")
 
     def _end(self, state: int) -> None:
-        self._navigator.head_for(None)
+        self._navigator.set_goal(None)
         self._wish.state = state
 
     def _step(self, fit: Fit) -> bool:
         navigator, onboard, profile = self._navigator, self._navigator.onboard, fit.shown
         if self._afresh:
-            self._cadence.restart()
-        if not self._cadence.take(onboard.clock / 1e9, onboard.stamp_on("scan") / 1e9):
+            self._scheduler.restart()
+        if not self._scheduler.take(onboard.clock / 1e9, onboard.stamp_on("scan") / 1e9):
             return False
         robots = navigator.locate(profile)
         if robots["arrived"].item():

@@ -5,8 +5,8 @@ from geometry_msgs.msg import PoseArray
 from socnav_msgs.msg import Humans
 
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.guard.people_source import LIDAR, describe_source, is_worse
-from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
+from socnav_rl.ros.guard.arbiter import LIDAR, describe_source, is_worse
+from socnav_rl.ros.robot.mounts import IDENTITY, Mount
 from socnav_rl.ros.robot_io.link import Mailbox
 from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
 from socnav_rl.ros.robot_io.percepts import tracks_of
@@ -19,7 +19,7 @@ _SOURCES = ("tracks", "detections")  # the better first
 _USUAL_RADIUS = 0.25  # for a tracker that gives none
 
 
-class People:
+class PeopleInput:
     """Keeps them in the odometry's frame, so that they are right however late a message is.
 
     With `source` "auto", whichever is heard while there is a goal must go on being heard.
@@ -29,7 +29,7 @@ class People:
         self._onboard, self._chosen, self._log = onboard, source, link.node.get_logger()
         self._tracker, self._needed = PeopleTracker(), False
         self._announced = ""
-        self._tracked = blank_people(0), IN_PLACE
+        self._tracked = blank_people(0), IDENTITY
         self._made: dict[str, int] = {}  # when the latest of each was
         self._stamps: dict[str, int] = {}
         if source in ("auto", "tracks"):
@@ -42,7 +42,7 @@ class People:
         """The topic in use."""
         return next(filter(self._onboard.fresh, _SOURCES), None)
 
-    def announce(self) -> str:
+    def update_source(self) -> str:
         """Return what the policy would know of people by, and log a change."""
         if self._chosen in _SOURCES:
             source = self._chosen
@@ -58,16 +58,16 @@ class People:
         self._announced = source
         return source
 
-    def excuse(self) -> None:
+    def release_source(self) -> None:
         """Do without a source that has gone, which is right only between goals."""
         self._needed = False
 
-    def silence(self) -> str | None:
+    def missing_input(self) -> str | None:
         if self._chosen in _SOURCES:
-            return self._onboard.silence_of(self._chosen)
+            return self._onboard.check_topics(self._chosen)
         self._needed |= self.source is not None
         if self._needed and self.source is None:
-            return self._onboard.silence_of(*self._made)
+            return self._onboard.check_topics(*self._made)
         return None
 
     def tracks(self) -> Array:
@@ -76,8 +76,8 @@ class People:
             return np.zeros(0, TRACK)
         onboard, (rows, mount) = self._onboard, self._tracked
         if source == "detections":
-            rows, mount = _as_people(self._tracker.tracks()), IN_PLACE
-        tracks = tracks_of(rows, mount.carried(onboard.reckoned(onboard.present).inverse()))
+            rows, mount = _as_people(self._tracker.tracks()), IDENTITY
+        tracks = tracks_of(rows, mount.transformed(onboard.odom_pose_at(onboard.present).inverse()))
         age = min(max(onboard.present - self._made[source], 0) / 1e9, onboard.stale_after)
         tracks["x"] += age * tracks["vx"]
         tracks["y"] += age * tracks["vy"]
@@ -98,7 +98,7 @@ class People:
             return
         with np.errstate(invalid="ignore", over="ignore"):
             points = np.column_stack(mount.locate(poses[:, 0], poses[:, 1]))
-        robot = self._onboard.reckoned(self._onboard.stamp)
+        robot = self._onboard.odom_pose_at(self._onboard.stamp)
         self._tracker.update(self._made["detections"] / 1e9, points, near=robot[:2])
 
     def _accept(self, topic: str, frame: str, stamp: int) -> Mount | None:

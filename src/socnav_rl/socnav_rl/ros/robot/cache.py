@@ -3,13 +3,18 @@
 import math
 from typing import Any, NamedTuple
 
-from socnav_rl.ros.robot.ages import MessageAges
-from socnav_rl.ros.robot.graph import Graph
 from socnav_rl.ros.robot.model import RobotModel, note_motion
 from socnav_rl.ros.robot.mounts import Mount
-from socnav_rl.ros.robot.odometry import OdometryTrail
+from socnav_rl.ros.robot.odometry import OdometryHistory
 from socnav_rl.ros.robot.readings import OdometryReading, Scan
-from socnav_rl.ros.robot.scans import Sweep, duration_of, is_usable, prepare_cleaning, sweep_of
+from socnav_rl.ros.robot.scans import (
+    CleanScan,
+    clean_laser_scan,
+    duration_of,
+    is_usable,
+    prepare_cleaning,
+)
+from socnav_rl.ros.robot.source import MessageAges, MessageSource
 from socnav_rl.ros.robot.transforms import Transforms
 from socnav_sim.engine.state import Array
 from socnav_sim.ros.messages import frames
@@ -25,7 +30,7 @@ _DISCORD = 0.3  # metres or radians
 _WAIT_FOR_TF = 2.0  # seconds of scans, after which a stock lidar's pose stands in for TF's
 
 
-class Goal(NamedTuple):
+class GoalPoint(NamedTuple):
     """A position. With no frame, it is in that of the odometry."""
 
     x: float
@@ -41,10 +46,12 @@ class SensorCache:
     the robot's delay already includes. Set `model` as soon as the robot is known.
     """
 
-    def __init__(self, graph: Graph, stale_after: float = STALE, latency: float = 0.0) -> None:
-        self.graph, self.stale_after, self._latency = graph, stale_after, latency
+    def __init__(
+        self, source: MessageSource, stale_after: float = STALE, latency: float = 0.0
+    ) -> None:
+        self.source, self.stale_after, self._latency = source, stale_after, latency
         self.model = RobotModel.of(load_scenario({}))
-        self.tf, self.odometry = Transforms(graph), OdometryTrail()
+        self.tf, self.odometry = Transforms(source), OdometryHistory()
         self.latest: dict[str, Any] = {}
         self.ages: dict[str, float] = {}  # of the last `scan` and `odom` to come, even if dropped
         self.scanned = 0  # when the latest scan's sweep ended
@@ -52,7 +59,7 @@ class SensorCache:
         self._meters = {"scan": MessageAges(), "odom": MessageAges()}
         self._start, self._clock_lead, self._first_scan_at = Pose2D(), 0, math.inf
         self._sweep_seconds = 0.0
-        self._cleaned: tuple[Any, Sweep] | None = None
+        self._cleaned: tuple[Any, CleanScan] | None = None
         prepare_cleaning(self.model)
 
     @property
@@ -68,7 +75,7 @@ class SensorCache:
     @property
     def clock(self) -> int:
         """What the robot's clock says now."""
-        return self._clock_at(self.graph.now())
+        return self._clock_at(self.source.now())
 
     @property
     def scan_lead(self) -> int:
@@ -121,47 +128,47 @@ class SensorCache:
         elif not self.model.clockwise:  # stamped at its end, with the beams in an unknown order
             self.scanned -= round(self._sweep_seconds / 2 * 1e9)
             self._sweep_seconds = 0.0
-        self._first_scan_at = min(self._first_scan_at, self.graph.now())
+        self._first_scan_at = min(self._first_scan_at, self.source.now())
         self.keep("scan", scan)
 
     def keep(self, topic: str, message: Any) -> None:
-        self.latest[topic], self._arrivals[topic] = message, self.graph.now()
+        self.latest[topic], self._arrivals[topic] = message, self.source.now()
 
     def fresh(self, topic: str) -> bool:
-        return self.graph.now() - self._arrivals.get(topic, -math.inf) < self.stale_after
+        return self.source.now() - self._arrivals.get(topic, -math.inf) < self.stale_after
 
-    def silence(self, *topics: str) -> str | None:
+    def missing_input(self, *topics: str) -> str | None:
         """Say which of `scan`, `odom` and `topics` are not arriving."""
-        return self.silence_of("scan", "odom", *topics)
+        return self.check_topics("scan", "odom", *topics)
 
-    def silence_of(self, *topics: str) -> str | None:
+    def check_topics(self, *topics: str) -> str | None:
         silent = [topic for topic in topics if not self.fresh(topic)]
         if not silent:
             return None
-        names = " or ".join(map(self.graph.name, silent))
-        if not any(map(self.graph.offered, silent)):
+        names = " or ".join(map(self.source.name, silent))
+        if not any(map(self.source.offered, silent)):
             return f"nobody publishes {names}; is the robot or simulator running in this domain?"
         for topic in silent:
             if self.ages.get(topic, 0.0) >= self.stale_after:
                 return (
-                    f"messages on {self.graph.name(topic)} are over {self.stale_after:g} s old "
+                    f"messages on {self.source.name(topic)} are over {self.stale_after:g} s old "
                     "on arrival; remove the backlog, or synchronise the clock that stamps them"
                 )
         if self._arrivals.keys().isdisjoint(silent):
             return f"nothing usable has arrived on {names} yet"
         return f"nothing new and usable arrives on {names}; the publisher stalled or died"
 
-    def discord(self) -> str | None:
-        """Say so if TF follows another odometry, such as a filter's: the map would lie askew."""
+    def odom_tf_mismatch(self) -> str | None:
+        """Report if TF follows another odometry, such as that of a filter."""
         stamp = self.tf.stamp(self.odom_frame, self.base)
         if stamp is None or abs(stamp - self.stamp) > _DISORDER:
             return None
-        x, y, yaw = self.reckoned(stamp).inverse() @ self.tf.pose(self.odom_frame, self.base)
+        x, y, yaw = self.odom_pose_at(stamp).inverse() @ self.tf.pose(self.odom_frame, self.base)
         if max(math.hypot(x, y), abs(yaw)) < _DISCORD:
             return None
         return (
-            f"{self.graph.name('odom')} and TF disagree on where {self.base!r} is; remap `odom` to "
-            "the odometry that TF follows, such as odometry/filtered"
+            f"{self.source.name('odom')} and TF disagree on where {self.base!r} is; remap `odom` "
+            "to the odometry that TF follows, such as odometry/filtered"
         )
 
     def date(self, stamp: int, age: float = 0.0) -> int:
@@ -178,7 +185,7 @@ class SensorCache:
         """Start an episode: dead reckoning counts from here."""
         self._start = self.odometry.pose_at(self.present)
 
-    def reckoned(self, stamp: int) -> Pose2D:
+    def odom_pose_at(self, stamp: int) -> Pose2D:
         """Return the pose in the odometry's frame at any time."""
         return self.odometry.origin @ self.odometry.pose_at(stamp)
 
@@ -195,49 +202,51 @@ class SensorCache:
         TF has the last word. A stock lidar's pose serves only where TF knows nothing of its frame.
         """
         stock = self.laser.rpartition("/")[2] == self.model.lidar_frame != ""
-        waited = self.graph.now() - self._first_scan_at > _WAIT_FOR_TF
+        waited = self.source.now() - self._first_scan_at > _WAIT_FOR_TF
         if stock and waited and not self.tf.has_parent(self.laser):
             return Mount.upright(self.model.lidar_pose)
         self.tf.require_fresh(self.base, self.laser, self.stale_after)
         return self.tf.mount(self.base, self.laser)
 
-    def clean_scan(self) -> Sweep:
+    def clean_scan(self) -> CleanScan:
         """Return the latest scan, as seen from where the robot was when its sweep ended."""
         scan, mount = self.latest["scan"], self.lidar_mount()
         key = self._arrivals["scan"], scan.stamp, mount, self.model
         if self._cleaned is None or self._cleaned[0] != key:
             began = self.odometry.pose_at(self.scanned - round(self._sweep_seconds * 1e9))
             motion = began.inverse() @ self.odometry.pose_at(self.scanned)
-            sweep = sweep_of(scan, mount, self.model, motion if self._sweep_seconds else Pose2D())
+            sweep = clean_laser_scan(
+                scan, mount, self.model, motion if self._sweep_seconds else Pose2D()
+            )
             self._cleaned = key, sweep
         return self._cleaned[1]
 
-    def sweep(self) -> Sweep:
+    def current_scan(self) -> CleanScan:
         """Return the latest scan, as seen from where the robot is at present."""
         if self.scanned == self.present:
             return self.clean_scan()
         now, then = map(self.odometry.pose_at, (self.present, self.scanned))
-        return self.clean_scan().carried(now.inverse() @ then)
+        return self.clean_scan().transformed(now.inverse() @ then)
 
     def in_odom(self, frame: str, stamp: int) -> Mount:
         """Return where a frame lay in that of the odometry. One on the robot needs no TF to it."""
         frame = frame or self.odom_frame
         if frame != self.odom_frame and self.tf.carries(self.base, frame):
-            return self.tf.mount(self.base, frame).carried(self.reckoned(stamp))
+            return self.tf.mount(self.base, frame).transformed(self.odom_pose_at(stamp))
         return self.tf.mount(self.odom_frame, frame)
 
-    def pinned(self, goal: Goal, world: str) -> Goal:
+    def fixed_goal(self, goal: GoalPoint, world: str) -> GoalPoint:
         """Return a goal that stays put, even if its frame moves with the robot."""
         if goal.frame in ("", frames.MAP, world) or self.tf.carries(goal.frame, self.odom_frame):
             return goal
-        return Goal(*self.in_odom(goal.frame, self.present).locate(goal.x, goal.y))
+        return GoalPoint(*self.in_odom(goal.frame, self.present).locate(goal.x, goal.y))
 
-    def locate(self, goal: Goal, world: str) -> tuple[float, float]:
+    def locate(self, goal: GoalPoint, world: str) -> tuple[float, float]:
         """Return a pinned goal in the frame `world`."""
         return self.tf.mount(world, goal.frame or self.odom_frame).locate(goal.x, goal.y)
 
     def _age(self, topic: str, stamp: int, *clocks: int | None) -> float:
-        age = self._meters[topic].measure(stamp, self.graph.date(), *clocks)
+        age = self._meters[topic].measure(stamp, self.source.date(), *clocks)
         self.ages[topic] = max(age - self._latency, 0.0)
         return self.ages[topic]
 

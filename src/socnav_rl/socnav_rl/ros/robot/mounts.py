@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from socnav_sim.ros.messages.frames import Pose2D
 
 
-class Placement(NamedTuple):
+class Transform3D(NamedTuple):
     """A geometry_msgs/Transform."""
 
     x: float
@@ -17,11 +17,11 @@ class Placement(NamedTuple):
     qz: float
     qw: float
 
-    def __matmul__(self, other: "Placement") -> "Placement":
+    def __matmul__(self, other: "Transform3D") -> "Transform3D":
         x, y, z, w = self[3:]
         a, b, c, d = other[3:]
         ahead, left, up = self._turn(*other[:3])
-        return Placement(
+        return Transform3D(
             self.x + ahead,
             self.y + left,
             self.z + up,
@@ -31,9 +31,9 @@ class Placement(NamedTuple):
             w * d - x * a - y * b - z * c,
         )
 
-    def inverse(self) -> "Placement":
-        back = Placement(0.0, 0.0, 0.0, -self.qx, -self.qy, -self.qz, self.qw)
-        return Placement(*back._turn(-self.x, -self.y, -self.z), *back[3:])
+    def inverse(self) -> "Transform3D":
+        back = Transform3D(0.0, 0.0, 0.0, -self.qx, -self.qy, -self.qz, self.qw)
+        return Transform3D(*back._turn(-self.x, -self.y, -self.z), *back[3:])
 
     def _turn(self, a: float, b: float, c: float) -> tuple[float, float, float]:
         x, y, z, w = self[3:]
@@ -50,7 +50,7 @@ class Mount(NamedTuple):
     y_axis: complex = 1j
 
     @classmethod
-    def of(cls, placement: Placement) -> "Mount":
+    def of(cls, placement: Transform3D) -> "Mount":
         x, y, z, w = placement[3:]
         x_axis = complex(1 - 2 * (y * y + z * z), 2 * (x * y + w * z))
         y_axis = complex(2 * (x * y - w * z), 1 - 2 * (x * x + z * z))
@@ -58,9 +58,9 @@ class Mount(NamedTuple):
 
     @classmethod
     def upright(cls, pose: Pose2D) -> "Mount":
-        return cls().carried(pose)
+        return cls().transformed(pose)
 
-    def carried(self, pose: Pose2D) -> "Mount":
+    def transformed(self, pose: Pose2D) -> "Mount":
         """Return it in the frame in which its parent has `pose`."""
         x, y, _ = pose @ Pose2D(self.x, self.y)
         turn = complex(math.cos(pose.yaw), math.sin(pose.yaw))
@@ -77,4 +77,4 @@ class Mount(NamedTuple):
         return self.x + x, self.y + y
 
 
-IN_PLACE = Mount()
+IDENTITY = Mount()

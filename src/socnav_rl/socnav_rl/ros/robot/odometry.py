@@ -22,7 +22,7 @@ _CREEPING = 0.02  # metres or radians a second
 _FASTEST_TURN = 20.0  # radians a second; the TurtleBot 3 reports over 100 as its yaw wraps
 
 
-class Trail:
+class PoseHistory:
     """Poses by their stamps, in nanoseconds, and the velocity at the latest."""
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class Trail:
             self.poses.popleft()
 
 
-class OdometryTrail(Trail):
+class OdometryHistory(PoseHistory):
     """The odometry with its jumps taken out, so that a scan is never carried along by one."""
 
     def __init__(self) -> None:
@@ -60,8 +60,8 @@ class OdometryTrail(Trail):
         self.origin = Pose2D()  # of the trail's frame, in the odometry's
         self.measured = STOP  # the velocity between the last two poses
         self.lacks_twist = False  # the poses move, but the messages say that the robot stands
-        self.jumps = self.leaps = 0  # how many there have been; a leap is a long jump
-        self.last_leap = 0.0  # metres
+        self.jumps = self.large_jumps = 0  # how many there have been; a leap is a long jump
+        self.last_large_jump = 0.0  # metres
         self._reported, self._stands = Pose2D(), False  # by the last message
 
     def add(self, stamp: int, pose: Pose2D, twist: Velocity) -> None:
@@ -86,7 +86,10 @@ class OdometryTrail(Trail):
                 self.measured = step.x / seconds, step.y / seconds, step.yaw / seconds
             return
         if shift > _LEAP[0] or turn > _LEAP[1] or restarted:
-            self.leaps, self.last_leap = self.leaps + 1, math.hypot(step.x, step.y)
+            self.large_jumps, self.last_large_jump = (
+                self.large_jumps + 1,
+                math.hypot(step.x, step.y),
+            )
         self.jumps += 1
         self.origin = pose @ self.poses[-1][1].moved(self.velocity, coast).inverse()
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_rl.ros.robot.mounts import Placement
+from socnav_rl.ros.robot.mounts import Transform3D
 from socnav_rl.ros.robot.transforms import Transform
 from socnav_sim.ros.messages.cdr import Reader, WireError
 from socnav_sim.ros.messages.frames import Pose2D, Velocity, heading_of
@@ -80,7 +80,7 @@ def read_transforms(data: bytes) -> list[Transform]:
     for _ in range(*message.numbers("I", 1)):
         stamp, parent = message.header()
         child = message.text()
-        transforms.append(Transform(stamp, parent, child, Placement(*message.numbers("d", 7))))
+        transforms.append(Transform(stamp, parent, child, Transform3D(*message.numbers("d", 7))))
     return transforms
 
 

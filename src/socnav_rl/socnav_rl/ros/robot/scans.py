@@ -26,7 +26,7 @@ _ROUNDING = 1e-3  # radians
 _STILL = Pose2D()
 
 
-class Sweep(NamedTuple):
+class CleanScan(NamedTuple):
     """A clean scan in the robot's frame."""
 
     ranges: NDArray[np.float32]  # +inf for open ground, -inf for too near, NaN for blind
@@ -36,13 +36,13 @@ class Sweep(NamedTuple):
     max_range: float
     measured: NDArray[np.float32]  # the same ranges, but +inf where a gap has been closed
 
-    def carried(self, pose: Pose2D) -> "Sweep":
+    def transformed(self, pose: Pose2D) -> "CleanScan":
         """Return it in a frame in which the robot that made it had `pose`."""
         if pose == _STILL:
             return self
         directions = (self.beams.cos + 1j * self.beams.sin) * cmath.exp(1j * pose.yaw)
         beams = self.beams._replace(cos=directions.real, sin=directions.imag)
-        return self._replace(beams=beams, mount=self.mount.carried(pose))
+        return self._replace(beams=beams, mount=self.mount.transformed(pose))
 
 
 def is_usable(scan: Scan) -> bool:
@@ -58,7 +58,9 @@ def duration_of(scan: Scan) -> float:
     return seconds if seconds < _LONGEST_SWEEP else 0.0
 
 
-def sweep_of(scan: Scan, mount: Mount, model: RobotModel, motion: Pose2D = _STILL) -> Sweep:
+def clean_laser_scan(
+    scan: Scan, mount: Mount, model: RobotModel, motion: Pose2D = _STILL
+) -> CleanScan:
     """Clean a scan whose frame has `mount` on a robot that moved by `motion` during the sweep."""
     first, raw = _untrimmed(scan, model)
     beams, shadows = _beams(len(raw), first, scan.angle_increment, mount.x_axis, mount.y_axis)
@@ -78,13 +80,13 @@ def sweep_of(scan: Scan, mount: Mount, model: RobotModel, motion: Pose2D = _STIL
     ranges = np.empty((4, len(raw)), np.float32)
     place = np.float32(mount.x), np.float32(mount.y)
     _clean(robots, *place, beams, skew, clockwise, np.array(raw, np.float32), ranges)
-    return Sweep(ranges[0] * shadows, beams, mount, least, most, ranges[1] * shadows)
+    return CleanScan(ranges[0] * shadows, beams, mount, least, most, ranges[1] * shadows)
 
 
 def prepare_cleaning(model: RobotModel) -> None:
     """Compile the clean scan now, and not when the first scan comes."""
     with compile_progress():
-        sweep_of(Scan(0, "", 0.0, 1.0, 0.0, 1.0, np.zeros(2, np.float32)), Mount(), model)
+        clean_laser_scan(Scan(0, "", 0.0, 1.0, 0.0, 1.0, np.zeros(2, np.float32)), Mount(), model)
 
 
 @driver
@@ -133,7 +135,7 @@ def _beams(
 
 
 def fill_percept(
-    policy_io: PolicyIO, robots: Array, tick: float, sweep: Sweep, tracks: Array, modes: Array
+    policy_io: PolicyIO, robots: Array, tick: float, sweep: CleanScan, tracks: Array, modes: Array
 ) -> None:
     """Fill in a one robot's Percept. `tick` is the unit of the robot's delay."""
     policy_io.sense(sweep.ranges[None, None], sweep.beams, tracks[None, None])

@@ -9,8 +9,8 @@ from operator import matmul
 from typing import NamedTuple
 
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.robot.graph import Graph
-from socnav_rl.ros.robot.mounts import IN_PLACE, Mount, Placement
+from socnav_rl.ros.robot.mounts import IDENTITY, Mount, Transform3D
+from socnav_rl.ros.robot.source import MessageSource
 from socnav_sim.ros.messages.frames import Pose2D, heading_of
 
 _UNIT_TOLERANCE = 0.01  # tf2's, on a quaternion's squared length
@@ -23,7 +23,7 @@ class Transform(NamedTuple):
     stamp: int
     parent: str
     child: str
-    placement: Placement
+    placement: Transform3D
 
 
 @dataclass(eq=False)
@@ -33,17 +33,17 @@ class _Joint:
     stamp: int
     arrival: float
     static: bool
-    placement: Placement
+    placement: Transform3D
 
 
 class Transforms:
     """Joins the latest of each link, since their clocks may disagree. Failure is a `GraphError`."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: MessageSource) -> None:
         self._graph = graph
         self._joints: dict[str, _Joint] = {}
         self._chains: dict[tuple[str, str], list[_Joint]] = {}
-        self._found: dict[tuple[str, str], tuple[list[Placement], Placement]] = {}
+        self._found: dict[tuple[str, str], tuple[list[Transform3D], Transform3D]] = {}
 
     def add(self, transforms: Iterable[Transform], static: bool) -> None:
         """Take the transforms of a message on `tf` or `tf_static`, if they are rigid."""
@@ -51,7 +51,7 @@ class Transforms:
         for stamp, parent, child, placement in transforms:
             length = math.hypot(*placement[3:])
             if math.isfinite(sum(placement[:3])) and abs(length * length - 1) < _UNIT_TOLERANCE:
-                unit = Placement(*placement[:3], *(part / length for part in placement[3:]))
+                unit = Transform3D(*placement[:3], *(part / length for part in placement[3:]))
                 frames = child.removeprefix("/"), parent.removeprefix("/")
                 self._store(_Joint(*frames, stamp, now, static, unit))
 
@@ -85,14 +85,14 @@ class Transforms:
 
     def mount(self, parent: str, child: str) -> Mount:
         placement = self.lookup(parent, child)
-        return IN_PLACE if placement is None else Mount.of(placement)
+        return IDENTITY if placement is None else Mount.of(placement)
 
     def pose(self, parent: str, child: str) -> Pose2D:
         if (placement := self.lookup(parent, child)) is None:
             return Pose2D()
         return Pose2D(placement.x, placement.y, heading_of(*placement[3:]))
 
-    def lookup(self, parent: str, child: str, since: int = 0) -> Placement | None:
+    def lookup(self, parent: str, child: str, since: int = 0) -> Transform3D | None:
         """Return the transform, unless it is from before `since`; None from a frame to itself."""
         frames = parent.removeprefix("/"), child.removeprefix("/")
         if not (chain := self._chain(*frames)):
@@ -106,7 +106,7 @@ class Transforms:
             self._found[frames] = placements, self._compose(chain, frames[0])
         return self._found[frames][1]
 
-    def _compose(self, chain: list[_Joint], parent: str) -> Placement:
+    def _compose(self, chain: list[_Joint], parent: str) -> Transform3D:
         above = self._ancestry(parent)
         upwards = [joint.placement.inverse() for joint in chain if joint in above]
         downwards = [joint.placement for joint in reversed(chain) if joint not in above]

@@ -8,7 +8,7 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import RobotProfile
 from tf2_msgs.msg import TFMessage
 
-from socnav_rl.ros.robot.cache import FARTHEST, STALE, Goal, SensorCache
+from socnav_rl.ros.robot.cache import FARTHEST, STALE, GoalPoint, SensorCache
 from socnav_rl.ros.robot.readings import (
     OdometryReading,
     Scan,
@@ -61,9 +61,9 @@ class SensorSubscriptions(SensorCache):
         self.tf.add(read_transforms(data), static)
 
 
-def goal_of(message: Any) -> Goal | None:
+def goal_of(message: Any) -> GoalPoint | None:
     """Return the goal of a PoseStamped, if it is anywhere."""
     position = message.pose.position
     if not (abs(position.x) < FARTHEST and abs(position.y) < FARTHEST):
         return None
-    return Goal(position.x, position.y, message.header.frame_id.removeprefix("/"))
+    return GoalPoint(position.x, position.y, message.header.frame_id.removeprefix("/"))

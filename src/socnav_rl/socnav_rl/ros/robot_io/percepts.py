@@ -7,8 +7,8 @@ import numpy as np
 from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
 
 from socnav_rl.ros.robot.model import RobotModel
-from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
-from socnav_rl.ros.robot.scans import Sweep, fill_percept
+from socnav_rl.ros.robot.mounts import IDENTITY, Mount
+from socnav_rl.ros.robot.scans import CleanScan, fill_percept
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_sim.engine.state import HUMAN, OBSTACLE, ROBOT, TRACK, Array
 from socnav_sim.planning import plan_around
@@ -39,7 +39,7 @@ class SensorSnapshot:
     base: str  # the robot's frame
     profile: RobotProfile
     robots: Array  # ROBOT (1, 1)
-    sweep: Sweep
+    sweep: CleanScan
     tracks: Array  # TRACK, in the robot's frame
     humans: Array  # HUMAN: the truth where there is one, else the tracks
     human_ids: Array
@@ -68,7 +68,7 @@ def _bodies(people: Array, mount: Mount, kind: np.dtype[np.void]) -> Array:
     np.copyto(columns, 0, where=~finite)
     x, y, vx, vy, radius, half_yaw = columns
     yaw = 2 * half_yaw
-    if mount is not IN_PLACE:
+    if mount is not IDENTITY:
         (x, y), (vx, vy) = mount.locate(x, y), mount.turn(vx, vy)
         yaw = np.arctan2(*mount.turn(np.cos(yaw), np.sin(yaw))[::-1])
     bodies["x"], bodies["y"], bodies["vx"], bodies["vy"] = x, y, vx, vy

@@ -8,9 +8,9 @@ from geometry_msgs.msg import PoseStamped
 from socnav_msgs.msg import Episode, Humans, Obstacles, RobotProfile
 
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.robot.cache import Goal
-from socnav_rl.ros.robot.mounts import IN_PLACE, Mount
-from socnav_rl.ros.robot.scans import Sweep
+from socnav_rl.ros.robot.cache import GoalPoint
+from socnav_rl.ros.robot.mounts import IDENTITY, Mount
+from socnav_rl.ros.robot.scans import CleanScan
 from socnav_rl.ros.robot_io import percepts
 from socnav_rl.ros.robot_io.link import Mailbox
 from socnav_rl.ros.robot_io.onboard import SensorSubscriptions, goal_of
@@ -30,8 +30,8 @@ class Sensors(SensorSubscriptions):
 
     def __init__(self, link: Mailbox) -> None:
         super().__init__(link)
-        self.goal: Goal | None = None
-        self._simulators_goal: Goal | None = None
+        self.goal: GoalPoint | None = None
+        self._simulators_goal: GoalPoint | None = None
         self._site: tuple[Obstacles | None, percepts.Site] = None, NOWHERE
         self._contact = 0
         for topic in ("tracks", "humans"):
@@ -63,11 +63,11 @@ class Sensors(SensorSubscriptions):
     def moment(self, profile: RobotProfile) -> SensorSnapshot:
         """Return how things stand. Call it when nothing is silent or unconnected."""
         self.describe(profile)
-        robots, sweep = self.robots(self._world), self.sweep()
+        robots, sweep = self.robots(self._world), self.current_scan()
         robot = robots[0, 0]
         pose = Pose2D(*robot[["x", "y", "yaw"]].item())
         if self.goal is not None:
-            self.goal = self.pinned(self.goal, self._world)
+            self.goal = self.fixed_goal(self.goal, self._world)
             robot["goal_x"], robot["goal_y"] = goal = self.locate(self.goal, self._world)
             robot["arrived"] = self._arrived(math.dist(goal, pose[:2]) <= profile.goal_radius)
         robot["contact"] = (
@@ -76,7 +76,7 @@ class Sensors(SensorSubscriptions):
         if not self.fresh("tracks"):
             robot["tracker_range"] = 0
         tracked, on_robot = self._people("tracks", self.base)
-        people, on_site = tracked, on_robot.carried(pose)
+        people, on_site = tracked, on_robot.transformed(pose)
         if self.fresh("humans"):
             people, on_site = self._people("humans", self._world)
         tracks, humans = percepts.tracks_of(tracked, on_robot), percepts.humans_of(people, on_site)
@@ -103,7 +103,7 @@ class Sensors(SensorSubscriptions):
 
     def _people(self, topic: str, frame: str) -> tuple[Array, Mount]:
         if not self.fresh(topic):
-            return _NOBODY, IN_PLACE
+            return _NOBODY, IDENTITY
         people = self.latest[topic]
         return people.rows, self.tf.mount(frame, people.frame)
 
@@ -122,7 +122,7 @@ class Sensors(SensorSubscriptions):
                 self._simulators_goal = self.goal
 
 
-def _contact_in(sweep: Sweep, radius: float) -> int:
+def _contact_in(sweep: CleanScan, radius: float) -> int:
     """Stand in for a bumper: something touches if the scan has it just inside the robot's rim."""
     with np.errstate(invalid="ignore"):
         x, y = sweep.ranges * sweep.beams.cos, sweep.ranges * sweep.beams.sin

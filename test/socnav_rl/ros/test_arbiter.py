@@ -3,8 +3,8 @@ import math
 
 import pytest
 
-from socnav_rl.ros.guard.arbiter import STOP, CommandArbiter, GuardDecision, Wish
-from socnav_rl.ros.guard.zeros import Zeros
+from socnav_rl.ros.guard.arbiter import STOP, CommandArbiter, GuardDecision, PolicyCommand
+from socnav_rl.ros.guard.core import StopBurst
 
 AHEAD, BACK = (1.0, 0.0, 0.0), (-0.5, 0.0, 0.0)
 NO_SCAN = GuardDecision("scan", "there is no scan")
@@ -12,24 +12,24 @@ TIMEOUT, PATIENCE = 0.45, 2.0
 
 
 class Scene:
-    """A warden, and a policy node that is as stubborn as can be: it never gives a goal up."""
+    """A arbiter, and a policy node that is as stubborn as can be: it never gives a goal up."""
 
     def __init__(self):
-        self.warden, self.now = CommandArbiter(TIMEOUT, PATIENCE), 100.0
-        self.wish, self.fault, self.stick, self.alive = Wish(0, None), None, None, True
+        self.arbiter, self.now = CommandArbiter(TIMEOUT, PATIENCE), 100.0
+        self.wish, self.fault, self.stick, self.alive = PolicyCommand(0, None), None, None, True
         self.wait(0.1)
 
     def give_goal(self, velocity=AHEAD):
-        self.wish = Wish(self.warden.permit, velocity)
+        self.wish = PolicyCommand(self.arbiter.permit, velocity)
 
     def wait(self, seconds):
         for _ in range(round(seconds / 0.1)):
             self.now += 0.1
             if self.alive:
-                self.warden.hear_wish(self.now, self.wish)
+                self.arbiter.on_policy_command(self.now, self.wish)
             if self.stick is not None:
-                self.warden.hear_joystick(self.now, self.stick)
-            self.verdict = self.warden.judge(self.now, self.fault)
+                self.arbiter.on_joystick(self.now, self.stick)
+            self.verdict = self.arbiter.decide(self.now, self.fault)
         return self.verdict
 
 
@@ -43,12 +43,12 @@ def driving():
 
 EVENTS = {
     "goal": lambda scene: scene.give_goal(),
-    "press": lambda scene: scene.warden.hear_estop(scene.now, "pressed"),
-    "release": lambda scene: scene.warden.hear_estop(scene.now, None),
-    "rival": lambda scene: scene.warden.hear_rival(scene.now),
+    "press": lambda scene: scene.arbiter.on_estop(scene.now, "pressed"),
+    "release": lambda scene: scene.arbiter.on_estop(scene.now, None),
+    "rival": lambda scene: scene.arbiter.on_other_commander(scene.now),
     "stick": lambda scene: setattr(scene, "stick", None if scene.stick else BACK),
     "fault": lambda scene: setattr(scene, "fault", None if scene.fault else NO_SCAN),
-    "restart": lambda scene: setattr(scene, "warden", CommandArbiter(TIMEOUT, PATIENCE)),
+    "restart": lambda scene: setattr(scene, "arbiter", CommandArbiter(TIMEOUT, PATIENCE)),
     "pause": lambda scene: scene.wait(1.2),
 }
 
@@ -93,13 +93,13 @@ def test_a_long_absence_of_anybody_cancels_the_goal(driving, who):
 
 
 def test_a_silent_policy_is_obeyed_until_the_timeout_and_no_longer(driving):
-    assert driving.warden.judge(driving.now + TIMEOUT - 0.001, None).velocity == AHEAD
-    assert driving.warden.judge(driving.now + TIMEOUT + 0.001, None).state == "policy_silent"
+    assert driving.arbiter.decide(driving.now + TIMEOUT - 0.001, None).velocity == AHEAD
+    assert driving.arbiter.decide(driving.now + TIMEOUT + 0.001, None).state == "policy_silent"
 
 
 def test_a_press_counts_even_if_its_release_comes_with_it(driving):
-    driving.warden.hear_estop(driving.now, "pressed")
-    driving.warden.hear_estop(driving.now, None)
+    driving.arbiter.on_estop(driving.now, "pressed")
+    driving.arbiter.on_estop(driving.now, None)
     assert (driving.wait(0.1).state, driving.wait(1).state) == ("estop", "no_goal")
 
 
@@ -111,10 +111,10 @@ def test_a_joystick_at_rest_holds_the_robot_and_needs_no_policy(driving):
 @pytest.mark.parametrize("value", [math.nan, math.inf, -math.inf])
 @pytest.mark.parametrize("axis", range(3))
 def test_nothing_that_is_not_finite_gets_through(driving, value, axis):
-    spoilt, permit = tuple(value if i == axis else 0.5 for i in range(3)), driving.warden.permit
-    driving.wish = Wish(permit, spoilt)
+    spoilt, permit = tuple(value if i == axis else 0.5 for i in range(3)), driving.arbiter.permit
+    driving.wish = PolicyCommand(permit, spoilt)
     assert driving.wait(0.1).state == "not_finite"
-    driving.wish = Wish(permit, AHEAD)
+    driving.wish = PolicyCommand(permit, AHEAD)
     assert driving.wait(0.1).velocity is None
     driving.stick = spoilt
     assert driving.wait(0.1).velocity is None
@@ -125,7 +125,7 @@ def sent(zeros, standing, start=0):
 
 
 def test_zeros_come_in_one_burst_unless_the_guards_own_command_may_still_hold():
-    zeros = Zeros()
+    zeros = StopBurst()
     assert sent(zeros, standing=False) == 5
     zeros.note_driving()
     assert sent(zeros, standing=False, start=2) > 30
@@ -134,8 +134,8 @@ def test_zeros_come_in_one_burst_unless_the_guards_own_command_may_still_hold():
 
 @pytest.mark.parametrize("drove", [False, True])
 def test_giving_way_takes_back_only_the_guards_own_command(drove):
-    zeros = Zeros()
+    zeros = StopBurst()
     if drove:
         zeros.note_driving()
-    zeros.give_way()
+    zeros.hand_over()
     assert sent(zeros, standing=False) == drove

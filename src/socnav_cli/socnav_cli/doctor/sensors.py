@@ -1,7 +1,9 @@
 """The checks of a robot's senses, for a live graph and for a recording. It needs no ROS."""
 
+import math
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +11,15 @@ import numpy as np
 from socnav_cli.doctor.findings import Finding, Level
 from socnav_cli.doctor.lidar import LidarChecks
 from socnav_cli.doctor.motion import MotionChecks
-from socnav_cli.doctor.streams import Stream
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.guard.monitor import Fault, ScanMonitor
-from socnav_rl.ros.guard.velocity_limiter import Belief, VelocityLimiter
+from socnav_rl.ros.guard.monitor import InputFault, ScanMonitor
+from socnav_rl.ros.guard.velocity_limiter import MotionEstimate, VelocityLimiter
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.readings import OdometryReading, Scan
-from socnav_rl.ros.robot.scans import Sweep
+from socnav_rl.ros.robot.scans import CleanScan
 from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_rl.tasks.navigation.policy_io import MOST_BEAMS
 from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.frames import Pose2D
 
@@ -41,15 +43,89 @@ _WITHOUT: dict[str, tuple[Level, str]] = {
     "map": ("error", "start AMCL and give it the robot's pose, or start SLAM"),
 }
 
+SYNCHRONISE = "synchronise the computers' clocks, as with chrony"
+CLOCKS_APART = 0.25  # seconds; a sweep can take nearly this long
 
-class Block(NamedTuple):
+_TRANSFORMS_APART = 1.5  # seconds; AMCL dates its transform a second ahead
+_LATE = 0.25  # share of the messages, from which the robot would hardly move
+_USABLE = {
+    "scan": f"up to {MOST_BEAMS} beams, with finite angles that span at most a turn",
+    "odom": "a finite pose and velocity",
+}
+
+
+class TopicStatistics:
+    """Counts the messages of one topic. Times are seconds."""
+
+    def __init__(self, topic: str, timeout: float) -> None:
+        self._topic, self._timeout = topic, timeout
+        self.count, self._stamp, self._stamps_change = 0, 0, False
+        self._ages, self._accepted = array("d"), array("d")
+
+    def add(self, stamp: int, now: float, age: float, accepted: bool) -> None:
+        """Note a message, with how old it was on arrival and whether the guard would take it."""
+        self._stamps_change |= self.count > 0 and stamp != self._stamp
+        self.count, self._stamp = self.count + 1, stamp
+        self._ages.append(age)
+        if accepted:
+            self._accepted.append(now)
+
+    def check(self, name: str, began: float, ended: float) -> Finding:
+        """Judge what came between two times against the guard's timeout."""
+        topic, timeout, span = self._topic, self._timeout, max(ended - began, 1e-3)
+        if not self.count:
+            fix = "see that the device is on, the simulator not paused, and no firewall drops UDP"
+            return Finding("error", topic, f"nothing came on {name} in {span:.1f} s", fix)
+        if self.count > 1 and not self._stamps_change:
+            text = f"the stamp on {name} never changes, so it counts as stale"
+            return Finding("error", topic, text, "make its driver stamp each message with its time")
+        ages = np.array(self._ages)
+        if late := np.mean(ages >= timeout):
+            text = (
+                f"{late:.0%} of the messages on {name} are too old when they arrive, by their "
+                f"stamps up to {ages.max():.2f} s; the guard drops those over {timeout:g} s"
+            )
+            fix = (
+                "remove the backlog: shorten the queues of the driver and of any filter or bridge, "
+                f"and run SocNav on the robot. If the stamps are wrong, {SYNCHRONISE}"
+            )
+            return Finding("error" if late >= _LATE else "warning", topic, text, fix)
+        if not self._accepted:
+            text = f"nothing usable comes on {name}"
+            return Finding("error", topic, text, f"make its driver send {_USABLE[topic]}")
+        arrivals = [each for each in self._accepted if each >= began]
+        rate, gap = len(arrivals) / span, np.diff([began, *arrivals, ended]).max()
+        measured = f"{name} comes at {rate:.3g} Hz, with gaps of up to {gap:.2f} s"
+        stops = f"{measured}; the guard stops after {timeout:g} s"
+        if rate * timeout < 1:
+            fix = f"publish it at {math.ceil(2 / timeout)} Hz or more"
+            return Finding("error", topic, stops, fix)
+        if gap > timeout:
+            return Finding("warning", topic, stops, "run SocNav on the robot, or mend the network")
+        if (age := float(np.median(ages))) > CLOCKS_APART:
+            text = f"{measured}, but is {age:.2f} s old on arrival, so the guard drives more slowly"
+            return Finding("warning", topic, text, "shorten the queues that it passes through")
+        return Finding("ok", topic, measured)
+
+
+def stray_stamps(offsets: Mapping[str, float]) -> str:
+    """List the topics and transforms whose stamps are ahead of a clock, or behind it, by much."""
+    strays = [
+        f"{what} by {offset:+,.1f} s"
+        for what, offset in offsets.items()
+        if abs(offset) > (CLOCKS_APART if what in _USABLE else _TRANSFORMS_APART)
+    ]
+    return ", ".join(strays[:4])
+
+
+class BlockReason(NamedTuple):
     """Why the guard allows no forward motion."""
 
     cause: str  # a key of CAUSES
     detail: str
 
 
-class SenseChecks:
+class SensorChecks:
     """Passes each message on to the guard's own cache and monitor, and notes what they make of it.
 
     Call `judge` after each scan, and `findings` at the end. Without `has_odometry`, the odometry
@@ -65,13 +141,15 @@ class SenseChecks:
     ) -> None:
         self.sensors, self.monitor, self._settings = sensors, monitor, settings
         self._has_odometry = has_odometry
-        self.streams = {topic: Stream(topic, settings.timeout) for topic in ("scan", "odom")}
+        self.streams = {
+            topic: TopicStatistics(topic, settings.timeout) for topic in ("scan", "odom")
+        }
         self.motion, self._lidar = MotionChecks(sensors), LidarChecks(sensors, monitor)
         self.ready = False  # a scan, the odometry and the lidar's pose have all been known
-        self._governor, self._governor_time = VelocityLimiter(), 0.0
+        self._limiter, self._limiter_time = VelocityLimiter(), 0.0
         self._judged, self._hindered = 0, Counter[str]()
-        self._faults: dict[tuple[str, str], tuple[Fault, int]] = {}
-        self._last_fault: Fault | None = None
+        self._faults: dict[tuple[str, str], tuple[InputFault, int]] = {}
+        self._last_fault: InputFault | None = None
         self._last_scan: Scan | None = None
         self._discord: str | None = None
         self._joined: set[tuple[str, str]] = set()
@@ -79,27 +157,27 @@ class SenseChecks:
         self._buttons: dict[str, dict[Hashable, bool]] = defaultdict(dict)
         self._disputed: set[str] = set()
 
-    def hear_scan(self, scan: Scan, sent: int | None = None) -> None:
+    def add_scan(self, scan: Scan, sent: int | None = None) -> None:
         self.sensors.add_scan(scan, sent)
         self._count("scan", scan)
 
-    def hear_odometry(self, message: OdometryReading, sent: int | None = None) -> None:
+    def add_odometry(self, message: OdometryReading, sent: int | None = None) -> None:
         self.sensors.add_odometry(message, sent)
         if self._count("odom", message):
             self.motion.add(message)
 
-    def hear_stop(self, name: str, sender: Hashable, pressed: bool) -> None:
+    def add_stop(self, name: str, sender: Hashable, pressed: bool) -> None:
         """Take a message of an emergency stop's topic."""
         buttons = self._buttons[name]
         buttons[sender] = pressed
         if len(set(buttons.values())) > 1:
             self._disputed.add(name)
 
-    def judge(self) -> Block | None:
+    def judge(self) -> BlockReason | None:
         """Return what would keep a robot that stands here from setting off straight ahead."""
         sensors, monitor = self.sensors, self.monitor
-        fault = self._last_fault = monitor.fault() or monitor.cover()
-        arriving = sensors.silence() is None
+        fault = self._last_fault = monitor.fault() or monitor.cover_fault()
+        arriving = sensors.missing_input() is None
         if arriving and (fault is None or fault.state != "transform"):
             self.ready = True
             if sensors.latest["scan"] is not self._last_scan:
@@ -112,17 +190,17 @@ class SenseChecks:
             if self.ready and arriving:  # the streams tell of silence
                 key = fault.state, fault.remedy
                 self._faults[key] = fault, self._faults.get(key, (fault, 0))[1] + 1
-            return Block(fault.state, fault.cause)
+            return BlockReason(fault.state, fault.cause)
         if cause := self._hindrance():
             self._hindered[cause] += 1
         for name, buttons in self._buttons.items():
             if any(buttons.values()):
-                return Block("estop", f"the emergency stop on {name} is pressed")
-        return Block(cause, CAUSES[cause]) if cause else None
+                return BlockReason("estop", f"the emergency stop on {name} is pressed")
+        return BlockReason(cause, CAUSES[cause]) if cause else None
 
     def chains(self) -> dict[str, tuple[str, str]]:
         """Return the pairs of frames that TF should join, by what needs them."""
-        sensors, floor = self.sensors, self.monitor.floor
+        sensors, floor = self.sensors, self.monitor.map
         if "odom" not in sensors.latest or not self._has_odometry:
             return {}
         chains = {"odom": (sensors.odom_frame, sensors.base)}
@@ -150,7 +228,7 @@ class SenseChecks:
             yield from self.motion.check()
         if self._discord:
             cause, _, remedy = self._discord.partition("; ")
-            yield Finding("error" if self.monitor.floor else "warning", "TF", cause, remedy)
+            yield Finding("error" if self.monitor.map else "warning", "TF", cause, remedy)
         yield from self._check_stops()
 
     def check_chain(self, need: str) -> Finding:
@@ -174,7 +252,7 @@ class SenseChecks:
     def _count(self, topic: str, message: Scan | OdometryReading) -> bool:
         sensors = self.sensors
         accepted, age = sensors.latest.get(topic) is message, sensors.ages.get(topic, 0.0)
-        self.streams[topic].add(message.stamp, sensors.graph.now(), age, accepted)
+        self.streams[topic].add(message.stamp, sensors.source.now(), age, accepted)
         return accepted
 
     def _is_joined(self, need: str) -> bool:
@@ -188,10 +266,10 @@ class SenseChecks:
                 self._joined.add(chain)
             except GraphError:
                 self._lapses |= {chain} & self._joined
-        self._discord = sensors.discord() if self._has_odometry else None
+        self._discord = sensors.odom_tf_mismatch() if self._has_odometry else None
 
     def _hindrance(self) -> str | None:
-        sweep = self.monitor.sweep
+        sweep = self.monitor.scan
         assert sweep is not None
         if self._may_set_off(sweep):
             return None
@@ -201,13 +279,15 @@ class SenseChecks:
             return "blind"
         return "remembered" if self._may_set_off(clean) else "obstacle"
 
-    def _may_set_off(self, sweep: Sweep) -> bool:
-        governor, model = self._governor, self.sensors.model
-        governor.halt(self._governor_time)
-        self._governor_time += _LONG_AGO
+    def _may_set_off(self, sweep: CleanScan) -> bool:
+        limiter, model = self._limiter, self.sensors.model
+        limiter.halt(self._limiter_time)
+        self._limiter_time += _LONG_AGO
         ahead = float(model.robot["max_speed"]), 0.0, 0.0
-        governor.limit(self._governor_time, ahead, model, sweep, [Belief(STOP, Pose2D())], 0.0)
-        return governor.command[0] > 0
+        limiter.limit(
+            self._limiter_time, ahead, model, sweep, [MotionEstimate(STOP, Pose2D())], 0.0
+        )
+        return limiter.command[0] > 0
 
     def _check_view(self) -> Iterator[Finding]:
         seen, judged = self._lidar.summary, self._judged

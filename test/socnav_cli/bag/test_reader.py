@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from socnav_cli.bag.recording import BagError
+from socnav_cli.bag.reader import BagError
 from socnav_sim.errors import UsageError
 
 

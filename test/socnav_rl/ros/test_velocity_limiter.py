@@ -4,12 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from socnav_rl.ros.guard.arbiter import CommandArbiter, Wish
-from socnav_rl.ros.guard.velocity_limiter import Belief, VelocityLimiter
+from socnav_rl.ros.guard.arbiter import CommandArbiter, PolicyCommand
+from socnav_rl.ros.guard.velocity_limiter import MotionEstimate, VelocityLimiter
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import Mount
 from socnav_rl.ros.robot.readings import Scan
-from socnav_rl.ros.robot.scans import sweep_of
+from socnav_rl.ros.robot.scans import clean_laser_scan
 from socnav_sim import Simulation, load_scenario
 from socnav_sim.ros.messages.frames import Pose2D
 
@@ -18,39 +18,39 @@ AHEAD, MODEL = (100.0, 0.0, 0.0), RobotModel.of(load_scenario({}))
 
 def sweep(ranges, first=-math.pi, increment=math.tau / 360, model=MODEL):
     scan = Scan(0, "", first, increment, 0.0, 0.0, np.asarray(ranges, np.float32))
-    return sweep_of(scan, Mount(*model.lidar_pose[:2]), model)
+    return clean_laser_scan(scan, Mount(*model.lidar_pose[:2]), model)
 
 
-def speed(governor, time, ranges, age=0.0, forward=0.0, doubts=()):
-    beliefs = [Belief((forward, 0.0, 0.0), Pose2D()), *doubts]
-    governor.limit(time, AHEAD, MODEL, sweep(ranges), beliefs, age)
-    return governor.command[0]
+def speed(limiter, time, ranges, age=0.0, forward=0.0, doubts=()):
+    beliefs = [MotionEstimate((forward, 0.0, 0.0), Pose2D()), *doubts]
+    limiter.limit(time, AHEAD, MODEL, sweep(ranges), beliefs, age)
+    return limiter.command[0]
 
 
 @pytest.mark.parametrize("rate", [10, 13, 20, 100])
 def test_acceleration_is_bounded_however_often_commands_come(rate):
-    governor, times = VelocityLimiter(), np.arange(rate) / rate
-    speeds = np.array([speed(governor, 50 + time, np.full(360, np.inf)) for time in times])
+    limiter, times = VelocityLimiter(), np.arange(rate) / rate
+    speeds = np.array([speed(limiter, 50 + time, np.full(360, np.inf)) for time in times])
     assert (speeds <= 2 * (times + 0.15) + 1e-5).all()
     assert speeds[times > 0.5] == pytest.approx(1)
 
 
 def test_it_starts_from_rest_after_a_halt_and_survives_jumps_of_the_clock():
-    governor, clear = VelocityLimiter(), np.full(360, np.inf)
+    limiter, clear = VelocityLimiter(), np.full(360, np.inf)
     for step, time in enumerate([9.0, 9.1, 2.0, 1e7]):
-        assert governor.overdue(time) == (time != 9.1)
-        assert speed(governor, time, clear) == pytest.approx(0.2 * (step + 1))
-    governor.halt(1e7 + 0.1)
-    assert speed(governor, 1e7 + 0.2, clear) == pytest.approx(0.2)
+        assert limiter.overdue(time) == (time != 9.1)
+        assert speed(limiter, time, clear) == pytest.approx(0.2 * (step + 1))
+    limiter.halt(1e7 + 0.1)
+    assert speed(limiter, 1e7 + 0.2, clear) == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize(("age", "limited"), [(0.0, False), (0.4, True)])
 def test_old_senses_count_as_more_delay(age, limited):
-    governor = VelocityLimiter()
+    limiter = VelocityLimiter()
     for step in range(8):
-        speed(governor, 0.1 * step, np.full(360, np.inf))
-    speed(governor, 0.8, np.full(360, 0.95), age, forward=1.0)
-    assert governor.limited == limited
+        speed(limiter, 0.1 * step, np.full(360, np.inf))
+    speed(limiter, 0.8, np.full(360, 0.95), age, forward=1.0)
+    assert limiter.limited == limited
 
 
 @pytest.mark.parametrize("doubt", [((1.0, 0, 0), Pose2D()), ((0, 0, 0), Pose2D(0.25))])
@@ -59,7 +59,7 @@ def test_a_command_must_be_safe_by_every_belief(doubt):
     assert (
         speed(VelocityLimiter(), 0.0, near)
         > 0
-        == speed(VelocityLimiter(), 0.0, near, doubts=[Belief(*doubt)])
+        == speed(VelocityLimiter(), 0.0, near, doubts=[MotionEstimate(*doubt)])
     )
 
 
@@ -74,21 +74,23 @@ def test_full_speed_hits_no_wall_or_standing_person(robot):
     model = RobotModel.of(sim.scenario)
     guards = [(CommandArbiter(0.45, 5.0), VelocityLimiter()) for _ in robots]
     swerves, limited = chance.uniform(-1, 1, len(robots)), np.zeros(len(robots), bool)
-    for warden, _ in guards:
-        warden.judge(0.0, None)
+    for arbiter, _ in guards:
+        arbiter.decide(0.0, None)
 
     for time in np.arange(1, 81 if side < 5 else 41) / 10:
         person = sim.humans[:, 0]
         offset = person.x - sim.robots.x[:, 0] + 1j * (person.y - sim.robots.y[:, 0])
         bearings = np.angle(offset * np.exp(-1j * sim.robots.yaw[:, 0]))
-        for i, (warden, governor) in enumerate(guards):
+        for i, (arbiter, limiter) in enumerate(guards):
             turn = 4 * bearings[i] if i % 2 else swerves[i]
-            warden.hear_wish(time, Wish(warden.permit, (100.0, 100 * swerves[i] * (i % 3), turn)))
+            arbiter.on_policy_command(
+                time, PolicyCommand(arbiter.permit, (100.0, 100 * swerves[i] * (i % 3), turn))
+            )
             own = replace(model, robots=robots[i : i + 1])
             seen = sweep(sim.scans[i, 0], lidar.angle_min, lidar.angle_increment, own)
-            belief = Belief(own.robot[["forward", "leftward", "yaw_rate"]].item(), Pose2D())
-            governor.limit(time, warden.judge(time, None).velocity, own, seen, [belief], 0.0)
-            limited[i] |= governor.limited
-        sim.step([[governor.command] for _, governor in guards])
+            belief = MotionEstimate(own.robot[["forward", "leftward", "yaw_rate"]].item(), Pose2D())
+            limiter.limit(time, arbiter.decide(time, None).velocity, own, seen, [belief], 0.0)
+            limited[i] |= limiter.limited
+        sim.step([[limiter.command] for _, limiter in guards])
     assert limited.mean() > 0.25 and robots["travelled"].mean() > 0.3
     assert (robots["obstacle_contacts"].sum(), robots["human_contacts"].sum()) == (0, 0)

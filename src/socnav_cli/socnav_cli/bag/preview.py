@@ -8,9 +8,9 @@ import numpy as np
 
 from socnav_rl.policies.runner import Runner
 from socnav_rl.ros.guard.monitor import ScanMonitor
-from socnav_rl.ros.guard.velocity_limiter import Belief, VelocityLimiter
-from socnav_rl.ros.policy.cadence import Cadence
+from socnav_rl.ros.guard.velocity_limiter import MotionEstimate, VelocityLimiter
 from socnav_rl.ros.policy.fit import fit_robot
+from socnav_rl.ros.policy.stepping import StepScheduler
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.odometry import STOP
@@ -34,7 +34,7 @@ def profile_of(model: RobotModel) -> Any:
     return SimpleNamespace(**fields, tick=model.tick)
 
 
-class Driver:
+class PolicyPreview:
     """Steps a policy on the lidar alone, towards a goal that stays straight ahead of the robot.
 
     The robot is where the recording has it, but has the velocity that the guard last sent. With
@@ -45,35 +45,35 @@ class Driver:
         self, runner: Runner, sensors: SensorCache, monitor: ScanMonitor, settings: RobotParameters
     ) -> None:
         self._runner, self._sensors, self._period = runner, sensors, runner.card.period
-        self._monitor, self._governor = monitor, VelocityLimiter()
-        self._governor.period = self._period
+        self._monitor, self._limiter = monitor, VelocityLimiter()
+        self._limiter.period = self._period
         self._fit = fit_robot(runner, profile_of(sensors.model), settings)
         open_ground = plan_around(np.zeros(0, OBSTACLE), 1.0)
         self._policy_io = PolicyIO(runner.card.settings, (1, 1), self._period, True, open_ground)
-        self._cadence, self._afresh, self.wish = Cadence(self._period), True, STOP
+        self._scheduler, self._afresh, self.wish = StepScheduler(self._period), True, STOP
 
     @property
     def command(self) -> Velocity:
-        return self._governor.command
+        return self._limiter.command
 
     def pause(self) -> None:
         self._afresh, self.wish = True, STOP
-        self._cadence.restart()
-        self._governor.halt(self._sensors.graph.now())
+        self._scheduler.restart()
+        self._limiter.halt(self._sensors.source.now())
 
     def step(self) -> None:
         """Renew `wish` and `command` if a step is due. The senses must have no fault."""
-        sensors, monitor, now = self._sensors, self._monitor, self._sensors.graph.now()
-        if not self._cadence.take(sensors.clock / 1e9, sensors.latest["scan"].stamp / 1e9):
+        sensors, monitor, now = self._sensors, self._monitor, self._sensors.source.now()
+        if not self._scheduler.take(sensors.clock / 1e9, sensors.latest["scan"].stamp / 1e9):
             return
         self.wish, self._afresh = self._ask(self.command), False
         heading = math.atan2(self.wish[1] * sensors.model.robot["holonomic"], self.wish[0])
-        if not all(map(math.isfinite, self.wish)) or monitor.cover(heading):
+        if not all(map(math.isfinite, self.wish)) or monitor.cover_fault(heading):
             self.pause()
             return
-        assert monitor.sweep is not None
-        beliefs = [Belief(self.command, Pose2D())]
-        self._governor.limit(now, self.wish, sensors.model, monitor.sweep, beliefs, 0.0)
+        assert monitor.scan is not None
+        beliefs = [MotionEstimate(self.command, Pose2D())]
+        self._limiter.limit(now, self.wish, sensors.model, monitor.scan, beliefs, 0.0)
 
     def _ask(self, sent: Velocity) -> Velocity:
         sensors, policy_io = self._sensors, self._policy_io
@@ -87,7 +87,7 @@ class Driver:
         robot["goal_x"], robot["goal_y"], robot["tracker_range"] = goal.x, goal.y, 0
         robot["forward"], robot["leftward"], robot["yaw_rate"] = sent
         modes = np.array([RESTART if self._afresh else STEP], np.uint8)
-        fill_percept(policy_io, robots, sensors.model.tick, sensors.sweep(), _NOBODY, modes)
+        fill_percept(policy_io, robots, sensors.model.tick, sensors.current_scan(), _NOBODY, modes)
         policy_io.senses["sent"][0, 0, 0], policy_io.courses["age"] = sent, 0
         observations = policy_io.new_observations()
         policy_io.observe(modes, observations)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pygame
 
-from socnav_cli.bag.replay import Moment, Replay
-from socnav_rl.ros.robot.scans import Sweep
+from socnav_cli.bag.replay import BagReplay, ScanResult
+from socnav_rl.ros.robot.scans import CleanScan
 from socnav_sim.engine.state import Array
 from socnav_sim.render import figures, palette
 from socnav_sim.render.camera import Camera
@@ -33,14 +33,14 @@ _LEGEND = (
 )
 
 
-class Film:
+class ReplayVideo:
     """Keeps the recording's pace, whatever the lidar's rate."""
 
-    def __init__(self, writer: VideoWriter, replay: Replay) -> None:
+    def __init__(self, writer: VideoWriter, replay: BagReplay) -> None:
         self._writer, self._replay, self._frames = writer, replay, 0
         self._canvas = Canvas(Camera(_SIDE, _SIDE, y=1.0, scale=_SCALE), figures.Sprites())
 
-    def add(self, moment: Moment, walkers: Sequence[complex]) -> None:
+    def add(self, moment: ScanResult, walkers: Sequence[complex]) -> None:
         due = math.floor(moment.time * FPS + 0.5) + 1
         if due <= self._frames:
             return
@@ -51,11 +51,11 @@ class Film:
             self._writer.add(frame)
         self._frames = due
 
-    def _draw(self, moment: Moment, walkers: Sequence[complex]) -> None:
+    def _draw(self, moment: ScanResult, walkers: Sequence[complex]) -> None:
         canvas, sensors = self._canvas, self._replay.sensors
         canvas.surface.fill(palette.FLOOR)
         clean = sensors.clean_scan() if moment.seen else None
-        believed = self._replay.monitor.sweep
+        believed = self._replay.monitor.scan
         if clean is not None:
             self._shade_blind(believed or clean)
         centre = canvas.camera.to_pixels(0, 0)
@@ -73,7 +73,7 @@ class Film:
             self._path(moment.command, palette.GOAL, 3)
         self._caption(moment)
 
-    def _shade_blind(self, sweep: Sweep) -> None:
+    def _shade_blind(self, sweep: CleanScan) -> None:
         """Shade the whole picture, and then clear each run of beams that can see."""
         surface, lidar = self._canvas.surface, complex(sweep.mount.x, sweep.mount.y)
         surface.fill(palette.OUTSIDE)
@@ -94,7 +94,7 @@ class Film:
         corners = self._canvas.pixels(_UP * np.array([complex(x, y) for x, y, _ in poses]))
         pygame.draw.lines(self._canvas.surface, colour, False, corners.tolist(), width)
 
-    def _caption(self, moment: Moment) -> None:
+    def _caption(self, moment: ScanResult) -> None:
         surface, block = self._canvas.surface, moment.block
         state = f"blocked: {block.detail}" if block else "clear ahead"
         lines = [(f"{moment.time:.1f} s   {state}", palette.CONTACT if block else palette.INK)]
@@ -108,7 +108,7 @@ class Film:
             left = surface.blit(label(text, 13, ink, palette.PLATE), (left, _SIDE - 34)).right + 4
 
 
-def _points(sweep: Sweep, chosen: Array | bool) -> Array:
+def _points(sweep: CleanScan, chosen: Array | bool) -> Array:
     """Return the returns of some beams, as the picture has them."""
     shown = (sweep.ranges < np.inf) & chosen
     ranges = np.maximum(sweep.ranges[shown], sweep.min_range)

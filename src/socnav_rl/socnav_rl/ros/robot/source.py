@@ -1,6 +1,7 @@
 """How old a message is when it arrives, although its sender's clock may be another."""
 
 import math
+from typing import Protocol
 
 SAME_CLOCK = (
     9.0  # seconds; no queue holds a message longer, so a stamp farther off is another clock's
@@ -8,6 +9,22 @@ SAME_CLOCK = (
 
 _FIRST_DATE = 10**17  # nanoseconds; earlier stamps count a simulator's time, at its own pace
 _SLEW = 0.02  # seconds a second by which two clocks may part
+
+
+class MessageSource(Protocol):
+    """A live ROS graph, or a recording of one."""
+
+    def now(self) -> float:
+        """Return the time by which messages age, in seconds that never go back."""
+
+    def date(self) -> int:
+        """Return what a message made now on this computer would be stamped, in nanoseconds."""
+
+    def name(self, topic: str) -> str:
+        """Return the full name of a topic such as `scan`, for messages to the user."""
+
+    def offered(self, topic: str) -> bool:
+        """Return whether anybody publishes a topic."""
 
 
 class MessageAges:

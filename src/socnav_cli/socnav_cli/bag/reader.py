@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from posixpath import commonpath
 from typing import Any, NamedTuple
 
 from rosbags import rosbag1, rosbag2
@@ -13,6 +14,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from socnav_sim.errors import SocNavError
 from socnav_sim.files.outputs import note_inputs
+from socnav_sim.scenario.sections.hardware import Base
 
 _RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
 _ROS2_FILES = (".db3", ".mcap")
@@ -23,34 +25,40 @@ _REPAIRS = {
     "": "`ros2 bag reindex`, or `mcap recover` on its last file",
 }
 
+SCAN, ODOMETRY = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry"
+STAMPED_TWIST, STOP_BUTTON = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Bool"
+
+_TRANSFORMS = "tf2_msgs/msg/TFMessage"
+_MOST_LISTED = 12
+
 
 class BagError(SocNavError, ValueError):
     """A recording cannot be read, or lacks what is needed. The message names it."""
 
 
-class Topic(NamedTuple):
+class RecordedTopic(NamedTuple):
     """A topic of a recording."""
 
     name: str  # with a leading slash
     kind: str  # such as sensor_msgs/msg/LaserScan
 
 
-class Message(NamedTuple):
+class RecordedMessage(NamedTuple):
     """A message, and when it was recorded."""
 
-    topic: Topic
+    topic: RecordedTopic
     time: int  # nanoseconds
     data: bytes  # CDR; empty if a ROS 1 message is not of its topic's type
     sender: str  # only ROS 1 records it
 
 
-class Recording:
+class BagReader:
     """A bag, a ROS 2 recording's folder, or one of the files in that. Close it after use."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._readers = path, list[Any]()
         self._types = get_typestore(Stores.ROS2_JAZZY)
-        self.counts: Counter[Topic] = Counter()
+        self.counts: Counter[RecordedTopic] = Counter()
         with ExitStack() as stack:
             for part in _parts(path):
                 with _explained(part):
@@ -61,11 +69,11 @@ class Recording:
             self.close = stack.pop_all().close
         self.counts = +self.counts
 
-    def topics(self, *kinds: str) -> list[Topic]:
+    def topics(self, *kinds: str) -> list[RecordedTopic]:
         """Return the topics of these types that have messages."""
         return sorted(topic for topic in self.counts if topic.kind in kinds)
 
-    def messages(self, topics: Collection[Topic]) -> Iterator[Message]:
+    def messages(self, topics: Collection[RecordedTopic]) -> Iterator[RecordedMessage]:
         """Yield the messages of some topics, in the order in which they were recorded."""
         for reader in self._readers:
             chosen = [each for each in reader.connections if _topic_of(each) in topics]
@@ -75,7 +83,7 @@ class Recording:
                     topic, sender = known[connection.id], getattr(connection.ext, "callerid", "")
                     ros1 = isinstance(reader, rosbag1.Reader)
                     content = self._as_cdr(data, topic.kind) if ros1 else bytes(data)
-                    yield Message(topic, time, content, sender or "")
+                    yield RecordedMessage(topic, time, content, sender or "")
 
     def _as_cdr(self, data: bytes, kind: str) -> bytes:
         try:
@@ -84,9 +92,9 @@ class Recording:
             return b""
 
 
-def _topic_of(connection: Any) -> Topic:
+def _topic_of(connection: Any) -> RecordedTopic:
     kind = _RENAMED.get(connection.msgtype, connection.msgtype)
-    return Topic(f"/{connection.topic.lstrip('/')}", kind)
+    return RecordedTopic(f"/{connection.topic.lstrip('/')}", kind)
 
 
 def _is_ros1(path: Path) -> bool:
@@ -138,3 +146,85 @@ def _explained(path: Path) -> Iterator[None]:
             f"{path}: it is no recording, or a damaged one ({cause}); if it was cut short, repair "
             f"a copy with {repair}"
         ) from None
+
+
+def choose_topics(
+    recording: BagReader, base: Base, scan: str | None, odom: str | None
+) -> dict[str, RecordedTopic]:
+    """Return the recorded topic for each of the guard's inputs that has one.
+
+    The scan's topic shows the robot's namespace, in which or above which the others are looked for.
+    """
+    lidars = recording.topics(SCAN)
+    if not lidars:
+        held = _listed(sorted(recording.counts)) or "no messages"
+        hint = ""
+        if recording.topics("sensor_msgs/msg/PointCloud2"):
+            hint = "; make one of the point cloud with pointcloud_to_laserscan"
+        raise BagError(f"{recording.path}: no topic is a LaserScan (it has {held}){hint}")
+    lidar = min(lidars, key=lambda topic: _rank(topic.name, base.scan))
+    chosen = {"scan": _named(recording, "--scan", scan, lidars) if scan else lidar}
+    parts = chosen["scan"].name.split("/")
+    homes = ["/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]
+    for role, kinds, names in (
+        ("odom", [ODOMETRY], ["odom", base.odom, "odometry/filtered"]),
+        ("cmd_vel", ["geometry_msgs/msg/Twist", STAMPED_TWIST], ["cmd_vel", base.cmd_vel]),
+        ("tf", [_TRANSFORMS], ["tf"]),
+        ("tf_static", [_TRANSFORMS], ["tf_static"]),
+        ("map", ["nav_msgs/msg/OccupancyGrid"], ["map"]),
+        ("clock", ["rosgraph_msgs/msg/Clock"], ["clock"]),
+        *((stop, [STOP_BUTTON], [stop]) for stop in ("estop", *base.stops)),
+    ):
+        offered = {topic.name: topic for topic in recording.topics(*kinds)}
+        wanted = (f"{home}/{name.lstrip('/')}" for home in homes for name in names)
+        if found := next((offered[name] for name in wanted if name in offered), None):
+            chosen[role] = found
+
+    odometries = recording.topics(ODOMETRY)
+    if odom == "none":
+        chosen.pop("odom", None)
+    elif odom:
+        chosen["odom"] = _named(recording, "--odom", odom, odometries)
+    elif "odom" not in chosen and (others := _not_another_robots(odometries, lidars, homes)):
+        name = chosen["scan"].name
+        chosen["odom"] = max(others, key=lambda each: len(commonpath([each.name, name])))
+    return chosen
+
+
+def _rank(name: str, stock: str) -> tuple[bool, ...]:
+    """Prefer the names that the guard listens to, and then a lidar that should look ahead."""
+    preferences = (
+        name == "/scan",
+        not re.search("rear|back", name),
+        name.endswith(f"/{stock.lstrip('/')}"),
+        "front" in name,
+        name.endswith("/scan"),
+    )
+    return tuple(not each for each in preferences)
+
+
+def _not_another_robots(
+    odometries: list[RecordedTopic], lidars: list[RecordedTopic], homes: list[str]
+) -> list[RecordedTopic]:
+    """A namespace that has a lidar of its own, and not the chosen one, is another robot's."""
+    taken = {_top(topic.name) for topic in lidars} - {_top(homes[0])}
+    return [topic for topic in odometries if _top(topic.name) not in taken]
+
+
+def _top(name: str) -> str:
+    return name.lstrip("/").partition("/")[0]
+
+
+def _named(
+    recording: BagReader, flag: str, name: str, offered: Sequence[RecordedTopic]
+) -> RecordedTopic:
+    for topic in offered:
+        if topic.name == f"/{name.lstrip('/')}":
+            return topic
+    choices = _listed(offered) or "none of that type"
+    raise BagError(f"{flag}: {recording.path} has no such topic as {name!r}; it has {choices}")
+
+
+def _listed(topics: Sequence[RecordedTopic]) -> str:
+    names = [repr(topic.name) for topic in topics]
+    return ", ".join(names[:_MOST_LISTED]) + (", and more" if names[_MOST_LISTED:] else "")

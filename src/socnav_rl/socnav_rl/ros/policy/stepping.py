@@ -8,7 +8,7 @@ _GRACE = 0.1  # share of a period that a step waits for the scan that should com
 _INTERVALS = 9  # between scans, whose lower quartile is the lidar's own even if some are lost
 
 
-class Cadence:
+class StepScheduler:
     """Keeps the period of training, and so the span of the scans' history, for a lidar of any rate.
 
     If that rate is a multiple or a fraction of the policy's, steps come with the scans. Otherwise

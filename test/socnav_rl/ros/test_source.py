@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from socnav_rl.ros.robot.ages import MessageAges
+from socnav_rl.ros.robot.source import MessageAges
 
 DATE = 1_800_000_000
 

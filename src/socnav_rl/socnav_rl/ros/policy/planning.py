@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from nav_msgs.msg import OccupancyGrid
+from numpy.typing import NDArray
 
 from socnav_rl.ros.robot_io.station import Station
 from socnav_sim.engine.state import OBSTACLE, Array, Layout
@@ -19,28 +20,33 @@ from socnav_sim.scenario.occupancy import FREE, MAX_CELLS, OccupancyMap
 
 _LIKELY_FREE = 50  # per cent; some SLAM gives probabilities
 
+_SPACING = 0.05  # metres
+_MOST_POINTS = 100_000
+_WINDOW = 60  # points ahead among which the robot is looked for, since a path may cross itself
+_CUT = 0.15  # metres by which the straight way to the look-ahead point may leave the path
 
-class Survey(NamedTuple):
+
+class Roadmap(NamedTuple):
     """The walls around one part of a map's floor, and the routes between them."""
 
     walls: Array  # OBSTACLE
     layouts: Layout
 
 
-def open_ground() -> Survey:
+def open_ground() -> Roadmap:
     """Return a floor on which every route is straight."""
     walls = np.zeros(0, OBSTACLE)
-    return Survey(walls, plan_around(walls, 1.0))
+    return Roadmap(walls, plan_around(walls, 1.0))
 
 
-class Floor:
+class MapPlanner:
     """Surveys each new map on a thread, since SLAM sends them while the robot drives."""
 
     def __init__(self, station: Station) -> None:
         self._station, self._pool = station, ThreadPoolExecutor(1)
         self._map: OccupancyGrid | None = None
         self._wanted, self._clearance = False, 0.0
-        self._coming: Future[Survey] | None = None
+        self._coming: Future[Roadmap] | None = None
         self.survey = open_ground()
         self.settled = True  # the survey is no older than the latest goal
         station.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map)
@@ -91,7 +97,7 @@ class Floor:
         self._wanted |= last is None or (last.info, last.data) != (message.info, message.data)
 
 
-def _survey(message: OccupancyGrid, clearance: float, start: tuple[float, float]) -> Survey:
+def _survey(message: OccupancyGrid, clearance: float, start: tuple[float, float]) -> Roadmap:
     info, cells = message.info, np.frombuffer(message.data, np.int8)
     if not 0 < len(cells) == info.height * info.width <= MAX_CELLS:
         raise UsageError(f"map: it has {len(cells)} cells, of {info.width} by {info.height}")
@@ -101,7 +107,7 @@ def _survey(message: OccupancyGrid, clearance: float, start: tuple[float, float]
     cells = np.where((cells > 0) & (cells < _LIKELY_FREE), np.int8(FREE), cells)
     grid = OccupancyMap(cells.reshape(info.height, info.width), info.resolution, origin)
     walls = outline_floor.__wrapped__(grid, clearance, start).walls  # its cache would keep the map
-    survey = Survey(walls, plan_around(walls, clearance))
+    survey = Roadmap(walls, plan_around(walls, clearance))
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)  # glibc would keep the working arrays' memory, many times the map's
     return survey
@@ -112,3 +118,38 @@ def _encloses(walls: Array, x: float, y: float) -> bool:
     centres = walls["x"] - x + 1j * (walls["y"] - y)
     halves = walls["length"] / 2 * np.exp(1j * walls["yaw"])
     return bool(abs(np.angle((centres + halves) * np.conj(centres - halves)).sum()) > np.pi)
+
+
+class PathFollower:
+    """A path, and how far along it the robot has come."""
+
+    def __init__(self, corners: NDArray[np.complex128]) -> None:
+        along = np.concatenate([[0], np.cumsum(abs(np.diff(corners)))])
+        count = min(int(along[-1] / _SPACING) + 2, _MOST_POINTS)
+        self._along = np.linspace(0, along[-1], count)
+        self._points = np.interp(self._along, along, corners)
+        self._passed: int | None = None
+        self.end = complex(corners[-1])
+
+    def restart(self) -> None:
+        """Look for the robot along all of the path again."""
+        self._passed = None
+
+    def distance(self, robot: complex) -> float:
+        return float(abs(self._points - robot).min())
+
+    def way(self, robot: complex, look_ahead: float) -> tuple[complex, float]:
+        """Return the look-ahead point, and the length that remains.
+
+        As in training, that point stops at a corner, so that the straight way to it is open.
+        """
+        first = self._passed or 0
+        candidates = self._points[first : None if self._passed is None else first + _WINDOW]
+        self._passed = here = first + int(abs(candidates - robot).argmin())
+        end = np.searchsorted(self._along, self._along[here] + look_ahead) + 1
+        ahead = self._points[here:end] - self._points[here]
+        headings = np.exp(-1j * np.angle(ahead))
+        cuts = np.tril(abs((headings[:, None] * ahead).imag)).max(axis=1)
+        point = self._points[here + np.logical_and.accumulate(cuts <= _CUT).sum() - 1]
+        remaining = abs(self._points[here] - robot) + self._along[-1] - self._along[here]
+        return robot + (point - robot) / max(abs(point - robot) / look_ahead, 1), float(remaining)

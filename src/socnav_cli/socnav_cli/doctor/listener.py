@@ -13,7 +13,7 @@ from socnav_msgs.msg import GuardStatus
 from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
-from socnav_cli.doctor.senses import SenseChecks
+from socnav_cli.doctor.sensors import SensorChecks
 from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.readings import read_grid, read_odometry, read_scan, read_transforms
@@ -34,7 +34,7 @@ _GLANCE = 0.05
 _FOR_TF = 2.5  # seconds, by which the guard has taken a stock lidar's pose in place of TF's
 
 
-class Heard(NamedTuple):
+class ReceivedMessage(NamedTuple):
     """A message, and when it came."""
 
     message: Any
@@ -43,7 +43,7 @@ class Heard(NamedTuple):
     simulated: float | None  # by the latest `clock`
 
 
-class Survey:
+class GraphListener:
     """What the nodes would make of a graph, and everything that came, usable or not."""
 
     def __init__(self, link: Mailbox, settings: RobotParameters) -> None:
@@ -51,8 +51,8 @@ class Survey:
         link.use_stock_names(self.stock)
         self.link, self.settings, self.body = link, settings, Body(link, settings)
         sensors = SensorCache(link, settings.timeout, settings.extra_delay / 2)
-        self.senses = SenseChecks(sensors, ScanMonitor(sensors, settings.open_ground), settings)
-        self.heard: dict[str, list[Heard]] = defaultdict(list)
+        self.senses = SensorChecks(sensors, ScanMonitor(sensors, settings.open_ground), settings)
+        self.heard: dict[str, list[ReceivedMessage]] = defaultdict(list)
         # By how much the clocks of each topic's senders are ahead of this computer's, at least.
         self.sender_leads: dict[tuple[str, bytes], float] = {}
         self.began = self.ended = 0.0
@@ -142,13 +142,13 @@ class Survey:
     def _on_scan(self, data: bytes) -> None:
         self._hear("scan", scan := read_scan(data))
         if self.began:
-            self.senses.hear_scan(scan, self.link.date_sent())
+            self.senses.add_scan(scan, self.link.date_sent())
             self._scanned = True
 
     def _on_odometry(self, data: bytes) -> None:
         self._hear("odom", message := read_odometry(data))
         if self.began:
-            self.senses.hear_odometry(message, self.link.date_sent())
+            self.senses.add_odometry(message, self.link.date_sent())
 
     def _on_transforms(self, static: bool, data: bytes) -> None:
         transforms = read_transforms(data)
@@ -157,11 +157,11 @@ class Survey:
             self._hear("tf", each)
 
     def _on_map(self, data: bytes) -> None:
-        self.senses.monitor.floor = read_grid(data)
+        self.senses.monitor.map = read_grid(data)
 
     def _on_command(self, message: Any) -> None:
         self._hear("cmd_vel", message)
-        self.senses.motion.hear_command(velocity_of(getattr(message, "twist", message)))
+        self.senses.motion.add_command(velocity_of(getattr(message, "twist", message)))
 
     def _on_order(self, topic: str, prompt: bool, message: Any, origin: Origin) -> None:
         """A message that is not `prompt` may have been latched long ago."""
@@ -171,12 +171,12 @@ class Survey:
             self.sender_leads[key] = max(lead, self.sender_leads.get(key, lead))
         if isinstance(message, Bool) and origin.number > self._numbers.get(key, -1):
             self._numbers[key] = origin.number
-            self.senses.hear_stop(self.link.name(topic), origin.publisher, message.data)
+            self.senses.add_stop(self.link.name(topic), origin.publisher, message.data)
 
     def _hear(self, topic: str, message: Any) -> None:
         clock = self.last("clock")
         simulated = None if clock is None else seconds_of(clock.clock)
-        self.heard[topic].append(Heard(message, time.monotonic(), time.time(), simulated))
+        self.heard[topic].append(ReceivedMessage(message, time.monotonic(), time.time(), simulated))
 
 
 def seconds_of(stamp: Any) -> float:
