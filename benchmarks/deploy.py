@@ -18,10 +18,10 @@ from pathlib import Path
 
 import numpy as np
 
-from socnav_cli.bench.memory import resident_megabytes
-from socnav_cli.bench.ros.deploy import NODES, await_nodes, start_node
-from socnav_cli.bench.ros.graph import Graph, shares_of_a_core
-from socnav_cli.bench.ros.onlooker import Onlooker
+from socnav_bench.memory import resident_megabytes
+from socnav_bench.ros.deploy import NODES, await_nodes, start_node
+from socnav_bench.ros.graph import Graph, shares_of_a_core
+from socnav_bench.ros.onlooker import Onlooker
 
 
 def measure(onlooker: Onlooker, pids: dict[str, int], seconds: float) -> None:

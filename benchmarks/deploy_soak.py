@@ -9,9 +9,9 @@ office, robot and map. Linux only.
 import argparse
 from collections import Counter
 
-from socnav_cli.bench.memory import resident_megabytes
-from socnav_cli.bench.ros.deploy import NODES, start_node
-from socnav_cli.bench.ros.graph import Graph
+from socnav_bench.memory import resident_megabytes
+from socnav_bench.ros.deploy import NODES, start_node
+from socnav_bench.ros.graph import Graph
 
 # isort: split
 from rcl_interfaces.srv import GetParameterTypes

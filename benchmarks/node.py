@@ -11,9 +11,9 @@ Every 30 simulated seconds it is reset, and every fourth reset builds the world 
 import argparse
 import itertools
 
-from socnav_cli.bench.memory import resident_megabytes
-from socnav_cli.bench.ros.audience import Audience
-from socnav_cli.bench.ros.graph import Graph
+from socnav_bench.memory import resident_megabytes
+from socnav_bench.ros.audience import Audience
+from socnav_bench.ros.graph import Graph
 
 EPISODE = 30  # simulated seconds
 

@@ -18,6 +18,7 @@ import pytest
 import typer
 from PIL import Image
 
+from socnav_bench.command import app as bench_app
 from socnav_cli.main import app
 from socnav_sim import Simulation
 
@@ -107,7 +108,7 @@ def readers_folder(tmp_path):
 
 
 def check_flags(words):
-    command = typer.main.get_command(app)
+    command = typer.main.get_command(bench_app if words[0] == "bench" else app)
     while hasattr(command, "commands"):
         command, words = command.commands[words[0]], words[1:]
     own = words[: words.index("--ros-args")] if "--ros-args" in words else words

@@ -17,6 +17,7 @@ from packaging.version import Version
 
 COPIES = {
     "socnav_sim/share/config": "config",
+    "socnav_cli/share/benchmarks": "benchmarks",
     "socnav_cli/runtime/overlay/socnav_msgs": "src/socnav_msgs",
 }
 ROS_PACKAGE = r"\w+_(?:msgs|srvs|interfaces|ros)|socnav_(?:cli|rl|sim)|ament_\w+|launch|rclpy"
@@ -71,6 +72,25 @@ def test_an_installed_package_reads_its_own_copy_of_the_shipped_files(wheel, tmp
     program = "from socnav_sim.resources import CONFIG; print(CONFIG)"
     found = subprocess.check_output([sys.executable, "-S", "-c", program], cwd=tmp_path, text=True)
     assert found.strip() == str(tmp_path / "socnav_sim/share/config")
+
+
+def benchmarks_run_from(folder):
+    """Return what `socnav bench --help` prints, and where it found the benchmarks."""
+    code = (
+        "import atexit, sys; from socnav_cli.main import main\n"
+        "atexit.register(lambda: print(sys.modules['socnav_bench'].__file__)); main()"
+    )
+    command = [sys.executable, "-B", "-c", code, "bench", "--help"]
+    return subprocess.check_output(command, cwd=folder, text=True)
+
+
+def test_an_installed_command_runs_its_own_copy_of_the_benchmarks(wheel, checkout, tmp_path):
+    wheel.extractall(tmp_path / "pip")
+    build = [sys.executable, "-B", "setup.py", "build_py", "--build-lib", tmp_path / "colcon"]
+    subprocess.run(build, cwd=checkout / "src/socnav_cli", check=True)
+    for folder in (tmp_path / "pip", tmp_path / "colcon"):
+        printed = benchmarks_run_from(folder)
+        assert "--peer" in printed and str(folder / "socnav_cli/share/benchmarks") in printed
 
 
 @pytest.mark.parametrize(

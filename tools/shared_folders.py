@@ -13,7 +13,10 @@ _ROOT = Path(__file__).resolve().parents[1]
 # For each package, the workspace's folders that it holds a copy of, and where.
 _COPIES = {
     "socnav_sim": {"config": "share/config"},
-    "socnav_cli": {"src/socnav_msgs": "runtime/overlay/socnav_msgs"},
+    "socnav_cli": {
+        "benchmarks": "share/benchmarks",
+        "src/socnav_msgs": "runtime/overlay/socnav_msgs",
+    },
 }
 # For each colcon package, the workspace's files that go to its folder in the prefix's share/.
 _ROS_SHARE = {
@@ -57,4 +60,4 @@ class ColconPackage(Distribution):
 
 
 def _files(pattern: str) -> list[Path]:
-    return sorted(path for path in _ROOT.glob(pattern) if path.is_file())
+    return sorted(path for path in _ROOT.glob(pattern) if path.is_file() and path.suffix != ".pyc")

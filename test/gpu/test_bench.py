@@ -1,5 +1,5 @@
-from socnav_cli.bench import driving
-from socnav_cli.bench import gpu as suite
+from socnav_bench import driving
+from socnav_bench import gpu as suite
 
 
 def test_the_suite_has_a_row_for_each_task(gpu, monkeypatch):

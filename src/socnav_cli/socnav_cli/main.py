@@ -47,21 +47,21 @@ def socnav(
     """Simulate, train and run robots that move among people."""
 
 
-# ROS's own arguments pass through, from `--ros-args` on.
-_ROS_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
+# Unknown arguments reach the command, such as ROS's own from `--ros-args` on.
+_PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True}
 
-app.command(context_settings=_ROS_ARGUMENTS)(sim)
-app.command(context_settings=_ROS_ARGUMENTS)(teleop)
-app.command(context_settings=_ROS_ARGUMENTS)(bridge)
-app.command(context_settings=_ROS_ARGUMENTS)(peekaboo)
-app.command(context_settings=_ROS_ARGUMENTS)(deploy)
+app.command(context_settings=_PASS_THROUGH)(sim)
+app.command(context_settings=_PASS_THROUGH)(teleop)
+app.command(context_settings=_PASS_THROUGH)(bridge)
+app.command(context_settings=_PASS_THROUGH)(peekaboo)
+app.command(context_settings=_PASS_THROUGH)(deploy)
 app.command(cls=ScriptCommand)(play)
 app.add_typer(train, name="train")
 app.command("eval", cls=ScriptCommand)(evaluate)
 app.command()(export)
-app.command()(bench)
+app.command(context_settings=_PASS_THROUGH, add_help_option=False)(bench)
 app.command()(bag)
-app.command(context_settings=_ROS_ARGUMENTS)(doctor)
+app.command(context_settings=_PASS_THROUGH)(doctor)
 
 
 def main() -> None:

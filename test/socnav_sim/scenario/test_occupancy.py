@@ -8,7 +8,7 @@ import shapely
 import yaml
 from PIL import Image
 
-from socnav_cli.bench.samples import draw_building
+from socnav_bench.samples import draw_building
 from socnav_sim import ScenarioError, Simulation
 from socnav_sim.engine.state import WALKING
 from socnav_sim.render import palette

@@ -1,0 +1,92 @@
+"""Keeping a simulation or an environment going, as its user would, so that it can be timed."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from socnav_bench.timing import rate_of
+from socnav_sim import Simulation
+
+Act: TypeAlias = Callable[[Any], Any]  # from observations to actions
+
+_CIRCLING = np.array([0.4, 0.0, 0.5], np.float32)
+
+
+class Work(NamedTuple):
+    """A call that can be repeated for ever, and how many steps or the like it makes."""
+
+    call: Callable[[], object]
+    size: int = 1
+
+    def rate(self, seconds: float = 1.0, clock: Callable[[], float] = time.process_time) -> float:
+        return rate_of(self.call, self.size, seconds, clock)
+
+    def after(self, calls: int) -> "Work":
+        """Get past a start that is not like what follows, such as episodes that run in unison."""
+        for _ in range(calls):
+            self.call()
+        return self
+
+    def in_runs_of(self, calls: int) -> "Work":
+        """Return work whose every round holds its share of something rare, such as resets."""
+        return Work(partial(self.after, calls), calls * self.size)
+
+
+def circling(sim: Simulation) -> Work:
+    """Step every world, with its robots on the move."""
+    return Work(partial(sim.step, np.tile(_CIRCLING, (*sim.robots.shape, 1))), sim.worlds)
+
+
+def at_random(space: Any) -> Act:
+    """Draw the actions beforehand, since that can take longer than a step."""
+    space.seed(0)
+    pool = [space.sample() for _ in range(31)]
+    actions = cycle([pool[i] for i in np.random.default_rng(0).integers(len(pool), size=10_007)])
+    return lambda _: next(actions)
+
+
+def playing(env: Any, act: Act | None = None) -> Work:
+    """Step a Gymnasium environment, single or batched, through one episode after another."""
+    act, batched = act or at_random(env.action_space), hasattr(env, "num_envs")
+    observation, _ = env.reset(seed=0)
+
+    def step() -> None:
+        nonlocal observation
+        observation, _, terminated, truncated, _ = env.step(act(observation))
+        if not batched and (terminated or truncated):
+            observation, _ = env.reset()
+
+    return Work(step, env.num_envs if batched else 1)
+
+
+def playing_together(env: Any, act: Act | None = None) -> Work:
+    """Step a PettingZoo environment, in which every agent acts alike."""
+    observations, _ = env.reset(seed=0)
+    act = act or at_random(env.action_space(env.agents[0]))
+
+    def step() -> None:
+        nonlocal observations
+        observations = env.step({name: act(observations[name]) for name in env.agents})[0]
+        if not env.agents:
+            observations, _ = env.reset()
+
+    return Work(step)
+
+
+def playing_for_sb3(envs: Any, act: Act | None = None) -> Work:
+    """Step a same-step batch through the Stable-Baselines3 adapter."""
+    from socnav_rl.envs.sb3 import SB3VecEnv
+
+    act, adapter = act or at_random(envs.action_space), SB3VecEnv(envs)
+    adapter.seed(0)
+    observations = adapter.reset()
+
+    def step() -> None:
+        nonlocal observations
+        observations = adapter.step(act(observations))[0]
+
+    return Work(step, envs.num_envs)

@@ -1,0 +1,56 @@
+"""Peekaboo as a build in another process, beside the least that ML-Agents' protocol costs.
+
+Run as a module, this is a build that sends a game's first records for ever: `MAP ... PORT`.
+"""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from importlib import import_module
+
+from socnav_bench.driving import playing_together
+from socnav_bench.rows import Inputs, Row, require
+from socnav_bench.turns import Floor, rows_in_turns
+from socnav_rl.peekaboo import build_path, parallel_env
+from socnav_sim.peekaboo import Game
+
+MAPS = ("four_rooms", "crowd")  # the fewest agents, and the most
+
+
+def mlagents(_: Inputs) -> Iterator[Row]:
+    """The memory is the client's."""
+    require("mlagents_envs", "mlagents")
+    for name in MAPS:
+        env = parallel_env(executable=build_path(), arguments=["--map", name])
+        with closing(env), bare_exchange(name) as floor:
+            work = f"`{name}`, {len(env.possible_agents)} agents, through PettingZoo"
+            yield from rows_in_turns(work, playing_together(env).call, floor)
+
+
+@contextmanager
+def bare_exchange(name: str) -> Iterator[Floor]:
+    """Give a step of `mlagents_envs` itself, on messages of a map that no game has to play."""
+    from socnav_rl.mlagents.client import Client
+
+    with closing(Client([sys.executable, "-m", __name__, name])) as client:
+        client.reset()
+        yield Floor("`mlagents_envs` on one repeated message", client.environment.step)
+
+
+def _repeat(name: str, port: int) -> None:
+    from socnav_rl.mlagents.player import Trainer, TrainerLeft
+    from socnav_rl.peekaboo.build import ACTION_SPEC, Area
+
+    proto = import_module("mlagents_envs.communicator_objects.agent_info_pb2")
+    records = defaultdict(list)
+    for behaviour, record in Area(0, Game(name, threads=1)).records():
+        records[behaviour].append(proto.AgentInfoProto(**record))
+    with suppress(TrainerLeft), closing(Trainer(port, "Repeater", "1")) as trainer:
+        trainer.exchange(records, dict.fromkeys(records, ACTION_SPEC))
+        while True:
+            trainer.exchange(records)
+
+
+if __name__ == "__main__":
+    _repeat(sys.argv[1], int(sys.argv[-1]))

@@ -1,0 +1,87 @@
+"""Pictures and films, from the painter and from each environment."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from socnav_bench import socnavgym
+from socnav_bench.driving import Work, circling, playing, playing_together
+from socnav_bench.rows import Inputs, Row
+from socnav_bench.samples import draw_building
+from socnav_bench.task import follow_path
+from socnav_rl.peekaboo import parallel_env
+from socnav_sim import Simulation
+from socnav_sim.render.camera import Camera
+from socnav_sim.render.painter import Painter
+from socnav_sim.render.video import VideoWriter
+
+_UNIT = "frames/s"
+_SIZE = (1280, 720)
+_SCALE = 40.0  # pixels a metre
+_FILM = 60  # frames
+
+
+def pictures(inputs: Inputs) -> Iterator[Row]:
+    """A frame is a step and its picture, as an RGB array."""
+    env: Any = socnavgym.single(render_mode="rgb_array")
+    yield Row("`SocNavGym-v1`, 1,000 × 1,000", _rendering(env, playing(env)), _UNIT)
+    yield from socnavgym.original(inputs, render=(socnavgym.DSRNN, "render"))("render")
+    env = gym.make("SocNav-v0", render_mode="rgb_array")
+    yield Row("`SocNav-v0`, 960 × 720", _rendering(env, playing(env, follow_path)), _UNIT)
+    env = parallel_env(render_mode="rgb_array")
+    yield Row("Peekaboo", _rendering(env, playing_together(env)), _UNIT)
+
+    with tempfile.TemporaryDirectory() as folder:
+        office = Simulation("office")
+        for title, sim in (
+            ("`office`", office),
+            ("a map of 48 rooms", Simulation(map=draw_building(Path(folder), 8, 6), humans=20)),
+            ("`plaza` of 10,000", Simulation("plaza", humans=10_000)),
+        ):
+            for view in ("whole", "panning", "zooming"):
+                yield Row(f"`Painter`, {title}, {view}", _painting(sim, view), _UNIT)
+        for kind in ("mp4", "gif"):
+            rate = _filming(office, Path(folder, f"film.{kind}"))
+            yield Row(f"Filming `office` as {kind.upper()}", rate, _UNIT, note="with ffmpeg's time")
+
+
+def _rendering(env: Any, stepping: Work) -> float:
+    """Time rounds long enough to hold new episodes, whose floor is painted afresh."""
+    return Work(lambda: (stepping.call(), env.render())).rate(3.0)
+
+
+def _painting(sim: Simulation, view: str) -> float:
+    painter, frames = Painter(*_SIZE), count()
+    if view != "whole":
+        middle = painter.view(sim)
+        painter.camera = Camera(*_SIZE, middle.x, middle.y, _SCALE)
+    painter.draft = view == "zooming"  # as the window has it, until the wheel rests
+    step, stepping = circling(sim).call, 0.0
+
+    def frame() -> None:
+        nonlocal stepping
+        start, number = time.process_time(), next(frames)
+        step()
+        stepping += time.process_time() - start
+        if painter.camera is not None:
+            painter.camera.pan(3 if number % 400 < 200 else -3, 0)
+            if view == "zooming":
+                painter.camera.zoom(1.1 if number % 10 < 5 else 1 / 1.1, 0, 0)
+        painter.paint(sim)
+
+    return Work(frame).rate(clock=lambda: time.process_time() - stepping)
+
+
+def _filming(sim: Simulation, path: Path) -> float:
+    painter, step, start = Painter(*_SIZE), circling(sim).call, sum(os.times()[:4])
+    with VideoWriter(path, fps=10) as video:
+        for _ in range(_FILM):
+            step()
+            video.add(painter.paint(sim))
+    return _FILM / (sum(os.times()[:4]) - start)

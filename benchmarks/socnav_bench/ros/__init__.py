@@ -1,0 +1,11 @@
+"""Suites that run nodes. Importing this supplies ROS, and keeps it on this machine."""
+
+from socnav_bench.rows import UnavailableError
+from socnav_cli import runtime
+from socnav_sim.errors import SocNavError
+
+try:
+    runtime.activate()
+except SocNavError as error:
+    raise UnavailableError(str(error)) from None
+runtime.keep_discovery_local()

@@ -1,0 +1,116 @@
+"""Starting up: each row is a whole process, from the interpreter's start to its exit."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from socnav_bench.memory import peak_megabytes
+from socnav_bench.rows import WALL_CLOCK, Inputs, Row, require
+from socnav_cli import runtime
+from socnav_sim.errors import SocNavError
+
+_ROUNDS = 3
+_SOCNAV = ("-m", "socnav_cli")
+_GYM = """import gymnasium, socnav_rl
+env = gymnasium.make({})
+env.reset(seed=0)
+env.step(env.action_space.sample())"""
+_PEEKABOO = """import socnav_rl.peekaboo
+env = socnav_rl.peekaboo.parallel_env(map="four_rooms")
+env.reset(seed=0)
+env.step({agent: env.action_space(agent).sample() for agent in env.agents})"""
+
+FIRST_STEPS = {
+    "`Simulation`": "import socnav_sim; socnav_sim.Simulation('office').step()",
+    "`SocNav-v0`": _GYM.format("'SocNav-v0', scenario='office'"),
+    "`crowdnav`": _GYM.format("'SocNav-v0', scenario='crowdnav'"),
+    "`SocNavGym-v1`": _GYM.format("'SocNavGym-v1', config='exp2_no_sngnn'"),
+    "Peekaboo": _PEEKABOO,
+}
+
+
+def start(_: Inputs) -> Iterator[Row]:
+    """Warm starts use the install's cache, and each first compile an empty one."""
+    yield _best("`socnav --help`", *_SOCNAV, "--help")
+    yield _floor("Python alone", "")
+    yield _best("`socnav train ppo --help`", *_SOCNAV, "train", "ppo", "--help")
+    yield _best("`import socnav_rl`", "-c", "import socnav_rl")
+    yield _floor("importing Gymnasium", "import gymnasium")
+    bare = _floor("importing Numba", "import numba")
+    for title, code in FIRST_STEPS.items():
+        yield _best(f"Import and first step: {title}", "-c", code)
+        yield bare
+    yield _first_compile("`SocNavGym-v1`", "-c", FIRST_STEPS["`SocNavGym-v1`"])
+    policies = [f"--policy={name}" for name in ("office", "orca", "sfm", "dwa")]
+    yield _first_compile(
+        "`socnav eval`, four policies on `office`", *_SOCNAV, "eval", "--episodes=1", *policies
+    )
+    yield from _first_simulator()
+
+
+def process_row(work: str, *arguments: str, environment: Mapping[str, str] = os.environ) -> Row:
+    """Run Python with these arguments, and return its processor time and peak memory."""
+    with _python(*arguments, environment=environment) as process:
+        printed = "".join(process.stdout or ())
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise _failure(work, printed)
+    megabytes = usage.ru_maxrss * 1024 / 1e6 if sys.platform == "linux" else 0
+    return Row(work, usage.ru_utime + usage.ru_stime, "s", megabytes=megabytes)
+
+
+def _best(work: str, *arguments: str) -> Row:
+    rounds = [process_row(work, *arguments) for _ in range(_ROUNDS)]
+    return min(rounds, key=lambda row: row.figure)
+
+
+def _floor(work: str, code: str) -> Row:
+    """Its memory is left out: Linux gives no child a peak below the size of its parent."""
+    return replace(_best(work, "-c", code), floor=True, megabytes=None)
+
+
+def _first_compile(title: str, *arguments: str) -> Row:
+    with _empty_caches() as environment:
+        return process_row(f"First compile: {title}", *arguments, environment=environment)
+
+
+def _first_simulator() -> Iterator[Row]:
+    """The embedded runtime builds its messages on every core, so this goes by the wall clock."""
+    require("rclpy", "ros")
+    work = "First compile: `socnav sim`"
+    work += ", with its messages" if runtime.kind() == "embedded" else ""
+    command = *_SOCNAV, "sim", "--headless", f"--namespace=bench_{os.getpid()}"
+    began, line = time.monotonic(), ""
+    with _empty_caches() as environment, _python(*command, environment=environment) as process:
+        try:
+            for line in process.stdout or ():
+                if "Ready:" in line:
+                    seconds, peak = time.monotonic() - began, peak_megabytes(process.pid)
+                    yield Row(work, seconds, "s", note=WALL_CLOCK, megabytes=peak)
+                    return
+        finally:
+            process.terminate()
+    raise _failure(work, line)
+
+
+def _python(*arguments: str, environment: Mapping[str, str]) -> "subprocess.Popen[str]":
+    command = [sys.executable, *arguments]
+    return subprocess.Popen(
+        command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+
+
+@contextmanager
+def _empty_caches() -> Iterator[Mapping[str, str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield os.environ | {"NUMBA_CACHE_DIR": folder, "XDG_CACHE_HOME": folder}
+
+
+def _failure(work: str, printed: str) -> SocNavError:
+    last_line = printed.strip().rpartition("\n")[2]
+    return SocNavError(f"{work}: {last_line or 'it ended without a word'}")

@@ -1,1 +1,0 @@
-"""The speed table: SocNav and its peers, timed in one run."""
