@@ -39,7 +39,8 @@ def test_free_memory_is_the_least_that_any_limit_leaves(tmp_path, monkeypatch, f
 
 CAPPED = """
 import resource
-from socnav_sim import ScenarioError, Simulation, memory
+from socnav_sim import ScenarioError, Simulation
+from socnav_sim.compute import memory
 
 cap = memory._sizes("proc/self/status")["VmSize"] + 2**30
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))

@@ -3,10 +3,8 @@
 from typing import Any, TypeAlias
 
 from socnav_rl.tasks.crowdnav.task import CrowdNavTask
-from socnav_rl.tasks.footprint import navigation_bytes
 from socnav_rl.tasks.navigation.task import NavigationTask, task_scenario
 from socnav_sim.compute.devices import CPU, Device
-from socnav_sim.scenario.arrays import beside_each_world
 
 Task: TypeAlias = NavigationTask | CrowdNavTask
 
@@ -19,7 +17,6 @@ def make_task(
 ) -> Task:
     """Return the task for the arguments of `task_scenario`: a benchmark keeps its own rules."""
     scenario = task_scenario(**arguments)
-    with beside_each_world(navigation_bytes(scenario)):
-        if scenario.benchmark:
-            return CrowdNavTask(scenario, worlds, threads, device)
-        return NavigationTask(worlds, threads, device, scenario=scenario)
+    if scenario.benchmark:
+        return CrowdNavTask(scenario, worlds, threads, device)
+    return NavigationTask(worlds, threads, device, scenario=scenario)

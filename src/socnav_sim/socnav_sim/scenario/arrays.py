@@ -1,9 +1,7 @@
 """Allocating a batch's state, large enough for anything that its scenario can generate."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +31,10 @@ from socnav_sim.scenario.models import Scenario
 
 _MOST_CELLS_ACROSS = 256
 _MAP_WAYPOINTS = 3000, 8000  # of a usual map, and of any; their table grows with the square
-_beside = ContextVar("beside", default=0)
+# The memory check leaves room for what a learning task adds to a batch: buffers that grow with the
+# state, and for each robot with sensors, the history and the copies of its observation.
+_TASK_FACTOR = 2.5
+_BYTES_PER_INPUT = 256  # for each lidar sector and each person in an observation
 
 Shapes = dict[str, tuple[tuple[int, ...], "np.dtype[np.void] | type[np.generic]"]]
 
@@ -55,16 +56,6 @@ class Capacity:
     shared: bool = False  # nothing in the layout is random
     sensing: bool = True  # there are sensors and routes
     rules: tuple[Callable[..., Any], Shapes] | None = None  # the type and shapes of `State.rules`
-
-
-@contextmanager
-def beside_each_world(size: int) -> Iterator[None]:
-    """Within the block, `allocate` leaves room for the bytes that a task adds to each world."""
-    token = _beside.set(size)
-    try:
-        yield
-    finally:
-        _beside.reset(token)
 
 
 def allocate(scenario: Scenario, capacity: Capacity, worlds: int) -> State:
@@ -91,8 +82,10 @@ def allocate(scenario: Scenario, capacity: Capacity, worlds: int) -> State:
     }
     make_rules, rules = capacity.rules or (tuple, {})
     layouts = 1 if capacity.shared else worlds
+    inputs = robot.count * sensing * (scenario.task.sectors + scenario.task.people)
+    world_bytes = _TASK_FACTOR * _bytes(world | rules) + _BYTES_PER_INPUT * inputs
     check_memory(
-        worlds * (_bytes(world | rules) + _beside.get()) + layouts * _bytes(layout),
+        worlds * world_bytes + layouts * _bytes(layout),
         f"{scenario.source}: a batch of {worlds:,}",
         "use fewer worlds, people, robots, beams or obstacles",
     )

@@ -23,7 +23,6 @@ from socnav_rl.socnavgym.rules.state import (
     Result,
 )
 from socnav_rl.tasks.actions import as_actions
-from socnav_rl.tasks.footprint import socnavgym_bytes
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.state import Array, State
@@ -31,7 +30,6 @@ from socnav_sim.errors import ScenarioError, UsageError
 from socnav_sim.rules.socnavgym.rules import SocNavGymRules
 from socnav_sim.rules.socnavgym.state import allocate_workspace
 from socnav_sim.scenario import Scenario, load_scenario
-from socnav_sim.scenario.arrays import beside_each_world
 from socnav_sim.scenario.loading import from_socnavgym
 from socnav_sim.worlds import Worlds
 
@@ -65,8 +63,7 @@ class SocNavGymTask(Worlds):
         super().__init__(load_config(config), worlds, threads, device)
         self.ticks_per_step, self.tick_seconds = 1, self.scenario.step
         self.rules = SocNavGymRules(self.scenario, self.device, sensing=False)
-        with beside_each_world(socnavgym_bytes(self.rules)):
-            state = self.rules.allocate(self.worlds)
+        state = self.rules.allocate(self.worlds)
         state.episodes["ticks_per_step"], state.episodes["tick_seconds"] = 1, self.tick_seconds
         memory = Memory(np.zeros(self.worlds, PROGRESS), np.zeros(state.humans.shape, BEARING))
         self.memory = self.device.keep(memory)
