@@ -6,11 +6,25 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from socnav_sim.files.fields import FieldError, Section, choice, count, number, respelt
-from socnav_sim.rules.socnavgym.state import COUNTS
 
 MAX_COUNT = 1000  # of each kind of thing
 MAX_PEOPLE = 5000
 MAX_WALL_PIECES = 100_000
+# Each of these has a `min_` and a `max_` key.
+COUNTS = (
+    "static_humans",
+    "dynamic_humans",
+    "tables",
+    "plants",
+    "laptops",
+    "h_h_dynamic_interactions",
+    "h_h_dynamic_interactions_non_dispersing",
+    "h_h_static_interactions",
+    "h_h_static_interactions_non_dispersing",
+    "human_in_h_h_interactions",
+    "h_l_interactions",
+    "h_l_interactions_non_dispersing",
+)
 
 Length = Annotated[float, number("metres", 0.001, 100)]
 Gap = Annotated[float, number("metres", 0, 100)]

@@ -12,7 +12,6 @@ from socnav_sim.errors import ScenarioError
 from socnav_sim.rules.socnavgym import drivers
 from socnav_sim.rules.socnavgym.state import (
     CONFIG,
-    COUNTS,
     NUMBERS,
     PARTY,
     PERSON,
@@ -25,6 +24,7 @@ from socnav_sim.rules.socnavgym.state import (
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import Capacity, allocate
 from socnav_sim.scenario.engine_model import one_record, robot_records
+from socnav_sim.scenario.socnavgym import COUNTS
 
 SHAPES = {
     "square": codes.SQUARE,

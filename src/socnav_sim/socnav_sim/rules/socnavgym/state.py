@@ -12,22 +12,9 @@ from socnav_sim.engine.compiler import kernel, subroutine, view
 from socnav_sim.engine.crowd.neighbours import index_of, insert_key
 from socnav_sim.engine.scratch import BODY, LINE, MAX_WALLS
 from socnav_sim.engine.state import EDGE, NONE, STANDING, WALKING, Array, Record, State, record
+from socnav_sim.scenario.socnavgym import COUNTS
 
 # The config's keys, by their own names. A pair is the least and the most of a count.
-COUNTS = (
-    "static_humans",
-    "dynamic_humans",
-    "tables",
-    "plants",
-    "laptops",
-    "h_h_dynamic_interactions",
-    "h_h_dynamic_interactions_non_dispersing",
-    "h_h_static_interactions",
-    "h_h_static_interactions_non_dispersing",
-    "human_in_h_h_interactions",
-    "h_l_interactions",
-    "h_l_interactions_non_dispersing",
-)
 NUMBERS = (
     "time_step",
     "robot_radius",
