@@ -37,17 +37,17 @@ class RankError(SocNavError):
 class Ranks:
     """One process alone. Among several, all must make the same calls in the same order."""
 
-    index, count = 0, 1
-    begun: Path | None = None  # the folder that the leader claimed before torchrun restarted it
+    rank, world_size = 0, 1
+    restart_folder: Path | None = None
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         """Whether this is the rank that reads the recipe, evaluates and writes the run."""
-        return self.index == 0
+        return self.rank == 0
 
-    def part(self, whole: int) -> int:
+    def share_of(self, whole: int) -> int:
         """Return how many of `whole` fall to this rank."""
-        return len(range(self.index, whole, self.count))
+        return len(range(self.rank, whole, self.world_size))
 
     def threads(self, asked: int | None) -> int:
         """Return this rank's share of the cores of its machine."""
@@ -57,25 +57,25 @@ class Ranks:
         """Return where this rank computes."""
         return device_of(asked)
 
-    def remember(self, folder: Path) -> None:
-        """Make this the `begun` of any restart."""
+    def set_restart_folder(self, folder: Path) -> None:
+        """Make this the `restart_folder` of any restart."""
 
-    def tell(self, message: Any = None) -> Any:
+    def broadcast(self, message: Any = None) -> Any:
         """Return the leader's message."""
         return message
 
-    def totals(self, *numbers: float) -> Sequence[float]:
+    def all_reduce(self, *numbers: float) -> Sequence[float]:
         """Return the sum of each over the ranks."""
         return numbers
 
-    def pooled(self, mean: Tensor, deviation: Tensor, count: int) -> tuple[Tensor, Tensor]:  # noqa: ARG002
+    def mean_and_std(self, mean: Tensor, deviation: Tensor, count: int) -> tuple[Tensor, Tensor]:  # noqa: ARG002
         """Return the mean and deviation of all samples, from those of each rank's `count`."""
         return mean, deviation
 
-    def average(self, tensors: Sequence[Tensor], share: float) -> None:
+    def all_reduce_mean(self, tensors: Sequence[Tensor], share: float) -> None:
         """Replace each by its mean over the ranks, whose shares add up to one."""
 
-    def copy(self, tensors: Sequence[Tensor]) -> None:
+    def broadcast_tensors(self, tensors: Sequence[Tensor]) -> None:
         """Replace each by the leader's."""
 
 
@@ -87,14 +87,14 @@ class _Group(Ranks):
 
     def __init__(self) -> None:
         self._neighbours = int(os.environ["LOCAL_WORLD_SIZE"])
-        self._job, self.index, self.count = next(dist.rendezvous("env://"))
-        if self._neighbours == self.count:  # then nothing need listen to the network
+        self._job, self.rank, self.world_size = next(dist.rendezvous("env://"))
+        if self._neighbours == self.world_size:  # then nothing need listen to the network
             os.environ.setdefault("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))
         if self._job.check(["socnav/folder"]):
-            self.begun = Path(os.fsdecode(self._job.get("socnav/folder")))
+            self.restart_folder = Path(os.fsdecode(self._job.get("socnav/folder")))
         self._store = dist.PrefixStore(f"socnav/{self._attempt()}", self._job)
         dist.init_process_group(
-            "gloo", store=self._store, rank=self.index, world_size=self.count, timeout=_PATIENCE
+            "gloo", store=self._store, rank=self.rank, world_size=self.world_size, timeout=_PATIENCE
         )
         self._ending = threading.Event()
         pulse = dist.new_group(backend="gloo", timeout=_SILENCE)
@@ -108,28 +108,28 @@ class _Group(Ranks):
     def device(self, asked: str | Device) -> Device:
         return device_of(f"cuda:{os.environ['LOCAL_RANK']}" if asked == "cuda" else asked)
 
-    def remember(self, folder: Path) -> None:
+    def set_restart_folder(self, folder: Path) -> None:
         self._job.set("socnav/folder", os.fsencode(folder))
 
-    def tell(self, message: Any = None) -> Any:
+    def broadcast(self, message: Any = None) -> Any:
         self._together(dist.broadcast_object_list, box := [message], 0)
         return box[0]
 
-    def totals(self, *numbers: float) -> Sequence[float]:
+    def all_reduce(self, *numbers: float) -> Sequence[float]:
         self._together(dist.all_reduce, sums := torch.tensor(numbers, dtype=torch.float64))
         return sums.tolist()
 
-    def pooled(self, mean: Tensor, deviation: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    def mean_and_std(self, mean: Tensor, deviation: Tensor, count: int) -> tuple[Tensor, Tensor]:
         centre, spread = mean.cpu().double(), deviation.cpu().double()
         sums = count * torch.stack([torch.ones_like(centre), centre, centre**2 + spread**2])
         self._together(dist.all_reduce, sums)
         centre, square = sums[1:] / sums[0]
         return centre.to(mean), (square - centre**2).clamp(min=0).sqrt().to(deviation)
 
-    def average(self, tensors: Sequence[Tensor], share: float) -> None:
+    def all_reduce_mean(self, tensors: Sequence[Tensor], share: float) -> None:
         self._as_one(tensors, lambda flat: dist.all_reduce(flat.mul_(share)))
 
-    def copy(self, tensors: Sequence[Tensor]) -> None:
+    def broadcast_tensors(self, tensors: Sequence[Tensor]) -> None:
         self._as_one(tensors, partial(dist.broadcast, src=0))
 
     def finish(self) -> None:
@@ -140,7 +140,9 @@ class _Group(Ranks):
         """Return what to raise, so that each machine prints the first cause, once."""
         self._ending.set()
         with suppress(dist.DistError):  # the store's machine may be the one that was lost
-            own = str(error) if self.leads or str(error) == _LOST else f"rank {self.index}: {error}"
+            own = (
+                str(error) if self.is_main or str(error) == _LOST else f"rank {self.rank}: {error}"
+            )
             cause = self._store.compare_set("failure", "", own).decode()
             if self._store.add(f"told/{os.environ['GROUP_RANK']}", 1) > 1:
                 return SystemExit(_FAILED)
@@ -158,12 +160,12 @@ class _Group(Ranks):
         Its count of restarts will not do, because that can differ between machines.
         """
         store, name = dist.PrefixStore("socnav", self._job), secrets.token_hex()
-        if not self.leads:
-            store.set(f"asks/{self.index}", name)
+        if not self.is_main:
+            store.set(f"asks/{self.rank}", name)
             name = store.get(f"answer/{name}").decode()
         store.add(f"agreed/{name}", 1)
-        while self.leads and store.add(f"agreed/{name}", 0) < self.count:
-            for rank in range(1, self.count):
+        while self.is_main and store.add(f"agreed/{name}", 0) < self.world_size:
+            for rank in range(1, self.world_size):
                 store.set(f"answer/{store.get(f'asks/{rank}').decode()}", name)
             time.sleep(0.05)
         return name
@@ -198,7 +200,7 @@ class _Group(Ranks):
 
 
 @contextmanager
-def joined() -> Iterator[Ranks]:
+def join_ranks() -> Iterator[Ranks]:
     """Yield the ranks of this process, which is to exit after the block."""
     if not (dist.is_available() and dist.is_torchelastic_launched()):
         yield ALONE

@@ -138,7 +138,7 @@ class Trainer(ABC):
         ]
 
     def _any_rank(self, asked: Event) -> bool:
-        return any(self.ranks.totals(asked.is_set()))
+        return any(self.ranks.all_reduce(asked.is_set()))
 
     def _evaluations_due(self) -> int:
         return self.step * self.recipe.evaluations // self.recipe.steps
@@ -160,7 +160,7 @@ class Tally:
 
     def means(self) -> dict[str, float]:
         """Return the figures since the last ones, once enough episodes have ended."""
-        count, successes, returns = self._ranks.totals(*self._sums.tolist())
+        count, successes, returns = self._ranks.all_reduce(*self._sums.tolist())
         if count < _EPISODES_A_RECORD:
             return {}
         self._sums.zero_()

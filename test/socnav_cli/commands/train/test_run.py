@@ -35,18 +35,18 @@ LEARNER = """
 import torch
 from socnav_rl.learn.ppo.recipe import read_recipe
 from socnav_rl.learn.ppo.training import PPOTrainer
-from socnav_rl.learn.distributed import joined
+from socnav_rl.learn.distributed import join_ranks
 
-with joined() as ranks:
+with join_ranks() as ranks:
     trainer = PPOTrainer(read_recipe("tiny.yaml"), threads=2, ranks=ranks)
     first = torch.as_tensor(trainer.ppo.sight.observations["observation"])
     figures = [trainer.learn() for _ in range(3)]
-    own = torch.arange(7.0).square()[ranks.index :: 2]
-    ranks.average([mean := own.mean()], len(own) / 7)
-    pooled = ranks.pooled(own.mean(), own.std(correction=0), len(own))
+    own = torch.arange(7.0).square()[ranks.rank :: 2]
+    ranks.all_reduce_mean([mean := own.mean()], len(own) / 7)
+    pooled = ranks.mean_and_std(own.mean(), own.std(correction=0), len(own))
     found = dict(first=first, figures=figures, mean=mean, pooled=pooled)
     found["threads"] = torch.get_num_threads()
-    torch.save(trainer.checkpoint() | found, f"{ranks.index}.pt")
+    torch.save(trainer.checkpoint() | found, f"{ranks.rank}.pt")
 """
 
 

@@ -38,18 +38,18 @@ def run_training(
 ) -> None:
     """Train to the end. `choose` gives a new run's recipe, and `options` go to the trainer."""
     require_extra()
-    from socnav_rl.learn.distributed import joined
+    from socnav_rl.learn.distributed import join_ranks
     from socnav_rl.learn.resuming import trainer_for
 
-    with joined() as ranks:
-        if ranks.count > 1 and context.info_name == "dqn":
+    with join_ranks() as ranks:
+        if ranks.world_size > 1 and context.info_name == "dqn":
             raise UsageError("dqn trains in one process; run it without torchrun, or use ppo")
-        if ranks.leads:
+        if ranks.is_main:
             run, finished = _lead(context, choose, place, ranks, **options)
         else:
-            recipe, saved = ranks.tell()
+            recipe, saved = ranks.broadcast()
             finished = trainer_for(recipe, saved, ranks=ranks, **options).assist()
-    if ranks.leads:
+    if ranks.is_main:
         _conclude(context, run, finished, ranks)
     if not finished:
         raise typer.Exit(_INTERRUPTED)
@@ -74,9 +74,9 @@ def _lead(
         run = None
         if resume:
             run = stack.enter_context(_resumed(context, resume))
-        elif ranks.begun:
-            run = stack.enter_context(Run.resume(ranks.begun))
-        recipe, saved = ranks.tell((recipe_of(run), run.load()) if run else (choose(), None))
+        elif ranks.restart_folder:
+            run = stack.enter_context(Run.resume(ranks.restart_folder))
+        recipe, saved = ranks.broadcast((recipe_of(run), run.load()) if run else (choose(), None))
         try:
             trainer = trainer_for(recipe, saved, ranks=ranks, **options)
         except RecipeError as error:
@@ -84,7 +84,7 @@ def _lead(
             raise RecipeError(f"{source}: {error}") from None
         if run is None:  # only now, so that a faulty recipe leaves no folder
             run = stack.enter_context(Run.create(out, name or recipe.name, recipe.plain))
-            ranks.remember(run.folder)
+            ranks.set_restart_folder(run.folder)
         try:
             return run, trainer.train(run, comet)
         except WriteError as error:
@@ -129,5 +129,5 @@ def _how_to_continue(context: typer.Context, run: "Run", ranks: "Ranks") -> str:
     for name, flag in _given_flags(context).items():
         if name in _REPEATED_ON_RESUME:
             words += flag, str(context.params[name])
-    how = ", alone or under torchrun" if ranks.count > 1 else ""
+    how = ", alone or under torchrun" if ranks.world_size > 1 else ""
     return f"To continue{how}: {context.command_path} {shlex.join(words)}"

@@ -50,17 +50,19 @@ class PPO:
     ) -> None:
         self.recipe, self.batch, self.agent, self.sight = recipe, batch, agent, sight
         own = batch.rows * recipe.rollout
-        self.samples = int(*ranks.totals(own))  # in the rollouts of all ranks
+        self.samples = int(*ranks.all_reduce(own))  # in the rollouts of all ranks
         self._ranks, self._share = ranks, own / self.samples
         self._minibatches = max(self.samples // recipe.minibatch, 1)
         if own < self._minibatches:
-            raise UsageError(f"minibatch: {recipe.minibatch} is too few for {ranks.count} ranks")
+            raise UsageError(
+                f"minibatch: {recipe.minibatch} is too few for {ranks.world_size} ranks"
+            )
         with torch.no_grad():
             step = sum(each.nbytes for each in agent.take(sight)) + _SAMPLE_BYTES * batch.rows
         needed, device = 2 * recipe.rollout * step, sight.states.device  # joining the steps copies
         device_of(device).check_memory(needed, "a rollout", "lower worlds, rollout or entities")
         self._weights = [each for each in agent.state_dict().values() if each.is_floating_point()]
-        ranks.copy(self._weights)
+        ranks.broadcast_tensors(self._weights)
         # Muon, which orthogonalises each update, learns from fewer steps than Adam does.
         matrices, rest = agent.matrices_and_rest()
         self._optimisers: list[torch.optim.Optimizer] = [
@@ -103,8 +105,10 @@ class PPO:
             for rows in order.tensor_split(self._minibatches):
                 own, entities, states, masks, *rest = (c.index_select(0, rows) for c in columns)
                 figures.append(self._descend(Inputs(own, entities, states, masks), *rest))
-        self._ranks.copy(self._weights)  # unlike processors round the same update differently
-        self._ranks.average([means := torch.stack(figures).mean(0)], self._share)
+        self._ranks.broadcast_tensors(
+            self._weights
+        )  # unlike processors round the same update differently
+        self._ranks.all_reduce_mean([means := torch.stack(figures).mean(0)], self._share)
         names = "value_loss", "entropy", "kl_divergence", "gradient_norm"
         return dict(zip(names, means.tolist(), strict=True))
 
@@ -117,10 +121,10 @@ class PPO:
         estimates = advantages(rollout.values, feedback, recipe.discount, recipe.trace_decay)
         gains, acted = estimates.flatten(), feedback.acted.flatten()
         returns = gains + rollout.values[:-1].flatten()
-        mean, deviation = self._ranks.pooled(returns.mean(), returns.std(), len(returns))
+        mean, deviation = self._ranks.mean_and_std(returns.mean(), returns.std(), len(returns))
         scale.lerp_(torch.stack([mean, deviation + 1e-3]), _SCALE_RATE)
         deviation, mean = torch.std_mean(counted := gains[acted], correction=0)
-        mean, deviation = self._ranks.pooled(mean, deviation, len(counted))
+        mean, deviation = self._ranks.mean_and_std(mean, deviation, len(counted))
         return acted * (gains - mean) / (deviation + 1e-8), (returns - scale[0]) / scale[1]
 
     def _descend(
@@ -139,7 +143,7 @@ class PPO:
         agent.zero_grad()
         loss.backward()
         gradients = [each.grad for each in agent.parameters() if each.grad is not None]
-        self._ranks.average(gradients, self._share)
+        self._ranks.all_reduce_mean(gradients, self._share)
         norm = torch.nn.utils.clip_grad_norm_(agent.parameters(), _LONGEST_GRADIENT, foreach=True)
         for optimiser in self._optimisers:
             optimiser.step()

@@ -61,12 +61,12 @@ def _counts(recipe: PPORecipe, ranks: Ranks) -> list[int]:
     """Return this rank's worlds of each lesson. All need one, since each shapes the critic."""
     total = sum(lesson.share for lesson in recipe.lessons)
     counts = [max(round(recipe.worlds * each.share / total), 1) for each in recipe.lessons]
-    if (least := min(counts)) < ranks.count:
+    if (least := min(counts)) < ranks.world_size:
         raise UsageError(
-            f"lessons[{counts.index(least)}]: {ranks.count} ranks need a world each, "
+            f"lessons[{counts.index(least)}]: {ranks.world_size} ranks need a world each, "
             f"and it has {least}; raise `worlds` or its `share`, or start fewer ranks"
         )
-    return [ranks.part(count) for count in counts]
+    return [ranks.share_of(count) for count in counts]
 
 
 def _navigation(

@@ -35,11 +35,11 @@ class PPOTrainer(Trainer):
         torch.set_num_threads(threads := ranks.threads(threads))
         self.recipe, self.ranks, self.step = recipe, ranks, saved["step"] if saved else 0
         batch, features, self.arena, self.card = prepare(recipe, threads, ranks, device)
-        torch.manual_seed(seed := training_seed(recipe.seed, self.step, ranks.index))
+        torch.manual_seed(seed := training_seed(recipe.seed, self.step, ranks.rank))
         sight, self._tally = batch.reset(seed), Tally(batch.rows, ranks, device.name)
         agent = ActorCritic(features, recipe, sight).to(device.name)
         shapes = [tuple(each.shape) for each in agent.state_dict().values()]
-        if ranks.tell(shapes) != shapes:
+        if ranks.broadcast(shapes) != shapes:
             raise RankError("the recipe's files differ between machines, and so do the networks")
         self.ppo = PPO(recipe, batch, agent, sight, ranks)
         self._limits_now = self.card.limits
@@ -49,7 +49,7 @@ class PPOTrainer(Trainer):
                 self.ppo.load_state_dict(saved)
             except (KeyError, RuntimeError, ValueError):
                 raise RunError(MISFIT) from None
-        elif recipe.network and ranks.leads:  # better now than after hours of training
+        elif recipe.network and ranks.is_main:  # better now than after hours of training
             self.policy_file(recipe.network)
 
     def _recall_card(self, trained: dict[str, Any]) -> None:
