@@ -46,7 +46,7 @@ from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.policies.choice import resolve
 from socnav_rl.ros.bridge.plant import ResetRequest, accepted
 from socnav_rl.ros.bridge.scoring import LiveArena
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_sim import load_scenario
 from socnav_sim.ros.messages.conversions import nanoseconds_of, stamp_of
 from socnav_sim.ros.runtime import qos
@@ -59,7 +59,7 @@ PATIENCE = 120.0  # seconds; the first start compiles
 TICKS_TO_GIVE_UP = 2  # after which the nodes have stopped waiting for a lost scan
 
 
-class Timeless(Link):
+class Timeless(GraphClient):
     """Nothing grows stale while the simulator waits."""
 
     def now(self) -> float:
@@ -74,7 +74,7 @@ class Relay:
     """
 
     def __init__(
-        self, link: Link, plant: str, robot: str, people: str, options: argparse.Namespace
+        self, link: GraphClient, plant: str, robot: str, people: str, options: argparse.Namespace
     ) -> None:
         self._link, self._delay, self._loss = link, round(options.delay * 1e9), options.loss
         self._latest: dict[str, bytes] = {}
@@ -188,7 +188,7 @@ class Relay:
 
     def _await(self, condition: Any, what: str) -> None:
         def listen(seconds: float) -> None:
-            self._link.await_messages(seconds)
+            self._link.wait_for_messages(seconds)
             self._link.take()
 
         self._link.wait_until(lambda: None if condition() else f"no sign of {what}", listen)
@@ -226,7 +226,7 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Epi
     jobs += [job for job in nodes if job.name != "brake"]  # which keeps the wall clock's time
     with ExitStack() as stack:
         stack.enter_context(started(jobs))
-        link = stack.enter_context(closing(Link("relay", "", False, {}, PATIENCE)))
+        link = stack.enter_context(closing(GraphClient("relay", "", False, {}, PATIENCE)))
         relay = Relay(link, plant, robot, people, options)
         scoring = Timeless("scoring", plant, False, {"goal_pose": "orders"}, PATIENCE)
         arena = LiveArena(stack.enter_context(closing(scoring)), ResetRequest(randomise=False))

@@ -23,7 +23,7 @@ from socnav_rl.ros.robot.transforms import Transform
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_sim import Scenario, Simulation
 from socnav_sim.ros.messages.frames import Velocity
-from socnav_sim.ros.simulator.lidar_driver import as_sent
+from socnav_sim.ros.simulator.streams import as_sent
 from socnav_sim.ros.simulator.world import LiveWorld
 
 TICK = 0.02  # seconds

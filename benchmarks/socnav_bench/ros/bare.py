@@ -15,8 +15,8 @@ from std_msgs.msg import String
 from std_srvs.srv import Empty
 
 from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
 from socnav_sim.ros.runtime.pacing import Pacer
-from socnav_sim.ros.runtime.process import Interruption, open_node
 
 
 def _echo(node: Node) -> None:
@@ -42,7 +42,7 @@ def _publish(node: Node, traffic: dict[str, tuple[int, float]]) -> None:
 
 
 def _serve(namespace: str, traffic: str = "") -> None:
-    Interruption()
+    ShutdownRequest()
     with suppress(KeyboardInterrupt), open_node("bare", [], {}, namespace=namespace) as node:
         if traffic:
             _publish(node, json.loads(traffic))

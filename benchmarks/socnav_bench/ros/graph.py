@@ -14,7 +14,7 @@ from std_srvs.srv import Empty
 
 from socnav_bench import child_environment
 from socnav_bench.turns import Floor
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_sim.errors import SocNavError
 
 SHARE = "% of a core"
@@ -30,7 +30,9 @@ class Graph(ExitStack):
     def __init__(self) -> None:
         super().__init__()
         self.namespace = f"bench_{os.getpid()}_{next(_numbers)}"
-        self.link = self.enter_context(closing(Link("bench", self.namespace, False, {}, 30.0)))
+        self.link = self.enter_context(
+            closing(GraphClient("bench", self.namespace, False, {}, 30.0))
+        )
         self._processes: list[subprocess.Popen[bytes]] = []
 
     def start(self, *arguments: object, **options: Any) -> "subprocess.Popen[bytes]":

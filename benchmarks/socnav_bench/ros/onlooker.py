@@ -9,7 +9,7 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import GuardStatus
 
 from socnav_rl.ros.bridge.plant import ResetRequest, Resetter
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_sim.ros.runtime import qos
 
 _LONGEST_DRIVE = 30.0  # seconds, after which the next world is asked for
@@ -18,7 +18,7 @@ _LONGEST_DRIVE = 30.0  # seconds, after which the next world is asked for
 class Onlooker:
     """Gives goal after goal, and notes when scans and commands were sent, by DDS's own stamps."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: GraphClient) -> None:
         self.link, self._resetter = link, Resetter(link, ResetRequest(randomise="keep"))
         self.latest: dict[type, Any] = {}
         self.scans: list[float] = []

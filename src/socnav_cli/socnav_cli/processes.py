@@ -51,9 +51,9 @@ def started(jobs: Sequence[Job]) -> Iterator[list[subprocess.Popen[bytes]]]:
 
 def run_together(jobs: Sequence[Job]) -> int:
     """Run until one of them ends or the user interrupts, and return an exit status."""
-    from socnav_sim.ros.runtime.process import Interruption
+    from socnav_sim.ros.runtime.node import ShutdownRequest
 
-    interruption = Interruption()
+    interruption = ShutdownRequest()
     interruption.immediate = False
     with started(jobs) as processes:
         while not interruption.requested and all(each.poll() is None for each in processes):

@@ -15,12 +15,12 @@ from socnav_msgs.msg import Episode, Humans, Obstacles
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
-from socnav_rl.ros.robot_io.link import Link, Mailbox
+from socnav_rl.ros.robot_io.graph import GraphClient, LiveGraph
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.process import Interruption
+from socnav_sim.ros.runtime.node import ShutdownRequest
 
 source, target = sys.argv[1:]
-link = Link("relay", "", False, {}, 600)
+link = GraphClient("relay", "", False, {}, 600)
 chance, order, due, clients = random.Random(0), itertools.count(), [], {}
 
 
@@ -51,7 +51,7 @@ for kind, name in ((SetBool, "pause"), (Reset, "reset"), (Step, "step")):
     client = link.node.create_client(kind, f"{source}/{name}")
     client.wait_for_service()
     clients[link.node.create_service(kind, f"{target}/{name}", None)] = client
-mailbox = Mailbox(link.node, {}, list(clients))
+mailbox = LiveGraph(link.node, {}, list(clients))
 for kind, name in (
     (Odometry, "odom"),
     (LaserScan, "scan"),
@@ -62,10 +62,10 @@ for kind, name in (
     relay_topic(kind, name, qos.STREAM)
 relay_topic(Obstacles, "obstacles", qos.LATCHED)
 relay_topic(PoseStamped, "goal", qos.LATCHED)
-Interruption()
+ShutdownRequest()
 with contextlib.suppress(KeyboardInterrupt), contextlib.closing(link):
     while True:
-        mailbox.await_messages(max(due[0][0] - time.monotonic(), 0) if due else 0.1)
+        mailbox.wait_for_messages(max(due[0][0] - time.monotonic(), 0) if due else 0.1)
         relay_calls()
         mailbox.take()
         while due and due[0][0] <= time.monotonic():

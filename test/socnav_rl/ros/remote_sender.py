@@ -16,7 +16,7 @@ from geometry_msgs.msg import PoseStamped  # noqa: E402
 from std_msgs.msg import Bool  # noqa: E402
 
 from socnav_sim.ros.runtime import qos  # noqa: E402
-from socnav_sim.ros.runtime.process import open_node  # noqa: E402
+from socnav_sim.ros.runtime.node import open_node  # noqa: E402
 
 with open_node("remote", [], {}, namespace=sys.argv[1]) as node:
     goals = node.create_publisher(PoseStamped, "goal_pose", qos.STREAM)

@@ -22,14 +22,15 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from socnav_rl.ros.bridge.view import view_of
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim import Simulation, load_scenario
-from socnav_sim.ros.messages import conversions, humans, streams
+from socnav_sim.ros.messages import conversions
 from socnav_sim.ros.messages.cdr import deserialise_people, serialise_people
 from socnav_sim.ros.messages.conversions import header, pose_message, transform_message, velocity_of
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.simulator import messages, streams
 from socnav_sim.ros.simulator.world import LiveWorld
 
 TICK = 0.02
@@ -68,7 +69,7 @@ HEARD = {
 
 class Stage:
     def __init__(self, namespace):
-        self.link = link = Link("stage", namespace, False, {}, 600)
+        self.link = link = GraphClient("stage", namespace, False, {}, 600)
         self.now, self.spoilers, self.command = 10**9, {}, (0.0, 0.0, 0.0)
         self.publishers = {t: link.advertise(kind, t, qos.STREAM) for t, kind in SENT.items()}
         self.publishers |= {t: link.advertise(kind, t, qos.LATCHED) for t, kind in LATCHED.items()}
@@ -137,8 +138,8 @@ class Stage:
         self.forget()
 
     def forget(self):
-        for topic, messages in self.heard.items():
-            del messages[: -1 if topic == "guard/status" else None]
+        for topic, heard in self.heard.items():
+            del heard[: -1 if topic == "guard/status" else None]
 
     def send(self, topic, message):
         message = self.spoilers.get(topic, lambda message: message)(message)
@@ -170,7 +171,7 @@ class Stage:
         odometry.header, odometry.child_frame_id = header(ODOM, now), BASE
         self.send("odom", odometry)
         if scanned:
-            self._send_people(deserialise_people(humans.tracks_message(robot)))
+            self._send_people(deserialise_people(messages.tracks_message(robot)))
             self.send("scan", self._scan())
         self.settle()
 

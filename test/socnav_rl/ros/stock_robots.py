@@ -14,7 +14,7 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_sim.ros.messages.conversions import header, transform_message
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
@@ -40,7 +40,7 @@ class StockRobot:
         static.publish(TFMessage(transforms=[mount]))
 
     def node(self, name):
-        return self._stack.enter_context(closing(Link(name, self.namespace, False, {}, 30)))
+        return self._stack.enter_context(closing(GraphClient(name, self.namespace, False, {}, 30)))
 
     def tick(self):
         self.link.take()

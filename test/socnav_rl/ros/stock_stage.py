@@ -16,7 +16,7 @@ from rosgraph_msgs.msg import Clock
 from socnav_msgs.msg import GuardStatus, RobotProfile
 from std_msgs.msg import Bool, Empty
 
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import GraphClient
 
 STOCK = runpy.run_path(str(Path(__file__).with_name("stock_drivers.py")))
 SECOND, RELIABLE, header = STOCK["SECOND"], STOCK["RELIABLE"], STOCK["header"]
@@ -27,7 +27,7 @@ class StockStage:
     def __init__(self, preset):
         model = STOCK["MODELS"][preset]
         self.processes = [_start(name, preset, model.namespace) for name in ("policy", "guard")]
-        self.link = link = Link("robot", model.namespace, False, {}, 600)
+        self.link = link = GraphClient("robot", model.namespace, False, {}, 600)
         self.robot = STOCK["StockRobot"](link, model, 1_800_000_000 * SECOND)
         self.publishers = {t: link.advertise(kind, t, RELIABLE) for t, kind in SENT.items()}
         self.publishers["profile"] = link.advertise(RobotProfile, "profile", STOCK["LATCHED"])

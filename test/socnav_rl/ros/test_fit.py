@@ -13,7 +13,7 @@ from socnav_cli.doctor.fit import check_policy
 from socnav_rl.policies.card import PolicyError
 from socnav_rl.policies.runner import load_policy
 from socnav_rl.ros.policy.fit import fit_robot
-from socnav_rl.ros.robot_io.body import described
+from socnav_rl.ros.robot_io.body import load_profile
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.tasks.navigation.observation import OWN
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
@@ -38,7 +38,7 @@ def policy(policy_file):
 
 
 def robot_with(delay=0.1, extra_delay=0.0, **limits):
-    robot = described(None)
+    robot = load_profile(None)
     for name in BODY_FIELDS:
         setattr(robot, name, limits.get(name, LIMITS[name][1]))
     robot.delay_ticks = round((delay + extra_delay) / robot.tick)
@@ -102,14 +102,14 @@ def test_whatever_is_not_refused_is_shown_and_driven_within_both_limits(policy):
 
 @pytest.mark.parametrize("preset", shipped_scenarios("robots"))
 def test_the_shipped_policy_takes_each_preset_as_it_is_over_the_lossy_link(preset):
-    robot = described(preset)
+    robot = load_profile(preset)
     robot.delay_ticks += round(0.2 / robot.tick)
     assert not fit_robot(load_policy("office"), robot, RobotParameters(extra_delay=0.2)).held
 
 
 def test_too_fast_a_robot_drives_at_the_trained_top_speed(policy_file):
     settings = RobotParameters(robot="jackal", policy=str(policy_file(0.0, [1, 0], limits=LIMITS)))
-    assert check_policy(settings, described("jackal")).level == "note"
+    assert check_policy(settings, load_profile("jackal")).level == "note"
     with ExitStack() as stack:
         robot, wishes, observations = STOCK["CLEARPATH"](stack, "held"), [], []
         robot.link.subscribe(Wish, "policy/wish", qos.STREAM, wishes.append)

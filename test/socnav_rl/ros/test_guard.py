@@ -13,14 +13,13 @@ from socnav_msgs.msg import GuardStatus, Wish
 from std_msgs.msg import Bool
 
 from socnav_rl.ros.guard.node import Guard
-from socnav_rl.ros.robot_io.body import described
+from socnav_rl.ros.robot_io.body import load_profile
 from socnav_rl.ros.robot_io.cmd_vel import twist_message
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import ClockedGraph, GraphClient
 from socnav_rl.ros.robot_io.parameters import RobotParameters
-from socnav_rl.ros.robot_io.station import Station
 from socnav_sim.ros.messages.conversions import header, velocity_of
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.process import open_node
+from socnav_sim.ros.runtime.node import open_node
 
 
 class Bench:
@@ -29,7 +28,7 @@ class Bench:
     def __init__(self, stack, namespace, settings):
         self._stack, self._namespace = stack, namespace
         node = stack.enter_context(open_node("guard", [], {}, namespace=namespace))
-        self.station = stack.enter_context(closing(Station(node)))
+        self.station = stack.enter_context(closing(ClockedGraph(node)))
         self.guard = stack.enter_context(closing(Guard(self.station, RobotParameters(**settings))))
         self.links = [self._link("robot")]
         self.link, self.statuses = self.links[0], [GuardStatus()]
@@ -88,7 +87,7 @@ class Bench:
         self.until(moves)
 
     def _link(self, name):
-        return self._stack.enter_context(closing(Link(name, self._namespace, False, {}, 30)))
+        return self._stack.enter_context(closing(GraphClient(name, self._namespace, False, {}, 30)))
 
 
 @pytest.fixture
@@ -176,7 +175,7 @@ def test_an_emergency_stop_is_not_released_by_a_message_that_was_sent_before_it(
 
 def test_a_fresh_scan_does_not_hide_that_the_robot_may_have_sped_up_since_its_odometry(bench):
     bench = bench(robot="jackal", timeout=3.0)
-    bench.ranges = [described("jackal").radius + 0.38] * 100
+    bench.ranges = [load_profile("jackal").radius + 0.38] * 100
     bench.listen(Twist)
     bench.drive()
     bench.publishers[2] = bench.link.advertise(Odometry, "elsewhere", qos.STREAM)
@@ -184,7 +183,7 @@ def test_a_fresh_scan_does_not_hide_that_the_robot_may_have_sped_up_since_its_od
 
 
 def test_a_lidar_whose_clock_is_ahead_does_not_make_things_seem_farther(bench):
-    bench, jackal = bench(robot="jackal"), described("jackal")
+    bench, jackal = bench(robot="jackal"), load_profile("jackal")
     bench.speed, bench.scan_lead = 1.0, 200_000_000
     bench.ranges = [jackal.radius + 0.35] * 100  # it needs over 0.4 m
     bench.listen(Twist)

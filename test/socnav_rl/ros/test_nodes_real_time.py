@@ -18,7 +18,7 @@ from std_msgs.msg import Bool, Empty, Float32MultiArray, String
 from socnav_rl.policies.card import PolicyError
 from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.policy import node as policy_node
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_sim.resources import CONFIG
 from socnav_sim.ros.runtime import qos
@@ -30,7 +30,7 @@ NAP = "import signal, time; signal.signal(signal.SIGUSR2, lambda *_: time.sleep(
 
 class Lab:
     def __init__(self, policy):
-        self.link = link = Link("lab", "lab", False, {}, 300)
+        self.link = link = GraphClient("lab", "lab", False, {}, 300)
         self.policy, self.speeds, self.statuses, self.processes = policy, [], [], []
         self.spawn(PREAMBLE + ROBOT, "lab")
         link.subscribe(GuardStatus, "guard/status", qos.STREAM, self.statuses.append)
@@ -63,7 +63,7 @@ class Lab:
             heard = self.statuses[-1:] + self.speeds[-1:]
             return None if len(heard) == 2 and condition(*heard) else f"still {heard}"
 
-        self.link.wait_until(complaint, self.link.await_messages)
+        self.link.wait_until(complaint, self.link.wait_for_messages)
 
     def watch(self, seconds):
         """Return the speeds of that long."""
@@ -94,7 +94,7 @@ class Lab:
         self.speeds.clear()
         self.link.wait_until(
             lambda: self.link.take() or (None if self.speeds[-1:] == [0] else "it drives on"),
-            self.link.await_messages,
+            self.link.wait_for_messages,
             10,
         )
 

@@ -23,9 +23,8 @@ from std_srvs.srv import SetBool
 from tf2_ros import Buffer, TransformListener
 from visualization_msgs.msg import Marker, MarkerArray
 
-from socnav_rl.ros.peekaboo.agents import steer
+from socnav_rl.ros.peekaboo.agents import scan_message, steer
 from socnav_rl.ros.peekaboo.parameters import PeekabooParameters, read_settings
-from socnav_rl.ros.peekaboo.senses import scan_message
 from socnav_sim.errors import SocNavError
 from socnav_sim.peekaboo import Game
 from socnav_sim.ros.runtime import qos

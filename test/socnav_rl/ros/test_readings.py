@@ -8,7 +8,7 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import Episode, Human, Humans
 
 from socnav_rl.ros.robot.readings import read_episode, read_odometry, read_scan
-from socnav_sim.ros.messages.cdr import WireError, deserialise_people
+from socnav_sim.ros.messages.cdr import MalformedMessageError, deserialise_people
 from socnav_sim.ros.messages.conversions import header, pose_of, velocity_of
 
 
@@ -73,7 +73,9 @@ def test_a_message_that_is_cut_short_or_otherwise_encoded_is_refused(read, messa
     data = serialize_message(message)
     read(data[: len(data) - unread])
     for length in range(4, len(data) - unread):
-        with pytest.raises(WireError, match="cut short"):
+        with pytest.raises(MalformedMessageError, match="cut short"):
             read(data[:length])
-    with pytest.raises(WireError, match="0x0007"):  # XCDR2, which pads doubles to four bytes only
+    with pytest.raises(
+        MalformedMessageError, match="0x0007"
+    ):  # XCDR2, which pads doubles to four bytes only
         read(b"\0\7" + data[2:])

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from std_msgs.msg import Bool, Empty
 
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_sim.ros.runtime import qos
 
 HERE = Path(__file__).parent
@@ -28,7 +28,7 @@ def await_that(stage, condition):
 
 @contextmanager
 def button(stage, name, profile=qos.LATCHED):
-    with closing(Link(name, "staged", False, {}, 30)) as link:
+    with closing(GraphClient(name, "staged", False, {}, 30)) as link:
         publisher = link.advertise(Bool, "estop", profile)
         await_that(stage, lambda: publisher.get_subscription_count() >= 2)
         yield lambda pressed: publisher.publish(Bool(data=pressed))

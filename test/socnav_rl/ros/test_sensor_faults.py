@@ -9,7 +9,7 @@ from guard_faults import RUN_UP, approach, cover, repeating, shifted, without_tw
 from stand_in import RATES, StandIn
 
 from socnav_rl.ros.robot.mounts import Transform3D
-from socnav_rl.ros.robot.readings import Grid
+from socnav_rl.ros.robot.readings import MapReading
 from socnav_rl.ros.robot.transforms import Transform
 from socnav_sim import load_scenario
 from socnav_sim.ros.messages.frames import Pose2D
@@ -220,7 +220,7 @@ def test_only_a_map_can_tell_of_a_wall_in_a_sector_that_has_never_had_a_return(m
     moved = Transform3D(10, 20, 0, 0, 0, math.sqrt(0.5), math.sqrt(0.5))
     rig.sensors.tf.add([Transform(0, "map", "odom", moved)], static=True)
     origin = Pose2D(10, 20, math.pi / 2) @ Pose2D(-2, -6)
-    rig.guard.monitor.map = Grid("map", 0.05, origin, cells) if mapped else None
+    rig.guard.monitor.map = MapReading("map", 0.05, origin, cells) if mapped else None
     rig.run(4, stick=FULL_AHEAD)
     assert rig.robot.pose.x > 2.3 and bool(rig.contacts) != mapped
 
@@ -284,7 +284,7 @@ def test_no_message_however_odd_ends_the_guard_or_makes_a_command_that_is_not_fi
     rig.sensors.tf.add([Transform(0, "map", "odom", Transform3D(0, 0, 0, 0, 0, 0, 1))], static=True)
     for _ in range(100):
         size, origin = float(chance.choice(odd)), Pose2D(float(chance.choice(odd)))
-        rig.guard.monitor.map = Grid("map", size, origin, np.full((9, 9), 100, np.int8))
+        rig.guard.monitor.map = MapReading("map", size, origin, np.full((9, 9), 100, np.int8))
         rig.give_goal()
         rig.run(0.04, (1.0, 0.0, 0.5))
         assert np.isfinite(rig.guard.limiter.command).all()

@@ -19,11 +19,10 @@ from socnav_cli.doctor.graph import check_graph, open_listener
 from socnav_rl.ros.guard.brake import Brake
 from socnav_rl.ros.guard.node import Guard
 from socnav_rl.ros.policy.node import PolicyNode, load_for_robot
-from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.graph import ClockedGraph, LiveGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
-from socnav_rl.ros.robot_io.station import Station
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.process import open_node
+from socnav_sim.ros.runtime.node import open_node
 
 ROBOTS = runpy.run_path(str(Path(__file__).with_name("stock_robots.py")))
 CLEARPATH, TURTLEBOT3, TURTLEBOT4 = (ROBOTS[n] for n in ("Clearpath", "TurtleBot3", "TurtleBot4"))
@@ -31,7 +30,7 @@ CLEARPATH, TURTLEBOT3, TURTLEBOT4 = (ROBOTS[n] for n in ("Clearpath", "TurtleBot
 
 class Deployment:
     def __init__(self, stack, robot, settings):
-        def station(name, kind=Station, *more):
+        def station(name, kind=ClockedGraph, *more):
             node = stack.enter_context(open_node(name, [], {}, namespace=robot.namespace))
             return stack.enter_context(closing(kind(node, *more)))
 
@@ -43,7 +42,7 @@ class Deployment:
             ),
             stack.enter_context(closing(Guard(self.stations[1], settings))),
         ]
-        self.brake = Brake(station("brake", Mailbox, {}))
+        self.brake = Brake(station("brake", LiveGraph, {}))
         self.goals = robot.link.advertise(PoseStamped, "goal_pose", qos.STREAM)
         robot.link.subscribe(GuardStatus, "guard/status", qos.STREAM, self.statuses.append)
 

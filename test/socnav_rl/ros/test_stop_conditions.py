@@ -247,7 +247,7 @@ def test_a_clock_that_stands_still_stops_the_robot(driving):
         driving.settle()
         return None if driving.status.state == "clock" else "it goes on"
 
-    driving.link.wait_until(complaint, driving.link.await_messages)
+    driving.link.wait_until(complaint, driving.link.wait_for_messages)
     assert driving.command == STOP
     assert driving.run(1, lambda: driving.command[0] > 0) < 1
 

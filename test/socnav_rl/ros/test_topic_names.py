@@ -8,13 +8,13 @@ from geometry_msgs.msg import Twist
 from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
+from socnav_rl.ros.robot_io.body import base_of
 from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
-from socnav_rl.ros.robot_io.link import Link, Mailbox
-from socnav_rl.ros.robot_io.topic_names import base_of
+from socnav_rl.ros.robot_io.graph import GraphClient, LiveGraph
 from socnav_sim.ros.messages.conversions import header, transform_message
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.process import open_node
+from socnav_sim.ros.runtime.node import open_node
 from socnav_sim.scenario.sections.hardware import Base
 
 STOCK = "sensors/lidar2d_0/scan"
@@ -26,12 +26,12 @@ class Pair:
     def __init__(self, stack, namespace, base, rules):
         arguments = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
         node = stack.enter_context(open_node("guard", arguments, {}, namespace=namespace))
-        self.mailbox, self.heard = stack.enter_context(closing(Mailbox(node, {}))), []
+        self.mailbox, self.heard = stack.enter_context(closing(LiveGraph(node, {}))), []
         self.mailbox.use_stock_names(base)
         self.mailbox.subscribe(
             LaserScan, "scan", qos.STREAM, lambda scan: self.heard.append(scan.header.frame_id)
         )
-        self.robot = stack.enter_context(closing(Link("robot", namespace, False, {}, 30)))
+        self.robot = stack.enter_context(closing(GraphClient("robot", namespace, False, {}, 30)))
 
     def until(self, condition):
         def turn(_):
@@ -97,7 +97,7 @@ def test_commands_go_to_one_base_and_to_the_plain_name_if_there_are_two(pair, to
         pair.robot.subscribe(Twist, topic, qos.STREAM, heard[topic].append)
         pair.until(lambda topic=topic: pair.mailbox.listeners(pair.robot.name(topic)))
     wheels = CmdVelPublisher(pair.mailbox, on_rival=lambda _: None)
-    pair.until(lambda: not wheels.deafness() and (wheels.stop("") or any(heard.values())))
+    pair.until(lambda: not wheels.missing_subscriber() and (wheels.stop("") or any(heard.values())))
     assert [topic for topic in topics if heard[topic]] == topics[-1:]
     assert pair.mailbox.name("cmd_vel") == pair.robot.name(topics[-1])
 

@@ -8,9 +8,9 @@ from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.robot_io.link import Link
-from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
-from socnav_sim.ros.messages.cdr import Reader
+from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
+from socnav_sim.ros.messages.cdr import CdrReader
 from socnav_sim.ros.messages.conversions import header, transform_message
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
@@ -18,7 +18,7 @@ from socnav_sim.ros.runtime import qos
 
 @pytest.fixture(scope="module")
 def tree():
-    with closing(Link("tree", "tree", False, {}, 30)) as link:
+    with closing(GraphClient("tree", "tree", False, {}, 30)) as link:
         transforms, stamps = SensorSubscriptions(link).tf, iter(range(10**18, 10**19))
         publisher = link.advertise(TFMessage, "tf", qos.STREAM)
 
@@ -30,7 +30,7 @@ def tree():
 
             stamp = next(stamps)
             messages = [transform_message(*frames, stamp, pose) for *frames, pose in joints]
-            link.wait_until(complaint, link.await_messages)
+            link.wait_until(complaint, link.wait_for_messages)
             return transforms
 
         yield send
@@ -66,5 +66,5 @@ def test_frames_that_come_and_go_do_not_pile_up(tree, monkeypatch):
 
 @pytest.mark.parametrize("length", range(8))
 def test_an_empty_list_needs_no_padding(length):
-    message = Reader(serialize_message(PoseArray(header=header("f" * length, 5))))
+    message = CdrReader(serialize_message(PoseArray(header=header("f" * length, 5))))
     assert message.numbers("d", *message.numbers("I", 1)) == ()

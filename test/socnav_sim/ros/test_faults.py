@@ -12,7 +12,7 @@ from rclpy.duration import Duration
 from rclpy.serialization import serialize_message
 from socnav_msgs.srv import Reset
 
-from socnav_sim.ros.runtime.process import open_node
+from socnav_sim.ros.runtime.node import open_node
 
 IMPATIENT = """
 import os, rclpy
@@ -26,7 +26,7 @@ os.kill(os.getpid(), 9)
 """
 INTERRUPTED = """
 import signal
-from socnav_sim.ros.runtime.host import hosting
+from socnav_sim.ros.runtime.world_loop import hosting
 
 def arguments():
     yield signal.raise_signal(signal.SIGINT)

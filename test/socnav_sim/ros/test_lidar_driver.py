@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from std_srvs.srv import SetBool
 
-from socnav_sim.ros.simulator.lidar_driver import as_sent
+from socnav_sim.ros.simulator.streams import as_sent
 from socnav_sim.scenario.sections.robot import Lidar
 
 TRIMMING = {"no_return": "nan", "trims": True, "angle_min": 0, "range_min": 0, "range_max": 100}

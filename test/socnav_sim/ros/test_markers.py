@@ -7,9 +7,9 @@ from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import Marker, MarkerArray
 
 from socnav_sim import Simulation
-from socnav_sim.ros.markers import Scene
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.messages.occupancy import UNKNOWN, rasterise
+from socnav_sim.ros.simulator.markers import WorldMarkers
 from socnav_sim.ros.simulator.world import LiveWorld
 
 
@@ -53,7 +53,7 @@ def test_a_maps_outline_is_drawn_in_few_triangles_over_exactly_its_floor(tmp_pat
     )
     sim = Simulation(map=tmp_path / "hall.yaml", humans=0)
     grid = rasterise(sim)
-    markers = read(Scene(LiveWorld(sim)).scenery(grid))
+    markers = read(WorldMarkers(LiveWorld(sim)).scenery(grid))
     check_rules_of_rviz(markers)
     assert sum(len(m.colors) for m in markers if m.ns == "walls") == 4 * len(sim.obstacles())
     a, b, c = points_of(markers[0]).reshape(-1, 3, 3).swapaxes(0, 1)
@@ -66,7 +66,7 @@ def test_a_maps_outline_is_drawn_in_few_triangles_over_exactly_its_floor(tmp_pat
 )
 def test_markers_obey_the_rules_of_rviz_and_show_everybody(scenario, humans):
     world = LiveWorld(Simulation(scenario, humans=humans))
-    scene = Scene(world)
+    scene = WorldMarkers(world)
     scenery, names = read(scene.scenery(rasterise(world.sim))), set()
     for _ in range(4):
         moving = read(scene.moving())
@@ -80,7 +80,7 @@ def test_markers_obey_the_rules_of_rviz_and_show_everybody(scenario, humans):
 
 
 def test_markers_stay_small_in_a_huge_crowd():
-    assert len(Scene(LiveWorld(Simulation("plaza", humans=10_000))).moving()) < 700_000
+    assert len(WorldMarkers(LiveWorld(Simulation("plaza", humans=10_000))).moving()) < 700_000
 
 
 def test_points_survive_serialisation_whatever_comes_before_them():
@@ -97,7 +97,7 @@ def test_several_robots_scans_are_drawn_from_their_lidars(stage):
     room = {"points": [[-4, -4], [4, -4], [4, 4], [-4, 4], [-4, -4]], "thickness": 0.2}
     robot = {"yaw": 2, "count": 2, "others": [{"start": [-2, 0]}], "goal": [1, 1]}
     sim = stage(walls=[room], robot=robot, lidar={"position": [0.2, 0.1]})
-    (scans,) = (each for each in read(Scene(LiveWorld(sim)).moving()) if each.ns == "scans")
+    (scans,) = (each for each in read(WorldMarkers(LiveWorld(sim)).moving()) if each.ns == "scans")
     reach = abs(points_of(scans)[:, :2]).max(axis=1)
     on_walls = reach[reach > 3]  # the rest are on the robots
     assert len(on_walls) > 650 and on_walls == pytest.approx(3.9, abs=1e-3)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from socnav_sim.errors import UsageError
 from socnav_sim.resources import CONFIG
+from socnav_sim.ros.runtime.node import open_node
 from socnav_sim.ros.runtime.overrides import Assignment, resolve_parameters
-from socnav_sim.ros.runtime.process import open_node
 
 COPY = "--params-file", str(CONFIG / "deploy.yaml")
 

@@ -9,9 +9,9 @@ from socnav_msgs.msg import Episode
 from tf2_msgs.msg import TFMessage
 
 from socnav_sim import Simulation
-from socnav_sim.ros.messages import streams
 from socnav_sim.ros.messages.conversions import header, pose_message, transform_message, velocity_of
 from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.simulator import streams
 from socnav_sim.ros.simulator.world import LiveWorld
 
 

@@ -6,18 +6,20 @@ from geometry_msgs.msg import Twist, Vector3
 
 from socnav_sim import Simulation
 from socnav_sim.render.window import Window
-from socnav_sim.ros.simulator.cmd_vel import SideNode
-from socnav_sim.ros.simulator.parameters import Parameters
-from socnav_sim.ros.simulator.session import Session
-from socnav_sim.ros.simulator.window import update_window
+from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
+from socnav_sim.ros.simulator.controls import update_window
+from socnav_sim.ros.simulator.parameters import LiveParameters
+from socnav_sim.ros.simulator.session import SimulatorSession
 from socnav_sim.ros.simulator.world import LiveWorld
 
 
 @pytest.fixture
 def session(make_node, room):
     node = make_node(namespace="window")
-    with closing(SideNode(node)) as side:
-        yield Session(node, side, Parameters(node), LiveWorld(Simulation(room)), lambda: False)
+    with closing(StampedCommandNode(node)) as side:
+        yield SimulatorSession(
+            node, side, LiveParameters(node), LiveWorld(Simulation(room)), lambda: False
+        )
 
 
 @pytest.fixture

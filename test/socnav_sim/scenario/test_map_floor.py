@@ -230,8 +230,7 @@ def test_an_evaluation_records_that_crowd(tmp_path):
 
 
 def test_the_node_gives_a_map_that_crowd(ros):
-    from socnav_sim.ros.simulator.parameters import SimulatorParameters
-    from socnav_sim.ros.simulator.recipe import WorldRequest
+    from socnav_sim.ros.simulator.parameters import SimulatorParameters, WorldRequest
 
     recipe = WorldRequest.of(SimulatorParameters(map=str(DRAWN / "small_room.yaml")))
     assert recipe.build(0).humans.active.sum() == 1

@@ -12,9 +12,9 @@ from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import Transform3D
 from socnav_rl.ros.robot.readings import read_odometry, read_scan, read_transforms
 from socnav_rl.ros.robot.source import MessageSource
-from socnav_rl.ros.robot.transforms import Transform, Transforms
+from socnav_rl.ros.robot.transforms import Transform, TransformTree
 from socnav_sim.ros.messages import frames
-from socnav_sim.ros.messages.cdr import WireError
+from socnav_sim.ros.messages.cdr import MalformedMessageError
 from socnav_sim.ros.messages.frames import Pose2D
 
 _OPENING = 5 * 10**9  # nanoseconds of `tf`, in which every link should have come
@@ -48,7 +48,7 @@ def find_mounting(
             start = message.time if start is None else start
             if message.time - start > span:
                 return
-            with suppress(WireError):
+            with suppress(MalformedMessageError):
                 yield read(message.data)
 
     def first(role: str, read: Callable[[bytes], Any]) -> Any:
@@ -59,7 +59,7 @@ def find_mounting(
             )
         return found
 
-    tf, laser = Transforms(source), first("scan", read_scan).frame.removeprefix("/")
+    tf, laser = TransformTree(source), first("scan", read_scan).frame.removeprefix("/")
     latched = opening("tf_static", read_transforms)
     static = list({each.child: each for message in latched for each in message}.values())
     tf.add(static, static=True)
@@ -84,7 +84,7 @@ def find_mounting(
     return LidarMounting(base, static, _link(base, laser, Pose2D()), finding)
 
 
-def _without_odometry(tf: Transforms, laser: str, static: list[Transform]) -> LidarMounting:
+def _without_odometry(tf: TransformTree, laser: str, static: list[Transform]) -> LidarMounting:
     prefix = laser[: laser.rfind("/") + 1]
     names = (frames.BASE_LINK, frames.BASE_FOOTPRINT)
     bases = (f"{start}{name}" for start in (prefix, "") for name in names)
@@ -99,7 +99,7 @@ def _without_odometry(tf: Transforms, laser: str, static: list[Transform]) -> Li
     return LidarMounting(base, static, None, finding)
 
 
-def _joins(tf: Transforms, base: str, laser: str) -> bool:
+def _joins(tf: TransformTree, base: str, laser: str) -> bool:
     try:
         tf.lookup(base, laser)
     except GraphError:

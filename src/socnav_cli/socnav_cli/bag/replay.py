@@ -36,7 +36,7 @@ from socnav_rl.ros.robot.readings import (
 from socnav_rl.ros.robot.source import SAME_CLOCK
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_sim.ros.messages import frames
-from socnav_sim.ros.messages.cdr import Reader, WireError
+from socnav_sim.ros.messages.cdr import CdrReader, MalformedMessageError
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 _SETTLING = 1.0  # seconds of scans in which the recorder may still be finding the other topics
@@ -130,7 +130,7 @@ class BagReplay:
             role = self._roles[message.topic]
             try:
                 self._take(role, message)
-            except WireError:
+            except MalformedMessageError:
                 self._unreadable[role] += 1
                 continue
             if role == "scan":
@@ -162,7 +162,7 @@ class BagReplay:
     def _take(self, role: str, message: RecordedMessage) -> None:
         checks, timeline, data = self._checks, self._timeline, message.data
         if role == "clock":
-            seconds, nanoseconds = Reader(data, headed=False).numbers("i", 2)
+            seconds, nanoseconds = CdrReader(data, headed=False).numbers("i", 2)
             self._simulated = seconds * 10**9 + nanoseconds
         if "clock" not in self.topics or self._simulated is not None:
             timeline.advance(message.time if self._simulated is None else self._simulated)
@@ -186,10 +186,10 @@ class BagReplay:
         elif role == "map":
             self.monitor.map = read_grid(data) if self._has_odometry else None
         elif role == "cmd_vel":
-            twist = Reader(data, headed=message.topic.kind == STAMPED_TWIST).numbers("d", 6)
+            twist = CdrReader(data, headed=message.topic.kind == STAMPED_TWIST).numbers("d", 6)
             checks.motion.add_command((twist[0], twist[1], twist[5]))
         elif role != "clock":
-            (pressed,) = Reader(data, headed=False).numbers("?", 1)
+            (pressed,) = CdrReader(data, headed=False).numbers("?", 1)
             checks.add_stop(message.topic.name, message.sender, pressed)
 
     def _note_lead(self, role: str, stamp: int, message: RecordedMessage) -> None:

@@ -195,9 +195,9 @@ def _score(
 def _live_arena(namespace: str, network: bool, *wish: Any) -> Iterator["Arena"]:
     from socnav_rl.ros.bridge.plant import ResetRequest
     from socnav_rl.ros.bridge.scoring import LiveArena
-    from socnav_rl.ros.robot_io.link import Link
+    from socnav_rl.ros.robot_io.graph import GraphClient
 
-    with closing(Link(f"scoring_{os.getpid()}", namespace, network, {}, _SILENCE)) as link:
+    with closing(GraphClient(f"scoring_{os.getpid()}", namespace, network, {}, _SILENCE)) as link:
         yield LiveArena(link, ResetRequest(*wish))
 
 
@@ -206,12 +206,12 @@ def _score_live(arena: "Arena", name: str, seeds: range, files: dict[str, Path])
     from socnav_rl.evaluate.episodes import EpisodeResults, play
     from socnav_rl.evaluate.study import Method, Study
     from socnav_rl.policies.choice import Policy
-    from socnav_sim.ros.runtime.process import Interruption
+    from socnav_sim.ros.runtime.node import ShutdownRequest
 
     policy, run, interruption = (
         Policy("live", lambda _: list),
         EpisodeResults({}, {}),
-        Interruption(),
+        ShutdownRequest(),
     )
     try:
         with _progress(len(seeds)) as advance:

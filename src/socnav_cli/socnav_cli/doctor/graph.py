@@ -13,9 +13,9 @@ from socnav_cli.doctor.listener import NAME, GraphListener, ReceivedMessage, nod
 from socnav_cli.doctor.sensors import CLOCKS_APART, SYNCHRONISE, stray_stamps
 from socnav_rl.ros.guard.arbiter import READY_STATES
 from socnav_rl.ros.robot.source import SAME_CLOCK
-from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
-from socnav_sim.ros.runtime.process import open_node
+from socnav_sim.ros.runtime.node import open_node
 from socnav_sim.ros.simulator.parameters import declare_parameters
 
 
@@ -26,7 +26,7 @@ def open_listener(
     options = {"start_parameter_services": False, "enable_rosout": False}
     with (
         open_node(f"{NAME}_{os.getpid()}", arguments, overrides, **options) as node,
-        closing(Mailbox(node, {})) as link,
+        closing(LiveGraph(node, {})) as link,
     ):
         yield GraphListener(link, declare_parameters(node, RobotParameters))
 

@@ -17,12 +17,11 @@ from socnav_cli.doctor.sensors import SensorChecks
 from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.readings import read_grid, read_odometry, read_scan, read_transforms
-from socnav_rl.ros.robot_io.body import Body
-from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.body import ProfileSource, base_of
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.ros.robot_io.percepts import model_of
 from socnav_rl.ros.robot_io.precedence import Origin
-from socnav_rl.ros.robot_io.topic_names import base_of
 from socnav_sim.ros.messages.conversions import nanoseconds_of, velocity_of
 from socnav_sim.ros.runtime import qos
 
@@ -46,10 +45,10 @@ class ReceivedMessage(NamedTuple):
 class GraphListener:
     """What the nodes would make of a graph, and everything that came, usable or not."""
 
-    def __init__(self, link: Mailbox, settings: RobotParameters) -> None:
+    def __init__(self, link: LiveGraph, settings: RobotParameters) -> None:
         self.stock = base_of(settings.robot)
         link.use_stock_names(self.stock)
-        self.link, self.settings, self.body = link, settings, Body(link, settings)
+        self.link, self.settings, self.body = link, settings, ProfileSource(link, settings)
         sensors = SensorCache(link, settings.timeout, settings.extra_delay / 2)
         self.senses = SensorChecks(sensors, ScanMonitor(sensors, settings.open_ground), settings)
         self.heard: dict[str, list[ReceivedMessage]] = defaultdict(list)
@@ -130,7 +129,7 @@ class GraphListener:
             subscribe(Bool, topic, qos.ALL_LATCHED, partial(self._on_order, topic, False))
 
     def _take(self) -> None:
-        self.link.await_messages(_GLANCE)
+        self.link.wait_for_messages(_GLANCE)
         self.link.take()
         if (profile := self.body.profile) is not self._profile:  # a simulator's, in each episode
             self._profile, self.senses.sensors.model = profile, model_of(profile)

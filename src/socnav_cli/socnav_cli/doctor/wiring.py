@@ -16,8 +16,8 @@ from tf2_msgs.msg import TFMessage
 from socnav_cli.doctor.findings import Finding, Level
 from socnav_cli.doctor.listener import OWN_NODES, GraphListener, nodes_of, type_name
 from socnav_rl.ros.guard.stop_inputs import StopInputs
+from socnav_rl.ros.robot_io.body import base_of
 from socnav_rl.ros.robot_io.cmd_vel import COMMAND_TYPES
-from socnav_rl.ros.robot_io.topic_names import base_of
 from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario import shipped_scenarios
 from socnav_sim.scenario.sections.hardware import Base

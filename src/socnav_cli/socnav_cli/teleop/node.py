@@ -12,7 +12,7 @@ from socnav_cli.teleop.keys import STOP, Keys, Velocity
 from socnav_cli.teleop.terminal import Terminal, open_terminal
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.executor import Server
-from socnav_sim.ros.runtime.process import open_node
+from socnav_sim.ros.runtime.node import open_node
 
 PERIOD = 0.05  # s
 STOP_REPEATS = 3  # a best-effort subscriber may lose one

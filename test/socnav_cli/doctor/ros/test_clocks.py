@@ -15,7 +15,7 @@ from socnav_cli import runtime
 runtime.activate()
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Bool
-from socnav_sim.ros.runtime.process import open_node
+from socnav_sim.ros.runtime.node import open_node
 
 with open_node("laptop", [], {}, namespace="behind") as node:
     stops = node.create_publisher(Bool, "estop", 10)

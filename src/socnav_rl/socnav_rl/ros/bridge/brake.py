@@ -21,7 +21,7 @@ _ZEROS_FOR = 0.3  # so that a lossy link cannot lose them all
 _DRIVING, _STOPPED, _CLOSING = b"d", b"s", b"c"
 
 
-class Brake:
+class BrakeProcess:
     """The bridge's end of the pipe to that process. `topic` is the full name of `cmd_vel`."""
 
     def __init__(self, topic: str, network: bool) -> None:
@@ -70,13 +70,15 @@ def _watch(topic: str) -> None:
     for supply in entry_points(group="socnav.runtime"):
         supply.load()()
     from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
-    from socnav_rl.ros.robot_io.link import Link
+    from socnav_rl.ros.robot_io.graph import GraphClient
 
     bridge, order, connected = os.getppid(), _STOPPED, False
-    with closing(Link(f"gym_bridge_brake_{bridge}", "", True, {"cmd_vel": topic}, 1.0)) as link:
+    with closing(
+        GraphClient(f"gym_bridge_brake_{bridge}", "", True, {"cmd_vel": topic}, 1.0)
+    ) as link:
         wheels, ended = CmdVelPublisher(link), False
         while not ended:
-            if not connected and (connected := wheels.deafness() is None):
+            if not connected and (connected := wheels.missing_subscriber() is None):
                 print("ready", flush=True)
             heard = b""
             if readable := select.select([0], [], [], _SILENCE if connected else _GLANCE)[0]:

@@ -14,8 +14,8 @@ from typing import Any
 from socnav_rl.ros.bridge.lockstep import Lockstep
 from socnav_rl.ros.bridge.plant import Plant, ResetHook, ResetRequest
 from socnav_rl.ros.bridge.real_time import RealTime
-from socnav_rl.ros.bridge.reports import Reports
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.bridge.reports import EpisodePublisher
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import suggestion
 
@@ -54,9 +54,9 @@ class Bridge:
             raise UsageError("reset_hook: it is for real time; pass lockstep=False too")
         self._process, self._closed = os.getpid(), False
         name = f"gym_bridge_{self._process}_{next(_numbers)}"
-        self._link = link = Link(name, namespace, network, remap or {}, timeout)
+        self._link = link = GraphClient(name, namespace, network, remap or {}, timeout)
         try:
-            self.reports = Reports(link)
+            self.reports = EpisodePublisher(link)
             plant = Lockstep(link, wish) if lockstep else RealTime(link, wish, reset_hook, needs)
         except BaseException:
             link.close()

@@ -11,23 +11,23 @@ from functools import partial
 from itertools import compress
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped, Twist
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan
-from socnav_msgs.msg import Episode, Humans, Obstacles
+from socnav_msgs.msg import Episode, Humans, Obstacles, RobotProfile
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
 from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, accepted, await_services
-from socnav_rl.ros.bridge.simulated_scan import as_simulated
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot.model import note_motion
 from socnav_rl.ros.robot.mounts import IDENTITY, Mount
-from socnav_rl.ros.robot.readings import read_episode, read_odometry, read_scan
+from socnav_rl.ros.robot.readings import Scan, read_episode, read_odometry, read_scan
 from socnav_rl.ros.robot.scans import clean_laser_scan
 from socnav_rl.ros.robot_io import percepts
-from socnav_rl.ros.robot_io.link import Link
-from socnav_rl.ros.robot_io.percepts import NOWHERE, SensorSnapshot
+from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.percepts import NO_OBSTACLES, SensorSnapshot
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.cdr import deserialise_people, enclosures_of
 from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
@@ -42,11 +42,13 @@ _READINGS: dict[str, tuple[type, Callable[[bytes], Any]]] = {
 }
 _FAREWELL = 1.0  # seconds
 
+_ROUNDING = 1e-4  # radians; the engine decides in float32 which beams are blind
+
 
 class Lockstep:
     """SocNav's simulator, which stands still between calls. No command outlives its call."""
 
-    def __init__(self, link: Link, wish: ResetRequest) -> None:
+    def __init__(self, link: GraphClient, wish: ResetRequest) -> None:
         names = [link.name(topic) for topic in _READINGS]
         self._link, self._resetter = link, Resetter(link, wish, enclose=names)
         self._step = link.node.create_client(Step, link.name("step"))
@@ -54,7 +56,7 @@ class Lockstep:
         self._request = Step.Request(commands=[Twist()], enclose=names)
         self._latest: dict[str, Any] = {}
         self._stamps = dict.fromkeys((*_READINGS, "obstacles", "goal"), -1)
-        self._site, self._was_running, self._now = NOWHERE, False, 0
+        self._site, self._was_running, self._now = NO_OBSTACLES, False, 0
         for topic, (kind, _) in _READINGS.items():
             link.subscribe(kind, topic, qos.STREAM, partial(self._read, topic), raw=True)
         link.subscribe(PoseStamped, "goal", qos.LATCHED, partial(self._keep, "goal"))
@@ -153,7 +155,7 @@ class Lockstep:
             return None if self._goal_is_current() else missing("goal")
 
         def pause(seconds: float) -> None:
-            link.await_messages(seconds)
+            link.wait_for_messages(seconds)
             link.take()
 
         link.wait_until(complaint, pause)
@@ -193,3 +195,29 @@ class Lockstep:
     def _keep_site(self, message: Obstacles) -> None:
         self._site = percepts.site_of(message)
         self._keep("obstacles", message)
+
+
+def as_simulated(scan: Scan, profile: RobotProfile) -> Scan:
+    """Return a scan with every beam, in the robot's axes, and marked as `Simulation.scans` is."""
+    increment = profile.angle_increment
+    count = round(profile.lidar_field_of_view / increment)
+    count += profile.lidar_field_of_view < math.tau  # a full circle has no beam at its end
+    yaw = math.remainder(profile.lidar_yaw, math.tau)
+    start = round((scan.angle_min + yaw - profile.angle_min) / increment)
+    ranges = np.full(count, np.nan, np.float32)
+    ranges[(start + np.arange(len(scan.ranges))) % count] = scan.ranges
+
+    least, most = profile.lidar_min_range, profile.lidar_range
+    read = np.isinf(ranges) | ((ranges > 0) & (ranges >= least) & (ranges <= most))
+    if not read.all():
+        angles = profile.angle_min + increment * np.arange(count)
+        aside = abs((angles - profile.blind_centre + math.pi) % math.tau - math.pi)
+        blind = (aside < profile.blind_width / 2 + _ROUNDING) & (profile.blind_width > 0)
+        ranges[~read] = np.where(blind[~read], np.nan, np.inf)
+    return scan._replace(
+        angle_min=profile.angle_min,
+        angle_increment=increment,
+        range_min=least,
+        range_max=most,
+        ranges=ranges,
+    )

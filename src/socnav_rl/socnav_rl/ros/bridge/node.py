@@ -19,8 +19,8 @@ from socnav_rl.ros.bridge.reports import OUTCOMES
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_sim.files.documents import validate
 from socnav_sim.ros.runtime.executor import Server
+from socnav_sim.ros.runtime.node import ShutdownRequest, open_node, run_simulating
 from socnav_sim.ros.runtime.pacing import Pacer
-from socnav_sim.ros.runtime.process import Interruption, open_node, run_simulating
 from socnav_sim.ros.simulator.parameters import declare_parameters
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Run until interrupted. `overrides` are parameters that win over the ROS arguments."""
     validate(BridgeParameters, dict(overrides), "parameters")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        Interruption()
+        ShutdownRequest()
         node = stack.enter_context(open_node("bridge", arguments, overrides))
         settings = declare_parameters(node, BridgeParameters)
         check_agent(settings.agent)

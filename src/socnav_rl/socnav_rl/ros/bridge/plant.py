@@ -9,9 +9,9 @@ from typing import Any, Literal, Protocol
 from socnav_msgs.msg import RobotProfile
 from socnav_msgs.srv import Reset
 
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.bridge.sensors import TaskSensors
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
-from socnav_rl.ros.robot_io.sensors import Sensors
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
 from socnav_sim.scenario.quantities import MAX_PEOPLE
@@ -89,7 +89,7 @@ def _findable(what: str, name: str | Path | None) -> str:
 class Resetter:
     """The simulator's `reset` service. Its replies are to `enclose` those topics."""
 
-    def __init__(self, link: Link, wish: ResetRequest, enclose: Sequence[str] = ()) -> None:
+    def __init__(self, link: GraphClient, wish: ResetRequest, enclose: Sequence[str] = ()) -> None:
         self._link, self._wish = link, wish.request()
         self._wish.enclose = list(enclose)
         self.client = link.node.create_client(Reset, link.name("reset"))
@@ -124,7 +124,7 @@ def accepted(reply: Any, client: Any) -> Any:
     return reply
 
 
-def behind(link: Link, sensors: Sensors, reply: Reset.Response) -> str | None:
+def behind(link: GraphClient, sensors: TaskSensors, reply: Reset.Response) -> str | None:
     """Say which topic has yet to bring the episode that a reset began."""
     since = nanoseconds_of(reply.stamp)
     wanted = dict.fromkeys(("odom", "scan", "episode", "goal", "profile"), since)
@@ -133,11 +133,11 @@ def behind(link: Link, sensors: Sensors, reply: Reset.Response) -> str | None:
     return nothing_on(link, late[0]) if late else None
 
 
-def nothing_on(link: Link, topic: str) -> str:
+def nothing_on(link: GraphClient, topic: str) -> str:
     return f"nothing new arrives on {link.name(topic)}"
 
 
-def await_services(link: Link, *clients: Any) -> None:
+def await_services(link: GraphClient, *clients: Any) -> None:
     def complaint() -> str | None:
         absent = [client.srv_name for client in clients if not client.service_is_ready()]
         if not absent:

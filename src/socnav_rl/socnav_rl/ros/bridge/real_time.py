@@ -10,17 +10,16 @@ from typing import Any
 from socnav_msgs.msg import RobotProfile
 from socnav_msgs.srv import Reset
 
-from socnav_rl.ros.bridge.brake import Brake
+from socnav_rl.ros.bridge.brake import BrakeProcess
 from socnav_rl.ros.bridge.plant import ResetHook, ResetRequest, Resetter, behind, nothing_on
+from socnav_rl.ros.bridge.sensors import TaskSensors
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.robot.cache import STALE, GoalPoint
-from socnav_rl.ros.robot_io.body import described
+from socnav_rl.ros.robot_io.body import base_of, load_profile
 from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
-from socnav_rl.ros.robot_io.link import Complaint, Link
+from socnav_rl.ros.robot_io.graph import GraphClient, WaitCheck
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
-from socnav_rl.ros.robot_io.sensors import Sensors
-from socnav_rl.ros.robot_io.topic_names import base_of
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
 from socnav_sim.ros.runtime import qos
@@ -43,17 +42,17 @@ class RealTime:
     """
 
     def __init__(
-        self, link: Link, wish: ResetRequest, hook: ResetHook | None, needs: tuple[str, ...]
+        self, link: GraphClient, wish: ResetRequest, hook: ResetHook | None, needs: tuple[str, ...]
     ) -> None:
         self._link, self._wish, self._hook, self._needs = link, wish, hook, needs
         self._streams = [topic for topic in needs if topic != "obstacles"]
         self._resetter = Resetter(link, wish)
         link.use_stock_names(base_of(wish.robot))
-        self._sensors = Sensors(link)
+        self._sensors = TaskSensors(link)
         self._monitor = ScanMonitor(self._sensors, open_ground=True)
         self._wheels = CmdVelPublisher(link, offered=qos.REPEATED_COMMANDS)
         self._command: Velocity | None = None  # None while stopped
-        self._brake: Brake | None = None
+        self._brake: BrakeProcess | None = None
         self._lapses_at = self._sent_at = 0.0
         self._base, self._due = "", 0
         self._news, self._closing = threading.Condition(), False
@@ -63,13 +62,13 @@ class RealTime:
     def connect(self) -> None:
         sensors, wish = self._sensors, self._wish
         self._await(lambda: None if "odom" in sensors.latest else sensors.missing_input())
-        self._await(self._wheels.deafness)
+        self._await(self._wheels.missing_subscriber)
         self._await(self._undelivered)
         self._await(self._unsafe)
         simulated = "profile" in sensors.latest
         if not simulated:  # SocNav's simulator stops the robot by itself when the bridge dies
             self._require_figures()
-            self._brake = brake = Brake(self._link.name("cmd_vel"), self._link.network)
+            self._brake = brake = BrakeProcess(self._link.name("cmd_vel"), self._link.network)
             self._link.wait_until(brake.unready, time.sleep, _BRAKE_START)
         self._resettable = simulated and self._resetter.client.wait_for_service(_SERVICE_DISCOVERY)
         self._told = self._resettable or (simulated and wish.robot is wish.scenario is None)
@@ -78,7 +77,7 @@ class RealTime:
         elif self._told:
             self._adopt(sensors.latest["profile"])
         else:
-            profile = described(wish.robot, wish.scenario)
+            profile = load_profile(wish.robot, wish.scenario)
             profile.sees_legs |= wish.robot is None  # nobody has said how high its lidar is
             self._adopt(profile)
         self._await(self._lacking)
@@ -178,7 +177,7 @@ class RealTime:
         self._base, self._due = moment.base, moment.stamp
         return moment
 
-    def _await(self, complaint: Complaint) -> None:
+    def _await(self, complaint: WaitCheck) -> None:
         with self._news:
             self._link.wait_until(complaint, self._news.wait)
 
@@ -212,7 +211,9 @@ class RealTime:
         sensors = self._sensors
         if lack := sensors.missing_input(*self._streams) or sensors.unconnected(since):
             return lack
-        return fault.detail if (fault := self._monitor.fault()) else self._wheels.deafness()
+        return (
+            fault.detail if (fault := self._monitor.fault()) else self._wheels.missing_subscriber()
+        )
 
     def _unsafe(self) -> str | None:
         """Say why a robot may not be driven, unless it proves to be SocNav's simulator."""
@@ -260,7 +261,7 @@ class RealTime:
     def _watch(self) -> None:
         try:
             while not self._closing:
-                self._link.await_messages(_WATCH_PERIOD)
+                self._link.wait_for_messages(_WATCH_PERIOD)
                 with self._news:
                     self._link.take()
                     self._news.notify_all()

@@ -10,20 +10,20 @@ from socnav_msgs.msg import Episode, EpisodeResult
 from std_msgs.msg import Float32, Float32MultiArray
 from visualization_msgs.msg import MarkerArray
 
-from socnav_rl.ros.robot_io.link import Link
+from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_sim.ros.messages.conversions import stamp_of
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.pacing import Every
+from socnav_sim.ros.runtime.pacing import Throttle
 
 OUTCOMES = {Episode.SUCCESS: "success", Episode.COLLISION: "collision", Episode.TIMEOUT: "timeout"}
 
 _DRAWING_PERIOD = 0.04  # seconds on the wall clock
 
 
-class Reports:
+class EpisodePublisher:
     """Counts the running episode; `result` is that of the last one to end."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: GraphClient) -> None:
         def publisher(kind: type, topic: str, profile: Any = qos.STREAM) -> Any:
             return link.node.create_publisher(kind, link.name(f"bridge/{topic}"), profile)
 
@@ -31,7 +31,7 @@ class Reports:
         self._rewards = publisher(Float32, "reward")
         self._results = publisher(EpisodeResult, "result", qos.LATCHED)
         self._markers = publisher(MarkerArray, "markers")
-        self._drawing = Every(_DRAWING_PERIOD)
+        self._drawing = Throttle(_DRAWING_PERIOD)
         self.result = EpisodeResult()
         self._steps, self._total = 0, 0.0
 

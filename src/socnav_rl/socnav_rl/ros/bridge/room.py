@@ -5,7 +5,7 @@ A config bounds what its observation can hold. Of a fuller world, the nearest ar
 
 import numpy as np
 
-from socnav_rl.ros.robot_io.percepts import SensorSnapshot, Site
+from socnav_rl.ros.robot_io.percepts import ObstacleMap, SensorSnapshot
 from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
 from socnav_sim.engine.state import (
     HUMAN,
@@ -34,7 +34,7 @@ class RoomLoader:
         self._task = task
         self._ids: list[int] = []  # of the people in the rows
         self._tickets: dict[tuple[int, ...], int] = {}
-        self._site: Site | None = None
+        self._site: ObstacleMap | None = None
         self._chosen: Array = np.zeros(0, np.int64)  # of its obstacles, for the rows
 
     def forget(self) -> None:
@@ -75,7 +75,7 @@ class RoomLoader:
         laptops = np.flatnonzero(obstacles["kind"][chosen] == LAPTOP).tolist()
         return {moment.site.ids[chosen[row]]: row for row in laptops}
 
-    def _place_things(self, site: Site, chosen: Array) -> None:
+    def _place_things(self, site: ObstacleMap, chosen: Array) -> None:
         rules = self._task.state.rules
         kept, things = site.obstacles[chosen], np.zeros(len(chosen), THING)
         for name in ("x", "y", "yaw", "kind"):

@@ -13,11 +13,10 @@ from socnav_rl.evaluate.arena import Arena, Scene, bodies_of, scene_of
 from socnav_rl.evaluate.metrics import episode_figures
 from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, behind, nothing_on
 from socnav_rl.ros.bridge.profiles import policy_io_for, task_of
-from socnav_rl.ros.robot_io.body import described
-from socnav_rl.ros.robot_io.link import Complaint, Link, require_service
+from socnav_rl.ros.bridge.sensors import TaskSensors
+from socnav_rl.ros.robot_io.body import base_of, load_profile
+from socnav_rl.ros.robot_io.graph import GraphClient, WaitCheck, require_service
 from socnav_rl.ros.robot_io.percepts import PerceptFeed, SensorSnapshot
-from socnav_rl.ros.robot_io.sensors import Sensors
-from socnav_rl.ros.robot_io.topic_names import base_of
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.motion_metrics import MotionMetrics
 from socnav_sim.engine.state import Array
@@ -39,11 +38,11 @@ class LiveArena(Arena):
 
     name = "a live graph"
 
-    def __init__(self, link: Link, wish: ResetRequest) -> None:
+    def __init__(self, link: GraphClient, wish: ResetRequest) -> None:
         self._link, self._wish = link, wish
         self._resetter = Resetter(link, wish)
         link.use_stock_names(base_of(wish.robot))
-        self._sensors = Sensors(link)
+        self._sensors = TaskSensors(link)
         self._seeded = False
         self._await(self._sensors.missing_input)
         self._seeded = self._resetter.client.wait_for_service(_DISCOVERY)
@@ -112,7 +111,7 @@ class LiveArena(Arena):
             latest = self._sensors.latest
             self._await(lambda: None if "profile" in latest else nothing_on(self._link, "profile"))
             return latest["profile"]
-        return described(self._wish.robot, self._wish.scenario)
+        return load_profile(self._wish.robot, self._wish.scenario)
 
     def _restart(self, seed: int) -> None:
         reply = self._resetter.reset(seed)
@@ -168,9 +167,9 @@ class LiveArena(Arena):
     def _lacking(self) -> str | None:
         return self._sensors.missing_input() or self._sensors.unconnected()
 
-    def _await(self, complaint: Complaint) -> None:
+    def _await(self, complaint: WaitCheck) -> None:
         def listen(seconds: float) -> None:
-            self._link.await_messages(seconds)
+            self._link.wait_for_messages(seconds)
             self._link.take()
             if self._seeded:
                 require_service(self._resetter.client)

@@ -13,9 +13,9 @@ from typing import Any
 from socnav_msgs.msg import GuardStatus
 
 from socnav_rl.ros.robot_io.cmd_vel import COMMAND_TYPES, CmdVelPublisher
-from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.process import Interruption, open_node
+from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
 
 SILENCE = 0.4  # seconds on the wall clock; the guard reports every 0.1
 
@@ -28,7 +28,7 @@ _NOT_KNOWN_YET = "_NODE_NAMESPACE_UNKNOWN_", "_NODE_NAME_UNKNOWN_"
 class Brake:
     """Publishes where the guard does, in the same type, and never anything but zeros."""
 
-    def __init__(self, mailbox: Mailbox) -> None:
+    def __init__(self, mailbox: LiveGraph) -> None:
         self._mailbox = mailbox
         self._wheels: CmdVelPublisher | None = None
         self._status: GuardStatus | None = None  # the latest, while it may need undoing
@@ -37,7 +37,7 @@ class Brake:
 
     def watch(self) -> None:
         """Wait for a moment, and stop the base if the guard has fallen silent."""
-        self._mailbox.await_messages(_GLANCE)
+        self._mailbox.wait_for_messages(_GLANCE)
         now = time.monotonic()
         self._mailbox.take()
         if self._status is not None and now - self._heard_at > SILENCE and self.apply():
@@ -64,7 +64,7 @@ class Brake:
             self._wheels = CmdVelPublisher(self._mailbox, command_type, topic=topic)
             self._mailbox.node.get_logger().info("Ready: stops the base if the guard dies")
         if self._wheels is not None:
-            self._wheels.deafness()  # which connects
+            self._wheels.missing_subscriber()  # which connects
 
     def _guards_output(self) -> tuple[str, str] | None:
         """Return the topic and the type of the guard's commands, once it has found a base."""
@@ -89,13 +89,13 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Watch until interrupted, and then stop the base too: the guard's death may be the cause."""
     for number in (signal.SIGTSTP, signal.SIGQUIT):  # a terminal's keys that halt the guard
         signal.signal(number, signal.SIG_IGN)
-    interruption = Interruption()
+    interruption = ShutdownRequest()
     interruption.immediate = False
     with ExitStack() as stack:
         node = stack.enter_context(
             open_node("brake", arguments, overrides, start_parameter_services=False)
         )
-        brake = Brake(stack.enter_context(closing(Mailbox(node, {}))))
+        brake = Brake(stack.enter_context(closing(LiveGraph(node, {}))))
         stack.callback(brake.apply)
         while not interruption.requested:
             brake.watch()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_sim.ros.runtime import qos
 
 # A TurtleBot 4 republishes the others, but leaves the hazards in the base's own namespace.
@@ -22,7 +22,7 @@ _HAZARDS = {
 class Create3:
     """Calls `on_stop` whenever a message says that the robot must stand."""
 
-    def __init__(self, link: Mailbox, on_stop: Callable[[], None]) -> None:
+    def __init__(self, link: LiveGraph, on_stop: Callable[[], None]) -> None:
         self._link, self._on_stop = link, on_stop
         self._causes: dict[str, str | None] = dict.fromkeys(_TOPICS)
         try:

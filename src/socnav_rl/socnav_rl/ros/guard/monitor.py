@@ -13,7 +13,7 @@ from socnav_rl.ros.guard.scan_matching import RepeatedScans, ScanMatcher, ScanPo
 from socnav_rl.ros.guard.surfaces import SurfaceMemory, mapped_ranges
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.odometry import PoseHistory
-from socnav_rl.ros.robot.readings import Grid, Scan
+from socnav_rl.ros.robot.readings import MapReading, Scan
 from socnav_rl.ros.robot.scans import CleanScan, duration_of
 from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.frames import Pose2D
@@ -61,7 +61,7 @@ class ScanMonitor:
         self._sensors, self._open_ground = sensors, open_ground
         self._commanded, self._has_odometry = commanded, has_odometry
         self.repeats, self.memory, self._matcher = RepeatedScans(), SurfaceMemory(), ScanMatcher()
-        self.map: Grid | None = None  # the map, if there is one
+        self.map: MapReading | None = None  # the map, if there is one
         self.scan_pose = ScanPose(Pose2D(), Pose2D())  # where the believed scan was made
         self.earlier: list[Pose2D] = []  # or where it was made if it is later than its stamp says
         self.scan: CleanScan | None = None  # that scan, completed by memory and the map

@@ -15,22 +15,21 @@ from socnav_msgs import msg
 from socnav_rl.ros.guard.arbiter import READY_STATES, GuardDecision, PolicyCommand
 from socnav_rl.ros.guard.core import GuardCore, StopBurst
 from socnav_rl.ros.guard.monitor import InputFault
-from socnav_rl.ros.guard.status import Reports
+from socnav_rl.ros.guard.status import StatusPublisher
 from socnav_rl.ros.guard.stop_inputs import StopInputs
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.readings import read_grid
-from socnav_rl.ros.robot_io.body import Body
+from socnav_rl.ros.robot_io.body import ProfileSource, base_of
 from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher, twist_message
-from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
+from socnav_rl.ros.robot_io.graph import ClockedGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
-from socnav_rl.ros.robot_io.station import Station
-from socnav_rl.ros.robot_io.topic_names import base_of
+from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
 from socnav_sim.files.documents import validate
 from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.conversions import header, velocity_of
 from socnav_sim.ros.messages.frames import Velocity
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.process import Interruption, open_node
+from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
 from socnav_sim.ros.simulator.parameters import declare_parameters
 
 _STANDING = 0.03, 0.03, 0.1  # below which a velocity is the odometry's noise
@@ -47,12 +46,12 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Guard until interrupted. `overrides` are parameters that win over the ROS arguments."""
     validate(RobotParameters, dict(overrides), "parameters")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        interruption = Interruption()
+        interruption = ShutdownRequest()
         for number in (signal.SIGQUIT, signal.SIGTSTP):  # a suspended guard could stop nothing
             signal.signal(number, signal.getsignal(signal.SIGTERM))
         node = stack.enter_context(open_node("guard", arguments, overrides))
         settings = declare_parameters(node, RobotParameters)
-        station = stack.enter_context(closing(Station(node)))
+        station = stack.enter_context(closing(ClockedGraph(node)))
         guard = stack.enter_context(closing(Guard(station, settings)))
         drives = "a dry run, which sends nothing to" if settings.dry_run else "guarding"
         node.get_logger().info(f"Ready: {drives} {station.name('cmd_vel')}")
@@ -62,12 +61,12 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
 class Guard:
     """Connects the guard's decision to the robot's topics."""
 
-    def __init__(self, station: Station, settings: RobotParameters) -> None:
+    def __init__(self, station: ClockedGraph, settings: RobotParameters) -> None:
         self._station, self._settings = station, settings
         station.use_stock_names(base := base_of(settings.robot))
         # Wishes are taken first, so that the scan that led to one is taken with it.
         station.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_wish)
-        self._body, self._reports = Body(station, settings), Reports(station.node)
+        self._body, self._reports = ProfileSource(station, settings), StatusPublisher(station.node)
         self._onboard = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
         self._onboard.describe(self._body.profile)
         self._core, self._stop_burst = GuardCore(self._onboard, settings), StopBurst()
@@ -98,7 +97,7 @@ class Guard:
         """Decide on what has arrived, and on what has not."""
         self._stops.update()
         now, last = self._station.now(), self._core.decision
-        deafness = None if self._wheels is None else self._wheels.deafness()
+        deafness = None if self._wheels is None else self._wheels.missing_subscriber()
         self._onboard.describe(self._body.profile)
         no_base = InputFault("no_base", deafness) if deafness else None
         commanded, self._asked = self._core.decide(self._asked, self._lack(), no_base), False

@@ -17,7 +17,7 @@ from socnav_sim.ros.messages.conversions import header, velocity_of
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
-from socnav_sim.ros.runtime.pacing import Every
+from socnav_sim.ros.runtime.pacing import Throttle
 
 # Seconds on the wall clock.
 _STATUS_PERIOD = 0.1
@@ -29,7 +29,7 @@ _UNUSUAL = ("blocked", "yielding")
 _PIECES = 10  # of the line that shows where a second of the command leads
 
 
-class Reports:
+class StatusPublisher:
     """A change is told at once, and otherwise each of them has its own rate."""
 
     def __init__(self, node: Node) -> None:
@@ -39,7 +39,7 @@ class Reports:
             node, MarkerArray, "guard/markers", lambda: _markers(self._status)
         )
         self._diagnostics = LazyPublisher(node, DiagnosticArray, "/diagnostics", self._diagnosis)
-        self._drawing, self._diagnosing = Every(_DRAWING_PERIOD), Every(_DIAGNOSTICS_PERIOD)
+        self._drawing, self._diagnosing = Throttle(_DRAWING_PERIOD), Throttle(_DIAGNOSTICS_PERIOD)
         self._sent_at, self._best_source = -math.inf, ""
 
     @property

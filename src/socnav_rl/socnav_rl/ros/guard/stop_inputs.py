@@ -9,10 +9,10 @@ from std_msgs.msg import Bool
 
 from socnav_rl.ros.guard.create3 import Create3
 from socnav_rl.ros.guard.stop_latch import StopLatch
-from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.precedence import Origin
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.pacing import Every
+from socnav_sim.ros.runtime.pacing import Throttle
 from socnav_sim.scenario.sections.hardware import Base
 
 _GRAPH_PERIOD = 0.1  # seconds on the wall clock
@@ -31,14 +31,14 @@ class StopInputs:
 
     def __init__(
         self,
-        link: Mailbox,
+        link: LiveGraph,
         base: Base,
         on_stop: Callable[[str | None], None],
         on_takeover: Callable[[str], None],
     ) -> None:
         self._link, self._on_stop, self._on_takeover = link, on_stop, on_takeover
         self._cause: str | None = None
-        self._looking, self._untyped = Every(_GRAPH_PERIOD), list(base.takeovers)
+        self._looking, self._untyped = Throttle(_GRAPH_PERIOD), list(base.takeovers)
         # A stop topic may be remapped to `estop`, and is then the same one.
         topics = {link.name(topic): topic for topic in (*base.stops, "estop")}
         self._latches = {topic: StopLatch(name) for name, topic in topics.items()}

@@ -17,7 +17,7 @@ from socnav_rl.ros.guard.scan_grid import (
     around,
     distances_to,
 )
-from socnav_rl.ros.robot.readings import Grid
+from socnav_rl.ros.robot.readings import MapReading
 from socnav_sim.engine.state import Array, record
 from socnav_sim.ros.messages.frames import Pose2D
 
@@ -274,7 +274,7 @@ def _uncertainty(lost: Array, distances: Array) -> Floats:
     return drift(np.maximum(lost["distance"] - distances, 0), lever)
 
 
-def mapped_ranges(floor: Grid, trail_in_map: Pose2D, grid: ScanGrid) -> Floats:
+def mapped_ranges(floor: MapReading, trail_in_map: Pose2D, grid: ScanGrid) -> Floats:
     """Return the range to the map's wall in each sector that has no return, else +inf.
 
     `trail_in_map` is where the frame of the scan's points lies on the map. A wall that the lidar

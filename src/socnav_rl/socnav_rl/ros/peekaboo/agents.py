@@ -1,23 +1,27 @@
 """One agent's topics: what it reports, and the actions that it is given."""
 
+import array
 import math
-from typing import Any, cast
+from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import LaserScan
+from socnav_msgs import msg
 from socnav_msgs.msg import AgentAction, AgentStep
 
 from socnav_rl.mlagents.client import Action, Agent, Report
 from socnav_rl.peekaboo import build
-from socnav_rl.ros.peekaboo import senses
 from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
-from socnav_rl.ros.peekaboo.peer import Peer
+from socnav_rl.ros.peekaboo.peer import GameProcess
 from socnav_sim.errors import UsageError
 from socnav_sim.peekaboo import state
-from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
+from socnav_sim.peekaboo.arrays import ray_angles
+from socnav_sim.ros.messages import frames
+from socnav_sim.ros.messages.conversions import Velocity, header, nanoseconds_of, stamp_of
 from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.cmd_vel import STOP, CommandInput, StampedCommandNode
 from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
-from socnav_sim.ros.simulator.cmd_vel import STOP, CommandInput, SideNode
 
 _DEAD_ZONE = 0.05  # m/s and rad/s
 # The choices for forward, left, back and right. Unity's scene departs from its documentation.
@@ -39,11 +43,16 @@ class AgentTopics:
     """The topics under an agent's name."""
 
     def __init__(
-        self, node: Node, side: SideNode, peer: Peer, agent: Agent, settings: PeekabooParameters
+        self,
+        node: Node,
+        side: StampedCommandNode,
+        peer: GameProcess,
+        agent: Agent,
+        settings: PeekabooParameters,
     ) -> None:
         self._node, self._peer, self._agent, self._settings = node, peer, agent, settings
         self.outlets = [LazyPublisher(node, AgentStep, f"{agent.name}/step", lambda: self.step)]
-        self._rays = senses.ray_sensor(agent, settings)
+        self._rays = ray_sensor(agent, settings)
         if self._rays is not None:
             self.outlets.append(LazyPublisher(node, LaserScan, f"{agent.name}/scan", self._scan))
 
@@ -57,18 +66,18 @@ class AgentTopics:
 
         self._velocity = None
         if agent.branches == state.BRANCHES:
-            self._velocity = CommandInput(node, side, f"{agent.name}/cmd_vel", cast(Any, peer))
+            self._velocity = CommandInput(node, side, f"{agent.name}/cmd_vel", lambda: peer.now)
         self._moves = _OUR_MOVES if peer.client.connection.peer_name == build.NAME else _UNITY_MOVES
 
     def publish(self, report: Report) -> None:
         self._report, self._reported_at = report, self._peer.now
-        self.step = senses.step_message(report, self._peer.now)
+        self.step = step_message(report, self._peer.now)
         for outlet in self.outlets:
             outlet.send()
 
     def _scan(self) -> LaserScan:
         observation = self._report.observations[self._rays or 0]
-        return senses.scan_message(self._agent.name, observation, self._settings, self._reported_at)
+        return scan_message(self._agent.name, observation, self._settings, self._reported_at)
 
     def is_current(self, message: AgentAction) -> bool:
         return nanoseconds_of(message.stamp) in (0, self._reported_at)
@@ -119,3 +128,62 @@ class AgentTopics:
         except UsageError as error:
             self.held = None
             self._node.get_logger().warning(f"Refused an action: {error}", throttle_duration_sec=1)
+
+
+def _floats(values: Any) -> "array.array[float]":
+    return array.array("f", np.asarray(values, np.float32).tobytes())
+
+
+def _sizes(agent: Agent) -> list[int]:
+    return [int(np.prod(sensor.shape)) for sensor in agent.spec.observation_specs]
+
+
+def agent_message(agent: Agent) -> msg.Agent:
+    return msg.Agent(
+        name=agent.name,
+        behaviour=agent.behaviour,
+        observation_sizes=_sizes(agent),
+        branches=agent.branches,
+        continuous_size=agent.continuous_size,
+    )
+
+
+def step_message(report: Report, now: int) -> msg.AgentStep:
+    return msg.AgentStep(
+        stamp=stamp_of(now),
+        agent=report.agent.name,
+        first=report.first,
+        observation=_floats(np.concatenate([[], *report.observations], axis=None)),
+        action_mask=[choice for branch in report.masks for choice in branch.tolist()],
+        reward=report.reward,
+        team_reward=report.team_reward,
+        terminated=report.terminated,
+        truncated=report.truncated,
+    )
+
+
+def ray_sensor(agent: Agent, settings: PeekabooParameters) -> int | None:
+    """Return which sensor has rays that fit the settings. The protocol does not describe them."""
+    rays = settings.game.stacks * settings.game.ray_count
+    for index, size in enumerate(_sizes(agent)):
+        name = agent.spec.observation_specs[index].name
+        if "ray" in name.lower() and size % rays == 0 and size >= 2 * rays:
+            return index
+    return None
+
+
+def scan_message(name: str, observation: Any, settings: PeekabooParameters, now: int) -> LaserScan:
+    """Return how far the centre of each ray's sphere went, in the newest frame."""
+    game, angles = settings.game, ray_angles(settings.game).tolist()
+    rays = observation.reshape(game.stacks, game.ray_count, -1)[-1]
+    if settings.alternating_rays:  # ahead, then right and left in turn
+        rays = np.concatenate([rays[1::2][::-1], rays[::2]])
+    return LaserScan(
+        header=header(f"{name}/{frames.LASER}", now),
+        angle_min=angles[0],
+        angle_max=angles[-1],
+        angle_increment=(angles[-1] - angles[0]) / max(len(angles) - 1, 1),
+        scan_time=settings.step_seconds,
+        range_max=game.ray_length,
+        ranges=_floats(np.where(rays[:, -2], np.inf, rays[:, -1] * game.ray_length)),
+    )

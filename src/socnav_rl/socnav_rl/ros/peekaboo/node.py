@@ -8,12 +8,12 @@ from typing import Any
 from socnav_rl.mlagents.client import EDITOR
 from socnav_rl.mlagents.wire import EDITOR_PORT
 from socnav_rl.ros.peekaboo.parameters import declare_parameters, read_settings
-from socnav_rl.ros.peekaboo.peer import Peer
-from socnav_rl.ros.peekaboo.session import Session
+from socnav_rl.ros.peekaboo.peer import GameProcess
+from socnav_rl.ros.peekaboo.session import PeekabooSession
 from socnav_sim.peekaboo import Game
 from socnav_sim.peekaboo.window import Window
-from socnav_sim.ros.runtime.host import hosting
-from socnav_sim.ros.runtime.process import Interruption, run_simulating
+from socnav_sim.ros.runtime.node import ShutdownRequest, run_simulating
+from socnav_sim.ros.runtime.world_loop import hosting
 
 
 def main() -> None:
@@ -29,9 +29,9 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
             port = settings.port or EDITOR_PORT
             node.get_logger().info(f"Waiting on port {port}; press Play in the Unity editor")
         while_waiting = partial(_stop_if_asked, host.interruption)
-        peer = stack.enter_context(closing(Peer(settings, while_waiting)))
+        peer = stack.enter_context(closing(GameProcess(settings, while_waiting)))
         host.claim.stake(["clock"])
-        session, show = Session(node, host.side, host.server, peer, settings), None
+        session, show = PeekabooSession(node, host.side, host.server, peer, settings), None
         if windowed and peer.game:
             window = stack.enter_context(closing(Window()))
             show = partial(_update_window, window, session, peer.game)
@@ -42,12 +42,12 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
         host.serve(session, show)
 
 
-def _stop_if_asked(interruption: Interruption) -> None:
+def _stop_if_asked(interruption: ShutdownRequest) -> None:
     if interruption.requested:
         raise KeyboardInterrupt
 
 
-def _update_window(window: Window, session: Session, game: Game) -> bool:
+def _update_window(window: Window, session: PeekabooSession, game: Game) -> bool:
     """Draw the game, do what the user has asked, and return whether the window is still open."""
     controls = window.update(game)
     if controls.action is not None:

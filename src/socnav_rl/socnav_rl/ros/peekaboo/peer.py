@@ -14,7 +14,7 @@ _RESTART = 10**6  # nanoseconds from an ending to the next episode, so that each
 _FASTEST = 100.0  # Unity's greatest time scale; the bridge does the pacing
 
 
-class Peer:
+class GameProcess:
     """Starts the game. If it is our own, `game` is a copy of it that follows every step.
 
     `reset` and `advance` yield groups of reports, and `now` and `game` hold for each in turn.

@@ -10,32 +10,36 @@ from std_srvs.srv import SetBool
 
 from socnav_rl.mlagents.client import Action, Report
 from socnav_rl.peekaboo import ScriptedTeam
-from socnav_rl.ros.peekaboo.agents import AgentTopics
+from socnav_rl.ros.peekaboo.agents import AgentTopics, agent_message
 from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
-from socnav_rl.ros.peekaboo.peer import Peer
-from socnav_rl.ros.peekaboo.senses import agent_message
-from socnav_rl.ros.peekaboo.world import WorldTopics
+from socnav_rl.ros.peekaboo.peer import GameProcess
+from socnav_rl.ros.peekaboo.world import GameTopics
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import show
 from socnav_sim.ros.messages.conversions import stamp_of
 from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
 from socnav_sim.ros.runtime.executor import Server
 from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
 from socnav_sim.ros.runtime.pacing import period_at
-from socnav_sim.ros.simulator.cmd_vel import SideNode
 
 
-class Session:
+class PeekabooSession:
     """Publishes all that the peer reports, and gives it the actions in force."""
 
     def __init__(
-        self, node: Node, side: SideNode, server: Server, peer: Peer, settings: PeekabooParameters
+        self,
+        node: Node,
+        side: StampedCommandNode,
+        server: Server,
+        peer: GameProcess,
+        settings: PeekabooParameters,
     ) -> None:
         self._node, self._side, self.peer, self.settings = node, side, peer, settings
         self.paused = False
         self.manual: dict[str, Action] = {}  # from the window's keys, for the next step
         self.agents: dict[str, AgentTopics] = {}
-        self.world = WorldTopics(node, peer, peer.game) if peer.game else None
+        self.world = GameTopics(node, peer, peer.game) if peer.game else None
         self._autopilot = ScriptedTeam(peer.game) if peer.game and settings.autopilot else None
         self._clock = LazyPublisher(node, Clock, "clock", lambda: Clock(clock=stamp_of(peer.now)))
         self._roster = node.create_publisher(Agents, "agents", qos.LATCHED)
@@ -97,7 +101,7 @@ class Session:
             topics.follow_graph()
             outlets += topics.outlets
         for outlet in outlets:
-            if outlet.has_newcomer() and not self.running:
+            if outlet.has_new_subscriber() and not self.running:
                 outlet.send()
 
     def draw(self, now: float) -> None:

@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from socnav_rl.ros.peekaboo import markers
-from socnav_rl.ros.peekaboo.peer import Peer
+from socnav_rl.ros.peekaboo.peer import GameProcess
 from socnav_sim.peekaboo import Game
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.messages import frames
@@ -19,17 +19,17 @@ from socnav_sim.ros.messages.conversions import header, pose_message, transform_
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
-from socnav_sim.ros.runtime.pacing import Every
+from socnav_sim.ros.runtime.pacing import Throttle
 
 # Seconds on the wall clock.
 _DRAWING_PERIOD = 0.04
 _REPEAT_PERIOD = 3.0  # RViz's Reset button erases markers for good
 
 
-class WorldTopics:
+class GameTopics:
     """Publishes the true state. A fast game skips pictures, and nothing else."""
 
-    def __init__(self, node: Node, peer: Peer, game: Game) -> None:
+    def __init__(self, node: Node, peer: GameProcess, game: Game) -> None:
         self._peer, self._game = peer, game
         self.outlets = [
             LazyPublisher(node, TFMessage, "tf", self._transforms, qos.TRANSFORMS),
@@ -52,7 +52,7 @@ class WorldTopics:
         markers.draw_scenery(scenery, game)
         self._scenery = scenery.serialise(0)
         self._markers = LazyPublisher(node, MarkerArray, "markers", self._picture)
-        self._drawing, self._repeat = Every(_DRAWING_PERIOD), Every(_REPEAT_PERIOD)
+        self._drawing, self._repeat = Throttle(_DRAWING_PERIOD), Throttle(_REPEAT_PERIOD)
         self._picture_is_old = True
 
     def publish(self) -> None:
@@ -61,7 +61,7 @@ class WorldTopics:
         self._picture_is_old = True
 
     def draw(self, wall_time: float) -> None:
-        if self._markers.has_newcomer() | self._repeat.take(wall_time):
+        if self._markers.has_new_subscriber() | self._repeat.take(wall_time):
             self._markers.send(lambda: self._scenery)
             self._picture_is_old = True
         if self._picture_is_old and self._drawing.take(wall_time):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from socnav_rl.ros.robot.mounts import Mount
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.scans import CleanScan
-from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
+from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
 from socnav_rl.tasks.navigation.policy_io import MOST_BEAMS
 from socnav_rl.tracking import PeopleTracker
 from socnav_sim.engine.state import Array

@@ -15,9 +15,9 @@ from socnav_rl.ros.policy.people import PeopleInput
 from socnav_rl.ros.policy.planning import MapPlanner, PathFollower
 from socnav_rl.ros.robot.cache import GoalPoint
 from socnav_rl.ros.robot.scans import fill_percept
-from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
+from socnav_rl.ros.robot_io.graph import ClockedGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
-from socnav_rl.ros.robot_io.station import Station
+from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.observation import OWN, WAY
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
@@ -34,7 +34,7 @@ _DISTANCES = [len(OWN) + WAY.index(name) for name in ("goal_distance", "remainin
 class Navigator:
     """The way is that of `plan` if it leads to the goal, else planned on `map`, else straight."""
 
-    def __init__(self, station: Station, settings: RobotParameters, card: Card) -> None:
+    def __init__(self, station: ClockedGraph, settings: RobotParameters, card: Card) -> None:
         self._station = station
         self.onboard = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
         self.people, self.planner = (
@@ -49,7 +49,7 @@ class Navigator:
         self.goal: GoalPoint | None = None
         self._setting_out = False
         self._plan: tuple[PathFollower, str] | None = None
-        station.subscribe_surely(Path, "plan", self._on_plan)
+        station.subscribe_reliably(Path, "plan", self._on_plan)
 
     @property
     def world(self) -> str:

@@ -15,22 +15,21 @@ from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.arbiter import TAKEOVERS
 from socnav_rl.ros.policy.fit import Fit, fit_robot, load_for_robot
 from socnav_rl.ros.policy.navigator import Navigator
-from socnav_rl.ros.policy.orders import Orders
-from socnav_rl.ros.policy.reports import Reports
+from socnav_rl.ros.policy.orders import GoalInputs
+from socnav_rl.ros.policy.reports import ObservationPublisher
 from socnav_rl.ros.policy.stepping import StepScheduler
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.robot_io.body import Body
+from socnav_rl.ros.robot_io.body import ProfileSource, base_of
 from socnav_rl.ros.robot_io.cmd_vel import fill_twist
-from socnav_rl.ros.robot_io.onboard import goal_of
+from socnav_rl.ros.robot_io.graph import ClockedGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.ros.robot_io.precedence import Origin
-from socnav_rl.ros.robot_io.station import Station
-from socnav_rl.ros.robot_io.topic_names import base_of
+from socnav_rl.ros.robot_io.sensors import goal_of
 from socnav_sim.files.documents import validate
 from socnav_sim.ros.messages.conversions import velocity_of
 from socnav_sim.ros.messages.frames import Velocity
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.process import Interruption, open_node
+from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
 from socnav_sim.ros.simulator.parameters import declare_parameters
 
 _HEARTBEAT = 0.09  # seconds between wishes while it takes no steps
@@ -45,11 +44,11 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Run until interrupted. `overrides` are parameters that win over the ROS arguments."""
     validate(RobotParameters, dict(overrides), "parameters")
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        interruption = Interruption()
+        interruption = ShutdownRequest()
         node = stack.enter_context(open_node("policy", arguments, overrides))
         settings = declare_parameters(node, RobotParameters)
         runner = load_for_robot(settings)
-        station = stack.enter_context(closing(Station(node)))
+        station = stack.enter_context(closing(ClockedGraph(node)))
         driver = stack.enter_context(closing(PolicyNode(station, settings, runner)))
         node.get_logger().info(f"Ready: {runner.source}; goals go to {station.name('goal_pose')}")
         station.serve(driver.act, interruption)
@@ -58,15 +57,18 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
 class PolicyNode:
     """Takes goals, and steps the policy until one is reached or the guard cancels it."""
 
-    def __init__(self, station: Station, settings: RobotParameters, runner: Runner) -> None:
+    def __init__(self, station: ClockedGraph, settings: RobotParameters, runner: Runner) -> None:
         self._station, self._runner, self._log = station, runner, station.node.get_logger()
         station.use_stock_names(base_of(settings.robot))
-        self._settings, self._body = settings, Body(station, settings)
+        self._settings, self._body = settings, ProfileSource(station, settings)
         self._fit: Fit | None = None
         self._check_fit()
         self._navigator = Navigator(station, settings, runner.card)
         runner([0.0] * self._navigator.policy_io.size)  # since the first call is slow
-        self._scheduler, self._reports = StepScheduler(runner.card.period), Reports(station.node)
+        self._scheduler, self._reports = (
+            StepScheduler(runner.card.period),
+            ObservationPublisher(station.node),
+        )
         self._wish = Wish(period=runner.card.period)
         self._guard: GuardStatus | None = None
         self._afresh = True
@@ -75,7 +77,7 @@ class PolicyNode:
         self._timeout, self._acted_at = settings.timeout, math.inf
         self._wishes = station.advertise(Wish, "policy/wish", qos.STREAM)
         station.subscribe_with_origin(GuardStatus, "guard/status", qos.ANY_STREAM, self._on_status)
-        self._orders = Orders(station)
+        self._orders = GoalInputs(station)
 
     def act(self) -> None:
         """Take a step if one is due, and otherwise tell the guard how things stand."""

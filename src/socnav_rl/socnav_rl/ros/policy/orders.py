@@ -7,8 +7,8 @@ from functools import partial
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import Empty
 
-from socnav_rl.ros.robot_io.link import Mailbox
-from socnav_rl.ros.robot_io.precedence import Origin, Precedence
+from socnav_rl.ros.robot_io.graph import LiveGraph
+from socnav_rl.ros.robot_io.precedence import GoalOrdering, Origin
 from socnav_sim.ros.runtime import qos
 
 _COPIES = ((qos.ANY_STREAM, True), (qos.STREAM, False))  # and whether each comes promptly
@@ -16,11 +16,11 @@ _REMEMBERED = 64  # messages, of which a second copy may still come
 _COPY_WITHIN = 0.1  # seconds by which the prompt copy may follow the other
 
 
-class Orders:
+class GoalInputs:
     """Both subscriptions are volatile, so nothing comes that was latched before."""
 
-    def __init__(self, link: Mailbox) -> None:
-        self._link, self._precedence = link, Precedence()
+    def __init__(self, link: LiveGraph) -> None:
+        self._link, self._precedence = link, GoalOrdering()
         self._goal: PoseStamped | None = None
         self._cancelled = False
         self._ignored_at: float | None = None

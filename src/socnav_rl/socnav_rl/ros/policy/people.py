@@ -7,12 +7,12 @@ from socnav_msgs.msg import Humans
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.arbiter import LIDAR, describe_source, is_worse
 from socnav_rl.ros.robot.mounts import IDENTITY, Mount
-from socnav_rl.ros.robot_io.link import Mailbox
-from socnav_rl.ros.robot_io.onboard import SensorSubscriptions
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.percepts import tracks_of
+from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
 from socnav_rl.tracking import PeopleTracker
 from socnav_sim.engine.state import TRACK, Array
-from socnav_sim.ros.messages.cdr import Reader, blank_people, deserialise_people
+from socnav_sim.ros.messages.cdr import CdrReader, blank_people, deserialise_people
 from socnav_sim.ros.runtime import qos
 
 _SOURCES = ("tracks", "detections")  # the better first
@@ -25,7 +25,7 @@ class PeopleInput:
     With `source` "auto", whichever is heard while there is a goal must go on being heard.
     """
 
-    def __init__(self, link: Mailbox, onboard: SensorSubscriptions, source: str) -> None:
+    def __init__(self, link: LiveGraph, onboard: SensorSubscriptions, source: str) -> None:
         self._onboard, self._chosen, self._log = onboard, source, link.node.get_logger()
         self._tracker, self._needed = PeopleTracker(), False
         self._announced = ""
@@ -92,7 +92,7 @@ class PeopleInput:
     def _on_detections(self, data: bytes) -> None:
         if self._onboard.fresh("tracks"):
             return
-        message = Reader(data)
+        message = CdrReader(data)
         poses = np.reshape(message.numbers("d", 7 * message.numbers("I", 1)[0]), (-1, 7))
         if not (mount := self._accept("detections", message.frame, message.stamp)):
             return

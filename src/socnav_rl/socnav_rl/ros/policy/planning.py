@@ -8,7 +8,7 @@ import numpy as np
 from nav_msgs.msg import OccupancyGrid
 from numpy.typing import NDArray
 
-from socnav_rl.ros.robot_io.station import Station
+from socnav_rl.ros.robot_io.graph import ClockedGraph
 from socnav_sim.engine.state import OBSTACLE, Array, Layout
 from socnav_sim.errors import SocNavError, UsageError
 from socnav_sim.planning import plan_around
@@ -42,7 +42,7 @@ def open_ground() -> Roadmap:
 class MapPlanner:
     """Surveys each new map on a thread, since SLAM sends them while the robot drives."""
 
-    def __init__(self, station: Station) -> None:
+    def __init__(self, station: ClockedGraph) -> None:
         self._station, self._pool = station, ThreadPoolExecutor(1)
         self._map: OccupancyGrid | None = None
         self._wanted, self._clearance = False, 0.0

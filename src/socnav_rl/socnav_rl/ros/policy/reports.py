@@ -19,7 +19,7 @@ from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
 
 
-class Reports:
+class ObservationPublisher:
     """Builds a message only while somebody listens."""
 
     def __init__(self, node: Node) -> None:

@@ -15,7 +15,7 @@ from socnav_rl.ros.robot.scans import (
     prepare_cleaning,
 )
 from socnav_rl.ros.robot.source import MessageAges, MessageSource
-from socnav_rl.ros.robot.transforms import Transforms
+from socnav_rl.ros.robot.transforms import TransformTree
 from socnav_sim.engine.state import Array
 from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
@@ -51,7 +51,7 @@ class SensorCache:
     ) -> None:
         self.source, self.stale_after, self._latency = source, stale_after, latency
         self.model = RobotModel.of(load_scenario({}))
-        self.tf, self.odometry = Transforms(source), OdometryHistory()
+        self.tf, self.odometry = TransformTree(source), OdometryHistory()
         self.latest: dict[str, Any] = {}
         self.ages: dict[str, float] = {}  # of the last `scan` and `odom` to come, even if dropped
         self.scanned = 0  # when the latest scan's sweep ended

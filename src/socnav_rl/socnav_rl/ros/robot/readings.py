@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from socnav_rl.ros.robot.mounts import Transform3D
 from socnav_rl.ros.robot.transforms import Transform
-from socnav_sim.ros.messages.cdr import Reader, WireError
+from socnav_sim.ros.messages.cdr import CdrReader, MalformedMessageError
 from socnav_sim.ros.messages.frames import Pose2D, Velocity, heading_of
 
 
@@ -38,7 +38,7 @@ class Scan(NamedTuple):
     time_increment: float = 0.0
 
 
-class Grid(NamedTuple):
+class MapReading(NamedTuple):
     """Of a nav_msgs/OccupancyGrid."""
 
     frame: str
@@ -47,7 +47,7 @@ class Grid(NamedTuple):
     cells: NDArray[np.int8]  # (rows, columns)
 
 
-class Standing(NamedTuple):
+class EpisodeReading(NamedTuple):
     """Of a socnav_msgs/Episode."""
 
     stamp: int
@@ -58,7 +58,7 @@ class Standing(NamedTuple):
 
 
 def read_odometry(data: bytes) -> OdometryReading:
-    message = Reader(data)
+    message = CdrReader(data)
     base = message.text()
     x, y, _, *rotation = message.numbers("d", 7)
     message.numbers("d", 36)  # the covariance
@@ -69,14 +69,14 @@ def read_odometry(data: bytes) -> OdometryReading:
 
 
 def read_scan(data: bytes) -> Scan:
-    message = Reader(data)
+    message = CdrReader(data)
     angle_min, _, angle_increment, time_increment, _, range_min, range_max = message.numbers("f", 7)
     limits = angle_min, angle_increment, range_min, range_max
     return Scan(message.stamp, message.frame, *limits, message.floats(), time_increment)
 
 
 def read_transforms(data: bytes) -> list[Transform]:
-    message, transforms = Reader(data, headed=False), []
+    message, transforms = CdrReader(data, headed=False), []
     for _ in range(*message.numbers("I", 1)):
         stamp, parent = message.header()
         child = message.text()
@@ -84,21 +84,21 @@ def read_transforms(data: bytes) -> list[Transform]:
     return transforms
 
 
-def read_grid(data: bytes) -> Grid:
-    message = Reader(data)
+def read_grid(data: bytes) -> MapReading:
+    message = CdrReader(data)
     message.numbers("i", 2)  # when it was loaded
     (resolution,) = message.numbers("f", 1)
     columns, rows = message.numbers("I", 2)
     x, y, _, *rotation = message.numbers("d", 7)
     cells = np.frombuffer(message.take(*message.numbers("I", 1)), np.int8)
     if len(cells) != rows * columns:
-        raise WireError(f"it has {len(cells)} cells, not {columns} by {rows}")
+        raise MalformedMessageError(f"it has {len(cells)} cells, not {columns} by {rows}")
     origin = Pose2D(x, y, heading_of(*rotation))
-    return Grid(message.frame, resolution, origin, cells.reshape(rows, columns))
+    return MapReading(message.frame, resolution, origin, cells.reshape(rows, columns))
 
 
-def read_episode(data: bytes) -> Standing:
-    message = Reader(data)
+def read_episode(data: bytes) -> EpisodeReading:
+    message = CdrReader(data)
     message.text()  # the scenario
     message.numbers("Q", 2)  # its seed and number
     message.numbers("B", 1)  # the outcome
@@ -106,4 +106,4 @@ def read_episode(data: bytes) -> Standing:
     message.numbers("I", 3)  # the counts of contacts
     pose = Pose2D(*message.numbers("d", 3))
     contact, arrived = message.numbers("B", 2)
-    return Standing(message.stamp, goal_distance, pose, contact, bool(arrived))
+    return EpisodeReading(message.stamp, goal_distance, pose, contact, bool(arrived))

@@ -36,7 +36,7 @@ class _Joint:
     placement: Transform3D
 
 
-class Transforms:
+class TransformTree:
     """Joins the latest of each link, since their clocks may disagree. Failure is a `GraphError`."""
 
     def __init__(self, graph: MessageSource) -> None:

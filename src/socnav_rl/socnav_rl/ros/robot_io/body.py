@@ -4,13 +4,14 @@ from pathlib import Path
 
 from socnav_msgs.msg import RobotProfile
 
-from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_sim import load_scenario
 from socnav_sim.ros.messages.conversions import profile_message
 from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario.engine_model import robot_records
 from socnav_sim.scenario.loading import load_preset
+from socnav_sim.scenario.sections.hardware import Base
 
 _LEAST, _MOST = 1e-4, 1e6  # of a size, a limit or a tick; far beyond what a scenario allows
 _NEVER_ZERO = (
@@ -19,16 +20,16 @@ _NEVER_ZERO = (
 )
 
 
-def described(robot: str | Path | None, scenario: str | Path | None = None) -> RobotProfile:
+def load_profile(robot: str | Path | None, scenario: str | Path | None = None) -> RobotProfile:
     """Return the profile of a preset or a file, or else of a scenario's own robot."""
     loaded = load_scenario(scenario or {}, robot=robot, randomise=False)
     return profile_message(loaded, robot_records(loaded)[0], 0)
 
 
-class Body:
+class ProfileSource:
     """The robot that is named, or else a simulator's. A guess could be too small or too fast."""
 
-    def __init__(self, link: Mailbox, settings: RobotParameters) -> None:
+    def __init__(self, link: LiveGraph, settings: RobotParameters) -> None:
         self._settings, self._log = settings, link.node.get_logger()
         self.profile: RobotProfile | None = None
         self.unknown = (
@@ -36,7 +37,7 @@ class Body:
         )
         if settings.robot:
             load_preset(settings.robot, real=True)
-            self._adopt(described(settings.robot))
+            self._adopt(load_profile(settings.robot))
         else:
             link.subscribe(RobotProfile, "profile", qos.LATCHED, self._on_profile)
 
@@ -53,3 +54,8 @@ class Body:
         profile.max_speed = min(profile.max_speed, self._settings.max_speed or profile.max_speed)
         profile.delay_ticks += round(self._settings.extra_delay / profile.tick)
         self.profile = profile
+
+
+def base_of(robot: str | Path | None) -> Base:
+    """Return the `base` section of a preset or a robot file. With no robot, all names are plain."""
+    return load_preset(robot).base if robot else Base()

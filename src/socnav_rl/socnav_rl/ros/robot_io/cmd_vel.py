@@ -9,7 +9,7 @@ from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.duration import Duration
 from rclpy.qos import QoSProfile
 
-from socnav_rl.ros.robot_io.link import Mailbox
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_sim.ros.runtime import qos
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class CmdVelPublisher:
 
     def __init__(
         self,
-        link: Mailbox,
+        link: LiveGraph,
         command_type: str = "auto",
         on_rival: Callable[["Velocity"], None] | None = None,
         offered: QoSProfile = qos.STREAM,
@@ -46,7 +46,7 @@ class CmdVelPublisher:
         self._message: Any = None
         self._unheard: deque[Velocity] = deque(maxlen=_ECHOES)
 
-    def deafness(self) -> str | None:
+    def missing_subscriber(self) -> str | None:
         """Say so if no base listens."""
         if self._publisher is None:
             self._connect()

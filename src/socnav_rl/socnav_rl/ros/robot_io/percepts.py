@@ -19,7 +19,7 @@ _ON_THE_FLOOR = 0.1  # metres; an obstacle whose underside is lower is in the wa
 _BODY = ("x", "y", "vx", "vy", "radius")
 
 
-class Site(NamedTuple):
+class ObstacleMap(NamedTuple):
     """An Obstacles message."""
 
     frame: str
@@ -28,7 +28,7 @@ class Site(NamedTuple):
     floor: tuple[float, ...]  # its least x and y, then its greatest; zeros if unknown
 
 
-NOWHERE = Site("", np.zeros(0, OBSTACLE), [], (0.0,) * 4)
+NO_OBSTACLES = ObstacleMap("", np.zeros(0, OBSTACLE), [], (0.0,) * 4)
 
 
 @dataclass
@@ -43,7 +43,7 @@ class SensorSnapshot:
     tracks: Array  # TRACK, in the robot's frame
     humans: Array  # HUMAN: the truth where there is one, else the tracks
     human_ids: Array
-    site: Site  # the same object for as long as it holds
+    site: ObstacleMap  # the same object for as long as it holds
 
 
 def tracks_of(people: Array, mount: Mount) -> Array:
@@ -76,7 +76,7 @@ def _bodies(people: Array, mount: Mount, kind: np.dtype[np.void]) -> Array:
     return bodies
 
 
-def site_of(message: Obstacles) -> Site:
+def site_of(message: Obstacles) -> ObstacleMap:
     rows = []
     for each in message.obstacles:
         centre, size = each.pose.position, each.size
@@ -85,7 +85,7 @@ def site_of(message: Obstacles) -> Site:
         pose = centre.x, centre.y, z, yaw_of(each.pose.orientation)
         rows.append((*pose, size.x, size.y, size.z, each.kind, each.shape == Obstacle.CYLINDER))
     ids = [each.id for each in message.obstacles]
-    return Site(message.header.frame_id, np.array(rows, OBSTACLE), ids, tuple(message.floor))
+    return ObstacleMap(message.header.frame_id, np.array(rows, OBSTACLE), ids, tuple(message.floor))
 
 
 def model_of(profile: RobotProfile) -> RobotModel:
@@ -108,7 +108,7 @@ class PerceptFeed:
 
     def __init__(self, policy_io: PolicyIO) -> None:
         self.policy_io = policy_io
-        self._planned: tuple[Site | None, float] = None, 0.0
+        self._planned: tuple[ObstacleMap | None, float] = None, 0.0
 
     def fill(self, moment: SensorSnapshot, modes: Array) -> None:
         clearance = moment.profile.route_clearance

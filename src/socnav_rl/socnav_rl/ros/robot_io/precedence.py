@@ -31,7 +31,7 @@ class _Clock(NamedTuple):
     measured_at: float
 
 
-class Precedence:
+class GoalOrdering:
     """Orders goals and cancellations by when they were sent, converted to our clock.
 
     DDS sends a lost message again, perhaps after the cancellation that followed it, but only to

@@ -1,131 +1,69 @@
-"""A running robot's topics and TF, read as moments. Any robot with `scan` and `odom` will do."""
+"""Filling a `SensorCache` from a live graph."""
 
-import math
 from functools import partial
+from typing import Any
 
-import numpy as np
-from geometry_msgs.msg import PoseStamped
-from socnav_msgs.msg import Episode, Humans, Obstacles, RobotProfile
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import LaserScan
+from socnav_msgs.msg import RobotProfile
+from tf2_msgs.msg import TFMessage
 
-from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.robot.cache import GoalPoint
-from socnav_rl.ros.robot.mounts import IDENTITY, Mount
-from socnav_rl.ros.robot.scans import CleanScan
-from socnav_rl.ros.robot_io import percepts
-from socnav_rl.ros.robot_io.link import Mailbox
-from socnav_rl.ros.robot_io.onboard import SensorSubscriptions, goal_of
-from socnav_rl.ros.robot_io.percepts import NOWHERE, SensorSnapshot
-from socnav_sim.engine.state import TOUCHES_OBSTACLE, Array
-from socnav_sim.ros.messages.cdr import blank_people, deserialise_people
+from socnav_rl.ros.robot.cache import FARTHEST, STALE, GoalPoint, SensorCache
+from socnav_rl.ros.robot.readings import (
+    OdometryReading,
+    Scan,
+    read_odometry,
+    read_scan,
+    read_transforms,
+)
+from socnav_rl.ros.robot_io.graph import LiveGraph
+from socnav_rl.ros.robot_io.percepts import model_of
 from socnav_sim.ros.messages.conversions import nanoseconds_of
-from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
 
-_TOUCHING_BEAMS = 3
-_NOBODY = blank_people(0)
+
+class SensorSubscriptions(SensorCache):
+    """Subscribes to `scan`, `odom`, `tf` and `tf_static`."""
+
+    def __init__(self, link: LiveGraph, stale_after: float = STALE, latency: float = 0.0) -> None:
+        super().__init__(link, stale_after, latency)
+        self._link = link
+        self._profile: RobotProfile | None = None
+        # Topics are taken in this order, so all that was sent before a scan is taken with it.
+        for kind, topic, profile, receive in (
+            (LaserScan, "scan", qos.ANY_STREAM, self._on_scan),
+            (Odometry, "odom", qos.ANY_STREAM, self._on_odometry),
+            (TFMessage, "tf", qos.ANY_TRANSFORMS, partial(self._on_transforms, False)),
+            (TFMessage, "tf_static", qos.ALL_LATCHED, partial(self._on_transforms, True)),
+        ):
+            link.subscribe(kind, topic, profile, receive, raw=True)
+
+    def describe(self, profile: RobotProfile | None) -> None:
+        """Say which robot this is, once that is known."""
+        if profile is not None and profile is not self._profile:
+            self._profile, self.model = profile, model_of(profile)
+
+    def stamp_on(self, topic: str) -> int:
+        """Return the stamp of a topic's latest message; -1 if there is none."""
+        if (message := self.latest.get(topic)) is None:
+            return -1
+        if isinstance(message, OdometryReading | Scan):
+            return message.stamp
+        return nanoseconds_of(message.header.stamp)
+
+    def _on_scan(self, data: bytes) -> None:
+        self.add_scan(read_scan(data), self._link.date_sent())
+
+    def _on_odometry(self, data: bytes) -> None:
+        self.add_odometry(read_odometry(data), self._link.date_sent())
+
+    def _on_transforms(self, static: bool, data: bytes) -> None:
+        self.tf.add(read_transforms(data), static)
 
 
-class Sensors(SensorSubscriptions):
-    """Adds what a task is judged by: the goal, the people, and all that a simulator tells."""
-
-    def __init__(self, link: Mailbox) -> None:
-        super().__init__(link)
-        self.goal: GoalPoint | None = None
-        self._simulators_goal: GoalPoint | None = None
-        self._site: tuple[Obstacles | None, percepts.Site] = None, NOWHERE
-        self._contact = 0
-        for topic in ("tracks", "humans"):
-            link.subscribe(Humans, topic, qos.ANY_STREAM, partial(self._on_people, topic), raw=True)
-        for kind, topic in ((Obstacles, "obstacles"), (RobotProfile, "profile")):
-            link.subscribe(kind, topic, qos.LATCHED, partial(self.keep, topic))
-        link.subscribe(Episode, "episode", qos.STREAM, self._on_episode)
-        link.subscribe(PoseStamped, "goal", qos.LATCHED, partial(self._on_goal, "goal"))
-        link.subscribe(
-            PoseStamped, "goal_pose", qos.ANY_STREAM, partial(self._on_goal, "goal_pose")
-        )
-
-    def unconnected(self, since: int = 0) -> str | None:
-        """Say which transform a moment needs and TF lacks, or has only from before `since`."""
-        try:
-            self.lidar_mount()
-            self.tf.lookup(self._world, self.odom_frame, since)
-            if self.goal is not None:
-                self.in_odom(self.goal.frame, self.stamp)
-        except GraphError as error:
-            return str(error)
+def goal_of(message: Any) -> GoalPoint | None:
+    """Return the goal of a PoseStamped, if it is anywhere."""
+    position = message.pose.position
+    if not (abs(position.x) < FARTHEST and abs(position.y) < FARTHEST):
         return None
-
-    def begin(self) -> None:
-        """Start an episode: dead reckoning counts from here, and earlier contacts are forgotten."""
-        super().begin()
-        self._contact = 0
-
-    def moment(self, profile: RobotProfile) -> SensorSnapshot:
-        """Return how things stand. Call it when nothing is silent or unconnected."""
-        self.describe(profile)
-        robots, sweep = self.robots(self._world), self.current_scan()
-        robot = robots[0, 0]
-        pose = Pose2D(*robot[["x", "y", "yaw"]].item())
-        if self.goal is not None:
-            self.goal = self.fixed_goal(self.goal, self._world)
-            robot["goal_x"], robot["goal_y"] = goal = self.locate(self.goal, self._world)
-            robot["arrived"] = self._arrived(math.dist(goal, pose[:2]) <= profile.goal_radius)
-        robot["contact"] = (
-            self._contact if self.fresh("episode") else _contact_in(sweep, profile.radius)
-        )
-        if not self.fresh("tracks"):
-            robot["tracker_range"] = 0
-        tracked, on_robot = self._people("tracks", self.base)
-        people, on_site = tracked, on_robot.transformed(pose)
-        if self.fresh("humans"):
-            people, on_site = self._people("humans", self._world)
-        tracks, humans = percepts.tracks_of(tracked, on_robot), percepts.humans_of(people, on_site)
-        stamp, site = self.stamp, self._current_site()
-        return SensorSnapshot(
-            stamp, self.base, profile, robots, sweep, tracks, humans, people["id"], site
-        )
-
-    @property
-    def _world(self) -> str:
-        return self._current_site().frame or self.odom_frame
-
-    def _current_site(self) -> percepts.Site:
-        if (message := self.latest.get("obstacles")) is not self._site[0]:
-            self._site = message, percepts.site_of(message)
-        return self._site[1]
-
-    def _arrived(self, near: bool) -> bool:
-        """A simulator judges its own goal, for which being near may not do, as when following."""
-        if self.goal != self._simulators_goal or not self.fresh("episode"):
-            return near
-        judged, given = (nanoseconds_of(self.latest[t].header.stamp) for t in ("episode", "goal"))
-        return judged > given and bool(self.latest["episode"].arrived)
-
-    def _people(self, topic: str, frame: str) -> tuple[Array, Mount]:
-        if not self.fresh(topic):
-            return _NOBODY, IDENTITY
-        people = self.latest[topic]
-        return people.rows, self.tf.mount(frame, people.frame)
-
-    def _on_people(self, topic: str, data: bytes) -> None:
-        self.keep(topic, deserialise_people(data))
-
-    def _on_episode(self, message: Episode) -> None:
-        self._contact |= message.contact
-        self.keep("episode", message)
-
-    def _on_goal(self, topic: str, message: PoseStamped) -> None:
-        if (goal := goal_of(message)) is not None:
-            self.goal = goal
-            self.keep(topic, message)
-            if topic == "goal":
-                self._simulators_goal = self.goal
-
-
-def _contact_in(sweep: CleanScan, radius: float) -> int:
-    """Stand in for a bumper: something touches if the scan has it just inside the robot's rim."""
-    with np.errstate(invalid="ignore"):
-        x, y = sweep.ranges * sweep.beams.cos, sweep.ranges * sweep.beams.sin
-    distances = np.hypot(sweep.mount.x + x, sweep.mount.y + y)
-    touching = np.count_nonzero(distances <= radius)
-    return TOUCHES_OBSTACLE * int(touching >= _TOUCHING_BEAMS)
+    return GoalPoint(position.x, position.y, message.header.frame_id.removeprefix("/"))

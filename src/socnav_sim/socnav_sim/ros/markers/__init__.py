@@ -1,5 +1,1 @@
-"""The world as RViz markers."""
-
-from socnav_sim.ros.markers.scene import Scene
-
-__all__ = ["Scene"]
+"""Drawing for RViz: a MarkerArray builder, and the shapes of people and furniture."""

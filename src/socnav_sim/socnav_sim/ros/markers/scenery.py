@@ -9,7 +9,7 @@ from socnav_sim.engine.state import LAPTOP, PLANT, TABLE, WALL, Array, Record
 from socnav_sim.render import palette
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import Points, box, circle, fan, join, loft, place
-from socnav_sim.ros.messages.occupancy import UNKNOWN, Grid
+from socnav_sim.ros.messages.occupancy import UNKNOWN, FloorGrid
 
 _WALL_HEIGHT = 0.9  # cut away, so that the rooms can be seen into
 _PLASTER = (226, 229, 235)
@@ -23,7 +23,7 @@ _PANEL_CAP = fan(circle(4) * (0.5, 0.04, 0) + (0, 0, _WALL_HEIGHT))
 _SQUARE = fan(np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]))
 
 
-def draw_scenery(sheet: MarkerArrayBuilder, obstacles: Array, grid: Grid) -> None:
+def draw_scenery(sheet: MarkerArrayBuilder, obstacles: Array, grid: FloorGrid) -> None:
     thin = obstacles["width"] == 0
     outline, obstacles = obstacles[thin], obstacles[~thin]
 
@@ -46,7 +46,7 @@ def draw_scenery(sheet: MarkerArrayBuilder, obstacles: Array, grid: Grid) -> Non
     sheet.triangles("furniture", each(LAPTOP, _screen), palette.SCREEN)
 
 
-def _floor(grid: Grid) -> Points:
+def _floor(grid: FloorGrid) -> Points:
     """Return rectangles over the known cells. RViz's Publish Point needs them to click on."""
     known = np.pad(grid.cells != UNKNOWN, 1)
     bottoms: dict[tuple[int, ...], int] = {}  # of the runs of cells that the row below has

@@ -35,16 +35,18 @@ _BLANK = np.zeros(1, PERSON)
 _BLANK["group"] = _BLANK["laptop"] = NONE
 
 
-class WireError(SocNavError, ValueError):
+class MalformedMessageError(SocNavError, ValueError):
     """Bytes are no message of their topic's type."""
 
 
-class Reader:
+class CdrReader:
     """Reads a serialised message's header, if it is `headed`, and then its other fields in turn."""
 
     def __init__(self, data: bytes, headed: bool = True) -> None:
         if data[:2] not in _ORDERS:
-            raise WireError(f"its encoding, 0x{data[:2].hex()}, is not the plain CDR of ROS 2")
+            raise MalformedMessageError(
+                f"its encoding, 0x{data[:2].hex()}, is not the plain CDR of ROS 2"
+            )
         self.order, self.body, self.at = _ORDERS[data[:2]], data[4:], 0
         self.stamp, self.frame = self.header() if headed else (0, "")
 
@@ -69,7 +71,7 @@ class Reader:
         """Read that many bytes."""
         start, self.at = self.at, self.at + size
         if self.at > len(self.body):
-            raise WireError("it is cut short")
+            raise MalformedMessageError("it is cut short")
         return self.body[start : self.at]
 
     def _sequence(self, size: int) -> bytes:
@@ -77,7 +79,7 @@ class Reader:
         return self.take(count * size)
 
 
-class Writer:
+class CdrWriter:
     """Serialises a message's fields in turn. `struct` pads them as CDR does."""
 
     def __init__(self) -> None:
@@ -108,7 +110,7 @@ class Writer:
         self._values += count, data
 
 
-class People(NamedTuple):
+class HumansReading(NamedTuple):
     """A Humans message."""
 
     frame: str
@@ -121,8 +123,8 @@ def blank_people(count: int) -> Array:
     return _BLANK.repeat(count)
 
 
-def serialise_people(people: People) -> bytes:
-    message = Writer()
+def serialise_people(people: HumansReading) -> bytes:
+    message = CdrWriter()
     message.header(people.stamp, people.frame)
     message.numbers("I", len(people.rows))
     head, rows = message.finish(), people.rows.tobytes()
@@ -131,14 +133,14 @@ def serialise_people(people: People) -> bytes:
     return head + rows
 
 
-def deserialise_people(data: bytes) -> People:
-    message = Reader(data)
+def deserialise_people(data: bytes) -> HumansReading:
+    message = CdrReader(data)
     (count,) = message.numbers("I", 1)
     unpadded = message.at % 8 if count else 0  # bytes that the first id lacks after it
     rows = message.take(count * PERSON.itemsize - unpadded)
     rows = rows[:4] + bytes(unpadded) + rows[4:]
     kind = PERSON if message.order == "<" else PERSON.newbyteorder(">")
-    return People(message.frame, message.stamp, np.frombuffer(rows, kind, count))
+    return HumansReading(message.frame, message.stamp, np.frombuffer(rows, kind, count))
 
 
 def enclose(reply: Any, messages: Sequence[bytes]) -> None:

@@ -7,14 +7,13 @@ through `float` or `tolist`.
 import math
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, TransformStamped, Twist, Vector3
-from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
+from geometry_msgs.msg import Point, Pose, Quaternion, TransformStamped, Twist, Vector3
+from socnav_msgs.msg import RobotProfile
 from std_msgs.msg import Header
 
 from socnav_sim.engine.state import ROBOT, Record
 from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.frames import Pose2D, Velocity, heading_of
-from socnav_sim.ros.simulator.world import LiveRobot, LiveWorld
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.engine_model import tick_plan
 from socnav_sim.scenario.floor import route_clearance
@@ -69,12 +68,6 @@ def transform_message(
     return message
 
 
-def goal_message(robot: LiveRobot) -> PoseStamped:
-    return PoseStamped(
-        header=header(frames.MAP, robot.world.now), pose=pose_message(Pose2D(*robot.goal))
-    )
-
-
 def profile_message(scenario: Scenario, robot: Record, nanoseconds: int) -> RobotProfile:
     """Describe a ROBOT record of a scenario."""
     return RobotProfile(
@@ -93,20 +86,3 @@ def profile_message(scenario: Scenario, robot: Record, nanoseconds: int) -> Robo
         task=scenario.task.model_dump_json(),
         **{name: robot[name].item() for name in PROFILE_FIELDS},
     )
-
-
-def obstacles_message(world: LiveWorld) -> Obstacles:
-    fields = ["x", "y", "z", "yaw", "length", "width", "height", "kind", "round"]
-    rows = world.sim.obstacles()[fields].tolist()
-    obstacles = [
-        Obstacle(
-            id=index,
-            kind=kind,
-            shape=Obstacle.CYLINDER if is_round else Obstacle.BOX,
-            pose=pose_message(Pose2D(x, y, yaw), z + height / 2),
-            size=Vector3(x=length, y=width, z=height),
-        )
-        for index, (x, y, z, yaw, length, width, height, kind, is_round) in enumerate(rows)
-    ]
-    floor = list(world.sim.bounds())
-    return Obstacles(header=header(frames.MAP, world.now), obstacles=obstacles, floor=floor)

@@ -22,7 +22,7 @@ _MOST_CELLS_ACROSS = 2000
 _MARGIN = 1.0
 
 
-class Grid(NamedTuple):
+class FloorGrid(NamedTuple):
     """Square cells in rows of rising y, from the corner (x, y)."""
 
     cells: NDArray[np.int8]
@@ -31,7 +31,7 @@ class Grid(NamedTuple):
     resolution: float
 
 
-def rasterise(sim: Simulation) -> Grid:
+def rasterise(sim: Simulation) -> FloorGrid:
     """Return the floor. What the robot and the people are sealed off from is unknown."""
     solid = sim.obstacles()
     solid = solid[solid.z == 0]
@@ -65,7 +65,7 @@ def rasterise(sim: Simulation) -> Grid:
     column, row = cell_of(places).T
     values[regions[row, column]] = FREE
     values[0] = OCCUPIED
-    return Grid(values[regions], float(low[0]), float(low[1]), resolution)
+    return FloorGrid(values[regions], float(low[0]), float(low[1]), resolution)
 
 
 def _covers(
@@ -81,7 +81,7 @@ def _covers(
     return along & (abs(dy * cos - dx * sin) <= (obstacle["width"] + cell) / 2)
 
 
-def map_message(grid: Grid) -> OccupancyGrid:
+def map_message(grid: FloorGrid) -> OccupancyGrid:
     """Return the map, stamped with zero so that RViz can place it at any time."""
     message = OccupancyGrid(
         header=header(frames.MAP, 0), data=array.array("b", grid.cells.tobytes())

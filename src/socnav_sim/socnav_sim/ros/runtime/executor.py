@@ -9,7 +9,7 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 
 from socnav_sim.errors import SocNavError
-from socnav_sim.ros.runtime.pacing import Every
+from socnav_sim.ros.runtime.pacing import Throttle
 
 _EVENTS_PERIOD = 1.0  # seconds
 
@@ -43,7 +43,7 @@ class Server:
     """Serves a node's topics and services itself, since one turn of an executor outlasts a step."""
 
     def __init__(self, node: Node) -> None:
-        self._node, self._events = node, Every(_EVENTS_PERIOD)
+        self._node, self._events = node, Throttle(_EVENTS_PERIOD)
         self._counts: tuple[int, ...] = ()
 
     def offer(self, kind: type, name: str, act: Callable[[Any, Any], None]) -> None:

@@ -38,7 +38,7 @@ class LazyPublisher:
         message = self._build() or b""
         return message if isinstance(message, bytes) else serialize_message(message)
 
-    def has_newcomer(self) -> bool:
+    def has_new_subscriber(self) -> bool:
         """Return whether subscribers have grown in number since the last call."""
         earlier, self._subscribers = self._subscribers, self._publisher.get_subscription_count()
         return self._subscribers > earlier

@@ -28,7 +28,7 @@ class Pacer:
         return True
 
 
-class Every:
+class Throttle:
     """A chore that is done at most once in a period, and never made up for."""
 
     def __init__(self, period: float) -> None:

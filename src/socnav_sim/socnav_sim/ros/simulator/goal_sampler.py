@@ -10,9 +10,9 @@ from std_msgs.msg import Empty
 
 from socnav_sim.engine.layout.places import TRIP
 from socnav_sim.engine.state import NONE
-from socnav_sim.ros.messages.conversions import goal_message
-from socnav_sim.ros.messages.occupancy import FREE, Grid
+from socnav_sim.ros.messages.occupancy import FREE, FloorGrid
 from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.simulator.messages import goal_message
 from socnav_sim.ros.simulator.world import LiveRobot
 
 # Simulated seconds.
@@ -80,7 +80,7 @@ class GoalSampler:
             self._nearest, self._next_at = way, now + _PATIENCE
         return now >= self._next_at
 
-    def choose_goal(self, grid: Grid) -> tuple[float, float]:
+    def choose_goal(self, grid: FloorGrid) -> tuple[float, float]:
         """Return a free place that the robot can reach, a fair way off if there is one."""
         robot = self._robot
         ending = "Reached" if robot.record["arrived"] else "Got no nearer to"
@@ -119,7 +119,7 @@ class GoalSampler:
         self._held = True
 
 
-def _is_free(grid: Grid, x: float, y: float, radius: float) -> bool:
+def _is_free(grid: FloorGrid, x: float, y: float, radius: float) -> bool:
     (left, right), (bottom, top) = (
         [max(int((centre + side - origin) / grid.resolution), 0) for side in (-radius, radius)]
         for centre, origin in ((x, grid.x), (y, grid.y))

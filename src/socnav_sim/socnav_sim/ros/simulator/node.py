@@ -5,13 +5,11 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
-from socnav_sim.ros.runtime.host import hosting
-from socnav_sim.ros.runtime.process import run_simulating
-from socnav_sim.ros.simulator.parameters import Parameters, read_settings
-from socnav_sim.ros.simulator.recipe import WorldRequest
-from socnav_sim.ros.simulator.rviz_tools import listen_to_tools
-from socnav_sim.ros.simulator.services import offer_services
-from socnav_sim.ros.simulator.session import Session
+from socnav_sim.ros.runtime.node import run_simulating
+from socnav_sim.ros.runtime.world_loop import hosting
+from socnav_sim.ros.simulator.controls import listen_to_tools, offer_services, update_window
+from socnav_sim.ros.simulator.parameters import LiveParameters, WorldRequest, read_settings
+from socnav_sim.ros.simulator.session import SimulatorSession
 from socnav_sim.ros.simulator.world import LiveWorld
 
 _USUAL_DISCOVERY = 0.5  # seconds
@@ -26,12 +24,14 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
     read_settings(overrides)  # rclpy would meet a number too large for it with a traceback
     with hosting("simulator", arguments, overrides) as host:
         node = host.node
-        parameters = Parameters(node)
+        parameters = LiveParameters(node)
         settings = parameters.settings
         world = LiveWorld(WorldRequest.of(settings).build(settings.seed))
         host.claim.stake([f"{robot.prefix}odom" for robot in world.robots], after=_USUAL_DISCOVERY)
 
-        session = Session(node, host.side, parameters, world, lambda: host.interruption.requested)
+        session = SimulatorSession(
+            node, host.side, parameters, world, lambda: host.interruption.requested
+        )
         offer_services(host.server, session)
         for robot in world.robots:
             listen_to_tools(node, session, robot, robot.prefix)
@@ -46,9 +46,8 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
         host.serve(session, show)
 
 
-def _open_window(session: Session, stack: ExitStack) -> Callable[[], bool]:
+def _open_window(session: SimulatorSession, stack: ExitStack) -> Callable[[], bool]:
     from socnav_sim.render.window import Window
-    from socnav_sim.ros.simulator.window import update_window
 
     window = stack.enter_context(closing(Window("SocNav")))
     return partial(update_window, window, session)

@@ -1,6 +1,10 @@
 """The simulator's parameters: one model gives their defaults, limits and descriptions."""
 
+import enum
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, StrictBool, StrictInt, StrictStr
@@ -8,10 +12,14 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from socnav_sim.errors import SocNavError
+from socnav_sim.errors import SocNavError, UsageError
 from socnav_sim.files.documents import validate
 from socnav_sim.files.fields import Section, choice, count, number
+from socnav_sim.files.user_code import file_of
+from socnav_sim.scenario import Scenario
+from socnav_sim.scenario.loading import changed, load_scenario
 from socnav_sim.scenario.quantities import MAX_PEOPLE, MAX_ROBOTS
+from socnav_sim.simulation import Simulation
 from socnav_sim.worlds import MAX_SEED
 
 M = TypeVar("M", bound=Section)
@@ -83,7 +91,7 @@ def declare_parameters(node: Node, model: type[M], adjustable: Collection[str] =
     return settings
 
 
-class Parameters:
+class LiveParameters:
     """The simulator's parameters, as they are now."""
 
     def __init__(self, node: Node) -> None:
@@ -97,3 +105,91 @@ class Parameters:
         except SocNavError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
+
+
+class Randomise(enum.IntEnum):
+    """The values are those of socnav_msgs/Reset."""
+
+    AS_BEFORE = 0
+    ON = 1
+    OFF = 2
+    BY_DEFAULT = 3
+
+
+@dataclass(frozen=True)
+class WorldRequest:
+    """The arguments of a `Simulation`. As a request for a change, its defaults change nothing."""
+
+    scenario: str = ""
+    robot: str = ""
+    humans: int = AS_IN_SCENARIO
+    randomise: int = Randomise.AS_BEFORE
+    robots: int = AS_IN_SCENARIO
+    map: str = ""
+
+    @classmethod
+    def of(cls, settings: SimulatorParameters) -> "WorldRequest":
+        randomise = Randomise.ON if settings.randomise else Randomise.AS_BEFORE
+        return cls(
+            settings.scenario,
+            settings.robot,
+            settings.humans,
+            randomise,
+            settings.robots,
+            settings.map,
+        )
+
+    def with_change(self, change: "WorldRequest", settings: SimulatorParameters) -> "WorldRequest":
+        """Return the recipe after a request. `humans` and `map` belong to `scenario` alone."""
+        if change.randomise not in list(Randomise):
+            raise UsageError(f"randomise: expected 0 to 3, got {change.randomise}")
+        for name in (change.scenario, change.robot):
+            _refuse_streams(name)
+        humans, floor = self.humans, self.map
+        if change.scenario:
+            own = _same_file(change.scenario, settings.scenario)
+            humans, floor = (settings.humans, settings.map) if own else (AS_IN_SCENARIO, "")
+        return replace(
+            self,
+            scenario=change.scenario or self.scenario,
+            robot=change.robot or self.robot,
+            humans=humans if change.humans == AS_IN_SCENARIO else change.humans,
+            map=floor,
+            randomise=change.randomise or self.randomise,
+        )
+
+    def build(self, seed: int, first: Scenario | None = None) -> Simulation:
+        """Return the world. Once a node has its `first` scenario, it runs only that one's code."""
+        humans, robots = (None if n == AS_IN_SCENARIO else n for n in (self.humans, self.robots))
+        randomise = {Randomise.ON: True, Randomise.OFF: False}.get(Randomise(self.randomise))
+        scenario = load_scenario(
+            self.scenario, humans, self.robot or None, robots, randomise, self.map or None
+        )
+        if (
+            self.randomise == Randomise.BY_DEFAULT
+            and scenario.randomisation.enabled is None
+            and not scenario.benchmark
+        ):
+            scenario = changed(scenario, "randomisation", enabled=True)
+        if first is not None and (model := scenario.humans.user_model):
+            known = first.humans.user_model
+            if not (known and _same_file(file_of(model), file_of(known))):
+                raise UsageError(
+                    f"{scenario.source}: humans.model: a request may not make the simulator run "
+                    f"{file_of(model)}; start the simulator with this scenario"
+                )
+        return Simulation(scenario, seed=seed)
+
+
+def _refuse_streams(name: str) -> None:
+    """Reading a pipe or a terminal could hold the simulator up for good."""
+    with suppress(OSError):  # the reader says what is wrong with such a name
+        if Path(name).is_fifo() or Path(name).is_char_device():
+            raise UsageError(f"{name}: expected a file, got a pipe or a device")
+
+
+def _same_file(one: str | Path, other: str | Path) -> bool:
+    try:
+        return Path(one).resolve() == Path(other).resolve()
+    except (OSError, RuntimeError, ValueError):  # too long, a loop of links, or a NUL
+        return False

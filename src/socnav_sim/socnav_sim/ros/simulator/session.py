@@ -8,27 +8,25 @@ from rclpy.node import Node
 from socnav_sim.errors import PlacementError, UsageError
 from socnav_sim.ros.messages.conversions import Velocity
 from socnav_sim.ros.messages.frames import Pose2D
-from socnav_sim.ros.runtime.diagnostics import Diagnostics
+from socnav_sim.ros.runtime.cmd_vel import CommandInput, StampedCommandNode
 from socnav_sim.ros.runtime.pacing import period_at
-from socnav_sim.ros.simulator.cmd_vel import CommandInput, SideNode
 from socnav_sim.ros.simulator.goal_sampler import GoalSampler
-from socnav_sim.ros.simulator.parameters import Parameters, SimulatorParameters
-from socnav_sim.ros.simulator.recipe import WorldRequest
-from socnav_sim.ros.simulator.topics import Topics
+from socnav_sim.ros.simulator.parameters import LiveParameters, SimulatorParameters, WorldRequest
+from socnav_sim.ros.simulator.topics import Diagnostics, SimulatorTopics
 from socnav_sim.ros.simulator.world import LiveWorld
 
 MOST_TICKS = 30_000  # in one call, during which nothing else is served
 _NO_CHANGE = WorldRequest()
 
 
-class Session:
+class SimulatorSession:
     """Changes the world and publishes the result. A request that it refuses is a `SocNavError`."""
 
     def __init__(
         self,
         node: Node,
-        side: SideNode,
-        parameters: Parameters,
+        side: StampedCommandNode,
+        parameters: LiveParameters,
         world: LiveWorld,
         stopping: Callable[[], bool],
     ) -> None:
@@ -43,9 +41,12 @@ class Session:
             for robot in world.robots:
                 robot.odometry_origin = robot.pose
         self.inputs = [
-            CommandInput(node, side, f"{robot.prefix}cmd_vel", world) for robot in world.robots
+            CommandInput(node, side, f"{robot.prefix}cmd_vel", lambda: world.now)
+            for robot in world.robots
         ]
-        self.topics = Topics(node, world, localised, self.settings.people, lambda: self.running)
+        self.topics = SimulatorTopics(
+            node, world, localised, self.settings.people, lambda: self.running
+        )
         self._diagnostics = Diagnostics(node, world)
         touring = world.robots if self.settings.goal_after_goal else []
         self._tours = {robot.index: GoalSampler(node, robot) for robot in touring}

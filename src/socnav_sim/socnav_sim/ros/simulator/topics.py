@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseArray, PoseStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.node import Node
@@ -15,15 +16,16 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from socnav_sim.ros.markers import Scene
-from socnav_sim.ros.messages import conversions, frames, humans, streams
-from socnav_sim.ros.messages.conversions import pose_of, stamp_of, transform_message
+from socnav_sim.ros.messages import conversions, frames
+from socnav_sim.ros.messages.conversions import header, pose_of, stamp_of, transform_message
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.messages.occupancy import map_message, rasterise
 from socnav_sim.ros.messages.urdf import joints, robot_description
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
-from socnav_sim.ros.runtime.pacing import Every
+from socnav_sim.ros.runtime.pacing import Throttle
+from socnav_sim.ros.simulator import messages, streams
+from socnav_sim.ros.simulator.markers import WorldMarkers
 from socnav_sim.ros.simulator.world import LiveRobot, LiveWorld
 from socnav_sim.scenario.sections.robot import Lidar
 
@@ -34,8 +36,11 @@ _REPEAT_PERIOD = 3.0
 _NAV2_MAP_READERS = re.compile("costmap|amcl")
 _NOWHERE = "removed"
 
+_PERIOD = 1.0
+_GOOD_ENOUGH = 0.9  # of the real-time factor that was asked for
 
-class WorldTopics:
+
+class NamespaceTopics:
     """The world as one namespace sees it. Each of several robots has these, and so has the root."""
 
     def __init__(self, node: Node, world: LiveWorld, prefix: str, localised: bool) -> None:
@@ -44,7 +49,7 @@ class WorldTopics:
             node, Clock, f"{prefix}clock", lambda: Clock(clock=stamp_of(world.now))
         )
         self.humans = LazyPublisher(
-            node, Humans, f"{prefix}humans", partial(humans.humans_message, world)
+            node, Humans, f"{prefix}humans", partial(messages.humans_message, world)
         )
         self.obstacles = node.create_publisher(Obstacles, f"{prefix}obstacles", qos.LATCHED)
         # tf2_ros's static broadcaster would keep the first pose of each obstacle for ever.
@@ -82,8 +87,8 @@ class RobotTopics:
         self.tf = LazyPublisher(node, TFMessage, f"{prefix}tf", self._transforms, qos.TRANSFORMS)
         self.odom = outlet(Odometry, "odom", streams.odometry_message)
         reports = {
-            "tracks": (Humans, humans.tracks_message),
-            "detections": (PoseArray, humans.detections_message),
+            "tracks": (Humans, messages.tracks_message),
+            "detections": (PoseArray, messages.detections_message),
         }
         # A node steps when a scan comes, so it must have the same step's people by then.
         self.readings = [
@@ -103,7 +108,7 @@ class RobotTopics:
 
     def send_goal(self) -> None:
         self._sent_goal = self._robot.goal
-        self._goal.publish(conversions.goal_message(self._robot))
+        self._goal.publish(messages.goal_message(self._robot))
 
     def send_goal_if_moved(self) -> None:
         """The goal of a robot that follows somebody moves with them."""
@@ -128,7 +133,7 @@ class RobotTopics:
         return streams.transforms_message(robot.world.now, links)
 
 
-class Topics:
+class SimulatorTopics:
     """All that is published about a world. The node says what has happened.
 
     Clock, odometry and readings are never skipped. Markers and people's frames are costly to
@@ -144,12 +149,12 @@ class Topics:
         running: Callable[[], bool],
     ) -> None:
         self._world = world
-        self._scene = Scene(world)
+        self._scene = WorldMarkers(world)
         self._robots = [
             RobotTopics(node, robot, localised, people, running) for robot in world.robots
         ]
         prefixes = dict.fromkeys(["", *(robot.prefix for robot in world.robots)])
-        self._views = [WorldTopics(node, world, prefix, localised) for prefix in prefixes]
+        self._views = [NamespaceTopics(node, world, prefix, localised) for prefix in prefixes]
         self._trees = [robot.tf for robot in self._robots]
         if len(world.robots) > 1:
             self._trees.append(LazyPublisher(node, TFMessage, "tf", self._overview, qos.TRANSFORMS))
@@ -161,7 +166,7 @@ class Topics:
         self._markers = LazyPublisher(node, MarkerArray, "markers", self._scene.moving)
         self._layout: object = None
         self._obstacle_ids: set[int] = set()
-        self._drawing, self._repeat = Every(_DRAWING_PERIOD), Every(_REPEAT_PERIOD)
+        self._drawing, self._repeat = Throttle(_DRAWING_PERIOD), Throttle(_REPEAT_PERIOD)
         self._picture_is_old = self._scenery_is_old = True
         self.episode_started()
 
@@ -205,7 +210,7 @@ class Topics:
         if not (self._picture_is_old and self._drawing.take(wall_time)):
             return
         for tree in self._trees:
-            tree.send(partial(humans.frames_message, self._world))
+            tree.send(partial(messages.frames_message, self._world))
         if self._scenery_is_old:
             self._markers.send(partial(self._scene.scenery, self.grid))
         self._markers.send()
@@ -214,10 +219,10 @@ class Topics:
     def repeat(self, wall_time: float, running: bool) -> None:
         """Tell new subscribers how things stand, and restore what RViz's Reset button erases."""
         for outlet in self._streams.values():
-            if outlet.has_newcomer() and not running:
+            if outlet.has_new_subscriber() and not running:
                 outlet.send()
                 self._picture_is_old = True
-        if self._markers.has_newcomer():
+        if self._markers.has_new_subscriber():
             self._picture_is_old = self._scenery_is_old = True
         if not self._repeat.take(wall_time):
             return
@@ -236,7 +241,7 @@ class Topics:
         return streams.transforms_message(world.now, links)
 
     def _send_layout(self) -> None:
-        message = conversions.obstacles_message(self._world)
+        message = messages.obstacles_message(self._world)
         self.layout_sent_at = self._world.now
         self.grid = rasterise(self._world.sim)
         solids = [each for each in message.obstacles if each.size.y]  # not a map's outline
@@ -265,3 +270,36 @@ class Topics:
             if view.map is not None:
                 view.map.publish(map_message(self.grid))
         self._scenery_is_old = True
+
+
+class Diagnostics:
+    """Reports once a second."""
+
+    def __init__(self, node: Node, world: LiveWorld) -> None:
+        self._name, self._world = node.get_fully_qualified_name(), world
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", qos.STREAM)
+        self._mode, self._since = "", (0.0, 0)
+
+    def report(self, wall_time: float, mode: str, wanted_factor: float) -> None:
+        """Publish if a period has passed in one mode."""
+        world, (wall_start, start), changed = self._world, self._since, mode != self._mode
+        if wall_time - wall_start < _PERIOD and not changed:
+            return
+        self._mode, self._since = mode, (wall_time, world.now)
+        if changed:
+            return
+        factor = (world.now - start) / 1e9 / (wall_time - wall_start)
+        slow = factor < _GOOD_ENOUGH * wanted_factor
+        values = {
+            "real_time_factor": f"{factor:.3f}",
+            "scenario": world.sim.scenario.name,
+            "humans": str(world.sim.humans.active.sum()),
+        }
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.WARN if slow else DiagnosticStatus.OK,
+            name=self._name,
+            message=f"slower than {wanted_factor:g} times real time" if slow else mode,
+            hardware_id="simulation",
+            values=[KeyValue(key=key, value=value) for key, value in values.items()],
+        )
+        self._publisher.publish(DiagnosticArray(header=header("", world.now), status=[status]))

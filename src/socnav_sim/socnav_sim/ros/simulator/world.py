@@ -14,7 +14,7 @@ from socnav_sim.simulation import Simulation
 _FIRST_STAMP = 10**9  # to TF, a stamp of zero means "the latest"
 
 
-class Outcome(enum.IntEnum):
+class AttemptOutcome(enum.IntEnum):
     """The values are those of socnav_msgs/Episode."""
 
     RUNNING = 0
@@ -133,16 +133,16 @@ class LiveRobot:
         self.world.skip_tick()
 
     def start_attempt(self) -> None:
-        self.outcome = Outcome.RUNNING
+        self.outcome = AttemptOutcome.RUNNING
         self._earlier_contacts = self._contacts()
 
     def judge(self) -> None:
-        if self.outcome is not Outcome.RUNNING:
+        if self.outcome is not AttemptOutcome.RUNNING:
             return
         if self._contacts() > self._earlier_contacts:
-            self.outcome = Outcome.COLLISION
+            self.outcome = AttemptOutcome.COLLISION
         elif self.record["arrived"]:
-            self.outcome = Outcome.SUCCESS
+            self.outcome = AttemptOutcome.SUCCESS
 
     def _contacts(self) -> int:
         record = self.record

@@ -2,6 +2,9 @@
 
 import math
 import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from geometry_msgs.msg import Twist, TwistStamped
@@ -12,16 +15,18 @@ from rclpy.qos import ReliabilityPolicy
 from socnav_sim.ros.messages.conversions import Velocity, velocity_of
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.executor import take_all
-from socnav_sim.ros.runtime.senders import Senders
-from socnav_sim.ros.simulator.world import LiveWorld
 
 STOP: Velocity = (0.0, 0.0, 0.0)
 
 _UNWATCHED_TIMEOUT = 1e9  # nanoseconds; a held key starts to repeat within 0.7 s
 _KINDS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
 
+_FAST_DDS = b"\x01\x0f"
+_LIBRARIES = (b"/libfastrtps.", b"/libfastdds.")
+_HALTED = b"TXZ"  # suspended, dead, or dead and not yet reaped
 
-class SideNode:
+
+class StampedCommandNode:
     """A hidden node on its own context, as one context cannot hold two types of one topic."""
 
     def __init__(self, owner: Node) -> None:
@@ -58,21 +63,23 @@ class CommandInput:
     `ros2 topic echo` and rosbag refuse a topic with two.
     """
 
-    def __init__(self, node: Node, side: SideNode, topic: str, world: LiveWorld) -> None:
-        self._node, self._world = node, world
+    def __init__(
+        self, node: Node, side: StampedCommandNode, topic: str, clock: Callable[[], int]
+    ) -> None:
+        self._node, self._clock = node, clock
         self._topic = node.resolve_topic_name(topic)
         # The main node is given the relative name, or remapping would apply twice.
         self._homes = {Twist: (node, topic), TwistStamped: (side.node, self._topic)}
         self._subscriptions: dict[type, Any] = {}
         self._publishers: set[bytes] = set()
-        self._senders, self._watched = Senders(), True
+        self._senders, self._watched = PublisherProcesses(), True
         self._deadline = math.inf  # nanoseconds, like the times
         self._command, self._received_at, self._really_received_at = STOP, 0, 0
         self.follow_graph()
 
     def command(self, timeout: float) -> Velocity:
         """Return the command in force. It lapses after `timeout` simulated seconds, unless 0."""
-        age = self._world.now - self._received_at
+        age = self._clock() - self._received_at
         limit = math.inf if self._watched or timeout else _UNWATCHED_TIMEOUT
         # A publisher may keep either clock, so it is late only if it is by both.
         late = min(age, time.monotonic_ns() - self._really_received_at) > min(limit, self._deadline)
@@ -105,7 +112,7 @@ class CommandInput:
 
     def _receive(self, message: Twist | TwistStamped) -> None:
         twist = message.twist if isinstance(message, TwistStamped) else message
-        self._command, self._received_at = velocity_of(twist), self._world.now
+        self._command, self._received_at = velocity_of(twist), self._clock()
         self._really_received_at = time.monotonic_ns()
         self._check_publishers()
 
@@ -125,3 +132,45 @@ class CommandInput:
         deadlines = (each.qos_profile.deadline.nanoseconds or math.inf for each in publishers)
         self._deadline = max(deadlines, default=math.inf)
         return publishers
+
+
+class PublisherProcesses:
+    """Looks up each publisher's process once, and then only checks on it."""
+
+    def __init__(self) -> None:
+        self._processes: dict[bytes, Path | None] = {}
+
+    def running(self, gids: Iterable[bytes]) -> dict[bytes, bool | None]:
+        """Return whether each publisher's process runs, or None where it cannot be seen."""
+        known = self._processes
+        self._processes = {gid: known[gid] if gid in known else _find_process(gid) for gid in gids}
+        return {
+            gid: None if process is None else _is_running(process)
+            for gid, process in self._processes.items()
+        }
+
+
+def _find_process(gid: bytes) -> Path | None:
+    if not gid.startswith(_FAST_DDS):
+        return None
+    low_bits = int.from_bytes(gid[4:6], "little")
+    found = [
+        process
+        for process in Path("/proc").glob("[0-9]*")
+        if int(process.name) & 0xFFFF == low_bits and _uses_fast_dds(process)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _uses_fast_dds(process: Path) -> bool:
+    with suppress(OSError):  # it has ended, or is another user's
+        maps = (process / "maps").read_bytes()
+        return any(library in maps for library in _LIBRARIES)
+    return False
+
+
+def _is_running(process: Path) -> bool:
+    with suppress(OSError, IndexError):
+        state = (process / "stat").read_bytes().rpartition(b") ")[2][0]
+        return state not in _HALTED
+    return False

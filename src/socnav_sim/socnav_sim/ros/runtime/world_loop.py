@@ -7,15 +7,17 @@ from typing import Any, Protocol
 
 from rclpy.node import Node
 
-from socnav_sim.ros.runtime.claim import Claim
+from socnav_sim.errors import SocNavError
+from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
 from socnav_sim.ros.runtime.executor import Server
-from socnav_sim.ros.runtime.pacing import Every, Pacer
-from socnav_sim.ros.runtime.process import Interruption, open_node
-from socnav_sim.ros.simulator.cmd_vel import SideNode
+from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
+from socnav_sim.ros.runtime.pacing import Pacer, Throttle
 
 # Seconds on the wall clock.
 _GRAPH_PERIOD = 0.05
 _WINDOW_PERIOD = 1 / 30
+
+_SLOWEST_DISCOVERY = 4.0  # seconds
 
 
 class Hosted(Protocol):
@@ -38,15 +40,15 @@ class Hosted(Protocol):
 class Host:
     """What is put on `stack` is closed before the node is."""
 
-    def __init__(self, stack: ExitStack, node: Node, interruption: Interruption) -> None:
+    def __init__(self, stack: ExitStack, node: Node, interruption: ShutdownRequest) -> None:
         self.stack, self.node, self.interruption = stack, node, interruption
-        self.claim, self.server = Claim(node), Server(node)
-        self.side = stack.enter_context(closing(SideNode(node)))
+        self.claim, self.server = TopicClaim(node), Server(node)
+        self.side = stack.enter_context(closing(StampedCommandNode(node)))
 
     def serve(self, world: Hosted, show: Callable[[], bool] | None) -> None:
         """Run until interrupted, or until `show` says that its window has been closed."""
         self.interruption.immediate = False
-        pacer, graph, frame = Pacer(), Every(_GRAPH_PERIOD), Every(_WINDOW_PERIOD)
+        pacer, graph, frame = Pacer(), Throttle(_GRAPH_PERIOD), Throttle(_WINDOW_PERIOD)
         while not self.interruption.requested:
             now, period = time.monotonic(), world.period
             world.proceed(period is not None and pacer.take(now, period))
@@ -68,8 +70,35 @@ def hosting(name: str, arguments: Sequence[str], overrides: Mapping[str, Any]) -
     """Give a host for a `with` block, which Ctrl-C ends quietly."""
     host = None
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        interruption = Interruption()
+        interruption = ShutdownRequest()
         host = Host(stack, stack.enter_context(open_node(name, arguments, overrides)), interruption)
         yield host
     if host is None:  # Ctrl-C came before the block, which only an exception can skip
         raise SystemExit
+
+
+class TopicClaim:
+    """A node's claim to be the only publisher of some topics. Make it as the node joins."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._joined = node, time.monotonic()
+        self._topics: list[str] = []
+
+    def stake(self, topics: Sequence[str], after: float = 0.0) -> None:
+        """Call this before advertising them. It waits until `after` seconds since joining."""
+        self._topics = [self._node.resolve_topic_name(topic) for topic in topics]
+        time.sleep(max(self._joined + after - time.monotonic(), 0))
+        self._refuse_to_share(own=0)
+
+    def check(self, now: float) -> None:
+        """Look again, for as long as a node that was there first may still be undiscovered."""
+        if now < self._joined + _SLOWEST_DISCOVERY:
+            self._refuse_to_share(own=1)
+
+    def _refuse_to_share(self, own: int) -> None:
+        for topic in self._topics:
+            if self._node.count_publishers(topic) > own:
+                raise SocNavError(
+                    f"another node already publishes {topic}, and may be a real robot or a "
+                    "simulator; stop it, or give this node a namespace or another ROS_DOMAIN_ID"
+                )

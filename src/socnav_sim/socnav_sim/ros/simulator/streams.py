@@ -3,11 +3,14 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from socnav_sim.ros.messages import frames
-from socnav_sim.ros.messages.cdr import Writer
+from socnav_sim.ros.messages.cdr import CdrWriter
 from socnav_sim.ros.messages.frames import Pose2D
-from socnav_sim.ros.simulator.lidar_driver import as_sent
 from socnav_sim.ros.simulator.world import LiveRobot
+from socnav_sim.scenario.sections.robot import Lidar
 
 _LEAST_VARIANCE = 1e-6  # filters cannot invert a zero
 _DIAGONAL = tuple(_LEAST_VARIANCE * (i % 7 == 0) for i in range(36))
@@ -15,7 +18,7 @@ _DIAGONAL = tuple(_LEAST_VARIANCE * (i % 7 == 0) for i in range(36))
 
 def transforms_message(stamp: int, links: Sequence[tuple[str, str, Pose2D]]) -> bytes:
     """Return a tf2_msgs/TFMessage of parents, children and poses."""
-    message = Writer()
+    message = CdrWriter()
     message.numbers("I", len(links))
     for parent, child, pose in links:
         message.header(stamp, parent)
@@ -26,7 +29,7 @@ def transforms_message(stamp: int, links: Sequence[tuple[str, str, Pose2D]]) -> 
 
 def odometry_message(robot: LiveRobot) -> bytes:
     """Return a nav_msgs/Odometry. It errs by a share `drift` of each metre, also in heading."""
-    record, message = robot.record, Writer()
+    record, message = robot.record, CdrWriter()
     forward, leftward, yaw_rate = record["forward"], record["leftward"], float(record["yaw_rate"])
     drift, travelled = float(record["odom_drift"]), float(record["travelled"])
     speed = math.hypot(forward, leftward)
@@ -41,7 +44,7 @@ def odometry_message(robot: LiveRobot) -> bytes:
 
 def scan_message(robot: LiveRobot, even_if_empty: bool = True) -> bytes | None:
     """Return a sensor_msgs/LaserScan. One that is trimmed to its returns may have no beams."""
-    sim, record, message = robot.world.sim, robot.record, Writer()
+    sim, record, message = robot.world.sim, robot.record, CdrWriter()
     lidar = sim.scenario.lidar
     first, ranges = as_sent(lidar, sim.scans[0, robot.index])
     if not (len(ranges) or even_if_empty):
@@ -59,7 +62,7 @@ def scan_message(robot: LiveRobot, even_if_empty: bool = True) -> bytes | None:
 
 def episode_message(robot: LiveRobot) -> bytes:
     """Return a socnav_msgs/Episode."""
-    sim, record, message = robot.world.sim, robot.record, Writer()
+    sim, record, message = robot.world.sim, robot.record, CdrWriter()
     episode, pose = sim.state.episodes[0], robot.pose
     message.header(robot.world.now, frames.MAP)
     message.text(sim.scenario.name)
@@ -74,12 +77,29 @@ def episode_message(robot: LiveRobot) -> bytes:
     return message.finish()
 
 
-def _write_pose(message: Writer, pose: Pose2D) -> None:
+def _write_pose(message: CdrWriter, pose: Pose2D) -> None:
     message.numbers("d", pose.x, pose.y, 0, 0, 0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2))
 
 
-def _write_covariance(message: Writer, linear_error: float, yaw_error: float) -> None:
+def _write_covariance(message: CdrWriter, linear_error: float, yaw_error: float) -> None:
     covariance = list(_DIAGONAL)
     covariance[0] = covariance[7] = _LEAST_VARIANCE + linear_error**2
     covariance[35] += yaw_error**2
     message.numbers("d", *covariance)
+
+
+def as_sent(lidar: Lidar, ranges: NDArray[np.float32]) -> tuple[float, NDArray[np.float32]]:
+    """Return the angle of the first beam in the scan's frame, and the ranges from there on."""
+    driver, increment = lidar.driver, lidar.angle_increment
+    first = lidar.angle_min - math.remainder(lidar.yaw, math.tau)
+    if lidar.full_circle:
+        seam = lidar.angle_min if driver.angle_min is None else driver.angle_min
+        if shift := round((seam - first) / increment):
+            first, ranges = first + shift * increment, np.roll(ranges, -shift)
+    if driver.trims:
+        (returns,) = (ranges < np.inf).nonzero()
+        start, end = (returns[0], returns[-1] + 1) if len(returns) else (0, 0)
+        first, ranges = first + start * increment, ranges[start:end]
+    if driver.no_return != "inf":  # such a driver cannot mark blind beams either
+        ranges = np.where(ranges < np.inf, ranges, np.float32(driver.no_return))
+    return first, ranges

@@ -11,8 +11,8 @@ from socnav_sim.ros.markers.people import draw_groups, draw_people
 from socnav_sim.ros.markers.scenery import draw_scenery
 from socnav_sim.ros.markers.shapes import Points, box, circle, fan, join, loft, place, segments
 from socnav_sim.ros.messages import frames
-from socnav_sim.ros.messages.humans import present_people
-from socnav_sim.ros.messages.occupancy import Grid
+from socnav_sim.ros.messages.occupancy import FloorGrid
+from socnav_sim.ros.simulator.messages import present_people
 from socnav_sim.ros.simulator.world import LiveWorld
 
 # Counted from the first robot outwards. They bound the size of a message, whatever the crowd.
@@ -34,18 +34,18 @@ _CHEVRON = np.array([(0.85, 0, 0.32), (-0.3, 0.5, 0.32), (-0.3, -0.5, 0.32)])
 _MOST_SCANS_DRAWN = 16
 
 
-class Scene:
+class WorldMarkers:
     """Builds serialised MarkerArrays of a world."""
 
     def __init__(self, world: LiveWorld) -> None:
         self._world = world
         self._sheet = MarkerArrayBuilder()
-        self._scenery: tuple[Grid, bytes] | None = None
+        self._scenery: tuple[FloorGrid, bytes] | None = None
         self._person_trails: deque[Points] = deque(maxlen=_PERSON_TRAIL)
         self._robot_trails: deque[Points] = deque(maxlen=_ROBOT_TRAIL)
         self._trailed_at = 0
 
-    def scenery(self, grid: Grid) -> bytes:
+    def scenery(self, grid: FloorGrid) -> bytes:
         """Return the floor and what stands on it, stamped with zero to be valid at any time."""
         if self._scenery is None or self._scenery[0] is not grid:
             sheet = MarkerArrayBuilder()

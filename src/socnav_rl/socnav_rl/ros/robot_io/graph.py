@@ -1,6 +1,9 @@
 """A node for code that waits for the graph, rather than being called by it."""
 
+import gc
+import math
 import os
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -17,20 +20,22 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
+from rosgraph_msgs.msg import Clock
 
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot_io.origins import ID_SIZE, arrivals_with_origins
 from socnav_rl.ros.robot_io.precedence import Origin
-from socnav_rl.ros.robot_io.topic_names import NameChoice, frames_under
 from socnav_sim.errors import UsageError
-from socnav_sim.ros.messages.cdr import WireError
+from socnav_sim.ros.messages.cdr import MalformedMessageError
+from socnav_sim.ros.messages.conversions import nanoseconds_of
+from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.discovery import discovery_kept_local
-from socnav_sim.ros.runtime.executor import arrivals
-from socnav_sim.ros.runtime.process import open_node
+from socnav_sim.ros.runtime.executor import answer, arrivals, take_all
+from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
 from socnav_sim.ros.runtime.qos import ANY_STREAM, STREAM
 from socnav_sim.scenario.sections.hardware import Base
 
-Complaint = Callable[[], str | None]  # says what is still lacking, if anything
+WaitCheck = Callable[[], str | None]  # says what is still lacking, if anything
 
 _GLANCE = 0.05  # seconds; Ctrl-C and news of the graph are noticed this often
 _TWINS = 10  # messages by which one of two subscriptions may be ahead
@@ -38,13 +43,14 @@ _ONLOOKERS = ("_ros2cli", "rosbag2_recorder", "rqt_gui", "foxglove_bridge", "_do
 
 _users: set[int] = set()  # processes that have opened a link; a forked child inherits it
 
+_TURN = 0.01  # seconds; a timeout is noticed within this
+# Unlike `time.monotonic`, it counts a laptop's sleep, after which no drive may go on.
+_STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+_BETWEEN_RUNS = 7200 * 10**9  # nanoseconds; longer than any `patience`
 
-class Mailbox:
-    """A node's topics, whose messages wait until they are taken.
 
-    It takes them as `rclpy.wait_for_message` does. An executor spends longer on each message than
-    the simulator does on a step. `services` are those whose requests also end a wait.
-    """
+class LiveGraph:
+    """A node's topics, whose messages wait until they are taken."""
 
     def __init__(self, node: Node, remap: Mapping[str, str], services: Sequence[Any] = ()) -> None:
         self.node, self._remap, self._services = node, remap, services
@@ -100,7 +106,7 @@ class Mailbox:
         receive: Callable[[Any], Any],
         raw: bool = False,
     ) -> None:
-        """A `raw` receiver gets bytes. If it raises a `WireError`, the message is dropped."""
+        """A `raw` callback gets bytes. A `MalformedMessageError` drops the message."""
         receive = partial(self._receive_bytes, topic, receive) if raw else receive
         for name, receiver in self._routes(topic, receive, raw):
             subscription = self.node.create_subscription(kind, name, receiver, qos, raw=raw)
@@ -125,7 +131,7 @@ class Mailbox:
             self._subscriptions.remove(each)
             self.node.destroy_subscription(each)
 
-    def subscribe_surely(self, kind: type, topic: str, receive: Callable[[Any], Any]) -> None:
+    def subscribe_reliably(self, kind: type, topic: str, receive: Callable[[Any], Any]) -> None:
         """Receive each rare message once: reliably, and also from a best-effort publisher.
 
         Both subscriptions are volatile, so nothing comes that was latched before.
@@ -158,7 +164,7 @@ class Mailbox:
         found = self.node.get_subscriptions_info_by_topic(self.name(topic))
         return [each for each in found if not each.node_name.startswith(_ONLOOKERS)]
 
-    def await_messages(self, seconds: float) -> None:
+    def wait_for_messages(self, seconds: float) -> None:
         """Return when there is something to `take`, or after `seconds`."""
         _wait(self._messages, self._subscriptions, self._services, None, seconds)
 
@@ -215,7 +221,7 @@ class Mailbox:
     def _receive_bytes(self, topic: str, receive: Callable[[bytes], Any], data: bytes) -> None:
         try:
             receive(data)
-        except WireError as error:
+        except MalformedMessageError as error:
             complaint = f"A message on {self.name(topic)} is ignored: {error}"
             self.node.get_logger().warning(complaint, throttle_duration_sec=10)
 
@@ -229,7 +235,7 @@ class Mailbox:
         return rclpy_implementation.WaitSet(*counts, self.node.context.handle)
 
 
-class Link(Mailbox):
+class GraphClient(LiveGraph):
     """A node on a context of its own, so that several can share a process with the user's nodes.
 
     Args:
@@ -261,7 +267,7 @@ class Link(Mailbox):
         self._replies = self._wait_set()
 
     def wait_until(
-        self, complaint: Complaint, pause: Callable[[float], Any], seconds: float | None = None
+        self, complaint: WaitCheck, pause: Callable[[float], Any], seconds: float | None = None
     ) -> None:
         """Call `pause` until there is no complaint; one that outlasts `seconds` is an error."""
         seconds = self.timeout if seconds is None else seconds
@@ -315,7 +321,7 @@ def _deserialised(data: bytes, kind: type) -> Any:
     try:
         return deserialize_message(data, kind)
     except (RuntimeError, UnicodeDecodeError):
-        raise WireError(f"it is no {kind.__name__}") from None
+        raise MalformedMessageError(f"it is no {kind.__name__}") from None
 
 
 def _wait(
@@ -329,3 +335,107 @@ def _wait(
     if client is not None:
         wait_set.add_client(client.handle)
     wait_set.wait(int(seconds * 1e9))
+
+
+class NameChoice:
+    """The stock name serves until the plain one is in use, and never after that.
+
+    The plain topic may carry a filtered scan, which the raw one must not replace if the filter
+    dies. `in_use` says whether anybody is at the other end of a topic.
+    """
+
+    def __init__(self, plain: str, stock: str, in_use: Callable[[str], bool]) -> None:
+        self.plain, self.stock, self._in_use = plain, stock, in_use
+        self._chosen: str | None = None
+        self._fixed = False
+
+    def current(self) -> str:
+        """Return the name in use, which is the plain one while neither is."""
+        if not self._fixed:
+            if self._in_use(self.plain):
+                self._chosen, self._fixed = self.plain, True
+            elif self._chosen is None and self._in_use(self.stock):
+                self._chosen = self.stock
+        return self._chosen or self.plain
+
+    def fix(self) -> str:
+        """Return the name in use, and keep to it from now on."""
+        name, self._fixed = self.current(), True
+        return name
+
+    def accepts(self, name: str) -> bool:
+        """Return whether a message that has arrived under one of the names counts."""
+        if not self._fixed:
+            self._chosen, self._fixed = name, name == self.plain
+        return name == self.current()
+
+
+def frames_under(namespace: str) -> re.Pattern[bytes]:
+    """Return a pattern that finds, in a serialised message, a frame with a namespace's prefix."""
+    # A string follows its length, whose last byte is zero in little-endian CDR.
+    return re.compile(rb"\0/?" + re.escape(namespace.strip("/").encode()) + b"/")
+
+
+class ClockedGraph(LiveGraph):
+    """Messages age by the steady clock or, with `use_sim_time`, as `clock` advances."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node, {}, list(node.services))
+        self.simulated: bool = node.get_parameter("use_sim_time").value
+        self._told: int | None = None
+        self._elapsed, self._ticked_at = 0, -math.inf
+        if self.simulated:
+            self.subscribe(Clock, "clock", qos.ANY_STREAM, self._on_clock)
+
+    def now(self) -> float:
+        """Return seconds that never go back. If `clock` does, all that came before is long ago."""
+        if not self.simulated:
+            return time.clock_gettime(_STEADY)
+        take_all(self._subscriptions[0])  # or a message could be older than its own tick
+        return self._elapsed / 1e9
+
+    def date(self) -> int:
+        self.now()
+        return self._told or 0 if self.simulated else super().date()
+
+    def date_sent(self) -> int:
+        return self.date() if self.simulated else super().date_sent()
+
+    def standstill(self, seconds: float) -> str | None:
+        """Say so if `clock` rules, and has not advanced for that many real seconds."""
+        if not self.simulated or time.monotonic() - self._ticked_at < seconds:
+            return None
+        return f"use_sim_time is set, but {self.name('clock')} does not advance"
+
+    def serve(self, act: Callable[[], None], interruption: ShutdownRequest) -> None:
+        """Take turns until interrupted."""
+        gc.freeze()  # or a full collection would walk through all of Numba, in mid-drive
+        interruption.immediate = False
+        while not interruption.requested:
+            self.turn(act)
+
+    def turn(self, act: Callable[[], None]) -> None:
+        """Wait for news, take it, and act.
+
+        A service is answered last, so a reply says that all before its request has been handled.
+        """
+        self.wait_for_messages(_TURN)
+        requests = [
+            (service, *service.handle.service_take_request(service.srv_type.Request))
+            for index, service in enumerate(self._services)
+            if self._messages.is_ready("service", index)
+        ]
+        self.take()
+        act()
+        for service, request, header in requests:
+            if header is not None:
+                answer(service, request, header)
+
+    def _on_clock(self, message: Clock) -> None:
+        told = nanoseconds_of(message.clock)
+        if self._told is not None and told > self._told:
+            self._elapsed += told - self._told
+            self._ticked_at = time.monotonic()
+        elif self._told is not None and told < self._told:  # another simulator, in another world
+            self._elapsed += _BETWEEN_RUNS
+        self._told = told

@@ -23,7 +23,7 @@ def run_simulating(run: Callable[[Sequence[str], Mapping[str, Any]], None]) -> N
     run(sys.argv, {})
 
 
-class Interruption:
+class ShutdownRequest:
     """Ctrl-C, SIGTERM or a lost terminal. A second one, as under launch, lets the shutdown be."""
 
     def __init__(self) -> None:

@@ -1,14 +1,19 @@
 """People as messages."""
 
 import numpy as np
-from geometry_msgs.msg import PoseArray
+from geometry_msgs.msg import (
+    PoseArray,
+    PoseStamped,
+    Vector3,
+)
+from socnav_msgs.msg import Obstacle, Obstacles
 
 from socnav_sim.engine.state import NONE, WORKING, Array
 from socnav_sim.ros.messages import frames
-from socnav_sim.ros.messages.cdr import People, blank_people, serialise_people
+from socnav_sim.ros.messages.cdr import HumansReading, blank_people, serialise_people
 from socnav_sim.ros.messages.conversions import header, pose_message
 from socnav_sim.ros.messages.frames import Pose2D
-from socnav_sim.ros.messages.streams import transforms_message
+from socnav_sim.ros.simulator.streams import transforms_message
 from socnav_sim.ros.simulator.world import LiveRobot, LiveWorld
 
 _BODY = ("x", "y", "vx", "vy", "radius")
@@ -26,13 +31,13 @@ def humans_message(world: LiveWorld) -> bytes:
     ids, people = present_people(world)
     rows = _rows(ids, people, _BODY + _MIND)
     rows["laptop"] = np.where(people["activity"] == WORKING, people["laptop"], NONE)
-    return serialise_people(People(frames.MAP, world.sensed_at, rows))
+    return serialise_people(HumansReading(frames.MAP, world.sensed_at, rows))
 
 
 def tracks_message(robot: LiveRobot) -> bytes:
     tracks = _tracked(robot)
     rows = _rows(tracks["id"], tracks, _BODY)
-    return serialise_people(People(frames.BASE_FOOTPRINT, robot.world.sensed_at, rows))
+    return serialise_people(HumansReading(frames.BASE_FOOTPRINT, robot.world.sensed_at, rows))
 
 
 def detections_message(robot: LiveRobot) -> PoseArray:
@@ -63,3 +68,26 @@ def frames_message(world: LiveWorld) -> bytes:
     poses = zip(ids.tolist(), people[["x", "y", "yaw"]].tolist(), strict=True)
     links = [(frames.MAP, f"human_{person}", Pose2D(*pose)) for person, pose in poses]
     return transforms_message(world.sensed_at, links)
+
+
+def goal_message(robot: LiveRobot) -> PoseStamped:
+    return PoseStamped(
+        header=header(frames.MAP, robot.world.now), pose=pose_message(Pose2D(*robot.goal))
+    )
+
+
+def obstacles_message(world: LiveWorld) -> Obstacles:
+    fields = ["x", "y", "z", "yaw", "length", "width", "height", "kind", "round"]
+    rows = world.sim.obstacles()[fields].tolist()
+    obstacles = [
+        Obstacle(
+            id=index,
+            kind=kind,
+            shape=Obstacle.CYLINDER if is_round else Obstacle.BOX,
+            pose=pose_message(Pose2D(x, y, yaw), z + height / 2),
+            size=Vector3(x=length, y=width, z=height),
+        )
+        for index, (x, y, z, yaw, length, width, height, kind, is_round) in enumerate(rows)
+    ]
+    floor = list(world.sim.bounds())
+    return Obstacles(header=header(frames.MAP, world.now), obstacles=obstacles, floor=floor)

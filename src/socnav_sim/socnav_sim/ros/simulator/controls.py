@@ -1,0 +1,104 @@
+"""The `reset`, `step` and `pause` services."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from geometry_msgs.msg import PointStamped, PoseStamped, PoseWithCovarianceStamped
+from rclpy.node import Node
+from socnav_msgs.srv import Reset, Step
+from std_srvs.srv import SetBool
+
+from socnav_sim.errors import SocNavError
+from socnav_sim.ros.messages.cdr import enclose
+from socnav_sim.ros.messages.conversions import pose_of, stamp_of, velocity_of
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.executor import Server
+from socnav_sim.ros.simulator.parameters import WorldRequest
+from socnav_sim.ros.simulator.session import SimulatorSession
+from socnav_sim.ros.simulator.world import LiveRobot
+
+if TYPE_CHECKING:  # pygame is loaded only for a window
+    from socnav_sim.render.window import Window
+
+
+def offer_services(server: Server, session: SimulatorSession) -> None:
+    def step(request: Step.Request, _: Step.Response) -> None:
+        session.step(request.ticks, [velocity_of(twist) for twist in request.commands])
+
+    def reset(request: Reset.Request, response: Reset.Response) -> None:
+        seed = None if request.seed == Reset.Request.NEXT_SEED else request.seed
+        change = WorldRequest(request.scenario, request.robot, request.humans, request.randomise)
+        session.reset(seed, change)
+        response.obstacles_stamp = stamp_of(session.topics.layout_sent_at)
+        response.robots = session.topics.profiles
+
+    def pause(request: SetBool.Request, response: SetBool.Response) -> None:
+        response.message = f"was {session.mode}"
+        session.pause(request.data)
+
+    def reporting(act: Callable[[Any, Any], None], request: Any, response: Any) -> None:
+        try:
+            act(request, response)
+        finally:
+            response.stamp = stamp_of(session.world.now)
+        enclose(response, [session.topics.latest(topic) for topic in request.enclose])
+
+    server.offer(Step, "step", partial(reporting, step))
+    server.offer(Reset, "reset", partial(reporting, reset))
+    server.offer(SetBool, "pause", pause)
+
+
+def listen_to_tools(node: Node, session: SimulatorSession, robot: LiveRobot, prefix: str) -> None:
+    def listen(
+        kind: type, topic: str, read: Callable[[Any], Pose2D], act: Callable[[Pose2D], None]
+    ) -> None:
+        def receive(message: Any) -> None:
+            try:
+                act(robot.in_map(message.header.frame_id, read(message)))
+            except SocNavError as error:
+                node.get_logger().warning(f"{prefix}{topic}: {error}", throttle_duration_sec=1)
+
+        node.create_subscription(kind, prefix + topic, receive, qos.STREAM)
+
+    listen(
+        PoseStamped,
+        "goal_pose",
+        lambda message: pose_of(message.pose),
+        partial(session.set_goal, robot.index, heard=True),
+    )
+    listen(
+        PointStamped,
+        "clicked_point",
+        lambda message: Pose2D(message.point.x, message.point.y),
+        session.add_human,
+    )
+    if not session.settings.external_localization:
+        listen(
+            PoseWithCovarianceStamped,
+            "initialpose",
+            lambda message: pose_of(message.pose.pose),
+            partial(session.place_robot, robot.index),
+        )
+
+
+def update_window(window: "Window", session: SimulatorSession) -> bool:
+    """Draw the world, do what the user has asked, and return whether the window is still open."""
+    controls = window.update(session.world.sim)
+    if session.manual_command is not None:
+        session.inputs[0].stop()  # or releasing the key would resume an older command
+    session.manual_command = controls.command
+    try:
+        if controls.reset:
+            session.reset()
+        if controls.toggle_pause:
+            session.pause(session.running)
+            window.notify(session.mode.capitalize())
+        if controls.goal is not None:
+            session.set_goal(0, Pose2D(*controls.goal))
+        if controls.person is not None:
+            session.add_human(Pose2D(*controls.person))
+    except SocNavError as error:
+        window.notify(str(error))
+    return not controls.closed
