@@ -108,7 +108,23 @@ def test_a_run_outlives_a_killed_rank_stops_on_a_signal_to_one_and_resumes_alone
     assert [each.name for each in Path("runs").iterdir()] == ["crowdnav"]
 
 
-def test_a_mistake_is_told_once(torchrun, socnav):
+def test_a_killed_rank_fails_the_job_and_ctrl_c_saves_the_resumed_one(torchrun, saved, wait_for):
+    launcher = torchrun("-m socnav_cli train ppo --recipe tiny.yaml --threads 2")
+    folder = "runs/crowdnav"
+    wait_for(Path(folder, "checkpoint.pt").exists, launcher)
+    os.kill(rank_one(launcher), signal.SIGKILL)
+    errors = launcher.communicate(timeout=PATIENCE)[1]
+    assert launcher.returncode != 0 and "--resume continues" in errors, errors
+    killed_at = saved(folder)["step"]
+
+    launcher = torchrun(f"-m socnav_cli train ppo --resume {folder} --threads 2")
+    wait_for(lambda: saved(folder)["step"] > killed_at, launcher)
+    launcher.send_signal(signal.SIGINT)
+    errors = launcher.communicate(timeout=PATIENCE)[1]
+    assert errors.count("Saved a checkpoint") == 1 and "another rank" not in errors, errors
+
+
+def test_an_error_is_printed_once(torchrun, socnav):
     errors = torchrun(f"--no-python {shlex.quote(str(socnav))} train dqn").communicate(
         timeout=PATIENCE
     )[1]
