@@ -18,16 +18,15 @@ from pathlib import Path
 
 import numpy as np
 
-from socnav_bench.memory import resident_megabytes
-from socnav_bench.ros.deploy import NODES, await_nodes, start_node
-from socnav_bench.ros.graph import Graph, shares_of_a_core
-from socnav_bench.ros.onlooker import Onlooker
+from socnav_bench.ros.deploy import NODES, DriveMonitor, await_nodes, start_node
+from socnav_bench.ros.graph import Testbed, cpu_percentages
+from socnav_bench.timing import resident_megabytes
 
 
-def measure(onlooker: Onlooker, pids: dict[str, int], seconds: float) -> None:
-    shares = shares_of_a_core(partial(onlooker.drive_on, seconds), *pids.values())
-    middle, high, worst = 1e3 * np.percentile(onlooker.latencies, [50, 99, 100])
-    print(f"Scan to command, {len(onlooker.latencies)} steps in {onlooker.drives} offices:")
+def measure(monitor: DriveMonitor, pids: dict[str, int], seconds: float) -> None:
+    shares = cpu_percentages(partial(monitor.drive_on, seconds), *pids.values())
+    middle, high, worst = 1e3 * np.percentile(monitor.latencies, [50, 99, 100])
+    print(f"Scan to command, {len(monitor.latencies)} steps in {monitor.drives} offices:")
     print(f"  median {middle:.2f} ms, 99th percentile {high:.2f} ms, worst {worst:.2f} ms")
     for (name, pid), share in zip(pids.items(), shares, strict=True):
         print(f"{name}: {share:.1f}% of a core, {resident_megabytes(pid):.0f} MB resident")
@@ -47,12 +46,12 @@ def memory(*pids: int) -> float:
     return sum(regions.values()) * 1024 / 1e6
 
 
-def measure_stop(onlooker: Onlooker, policy: subprocess.Popen[bytes]) -> None:
-    onlooker.drive(0, 1.0)
+def measure_stop(monitor: DriveMonitor, policy: subprocess.Popen[bytes]) -> None:
+    monitor.drive(0, 1.0)
     killed_at = time.time()
     policy.kill()
-    onlooker.listen(1.0)
-    stopped_at = next(sent for sent, moves in onlooker.commands if sent > killed_at and not moves)
+    monitor.listen(1.0)
+    stopped_at = next(sent for sent, moves in monitor.commands if sent > killed_at and not moves)
     print(f"A zero command {stopped_at - killed_at:.3f} s after the policy node was killed")
 
 
@@ -62,16 +61,16 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=120)
     options = parser.parse_args()
     environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}  # it tells of all that it loads or makes
-    with ExitStack() as stack, Graph() as graph:
+    with ExitStack() as stack, Testbed() as graph:
         logs = {name: stack.enter_context(tempfile.TemporaryFile("a+")) for name in NODES}
         nodes = {
             name: start_node(graph, name, options.policy, env=environment, stdout=log, stderr=log)
             for name, log in logs.items()
         }
         graph.start_command("sim")
-        onlooker = await_nodes(graph)
-        measure(onlooker, {name: node.pid for name, node in nodes.items()}, options.seconds)
-        measure_stop(onlooker, nodes["policy"])
+        monitor = await_nodes(graph)
+        measure(monitor, {name: node.pid for name, node in nodes.items()}, options.seconds)
+        measure_stop(monitor, nodes["policy"])
         for name, log in logs.items():
             log.seek(0)
             early, late = (part.count("[cache] data") for part in log.read().split("Ready:", 1))

@@ -11,9 +11,8 @@ Every 30 simulated seconds it is reset, and every fourth reset builds the world 
 import argparse
 import itertools
 
-from socnav_bench.memory import resident_megabytes
-from socnav_bench.ros.audience import Audience
-from socnav_bench.ros.graph import Graph
+from socnav_bench.ros.graph import Testbed, TopicMonitor
+from socnav_bench.timing import resident_megabytes
 
 EPISODE = 30  # simulated seconds
 
@@ -29,22 +28,22 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=60, help="of simulated time")
     parser.add_argument("--bridge", action="store_true")
     options = parser.parse_args()
-    with Graph() as graph:
+    with Testbed() as graph:
         fast = "--real-time-factor", 0
         flags = "--scenario", options.scenario, "--humans", options.humans
         processes = {"simulator": graph.start_command("sim", *flags, *fast)}
         seconds = [0]
         graph.link.subscribe(Clock, "clock", 1, lambda clock: seconds.append(clock.clock.sec))
-        audience, reset = Audience(graph, "simulator"), graph.client(Reset, "reset")
+        monitor, reset = TopicMonitor(graph, "simulator"), graph.client(Reset, "reset")
         wheels = graph.link.advertise(Twist, "cmd_vel", 1)
         if options.bridge:
             place = "--namespace", graph.namespace, "--ros-args", "--log-level", "warn"
             processes["bridge"] = graph.start("-m", "socnav_cli", "bridge", *fast, *place).pid
             graph.wait_for(lambda: graph.link.offered("bridge/result"))
-        audience.listen(0.2)
+        monitor.listen(0.2)
         start, scenarios = seconds[-1], itertools.cycle([options.scenario, "", "", ""])
         for elapsed in range(0, 60 * options.minutes + 1, EPISODE):
-            graph.wait_for(lambda end=start + elapsed: audience.listen(0.05) or seconds[-1] >= end)
+            graph.wait_for(lambda end=start + elapsed: monitor.listen(0.05) or seconds[-1] >= end)
             if not options.bridge:
                 reply = graph.link.call(reset, Reset.Request(scenario=next(scenarios)))
                 assert reply.success, reply.message

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from socnav_bench.suites import SUITES
+from socnav_bench.results import SUITES
 from socnav_sim.errors import SocNavError
 from socnav_sim.files.outputs import checked_outputs, note_inputs, note_scenario
 
 if TYPE_CHECKING:
-    from socnav_bench.rows import Inputs
-    from socnav_bench.table import Section
+    from socnav_bench.results import SuiteInputs, SuiteResult
 
 _USUAL = [name for name, suite in SUITES.items() if suite.by_default]
 _SUITES_HELP = f"By default {', '.join(_USUAL)}." + "".join(
@@ -51,7 +50,7 @@ def bench(
     json: Annotated[Path | None, _output("--json", "JSON")] = None,
 ) -> None:
     """Measure speed and memory, beside any peers that are installed."""
-    from socnav_bench.timing import check_peer
+    from socnav_bench.processes import check_peer
 
     for name in suites or ():
         if name not in SUITES:
@@ -66,30 +65,28 @@ def bench(
         for scenario in recordings or ():
             note_scenario(scenario)
 
-    from socnav_bench import table
-    from socnav_bench.rows import Inputs
+    from socnav_bench.results import SuiteInputs, as_json, as_markdown, machine
 
     given = [Path(sys.executable), *(peers or ())], maps or (), recordings or ()
-    inputs = Inputs(*(tuple(path.absolute() for path in paths) for paths in given))
-    print(table.machine(), flush=True)
+    inputs = SuiteInputs(*(tuple(path.absolute() for path in paths) for paths in given))
+    print(machine(), flush=True)
     sections = []
     for name in suites or _USUAL:
         sections.append(_run(name, inputs))
-        _save(markdown, table.as_markdown(sections))  # so that an interrupted run keeps its rows
-        _save(json, table.as_json(sections))
+        _save(markdown, as_markdown(sections))  # so that an interrupted run keeps its rows
+        _save(json, as_json(sections))
     if any(section.failed for section in sections):
         raise typer.Exit(1)
 
 
-def _run(name: str, inputs: "Inputs") -> "Section":
-    from socnav_bench.isolation import rows_of
-    from socnav_bench.rows import UnavailableError
-    from socnav_bench.table import Section, as_line
+def _run(name: str, inputs: "SuiteInputs") -> "SuiteResult":
+    from socnav_bench.processes import run_suite
+    from socnav_bench.results import SuiteResult, UnavailableError, as_line
 
     print(f"\n{SUITES[name].title} ({name})", flush=True)
-    section, start = Section(name), time.perf_counter()
+    section, start = SuiteResult(name), time.perf_counter()
     try:
-        for row in rows_of(name, inputs):
+        for row in run_suite(name, inputs):
             section.add(row)
             print(as_line(*section.rows[-1]), flush=True)
     except UnavailableError as error:

@@ -9,33 +9,33 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from importlib import import_module
 
-from socnav_bench.driving import playing_together
-from socnav_bench.rows import Inputs, Row, require
-from socnav_bench.turns import Floor, rows_in_turns
+from socnav_bench.results import Row, SuiteInputs, require
+from socnav_bench.timing import BareCall, alternating_rows
+from socnav_bench.workloads import parallel_steps
 from socnav_rl.peekaboo import build_path, parallel_env
 from socnav_sim.peekaboo import Game
 
 MAPS = ("four_rooms", "crowd")  # the fewest agents, and the most
 
 
-def mlagents(_: Inputs) -> Iterator[Row]:
+def mlagents(_: SuiteInputs) -> Iterator[Row]:
     """The memory is the client's."""
     require("mlagents_envs", "mlagents")
     for name in MAPS:
         env = parallel_env(executable=build_path(), arguments=["--map", name])
         with closing(env), bare_exchange(name) as floor:
             work = f"`{name}`, {len(env.possible_agents)} agents, through PettingZoo"
-            yield from rows_in_turns(work, playing_together(env).call, floor)
+            yield from alternating_rows(work, parallel_steps(env).call, floor)
 
 
 @contextmanager
-def bare_exchange(name: str) -> Iterator[Floor]:
+def bare_exchange(name: str) -> Iterator[BareCall]:
     """Give a step of `mlagents_envs` itself, on messages of a map that no game has to play."""
     from socnav_rl.mlagents.client import Client
 
     with closing(Client([sys.executable, "-m", __name__, name])) as client:
         client.reset()
-        yield Floor("`mlagents_envs` on one repeated message", client.environment.step)
+        yield BareCall("`mlagents_envs` on one repeated message", client.environment.step)
 
 
 def _repeat(name: str, port: int) -> None:

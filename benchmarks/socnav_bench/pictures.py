@@ -10,11 +10,15 @@ from typing import Any
 
 import gymnasium as gym
 
-from socnav_bench import socnavgym
-from socnav_bench.driving import Work, circling, playing, playing_together
-from socnav_bench.rows import Inputs, Row
+from socnav_bench.environments import (
+    DSRNN,
+    follow_path,
+    socnavgym_env,
+    upstream_rows,
+)
+from socnav_bench.results import Row, SuiteInputs
 from socnav_bench.samples import draw_building
-from socnav_bench.task import follow_path
+from socnav_bench.workloads import Workload, circling, env_steps, parallel_steps
 from socnav_rl.peekaboo import parallel_env
 from socnav_sim import Simulation
 from socnav_sim.render.camera import Camera
@@ -27,15 +31,15 @@ _SCALE = 40.0  # pixels a metre
 _FILM = 60  # frames
 
 
-def pictures(inputs: Inputs) -> Iterator[Row]:
+def pictures(inputs: SuiteInputs) -> Iterator[Row]:
     """A frame is a step and its picture, as an RGB array."""
-    env: Any = socnavgym.single(render_mode="rgb_array")
-    yield Row("`SocNavGym-v1`, 1,000 × 1,000", _rendering(env, playing(env)), _UNIT)
-    yield from socnavgym.original(inputs, render=(socnavgym.DSRNN, "render"))("render")
+    env: Any = socnavgym_env(render_mode="rgb_array")
+    yield Row("`SocNavGym-v1`, 1,000 × 1,000", _rendering(env, env_steps(env)), _UNIT)
+    yield from upstream_rows(inputs, render=(DSRNN, "render"))("render")
     env = gym.make("SocNav-v0", render_mode="rgb_array")
-    yield Row("`SocNav-v0`, 960 × 720", _rendering(env, playing(env, follow_path)), _UNIT)
+    yield Row("`SocNav-v0`, 960 × 720", _rendering(env, env_steps(env, follow_path)), _UNIT)
     env = parallel_env(render_mode="rgb_array")
-    yield Row("Peekaboo", _rendering(env, playing_together(env)), _UNIT)
+    yield Row("Peekaboo", _rendering(env, parallel_steps(env)), _UNIT)
 
     with tempfile.TemporaryDirectory() as folder:
         office = Simulation("office")
@@ -51,9 +55,9 @@ def pictures(inputs: Inputs) -> Iterator[Row]:
             yield Row(f"Filming `office` as {kind.upper()}", rate, _UNIT, note="with ffmpeg's time")
 
 
-def _rendering(env: Any, stepping: Work) -> float:
+def _rendering(env: Any, stepping: Workload) -> float:
     """Time rounds long enough to hold new episodes, whose floor is painted afresh."""
-    return Work(lambda: (stepping.call(), env.render())).rate(3.0)
+    return Workload(lambda: (stepping.call(), env.render())).rate(3.0)
 
 
 def _painting(sim: Simulation, view: str) -> float:
@@ -75,7 +79,7 @@ def _painting(sim: Simulation, view: str) -> float:
                 painter.camera.zoom(1.1 if number % 10 < 5 else 1 / 1.1, 0, 0)
         painter.paint(sim)
 
-    return Work(frame).rate(clock=lambda: time.process_time() - stepping)
+    return Workload(frame).rate(clock=lambda: time.process_time() - stepping)
 
 
 def _filming(sim: Simulation, path: Path) -> float:

@@ -1,32 +1,43 @@
-"""What ten times the input costs."""
+"""How cost grows with ten times the input, and how much a second core helps."""
 
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from socnav_bench import benchmarks, peekaboo, socnavgym
-from socnav_bench.driving import Work, playing
-from socnav_bench.evaluation import scoring
-from socnav_bench.memory import forget_peak, peak_megabytes
-from socnav_bench.rows import Inputs, Row
+from socnav_bench.environments import (
+    AGENT_STEPS,
+    EPISODE,
+    SNGNN,
+    WRAPPERS,
+    crowdnav_batch,
+    navigation_batch,
+    peekaboo_batch,
+    socnavgym_envs,
+)
+from socnav_bench.learning import acting, ppo, scoring, training_speed
+from socnav_bench.results import Row, SuiteInputs, UnavailableError, require
 from socnav_bench.samples import draw_building, record_crowd
 from socnav_bench.simulator import offices
-from socnav_bench.timing import seconds_of
+from socnav_bench.timing import peak_megabytes, reset_peak, seconds_of
+from socnav_bench.workloads import Workload, env_steps
 from socnav_sim import Simulation
+from socnav_sim.compute.workers import available_cores
+from socnavgym import wrappers
 
 
-def scaling(_: Inputs) -> Iterator[Row]:
+def scaling(_: SuiteInputs) -> Iterator[Row]:
     """Time is that of one call. Memory is what the process gains in making and calling it."""
     yield _tenfold("People on `plaza`", 10_000, _plaza)
     yield _tenfold("People on the same floor, in 64 `office`s", 15, lambda n: offices(64, humans=n))
     yield _tenfold("Robots in each of 64 `office`s", 2, lambda n: offices(64, robots=n))
     yield _tenfold("Beams in each of 64 `office`s", 1000, lambda n: offices(64, beams=n))
     yield _tenfold("Worlds of `office`", 100, offices)
-    yield _tenfold("Worlds of `crowdnav`", 2000, partial(benchmarks.batch, "crowdnav"))
-    yield _tenfold("Worlds of exp2", 1000, lambda n: playing(socnavgym.batch(n)).after(10))
-    yield _tenfold("Games of Peekaboo", 2000, partial(peekaboo.batch, "four_rooms"))
+    yield _tenfold("Worlds of `crowdnav`", 2000, partial(crowdnav_batch, "crowdnav"))
+    yield _tenfold("Worlds of exp2", 1000, lambda n: env_steps(socnavgym_envs(n)).after(10))
+    yield _tenfold("Games of Peekaboo", 2000, partial(peekaboo_batch, "four_rooms"))
     with tempfile.TemporaryDirectory() as folder:
         maps = {n: draw_building(Path(folder), *size) for n, size in ((8, (4, 2)), (80, (10, 8)))}
         yield _tenfold("Rooms of a map, loading", 8, lambda n: _loading(map=maps[n], humans=20))
@@ -36,7 +47,7 @@ def scaling(_: Inputs) -> Iterator[Row]:
     yield _tenfold("Episodes of `orca` on `crowdnav`", 5000, partial(scoring, "orca", "crowdnav"))
 
 
-def _tenfold(title: str, size: int, make: Callable[[int], Work]) -> Row:
+def _tenfold(title: str, size: int, make: Callable[[int], Workload]) -> Row:
     make(size).call()  # so that code is loaded before memory is counted
     (short, small), (long, large) = (_cost(make, n) for n in (size, 10 * size))
     note = f"{large / small:.1f}x the memory, {small:,.1f} to {large:,.1f} MB" if small else ""
@@ -44,15 +55,66 @@ def _tenfold(title: str, size: int, make: Callable[[int], Work]) -> Row:
     return Row(work, long / short, "x the time", note=note, megabytes=0)
 
 
-def _cost(make: Callable[[int], Work], size: int) -> tuple[float, float]:
-    forget_peak()
+def _cost(make: Callable[[int], Workload], size: int) -> tuple[float, float]:
+    reset_peak()
     before, work = peak_megabytes() or 0, make(size)
     return seconds_of(work.call, 0.7), (peak_megabytes() or 0) - before
 
 
-def _plaza(people: int) -> Work:
-    return Work(Simulation("plaza", humans=people).step).after(10)
+def _plaza(people: int) -> Workload:
+    return Workload(Simulation("plaza", humans=people).step).after(10)
 
 
-def _loading(*scenario: Any, **changes: Any) -> Work:
-    return Work(partial(Simulation, *scenario, **changes))
+def _loading(*scenario: Any, **changes: Any) -> Workload:
+    return Workload(partial(Simulation, *scenario, **changes))
+
+
+def cores(_: SuiteInputs) -> Iterator[Row]:
+    """Each batched path on two threads, by the wall clock, beside the same on one."""
+    if available_cores() < 2:
+        raise UnavailableError("it needs two cores")
+    yield _twofold("`Simulation`, 512 `office`s", partial(offices, 512))
+    yield _twofold("`SocNav-v0`, 512 `office`s", partial(navigation_batch, 512))
+    for name in ("crowdnav", "crowdnav_pp"):
+        yield _twofold(f"`{name}`, 4,096 worlds", partial(crowdnav_batch, name, 4096))
+    yield _twofold("exp2, 4,096 worlds", _exp2)
+    lenses = "NoisyObservations", "PartialObservations"
+    yield _twofold("The same, with noisy and partial observations", lambda n: _exp2(n, *lenses))
+    yield _twofold(
+        "Peekaboo, 4,096 games", partial(peekaboo_batch, "four_rooms", 4096), AGENT_STEPS
+    )
+    yield _twofold(
+        "The `office` policy, 1,024 at once", partial(acting, "office", 1024), "actions/s"
+    )
+    for policy, scenario, episodes in (("orca", "crowdnav_pp", 3000), ("office", "office", 300)):
+        make = partial(scoring, policy, scenario, episodes)
+        yield _twofold(f"Scoring `{policy}` on `{scenario}`", make, "episodes/s")
+    yield _twofold("SNGNN, 256 worlds", _sngnn)
+    require("stable_baselines3", "train")
+    one, two = (
+        training_speed(ppo("crowdnav_pp", threads), clock=time.perf_counter) for threads in (1, 2)
+    )
+    yield _row("`ppo` on `crowdnav_pp`", one, two)
+
+
+def _twofold(title: str, make: Callable[[int], Workload], unit: str = "steps/s") -> Row:
+    """Time one thread and two in turns, so that both meet the same machine."""
+    works = make(1), make(2)
+    turns = [[seconds_of(work.call, 0.4, time.perf_counter) for work in works] for _ in range(2)]
+    one, two = (works[0].size / min(seconds) for seconds in zip(*turns, strict=True))
+    return _row(title, one, two, unit)
+
+
+def _row(title: str, one: float, two: float, unit: str = "steps/s") -> Row:
+    return Row(title, two, unit, note=f"{two / one:.2f}x one core")
+
+
+def _exp2(threads: int, *lenses: str) -> Workload:
+    envs = socnavgym_envs(4096, threads=threads)
+    for name in lenses:
+        envs = getattr(wrappers, name)(envs, *WRAPPERS[name])
+    return env_steps(envs).in_runs_of(EPISODE)
+
+
+def _sngnn(threads: int) -> Workload:
+    return env_steps(socnavgym_envs(256, SNGNN, threads)).after(5)

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
-from socnav_bench.memory import peak_megabytes
-from socnav_bench.rows import WALL_CLOCK, Inputs, Row, require
+from socnav_bench.results import WALL_CLOCK, Row, SuiteInputs, require
+from socnav_bench.timing import peak_megabytes
 from socnav_cli import runtime
 from socnav_sim.errors import SocNavError
 
@@ -34,7 +34,7 @@ FIRST_STEPS = {
 }
 
 
-def start(_: Inputs) -> Iterator[Row]:
+def start(_: SuiteInputs) -> Iterator[Row]:
     """Warm starts use the install's cache, and each first compile an empty one."""
     yield _best("`socnav --help`", *_SOCNAV, "--help")
     yield _floor("Python alone", "")

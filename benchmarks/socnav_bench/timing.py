@@ -1,25 +1,22 @@
-"""How a row is timed, be it ours or a peer's."""
+"""Measuring time and memory."""
 
-import json
-import os
-import subprocess
+import ctypes
+import gc
+import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
-from socnav_bench.rows import Row
-from socnav_sim.errors import SocNavError
+from socnav_bench.results import WALL_CLOCK, Row
 
 _ROUNDS = 5
-_ABSENT = 3  # a peer script's exit status when its library cannot be imported
-_PEERS = ("pyrvo", "socialjym", "irsim", "socnavgym", "vmas")
-ONE_THREAD = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1",
-}
+
+
+_ALTERNATING_ROUNDS = 10
 
 
 def rate_of(
@@ -56,34 +53,58 @@ def seconds_of(
     return median(end - start for start, end in pairwise(moments))
 
 
-def check_peer(python: Path) -> None:
-    """Refuse an interpreter that would add nothing to the table."""
-    if not os.access(python, os.X_OK):
-        raise SocNavError(f"--peer: {python} cannot be run; expected a Python interpreter")
-    code = f"from importlib.util import find_spec; assert any(map(find_spec, {_PEERS}))"
-    if subprocess.run([python, "-E", "-c", code], capture_output=True, check=False).returncode:
-        raise SocNavError(f"--peer: {python} can import none of {', '.join(_PEERS)}")
+class BareCall(NamedTuple):
+    """The bare exchange that a step cannot do without."""
+
+    work: str
+    call: Callable[[], object]
 
 
-def peer_rows(
-    script: str, interpreters: Sequence[Path], *arguments: object, unit: str = "steps/s"
+def alternating_rates(seconds: float, *calls: Callable[[], object]) -> list[float]:
+    """Return each one's calls per second at its best. They take turns, so all meet one machine."""
+    rounds = [
+        [rate_in_round(call, seconds / _ALTERNATING_ROUNDS, time.perf_counter) for call in calls]
+        for _ in range(_ALTERNATING_ROUNDS)
+    ]
+    return [max(rates) for rates in zip(*rounds, strict=True)]
+
+
+def alternating_rows(
+    work: str,
+    step: Callable[[], object],
+    floor: BareCall,
+    seconds: float = 1.0,
+    megabytes: Callable[[], float | None] = lambda: None,
 ) -> Iterator[Row]:
-    """Run a script of `peers/` in each interpreter that can import that peer."""
-    path = Path(__file__).with_name("peers") / f"{script}.py"
-    environment = os.environ | ONE_THREAD | {"PYTHONPATH": "", "PYTHONSAFEPATH": ""}
-    environment["JAX_TRACEBACK_FILTERING"] = "off"  # or its last line is not the error
-    for python in interpreters:
-        done = subprocess.run(
-            [python, path, *map(str, arguments)],
-            capture_output=True,
-            text=True,
-            env=environment,
-            check=False,
-        )
-        if done.returncode == _ABSENT:
-            continue
-        if done.returncode:
-            cause = (done.stderr.strip().splitlines() or [f"status {done.returncode}"])[-1]
-            raise SocNavError(f"{python}: the {script} benchmark failed: {cause}")
-        for peer, work, rate in json.loads(done.stdout.splitlines()[-1]):
-            yield Row(work, rate, unit, f"{peer} ({python.parent.parent.name})")
+    """Yield our row and the floor's, having given each `seconds`."""
+    ours, bare = alternating_rates(seconds, step, floor.call)
+    yield Row(work, ours, note=WALL_CLOCK, megabytes=megabytes())
+    yield Row(floor.work, bare, floor=True)
+
+
+def peak_megabytes(process: int | str = "self") -> float | None:
+    """Return the most that a running process has held."""
+    return _megabytes(process, "VmHWM")
+
+
+def resident_megabytes(process: int) -> float | None:
+    """Return what a running process holds now."""
+    return _megabytes(process, "VmRSS")
+
+
+def _megabytes(process: int | str, field: str) -> float | None:
+    try:
+        status = Path(f"/proc/{process}/status").read_text()
+    except OSError:
+        return None
+    size = re.search(rf"{field}:\s*(\d+)", status)
+    return int(size[1]) * 1024 / 1e6 if size else None
+
+
+def reset_peak() -> None:
+    """Hand back what this process no longer uses, and count its peak afresh from there."""
+    gc.collect()
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")

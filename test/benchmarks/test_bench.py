@@ -10,12 +10,11 @@ import pytest
 from typer.testing import CliRunner
 
 from socnav_bench.command import bench
-from socnav_bench.rows import Row
+from socnav_bench.processes import peer_rows
+from socnav_bench.results import SUITES, Row, SuiteResult, as_markdown
 from socnav_bench.samples import draw_building, record_crowd
 from socnav_bench.simulator import scene_file
-from socnav_bench.suites import SUITES
-from socnav_bench.table import Section, as_markdown
-from socnav_bench.timing import peer_rows, rate_of, seconds_of
+from socnav_bench.timing import rate_of, seconds_of
 from socnav_cli.main import app
 from socnav_sim import Simulation
 from socnav_sim.errors import SocNavError
@@ -34,7 +33,7 @@ def test_a_long_call_takes_the_median_of_its_times():
 
 
 def test_a_peer_is_compared_with_the_row_of_ours_before_it_in_either_kind_of_unit():
-    section = Section("office", skipped="it needs the `train` extra")
+    section = SuiteResult("office", skipped="it needs the `train` extra")
     for row in (
         Row("stepping", 3000, megabytes=200),
         Row("a|b", 1000, peer="Other"),

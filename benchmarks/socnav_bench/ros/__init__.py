@@ -1,6 +1,6 @@
 """Suites that run nodes. Importing this supplies ROS, and keeps it on this machine."""
 
-from socnav_bench.rows import UnavailableError
+from socnav_bench.results import UnavailableError
 from socnav_cli import runtime
 from socnav_sim.errors import SocNavError
 

@@ -1,35 +1,106 @@
-"""A short run of the policy node and the guard, which drive the simulator in real time."""
+"""The policy node and the guard, as they drive the simulator in real time."""
 
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from socnav_bench.memory import peak_megabytes
-from socnav_bench.ros.graph import SHARE, Graph, bare_call, shares_of_a_core
-from socnav_bench.ros.onlooker import Onlooker
-from socnav_bench.rows import WALL_CLOCK, Inputs, Row
+import numpy as np
+from geometry_msgs.msg import PoseStamped, Twist
+from sensor_msgs.msg import LaserScan
+from socnav_msgs.msg import GuardStatus
+
+from socnav_bench.results import WALL_CLOCK, Row, SuiteInputs
+from socnav_bench.ros.graph import SHARE, Testbed, bare_call, cpu_percentages
 from socnav_bench.samples import draw_building
-from socnav_bench.turns import Floor, rates_in_turns
+from socnav_bench.timing import BareCall, alternating_rates, peak_megabytes
+from socnav_rl.ros.bridge.plant import ResetRequest, Resetter
+from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_sim.ros.runtime import qos
+
+_LONGEST_DRIVE = 30.0  # seconds, after which the next world is asked for
+
 
 NODES = ("policy", "guard")
 
 _SECONDS = 6.0
 
 
-def deploy(_: Inputs) -> Iterator[Row]:
+class DriveMonitor:
+    """Gives goal after goal, and notes when scans and commands were sent, by DDS's own stamps."""
+
+    def __init__(self, link: GraphClient) -> None:
+        self.link, self._resetter = link, Resetter(link, ResetRequest(randomise="keep"))
+        self.latest: dict[type, Any] = {}
+        self.scans: list[float] = []
+        self.commands: list[tuple[float, bool]] = []  # and whether each moves the robot
+        self.latencies: list[float] = []
+        self.drives = 0
+        self._goals = link.advertise(PoseStamped, "goal_pose", qos.STREAM)
+        link.subscribe(GuardStatus, "guard/status", qos.ANY_STREAM, self._keep)
+        link.subscribe(PoseStamped, "goal", qos.LATCHED, self._keep)
+        self._scan, self._command = (
+            link.node.create_subscription(kind, topic, self._keep, qos.ANY_TRANSFORMS)
+            for kind, topic in ((LaserScan, "scan"), (Twist, "cmd_vel"))
+        )
+
+    def listen(self, seconds: float) -> None:
+        """Sleep, so as to leave the processor to the nodes, and then read what has come."""
+        time.sleep(seconds)
+        self.link.take()
+        while taken := self._scan.handle.take_message(LaserScan, True):
+            self.scans.append(taken[1]["source_timestamp"] / 1e9)
+        while taken := self._command.handle.take_message(Twist, False):
+            self.commands.append((taken[1]["source_timestamp"] / 1e9, taken[0] != Twist()))
+
+    def await_readiness(self) -> None:
+        def complaint() -> str | None:
+            status = self.latest.get(GuardStatus, GuardStatus(detail="the guard is silent"))
+            return None if status.ready else status.detail
+
+        self.link.wait_until(complaint, self.listen)
+        while self._goals.get_subscription_count() < 3:  # the simulator's, and the policy's two
+            self.listen(0.1)
+
+    def drive(self, seed: int, seconds: float) -> list[float]:
+        """Return the latency of each scan of a drive that was answered with a moving command."""
+        self._resetter.reset(seed)
+        self.listen(0.5)
+        self.await_readiness()
+        self._goals.publish(self.latest[PoseStamped])
+        self.listen(0.5)
+        self.scans, self.commands, end = [], [], time.monotonic() + seconds
+        while time.monotonic() < end and self.latest[GuardStatus].state != "arrived":
+            self.listen(0.5)
+        answers = np.searchsorted([sent for sent, _ in self.commands], self.scans)
+        pairs = zip(self.scans, answers[answers < len(self.commands)], strict=False)
+        return [self.commands[i][0] - scan for scan, i in pairs if self.commands[i][1]]
+
+    def drive_on(self, seconds: float) -> None:
+        """Make one drive after another, and gather their `latencies`."""
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self.drives += 1
+            self.latencies += self.drive(self.drives, min(left, _LONGEST_DRIVE))
+
+    def _keep(self, message: Any) -> None:
+        self.latest[type(message)] = message
+
+
+def deploy(_: SuiteInputs) -> Iterator[Row]:
     """A scan and its command make three hops, of which a service call makes two."""
-    with tempfile.TemporaryDirectory() as folder, Graph() as other:
+    with tempfile.TemporaryDirectory() as folder, Testbed() as other:
         floor, building = bare_call(other), draw_building(Path(folder), 8, 6)
         yield from _rows("`office`", floor)
         yield from _rows("A map of 48 rooms, 100 people", floor, "--map", building, "--humans", 100)
 
 
 def start_node(
-    graph: Graph, name: str, policy: str, *flags: str, **options: Any
+    graph: Testbed, name: str, policy: str, *flags: str, **options: Any
 ) -> "subprocess.Popen[bytes]":
     """Start one of `NODES` as `ros2 run` would. `options` are those of `Popen`."""
     code = "from socnav_cli import runtime; runtime.activate()\n"
@@ -38,26 +109,26 @@ def start_node(
     return graph.start("-u", "-c", code, *arguments, *flags, **options)
 
 
-def await_nodes(graph: Graph) -> Onlooker:
+def await_nodes(graph: Testbed) -> DriveMonitor:
     graph.wait_for(lambda: all(map(graph.link.offered, ("policy/observation", "guard/status"))))
-    onlooker = Onlooker(graph.link)
-    onlooker.await_readiness()
-    return onlooker
+    monitor = DriveMonitor(graph.link)
+    monitor.await_readiness()
+    return monitor
 
 
-def _rows(title: str, floor: Floor, *flags: object) -> Iterator[Row]:
-    with Graph() as graph:
+def _rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row]:
+    with Testbed() as graph:
         processes = [
             start_node(graph, name, "office", "--log-level", "error").pid for name in NODES
         ]
         graph.start_command("sim", *flags)
-        onlooker = await_nodes(graph)
-        graph.wait_for(lambda: onlooker.drive(0, 0.5))  # which waits for the routes on a map
-        shares = shares_of_a_core(partial(onlooker.drive_on, _SECONDS), *processes)
+        monitor = await_nodes(graph)
+        graph.wait_for(lambda: monitor.drive(0, 0.5))  # which waits for the routes on a map
+        shares = cpu_percentages(partial(monitor.drive_on, _SECONDS), *processes)
         peaks = [peak_megabytes(process) for process in processes]
-    latencies = onlooker.latencies
+    latencies = monitor.latencies
     work, note = f"{title}: from a scan to its command", f"{WALL_CLOCK}, median of {len(latencies)}"
     yield Row(work, 1e3 * median(latencies), "ms", note=note, megabytes=0)
-    yield Row(floor.work, 1e3 / rates_in_turns(0.5, floor.call)[0], "ms", floor=True)
+    yield Row(floor.work, 1e3 / alternating_rates(0.5, floor.call)[0], "ms", floor=True)
     for name, share, peak in zip(NODES, shares, peaks, strict=True):
         yield Row(f"{title}: the {name} node", share, SHARE, megabytes=peak)

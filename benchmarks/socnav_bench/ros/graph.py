@@ -1,19 +1,25 @@
-"""The processes of one measurement, in a namespace of their own."""
+"""The ROS nodes of one measurement, and the minimal nodes that they are compared with."""
 
 import itertools
+import json
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
 from std_srvs.srv import Empty
 
 from socnav_bench import child_environment
-from socnav_bench.turns import Floor
+from socnav_bench.results import Row
+from socnav_bench.timing import BareCall, peak_megabytes
 from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_sim.errors import SocNavError
 
@@ -24,7 +30,10 @@ _COMPILING = 600.0  # seconds
 _numbers = itertools.count()
 
 
-class Graph(ExitStack):
+_SETTLING, _LISTENING = 0.7, 3.0  # seconds; markers and the map come again every 3
+
+
+class Testbed(ExitStack):
     """Ends its processes when it closes. `link` is this process's node among them."""
 
     def __init__(self) -> None:
@@ -66,7 +75,7 @@ class Graph(ExitStack):
         self.link.wait_until(complaint, time.sleep, _COMPILING)
 
 
-def bare_call(graph: Graph) -> Floor:
+def bare_call(graph: Testbed) -> BareCall:
     """Return an empty service call to another process, with rclpy's executor at both ends.
 
     Give it a graph of its own, so that the executor has nothing else to look after.
@@ -82,10 +91,10 @@ def bare_call(graph: Graph) -> Floor:
         while not answer.done():
             executor.spin_once(timeout_sec=0.1)
 
-    return Floor("a bare service call", call)
+    return BareCall("a bare service call", call)
 
 
-def shares_of_a_core(work: Callable[[], object], *processes: int) -> list[float]:
+def cpu_percentages(work: Callable[[], object], *processes: int) -> list[float]:
     """Return the percentage of a core that each process takes while `work` runs."""
     clocks = [~process << 3 | 2 for process in processes]  # Linux's `clock_getcpuclockid`
     before, start = [time.clock_gettime(clock) for clock in clocks], time.monotonic()
@@ -95,3 +104,55 @@ def shares_of_a_core(work: Callable[[], object], *processes: int) -> list[float]
         100 * (time.clock_gettime(clock) - earlier) / seconds
         for clock, earlier in zip(clocks, before, strict=True)
     ]
+
+
+class TopicMonitor:
+    """Notes the size of each message without decoding it, to leave the processor to the node."""
+
+    def __init__(self, graph: Testbed, name: str) -> None:
+        self._link, node = graph.link, graph.link.node
+        self.sizes: dict[str, list[int]] = defaultdict(list)
+        graph.wait_for(lambda: (name, node.get_namespace()) in node.get_node_names_and_namespaces())
+        offers = node.get_publisher_names_and_types_by_node(name, node.get_namespace())
+        for topic, (kind,) in offers:
+            if topic.startswith(f"/{graph.namespace}/"):
+                self._subscribe(topic, *kind.split("/"))
+        self.listen(_SETTLING)
+
+    def listen(self, seconds: float) -> None:
+        """Leave in `sizes` what comes in that time."""
+        self._link.take()
+        self.sizes.clear()
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            time.sleep(min(left, 0.05))
+            self._link.take()
+
+    def _subscribe(self, topic: str, package: str, folder: str, name: str) -> None:
+        kind = getattr(import_module(f"{package}.{folder}"), name)
+        key = topic.split("/", 2)[2]
+        self._link.subscribe(
+            kind, topic, QoSProfile(depth=100), lambda m: self.sizes[key].append(len(m)), raw=True
+        )
+
+
+def real_time_rows(
+    work: str, graph: Testbed, name: str, process: int, tick: float
+) -> Iterator[Row]:
+    """Yield a node's share of a core, and that of a bare node with as much to publish."""
+    monitor = TopicMonitor(graph, name)
+    (share,) = cpu_percentages(partial(monitor.listen, _LISTENING), process)
+    note = f"at {len(monitor.sizes['clock']) * tick / _LISTENING:.2f} of real time"
+    yield Row(work, share, SHARE, note=note, megabytes=peak_megabytes(process))
+
+    traffic = {
+        topic: (sum(sizes) // len(sizes), _LISTENING / len(sizes))
+        for topic, sizes in monitor.sizes.items()
+    }
+    with Testbed() as other:
+        bare = other.start("-m", "socnav_bench.ros.bare", other.namespace, json.dumps(traffic))
+        other.wait_for(lambda: all(map(other.link.offered, traffic)))
+        (share,) = cpu_percentages(
+            partial(TopicMonitor(other, "bare").listen, _LISTENING / 2), bare.pid
+        )
+    yield Row("a bare node that publishes as much", share, SHARE, floor=True)

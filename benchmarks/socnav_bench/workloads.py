@@ -16,7 +16,7 @@ Act: TypeAlias = Callable[[Any], Any]  # from observations to actions
 _CIRCLING = np.array([0.4, 0.0, 0.5], np.float32)
 
 
-class Work(NamedTuple):
+class Workload(NamedTuple):
     """A call that can be repeated for ever, and how many steps or the like it makes."""
 
     call: Callable[[], object]
@@ -25,23 +25,23 @@ class Work(NamedTuple):
     def rate(self, seconds: float = 1.0, clock: Callable[[], float] = time.process_time) -> float:
         return rate_of(self.call, self.size, seconds, clock)
 
-    def after(self, calls: int) -> "Work":
+    def after(self, calls: int) -> "Workload":
         """Get past a start that is not like what follows, such as episodes that run in unison."""
         for _ in range(calls):
             self.call()
         return self
 
-    def in_runs_of(self, calls: int) -> "Work":
+    def in_runs_of(self, calls: int) -> "Workload":
         """Return work whose every round holds its share of something rare, such as resets."""
-        return Work(partial(self.after, calls), calls * self.size)
+        return Workload(partial(self.after, calls), calls * self.size)
 
 
-def circling(sim: Simulation) -> Work:
+def circling(sim: Simulation) -> Workload:
     """Step every world, with its robots on the move."""
-    return Work(partial(sim.step, np.tile(_CIRCLING, (*sim.robots.shape, 1))), sim.worlds)
+    return Workload(partial(sim.step, np.tile(_CIRCLING, (*sim.robots.shape, 1))), sim.worlds)
 
 
-def at_random(space: Any) -> Act:
+def random_actions(space: Any) -> Act:
     """Draw the actions beforehand, since that can take longer than a step."""
     space.seed(0)
     pool = [space.sample() for _ in range(31)]
@@ -49,9 +49,9 @@ def at_random(space: Any) -> Act:
     return lambda _: next(actions)
 
 
-def playing(env: Any, act: Act | None = None) -> Work:
+def env_steps(env: Any, act: Act | None = None) -> Workload:
     """Step a Gymnasium environment, single or batched, through one episode after another."""
-    act, batched = act or at_random(env.action_space), hasattr(env, "num_envs")
+    act, batched = act or random_actions(env.action_space), hasattr(env, "num_envs")
     observation, _ = env.reset(seed=0)
 
     def step() -> None:
@@ -60,13 +60,13 @@ def playing(env: Any, act: Act | None = None) -> Work:
         if not batched and (terminated or truncated):
             observation, _ = env.reset()
 
-    return Work(step, env.num_envs if batched else 1)
+    return Workload(step, env.num_envs if batched else 1)
 
 
-def playing_together(env: Any, act: Act | None = None) -> Work:
+def parallel_steps(env: Any, act: Act | None = None) -> Workload:
     """Step a PettingZoo environment, in which every agent acts alike."""
     observations, _ = env.reset(seed=0)
-    act = act or at_random(env.action_space(env.agents[0]))
+    act = act or random_actions(env.action_space(env.agents[0]))
 
     def step() -> None:
         nonlocal observations
@@ -74,14 +74,14 @@ def playing_together(env: Any, act: Act | None = None) -> Work:
         if not env.agents:
             observations, _ = env.reset()
 
-    return Work(step)
+    return Workload(step)
 
 
-def playing_for_sb3(envs: Any, act: Act | None = None) -> Work:
+def sb3_steps(envs: Any, act: Act | None = None) -> Workload:
     """Step a same-step batch through the Stable-Baselines3 adapter."""
     from socnav_rl.envs.sb3 import SB3VecEnv
 
-    act, adapter = act or at_random(envs.action_space), SB3VecEnv(envs)
+    act, adapter = act or random_actions(envs.action_space), SB3VecEnv(envs)
     adapter.seed(0)
     observations = adapter.reset()
 
@@ -89,4 +89,4 @@ def playing_for_sb3(envs: Any, act: Act | None = None) -> Work:
         nonlocal observations
         observations = adapter.step(act(observations))[0]
 
-    return Work(step, envs.num_envs)
+    return Workload(step, envs.num_envs)

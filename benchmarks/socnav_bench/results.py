@@ -1,4 +1,4 @@
-"""The results of a run: for the terminal, as Markdown and as JSON."""
+"""The list of suites, the rows that they yield, and the table as text, Markdown and JSON."""
 
 import json
 import platform
@@ -7,18 +7,101 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
-from socnav_bench.rows import Row
-from socnav_bench.suites import SUITES
 from socnav_sim.compute.workers import available_cores
+from socnav_sim.errors import how_to_install
+
+WALL_CLOCK = "wall clock"
+
 
 _FORMAT = 1
 _HEAD = "| Work | Figure | Unit | Peak MB | Note |\n|---|--:|---|--:|---|"
 
 
+class Suite(NamedTuple):
+    """A function with the suite's name, in `module`, which takes `SuiteInputs` and yields rows."""
+
+    module: str
+    title: str
+    by_default: bool = True
+
+
+SUITES = {
+    "plaza": Suite("simulator", "One large crowd"),
+    "office": Suite("simulator", "Buildings"),
+    "task": Suite("environments", "SocNav-v0"),
+    "benchmarks": Suite("environments", "The CrowdNav benchmarks"),
+    "socnavgym": Suite("environments", "SocNavGym-v1"),
+    "wrapped": Suite("environments", "Its wrappers"),
+    "rewards": Suite("environments", "Its costly rewards"),
+    "peekaboo": Suite("environments", "Peekaboo"),
+    "maps": Suite("simulator", "Maps"),
+    "replay": Suite("simulator", "Recorded crowds"),
+    "pictures": Suite("pictures", "Pictures and films"),
+    "evaluation": Suite("learning", "Evaluation"),
+    "policies": Suite("learning", "Policy files"),
+    "training": Suite("learning", "Training"),
+    "scaling": Suite("scaling", "Ten times the input"),
+    "cores": Suite("scaling", "Two cores"),
+    "node": Suite("ros.nodes", "The simulator node"),
+    "bridge": Suite("ros.nodes", "The Gym bridge"),
+    "mlagents": Suite("mlagents", "Peekaboo over ML-Agents"),
+    "peekaboo_bridge": Suite("ros.nodes", "The Peekaboo bridge"),
+    "deploy": Suite("ros.deploy", "The policy node and the guard"),
+    "start": Suite("start", "Starting up"),
+    "cuda": Suite("environments", "On the GPU", by_default=False),
+}
+
+
+class SuiteInputs(NamedTuple):
+    """Interpreters that may hold peers, and the user's own files to time beside ours."""
+
+    peers: tuple[Path, ...] = ()
+    maps: tuple[Path, ...] = ()
+    recordings: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Row:
+    """One measurement. More is better if its unit ends in "/s", and otherwise less is.
+
+    A row that names a `peer`, or is a `floor`, follows the row of ours that it is compared with,
+    in the same unit. A floor is the bare cost of what the work cannot do without.
+    `megabytes` is the peak of the suite's process since the row before, unless the suite sets it.
+    """
+
+    work: str
+    figure: float
+    unit: str = "steps/s"
+    peer: str | None = None
+    note: str = ""
+    floor: bool = False
+    megabytes: float | None = None
+
+    @property
+    def is_ours(self) -> bool:
+        return self.peer is None and not self.floor
+
+    def times_as_good_as(self, other: "Row") -> float:
+        ratio = self.figure / other.figure
+        return ratio if self.unit.endswith("/s") else 1 / ratio
+
+
+class UnavailableError(Exception):
+    """The rest of a suite cannot run on this install. The message says what it needs."""
+
+
+def require(module: str, extra: str) -> None:
+    """Skip the rest of a suite unless a module of one of our extras is installed."""
+    if find_spec(module) is None:
+        raise UnavailableError(f"it needs the `{extra}` extra; {how_to_install(extra)}")
+
+
 @dataclass
-class Section:
+class SuiteResult:
     """One suite's rows, each with our ratio to it if it is a peer or a floor."""
 
     suite: str
@@ -45,7 +128,7 @@ def as_line(row: Row, ratio: float | None) -> str:
     return f"  {work:<68} {figure:>11} {unit:<13} {memory:>8}  {note}".rstrip()
 
 
-def as_markdown(sections: Sequence[Section]) -> str:
+def as_markdown(sections: Sequence[SuiteResult]) -> str:
     minutes = sum(section.seconds for section in sections) / 60
     parts = [f"{machine()}. The run took {minutes:.1f} minutes."]
     for section in sections:
@@ -56,7 +139,7 @@ def as_markdown(sections: Sequence[Section]) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def as_json(sections: Sequence[Section]) -> str:
+def as_json(sections: Sequence[SuiteResult]) -> str:
     suites = [
         asdict(section) | {"rows": [asdict(row) | {"ratio": ratio} for row, ratio in section.rows]}
         for section in sections

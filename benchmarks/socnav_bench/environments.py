@@ -1,0 +1,293 @@
+"""The Gymnasium and PettingZoo environments. Steps include observation, reward and resets."""
+
+import dataclasses
+import json
+import math
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import yaml
+
+import socnav_rl
+from socnav_bench.processes import peer_rows
+from socnav_bench.results import WALL_CLOCK, Row, SuiteInputs, UnavailableError, require
+from socnav_bench.workloads import Workload, circling, env_steps, parallel_steps, sb3_steps
+from socnav_rl.peekaboo import parallel_env, vector_env
+from socnav_rl.socnavgym.sngnn.weights import WeightsError
+from socnav_rl.tasks.navigation.observation import OWN
+from socnav_sim import Simulation, load_scenario
+from socnav_sim.compute.devices import Device, device_of
+from socnav_sim.engine.state import Array
+from socnav_sim.peekaboo import shipped_maps
+from socnav_sim.peekaboo.state import BRANCHES
+from socnav_sim.resources import CONFIG
+from socnav_sim.scenario.loading import changed
+from socnavgym import wrappers
+
+_AHEAD = slice(len(OWN), len(OWN) + 2)  # the cosine and sine of the look-ahead point's bearing
+_GAINS = np.array([1, 2], np.float32)
+_OFFICE_WARM_UP = 200  # steps, after which episodes end at an even rate
+_OFFICES = 64
+_EXTENSIONS = """
+from socnav_sim.extend import norm
+
+def steer(person, others, robots, walls, seconds):
+    share = 1.0
+    for other in others:
+        share *= min(norm(other.x - person.x, other.y - person.y), 1.0)
+    return share * person.want_vx, share * person.want_vy
+
+def nearness(robot, people, outcome, seconds):
+    total = 0.0
+    for person in people:
+        total += seconds / (1.0 + norm(person.x - robot.x, person.y - robot.y))
+    return total
+"""
+
+
+_CROWDNAV_WORLDS = 4096
+_WARM_UP = 100  # steps, after which episodes end at an even rate
+_ACROSS = np.array([0.1, 0.7, 0], np.float32)
+
+
+DSRNN, SNGNN = (CONFIG / "socnavgym" / f"exp2_{name}_sngnn.yaml" for name in ("no", "with"))
+WRAPPERS = {
+    "DiscreteActions": (),
+    "NoisyObservations": (0.0, 0.1),
+    "PartialObservations": (math.pi, 4.0),
+    "WorldFrameObservations": (),
+}
+EPISODE = 201  # steps, with the restart; most episodes of random actions last as long
+
+_ROOMS, _COSTLY_ROOMS = 1024, 64
+_CROWDED = {
+    **dict.fromkeys(("min_dynamic_humans", "max_dynamic_humans"), 20),
+    **dict.fromkeys(("min_tables", "max_tables", "min_plants", "max_plants"), 4),
+    **dict.fromkeys(("min_map_x", "max_map_x", "min_map_y", "max_map_y"), 24),
+}
+_REWARD = """
+from socnavgym.envs.rewards import RewardAPI
+
+class Reward(RewardAPI):
+    def compute_reward(self, action, prev_obs, curr_obs):
+        if self.check_reached_goal():
+            return 1.0
+        if self.check_collision() or self.check_out_of_map() or self.check_timeout():
+            return -1.0
+        return -0.01 / min(abs(each.x) + abs(each.y) for each in curr_obs.values())
+"""
+
+
+AGENT_STEPS = "agent-steps/s"
+
+_SPARE = 1000  # rows of actions, so that each step can take another window of them
+
+
+def follow_path(observations: Array) -> Array:
+    """Drive at the look-ahead point, so that episodes end about as often as in training."""
+    return observations[..., _AHEAD] * _GAINS
+
+
+def navigation_batch(worlds: int, threads: int = 1, **arguments: Any) -> Workload:
+    """Return the step of a batch that is well under way."""
+    envs = gym.make_vec("SocNav-v0", worlds, threads=threads, **arguments)
+    return env_steps(envs, follow_path).after(_OFFICE_WARM_UP)
+
+
+def task(_: SuiteInputs) -> Iterator[Row]:
+    """Every face of the task on `office`, driven along the planned path."""
+    env = gym.make("SocNav-v0")
+    yield Row("One world", env_steps(env, follow_path).rate(2.0))
+    yield Row("One world, `reset`", Workload(env.reset).rate(), "resets/s")
+    for worlds in (8, _OFFICES, 256):
+        yield Row(f"{worlds} worlds", navigation_batch(worlds).rate(2.0))
+    engine = circling(Simulation("office", 256, threads=1, randomise=True)).after(100)
+    yield Row("the simulator alone, with no resets", engine.rate(), floor=True)
+    for robots in (4, 16):
+        rate = parallel_steps(socnav_rl.parallel_env(robots=robots), follow_path).rate(2.0)
+        yield Row(f"PettingZoo, {robots} robots", rate)
+    yield from _extended()
+    require("stable_baselines3", "train")
+    envs = gym.make_vec("SocNav-v0", _OFFICES, threads=1, autoreset_mode="SameStep")
+    rate = sb3_steps(envs, follow_path).after(_OFFICE_WARM_UP).rate()
+    yield Row(f"Stable-Baselines3 `VecEnv`, {_OFFICES} worlds", rate)
+
+
+def _extended() -> Iterator[Row]:
+    office = load_scenario("office")
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "extensions.py")).write_text(_EXTENSIONS)
+        terms = {"nearness": {"function": f"{file}:nearness"}}
+        for title, scenario in (
+            ("reward term", changed(office, "task", terms=terms)),
+            ("crowd model", changed(office, "humans", model=f"{file}:steer")),
+        ):
+            rate = navigation_batch(_OFFICES, scenario=scenario).rate()
+            yield Row(f"A user's compiled {title}, {_OFFICES} worlds", rate)
+
+
+def crowdnav_batch(name: str, worlds: int, threads: int = 1) -> Workload:
+    """Return the step of a batch that is well under way."""
+    envs = gym.make_vec("SocNav-v0", worlds, scenario=name, threads=threads)
+    actions = np.tile(_ACROSS, (worlds, 1))
+    return env_steps(envs, lambda _: actions).after(_WARM_UP)
+
+
+def benchmarks(inputs: SuiteInputs) -> Iterator[Row]:
+    """Our steps include observation, reward and resets; the peer's have no resets."""
+    for name, people in (("crowdnav", 5), ("crowdnav_pp", 20)):
+        env = gym.make("SocNav-v0", scenario=name)
+        yield Row(f"`{name}`, one world", env_steps(env, lambda _: _ACROSS).rate())
+        yield Row(
+            f"`{name}`, {_CROWDNAV_WORLDS:,} worlds",
+            crowdnav_batch(name, _CROWDNAV_WORLDS).rate(2.0),
+        )
+        yield from peer_rows("social_jym_crossing", inputs.peers, people)
+
+
+def socnavgym_env(config: Path = DSRNN, **options: Any) -> Any:
+    return gym.make("SocNavGym-v1", config=config, **options)
+
+
+def socnavgym_envs(worlds: int, config: Path = DSRNN, threads: int = 1, **options: Any) -> Any:
+    try:
+        return gym.make_vec("SocNavGym-v1", worlds, config=config, threads=threads, **options)
+    except WeightsError as error:
+        raise UnavailableError(str(error)) from None
+
+
+def upstream_rows(inputs: SuiteInputs, **jobs: tuple[Any, ...]) -> Callable[[str], list[Row]]:
+    """Time SocNavGym once on all the jobs of its script, and return each one's rows by name."""
+    rows = list(peer_rows("socnavgym_steps", inputs.peers, json.dumps(jobs, default=str)))
+    units = {"reset": "resets/s", "render": "frames/s"}
+    return lambda name: [
+        dataclasses.replace(row, work="one world", unit=units.get(name, row.unit))
+        for row in rows
+        if row.work == name
+    ]
+
+
+def socnavgym(inputs: SuiteInputs) -> Iterator[Row]:
+    """The environment beside SocNavGym's own, on a small room and a crowded one."""
+    with tempfile.TemporaryDirectory() as folder:
+        crowded = _config(Path(folder), **_CROWDED)
+        peer = upstream_rows(
+            inputs,
+            step=(DSRNN, "step"),
+            reset=(DSRNN, "reset"),
+            lookahead=(DSRNN, "lookahead"),
+            crowded=(crowded, "step"),
+        )
+        env = socnavgym_env()
+        yield Row("exp2, one world", env_steps(env).rate())
+        yield from peer("step")
+        for worlds in (16, _ROOMS, 4096):
+            rate = env_steps(socnavgym_envs(worlds)).in_runs_of(EPISODE).rate()
+            yield Row(f"exp2, {worlds:,} worlds", rate)
+            yield from peer("step") * (worlds == _ROOMS)
+        yield Row("exp2, `reset`", Workload(env.reset).rate(), "resets/s")
+        yield from peer("reset")
+        look_ahead = Workload(lambda: env.one_step_lookahead([1, 0, 0]))
+        yield Row("exp2, `one_step_lookahead`", look_ahead.rate())
+        yield from peer("lookahead")
+        yield Row(
+            "A room of 24 m with 26 people, one world", env_steps(socnavgym_env(crowded)).rate()
+        )
+        yield from peer("crowded")
+        yield Row(
+            "The same, 64 worlds", env_steps(socnavgym_envs(64, crowded)).in_runs_of(EPISODE).rate()
+        )
+
+
+def wrapped(inputs: SuiteInputs) -> Iterator[Row]:
+    """What each wrapper, and the Stable-Baselines3 adapter, leave of exp2's speed."""
+    peer = upstream_rows(
+        inputs, **{name: (DSRNN, name, *given) for name, given in WRAPPERS.items()}
+    )
+    for name, given in WRAPPERS.items():
+        wrap = getattr(wrappers, name)
+        yield Row(f"`{name}`, one world", env_steps(wrap(socnavgym_env(), *given)).rate())
+        yield from peer(name)
+        rate = env_steps(wrap(socnavgym_envs(_ROOMS), *given)).in_runs_of(EPISODE).rate()
+        yield Row(f"`{name}`, {_ROOMS:,} worlds", rate)
+    require("stable_baselines3", "train")
+    for worlds in (16, _ROOMS):
+        envs = wrappers.DiscreteActions(socnavgym_envs(worlds, autoreset_mode="SameStep"))
+        rate = sb3_steps(envs).in_runs_of(EPISODE).rate()
+        yield Row(f"Stable-Baselines3 `VecEnv`, {worlds:,} worlds", rate)
+
+
+def rewards(inputs: SuiteInputs) -> Iterator[Row]:
+    """exp2 with the rewards that cost more than its step."""
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "reward.py")).write_text(_REWARD)
+        custom = _config(Path(folder), reward_file=str(file))
+        for title, config in (("A reward file in Python", custom), ("SNGNN", SNGNN)):
+            envs = socnavgym_envs(_COSTLY_ROOMS, config)
+            yield Row(f"{title}, one world", env_steps(socnavgym_env(config)).rate())
+            yield from upstream_rows(inputs, step=(config, "step"))("step")
+            yield Row(f"{title}, {_COSTLY_ROOMS} worlds", env_steps(envs).after(10).rate())
+
+
+def _config(folder: Path, **env: Any) -> Path:
+    fields, path = yaml.safe_load(DSRNN.read_text()), folder / "config.yaml"
+    fields["env"] |= env
+    path.write_text(yaml.safe_dump(fields))
+    return path
+
+
+def peekaboo_batch(name: str, games: int, threads: int = 1) -> Workload:
+    """Return the step of a batch that is well under way, counted for each agent."""
+    envs = vector_env(num_envs=games, map=name, threads=threads)
+    chance = np.random.default_rng(0)
+    pool = chance.integers(0, BRANCHES, (games + _SPARE, envs.num_agents, len(BRANCHES)))
+    actions = cycle([pool[i : i + games] for i in chance.integers(_SPARE, size=10_007)])
+    step = env_steps(envs, lambda _: next(actions)).call
+    return Workload(step, games * envs.num_agents).after(_WARM_UP)
+
+
+def peekaboo(inputs: SuiteInputs) -> Iterator[Row]:
+    """Our step includes masks, the global state and restarts; VMAS's has none of them."""
+    yield Row("`four_rooms`, one game through PettingZoo", parallel_steps(parallel_env()).rate())
+    for name in sorted(set(shipped_maps()) - {"four_rooms"}):
+        yield _peekaboo_row(name, 1024)
+    for games in (16, 65536, 1024):
+        yield _peekaboo_row("four_rooms", games)
+    yield from peer_rows("vmas_navigation", inputs.peers, unit=AGENT_STEPS)
+
+
+def _peekaboo_row(name: str, games: int) -> Row:
+    return Row(f"`{name}`, {games:,} games", peekaboo_batch(name, games).rate(), AGENT_STEPS)
+
+
+def cuda(_: SuiteInputs) -> Iterator[Row]:
+    """Steps include observation, reward and resets."""
+    return gpu_rows(device_of("cuda"), 2**18)
+
+
+def gpu_rows(device: Device, worlds: int) -> Iterator[Row]:
+    for name, count in (
+        ("crowdnav", 4 * worlds),
+        ("crowdnav_pp", worlds),
+        ("office", worlds // 16),
+    ):
+        envs = gym.make_vec("SocNav-v0", count, scenario=name, device=device)
+        yield _gpu_row(f"`{name}`, {count:,} worlds", envs, device)
+    envs = gym.make_vec("SocNavGym-v1", worlds, config="exp2_no_sngnn", device=device)
+    yield _gpu_row(f"`SocNavGym-v1` on exp2, {worlds:,} worlds", envs, device)
+    games = vector_env(worlds, "four_rooms", device=device)
+    yield _gpu_row(f"`four_rooms`, {worlds:,} games", games, device, games.num_agents)
+
+
+def _gpu_row(work: str, envs: Any, device: Device, agents: int = 1) -> Row:
+    envs.action_space.seed(0)
+    actions = cycle([device.take(envs.action_space.sample()) for _ in range(7)])
+    step = Workload(env_steps(envs, lambda _: next(actions)).call, envs.num_envs * agents)
+    rate = step.after(_WARM_UP).rate(2.0, time.perf_counter)
+    return Row(work, rate, "steps/s" if agents == 1 else "agent-steps/s", note=WALL_CLOCK)

@@ -1,0 +1,132 @@
+"""The simulator node, the Gymnasium bridge and the Peekaboo bridge."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Twist, Vector3
+from socnav_msgs.msg import AgentAction
+from socnav_msgs.srv import Step, StepAgents
+from std_srvs.srv import SetBool
+
+from socnav_bench.mlagents import MAPS, bare_exchange
+from socnav_bench.results import Row, SuiteInputs, require
+from socnav_bench.ros.graph import SHARE, Testbed, bare_call, cpu_percentages, real_time_rows
+from socnav_bench.samples import draw_building
+from socnav_bench.timing import BareCall, alternating_rows, peak_megabytes
+from socnav_bench.workloads import env_steps
+from socnav_rl.ros.bridge.env import SocNavRosEnv
+from socnav_rl.ros.bridge.plant import accepted
+from socnav_sim.peekaboo import Game
+from socnav_sim.peekaboo.state import BRANCHES, STEP_SECONDS
+from socnav_sim.ros.runtime import qos
+
+_CIRCLING = Twist(linear=Vector3(x=0.4), angular=Vector3(z=0.5))
+_TICK = 0.02  # seconds
+
+
+_REAL_TIME_STEPS = 30
+
+
+def node(inputs: SuiteInputs) -> Iterator[Row]:
+    """Nobody subscribes while `step` is called. In real time, every topic has a subscriber."""
+    with tempfile.TemporaryDirectory() as folder, Testbed() as other:
+        floor, building = bare_call(other), draw_building(Path(folder), 8, 6)
+        yield from _simulator_rows("`office`", floor)
+        yield from _simulator_rows(
+            "`plaza`, 2,000 people", floor, "--scenario", "plaza", "--humans", 2000
+        )
+        yield from _simulator_rows(
+            "A map of 48 rooms, 100 people", floor, "--map", building, "--humans", 100
+        )
+        for path in inputs.maps:
+            yield from _simulator_rows(f"`{path.stem}`", floor, "--map", path, "--humans", 20)
+
+
+def drive_in_circles(graph: Testbed) -> None:
+    wheels = graph.link.advertise(Twist, "cmd_vel", qos.COMMANDS)
+    graph.wait_for(wheels.get_subscription_count)
+    wheels.publish(_CIRCLING)
+
+
+def _simulator_rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row]:
+    with Testbed() as graph:
+        process, call = graph.start_command("sim", *flags), graph.link.call
+        pause = partial(call, graph.client(SetBool, "pause"))
+        step = partial(call, graph.client(Step, "step"), Step.Request(commands=[_CIRCLING]))
+        pause(SetBool.Request(data=True))
+        memory = partial(peak_megabytes, process)
+        yield from alternating_rows(f"{title}: `step` calls", step, floor, megabytes=memory)
+        pause(SetBool.Request(data=False))
+        drive_in_circles(graph)
+        yield from real_time_rows(f"{title}: in real time", graph, "simulator", process, _TICK)
+
+
+def bridge(_: SuiteInputs) -> Iterator[Row]:
+    """The memory is the bridge's; that of the simulator is in its own suite."""
+    with tempfile.TemporaryDirectory() as folder, Testbed() as graph, Testbed() as other:
+        floor = bare_call(other)
+        graph.start_command("sim")
+        building = Path(folder, "building.yaml")
+        building.write_text(f"map: {draw_building(Path(folder), 8, 6).name}")
+
+        def rows(work: str, seconds: float = 1.0, **arguments: Any) -> Iterator[Row]:
+            with SocNavRosEnv(namespace=graph.namespace, **arguments) as env:
+                yield from alternating_rows(
+                    f"Lockstep, {work}", env_steps(env).call, floor, seconds
+                )
+
+        yield from rows("`office`, randomised", 5.0, scenario="office")
+        with SocNavRosEnv("office", namespace=graph.namespace, lockstep=False) as env:
+            (share,) = cpu_percentages(partial(env_steps(env).after, _REAL_TIME_STEPS), os.getpid())
+        yield Row("In real time, `office`", share, SHARE)
+        yield from rows("a new `office` every 50 steps", scenario="office", time_limit=5.0)
+        yield from rows("`plaza`, 1,000 people", scenario="plaza", humans=1000)
+        yield from rows("a map of 48 rooms, 100 people", scenario=building, humans=100)
+        yield from rows("SocNavGym's task on exp2", config="exp2_no_sngnn")
+        work = "SocNavGym's task in `office`, ten calls a step"
+        yield from rows(work, config="exp3_no_sngnn", scenario="office")
+
+
+def peekaboo_bridge(_: SuiteInputs) -> Iterator[Row]:
+    """The memory and the share of a core are the bridge's, without the game's process."""
+    require("mlagents_envs", "mlagents")
+    with Testbed() as other:
+        call = bare_call(other)
+        for name in MAPS:
+            with bare_exchange(name) as exchange:
+                yield from _peekaboo_rows(name, _both(call, exchange))
+
+
+def _both(call: BareCall, exchange: BareCall) -> BareCall:
+    return BareCall(f"{call.work}, then a bare exchange", lambda: (call.call(), exchange.call()))
+
+
+def _peekaboo_rows(name: str, floor: BareCall) -> Iterator[Row]:
+    agents = Game(name, threads=1).names
+    title = f"`{name}`, {len(agents)} agents"
+    with Testbed() as graph:
+        process = graph.start_command("peekaboo", "--map", name)
+        pause = partial(graph.link.call, graph.client(SetBool, "pause"))
+        pause(SetBool.Request(data=True))
+        step, memory = _stepper(graph, agents), partial(peak_megabytes, process)
+        yield from alternating_rows(f"{title}: `step` calls", step, floor, megabytes=memory)
+        pause(SetBool.Request(data=False))
+        yield from real_time_rows(
+            f"{title}: in real time", graph, "peekaboo", process, STEP_SECONDS
+        )
+
+
+def _stepper(graph: Testbed, agents: Sequence[str]) -> Callable[[], object]:
+    def request(choices: list[list[int]]) -> StepAgents.Request:
+        pairs = zip(agents, choices, strict=True)
+        return StepAgents.Request(actions=[AgentAction(agent=a, discrete=d) for a, d in pairs])
+
+    draws = np.random.default_rng(0).integers(0, BRANCHES, (1000, len(agents), len(BRANCHES)))
+    requests, client = cycle(map(request, draws.tolist())), graph.client(StepAgents, "step")
+    return lambda: accepted(graph.link.call(client, next(requests)), client)
