@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 from socnav_bench.ros.deploy import NODES, DriveMonitor, await_nodes, start_node
-from socnav_bench.ros.graph import Testbed, cpu_percentages
+from socnav_bench.ros.graph import NodeGroup, cpu_percentages
 from socnav_bench.timing import resident_megabytes
 
 
@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=120)
     options = parser.parse_args()
     environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}  # it tells of all that it loads or makes
-    with ExitStack() as stack, Testbed() as graph:
+    with ExitStack() as stack, NodeGroup() as graph:
         logs = {name: stack.enter_context(tempfile.TemporaryFile("a+")) for name in NODES}
         nodes = {
             name: start_node(graph, name, options.policy, env=environment, stdout=log, stderr=log)

@@ -10,7 +10,7 @@ import argparse
 from collections import Counter
 
 from socnav_bench.ros.deploy import NODES, start_node
-from socnav_bench.ros.graph import Testbed
+from socnav_bench.ros.graph import NodeGroup
 from socnav_bench.timing import resident_megabytes
 
 # isort: split
@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=60)
     parser.add_argument("--people", default="detections", choices=("tracks", "detections", "none"))
     options = parser.parse_args()
-    with Testbed() as graph:
+    with NodeGroup() as graph:
         nodes = {name: start_node(graph, name, "office", *FLAGS) for name in NODES}
         code = "from socnav_rl.ros.guard.brake import main; main()"
         place = "--ros-args", "-r", f"__ns:=/{graph.namespace}"

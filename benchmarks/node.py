@@ -11,7 +11,7 @@ Every 30 simulated seconds it is reset, and every fourth reset builds the world 
 import argparse
 import itertools
 
-from socnav_bench.ros.graph import Testbed, TopicMonitor
+from socnav_bench.ros.graph import NodeGroup, TopicMonitor
 from socnav_bench.timing import resident_megabytes
 
 EPISODE = 30  # simulated seconds
@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=60, help="of simulated time")
     parser.add_argument("--bridge", action="store_true")
     options = parser.parse_args()
-    with Testbed() as graph:
+    with NodeGroup() as graph:
         fast = "--real-time-factor", 0
         flags = "--scenario", options.scenario, "--humans", options.humans
         processes = {"simulator": graph.start_command("sim", *flags, *fast)}

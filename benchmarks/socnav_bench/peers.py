@@ -32,8 +32,8 @@ def best_rate(
     call()  # JAX compiles twice
     rates = []
     for _ in range(5):
-        calls, start = 0, time.process_time__stopwatch()
-        while (elapsed := time.process_time__stopwatch() - start) < seconds / 5 and calls < most:
+        calls, start = 0, time.process_time()
+        while (elapsed := time.process_time() - start) < seconds / 5 and calls < most:
             call()
             calls += 1
         rates.append(count * calls / elapsed)

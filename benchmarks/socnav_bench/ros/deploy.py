@@ -15,7 +15,7 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import GuardStatus
 
 from socnav_bench.results import WALL_CLOCK, Row, SuiteInputs
-from socnav_bench.ros.graph import SHARE, Testbed, bare_call, cpu_percentages
+from socnav_bench.ros.graph import SHARE, NodeGroup, bare_call, cpu_percentages
 from socnav_bench.samples import draw_building
 from socnav_bench.timing import BareCall, alternating_rates, peak_megabytes
 from socnav_rl.ros.bridge.plant import ResetRequest, Resetter
@@ -93,14 +93,14 @@ class DriveMonitor:
 
 def deploy(_: SuiteInputs) -> Iterator[Row]:
     """A scan and its command make three hops, of which a service call makes two."""
-    with tempfile.TemporaryDirectory() as folder, Testbed() as other:
+    with tempfile.TemporaryDirectory() as folder, NodeGroup() as other:
         floor, building = bare_call(other), draw_building(Path(folder), 8, 6)
         yield from _rows("`office`", floor)
         yield from _rows("A map of 48 rooms, 100 people", floor, "--map", building, "--humans", 100)
 
 
 def start_node(
-    graph: Testbed, name: str, policy: str, *flags: str, **options: Any
+    graph: NodeGroup, name: str, policy: str, *flags: str, **options: Any
 ) -> "subprocess.Popen[bytes]":
     """Start one of `NODES` as `ros2 run` would. `options` are those of `Popen`."""
     code = "from socnav_cli import runtime; runtime.activate()\n"
@@ -109,7 +109,7 @@ def start_node(
     return graph.start("-u", "-c", code, *arguments, *flags, **options)
 
 
-def await_nodes(graph: Testbed) -> DriveMonitor:
+def await_nodes(graph: NodeGroup) -> DriveMonitor:
     graph.wait_for(lambda: all(map(graph.link.offered, ("policy/observation", "guard/status"))))
     monitor = DriveMonitor(graph.link)
     monitor.await_readiness()
@@ -117,7 +117,7 @@ def await_nodes(graph: Testbed) -> DriveMonitor:
 
 
 def _rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row]:
-    with Testbed() as graph:
+    with NodeGroup() as graph:
         processes = [
             start_node(graph, name, "office", "--log-level", "error").pid for name in NODES
         ]

@@ -33,7 +33,7 @@ _numbers = itertools.count()
 _SETTLING, _LISTENING = 0.7, 3.0  # seconds; markers and the map come again every 3
 
 
-class Testbed(ExitStack):
+class NodeGroup(ExitStack):
     """Ends its processes when it closes. `link` is this process's node among them."""
 
     def __init__(self) -> None:
@@ -75,7 +75,7 @@ class Testbed(ExitStack):
         self.link.wait_until(complaint, time.sleep, _COMPILING)
 
 
-def bare_call(graph: Testbed) -> BareCall:
+def bare_call(graph: NodeGroup) -> BareCall:
     """Return an empty service call to another process, with rclpy's executor at both ends.
 
     Give it a graph of its own, so that the executor has nothing else to look after.
@@ -109,7 +109,7 @@ def cpu_percentages(work: Callable[[], object], *processes: int) -> list[float]:
 class TopicMonitor:
     """Notes the size of each message without decoding it, to leave the processor to the node."""
 
-    def __init__(self, graph: Testbed, name: str) -> None:
+    def __init__(self, graph: NodeGroup, name: str) -> None:
         self._link, node = graph.link, graph.link.node
         self.sizes: dict[str, list[int]] = defaultdict(list)
         graph.wait_for(lambda: (name, node.get_namespace()) in node.get_node_names_and_namespaces())
@@ -137,7 +137,7 @@ class TopicMonitor:
 
 
 def real_time_rows(
-    work: str, graph: Testbed, name: str, process: int, tick: float
+    work: str, graph: NodeGroup, name: str, process: int, tick: float
 ) -> Iterator[Row]:
     """Yield a node's share of a core, and that of a bare node with as much to publish."""
     monitor = TopicMonitor(graph, name)
@@ -149,7 +149,7 @@ def real_time_rows(
         topic: (sum(sizes) // len(sizes), _LISTENING / len(sizes))
         for topic, sizes in monitor.sizes.items()
     }
-    with Testbed() as other:
+    with NodeGroup() as other:
         bare = other.start("-m", "socnav_bench.ros.bare", other.namespace, json.dumps(traffic))
         other.wait_for(lambda: all(map(other.link.offered, traffic)))
         (share,) = cpu_percentages(

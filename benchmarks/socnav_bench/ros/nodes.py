@@ -16,7 +16,7 @@ from std_srvs.srv import SetBool
 
 from socnav_bench.mlagents import MAPS, bare_exchange
 from socnav_bench.results import Row, SuiteInputs, require
-from socnav_bench.ros.graph import SHARE, Testbed, bare_call, cpu_percentages, real_time_rows
+from socnav_bench.ros.graph import SHARE, NodeGroup, bare_call, cpu_percentages, real_time_rows
 from socnav_bench.samples import draw_building
 from socnav_bench.timing import BareCall, alternating_rows, peak_megabytes
 from socnav_bench.workloads import env_steps
@@ -35,7 +35,7 @@ _REAL_TIME_STEPS = 30
 
 def node(inputs: SuiteInputs) -> Iterator[Row]:
     """Nobody subscribes while `step` is called. In real time, every topic has a subscriber."""
-    with tempfile.TemporaryDirectory() as folder, Testbed() as other:
+    with tempfile.TemporaryDirectory() as folder, NodeGroup() as other:
         floor, building = bare_call(other), draw_building(Path(folder), 8, 6)
         yield from _simulator_rows("`office`", floor)
         yield from _simulator_rows(
@@ -48,14 +48,14 @@ def node(inputs: SuiteInputs) -> Iterator[Row]:
             yield from _simulator_rows(f"`{path.stem}`", floor, "--map", path, "--humans", 20)
 
 
-def drive_in_circles(graph: Testbed) -> None:
+def drive_in_circles(graph: NodeGroup) -> None:
     wheels = graph.link.advertise(Twist, "cmd_vel", qos.COMMANDS)
     graph.wait_for(wheels.get_subscription_count)
     wheels.publish(_CIRCLING)
 
 
 def _simulator_rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row]:
-    with Testbed() as graph:
+    with NodeGroup() as graph:
         process, call = graph.start_command("sim", *flags), graph.link.call
         pause = partial(call, graph.client(SetBool, "pause"))
         step = partial(call, graph.client(Step, "step"), Step.Request(commands=[_CIRCLING]))
@@ -69,7 +69,7 @@ def _simulator_rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row
 
 def bridge(_: SuiteInputs) -> Iterator[Row]:
     """The memory is the bridge's; that of the simulator is in its own suite."""
-    with tempfile.TemporaryDirectory() as folder, Testbed() as graph, Testbed() as other:
+    with tempfile.TemporaryDirectory() as folder, NodeGroup() as graph, NodeGroup() as other:
         floor = bare_call(other)
         graph.start_command("sim")
         building = Path(folder, "building.yaml")
@@ -96,7 +96,7 @@ def bridge(_: SuiteInputs) -> Iterator[Row]:
 def peekaboo_bridge(_: SuiteInputs) -> Iterator[Row]:
     """The memory and the share of a core are the bridge's, without the game's process."""
     require("mlagents_envs", "mlagents")
-    with Testbed() as other:
+    with NodeGroup() as other:
         call = bare_call(other)
         for name in MAPS:
             with bare_exchange(name) as exchange:
@@ -110,7 +110,7 @@ def _both(call: BareCall, exchange: BareCall) -> BareCall:
 def _peekaboo_rows(name: str, floor: BareCall) -> Iterator[Row]:
     agents = Game(name, threads=1).names
     title = f"`{name}`, {len(agents)} agents"
-    with Testbed() as graph:
+    with NodeGroup() as graph:
         process = graph.start_command("peekaboo", "--map", name)
         pause = partial(graph.link.call, graph.client(SetBool, "pause"))
         pause(SetBool.Request(data=True))
@@ -122,7 +122,7 @@ def _peekaboo_rows(name: str, floor: BareCall) -> Iterator[Row]:
         )
 
 
-def _stepper(graph: Testbed, agents: Sequence[str]) -> Callable[[], object]:
+def _stepper(graph: NodeGroup, agents: Sequence[str]) -> Callable[[], object]:
     def request(choices: list[list[int]]) -> StepAgents.Request:
         pairs = zip(agents, choices, strict=True)
         return StepAgents.Request(actions=[AgentAction(agent=a, discrete=d) for a, d in pairs])

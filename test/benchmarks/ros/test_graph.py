@@ -3,13 +3,13 @@ import time
 
 import pytest
 
-from socnav_bench.ros.graph import Testbed, bare_call, cpu_percentages
+from socnav_bench.ros.graph import NodeGroup, bare_call, cpu_percentages
 from socnav_bench.timing import alternating_rows
 from socnav_sim.errors import SocNavError
 
 
 def test_work_is_timed_beside_a_call_to_a_process_that_then_ends():
-    with Testbed() as graph:
+    with NodeGroup() as graph:
         ours, floor = alternating_rows("a nap", lambda: time.sleep(0.01), bare_call(graph), 0.1)
         (process,) = graph._processes
     assert 0 < ours.figure <= 100
@@ -18,7 +18,7 @@ def test_work_is_timed_beside_a_call_to_a_process_that_then_ends():
 
 
 def test_a_node_that_exits_is_not_waited_for():
-    with Testbed() as graph:
+    with NodeGroup() as graph:
         graph.start("-c", "pass")
         with pytest.raises(SocNavError, match="has exited"):
             graph.wait_for(lambda: False)
