@@ -28,6 +28,23 @@ def whole_number(name: str, value: Any, least: int, most: int) -> int:
     return int(value)
 
 
+def seed_episodes(
+    episodes: Array, seed: int | NDArray[np.integer], worlds: slice | Sequence[int] | Array
+) -> None:
+    """Make the next episode of each chosen world the first of its seed.
+
+    `seed` has one seed for every world, or is one number, in which case world i gets `seed + i`.
+    """
+    if not isinstance(seed, np.ndarray):
+        seed = consecutive_seeds(seed, len(episodes))
+    episodes["seed"][worlds], episodes["number"][worlds] = seed[worlds], 0
+
+
+def consecutive_seeds(first: int, count: int) -> NDArray[np.uint64]:
+    """Return `count` seeds that start at `first`, or raise an error if that is not a seed."""
+    return np.uint64(whole_number("seed", first, 0, MAX_SEED)) + np.arange(count, dtype=np.uint64)
+
+
 class Worlds:
     """What `Simulation` and the learning tasks have in common, and all that a picture needs.
 
@@ -74,12 +91,11 @@ class Worlds:
         left, bottom, right, top = plan[["min_x", "min_y", "max_x", "max_y"]].tolist()
         return left, bottom, right, top
 
-    def seed(self, seed: int, worlds: slice | Sequence[int] | Array = slice(None)) -> None:
-        """Make the next episode of each chosen world i the first of `seed + i`."""
-        first = np.uint64(whole_number("seed", seed, 0, MAX_SEED))
-        episodes = self.state.episodes
-        episodes["seed"][worlds] = first + np.arange(self.worlds, dtype=np.uint64)[worlds]
-        episodes["number"][worlds] = 0
+    def seed(
+        self, seed: int | NDArray[np.integer], worlds: slice | Sequence[int] | Array = slice(None)
+    ) -> None:
+        """Make the next episode of each chosen world i the first of `seed + i`, or of `seed[i]`."""
+        seed_episodes(self.state.episodes, seed, worlds)
 
     def __getstate__(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in (*self._KEPT, "state")}

@@ -21,9 +21,9 @@ from std_msgs.msg import Bool, Empty, Float32MultiArray
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_rl.tasks.navigation.observation import observation_layout
+from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim import Simulation, load_scenario
 from socnav_sim.ros.messages import conversions
 from socnav_sim.ros.messages.cdr import deserialise_people, serialise_people

@@ -15,9 +15,9 @@ from std_msgs.msg import Float32, Float32MultiArray
 from tf2_msgs.msg import TFMessage
 
 from socnav_rl.ros.bridge.agents import load_agent
-from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.socnavgym.compat.wrappers import DiscreteActions
+from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario import shipped_scenarios

@@ -16,8 +16,8 @@ from socnav_msgs.srv import Reset
 from std_msgs.msg import String
 
 from socnav_rl.ros.bridge.agents import load_agent
-from socnav_rl.ros.bridge.view import view_of
 from socnav_rl.ros.errors import GraphError, NoGoalError
+from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim.errors import ScenarioError, UsageError
 from socnav_sim.ros.runtime import qos
 

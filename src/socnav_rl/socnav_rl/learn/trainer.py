@@ -23,7 +23,7 @@ from socnav_rl.learn.plan import Recipe
 from socnav_rl.learn.runs import Run, RunError, write
 from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.policies.card import Card
-from socnav_rl.socnavgym.rules.state import ROW
+from socnav_rl.socnavgym.kernels.state import ROW
 from socnav_rl.stopping import stop_requests
 
 _CHECKPOINT_PERIOD = 30.0  # seconds, where evaluations are further apart

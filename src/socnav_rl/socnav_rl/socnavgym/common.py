@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from socnav_rl.envs.rendering import Rendering
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
 from socnav_rl.socnavgym.scoring import Scorer, make_scorer
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine.state import Array
 
 
 class TaskEnv(Rendering):
-    """An environment over a `SocNavGymTask`: its reward, its pictures and its look-ahead."""
+    """An environment over a `SocNavGymWorlds`: its reward, its pictures and its look-ahead."""
 
-    task: SocNavGymTask
+    task: SocNavGymWorlds
     _scorer: Scorer | None
 
-    def _begin(self: Any, task: SocNavGymTask, render_mode: str | None) -> None:
+    def _begin(self: Any, task: SocNavGymWorlds, render_mode: str | None) -> None:
         """Start the first episode."""
         self.task, rendering = task, task.config.rendering
         size, delay = (rendering.resolution_view,) * 2, rendering.milliseconds / 1000

@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple, Protocol
 
-from socnav_rl.socnavgym.rules.state import Result
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.kernels.state import Result
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine.state import Array
 
 
@@ -29,7 +29,7 @@ class Scorer(Protocol):
         """
 
 
-def make_scorer(task: SocNavGymTask) -> Scorer | None:
+def make_scorer(task: SocNavGymWorlds) -> Scorer | None:
     """Return what the config's `reward_file` asks for, or None for the DSRNN reward."""
     name = task.config.env.reward_file
     if name.lower() == "dsrnn":

@@ -13,8 +13,8 @@ from socnav_rl.envs.rendering import RENDER_MODES
 from socnav_rl.socnavgym import spaces
 from socnav_rl.socnavgym.common import TaskEnv
 from socnav_rl.socnavgym.compat.attributes import WorldAttributes
-from socnav_rl.socnavgym.rules.state import FLAGS, KINDS, MEASURES, RESTART, ROW, STEP, Result
-from socnav_rl.socnavgym.rules.worlds import ConfigSource, SocNavGymTask
+from socnav_rl.socnavgym.kernels.state import FLAGS, KINDS, MEASURES, RESTART, ROW, STEP, Result
+from socnav_rl.socnavgym.worlds import ConfigSource, SocNavGymWorlds
 from socnav_sim.errors import UsageError
 
 Observation: TypeAlias = dict[str, NDArray[np.float32]]
@@ -57,7 +57,7 @@ class SocNavGymEnv(TaskEnv, WorldAttributes, gym.Env[Any, Any]):
         self, config: ConfigSource, render_mode: str | None = None, **unknown: Any
     ) -> None:
         check_arguments(unknown, SocNavGymEnv.__init__)
-        task = SocNavGymTask(config)
+        task = SocNavGymWorlds(config)
         self.action_space = spaces.action_space(task.config)
         self._padded = task.config.env.get_padded_observations
         self._stepping, self._restarting = task.modes(STEP), task.modes(RESTART)

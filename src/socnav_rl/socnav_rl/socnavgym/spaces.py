@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from socnav_rl.socnavgym.rules.observation import position_bounds
+from socnav_rl.socnavgym.kernels.observation import position_bounds
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
 
 # Compiled code clamps to the same bounds in float32, and may round them a little the other way.

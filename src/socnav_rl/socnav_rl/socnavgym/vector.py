@@ -11,7 +11,7 @@ from socnav_rl.envs.batched import BatchedEnv, finals, masked, overlaid
 from socnav_rl.socnavgym import spaces
 from socnav_rl.socnavgym.common import TaskEnv
 from socnav_rl.socnavgym.compat.attributes import WorldView
-from socnav_rl.socnavgym.rules.state import (
+from socnav_rl.socnavgym.kernels.state import (
     FLAGS,
     KEYS,
     MEASURES,
@@ -23,9 +23,9 @@ from socnav_rl.socnavgym.rules.state import (
     STEP,
     Result,
 )
-from socnav_rl.socnavgym.rules.worlds import ConfigSource, SocNavGymTask
 from socnav_rl.socnavgym.scoring import PythonReward
 from socnav_rl.socnavgym.single import Observation
+from socnav_rl.socnavgym.worlds import ConfigSource, SocNavGymWorlds
 from socnav_sim.compute.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
@@ -68,7 +68,7 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
     ) -> None:
         check_arguments(unknown, SocNavGymVectorEnv.__init__)
         num_envs = whole_number("num_envs", num_envs, 1, MAX_WORLDS)
-        task = SocNavGymTask(config, num_envs, threads, device)
+        task = SocNavGymWorlds(config, num_envs, threads, device)
         self.layout = task.capacity, task.config.env.largest_map
         observations = spaces.observation_space(task.config, *self.layout)
         super().__init__(task, observations, spaces.action_space(task.config), autoreset_mode)

@@ -10,7 +10,7 @@ import numpy as np
 
 from socnav_rl.tasks.modes import RESTART, SKIP
 from socnav_rl.tasks.navigation.reward import PERSONAL_SPACE, cuts_through_group
-from socnav_rl.threads import Threads
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import driver, f32, kernel
 from socnav_sim.engine.geometry import INFINITY, clamp, greater, lesser, norm, unit
 from socnav_sim.engine.layout.walls import clearance
@@ -70,7 +70,7 @@ class MotionMetrics:
     """Keeps the totals of (worlds, robots), whether a simulation or a ROS graph is sampled."""
 
     def __init__(self, shape: tuple[int, ...], threads: int | None = 1) -> None:
-        self._threads = Threads(shape[0], threads, _WEIGHT * shape[1])
+        self._threads = Workers(shape[0], threads, _WEIGHT * shape[1])
         self.totals = np.zeros(shape, TOTALS)
         self._places = np.zeros((*shape, 0), _PLACE)
 

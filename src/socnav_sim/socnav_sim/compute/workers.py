@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 from typing import Any
 
+from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import Driver
 
 _WORTH_A_THREAD = 1000  # in people; waking a thread costs as much as moving about a hundred
@@ -47,6 +48,19 @@ class Workers:
     def __init__(self, worlds: int, threads: int | None, weight: int) -> None:
         parts = min(threads or available_cores(), worlds, worlds * weight // _WORTH_A_THREAD) or 1
         self.ranges = [(worlds * i // parts, worlds * (i + 1) // parts) for i in range(parts)]
+        self._bound: dict[Driver, Callable[..., None]] = {}
+
+    def run(self, driver: Driver, *arguments: Any) -> None:
+        """Call `driver(first, end, *arguments)` on each part, for arrays that are new each time.
+
+        On several threads, later calls must have the types of the first, since nothing checks them.
+        """
+        if driver not in self._bound:
+            with compile_progress():
+                self._bound[driver] = self.bind(driver, None, later=arguments)
+            if len(self.ranges) == 1:
+                self._bound[driver] = partial(driver, *self.ranges[0])
+        self._bound[driver](*arguments)
 
     def bind(
         self,

@@ -32,6 +32,9 @@ class Records:
     def __init__(self, content: Tensor, dtype: np.dtype[Any]) -> None:
         self.content, self.dtype, self.shape = content, dtype, tuple(content.shape[:-1])
 
+    def reshape(self, *shape: int) -> "Records":
+        return Records(self.content.reshape(*shape, self.dtype.itemsize), self.dtype)
+
     def __getitem__(self, index: Any) -> Any:
         if not isinstance(index, str):
             return Records(self.content[index], self.dtype)

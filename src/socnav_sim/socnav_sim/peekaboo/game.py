@@ -19,7 +19,7 @@ from socnav_sim.peekaboo.floorplan import FloorPlan, MapWarning
 from socnav_sim.peekaboo.maps import MapSource, load_map
 from socnav_sim.peekaboo.settings import Settings
 from socnav_sim.peekaboo.state import BRANCHES, PLAYING, SOLVED
-from socnav_sim.worlds import MAX_SEED, MAX_WORLDS, whole_number
+from socnav_sim.worlds import MAX_WORLDS, seed_episodes, whole_number
 
 FORMAT_VERSION = 1  # of what `save` returns
 _MARK = b"Peekaboo"  # it starts with this, and then a byte for the version
@@ -154,9 +154,7 @@ class Game:
         if chosen.shape != (self.worlds,) or chosen.dtype != np.bool_:
             raise UsageError(f"reset_mask: expected {self.worlds} booleans, got {reset_mask!r}")
         if seed is not None:
-            first = np.uint64(whole_number("seed", seed, 0, MAX_SEED))
-            self.state.episodes["seed"][chosen] = first + np.flatnonzero(chosen).astype(np.uint64)
-            self.state.episodes["number"][chosen] = 0
+            seed_episodes(self.state.episodes, seed, chosen)
         if reset_mask is None:
             self.sight = self._new_sight(self.device.empty)
         else:

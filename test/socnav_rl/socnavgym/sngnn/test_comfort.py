@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from socnav_rl.socnavgym.rules.state import RESTART, STEP
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.kernels.state import RESTART, STEP
 from socnav_rl.socnavgym.sngnn.comfort import Comfort
 from socnav_rl.socnavgym.sngnn.scorer import SngnnScorer
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.errors import UsageError
 
 YAW_RATE = 18  # the room node's feature
 
 
 def begin(config, worlds=1):
-    task = SocNavGymTask(config, worlds)
+    task = SocNavGymWorlds(config, worlds)
     task.seed(0)
     return task, task.advance(task.modes(RESTART), task.new_result())
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from socnav_rl.learn.plan import Rate, Recipe, Width
 from socnav_rl.socnavgym.compat.reward_file import read_reward
-from socnav_rl.socnavgym.rules.worlds import load_config
+from socnav_rl.socnavgym.worlds import load_config
 from socnav_sim import Scenario
 from socnav_sim.files.documents import validate
 from socnav_sim.files.fields import choice, count, number

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from socnav_rl.learn.features.base import Batch, Features, Feedback, Sight, tensors
 from socnav_rl.policies.card import Shapes
-from socnav_rl.socnavgym.rules.state import KINDS, ROBOT_ROW, ROW
+from socnav_rl.socnavgym.kernels.state import KINDS, ROBOT_ROW, ROW
 from socnav_rl.socnavgym.vector import SocNavGymVectorEnv
 from socnav_sim.engine.state import Array
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socnav_rl.policies.files import load_stable_baselines
-from socnav_rl.ros.bridge.view import view_of
+from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim.errors import UsageError
 from socnav_sim.files.user_code import file_of, is_reference, load_reference
 

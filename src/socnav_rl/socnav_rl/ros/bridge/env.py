@@ -160,7 +160,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
 
     def _markers(self, observation: NDArray[np.float32], moment: Any) -> bytes:
         from socnav_rl.ros.bridge.markers import view_markers
-        from socnav_rl.ros.bridge.view import view_of
+        from socnav_rl.tasks.navigation.view import view_of
 
         return view_markers(view_of(observation, self.policy_io.layout), moment)
 

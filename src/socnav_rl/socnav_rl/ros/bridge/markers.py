@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from socnav_rl.ros.bridge.view import View
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
+from socnav_rl.tasks.navigation.view import View
 from socnav_sim.render import palette
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import Points, place, ring, segments

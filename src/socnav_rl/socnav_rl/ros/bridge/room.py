@@ -6,7 +6,7 @@ A config bounds what its observation can hold. Of a fuller world, the nearest ar
 import numpy as np
 
 from socnav_rl.ros.robot_io.percepts import ObstacleMap, SensorSnapshot
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine.state import (
     HUMAN,
     LAPTOP,
@@ -28,10 +28,10 @@ _ROBOT_MOTION = ("x", "y", "yaw", "forward", "leftward", "yaw_rate", "goal_x", "
 
 
 class RoomLoader:
-    """Fills the one world of a task, whose origin is the middle of the floor."""
+    """Fills the one world of a batch, whose origin is the middle of the floor."""
 
-    def __init__(self, task: SocNavGymTask) -> None:
-        self._task = task
+    def __init__(self, sim: SocNavGymWorlds) -> None:
+        self._sim = sim
         self._ids: list[int] = []  # of the people in the rows
         self._tickets: dict[tuple[int, ...], int] = {}
         self._site: ObstacleMap | None = None
@@ -39,12 +39,12 @@ class RoomLoader:
 
     def forget(self) -> None:
         self._ids, self._tickets, self._site = [], {}, None
-        self._task.state.robots[0] = self._task.rules.settings.robots
+        self._sim.state.robots[0] = self._sim.rules.settings.robots
 
     def load(self, moment: SensorSnapshot) -> None:
-        task, (left, bottom, right, top) = self._task, moment.site.floor
-        room, robot = task.state.rules.rooms[0], task.state.robots[0, 0]
-        size = (right - left, top - bottom) if right > left else task.config.env.largest_map
+        sim, (left, bottom, right, top) = self._sim, moment.site.floor
+        room, robot = sim.state.rules.rooms[0], sim.state.robots[0, 0]
+        size = (right - left, top - bottom) if right > left else sim.config.env.largest_map
         room["map_x"], room["map_y"] = size
         self._centre = complex(left + right, bottom + top) / 2
         for name in _ROBOT_MOTION:
@@ -62,7 +62,7 @@ class RoomLoader:
 
     def _load_things(self, moment: SensorSnapshot) -> dict[int, int]:
         """Return the row of each laptop, by its id."""
-        rules, capacity = self._task.state.rules, self._task.capacity
+        rules, capacity = self._sim.state.rules, self._sim.capacity
         obstacles = moment.site.obstacles
         most = {TABLE: capacity["tables"], PLANT: capacity["plants"], LAPTOP: capacity["laptops"]}
         most[WALL] = rules.things.shape[1] - sum(most.values())
@@ -76,7 +76,7 @@ class RoomLoader:
         return {moment.site.ids[chosen[row]]: row for row in laptops}
 
     def _place_things(self, site: ObstacleMap, chosen: Array) -> None:
-        rules = self._task.state.rules
+        rules = self._sim.state.rules
         kept, things = site.obstacles[chosen], np.zeros(len(chosen), THING)
         for name in ("x", "y", "yaw", "kind"):
             things[name] = kept[name]
@@ -91,12 +91,12 @@ class RoomLoader:
         rules.things[0, : len(things)], rules.rooms["things"] = things, len(things)
 
     def _load_people(self, moment: SensorSnapshot, laptops: dict[int, int]) -> None:
-        task, rules = self._task, self._task.state.rules
-        chosen = _nearest(moment.humans, moment.humans["active"], task.capacity["humans"], moment)
+        sim, rules = self._sim, self._sim.state.rules
+        chosen = _nearest(moment.humans, moment.humans["active"], sim.capacity["humans"], moment)
         humans, ids = moment.humans[chosen], moment.human_ids[chosen].tolist()
         self._recentre(humans)
         groups: dict[int, list[int]] = {}
-        most = task.config.env.max_human_in_h_h_interactions
+        most = sim.config.env.max_human_in_h_h_interactions
         minds = zip(
             *(humans[name].tolist() for name in ("activity", "group", "laptop")), strict=True
         )
@@ -117,8 +117,8 @@ class RoomLoader:
             humans["group"][rows] = index
         humans["activity"][(humans["activity"] == TALKING) & (humans["group"] == NONE)] = STANDING
 
-        task.state.humans[0] = unused(HUMAN, 1)
-        task.state.humans[0, : len(ids)], rules.rooms["people"] = humans, len(ids)
+        sim.state.humans[0] = unused(HUMAN, 1)
+        sim.state.humans[0, : len(ids)], rules.rooms["people"] = humans, len(ids)
         rules.people["id"][0, : len(ids)] = np.array(ids, np.int64) % 2**31
         self._queue(ids, humans, parties)
         self._carry_bearings(ids, humans)
@@ -134,18 +134,18 @@ class RoomLoader:
         places = [role for role in self._tickets if role in roles]
         places += [role for role in dict.fromkeys(roles) if role not in self._tickets]
         self._tickets = {role: place for place, role in enumerate(places)}
-        self._task.state.rules.people["ticket"][0, : len(ids)] = [self._tickets[r] for r in roles]
+        self._sim.state.rules.people["ticket"][0, : len(ids)] = [self._tickets[r] for r in roles]
 
     def _carry_bearings(self, ids: list[int], humans: Array) -> None:
         """Move each remembered heading to its person's new row. A newcomer has not turned."""
-        headings = self._task.memory.bearings["heading"][0]
+        headings = self._sim.memory.bearings["heading"][0]
         known = dict(zip(self._ids, headings.tolist(), strict=False))
-        present = humans["yaw"] - self._task.state.robots["yaw"][0, 0]
+        present = humans["yaw"] - self._sim.state.robots["yaw"][0, 0]
         headings[: len(ids)] = [known.get(*each) for each in zip(ids, present, strict=True)]
         self._ids = ids
 
     def _load_parties(self, members: list[list[int]]) -> None:
-        humans, parties = self._task.state.humans[0], self._task.state.rules.parties[0]
+        humans, parties = self._sim.state.humans[0], self._sim.state.rules.parties[0]
         parties["size"] = 0
         for party, rows in zip(parties, members, strict=False):
             party["size"], party["moving"] = len(rows), humans["activity"][rows[0]] == WALKING

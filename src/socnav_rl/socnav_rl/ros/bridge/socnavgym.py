@@ -11,11 +11,11 @@ from socnav_rl.ros.bridge.bridge import Bridge
 from socnav_rl.ros.bridge.plant import Plant, ResetRequest
 from socnav_rl.ros.bridge.room import RoomLoader
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
-from socnav_rl.socnavgym.rules.observation import note_headings
-from socnav_rl.socnavgym.rules.reward import judge
-from socnav_rl.socnavgym.rules.state import OBSERVE, RESTART, STEP, Memory, Result
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.kernels.observation import note_headings
+from socnav_rl.socnavgym.kernels.reward import judge
+from socnav_rl.socnavgym.kernels.state import OBSERVE, RESTART, STEP, Memory, Result
 from socnav_rl.socnavgym.single import Observation, SocNavGymEnv, Transition
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.state import TOUCHES_HUMAN, Array, State
@@ -33,7 +33,7 @@ def _judge_as_it_stands(
     judge(scene, memory.progress[0], outcomes[0], scene.episode.tick)
 
 
-class GraphTask(SocNavGymTask):
+class GraphTask(SocNavGymWorlds):
     """Once it has a plant, the graph moves its world. It observes and judges that as ever."""
 
     def __init__(self, config: str | Path) -> None:
@@ -103,7 +103,7 @@ class SocNavGymRosEnv(SocNavGymEnv):
         self.task.plant, self.period = self.bridge.plant, self.task.scenario.step
         self._finished = True
 
-    def _begin(self, _: SocNavGymTask, render_mode: str | None) -> None:
+    def _begin(self, _: SocNavGymWorlds, render_mode: str | None) -> None:
         super()._begin(self._graph_task, render_mode)
 
     def reset(

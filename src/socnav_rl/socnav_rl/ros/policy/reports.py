@@ -10,7 +10,7 @@ from std_msgs.msg import Float32MultiArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from socnav_rl.ros.bridge.markers import draw_view
-from socnav_rl.ros.bridge.view import view_of
+from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim.engine.state import Array
 from socnav_sim.render import palette
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder

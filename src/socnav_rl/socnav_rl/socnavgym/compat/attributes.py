@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from socnav_rl.socnavgym.compat.entities import Group, Human, Pair, Robot, Thing, queue
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
 from socnav_rl.socnavgym.spaces import radii
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine import state as codes
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
 
@@ -17,7 +17,7 @@ from socnav_sim.scenario.socnavgym import SocNavGymConfig
 class WorldAttributes:
     """One world of a task. Beside what is listed here, each key of the config, in capitals."""
 
-    task: SocNavGymTask
+    task: SocNavGymWorlds
     _world = 0
 
     MAP_X = property(lambda self: float(self.task.state.rules.rooms["map_x"][self._world]))
@@ -81,7 +81,7 @@ class WorldAttributes:
 class WorldView(WorldAttributes):
     """One world of a batch."""
 
-    def __init__(self, task: SocNavGymTask, world: int) -> None:
+    def __init__(self, task: SocNavGymWorlds, world: int) -> None:
         self.task, self._world = task, world
 
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine import state as codes
 from socnav_sim.engine.state import Record
 from socnav_sim.rules.socnavgym.shapes import Shape, disc, overlap
@@ -20,12 +20,12 @@ def _field(name: str, scale: float = 1.0) -> Any:
 class Entity:
     """One row of one world."""
 
-    __slots__ = ("_record", "_row", "_task", "_world")
+    __slots__ = ("_record", "_row", "_sim", "_world")
     name: str
     x, y = _field("x"), _field("y")
 
-    def __init__(self, task: SocNavGymTask, world: int, row: int) -> None:
-        self._task, self._world, self._row = task, world, row
+    def __init__(self, sim: SocNavGymWorlds, world: int, row: int) -> None:
+        self._sim, self._world, self._row = sim, world, row
         self._record = self._find()
 
     def collides(self, other: "Entity") -> bool:
@@ -38,8 +38,8 @@ class Entity:
     def _shapes(self) -> Iterator[Shape]:
         yield disc(self.x, self.y, float(self._record["radius"]))
 
-    def __reduce__(self) -> tuple[type, tuple[SocNavGymTask, int, int]]:
-        return type(self), (self._task, self._world, self._row)
+    def __reduce__(self) -> tuple[type, tuple[SocNavGymWorlds, int, int]]:
+        return type(self), (self._sim, self._world, self._row)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entity) and self.__reduce__() == other.__reduce__()
@@ -62,7 +62,7 @@ class Robot(Entity):
 
     @property
     def type(self) -> str:
-        return "holonomic" if self._task.holonomic else "diff-drive"
+        return "holonomic" if self._sim.holonomic else "diff-drive"
 
     @property
     def touching(self) -> bool:
@@ -70,7 +70,7 @@ class Robot(Entity):
         return bool(self._record["contact"])
 
     def _find(self) -> Record:
-        return self._task.state.robots[self._world, 0]
+        return self._sim.state.robots[self._world, 0]
 
 
 class Human(Entity):
@@ -83,7 +83,7 @@ class Human(Entity):
 
     @property
     def id(self) -> int:
-        return int(self._task.state.rules.people[self._world, self._row]["id"])
+        return int(self._sim.state.rules.people[self._world, self._row]["id"])
 
     @property
     def speed(self) -> float:
@@ -94,7 +94,7 @@ class Human(Entity):
         return "orca" if self._record["model"] == codes.ORCA else "sfm"
 
     def _find(self) -> Record:
-        return self._task.state.humans[self._world, self._row]
+        return self._sim.state.humans[self._world, self._row]
 
 
 _THING_NAMES = {
@@ -122,7 +122,7 @@ class Thing(Entity):
         return _THING_NAMES[self._record["kind"]]
 
     def _find(self) -> Record:
-        return self._task.state.rules.things[self._world, self._row]
+        return self._sim.state.rules.things[self._world, self._row]
 
     def _shapes(self) -> Iterator[Shape]:
         yield Shape._make(float(self._record[name]) for name in Shape._fields)
@@ -140,16 +140,16 @@ class Group(Entity):
 
     @property
     def radius(self) -> float:
-        return self._task.config.human_human_interaction.interaction_radius
+        return self._sim.config.human_human_interaction.interaction_radius
 
     @property
     def humans(self) -> list[Human]:
-        task, world = self._task, self._world
-        groups = task.state.humans["group"][world].tolist()
-        return [Human(task, world, row) for row in queue(task, world) if groups[row] == self._row]
+        sim, world = self._sim, self._world
+        groups = sim.state.humans["group"][world].tolist()
+        return [Human(sim, world, row) for row in queue(sim, world) if groups[row] == self._row]
 
     def _find(self) -> Record:
-        return self._task.state.rules.parties[self._world, self._row]
+        return self._sim.state.rules.parties[self._world, self._row]
 
     def _shapes(self) -> Iterator[Shape]:
         for human in self.humans:
@@ -166,22 +166,22 @@ class Pair(Entity):
 
     @property
     def human(self) -> Human:
-        return Human(self._task, self._world, self._row)
+        return Human(self._sim, self._world, self._row)
 
     @property
     def laptop(self) -> Thing:
-        return Thing(self._task, self._world, int(self._record["laptop"]))
+        return Thing(self._sim, self._world, int(self._record["laptop"]))
 
     def _find(self) -> Record:
-        return self._task.state.humans[self._world, self._row]
+        return self._sim.state.humans[self._world, self._row]
 
     def _shapes(self) -> Iterator[Shape]:
         yield from self.human._shapes()
         yield from self.laptop._shapes()
 
 
-def queue(task: SocNavGymTask, world: int) -> list[int]:
+def queue(sim: SocNavGymWorlds, world: int) -> list[int]:
     """Return the people's rows, in the order that they have within each role."""
-    rules = task.state.rules
+    rules = sim.state.rules
     tickets = rules.people["ticket"][world, : rules.rooms["people"][world]].tolist()
     return sorted(range(len(tickets)), key=tickets.__getitem__)

@@ -13,10 +13,10 @@ import numpy as np
 
 from socnav_rl.socnavgym.compat.attributes import WorldView
 from socnav_rl.socnavgym.compat.reward_api import COMPONENTS, EntityObs, RewardAPI
-from socnav_rl.socnavgym.rules.state import RESTART, STEP, Result
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
 from socnav_rl.socnavgym.scoring import PythonReward
 from socnav_rl.socnavgym.sngnn.weights import WeightsError
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import ScenarioError, SocNavError
 from socnav_sim.files.user_code import describe_failure, run_as_module
@@ -35,7 +35,7 @@ class RewardError(SocNavError, ValueError):
 class CustomScorer:
     """Keeps one instance of the file's `Reward` for each world."""
 
-    def __init__(self, task: SocNavGymTask) -> None:
+    def __init__(self, task: SocNavGymWorlds) -> None:
         self._task = task
         self._path, self._source = read_reward(task.config.env.reward_file, task.scenario.source)
         self._reward_class = _load(self._path, self._source)
@@ -108,7 +108,7 @@ def _revive(path: Path, source: bytes) -> CustomScorer:
 class _RewardsView(WorldView):
     """A reward's `self.env`."""
 
-    def __init__(self, task: SocNavGymTask, world: int, scorer: CustomScorer) -> None:
+    def __init__(self, task: SocNavGymWorlds, world: int, scorer: CustomScorer) -> None:
         super().__init__(task, world)
         self._scorer = scorer
 
@@ -116,7 +116,7 @@ class _RewardsView(WorldView):
         return self._scorer.need_comfort().evaluate(self._world)
 
 
-def _entities(task: SocNavGymTask, world: int) -> dict[int, EntityObs]:
+def _entities(task: SocNavGymWorlds, world: int) -> dict[int, EntityObs]:
     state, rules = task.state, task.state.rules
     robot, room = state.robots[world, 0], rules.rooms[world]
     origin_x, origin_y, facing = float(robot["x"]), float(robot["y"]), float(robot["yaw"])

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from socnav_rl.socnavgym.rules.state import KEYS, KINDS, ROBOT_ROW_IN_WORLD, ROW
-from socnav_rl.threads import Threads
+from socnav_rl.socnavgym.kernels.state import KEYS, KINDS, ROBOT_ROW_IN_WORLD, ROW
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import Driver, driver
 from socnav_sim.engine.geometry import norm
 from socnav_sim.engine.rng import scramble
@@ -28,7 +28,7 @@ class ObservationBatch(NamedTuple):
     pairs: dict[str, Array]  # `interactions`, filled with -1; empty where nobody asks
     episodes: Array  # EPISODE: when each was taken
     counts: dict[str, Array] | None = None  # of real rows, if some have been hidden
-    threads: Threads | None = None  # if these are all the worlds of a batch
+    threads: Workers | None = None  # if these are all the worlds of a batch
 
     def run(self, stage: Driver, *arguments: Any) -> None:
         """Call a driver for each of these worlds."""

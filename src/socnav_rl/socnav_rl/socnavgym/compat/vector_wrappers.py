@@ -9,10 +9,10 @@ from gymnasium.vector.utils import batch_space
 
 from socnav_rl.socnavgym.compat import wrapper_base
 from socnav_rl.socnavgym.compat.transforms import FieldOfView, ObservationBatch
-from socnav_rl.socnavgym.rules.state import KEYS
+from socnav_rl.socnavgym.kernels.state import KEYS
 from socnav_rl.socnavgym.vector import SocNavGymVectorEnv
-from socnav_rl.threads import Threads
 from socnav_sim.compute.devices import CPU
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.state import Array
 
 
@@ -59,7 +59,7 @@ class _Observing(wrapper_base.Observing, VectorWrapper):
             key: info["interactions"][key] for key in wrapper_base.PAIRS if "interactions" in info
         }
         task = self._base.task
-        threads = self._remember("threads", task, lambda _: Threads(task.worlds, task.threads, 1))
+        threads = self._remember("threads", task, lambda _: Workers(task.worlds, task.threads, 1))
         sight = ObservationBatch(observation, pairs, task.state.episodes, threads=threads)
         sight = self._look(sight, task.observe(True) if self.in_world else None)
         if pairs and self._hides:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from socnav_rl.socnavgym import spaces
 from socnav_rl.socnavgym.compat.attributes import WorldAttributes
 from socnav_rl.socnavgym.compat.transforms import FieldOfView, Noise, ObservationBatch
-from socnav_rl.socnavgym.rules.state import Result
+from socnav_rl.socnavgym.kernels.state import Result
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 

@@ -17,7 +17,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from socnav_rl.socnavgym.compat import vector_wrappers, wrapper_base
 from socnav_rl.socnavgym.compat.transforms import FieldOfView, ObservationBatch
-from socnav_rl.socnavgym.rules.state import KEYS, ROW, Result
+from socnav_rl.socnavgym.kernels.state import KEYS, ROW, Result
 from socnav_rl.socnavgym.single import Observation, SocNavGymEnv
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError

@@ -1,4 +1,4 @@
-"""SNGNN's score for the worlds of a task."""
+"""SNGNN's score for the worlds of a batch."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
 from socnav_rl.socnavgym.sngnn import cache, network
 from socnav_rl.socnavgym.sngnn.state import EVALUATE, FORGET, NOTE, allocate_graph, allocate_history
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.state import Array
@@ -24,8 +24,8 @@ class Comfort:
     `note` at the end of every step. Copies share the network.
     """
 
-    def __init__(self, task: SocNavGymTask) -> None:
-        self.task, self.history = task, allocate_history(task)
+    def __init__(self, sim: SocNavGymWorlds) -> None:
+        self.sim, self.history = sim, allocate_history(sim)
         self._bind()
 
     def restart(self, world: int) -> None:
@@ -48,7 +48,7 @@ class Comfort:
         return self._scores
 
     def _order(self, world: int, order: int) -> None:
-        world = whole_number("world", world, 0, self.task.worlds - 1)
+        world = whole_number("world", world, 0, self.sim.worlds - 1)
         self._orders[world] = order
         self._compiled(world, world + 1, self.graphs[0], *self._fixed)
 
@@ -57,18 +57,18 @@ class Comfort:
         return network.follow.compiled_for(0, 0, self.graphs[0], *self._fixed)
 
     def _bind(self) -> None:
-        task = self.task
-        self._orders = np.zeros(task.worlds, np.uint8)
-        self._scores = np.zeros(task.worlds, np.float32)
-        workers = Workers(task.worlds, task.threads, _WEIGHT)
-        self.graphs = [allocate_graph(task) for _ in workers.ranges]
-        known = task.state, task.rules.settings, self.history, cache.published_network()
+        sim = self.sim
+        self._orders = np.zeros(sim.worlds, np.uint8)
+        self._scores = np.zeros(sim.worlds, np.float32)
+        workers = Workers(sim.worlds, sim.threads, _WEIGHT)
+        self.graphs = [allocate_graph(sim) for _ in workers.ranges]
+        known = sim.state, sim.rules.settings, self.history, cache.published_network()
         self._fixed = *known, self._orders, self._scores
         with compile_progress():
             self._all_worlds = workers.bind(network.follow, self.graphs, *self._fixed)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"task": self.task, "history": self.history}
+        return {"sim": self.sim, "history": self.history}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from socnav_rl.socnavgym.rules.state import RESTART, STEP, Result
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
 from socnav_rl.socnavgym.sngnn.comfort import Comfort
 from socnav_rl.socnavgym.sngnn.state import EVALUATE, FORGET, NOTE
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine.state import Array
 
 
 class SngnnScorer:
     """Puts the comfort score, less 1, in the place of DSRNN's discomfort. Endings keep theirs."""
 
-    def __init__(self, task: SocNavGymTask) -> None:
-        self.comfort = Comfort(task)
+    def __init__(self, sim: SocNavGymWorlds) -> None:
+        self.comfort = Comfort(sim)
 
     def score(self, modes: Array, result: Result) -> dict[int, dict[str, Any]]:
         outcomes = result.outcomes

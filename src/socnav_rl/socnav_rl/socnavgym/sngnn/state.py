@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socnav_rl.socnavgym.rules.worlds import SocNavGymTask
+from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.compute.memory import check_memory
 from socnav_sim.engine.compiler import f32
 from socnav_sim.engine.state import Array, record
@@ -114,33 +114,33 @@ class Graph(NamedTuple):
     buckets: Array  # int64
 
 
-def _most_bodies(task: SocNavGymTask) -> int:
-    return sum(rows for kind, rows in task.capacity.items() if kind != "walls")
+def _most_bodies(sim: SocNavGymWorlds) -> int:
+    return sum(rows for kind, rows in sim.capacity.items() if kind != "walls")
 
 
-def allocate_history(task: SocNavGymTask) -> History:
+def allocate_history(sim: SocNavGymWorlds) -> History:
     """Return a history that reaches back to any frame that a graph can use."""
-    time_step, bodies = task.config.episode.time_step, _most_bodies(task)
+    time_step, bodies = sim.config.episode.time_step, _most_bodies(sim)
     frames = (FRAMES - 1) * (math.floor(FRAME_GAP / time_step) + 1) + 1
-    frames = min(frames, task.config.episode.episode_length + 1)
+    frames = min(frames, sim.config.episode.episode_length + 1)
     check_memory(
-        task.worlds * frames * (FRAME.itemsize + bodies * BODY.itemsize),
-        f"{task.scenario.source}: SNGNN's history of {task.worlds:,} worlds",
+        sim.worlds * frames * (FRAME.itemsize + bodies * BODY.itemsize),
+        f"{sim.scenario.source}: SNGNN's history of {sim.worlds:,} worlds",
         "use fewer worlds or people, or a longer time_step",
     )
     return History(
         time_step=np.array([time_step], np.float64),
-        stored=np.zeros(task.worlds, np.int64),
-        frames=np.zeros((task.worlds, frames), FRAME),
-        bodies=np.zeros((task.worlds, frames, bodies), BODY),
-        previous=np.zeros((task.worlds, bodies), POSE),
+        stored=np.zeros(sim.worlds, np.int64),
+        frames=np.zeros((sim.worlds, frames), FRAME),
+        bodies=np.zeros((sim.worlds, frames, bodies), BODY),
+        previous=np.zeros((sim.worlds, bodies), POSE),
     )
 
 
-def allocate_graph(task: SocNavGymTask) -> Graph:
-    """Return working space for any one world of `task`."""
-    config, people, bodies = task.config, task.capacity["humans"], _most_bodies(task)
-    walls = task.state.rules.things.shape[1] - (bodies - people)
+def allocate_graph(sim: SocNavGymWorlds) -> Graph:
+    """Return working space for any one world of `sim`."""
+    config, people, bodies = sim.config, sim.capacity["humans"], _most_bodies(sim)
+    walls = sim.state.rules.things.shape[1] - (bodies - people)
     longest = max(config.env.largest_map) + config.wall.wall_thickness
     pieces = walls * (math.ceil(longest / WALL_PIECE) + 1)
     nodes = FRAMES * (bodies + pieces + 2)

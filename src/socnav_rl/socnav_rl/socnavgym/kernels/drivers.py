@@ -2,10 +2,10 @@
 
 import math
 
-from socnav_rl.socnavgym.rules.observation import note_headings, observe
-from socnav_rl.socnavgym.rules.reward import judge
-from socnav_rl.socnavgym.rules.robots import move_reference, move_robot
-from socnav_rl.socnavgym.rules.state import OBSERVE_IN_WORLD, RESTART, SKIP, STEP, Memory, Result
+from socnav_rl.socnavgym.kernels.observation import note_headings, observe
+from socnav_rl.socnavgym.kernels.reward import judge
+from socnav_rl.socnavgym.kernels.robots import move_reference, move_robot
+from socnav_rl.socnavgym.kernels.state import OBSERVE_IN_WORLD, RESTART, SKIP, STEP, Memory, Result
 from socnav_sim.engine.compiler import driver, kernel
 from socnav_sim.engine.state import Array, Record, State, layout_of
 from socnav_sim.rules.socnavgym.crowd import step_crowd

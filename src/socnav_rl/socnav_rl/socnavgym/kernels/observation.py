@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from socnav_rl.socnavgym.rules.state import ROW, Result
+from socnav_rl.socnavgym.kernels.state import ROW, Result
 from socnav_sim.engine.compiler import f32, i64, kernel
 from socnav_sim.engine.crowd.neighbours import insert_key
 from socnav_sim.engine.geometry import PI, clamp, greater, lesser, norm, rotate, wrap

@@ -2,7 +2,7 @@
 
 import math
 
-from socnav_rl.socnavgym.rules.robots import touches
+from socnav_rl.socnavgym.kernels.robots import touches
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.geometry import INFINITY, clamp, greater, lesser, norm, rotate
 from socnav_sim.engine.state import LAPTOP, TOUCHES_HUMAN, TOUCHES_OBSTACLE, Record

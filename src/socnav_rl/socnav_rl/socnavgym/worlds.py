@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from socnav_rl.socnavgym.rules import drivers
-from socnav_rl.socnavgym.rules.capacity import most_rows
-from socnav_rl.socnavgym.rules.state import (
+from socnav_rl.socnavgym.kernels import drivers
+from socnav_rl.socnavgym.kernels.capacity import most_rows
+from socnav_rl.socnavgym.kernels.state import (
     BEARING,
     KINDS,
     OBSERVE,
@@ -48,7 +48,7 @@ def load_config(config: ConfigSource) -> Scenario:
     return scenario
 
 
-class SocNavGymTask(Worlds):
+class SocNavGymWorlds(Worlds):
     """Steps, restarts and observes worlds, with the DSRNN reward. Its first seed is random."""
 
     _KEPT = (*Worlds._KEPT, "rules", "memory")

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from socnav_rl.socnavgym.rules.observation import LEAST_PIECE
+from socnav_rl.socnavgym.kernels.observation import LEAST_PIECE
 from socnav_sim.rules.socnavgym.rooms import FOUR_WALLS, L_WALLS, least_door
 from socnav_sim.rules.socnavgym.rules import SocNavGymRules
 
