@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from socnav_sim.engine.state import SOUND, Array
+from socnav_sim.engine.state import NO_FAULT, Array
 from socnav_sim.scenario import Scenario
 
-Episode = tuple[int, int]  # a seed, and the number of one of its episodes
+EpisodeId = tuple[int, int]  # a seed, and the number of one of its episodes
 Build = Callable[[Array], None]  # builds the next episode in the worlds of a mask
 
 _MOST_DRAWS = 20  # before a scenario is refused
@@ -23,27 +23,29 @@ def draws_for(scenario: Scenario) -> int:
     return min(1 + _MOST_PEOPLE // max(people, 1), _MOST_DRAWS)
 
 
-def find_sound_episode(episodes: Array, chosen: Array, build: Build, draws: int) -> Episode | None:
+def find_valid_episode(
+    episodes: Array, chosen: Array, build: Build, draws: int
+) -> EpisodeId | None:
     """Return an episode that could be built in one of the chosen worlds, or None.
 
     If all of them have failed, only the first is drawn again, which keeps a refusal quick.
     """
     first = np.arange(len(chosen)) == np.argmax(chosen)
     for left in reversed(range(draws)):
-        for episode in episodes[chosen & (episodes["fault"] == SOUND)][:1]:
+        for episode in episodes[chosen & (episodes["fault"] == NO_FAULT)][:1]:
             return int(episode["seed"]), int(episode["number"]) - 1
         if left:
             build(first)
     return None
 
 
-def redraw_failed(episodes: Array, build: Build, draws: int, fallback: Episode) -> None:
+def redraw_failed(episodes: Array, build: Build, draws: int, fallback: EpisodeId) -> None:
     """Move each failed world on to its next episode that can be built, or else to `fallback`."""
     for _ in range(_LATER_DRAWS * draws):
-        if not (failed := episodes["fault"] != SOUND).any():
+        if not (failed := episodes["fault"] != NO_FAULT).any():
             return
         build(failed)
-    failed = episodes["fault"] != SOUND
+    failed = episodes["fault"] != NO_FAULT
     own = episodes["seed"][failed], episodes["number"][failed]
     episodes["seed"][failed], episodes["number"][failed] = fallback
     build(failed)

@@ -15,7 +15,7 @@ from socnav_sim.engine import drivers, editing
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import NONE, Array, State
 from socnav_sim.errors import PlacementError, UsageError
-from socnav_sim.redrawing import Episode, draws_for, find_sound_episode, redraw_failed
+from socnav_sim.redrawing import EpisodeId, draws_for, find_valid_episode, redraw_failed
 from socnav_sim.rules import rules_of
 from socnav_sim.scenario import Scenario, load_scenario
 from socnav_sim.scenario.engine_model import (
@@ -25,7 +25,7 @@ from socnav_sim.scenario.engine_model import (
     tick_plan,
 )
 from socnav_sim.scenario.quantities import MAX_SIZE
-from socnav_sim.worlds import Worlds, whole_number
+from socnav_sim.worlds import Worlds, check_integer
 
 
 class Simulation(Worlds):
@@ -53,8 +53,8 @@ class Simulation(Worlds):
     ((2, 20), (2, 1, 360))
     """
 
-    _KEPT = (*Worlds._KEPT, "_rules", "beams", "_sound_episode")
-    _sound_episode: Episode | None = None  # one that has been built, which proves that it can be
+    _KEPT = (*Worlds._KEPT, "_rules", "beams", "_valid_episode")
+    _valid_episode: EpisodeId | None = None  # one that has been built, which proves that it can be
 
     def __init__(
         self,
@@ -94,7 +94,9 @@ class Simulation(Worlds):
             self._restart, self._move_crowd = self._rules.bind(workers, scratches, state, selected)
             if self.scenario.randomisation.enabled:
                 ranges = device.keep(randomisation_ranges(self.scenario))
-                self._restart.append(workers.bind(drivers.vary, None, state, ranges, selected))
+                self._restart.append(
+                    workers.bind(drivers.randomise_robots, None, state, ranges, selected)
+                )
             self._drive = workers.bind(drivers.drive, None, state, commands, later=(0,))
             self.mount = mount = device.keep(lidar_mount(self.scenario))
             self._sense = workers.bind(drivers.sense, scratches, state, self.beams, mount, selected)
@@ -118,7 +120,7 @@ class Simulation(Worlds):
 
     def restart(self, chosen: Array) -> None:
         """Like `reset`, between steps, for a mask on the device that needs no checking."""
-        if self._build(chosen) or self._sound_episode is None:
+        if self._build(chosen) or self._valid_episode is None:
             self._redraw(self.device.fetch(chosen))
             self._selected[:] = chosen
         self._sense()
@@ -138,10 +140,10 @@ class Simulation(Worlds):
         def build(mask: Array) -> None:
             self._build(self.device.take(mask))
 
-        if self._sound_episode is None:
-            self._sound_episode = find_sound_episode(episodes, chosen, build, draws)
-        if self._sound_episode is not None:
-            redraw_failed(episodes, build, draws, self._sound_episode)
+        if self._valid_episode is None:
+            self._valid_episode = find_valid_episode(episodes, chosen, build, draws)
+        if self._valid_episode is not None:
+            redraw_failed(episodes, build, draws, self._valid_episode)
         self._rules.check(self.state)
 
     def step(self, commands: ArrayLike | None = None) -> None:
@@ -284,7 +286,7 @@ class Simulation(Worlds):
         self._attach(snapshot.with_more_people(self.state, 16 + self.humans.shape[1] // 8))
 
     def _robot(self, robot: int) -> int:
-        return whole_number("robot", robot, 0, self.robots.shape[1] - 1)
+        return check_integer("robot", robot, 0, self.robots.shape[1] - 1)
 
 
 def _check_point(what: str, x: float, y: float, yaw: float = 0.0) -> None:

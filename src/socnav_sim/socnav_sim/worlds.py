@@ -17,7 +17,7 @@ MAX_SEED = 2**63 - 1
 MAX_WORLDS = 2**24
 
 
-def whole_number(name: str, value: Any, least: int, most: int) -> int:
+def check_integer(name: str, value: Any, least: int, most: int) -> int:
     """Return an argument as an int, or raise an error that names it."""
     if (
         isinstance(value, bool)
@@ -42,7 +42,7 @@ def seed_episodes(
 
 def consecutive_seeds(first: int, count: int) -> NDArray[np.uint64]:
     """Return `count` seeds that start at `first`, or raise an error if that is not a seed."""
-    return np.uint64(whole_number("seed", first, 0, MAX_SEED)) + np.arange(count, dtype=np.uint64)
+    return np.uint64(check_integer("seed", first, 0, MAX_SEED)) + np.arange(count, dtype=np.uint64)
 
 
 class Worlds:
@@ -63,8 +63,8 @@ class Worlds:
         self, scenario: Scenario, worlds: int, threads: int | None, device: str | Device = CPU
     ) -> None:
         self.scenario, self.device = scenario, device_of(device)
-        self.worlds = whole_number("worlds", worlds, 1, MAX_WORLDS)
-        self.threads = None if threads is None else whole_number("threads", threads, 1, 1024)
+        self.worlds = check_integer("worlds", worlds, 1, MAX_WORLDS)
+        self.threads = None if threads is None else check_integer("threads", threads, 1, 1024)
 
     def _attach(self, state: State) -> None:
         self.state = state
@@ -107,7 +107,7 @@ class Worlds:
         self._attach(self.state)
 
     def _world(self, world: int) -> int:
-        return whole_number("world", world, 0, self.worlds - 1)
+        return check_integer("world", world, 0, self.worlds - 1)
 
     def _layout_index(self, world: int) -> int:
         return min(self._world(world), len(self.state.layouts.plan) - 1)

@@ -4,15 +4,15 @@ import pygame
 import pytest
 
 from socnav_sim.peekaboo import Game
-from socnav_sim.peekaboo.painter import COMPLETED, LOW, MOVABLE, TEAMS, Painter
-from socnav_sim.peekaboo.window import Window
+from socnav_sim.peekaboo.painter import COMPLETED, LOW, MOVABLE, TEAMS, GamePainter
+from socnav_sim.peekaboo.window import GameWindow
 from socnav_sim.render import palette
 
 
 def test_the_picture_shows_each_thing_where_it_is(stage, play):
     walls = stage.wall(1, 1), stage.door(1, -1), stage.wall(-1, 1, height=0.1)
     game = stage(stage.active(0, 0, 180), stage.goal(-0.5, 0), stage.goal(0, 1), *walls)
-    painter = Painter()
+    painter = GamePainter()
 
     def colour(x, y):
         column, row = painter.camera(game).to_pixels(x, y)
@@ -31,7 +31,7 @@ def test_no_team_has_the_colour_of_a_goal():
 @pytest.fixture
 def window(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    window = Window()
+    window = GameWindow()
     yield window
     window.close()
 

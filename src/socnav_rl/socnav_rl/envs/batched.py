@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from socnav_rl.envs.rendering import RENDER_MODES, Rendering
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
-from socnav_sim.worlds import MAX_SEED, Worlds, whole_number
+from socnav_sim.worlds import MAX_SEED, Worlds, check_integer
 
 Seeds: TypeAlias = int | Sequence[int | None] | None
 
@@ -94,7 +94,7 @@ class BatchedEnv(VectorEnv, Rendering):
             episodes = self._worlds.state.episodes
             for world, value in enumerate(seed):
                 if value is not None and chosen[world]:
-                    episodes["seed"][world] = whole_number("seed", value, 0, MAX_SEED)
+                    episodes["seed"][world] = check_integer("seed", value, 0, MAX_SEED)
                     episodes["number"][world] = 0
 
     def _running(self) -> Array:

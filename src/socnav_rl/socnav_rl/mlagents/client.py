@@ -29,7 +29,7 @@ from socnav_rl.mlagents.connection import Connection
 from socnav_rl.mlagents.wire import EDITOR_PORT, split_seed
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import show
-from socnav_sim.worlds import MAX_SEED, whole_number
+from socnav_sim.worlds import MAX_SEED, check_integer
 
 EDITOR = "editor"  # in place of an executable: start nothing, and wait
 
@@ -163,11 +163,11 @@ class Client:
         self._by_id: dict[tuple[str, int], Agent] = {}
         engine = EngineConfigurationChannel()
         engine.set_configuration_parameters(time_scale=time_scale)
-        seed = whole_number("seed", seed, 0, MAX_SEED) % 2**31
+        seed = check_integer("seed", seed, 0, MAX_SEED) % 2**31
         command = None if executable == EDITOR else _command(executable)
         if port is None:
             port = 0 if command else EDITOR_PORT
-        self.connection = Connection(whole_number("port", port, 0, 65535), timeout, while_waiting)
+        self.connection = Connection(check_integer("port", port, 0, 65535), timeout, while_waiting)
         atexit.register(self.close)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)

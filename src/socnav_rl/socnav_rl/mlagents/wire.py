@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from uuid import UUID
 
 from socnav_sim.errors import UsageError
-from socnav_sim.worlds import MAX_SEED, whole_number
+from socnav_sim.worlds import MAX_SEED, check_integer
 
 HOST = "127.0.0.1"
 EDITOR_PORT = 5004
@@ -20,7 +20,7 @@ _PART = 2**24
 
 
 def split_seed(seed: int) -> dict[str, int]:
-    seed = whole_number("seed", seed, 0, MAX_SEED)
+    seed = check_integer("seed", seed, 0, MAX_SEED)
     return {key: seed // _PART**i % _PART for i, key in enumerate(SEED_KEYS)}
 
 

@@ -19,11 +19,11 @@ from socnav_rl.mlagents.player import Request, Trainer, TrainerLeft, vector_obse
 from socnav_rl.mlagents.wire import EDITOR_PORT, SEED_KEYS, join_seed
 from socnav_sim.errors import SocNavError, UsageError
 from socnav_sim.files.outputs import checked_outputs, note_inputs
-from socnav_sim.peekaboo import Game, Outcome, Rewards
+from socnav_sim.peekaboo import Game, GameStep, Rewards
 from socnav_sim.peekaboo.state import BRANCHES, MAX_TEAMS, PLAYING, SOLVED, STEP_SECONDS
-from socnav_sim.peekaboo.window import Window
+from socnav_sim.peekaboo.window import GameWindow
 from socnav_sim.render.window import display_available
-from socnav_sim.worlds import whole_number
+from socnav_sim.worlds import check_integer
 
 NAME = "SocNav Peekaboo"
 COMMAND = (sys.executable, "-m", "socnav_rl.peekaboo.build")
@@ -48,7 +48,7 @@ class Area:
     def __init__(self, index: int, game: Game) -> None:
         self.index, self.game = index, game
         self.seed: int | None = None  # for the next episode
-        self._outcome: Outcome | None = None  # None at an episode's start
+        self._outcome: GameStep | None = None  # None at an episode's start
         self._given = game.settings.model_dump()
 
     @property
@@ -96,7 +96,7 @@ class Scene:
 
     def __init__(self, trainer: Trainer, game: Game, share_state: bool) -> None:
         self._trainer, self._share_state = trainer, share_state
-        count = whole_number("num_areas", trainer.areas, 1, MAX_AREAS)
+        count = check_integer("num_areas", trainer.areas, 1, MAX_AREAS)
         settings = game.settings.model_dump()
         others = (Game(game.map, threads=1, **settings) for _ in range(count - 1))
         self.areas = [Area(index, each) for index, each in enumerate([game, *others])]
@@ -165,7 +165,7 @@ def _run(options: argparse.Namespace) -> None:
         stack.enter_context(closing(trainer))
         scene, window = Scene(trainer, game, options.share_state), None
         if not options.nographics and display_available():
-            window = stack.enter_context(closing(Window(interactive=False)))
+            window = stack.enter_context(closing(GameWindow(interactive=False)))
         while True:
             began = time.monotonic()
             scene.play()

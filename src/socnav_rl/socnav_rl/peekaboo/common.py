@@ -53,14 +53,14 @@ class Screen:
 
     def render(self) -> Any:
         if self._mode == "rgb_array":
-            from socnav_sim.peekaboo.painter import Painter
+            from socnav_sim.peekaboo.painter import GamePainter
 
-            self._device = self._device or Painter()
+            self._device = self._device or GamePainter()
             return self._device.paint(self._game)
         if self._mode == "human" and not self._dismissed:
-            from socnav_sim.peekaboo.window import Window
+            from socnav_sim.peekaboo.window import GameWindow
 
-            self._device = self._device or Window(interactive=False)
+            self._device = self._device or GameWindow(interactive=False)
             if self._device.update(self._game).closed:
                 self._dismissed = True
                 self.close()

@@ -12,7 +12,7 @@ from socnav_sim.compute.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.peekaboo.maps import MapSource
 from socnav_sim.peekaboo.state import PLAYING
-from socnav_sim.worlds import MAX_WORLDS, whole_number
+from socnav_sim.worlds import MAX_WORLDS, check_integer
 
 
 class PeekabooVectorEnv(VectorEnv[Any, Any, Any]):
@@ -57,7 +57,7 @@ class PeekabooVectorEnv(VectorEnv[Any, Any, Any]):
         device: str | Device = "cpu",
         **settings: Any,
     ) -> None:
-        num_envs = whole_number("num_envs", num_envs, 1, MAX_WORLDS)
+        num_envs = check_integer("num_envs", num_envs, 1, MAX_WORLDS)
         self.game = game = common.new_game(map, num_envs, threads, settings, device)
         self.device = game.device
         self.num_envs, self.num_agents = game.agents.shape

@@ -29,7 +29,7 @@ from socnav_rl.socnavgym.worlds import ConfigSource, SocNavGymWorlds
 from socnav_sim.compute.devices import Device
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
-from socnav_sim.worlds import MAX_WORLDS, whole_number
+from socnav_sim.worlds import MAX_WORLDS, check_integer
 
 
 class Endings(NamedTuple):
@@ -67,7 +67,7 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
         **unknown: Any,
     ) -> None:
         check_arguments(unknown, SocNavGymVectorEnv.__init__)
-        num_envs = whole_number("num_envs", num_envs, 1, MAX_WORLDS)
+        num_envs = check_integer("num_envs", num_envs, 1, MAX_WORLDS)
         task = SocNavGymWorlds(config, num_envs, threads, device)
         self.layout = task.capacity, task.config.env.largest_map
         observations = spaces.observation_space(task.config, *self.layout)
@@ -98,7 +98,7 @@ class SocNavGymVectorEnv(BatchedEnv, TaskEnv):
 
     def world(self, index: int) -> WorldView:
         """Return the attributes that a single environment has (`robot`, `ticks`, ...), of one."""
-        return WorldView(self.task, whole_number("index", index, 0, self.num_envs - 1))
+        return WorldView(self.task, check_integer("index", index, 0, self.num_envs - 1))
 
     def set_padded_observations(self, padded: bool) -> None:
         """Accept only True: a batch is always padded."""

@@ -28,7 +28,7 @@ from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.state import Array, State
 from socnav_sim.errors import ScenarioError, UsageError
 from socnav_sim.rules.socnavgym.rules import SocNavGymRules
-from socnav_sim.rules.socnavgym.state import allocate_workspace
+from socnav_sim.rules.socnavgym.state import allocate_socnavgym_scratch
 from socnav_sim.scenario import Scenario, load_scenario
 from socnav_sim.scenario.loading import from_socnavgym
 from socnav_sim.worlds import Worlds
@@ -84,7 +84,7 @@ class SocNavGymWorlds(Worlds):
             (self.worlds, self.capacity["laptops"], 2),
         ]
         workers = self.device.workers(self.worlds, self.threads, weight=env.most_people // 2 + 1)
-        spaces = [allocate_workspace(state) for _ in workers.ranges]
+        spaces = [allocate_socnavgym_scratch(state) for _ in workers.ranges]
         fixed = state, self.rules.settings, self.memory, self.actions
         modes = self.modes(OBSERVE)
         with compile_progress():

@@ -13,7 +13,7 @@ _RECORD = re.compile(r"Record\(.*?;\d+;True\)")
 _DETAIL = re.compile(r'There are \d+ candidate|File "|During: |Raised from')
 
 
-def locate_refusal(path: Path, error: Exception) -> str | None:
+def locate_compile_error(path: Path, error: Exception) -> str | None:
     """Return where and why a file, or one beside it, did not compile; None if it was elsewhere."""
     report = _COLOUR.sub("", str(error))
     if isinstance(error, KeyError):  # Numba gives no place for these two

@@ -17,7 +17,7 @@ class _Reporter(event.Listener):
         self.progress: Any = None
         self.depth = self.functions = 0
 
-    def on_start(self, happening: Any) -> None:
+    def on_start(self, compilation: Any) -> None:
         if self.progress is None:
             from rich.console import Console
             from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -29,9 +29,9 @@ class _Reporter(event.Listener):
             if sys.stderr.isatty():
                 self.progress.start()
         if self.depth == 0:
-            name = happening.data["dispatcher"].py_func.__name__.replace("_", " ")
-            deed = "Another process is compiling" if happening.kind == WAITING else "Compiling"
-            self.title = f"{deed} the engine (first run only): {name}"
+            name = compilation.data["dispatcher"].py_func.__name__.replace("_", " ")
+            action = "Another process is compiling" if compilation.kind == WAITING else "Compiling"
+            self.title = f"{action} the engine (first run only): {name}"
             if not sys.stderr.isatty():
                 print(self.title, file=sys.stderr, flush=True)
         self.depth += 1

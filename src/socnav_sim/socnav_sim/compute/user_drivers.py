@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from socnav_sim.compute.compile_errors import locate_refusal
+from socnav_sim.compute.compile_errors import locate_compile_error
 from socnav_sim.engine.compiler import Driver, checked_kernel
 from socnav_sim.errors import UsageError
 from socnav_sim.files.user_code import describe_failure, file_of, load_reference, sha256_of
 
 
-class Slot(NamedTuple):
+class UserFunctionSlot(NamedTuple):
     """A place for a user's function."""
 
     driver: Driver  # takes (first, end, desk, ...), and calls `user_function(*arguments(desk))`
@@ -26,7 +26,7 @@ class Slot(NamedTuple):
 class UserDriver(Driver):
     """The driver of `slot`, with the function `FILE.py:NAME` in it. Making one runs that file."""
 
-    slot: Slot
+    slot: UserFunctionSlot
 
     def __init__(self, reference: str, sha256: str | None = None) -> None:
         self._path, self._name = file_of(reference).absolute(), reference.rpartition(":")[2]
@@ -53,15 +53,15 @@ class UserDriver(Driver):
         except OSError:  # of the cache, and so no fault of the function
             raise
         except Exception as error:  # Numba's have no common base
-            if refusal := locate_refusal(self._home, error):
+            if refusal := locate_compile_error(self._home, error):
                 raise UsageError(refusal) from error
             raise self._fault(f"expected it always to return {self.slot.result}") from error
 
-        def run(first: int, end: int, desk: Any, *rest: Any) -> None:
+        def run(first: int, end: int, scratch: Any, *rest: Any) -> None:
             try:
-                compiled(first, end, desk, *rest)
+                compiled(first, end, scratch, *rest)
             except Exception as error:
-                raise self._failure(error, desk) from error
+                raise self._failure(error, scratch) from error
 
         return run
 
@@ -75,12 +75,14 @@ class UserDriver(Driver):
         line = self._own.__code__.co_firstlineno
         return UsageError(f"{self._home}: line {line}: {self._name}: {cause}")
 
-    def _failure(self, error: Exception, desk: Any) -> UsageError:
+    def _failure(self, error: Exception, scratch: Any) -> UsageError:
         """Compiled code has no traceback, so repeat in Python the call that is on the desk."""
-        parts = (part.view(np.recarray) if isinstance(part, np.ndarray) else part for part in desk)
+        parts = (
+            part.view(np.recarray) if isinstance(part, np.ndarray) else part for part in scratch
+        )
         try:
             with np.errstate(all="ignore"):
-                self._own(*self.slot.arguments(type(desk)(*parts)))
+                self._own(*self.slot.arguments(type(scratch)(*parts)))
         except Exception as repeated:  # noqa: BLE001 - whatever the user's code raises
             return UsageError(describe_failure(self._home, repeated))
         return self._fault(str(error))

@@ -55,7 +55,7 @@ def writable_folder() -> Path | None:
     return None
 
 
-class Entry:
+class CacheEntry:
     """The place of one driver's code, for one signature and this kind of processor."""
 
     def __init__(self, dispatcher: Any, signature: tuple[Any, ...]) -> None:
@@ -66,7 +66,7 @@ class Entry:
             (_FORMAT, sys.implementation.cache_tag, numba.__version__, np.__version__),
             (int(_CONFIG.OPT), _CONFIG.BOUNDSCHECK, dispatcher.targetctx.codegen().magic_tuple()),
             (function.__qualname__, Path(function.__code__.co_filename).read_bytes()),
-            [spell(each) for each in signature],
+            [describe_type(each) for each in signature],
         )
         key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
         self._name = f"{self._driver}-{key}{SUFFIX}"
@@ -116,12 +116,12 @@ class Entry:
             yield
 
 
-def spell(kind: Any) -> Any:
+def describe_type(kind: Any) -> Any:
     """Numba's name for a named tuple leaves out its module and the order of its fields."""
     if not issubclass(type(kind), numba.types.BaseTuple):
         return str(kind)
     named = getattr(kind, "instance_class", tuple)
-    return named, getattr(named, "_fields", ()), [spell(part) for part in kind]
+    return named, getattr(named, "_fields", ()), [describe_type(part) for part in kind]
 
 
 def _write(path: Path, content: bytes) -> None:
@@ -152,6 +152,6 @@ def _warn(cause: str) -> None:
     warnings.warn(f"every start will compile again: {cause}", CacheWarning, stacklevel=1)
 
 
-def _log(deed: str, path: Path) -> None:
+def _log(action: str, path: Path) -> None:
     if _CONFIG.DEBUG_CACHE:
-        print(f"[cache] data {deed} {path}")
+        print(f"[cache] data {action} {path}")

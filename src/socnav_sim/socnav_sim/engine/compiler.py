@@ -21,7 +21,7 @@ import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
-from socnav_sim.engine.cache import Entry
+from socnav_sim.engine.cache import CacheEntry
 from socnav_sim.engine.linking import LinkOnlyCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -117,7 +117,7 @@ def driver(function: Callable[..., Any]) -> Driver:
 def _load_or_compile(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
     with global_compiler_lock, _collector_paused():
         if signature not in dispatcher.overloads:
-            entry = Entry(dispatcher, signature)
+            entry = CacheEntry(dispatcher, signature)
             if result := entry.load():
                 dispatcher.add_overload(result)
             else:
@@ -125,7 +125,7 @@ def _load_or_compile(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
         return dispatcher.overloads[signature].entry_point
 
 
-def _compile_in_turn(dispatcher: Any, signature: tuple[Any, ...], entry: Entry) -> None:
+def _compile_in_turn(dispatcher: Any, signature: tuple[Any, ...], entry: CacheEntry) -> None:
     with entry.turn():
         if result := entry.load():
             dispatcher.add_overload(result)

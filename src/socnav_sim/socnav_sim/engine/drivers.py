@@ -10,33 +10,33 @@ from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.sensors.lidar import Beams, LidarMount, scan
 from socnav_sim.engine.sensors.tracker import track
 from socnav_sim.engine.spawning import spawn
-from socnav_sim.engine.state import SOUND, Array, State, layout_of, world_of
+from socnav_sim.engine.state import NO_FAULT, Array, State, layout_of, world_of
 
 
 @driver
-def build(first: int, end: int, state: State, blueprint: Model, selected: Array) -> None:
+def build(first: int, end: int, state: State, model: Model, selected: Array) -> None:
     """Build the selected worlds' layouts. One with nothing random in it is built only once."""
     for index in range(first, end):
         if not selected[index]:
             continue
-        state.episodes[index].fault = SOUND
+        state.episodes[index].fault = NO_FAULT
         layout = layout_of(state.layouts, index)
         if not layout.plan.shared or (index == 0 and layout.plan.waypoint_count == 0):
-            build_layout(layout, state.episodes[index], blueprint)
+            build_layout(layout, state.episodes[index], model)
 
 
 @driver
 def populate(
-    first: int, end: int, scratch: Scratch, state: State, blueprint: Model, selected: Array
+    first: int, end: int, scratch: Scratch, state: State, model: Model, selected: Array
 ) -> None:
     """Place robots and people in the selected worlds, and start their clocks."""
     for index in range(first, end):
         if selected[index]:
-            spawn(world_of(state, index), scratch, blueprint, state.pending[index])
+            spawn(world_of(state, index), scratch, model, state.pending[index])
 
 
 @driver
-def vary(first: int, end: int, state: State, ranges: Array, selected: Array) -> None:
+def randomise_robots(first: int, end: int, state: State, ranges: Array, selected: Array) -> None:
     """Randomise the robots of the selected worlds."""
     for index in range(first, end):
         for robot in range(state.robots.shape[1] * selected[index]):
@@ -53,10 +53,10 @@ def drive(first: int, end: int, state: State, commands: Array, ticks: int) -> No
 
 
 @driver
-def move_crowd(first: int, end: int, scratch: Scratch, state: State, blueprint: Model) -> None:
+def move_crowd(first: int, end: int, scratch: Scratch, state: State, model: Model) -> None:
     """Move the people."""
     for index in range(first, end):
-        step_crowd(world_of(state, index), scratch, blueprint)
+        step_crowd(world_of(state, index), scratch, model)
 
 
 @driver

@@ -71,9 +71,9 @@ def place_robot(state: State, index: int, which: int, x: float, y: float, yaw: f
 
 
 @driver
-def add_human(state: State, index: int, blueprint: Model, x: float, y: float) -> int:
+def add_human(state: State, index: int, model: Model, x: float, y: float) -> int:
     """Put a new person in the first unused row, if they fit; return the row, or NONE."""
-    world, crowd = world_of(state, index), blueprint.crowd[0]
+    world, crowd = world_of(state, index), model.crowd[0]
     if has_room(world, x, y, crowd.max_radius, NONE):
         for person in range(len(world.humans)):
             human = world.humans[person]

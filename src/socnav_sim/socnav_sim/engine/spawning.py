@@ -38,10 +38,10 @@ from socnav_sim.engine.state import (
     BAD_START,
     BAD_STOP,
     FOREVER,
+    NO_FAULT,
     NO_ROOM_FOR_PEOPLE,
     NO_ROOM_FOR_ROBOT,
     NONE,
-    SOUND,
     STANDING,
     TALKING,
     WORKING,
@@ -59,36 +59,36 @@ _HEAD_START = f32(0.8)  # least gap between them and a robot
 
 
 @kernel
-def spawn(world: World, scratch: Scratch, blueprint: Model, pending: Array) -> None:
+def spawn(world: World, scratch: Scratch, model: Model, pending: Array) -> None:
     """Start the next episode on the world's layout."""
     episode = world.episode
     start_stream(episode, 1)
     episode.number += 1
     episode.tick = 0
     for i in range(len(world.humans)):
-        world.humans[i] = blueprint.nobody[0]
+        world.humans[i] = model.nobody[0]
     for i in range(len(world.groups)):
-        world.groups[i] = blueprint.no_group[0]
+        world.groups[i] = model.no_group[0]
     for i in range(len(world.users)):
         world.users[i] = NONE
     for i in range(len(world.robots)):
-        world.robots[i] = blueprint.robots[i]
+        world.robots[i] = model.robots[i]
         forget_commands(pending[i])
 
     clear_places(scratch, world.layout.plan)
     for at_random in range(2):  # what the scenario places comes first
         for i in range(len(world.robots)):
-            if math.isnan(blueprint.robots[i].x) == at_random and episode.fault == SOUND:
-                _place_robot(world, scratch, i, blueprint.spreads[i])
+            if math.isnan(model.robots[i].x) == at_random and episode.fault == NO_FAULT:
+                _place_robot(world, scratch, i, model.spreads[i])
         if not at_random:
-            _place_given_people(world, scratch, blueprint)
+            _place_given_people(world, scratch, model)
     for i in range(len(world.robots)):
-        if episode.fault != SOUND:
+        if episode.fault != NO_FAULT:
             return
         _choose_goal(world, scratch, i)
-    _place_crowd(world, scratch, blueprint)
+    _place_crowd(world, scratch, model)
     if world.robots[0].follows != NONE:
-        direct_people(world, scratch, blueprint)
+        direct_people(world, scratch, model)
 
 
 @subroutine
@@ -121,11 +121,11 @@ def _shift(episode: Record, spread: Array, attempt: int) -> tuple[float, float]:
 
 
 @kernel
-def _place_given_people(world: World, scratch: Scratch, blueprint: Model) -> None:
+def _place_given_people(world: World, scratch: Scratch, model: Model) -> None:
     episode = world.episode
-    for i in range(len(blueprint.people)):
-        given, human = blueprint.people[i], world.humans[i]
-        create_person(human, episode, blueprint.crowd[0])
+    for i in range(len(model.people)):
+        given, human = model.people[i], world.humans[i]
+        create_person(human, episode, model.crowd[0])
         if not math.isnan(given.pace[0]):
             human.pace = uniform(episode, given.pace[0], given.pace[1])
         human.attentive = human.attentive if given.attentive == NONE else given.attentive
@@ -151,8 +151,8 @@ def _place_given_people(world: World, scratch: Scratch, blueprint: Model) -> Non
             human.until = FOREVER
             human.activity = human.next_activity = STANDING if given.group == NONE else TALKING
         set_cue(episode, given, human)
-    for i in range(len(blueprint.stops)):
-        if not fits(world.layout, blueprint.stops[i].x, blueprint.stops[i].y, 0.1):
+    for i in range(len(model.stops)):
+        if not fits(world.layout, model.stops[i].x, model.stops[i].y, 0.1):
             fail(world.episode, BAD_STOP, i, 0)
 
 
@@ -200,12 +200,12 @@ def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
     shortest = lesser(robot.goal_radius + _SHORTEST_TRIP, least)
     for attempt in range(_tries(plan)):
         x, y = point_near(plan, world.episode, robot.x, robot.y, TRIP)
-        fussy = attempt < _TRIES // 4
-        if norm(x - robot.x, y - robot.y) < (least if fussy else shortest):
+        strict = attempt < _TRIES // 4
+        if norm(x - robot.x, y - robot.y) < (least if strict else shortest):
             continue
-        room, taken = robot.radius + (0.3 if fussy else 0.05), False
+        room, taken = robot.radius + (0.3 if strict else 0.05), False
         for other in world.robots:  # a robot that has arrived stays there
-            taken |= fussy and norm(other.goal_x - x, other.goal_y - y) < room + other.radius + 0.6
+            taken |= strict and norm(other.goal_x - x, other.goal_y - y) < room + other.radius + 0.6
         if taken:
             continue
         if (
@@ -220,10 +220,10 @@ def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
 
 
 @kernel
-def _place_crowd(world: World, scratch: Scratch, blueprint: Model) -> None:
+def _place_crowd(world: World, scratch: Scratch, model: Model) -> None:
     """Place people in the midst of what they are doing."""
-    episode, crowd = world.episode, blueprint.crowd[0]
-    first = person = len(blueprint.people)
+    episode, crowd = world.episode, model.crowd[0]
+    first = person = len(model.people)
     end = first + randint(episode, crowd.min_count, crowd.max_count)
     while person < end:
         choice, placed = draw_choice(episode, crowd), 0

@@ -24,7 +24,7 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 
 # Why a reset failed (`episode.fault`).
-SOUND, NO_ROOM_FOR_TABLES, NO_ROOM_FOR_PLANTS, NO_ROOM_FOR_LAPTOPS = range(4)
+NO_FAULT, NO_ROOM_FOR_TABLES, NO_ROOM_FOR_PLANTS, NO_ROOM_FOR_LAPTOPS = range(4)
 NO_ROOM_FOR_ROBOT, NO_ROOM_FOR_PEOPLE, BAD_START, BAD_GOAL, BAD_PERSON, BAD_STOP = range(4, 10)
 
 EPISODE = record(
@@ -83,7 +83,7 @@ HUMAN = record(
     next_waypoint="i4",
     last_waypoint="i4",
     meeting="i4",  # the group that they belong to or are heading for, else NONE
-    stop="i4",  # next row of their script in `Blueprint.stops`; STAY; or NONE, to roam
+    stop="i4",  # next row of their script in `Model.stops`; STAY; or NONE, to roam
     shift_x="f4",  # of their script's places
     shift_y="f4",
     watching="f4",  # direction of the robot that they react to

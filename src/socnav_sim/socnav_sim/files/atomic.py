@@ -10,7 +10,7 @@ from pathlib import Path
 _OPEN_FILES = Path("/proc/self/fd")
 
 
-class Draft:
+class AtomicFile:
     """A file that is written at `path`, and takes the place of `target` when it is committed.
 
     On Linux it has no name in its folder until then, so a killed process leaves nothing behind.
@@ -50,7 +50,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     if is_stream(path):
         path.write_bytes(content)
         return
-    with closing(Draft(path)) as draft:
+    with closing(AtomicFile(path)) as draft:
         draft.path.write_bytes(content)
         draft.commit()
 

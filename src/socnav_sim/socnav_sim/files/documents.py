@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from socnav_sim.errors import ScenarioError
-from socnav_sim.files.fields import FieldError, respelt, show
+from socnav_sim.files.fields import FieldError, normalise_keys, show
 from socnav_sim.files.strict_yaml import MAX_NESTING, parse_yaml
 
 MAX_FILE_BYTES = 1_000_000
@@ -31,7 +31,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """Return the mapping that a file holds, with its own keys in their usual spelling."""
     content = read_bytes(path)
     try:
-        fields = respelt(parse_yaml(content))
+        fields = normalise_keys(parse_yaml(content))
     except FieldError as error:
         raise ScenarioError(f"{path}: {show(error.key)} is {error}") from None
     except ValueError as error:

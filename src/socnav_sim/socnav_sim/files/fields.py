@@ -25,26 +25,26 @@ def suggestion(word: str, known: list[str]) -> str:
     return f"did you mean {close[0]!r}?" if close else f"expected one of {', '.join(known)}"
 
 
-def _plain(word: Any) -> Any:
+def _normalise(word: Any) -> Any:
     """Return a key or a keyword in its usual spelling: `max_speed` for `Max-Speed`."""
     return (
         word.strip().lower().replace("-", "_").replace(" ", "_") if isinstance(word, str) else word
     )
 
 
-def respelt(fields: Any, **synonyms: str) -> Any:
+def normalise_keys(fields: Any, **synonyms: str) -> Any:
     """Return a mapping with its keys in their usual spelling, of which no two may be the same."""
     if not isinstance(fields, dict):
         return fields
     usual = {}
     for key, value in fields.items():
-        if (name := synonyms.get(_plain(key), _plain(key))) in usual:
+        if (name := synonyms.get(_normalise(key), _normalise(key))) in usual:
             raise FieldError(key, f"given twice; keep one {show(name)}")
         usual[name] = value
     return usual
 
 
-def _meant(key: Any, value: Any, known: list[str]) -> str:
+def _hint(key: Any, value: Any, known: list[str]) -> str:
     """YAML reads `{speed: 1,5}` as the keys `speed` and 5, and `{speed:1}` as one key."""
     if value is None and str(key).isdecimal():
         return "write decimals with a point, and a range as [least, most]"
@@ -67,9 +67,9 @@ class Section(BaseModel):
             return fields
         known = [name for name, field in cls.model_fields.items() if not field.exclude]
         for key, value in fields.items():
-            if _plain(key) not in known:
-                raise FieldError(key, f"unknown key; {_meant(key, value, known)}")
-        return {key: value for key, value in respelt(fields).items() if value is not None}
+            if _normalise(key) not in known:
+                raise FieldError(key, f"unknown key; {_hint(key, value, known)}")
+        return {key: value for key, value in normalise_keys(fields).items() if value is not None}
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
         """Unpickle it. Keys that were added since it was pickled take their defaults."""
@@ -90,7 +90,10 @@ class Document(Section):
     @classmethod
     def _known_version(cls, fields: Any) -> Any:
         """Runs before the keys are checked, since a later version may have others."""
-        if isinstance(fields, dict) and (found := respelt(fields).get("version")) is not None:
+        if (
+            isinstance(fields, dict)
+            and (found := normalise_keys(fields).get("version")) is not None
+        ):
             check_version(found, cls.model_fields["version"].default)
         return fields
 
@@ -123,15 +126,15 @@ def _as_float(value: Any) -> float:
         return float("nan")
 
 
-def _number(value: Any, unit: str, least: float, most: float, whole: bool) -> float:
+def _number(value: Any, unit: str, least: float, most: float, integer: bool) -> float:
     result = _as_float(value)
-    if not least <= result <= most or (whole and result % 1):
+    if not least <= result <= most or (integer and result % 1):
         comma = isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+,[\d,.]+", value)
         remedy = "; write decimals with a point, and no other separator" if comma else ""
         raise ValueError(
             f"expected {unit} from {_bound(least)} to {_bound(most)}, got {show(value)}{remedy}"
         )
-    return int(result) if whole else result
+    return int(result) if integer else result
 
 
 def _bound(value: float) -> str:
@@ -140,22 +143,24 @@ def _bound(value: float) -> str:
 
 def number(unit: str, least: float, most: float) -> BeforeValidator:
     """Accept a number within bounds."""
-    return BeforeValidator(lambda value: _number(value, unit, least, most, whole=False))
+    return BeforeValidator(lambda value: _number(value, unit, least, most, integer=False))
 
 
 def count(least: int, most: int) -> BeforeValidator:
     """Accept a whole number within bounds."""
-    return BeforeValidator(lambda value: _number(value, "a whole number", least, most, whole=True))
+    return BeforeValidator(
+        lambda value: _number(value, "a whole number", least, most, integer=True)
+    )
 
 
-def span(unit: str, least: float, most: float, whole: bool = False) -> BeforeValidator:
+def span(unit: str, least: float, most: float, integer: bool = False) -> BeforeValidator:
     """Accept one number, or `[least, most]` to draw from; give the pair in both cases."""
 
     def validate(value: Any) -> tuple[float, float]:
         pair = value if isinstance(value, list | tuple) else (value, value)
         if len(pair) != 2:
             raise ValueError(f"expected one number or [least, most], got {show(value)}")
-        low, high = (_number(end, unit, least, most, whole) for end in pair)
+        low, high = (_number(end, unit, least, most, integer) for end in pair)
         if low > high:
             raise ValueError(f"the least value, {low:g}, is above the most, {high:g}")
         return low, high
@@ -169,8 +174,8 @@ def user_function(*or_else: str) -> BeforeValidator:
     def validate(value: Any) -> Any:
         if isinstance(value, str) and is_reference(value):
             return value
-        if _plain(value) in or_else:
-            return _plain(value)
+        if _normalise(value) in or_else:
+            return _normalise(value)
         words = f"{', '.join(or_else)} or " if or_else else ""
         raise ValueError(f"expected {words}FILE.py:NAME, got {show(value)}")
 
@@ -183,7 +188,7 @@ def _pair(value: Any) -> Any:
     return value
 
 
-choice = BeforeValidator(_plain)
+choice = BeforeValidator(_normalise)
 point = BeforeValidator(_pair)
 # Two numbers, or one that stands for both.
 pair = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value, value))

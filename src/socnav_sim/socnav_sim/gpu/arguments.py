@@ -13,7 +13,7 @@ from torch import Tensor
 from socnav_sim.gpu.records import Records, numpy_type
 
 
-class Span(NamedTuple):
+class DeviceArray(NamedTuple):
     """An array in memory that the GPU can reach."""
 
     owner: Any  # which keeps that memory from being freed
@@ -24,7 +24,7 @@ class Span(NamedTuple):
     layout: Literal["C", "A"] = "C"  # "A" for any strides
 
 
-def span_of(array: Any) -> Span:
+def describe_array(array: Any) -> DeviceArray:
     """Describe a contiguous tensor, `Records` or kept array."""
     if isinstance(array, np.ndarray):
         contiguous, address, dtype = array.flags.c_contiguous, array.ctypes.data, array.dtype
@@ -33,7 +33,9 @@ def span_of(array: Any) -> Span:
         contiguous, address = tensor.is_contiguous(), tensor.data_ptr()
         dtype = array.dtype if isinstance(array, Records) else numpy_type(tensor.dtype)
     assert contiguous
-    return Span(array, address, dtype, tuple(array.shape), strides_of(array.shape, dtype.itemsize))
+    return DeviceArray(
+        array, address, dtype, tuple(array.shape), strides_of(array.shape, dtype.itemsize)
+    )
 
 
 def strides_of(shape: tuple[int, ...], step: int) -> tuple[int, ...]:
@@ -43,7 +45,7 @@ def strides_of(shape: tuple[int, ...], step: int) -> tuple[int, ...]:
 
 def type_of(value: Any) -> Any:
     """Return Numba's type for spans, numbers and nested tuples of them."""
-    if isinstance(value, Span):
+    if isinstance(value, DeviceArray):
         return types.Array(numba.from_dtype(value.dtype), len(value.shape), value.layout)
     if isinstance(value, tuple):
         return types.BaseTuple.from_types(list(map(type_of, value)), type(value))
@@ -52,7 +54,7 @@ def type_of(value: Any) -> Any:
 
 def parameters_of(value: Any) -> Iterator[Any]:
     """Yield the numbers into which Numba's calling convention breaks such a value."""
-    if isinstance(value, Span):
+    if isinstance(value, DeviceArray):
         counts = math.prod(value.shape), value.dtype.itemsize
         # The first two would be the array's Python owners.
         yield from map(ctypes.c_int64, (0, 0, *counts, value.address, *value.shape, *value.strides))

@@ -18,7 +18,7 @@ from numba.cuda.compiler import _compile_pyfunc_with_fixup, global_compiler_lock
 from numba.cuda.cudadrv import nvrtc, nvvm
 from numba.cuda.extending import intrinsic
 
-from socnav_sim.engine.cache import spell, writable_folder
+from socnav_sim.engine.cache import describe_type, writable_folder
 from socnav_sim.engine.compiler import VIEWS, Driver, with_float32_literals
 
 ENTRY = "run"  # the name of every kernel, each in a module of its own
@@ -127,7 +127,7 @@ def assemble(ptx: str, capability: tuple[int, int]) -> bytes:
 def key_of(driver: Driver, signature: tuple[Any, ...], capability: tuple[int, int]) -> str:
     """Return a name for all that a kernel's code depends on."""
     tools = version("numba"), version("numba-cuda"), Path(__file__).read_bytes()
-    facts = driver.digest, [*map(spell, signature)], capability, tools
+    facts = driver.digest, [*map(describe_type, signature)], capability, tools
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 

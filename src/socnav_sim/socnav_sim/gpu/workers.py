@@ -10,7 +10,7 @@ from torch import Tensor
 from socnav_sim.compute.devices import map_arrays
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import Driver
-from socnav_sim.gpu.arguments import Span, parameters_of, span_of, strides_of, type_of
+from socnav_sim.gpu.arguments import DeviceArray, describe_array, parameters_of, strides_of, type_of
 from socnav_sim.gpu.records import Records
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class GpuWorkers(Workers):
     def __init__(self, gpu: "Gpu", worlds: int) -> None:
         self.gpu, self.worlds, self.ranges = gpu, worlds, [(0, worlds)]
         self._blocks = math.ceil(min(worlds, gpu.most_threads) / BLOCK)
-        self._copies: dict[int, Span] = {}
+        self._copies: dict[int, DeviceArray] = {}
 
     def bind(
         self,
@@ -47,20 +47,20 @@ class GpuWorkers(Workers):
         return run
 
     def _spans(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        def reached(array: Any) -> Span:
+        def reached(array: Any) -> DeviceArray:
             assert self.gpu.reaches(array)
-            return span_of(array)
+            return describe_array(array)
 
         return map_arrays(reached, arguments, (np.ndarray, Tensor, Records))
 
-    def _for_each_thread(self, array: np.ndarray) -> Span:
+    def _for_each_thread(self, array: np.ndarray) -> DeviceArray:
         """Interleave the copies, so that the threads of a warp read neighbouring addresses."""
         if id(array) not in self._copies:
             threads, size = self._blocks * BLOCK, array.dtype.itemsize
             elements = self.gpu.take(np.frombuffer(array.tobytes(), np.uint8).reshape(-1, 1, size))
             copies = elements.repeat(1, threads, 1)
             strides = strides_of(array.shape, threads * size)
-            self._copies[id(array)] = Span(
+            self._copies[id(array)] = DeviceArray(
                 (array, copies), copies.data_ptr(), array.dtype, array.shape, strides, "A"
             )
         return self._copies[id(array)]

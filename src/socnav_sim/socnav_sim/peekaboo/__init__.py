@@ -2,17 +2,17 @@
 
 import socnav_sim.render  # noqa: F401 (silences the greeting of pygame, which the painter imports)
 from socnav_sim.peekaboo.floorplan import MapWarning, faults
-from socnav_sim.peekaboo.game import Game, Observations, Outcome
+from socnav_sim.peekaboo.game import Game, GameStep, Observations
 from socnav_sim.peekaboo.maps import Map, load_map, save_map, shipped_maps
 from socnav_sim.peekaboo.maze import generate_maze
 from socnav_sim.peekaboo.settings import Rewards, Settings
 
 __all__ = [
     "Game",
+    "GameStep",
     "Map",
     "MapWarning",
     "Observations",
-    "Outcome",
     "Rewards",
     "Settings",
     "faults",

@@ -30,8 +30,8 @@ from socnav_sim.peekaboo.state import (
     TAGS,
     WALL,
     Arena,
-    Scratch,
-    State,
+    GameScratch,
+    GameState,
 )
 
 # How a thing looks when its own tag is not among those observed.
@@ -58,9 +58,9 @@ def make_arena(plan: FloorPlan, settings: Settings) -> Arena:
     return Arena(rules, agents, plan.goals, walls, *_pools(plan, settings))
 
 
-def allocate(arena: Arena, settings: Settings, worlds: int) -> State:
+def allocate(arena: Arena, settings: Settings, worlds: int) -> GameState:
     earlier = (settings.stacks - 1) * settings.frame_size
-    return State(
+    return GameState(
         np.zeros(worlds, EPISODE),
         np.tile(arena.agents, (worlds, 1)),
         np.tile(arena.goals, (worlds, 1)),
@@ -70,12 +70,12 @@ def allocate(arena: Arena, settings: Settings, worlds: int) -> State:
     )
 
 
-def allocate_scratch(arena: Arena, settings: Settings) -> Scratch:
+def allocate_scratch(arena: Arena, settings: Settings) -> GameScratch:
     angles = np.pad(ray_angles(settings), (0, -settings.ray_count % LANES)).reshape(-1, LANES)
     agents, walls = len(arena.agents), len(arena.walls)
     rays = _aligned(RAYS, LANES, len(angles))
     rays["cos"], rays["sin"] = np.cos(angles), np.sin(angles)
-    return Scratch(
+    return GameScratch(
         _shapes(arena),
         _aligned(OBSERVER, 1),
         rays,

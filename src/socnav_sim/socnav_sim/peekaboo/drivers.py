@@ -14,8 +14,8 @@ from socnav_sim.peekaboo.state import (
     LANES,
     PLAYING,
     Arena,
-    Scratch,
-    State,
+    GameScratch,
+    GameState,
     world_among,
     world_of,
 )
@@ -25,7 +25,7 @@ _index: Any = np.uint64  # spares Numba the test for a negative index
 
 
 @driver
-def restart(first: int, end: int, state: State, arena: Arena, selected: Array) -> None:
+def restart(first: int, end: int, state: GameState, arena: Arena, selected: Array) -> None:
     """Start the selected worlds' next episodes."""
     for index in range(first, end):
         if selected[index]:
@@ -48,7 +48,7 @@ def find_invalid(first: int, end: int, actions: Array, invalid: Array) -> None:
 
 @driver
 def advance(
-    first: int, end: int, scratch: Scratch, state: State, arena: Arena, everywhere: Array,
+    first: int, end: int, scratch: GameScratch, state: GameState, arena: Arena, everywhere: Array,
     actions: Array, own: Array, shared: Array, endings: Array,
     observations: Array, masks: Array, states: Array,
 ) -> None:  # fmt: skip
@@ -79,8 +79,8 @@ def advance(
 def observe(
     first: int,
     end: int,
-    scratch: Scratch,
-    state: State,
+    scratch: GameScratch,
+    state: GameState,
     arena: Arena,
     selected: Array,
     observations: Array,
@@ -93,7 +93,7 @@ def observe(
 
 @subroutine
 def _observe(
-    first: int, end: int, scratch: Scratch, state: State, arena: Arena, selected: Array,
+    first: int, end: int, scratch: GameScratch, state: GameState, arena: Arena, selected: Array,
     observations: Array, masks: Array, states: Array,
 ) -> None:  # fmt: skip
     agents, earlier = state.history.shape[1:]

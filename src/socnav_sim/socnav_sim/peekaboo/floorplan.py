@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from socnav_sim.engine.state import NONE, Array
-from socnav_sim.peekaboo.maps import Entry, Map, MapSource, load_map
+from socnav_sim.peekaboo.maps import Map, MapEntry, MapSource, load_map
 from socnav_sim.peekaboo.state import (
     AGENT,
     BARRIER_INSET,
@@ -69,7 +69,7 @@ class FloorPlan:
         self.walls["movable"] = [wall.type == "movable" for wall in floor.walls]
         self._outlines = outlines(self.walls)
 
-    def _placed(self, entries: Sequence[Entry], dtype: np.dtype[np.void]) -> Array:
+    def _placed(self, entries: Sequence[MapEntry], dtype: np.dtype[np.void]) -> Array:
         records = np.zeros(len(entries), dtype)
         offsets = np.reshape([entry.position for entry in entries], (-1, 3)) - self.map.map.centre
         records["x"] = offsets[:, 2] * METRES_PER_UNIT
@@ -171,7 +171,7 @@ def faults(source: MapSource) -> list[str]:
     return FloorPlan(load_map(source)).faults()
 
 
-def _names(kind: str, entries: Sequence[Entry], indices: Array) -> str:
+def _names(kind: str, entries: Sequence[MapEntry], indices: Array) -> str:
     names = [repr(entries[i].name) if entries[i].name else str(i) for i in indices[:_MOST_NAMED]]
     more = f" and {len(indices) - _MOST_NAMED} more" if len(indices) > _MOST_NAMED else ""
     return f"{kind}{'s' * (len(indices) > 1)} {', '.join(names)}{more}"

@@ -19,7 +19,7 @@ from socnav_sim.peekaboo.floorplan import FloorPlan, MapWarning
 from socnav_sim.peekaboo.maps import MapSource, load_map
 from socnav_sim.peekaboo.settings import Settings
 from socnav_sim.peekaboo.state import BRANCHES, PLAYING, SOLVED
-from socnav_sim.worlds import MAX_WORLDS, seed_episodes, whole_number
+from socnav_sim.worlds import MAX_WORLDS, check_integer, seed_episodes
 
 FORMAT_VERSION = 1  # of what `save` returns
 _MARK = b"Peekaboo"  # it starts with this, and then a byte for the version
@@ -33,7 +33,7 @@ class Observations(NamedTuple):
     states: NDArray[np.float32]  # (worlds, state_size)
 
 
-class Outcome(NamedTuple):
+class GameStep(NamedTuple):
     """What one step brought. An agent's whole reward is its own plus its team's."""
 
     sight: Observations
@@ -84,7 +84,7 @@ class Game:
         self.device = device_of(device)
         self.map = load_map(map)
         self.settings = validate(Settings, settings, "settings")
-        self.threads = None if threads is None else whole_number("threads", threads, 1, 1024)
+        self.threads = None if threads is None else check_integer("threads", threads, 1, 1024)
         plan = FloorPlan(self.map)
         for fault in plan.faults():
             warnings.warn(fault, MapWarning, stacklevel=2)
@@ -106,7 +106,7 @@ class Game:
         )
         floats = 4 * (len(self.roles) * (self.observation_size + 16) + self.state_size)
         world_bytes = 4 * floats + arena.agents.nbytes + arena.goals.nbytes + arena.walls.nbytes
-        self.worlds = whole_number("worlds", worlds, 1, MAX_WORLDS)
+        self.worlds = check_integer("worlds", worlds, 1, MAX_WORLDS)
         what = f"{self.map.name}: {self.worlds:,} worlds"
         check_memory(self.worlds * world_bytes, what, "use fewer worlds, rays or stacks")
         self.state = self.device.keep(allocate(arena, self.settings, self.worlds))
@@ -167,7 +167,7 @@ class Game:
         self._restart(chosen)
         self._observe(chosen, *self._buffers(self.sight))
 
-    def step(self, actions: ArrayLike) -> Outcome:
+    def step(self, actions: ArrayLike) -> GameStep:
         """Play one step of actions shaped (worlds, agents, 4): move, turn, jump and use.
 
         A world whose episode is over stands still until it is reset.
@@ -175,9 +175,9 @@ class Game:
         choices, results = self._checked(actions), self._new_results()
         self.sight = self._new_sight(self.device.empty)
         self._advance(choices, *results, *self._buffers(self.sight))
-        return Outcome(self.sight, *results)
+        return GameStep(self.sight, *results)
 
-    def step_and_restart(self, actions: ArrayLike) -> tuple[Outcome, Observations | None, Array]:
+    def step_and_restart(self, actions: ArrayLike) -> tuple[GameStep, Observations | None, Array]:
         """Play one step, and start the next episode wherever one ends.
 
         Returns the outcome, whose sight is that of the new episodes. If any ended, also what

@@ -15,8 +15,8 @@ from socnav_sim.files.fields import (
     Section,
     choice,
     count,
+    normalise_keys,
     number,
-    respelt,
     show,
 )
 from socnav_sim.peekaboo.settings import Spawn
@@ -81,7 +81,7 @@ Rotation = Annotated[
 ]
 
 
-class Entry(Section):
+class MapEntry(Section):
     """Something that stands on the floor. Its height above it, and any tilt, are ignored."""
 
     name: str = ""
@@ -97,27 +97,27 @@ class Entry(Section):
         return math.atan2(2 * (w * y + x * z), w * w + z * z - x * x - y * y)
 
 
-class Agent(Entry):
+class MapAgent(MapEntry):
     """A player."""
 
     type: Annotated[Literal["active", "passive"], choice]
     team: Annotated[int, count(0, MAX_TEAMS - 1)] = 0
 
 
-class Goal(Entry):
+class MapGoal(MapEntry):
     """A goal. Every type plays as a sphere."""
 
     type: Annotated[Literal["sphere", "cube", "cylinder", "default"], choice] = "sphere"
 
 
-class Wall(Entry):
+class MapWall(MapEntry):
     """One block, whose length lies along x until it is rotated."""
 
     type: Annotated[Literal["immovable", "movable"], choice]
     height: Length | None = None  # the block's
 
 
-class Floor(Section):
+class MapFloor(Section):
     """The file's `Map` section."""
 
     size: Annotated[tuple[Side, ...], _list_of(2, meaning="[x, z]")]
@@ -126,20 +126,20 @@ class Floor(Section):
     centre: Position = (-71.7, -10.8, 0.0)  # Unity's files leave out where its scene has the floor
     barriers: bool = True
     spawn: Spawn = "anywhere"
-    walls: Annotated[tuple[Wall, ...], _entries(0, MAX_WALLS)] = ()
+    walls: Annotated[tuple[MapWall, ...], _entries(0, MAX_WALLS)] = ()
 
     @model_validator(mode="before")
     @classmethod
     def _one_spelling(cls, fields: Any) -> Any:
-        return respelt(fields, **_SYNONYMS)
+        return normalise_keys(fields, **_SYNONYMS)
 
 
 class Map(Document):
     """A floor with walls, agents and goals. Two maps are equal if their files would be."""
 
-    agents: Annotated[tuple[Agent, ...], _entries(1, MAX_AGENTS)]
-    goals: Annotated[tuple[Goal, ...], _entries(1, MAX_GOALS)]
-    map: Floor
+    agents: Annotated[tuple[MapAgent, ...], _entries(1, MAX_AGENTS)]
+    goals: Annotated[tuple[MapGoal, ...], _entries(1, MAX_GOALS)]
+    map: MapFloor
     name: str = Field("map", exclude=True)  # for messages
 
     def __eq__(self, other: object) -> bool:
@@ -199,7 +199,7 @@ def _tidy(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _dump_entries(entries: tuple[Entry, ...], indent: str) -> str:
+def _dump_entries(entries: tuple[MapEntry, ...], indent: str) -> str:
     lines = []
     for entry in entries:
         fields = entry.model_dump()

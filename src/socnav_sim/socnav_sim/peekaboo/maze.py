@@ -19,7 +19,7 @@ _LOW = 5
 _QUARTER_TURN = (0, math.sqrt(0.5), 0, math.sqrt(0.5))
 
 
-class Recipe(Section):
+class MazeSettings(Section):
     """What a maze is made of."""
 
     seed: Annotated[int, count(0, 2**53)]
@@ -37,13 +37,13 @@ class Recipe(Section):
 def generate_maze(seed: int, **recipe: Any) -> Map:
     """Return a maze of square cells, in which every cell can be reached from every other.
 
-    The keywords are the fields of `Recipe`.
+    The keywords are the fields of `MazeSettings`.
 
     >>> len(generate_maze(7, columns=5, goals=3).goals)
     3
     """
-    plan = validate(Recipe, {"seed": seed, **recipe}, "maze")
-    chance = random.Random(plan.seed)
+    plan = validate(MazeSettings, {"seed": seed, **recipe}, "maze")
+    rng = random.Random(plan.seed)
     cells = [(column, row) for column in range(plan.columns) for row in range(plan.rows)]
     roles = ["active"] * plan.active + ["passive"] * plan.passive
     players = [{"type": role, "team": team} for team in range(plan.teams) for role in roles]
@@ -58,7 +58,7 @@ def generate_maze(seed: int, **recipe: Any) -> Map:
         return round(x * _CELL), 0, round(z * _CELL)
 
     walls: list[dict[str, Any]] = []
-    passages = _spanning_tree(cells, chance)
+    passages = _spanning_tree(cells, rng)
     doored: set[Cell] = set()
     for cell in cells:
         for right, up in ((1, 0), (0, 1)):
@@ -67,12 +67,12 @@ def generate_maze(seed: int, **recipe: Any) -> Map:
                 continue
             middle: dict[str, Any] = {}
             if frozenset((cell, beyond)) not in passages:
-                if chance.random() < plan.loops:
+                if rng.random() < plan.loops:
                     continue
-            elif chance.random() < plan.doors and doored.isdisjoint((cell, beyond)):
+            elif rng.random() < plan.doors and doored.isdisjoint((cell, beyond)):
                 middle = {"type": "movable"}
                 doored |= {cell, beyond}  # two doors pushed into one cell could jam each other
-            elif chance.random() < plan.hurdles:
+            elif rng.random() < plan.hurdles:
                 middle = {"height": _LOW}
             else:
                 continue
@@ -83,7 +83,7 @@ def generate_maze(seed: int, **recipe: Any) -> Map:
                 block = {"position": at, "rotation": _QUARTER_TURN if right else None}
                 walls.append({"type": "immovable", **block, **({} if third else middle)})
 
-    places = [{"position": position(*cell)} for cell in chance.sample(cells, wanted)]
+    places = [{"position": position(*cell)} for cell in rng.sample(cells, wanted)]
     border = round(2 * BARRIER_INSET / METRES_PER_UNIT)
     size = [side * _CELL + border for side in (plan.columns, plan.rows)]
     fields = {
@@ -94,14 +94,14 @@ def generate_maze(seed: int, **recipe: Any) -> Map:
     return validate(Map, fields, "maze").model_copy(update={"name": f"maze {plan.seed}"})
 
 
-def _spanning_tree(cells: list[Cell], chance: random.Random) -> set[frozenset[Cell]]:
+def _spanning_tree(cells: list[Cell], rng: random.Random) -> set[frozenset[Cell]]:
     """Return the passages that a depth-first walk through all cells opens."""
     path, unvisited, passages = [cells[0]], set(cells[1:]), set()
     while path:
         column, row = path[-1]
         around = ((column + 1, row), (column, row + 1), (column - 1, row), (column, row - 1))
         if ways := [cell for cell in around if cell in unvisited]:
-            path.append(chance.choice(ways))
+            path.append(rng.choice(ways))
             unvisited.remove(path[-1])
             passages.add(frozenset(path[-2:]))
         else:

@@ -20,7 +20,7 @@ from socnav_sim.peekaboo.state import (
     TICKS_PER_STEP,
     TURN_RATE,
     USE_REACH,
-    World,
+    GameWorld,
 )
 
 _JUMP_SPEED = f32(math.sqrt(2 * GRAVITY * JUMP_HEIGHT))
@@ -92,7 +92,7 @@ def floor_under(rules: Record, agent: Record) -> float:
 
 
 @kernel
-def feel_walls(world: World, agent: Record, near: Array, count: int) -> tuple[float, bool]:
+def feel_walls(world: GameWorld, agent: Record, near: Array, count: int) -> tuple[float, bool]:
     """Return the height on which an agent would land, and whether it is against a wall.
 
     A wall that it may push does not count as one.
@@ -127,7 +127,7 @@ def _within_barriers(rules: Record, x: float, y: float) -> tuple[float, float]:
 
 
 @kernel
-def work_walls(world: World, index: int, near: Array, count: int, use: int) -> None:
+def work_walls(world: GameWorld, index: int, near: Array, count: int, use: int) -> None:
     """Let an active agent unlock and push movable walls, and a passive one's touch lock them."""
     agent = world.agents[index]
     for i in range(count):
@@ -171,7 +171,7 @@ def _overlap(wall: Record, x: float, y: float, other: Record) -> float:
 
 
 @subroutine
-def _slide(world: World, index: int, pusher: int, along: float, across: float) -> None:
+def _slide(world: GameWorld, index: int, pusher: int, along: float, across: float) -> None:
     """Shift a wall in its own frame, unless that would drive it farther into anything.
 
     Maps draw neighbouring walls overlapping, so an overlap that gets no deeper is let pass.
@@ -197,7 +197,7 @@ def _slide(world: World, index: int, pusher: int, along: float, across: float) -
 
 
 @kernel
-def _separate(world: World, index: int, near: Array, count: int, others: Array) -> float:
+def _separate(world: GameWorld, index: int, near: Array, count: int, others: Array) -> float:
     """Move an agent out of each thing in turn, and return the deepest overlap that it had."""
     agent, deepest = world.agents[index], 0.0
     for i in others:
@@ -223,7 +223,7 @@ def _separate(world: World, index: int, near: Array, count: int, others: Array) 
 
 @kernel
 def settle(
-    world: World, index: int, near: Array, count: int, others: Array, x: float, y: float
+    world: GameWorld, index: int, near: Array, count: int, others: Array, x: float, y: float
 ) -> None:
     """Slide an agent along what it has walked into, or if it is wedged, put it back at (x, y)."""
     agent = world.agents[index]

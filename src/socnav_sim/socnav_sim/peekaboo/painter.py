@@ -32,10 +32,10 @@ def wall_colour(wall: Record) -> Colour:
     return LOW if wall["height"] <= LOW_WALL else palette.WALL
 
 
-class Painter:
+class GamePainter:
     """Paints one world of a game on a square, with x to the right and y up.
 
-    >>> Painter(320).paint(Game("hurdles")).shape
+    >>> GamePainter(320).paint(Game("hurdles")).shape
     (320, 320, 3)
     """
 

@@ -27,8 +27,8 @@ from socnav_sim.peekaboo.state import (
     TIME_UP,
     TURN,
     USE,
-    Scratch,
-    World,
+    GameScratch,
+    GameWorld,
 )
 
 lowest_bit: Any = trailing_zeros  # the place of the lowest bit that is set
@@ -38,7 +38,9 @@ _WALLS, _GOALS, _AGENTS = 1, 2, 4  # what an agent may touch during a step
 
 
 @kernel
-def step_world(world: World, scratch: Scratch, actions: Array, own: Array, shared: Array) -> None:
+def step_world(
+    world: GameWorld, scratch: GameScratch, actions: Array, own: Array, shared: Array
+) -> None:
     """Advance one world by one step, and write each agent's own reward and its team's.
 
     An agent that can touch nothing takes the step in one stride. The rest go tick by tick.
@@ -73,7 +75,9 @@ def step_world(world: World, scratch: Scratch, actions: Array, own: Array, share
 
 
 @kernel
-def _look_ahead(world: World, scratch: Scratch, index: int, dx: float, dy: float, use: int) -> int:
+def _look_ahead(
+    world: GameWorld, scratch: GameScratch, index: int, dx: float, dy: float, use: int
+) -> int:
     """List the walls within an agent's reach, and return what kinds of thing it may touch."""
     agent, count, may_touch = world.agents[index], 0, 0
     unlocks = (use != 0) & agent.active
@@ -110,7 +114,7 @@ def _squared_distance(one: Record, other: Record) -> float:
 
 @kernel
 def _play_ticks(
-    world: World, scratch: Scratch, busy: Array, at_stake: int, actions: Array, own: Array
+    world: GameWorld, scratch: GameScratch, busy: Array, at_stake: int, actions: Array, own: Array
 ) -> None:
     """Play a step for some agents. They take turns to go first, so that no team is favoured."""
     others = busy[: len(busy) if at_stake & _AGENTS else 0]
@@ -154,7 +158,7 @@ def _hit_wall(rules: Record, agent: Record) -> float:
 
 
 @kernel
-def _pay_collisions(world: World, busy: Array, own: Array) -> None:
+def _pay_collisions(world: GameWorld, busy: Array, own: Array) -> None:
     for place, i in enumerate(busy):
         agent, touched = world.agents[i], np.uint64(0)
         for j in busy[:place]:
@@ -169,7 +173,7 @@ def _pay_collisions(world: World, busy: Array, own: Array) -> None:
 
 
 @kernel
-def _complete_goals(world: World, busy: Array, own: Array) -> None:
+def _complete_goals(world: GameWorld, busy: Array, own: Array) -> None:
     """Give each goal that is touched to the nearest agent that may take it, or to one of equals."""
     for g in range(len(world.goals)):
         goal, taker, least, equals = world.goals[g], NONE, INFINITY, 0.0
@@ -203,7 +207,7 @@ def end_step(agent: Record) -> None:
 
 
 @kernel
-def _score(world: World, team: int) -> int:
+def _score(world: GameWorld, team: int) -> int:
     score = 0
     for i in range(len(world.goals)):
         score += world.goals[i].team == team
@@ -211,7 +215,7 @@ def _score(world: World, team: int) -> int:
 
 
 @subroutine
-def _end_episode(world: World, shared: Array, fallen: bool) -> None:
+def _end_episode(world: GameWorld, shared: Array, fallen: bool) -> None:
     episode, rules = world.episode, world.rules
     episode.ending = SOLVED if episode.goals_left == 0 else FELL if fallen else TIME_UP
     if episode.ending == FELL:

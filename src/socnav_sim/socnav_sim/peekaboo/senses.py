@@ -27,8 +27,8 @@ from socnav_sim.peekaboo.state import (
     SURFACE,
     UNLOCKED_WALL,
     Arena,
-    Scratch,
-    World,
+    GameScratch,
+    GameWorld,
     worlds_at_once,
 )
 
@@ -49,7 +49,7 @@ _index = np.uint64  # spares Numba the test for a negative index
 
 
 @kernel
-def update_shapes(world: World, shapes: Array, lane: int) -> None:
+def update_shapes(world: GameWorld, shapes: Array, lane: int) -> None:
     """Bring one lane of the shapes that move or change into line with a world."""
     for i in range(world.rules.movable_count):
         wall, shape = world.walls[i], shapes[i]
@@ -71,7 +71,7 @@ def place_observer(observer: Record, lane: int, agent: Record) -> None:
 
 
 @kernel
-def survey(arena: Arena, scratch: Scratch, index: int) -> None:
+def survey(arena: Arena, scratch: GameScratch, index: int) -> None:
     """Find, in every lane, what one agent may see, what is in its reach, and its masked choices."""
     rules, agent, shapes = arena.rules[0], arena.agents[index], scratch.shapes
     observer, itself = scratch.observer[0], len(shapes) - len(arena.agents) + index
@@ -88,7 +88,7 @@ def survey(arena: Arena, scratch: Scratch, index: int) -> None:
 
 
 @kernel
-def write_findings(scratch: Scratch, lane: int, nearby: Array, mask: Array) -> None:
+def write_findings(scratch: GameScratch, lane: int, nearby: Array, mask: Array) -> None:
     """Write what the survey found in one lane. Each word of `mask` is four booleans."""
     for bundle in range(len(nearby)):
         nearby[bundle] = scratch.found[bundle, lane] >> LANES
@@ -191,7 +191,7 @@ def _hit(travel: float, thing: int) -> np.uint32:
 
 
 @kernel
-def cast_rays(rules: Record, scratch: Scratch, world: int) -> None:
+def cast_rays(rules: Record, scratch: GameScratch, world: int) -> None:
     """Find what each ray of the observer in one lane hits first. Call `survey` before."""
     observer = scratch.observer[0]
     for bundle in range(scratch.rays.shape[1]):
@@ -267,7 +267,7 @@ def _cast_at_shape(shape: Record, world: int, rays: Record) -> None:
 
 
 @kernel
-def write_state(world: World, state: Array) -> None:
+def write_state(world: GameWorld, state: Array) -> None:
     """Describe the whole world, with positions as shares of the floor's half-size."""
     rules, at = world.rules, 0
     per_x, per_y = 1.0 / rules.half_x, 1.0 / rules.half_y

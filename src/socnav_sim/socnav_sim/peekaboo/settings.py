@@ -7,27 +7,27 @@ from pydantic import BeforeValidator
 from socnav_sim.files.fields import Section, choice, count, number, show, suggestion
 from socnav_sim.peekaboo.state import TAGS
 
-Reward = Annotated[float, number("a reward", -1e6, 1e6)]
+RewardValue = Annotated[float, number("a reward", -1e6, 1e6)]
 Spawn = Annotated[Literal["anywhere", "room", "fixed"], choice]
 
 
 class Rewards(Section):
     """What each event pays. The defaults are those of Peekaboo's documentation."""
 
-    wall_hit_active: Reward = -0.01  # times n, for the episode's n-th hit
-    wall_hit_passive: Reward = -0.05
-    wall_touch_active: Reward = 0.0  # added to every hit
-    wall_touch_passive: Reward = 0.0
-    collision: Reward = -0.01
-    boundary: Reward = -1.0
-    goal: Reward = 1.0
-    step: Reward | None = None  # -1 / (1 + max_steps)
+    wall_hit_active: RewardValue = -0.01  # times n, for the episode's n-th hit
+    wall_hit_passive: RewardValue = -0.05
+    wall_touch_active: RewardValue = 0.0  # added to every hit
+    wall_touch_passive: RewardValue = 0.0
+    collision: RewardValue = -0.01
+    boundary: RewardValue = -1.0
+    goal: RewardValue = 1.0
+    step: RewardValue | None = None  # -1 / (1 + max_steps)
     # The rest go to whole teams.
-    solved: Reward = 1.0
-    solved_per_goal: Reward = 0.0
-    fall: Reward = 0.0
-    win: Reward = 1.0
-    loss: Reward = -1.0
+    solved: RewardValue = 1.0
+    solved_per_goal: RewardValue = 0.0
+    fall: RewardValue = 0.0
+    win: RewardValue = 1.0
+    loss: RewardValue = -1.0
 
 
 _REWARD_PRESETS = {

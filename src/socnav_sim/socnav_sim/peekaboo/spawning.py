@@ -6,7 +6,7 @@ from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, lesser, norm
 from socnav_sim.engine.rng import heading, randint, start_stream, uniform
 from socnav_sim.engine.state import NONE, Array, Record
-from socnav_sim.peekaboo.state import PLAYING, RADIUS, SPAWN_GAP, Arena, World
+from socnav_sim.peekaboo.state import PLAYING, RADIUS, SPAWN_GAP, Arena, GameWorld
 
 _TRIES = 200
 _APART = f32(SPAWN_GAP + RADIUS)
@@ -14,7 +14,7 @@ _NOWHERE = f32(1e6)
 
 
 @subroutine
-def start_episode(world: World, arena: Arena) -> None:
+def start_episode(world: GameWorld, arena: Arena) -> None:
     """Put the walls back, then place goals and agents."""
     episode, goals = world.episode, len(world.goals)
     start_stream(episode, 0)
@@ -56,7 +56,7 @@ def _least_distance(things: Array, x: float, y: float) -> float:
 
 
 @subroutine
-def _draw_place(world: World, spots: Array, pool: Array) -> tuple[float, float]:
+def _draw_place(world: GameWorld, spots: Array, pool: Array) -> tuple[float, float]:
     """Return a place apart from all agents and goals, or on a crowded floor the best one drawn."""
     episode, half = world.episode, 0.5 * world.rules.spot_size
     best_x, best_y, best = 0.0, 0.0, -1.0

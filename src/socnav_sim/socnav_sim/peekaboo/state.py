@@ -211,7 +211,7 @@ class Arena(NamedTuple):
     pools: Array  # int32 (goals + agents, 2): the range of spots of each; if empty, it stays put
 
 
-class State(NamedTuple):
+class GameState(NamedTuple):
     """A batch of worlds."""
 
     episodes: Array  # EPISODE (worlds,)
@@ -222,7 +222,7 @@ class State(NamedTuple):
     history: Array  # float32 (worlds, agents, floats): the earlier frames of a stacked observation
 
 
-class Scratch(NamedTuple):
+class GameScratch(NamedTuple):
     """Working space for moving one world at a time, and for observing one in each lane."""
 
     shapes: Array  # SHAPE
@@ -235,8 +235,8 @@ class Scratch(NamedTuple):
     near_counts: Array  # int32 (agents,)
 
 
-class World(NamedTuple):
-    """A view of one world of a `State`."""
+class GameWorld(NamedTuple):
+    """A view of one world of a `GameState`."""
 
     rules: Record
     episode: Record
@@ -253,15 +253,15 @@ def worlds_at_once() -> int:
 
 
 @view
-def world_of(state: State, arena: Arena, index: int) -> World:
+def world_of(state: GameState, arena: Arena, index: int) -> GameWorld:
     """Return a view of one world."""
     return world_among(state, arena, index, state.walls[index])
 
 
 @view
-def world_among(state: State, arena: Arena, index: int, walls: Array) -> World:
+def world_among(state: GameState, arena: Arena, index: int, walls: Array) -> GameWorld:
     """Return a view of one world, with these walls in place of its own."""
-    return World(
+    return GameWorld(
         arena.rules[0],
         state.episodes[index],
         state.agents[index],

@@ -6,7 +6,7 @@ import pygame
 
 from socnav_sim.errors import SocNavError
 from socnav_sim.peekaboo.game import Game
-from socnav_sim.peekaboo.painter import Painter
+from socnav_sim.peekaboo.painter import GamePainter
 from socnav_sim.peekaboo.state import (
     ANTICLOCKWISE,
     BACK,
@@ -49,7 +49,7 @@ _HELP = (
 
 
 @dataclass
-class Controls:
+class GameControls:
     """What the user has asked for since the last update."""
 
     closed: bool = False
@@ -59,7 +59,7 @@ class Controls:
     toggle_pause: bool = False
 
 
-class Window:
+class GameWindow:
     """Shows the first world of a game. Use it from the main thread.
 
     Unless it is `interactive`, it offers no keys and marks no agent as the one being driven.
@@ -71,16 +71,16 @@ class Window:
         pygame.display.set_caption(title)
         side = min(SIDE, 9 * min(pygame.display.get_desktop_sizes()[0]) // 10)
         self._screen = pygame.display.set_mode((side, side), pygame.RESIZABLE)
-        self._painter, self._clock = Painter(side), pygame.time.Clock()
+        self._painter, self._clock = GamePainter(side), pygame.time.Clock()
         self._interactive, self._agent = interactive, 0
         self._held: list[int] = []
 
-    def update(self, game: Game) -> Controls:
+    def update(self, game: Game) -> GameControls:
         """Handle input and draw. Call it once for each step."""
         controls = self._read_input(len(game.names))
         side = max(min(self._screen.size), 64)
         if side != self._painter.side:
-            self._painter = Painter(side)
+            self._painter = GamePainter(side)
         frame = self._screen.get_rect()
         picture = self._painter.draw(game, 0, self._agent if self._interactive else None)
         self._screen.fill(palette.OUTSIDE)
@@ -98,8 +98,8 @@ class Window:
     def close(self) -> None:
         pygame.display.quit()
 
-    def _read_input(self, agents: int) -> Controls:
-        controls, tapped = Controls(), []  # a tap between two updates still counts once
+    def _read_input(self, agents: int) -> GameControls:
+        controls, tapped = GameControls(), []  # a tap between two updates still counts once
         for event in pygame.event.get():
             match event.type:
                 case pygame.QUIT:

@@ -15,7 +15,7 @@ LEAST_PIXELS, MOST_PIXELS = 1.5, 7.0  # of that thickness
 _JOINED = 5e-3  # metres
 
 
-class Outline:
+class OutlinePainter:
     """Rings of wall pieces with no width. The first holds the floor, and the rest are holes."""
 
     def __init__(self, pieces: Array) -> None:

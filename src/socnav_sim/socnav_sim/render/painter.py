@@ -13,7 +13,7 @@ from socnav_sim.render import figures, palette
 from socnav_sim.render.camera import Camera
 from socnav_sim.render.canvas import Canvas
 from socnav_sim.render.pen import label, mix
-from socnav_sim.render.people import People, positions
+from socnav_sim.render.people import CrowdPainter, positions
 from socnav_sim.render.scenery import Scenery
 from socnav_sim.simulation import Simulation
 from socnav_sim.worlds import Worlds
@@ -46,7 +46,7 @@ class Painter:
         self._sprites = figures.Sprites()
         self._scenery = Scenery()
         self._canvas = Canvas(Camera(*self.size), self._sprites)
-        self._past = _Past(())
+        self._history = _History(())
 
     def paint(self, sim: Worlds, world: int = 0) -> NDArray[np.uint8]:
         """Return a new RGB array of shape (height, width, 3)."""
@@ -69,19 +69,22 @@ class Painter:
         time, lag = float(sim.time[world]), ticks * sim.tick_seconds
         humans, robots = np.asarray(sim.humans)[world], np.asarray(sim.robots)[world]
         identity = (sim, world, int(episode["seed"]), int(episode["number"]))
-        if identity != self._past.identity or time < self._past.time:
-            self._past = _Past(identity)
-        self._past.note(time, steps, lag, humans, robots)
+        if identity != self._history.identity or time < self._history.time:
+            self._history = _History(identity)
+        self._history.note(time, steps, lag, humans, robots)
 
-        people, active = People(canvas, humans, lag), np.flatnonzero(robots["active"]).tolist()
+        people, active = (
+            CrowdPainter(canvas, humans, lag),
+            np.flatnonzero(robots["active"]).tolist(),
+        )
         canvas.clear_tints()
         returns = []
         if isinstance(sim, Simulation):  # a task may have no lidar, and no routes
             returns = [self._tint_scan(sim, world, i) for i in active]
         people.tint_groups()
         canvas.apply_tints()
-        people.draw_trails(self._past.humans)
-        trail = np.array(self._past.robots)[:, active].ravel()
+        people.draw_trails(self._history.humans)
+        trail = np.array(self._history.robots)[:, active].ravel()
         canvas.dots(trail, max(0.04 * camera.scale, 1.0), [(*palette.ROBOT, 60)])
         for robot in robots[active]:
             _draw_way(canvas, sim, world, robot)
@@ -103,8 +106,8 @@ class Painter:
 
     def _tint_scan(self, sim: Simulation, world: int, robot: int) -> Array:
         """Tint the floor that a lidar sees, and return the points where its beams end."""
-        lidar, heading = sim.scenario.lidar, np.exp(1j * self._past.scan_yaws[robot])
-        origin = self._past.scan_origins[robot] + heading * complex(*lidar.position)
+        lidar, heading = sim.scenario.lidar, np.exp(1j * self._history.scan_yaws[robot])
+        origin = self._history.scan_origins[robot] + heading * complex(*lidar.position)
         ranges, reach = sim.scans[world, robot], sim.state.robots["lidar_range"][world, robot]
         beams = heading * np.exp(1j * lidar.angles)
         # A beam with no reading is NaN, to which pygame takes minutes to draw a line.
@@ -114,7 +117,7 @@ class Painter:
         return ends[np.isfinite(ranges)]
 
 
-class _Past:
+class _History:
     """What a picture needs of an episode that the simulation no longer holds."""
 
     def __init__(self, identity: tuple[object, ...]) -> None:

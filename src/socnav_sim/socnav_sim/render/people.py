@@ -19,7 +19,7 @@ TURN_TO_SPEAK = 2.5  # s
 GROUP_MARGIN = 1.6  # body radii
 
 
-class People:
+class CrowdPainter:
     """The people of one world who are in view, `lag` seconds after they last moved."""
 
     def __init__(self, canvas: Canvas, humans: Array, lag: float) -> None:

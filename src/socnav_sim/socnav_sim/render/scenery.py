@@ -10,7 +10,7 @@ import pygame
 from socnav_sim.engine.state import LAPTOP, PLANT, TABLE, WALL, Array
 from socnav_sim.render import palette
 from socnav_sim.render.camera import Box, Camera
-from socnav_sim.render.outline import Outline
+from socnav_sim.render.outline import OutlinePainter
 from socnav_sim.render.pen import Pen, mix
 from socnav_sim.worlds import Worlds
 
@@ -33,7 +33,7 @@ class Scenery:
         self._tiles: dict[tuple[int, int], pygame.Surface] = {}
         self._fields: list[bytes] = []
         self._solids: Array = None
-        self._outline: Outline | None = None
+        self._outline: OutlinePainter | None = None
         self._fixed_map: Array = None  # whose many pieces need not be read at every frame
 
     def draw(
@@ -101,7 +101,7 @@ class Scenery:
         if fields != self._fields:
             thin = obstacles["width"] == 0
             self._fields, self._solids = fields, obstacles[~thin]
-            self._outline = Outline(obstacles[thin]) if thin.any() else None
+            self._outline = OutlinePainter(obstacles[thin]) if thin.any() else None
             self._tiles.clear()
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socnav_sim.errors import SocNavError, UsageError
-from socnav_sim.files.atomic import Draft
+from socnav_sim.files.atomic import AtomicFile
 
 FASTEST_GIF = 50  # frames per second; browsers play a faster one at 10
 
@@ -55,7 +55,7 @@ class VideoWriter:
             raise VideoError(f"{path}: is a folder")
         names = ["film"] if self._suffix == ".mp4" else ["film", "frames", "palette"]
         try:
-            self._drafts = {name: Draft(self.path) for name in names}
+            self._drafts = {name: AtomicFile(self.path) for name in names}
         except OSError as error:
             raise VideoError(f"{path}: cannot write in its folder: {error.strerror}") from None
         self._ffmpeg: subprocess.Popen[bytes] | None = None

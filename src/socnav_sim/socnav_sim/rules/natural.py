@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from socnav_sim.compute.devices import CPU, Device
-from socnav_sim.compute.user_drivers import Slot, UserDriver
+from socnav_sim.compute.user_drivers import UserDriver, UserFunctionSlot
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine import drivers, editing
 from socnav_sim.engine.crowd import user_model
@@ -12,12 +12,12 @@ from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
-from socnav_sim.scenario.engine_model import make_blueprint
+from socnav_sim.scenario.engine_model import make_model
 from socnav_sim.scenario.faults import raise_fault
 
 
 class _ModelDriver(UserDriver):
-    slot = Slot(
+    slot = UserFunctionSlot(
         user_model.steer_crowd,
         user_model.arguments,
         ("person", "others", "robots", "walls", "seconds"),
@@ -43,7 +43,7 @@ class NaturalRules:
     add_human = editing.add_human
 
     def __init__(self, scenario: Scenario, device: Device = CPU) -> None:
-        self.scenario, self.settings = scenario, device.keep(make_blueprint(scenario))
+        self.scenario, self.settings = scenario, device.keep(make_model(scenario))
         reference = scenario.humans.user_model
         if reference:
             device.require_cpu(f"{scenario.source}: humans.model: a function of your own")
@@ -59,8 +59,10 @@ class NaturalRules:
         move = workers.bind(drivers.move_crowd, scratches, state, self.settings)
         if self._model is None:
             return restart, move
-        desks = [user_model.allocate_desk(each, state.robots.shape[1]) for each in scratches]
-        steer = workers.bind(self._model, desks, state, self.settings)
+        buffers = [
+            user_model.allocate_user_scratch(each, state.robots.shape[1]) for each in scratches
+        ]
+        steer = workers.bind(self._model, buffers, state, self.settings)
 
         def move_by_model() -> None:
             move()

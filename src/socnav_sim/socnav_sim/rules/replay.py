@@ -17,7 +17,7 @@ from socnav_sim.errors import PlacementError, ScenarioError
 from socnav_sim.rules.natural import bind_restart
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
-from socnav_sim.scenario.engine_model import in_ticks, make_blueprint, robot_records, tick_plan
+from socnav_sim.scenario.engine_model import in_ticks, make_model, robot_records, tick_plan
 from socnav_sim.scenario.faults import raise_fault
 from socnav_sim.scenario.trajectories import Trajectories, load_trajectories
 
@@ -45,12 +45,12 @@ class ReplayRules:
             )
         tracks = load_trajectories(scenario.replay.file, scenario.replay.frame_rate)
         self.scenario = _with_floor(scenario, tracks)
-        self.blueprint, self.settings = device.keep(
-            (make_blueprint(self.scenario), _recording(scenario, tracks))
+        self.model, self.settings = device.keep(
+            (make_model(self.scenario), _recording(scenario, tracks))
         )
 
     def allocate(self, worlds: int) -> State:
-        capacity = natural_capacity(self.scenario, self.blueprint)
+        capacity = natural_capacity(self.scenario, self.model)
         capacity = dataclasses.replace(capacity, people=len(self.settings.rows) - 1)
         return allocate(self.scenario, capacity, worlds)
 
@@ -58,8 +58,8 @@ class ReplayRules:
         self, workers: Workers, scratches: Sequence[Scratch], state: State, selected: Array
     ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
         restart = [
-            *bind_restart(workers, scratches, state, self.blueprint, selected),
-            workers.bind(replay.cue, None, state, self.settings, selected),
+            *bind_restart(workers, scratches, state, self.model, selected),
+            workers.bind(replay.choose_starts, None, state, self.settings, selected),
         ]
         return restart, workers.bind(replay.move_crowd, None, state, self.settings)
 
@@ -90,7 +90,7 @@ def _with_floor(scenario: Scenario, tracks: Trajectories) -> Scenario:
     return scenario.model_copy(update={"world": world.model_copy(update=floor)})
 
 
-def _recording(scenario: Scenario, tracks: Trajectories) -> replay.Recording:
+def _recording(scenario: Scenario, tracks: Trajectories) -> replay.RecordedCrowd:
     assert scenario.replay is not None
     duration = float(tracks.time.max())
     earliest, latest = scenario.replay.start or (0.0, duration)
@@ -101,14 +101,14 @@ def _recording(scenario: Scenario, tracks: Trajectories) -> replay.Recording:
         )
     begun, tick_seconds = np.flatnonzero(tracks.continues), tick_plan(scenario)[1]
     ticks = np.round(tracks.time / tick_seconds, 6)
-    strides = np.zeros(len(begun), replay.STRIDE)
-    strides["tick"], strides["end"] = ticks[begun], ticks[begun + 1]
+    segments = np.zeros(len(begun), replay.SEGMENT)
+    segments["tick"], segments["end"] = ticks[begun], ticks[begun + 1]
     for x, y, values in (("x", "y", tracks.position[begun]), ("vx", "vy", tracks.velocity[begun])):
-        strides[x], strides[y] = values.real, values.imag
+        segments[x], segments[y] = values.real, values.imag
 
     _, firsts, counts = np.unique(tracks.track[begun], return_index=True, return_counts=True)
-    leaving = strides["end"][firsts + counts - 1] + _REST / tick_seconds
-    rows = _share_rows(strides["tick"][firsts], leaving).repeat(counts)
+    leaving = segments["end"][firsts + counts - 1] + _REST / tick_seconds
+    rows = _share_rows(segments["tick"][firsts], leaving).repeat(counts)
     if rows.max() >= MOST_AT_ONCE:
         raise ScenarioError(
             f"{scenario.replay.file}: expected at most {MOST_AT_ONCE} people at once, "
@@ -116,8 +116,8 @@ def _recording(scenario: Scenario, tracks: Trajectories) -> replay.Recording:
         )
     if leaving.max() > 2**53:
         raise ScenarioError(f"{scenario.source}: replay.frame_rate: the recording would last ages")
-    return replay.Recording(
-        strides=strides[np.lexsort((strides["tick"], rows))],
+    return replay.RecordedCrowd(
+        segments=segments[np.lexsort((segments["tick"], rows))],
         rows=np.append(0, np.cumsum(np.bincount(rows))).astype(np.int64),
         ticks=math.ceil((duration + _REST) / tick_seconds),
         earliest=in_ticks(scenario, earliest),

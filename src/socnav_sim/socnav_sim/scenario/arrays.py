@@ -145,9 +145,9 @@ def _is_fixed(scenario: Scenario) -> bool:
     )
 
 
-def natural_capacity(scenario: Scenario, blueprint: Model) -> Capacity:
+def natural_capacity(scenario: Scenario, model: Model) -> Capacity:
     """Return upper bounds on what the natural rules can make of a scenario."""
-    world, placed = scenario.world, blueprint.obstacles
+    world, placed = scenario.world, model.obstacles
     (x, y), (_, width), (_, depth) = floor_size(scenario)
     if world.shape in ("square", "random"):
         depth = max(width, depth)
@@ -184,7 +184,7 @@ def natural_capacity(scenario: Scenario, blueprint: Model) -> Capacity:
         *(p.speed[1] for p in scenario.people if p.speed),
     ]
     stride = HURRY * max(paces) * max(WALL_HORIZON, scenario.step)
-    people = max(crowd.count[1] + len(blueprint.people), 1)
+    people = max(crowd.count[1] + len(model.people), 1)
     return Capacity(
         people=people,
         groups=people // 2 + 1,

@@ -23,7 +23,7 @@ _FINEST, _COARSEST = 0.04, 0.2  # metres; finer cells are pooled, and coarser on
 _BORDER = 0.5  # metres around the usable floor that its bounds take in
 
 
-class Outline(NamedTuple):
+class FloorOutline(NamedTuple):
     """The floor in use."""
 
     walls: Array  # OBSTACLE: segments with no width, ring by ring, with the floor to their right
@@ -36,7 +36,7 @@ class Outline(NamedTuple):
 @lru_cache(maxsize=4)
 def outline_floor(
     grid: OccupancyMap, clearance: float, start: tuple[float, float] | None
-) -> Outline:
+) -> FloorOutline:
     """Outline the largest free region wide enough to move in, or the one nearest to `start`.
 
     Unknown and unmapped cells count as walls, and so does the edge of the map.
@@ -101,7 +101,7 @@ def outline_floor(
     low = complex(max(box.real.min() for box in boxes), max(box.imag.min() for box in boxes))
     high = complex(min(box.real.max() for box in boxes), min(box.imag.max() for box in boxes))
     centre, size, point = (low + high) / 2, high - low, place(np.array([column, row]))
-    return Outline(
+    return FloorOutline(
         walls,
         (centre.real, centre.imag),
         (size.real, size.imag),

@@ -89,7 +89,7 @@ def lidar_mount(scenario: Scenario) -> LidarMount:
     return LidarMount(x, y, posts, too_near)  # type: ignore[arg-type]
 
 
-def make_blueprint(scenario: Scenario) -> Model:
+def make_model(scenario: Scenario) -> Model:
     """Return everything that resets and the crowd need to know of a scenario."""
     obstacles = placed_obstacles(scenario)
     people, stops = _scripts(scenario)
@@ -99,7 +99,7 @@ def make_blueprint(scenario: Scenario) -> Model:
         crowd=_crowd(scenario),
         people=people,
         stops=stops,
-        spreads=np.array([errand.spread for errand in scenario.robot.errands], np.float32),
+        spreads=np.array([trip.spread for trip in scenario.robot.trips], np.float32),
         robots=robot_records(scenario),
         nobody=unused(HUMAN, 1),
         no_group=unused(GROUP, 1),
@@ -206,10 +206,10 @@ def robot_records(scenario: Scenario) -> Array:
         **{f"tracker_{name}": value for name, value in tracker if name != "capacity"},
         **robot.model_dump(include=same),
     ).repeat(robot.count)
-    for record, errand in zip(records, robot.errands, strict=True):
-        record["x"], record["y"] = errand.start or _UNSET
-        record["goal_x"], record["goal_y"] = errand.goal or _UNSET
-        yaw = errand.yaw if errand.yaw is not None else 0.0 if errand.start else math.nan
+    for record, trip in zip(records, robot.trips, strict=True):
+        record["x"], record["y"] = trip.start or _UNSET
+        record["goal_x"], record["goal_y"] = trip.goal or _UNSET
+        yaw = trip.yaw if trip.yaw is not None else 0.0 if trip.start else math.nan
         record["yaw"] = math.remainder(yaw, math.tau)
     if robot.follow is not None:
         records["follows"][0] = sum(person.copies for person in scenario.people[: robot.follow])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from socnav_sim.engine import state as codes
-from socnav_sim.engine.state import SOUND, State
+from socnav_sim.engine.state import NO_FAULT, State
 from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario.models import Scenario
 
@@ -17,7 +17,7 @@ def raise_fault(scenario: Scenario, state: State) -> None:
             f"{scenario.source}: the map has too many corners to plan routes around; "
             "crop it or clean its noise"
         )
-    failed = np.flatnonzero(state.episodes["fault"] != SOUND)
+    failed = np.flatnonzero(state.episodes["fault"] != NO_FAULT)
     if not len(failed):
         return
     episode = state.episodes[failed[0]]
@@ -54,17 +54,17 @@ def raise_fault(scenario: Scenario, state: State) -> None:
         case codes.NO_ROOM_FOR_ROBOT:
             cause = f"the robot does not fit on {floor}; lower robot.radius or enlarge the world"
         case codes.BAD_START:
-            place = list(scenario.robot.errands[index].start or ())
+            place = list(scenario.robot.trips[index].start or ())
             cause = f"{robot}.start: {place} overlaps another robot, or {blocked}"
-        case codes.BAD_GOAL if scenario.robot.errands[index].goal is None:
+        case codes.BAD_GOAL if scenario.robot.trips[index].goal is None:
             cause = (
                 f"{floor} has no room for a goal away from the robot; lower robot.radius, "
                 f"or give {robot}.goal"
             )
         case codes.BAD_GOAL:
-            cause = f"{robot}.goal: {list(scenario.robot.errands[index].goal or ())} {blocked}"
+            cause = f"{robot}.goal: {list(scenario.robot.trips[index].goal or ())} {blocked}"
         case codes.BAD_PERSON:
-            index, person = scenario.cast[index]
+            index, person = scenario.placed_people[index]
             place = list(person.position)
             cause = f"people[{index}].position: {place} overlaps somebody, or {blocked}"
         case _:

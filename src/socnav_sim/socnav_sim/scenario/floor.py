@@ -15,7 +15,7 @@ from socnav_sim.scenario.models import Scenario
 from socnav_sim.scenario.quantities import MAX_SIZE
 
 if TYPE_CHECKING:
-    from socnav_sim.scenario.contours import Outline
+    from socnav_sim.scenario.contours import FloorOutline
     from socnav_sim.scenario.occupancy import OccupancyMap
 
 Span = tuple[float, float]
@@ -47,7 +47,7 @@ def _first_place(scenario: Scenario) -> tuple[float, float] | None:
     return scenario.robot.start or (scenario.people[0].position if scenario.people else None)
 
 
-def _map_outline(scenario: Scenario) -> "Outline":
+def _map_outline(scenario: Scenario) -> "FloorOutline":
     from socnav_sim.scenario.contours import outline_floor  # SciPy is slow to import
 
     place = _first_place(scenario) or scenario.robot.goal
@@ -135,7 +135,7 @@ def floor_size(scenario: Scenario) -> tuple[tuple[float, float], Span, Span]:
 
 def _places(scenario: Scenario) -> list[tuple[float, float]]:
     people = [place for person in scenario.people for place in (person.position, *person.goals)]
-    robot = [place for one in scenario.robot.errands for place in (one.start, one.goal) if place]
+    robot = [place for one in scenario.robot.trips for place in (one.start, one.goal) if place]
     return [*robot, *people, *(piece.position for piece in scenario.furniture)]
 
 

@@ -11,7 +11,7 @@ from socnav_sim.resources import CONFIG
 from socnav_sim.scenario.floor import read_map, suitable_crowd
 from socnav_sim.scenario.models import Scenario
 from socnav_sim.scenario.sections.people import Crowd
-from socnav_sim.scenario.sections.robot import Errand, Preset, Randomisation, Robot
+from socnav_sim.scenario.sections.robot import Preset, Randomisation, RobotSettings, Trip
 from socnav_sim.scenario.sections.world import Building
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
 
@@ -100,7 +100,7 @@ def _on_map(scenario: Scenario, path: str | Path) -> Scenario:
         raise ScenarioError(
             f"{scenario.source}: this scenario has a floor of its own, and takes no map"
         )
-    unplaced: dict[str, Any] = Errand().model_dump() | {"others": [], "follow": None}
+    unplaced: dict[str, Any] = Trip().model_dump() | {"others": [], "follow": None}
     path = os.path.expanduser(path)  # noqa: PTH111
     cleared = {"world": Building(), "walls": [], "furniture": [], "people": [], "occupancy": None}
     named = {"map": path, "name": Path(path).stem, "source": path}
@@ -119,11 +119,11 @@ def load_preset(name: str | Path, real: bool = False) -> Preset:
     path, source = locate(name, shipped_scenarios("robots"), "robot")
     preset = validate(Preset, read_yaml(path), source)
     if real:
-        require_stopping_figures(preset.robot, source)
+        require_stopping_parameters(preset.robot, source)
     return preset
 
 
-def require_stopping_figures(robot: Robot, source: str) -> None:
+def require_stopping_parameters(robot: RobotSettings, source: str) -> None:
     """Refuse a real robot whose stopping distance would rest on default values."""
     if missing := [key for key in _NEEDED_TO_STOP if key not in robot.model_fields_set]:
         keys = ", ".join(f"robot.{key}" for key in missing)
@@ -132,12 +132,12 @@ def require_stopping_figures(robot: Robot, source: str) -> None:
 
 def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:
     preset = load_preset(name)
-    errands = {
+    trips = {
         key: getattr(scenario.robot, key)
-        for key in (*Errand.model_fields, "count", "others", "follow")
+        for key in (*Trip.model_fields, "count", "others", "follow")
     }
     parts: dict[str, Any] = {
-        "robot": preset.robot.model_copy(update=errands),
+        "robot": preset.robot.model_copy(update=trips),
         "lidar": preset.lidar,
     }
     if "tracker" in preset.model_fields_set:
@@ -187,7 +187,7 @@ def _read(name: str | Path) -> Scenario:
     if path == shipped_scenarios().get("office"):  # the default, whose count suits its own floor
         scenario = _with_default_count(scenario, scenario.humans.count)
     named: dict[str, Any] = {} if "name" in scenario.model_fields_set else {"name": path.stem}
-    return found_from(path.parent, scenario).model_copy(update={"source": source, **named})
+    return resolve_paths(path.parent, scenario).model_copy(update={"source": source, **named})
 
 
 def _is_socnavgym(keys: set[str]) -> bool:
@@ -196,7 +196,7 @@ def _is_socnavgym(keys: set[str]) -> bool:
     return bool(keys & _SOCNAVGYM_SECTIONS) and theirs > ours
 
 
-def found_from(folder: Path, scenario: Scenario) -> Scenario:
+def resolve_paths(folder: Path, scenario: Scenario) -> Scenario:
     """Return a scenario with each file that it names found from a folder."""
 
     def found(section: Any, key: str, home: Path = folder) -> Any:
@@ -219,7 +219,7 @@ def found_from(folder: Path, scenario: Scenario) -> Scenario:
 def from_socnavgym(fields: Any, source: str, name: str) -> Scenario:
     """Return the scenario of a SocNavGym config, whose robot has no inertia, delay or drift."""
     config = validate(SocNavGymConfig, fields, source)
-    robot = Robot.model_construct(
+    robot = RobotSettings.model_construct(
         drive="holonomic" if config.robot.robot_type == "holonomic" else "differential",
         radius=config.robot.robot_radius,
         goal_radius=config.robot.robot_radius + config.robot.goal_radius,

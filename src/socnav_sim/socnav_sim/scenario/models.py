@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 from socnav_sim.files.fields import Document, FieldError, choice, number
 from socnav_sim.files.user_code import file_of
 from socnav_sim.scenario.quantities import MAX_PLACED
-from socnav_sim.scenario.sections.people import Crowd, Person, Replay
-from socnav_sim.scenario.sections.robot import Errand, Lidar, Randomisation, Robot, Tracker
+from socnav_sim.scenario.sections.people import Crowd, Person, ReplaySettings
+from socnav_sim.scenario.sections.robot import Lidar, Randomisation, RobotSettings, Tracker, Trip
 from socnav_sim.scenario.sections.task import TaskSettings
 from socnav_sim.scenario.sections.world import Building, Furniture, Wall
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
@@ -25,13 +25,13 @@ class Scenario(Document):
         None
     )
     map: str | None = None
-    replay: Replay | None = None
+    replay: ReplaySettings | None = None
     world: Building = Building()
     walls: list[Wall] = []
     furniture: Annotated[list[Furniture], Field(max_length=MAX_PLACED)] = []
     humans: Crowd = Crowd()
     people: Annotated[list[Person], Field(max_length=10_000)] = []
-    robot: Robot = Robot()
+    robot: RobotSettings = RobotSettings()
     lidar: Lidar = Lidar()
     tracker: Tracker = Tracker()
     randomisation: Randomisation = Randomisation()
@@ -42,7 +42,7 @@ class Scenario(Document):
     socnavgym: Annotated[SocNavGymConfig | None, Field(exclude=True)] = None
 
     @property
-    def cast(self) -> list[tuple[int, Person]]:
+    def placed_people(self) -> list[tuple[int, Person]]:
         """Each placed person, copies included, with the index of their entry in `people`."""
         return [(i, person) for i, person in enumerate(self.people) for _ in range(person.copies)]
 
@@ -85,7 +85,7 @@ class Scenario(Document):
         fixed = (
             ("", self, ("world", "walls", "furniture", "people")),
             ("humans.", self.humans, [key for key in Crowd.model_fields if key != "count"]),
-            ("robot.", self.robot, ("count", *Errand.model_fields)),
+            ("robot.", self.robot, ("count", *Trip.model_fields)),
         )
         for prefix, section, keys in fixed:
             for key in keys:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from socnav_sim.files.fields import FieldError, Section, choice, count, number, respelt
+from socnav_sim.files.fields import FieldError, Section, choice, count, normalise_keys, number
 
 MAX_COUNT = 1000  # of each kind of thing
 MAX_PEOPLE = 5000
@@ -35,21 +35,21 @@ Count = Annotated[int, count(0, MAX_COUNT)]
 Side = Annotated[float, number("metres", 1, 1000)]
 
 
-class Rendering(Section):
+class RenderingConfig(Section):
     """The window."""
 
     resolution_view: Annotated[int, count(16, 8192)]
     milliseconds: Annotated[float, number("milliseconds", 0, 60_000)]
 
 
-class Episode(Section):
+class EpisodeConfig(Section):
     """Time."""
 
     episode_length: Annotated[int, count(1, 10**9)]
     time_step: Annotated[float, number("seconds", 0.001, 10)]
 
 
-class Robot(Section):
+class RobotConfig(Section):
     """The robot's body."""
 
     robot_radius: Length
@@ -57,7 +57,7 @@ class Robot(Section):
     robot_type: Annotated[Literal["diff_drive", "holonomic"], choice]
 
 
-class Human(Section):
+class HumanConfig(Section):
     """Everybody's body, policy and view."""
 
     human_diameter: Length
@@ -68,33 +68,33 @@ class Human(Section):
     prob_to_avoid_robot: Probability
 
 
-class Laptop(Section):
+class LaptopConfig(Section):
     """Every laptop's size."""
 
     laptop_width: Length
     laptop_length: Length
 
 
-class Plant(Section):
+class PlantConfig(Section):
     """Every plant's size."""
 
     plant_radius: Length
 
 
-class Table(Section):
+class TableConfig(Section):
     """Every table's size."""
 
     table_width: Length
     table_length: Length
 
 
-class Wall(Section):
+class WallConfig(Section):
     """Every wall's size."""
 
     wall_thickness: Length
 
 
-class Groups(Section):
+class GroupsConfig(Section):
     """People who stand or walk together."""
 
     interaction_radius: Length
@@ -104,16 +104,16 @@ class Groups(Section):
 
 def _respell(fields: Any) -> Any:
     """Accept the spelling in SocNavGym's README."""
-    return respelt(fields, noise_varaince="noise_variance")
+    return normalise_keys(fields, noise_varaince="noise_variance")
 
 
-class Pairs(Section):
+class PairsConfig(Section):
     """People at laptops."""
 
     human_laptop_distance: Gap
 
 
-class Env(Section):
+class EnvConfig(Section):
     """Everything else."""
 
     margin: Gap
@@ -187,7 +187,7 @@ class Env(Section):
         return x, {"square": x, "l": x, "random": max(x, y)}.get(self.set_shape, y)
 
     @model_validator(mode="after")
-    def _agree(self) -> "Env":
+    def _agree(self) -> "EnvConfig":
         for name in (*COUNTS, "map_x", "map_y"):
             least, most = self.bounds(name)
             if least > most:
@@ -207,17 +207,17 @@ class Env(Section):
 class SocNavGymConfig(Section):
     """A whole file."""
 
-    rendering: Rendering
-    episode: Episode
-    robot: Robot
-    human: Human
-    laptop: Laptop
-    plant: Plant
-    table: Table
-    wall: Wall
-    human_human_interaction: Annotated[Groups, BeforeValidator(_respell)]
-    human_laptop_interaction: Pairs
-    env: Env
+    rendering: RenderingConfig
+    episode: EpisodeConfig
+    robot: RobotConfig
+    human: HumanConfig
+    laptop: LaptopConfig
+    plant: PlantConfig
+    table: TableConfig
+    wall: WallConfig
+    human_human_interaction: Annotated[GroupsConfig, BeforeValidator(_respell)]
+    human_laptop_interaction: PairsConfig
+    env: EnvConfig
 
     def flat(self) -> dict[str, Any]:
         """Return every key's value, without the sections."""

@@ -13,7 +13,7 @@ from socnav_rl.envs.navigation.common import TaskEnv, one_robot_task
 from socnav_rl.envs.navigation.single import SocNavEnv
 from socnav_sim.compute.devices import Device
 from socnav_sim.engine.state import Array
-from socnav_sim.worlds import MAX_WORLDS, whole_number
+from socnav_sim.worlds import MAX_WORLDS, check_integer
 
 
 class SocNavVectorEnv(BatchedEnv, TaskEnv):
@@ -42,7 +42,7 @@ class SocNavVectorEnv(BatchedEnv, TaskEnv):
         **arguments: Any,
     ) -> None:
         check_arguments(arguments, SocNavEnv.__init__, SocNavVectorEnv.__init__)
-        num_envs = whole_number("num_envs", num_envs, 1, MAX_WORLDS)
+        num_envs = check_integer("num_envs", num_envs, 1, MAX_WORLDS)
         task = one_robot_task(num_envs, threads, device=device, **arguments)
         policy_io = task.policy_io
         super().__init__(

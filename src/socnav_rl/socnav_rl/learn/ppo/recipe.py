@@ -11,11 +11,19 @@ from socnav_rl.evaluate.choice import PEEKABOO
 from socnav_rl.learn.plan import Rate, Recipe, Width
 from socnav_sim import Scenario, load_scenario
 from socnav_sim.files.documents import read_yaml, validate
-from socnav_sim.files.fields import Section, choice, count, number, respelt, show, user_function
+from socnav_sim.files.fields import (
+    Section,
+    choice,
+    count,
+    normalise_keys,
+    number,
+    show,
+    user_function,
+)
 from socnav_sim.peekaboo import shipped_maps
-from socnav_sim.scenario.loading import found_from, locate, shipped_config, shipped_scenarios
+from socnav_sim.scenario.loading import locate, resolve_paths, shipped_config, shipped_scenarios
 from socnav_sim.scenario.quantities import MAX_ROBOTS, Share
-from socnav_sim.scenario.sections.task import Price
+from socnav_sim.scenario.sections.task import RewardWeight
 
 _LONGEST_BORROWED = 30_000_000  # steps; one lesson needs fewer than all of `office`
 _LONGEST_ROLLOUT = 2**22  # steps of all worlds; the usual is 16,384
@@ -53,7 +61,7 @@ class Lesson(Section):
         }
         if isinstance(self.scenario, dict):
             given = validate(Scenario, self.scenario, "")
-            if (moved := found_from(folder.absolute(), given)) != given:
+            if (moved := resolve_paths(folder.absolute(), given)) != given:
                 found["scenario"] = moved.model_dump(mode="json", exclude_unset=True)
         return self.model_copy(update=found)
 
@@ -64,7 +72,7 @@ class PPORecipe(Recipe):
     trainer: Annotated[Literal["ppo", "mappo"], choice] = "ppo"
     task: Literal["SocNav-v0", "SocNavGym-v1"] | None = None
     lessons: Annotated[list[Lesson], Field(min_length=1, max_length=64)] = [Lesson()]
-    reward: Annotated[dict[str, Price], BeforeValidator(respelt)] = {}
+    reward: Annotated[dict[str, RewardWeight], BeforeValidator(normalise_keys)] = {}
     warm_up: Share = 0.0
 
     network: Annotated[str, user_function()] | None = None

@@ -15,7 +15,7 @@ from socnav_rl.ros.robot_io.percepts import SensorSnapshot
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
 from socnav_sim.scenario.quantities import MAX_PEOPLE
-from socnav_sim.worlds import MAX_SEED, whole_number
+from socnav_sim.worlds import MAX_SEED, check_integer
 
 ResetHook = Callable[[int | None], Any]
 
@@ -73,7 +73,7 @@ class ResetRequest:
             randomise=_RANDOMISE[self.randomise],
         )
         if self.humans is not None:
-            request.humans = whole_number("humans", self.humans, 0, MAX_PEOPLE)
+            request.humans = check_integer("humans", self.humans, 0, MAX_PEOPLE)
         return request
 
 
@@ -105,7 +105,7 @@ class Resetter:
         """Start an episode. A simulator that has been restarted is first told the wish again."""
         request = Reset.Request(randomise=self._wish.randomise, enclose=self._wish.enclose)
         if seed is not None:
-            request.seed = whole_number("seed", seed, 0, MAX_SEED)
+            request.seed = check_integer("seed", seed, 0, MAX_SEED)
         reply = self._link.call(self.client, request)
         if self._simulators() - self._configured:  # whoever has answered is in the graph by now
             self.configure()

@@ -23,7 +23,7 @@ from socnav_rl.ros.robot_io.percepts import SensorSnapshot
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
 from socnav_sim.ros.runtime import qos
-from socnav_sim.scenario.loading import load_preset, load_scenario, require_stopping_figures
+from socnav_sim.scenario.loading import load_preset, load_scenario, require_stopping_parameters
 
 # Seconds on the wall clock.
 _WATCH_PERIOD = 0.02
@@ -239,7 +239,7 @@ class RealTime:
             load_preset(self._wish.robot, real=True)
         elif "humans" not in self._needs:
             scenario = load_scenario(self._wish.scenario or {})
-            require_stopping_figures(scenario.robot, scenario.source)
+            require_stopping_parameters(scenario.robot, scenario.source)
 
     def _undelivered(self) -> str | None:
         for topic in ("profile", "obstacles"):

@@ -11,7 +11,7 @@ from socnav_rl.ros.peekaboo.parameters import declare_parameters, read_settings
 from socnav_rl.ros.peekaboo.peer import GameProcess
 from socnav_rl.ros.peekaboo.session import PeekabooSession
 from socnav_sim.peekaboo import Game
-from socnav_sim.peekaboo.window import Window
+from socnav_sim.peekaboo.window import GameWindow
 from socnav_sim.ros.runtime.node import ShutdownRequest, run_simulating
 from socnav_sim.ros.runtime.world_loop import hosting
 
@@ -33,7 +33,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
         host.claim.stake(["clock"])
         session, show = PeekabooSession(node, host.side, host.server, peer, settings), None
         if windowed and peer.game:
-            window = stack.enter_context(closing(Window()))
+            window = stack.enter_context(closing(GameWindow()))
             show = partial(_update_window, window, session, peer.game)
         node.get_logger().info(
             f"Ready: {settings.executable or settings.map} with {', '.join(session.agents)}; "
@@ -47,7 +47,7 @@ def _stop_if_asked(interruption: ShutdownRequest) -> None:
         raise KeyboardInterrupt
 
 
-def _update_window(window: Window, session: PeekabooSession, game: Game) -> bool:
+def _update_window(window: GameWindow, session: PeekabooSession, game: Game) -> bool:
     """Draw the game, do what the user has asked, and return whether the window is still open."""
     controls = window.update(game)
     if controls.action is not None:

@@ -11,7 +11,7 @@ from socnav_sim.engine.state import Array, Record, State, layout_of
 from socnav_sim.rules.socnavgym.crowd import step_crowd
 from socnav_sim.rules.socnavgym.events import random_events
 from socnav_sim.rules.socnavgym.spawning import fill_layout, spawn
-from socnav_sim.rules.socnavgym.state import RoomView, SocNavGymModel, Workspace, room_of
+from socnav_sim.rules.socnavgym.state import RoomView, SocNavGymModel, SocNavGymScratch, room_of
 
 
 @kernel
@@ -25,7 +25,7 @@ def _begin(scene: RoomView, progress: Record, bearings: Array) -> None:
 @kernel
 def _step(
     scene: RoomView,
-    work: Workspace,
+    work: SocNavGymScratch,
     progress: Record,
     bearings: Array,
     action: Array,
@@ -45,7 +45,7 @@ def _step(
 def advance(
     first: int,
     end: int,
-    work: Workspace,
+    work: SocNavGymScratch,
     state: State,
     settings: SocNavGymModel,
     memory: Memory,

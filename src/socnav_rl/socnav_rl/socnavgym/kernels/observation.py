@@ -8,7 +8,14 @@ from socnav_sim.engine.compiler import f32, i64, kernel
 from socnav_sim.engine.crowd.neighbours import insert_key
 from socnav_sim.engine.geometry import PI, clamp, greater, lesser, norm, rotate, wrap
 from socnav_sim.engine.state import LAPTOP, NONE, PLANT, TABLE, WALL, Array, Record
-from socnav_sim.rules.socnavgym.state import PAIR, RoomView, Workspace, list_people, listed, role_of
+from socnav_sim.rules.socnavgym.state import (
+    PAIR,
+    RoomView,
+    SocNavGymScratch,
+    list_people,
+    listed,
+    role_of,
+)
 
 ROOT_TWO = f32(math.sqrt(2))
 LEAST_PIECE = f32(1e-4)  # metres; a shorter remainder of a wall is rounding
@@ -137,7 +144,12 @@ def _end_pairs(pairs: Array, count: int) -> None:
 
 @kernel
 def observe(
-    scene: RoomView, work: Workspace, bearings: Array, in_world: bool, result: Result, index: int
+    scene: RoomView,
+    work: SocNavGymScratch,
+    bearings: Array,
+    in_world: bool,
+    result: Result,
+    index: int,
 ) -> None:
     """Write one world's observation, who is with whom, and how many rows are real."""
     config, room, robot, counts = scene.config, scene.room, scene.robot, result.outcomes[index]

@@ -9,8 +9,8 @@ from socnav_sim.engine.geometry import bearing, clamp, norm, rotate, unit, wrap
 from socnav_sim.engine.state import NONE, Array, Record
 from socnav_sim.rules.socnavgym.crowd import RESTING
 from socnav_sim.rules.socnavgym.shapes import distance_to
-from socnav_sim.rules.socnavgym.state import RoomView, Workspace
-from socnav_sim.rules.socnavgym.steering import Agent, by_orca
+from socnav_sim.rules.socnavgym.state import RoomView, SocNavGymScratch
+from socnav_sim.rules.socnavgym.steering import SteeringAgent, by_orca
 
 
 @kernel
@@ -48,14 +48,16 @@ def touches(scene: RoomView, x: float, y: float, radius: float) -> tuple[bool, b
 
 
 @kernel
-def move_reference(scene: RoomView, work: Workspace, reference: Record, step_number: int) -> None:
+def move_reference(
+    scene: RoomView, work: SocNavGymScratch, reference: Record, step_number: int
+) -> None:
     """Drive the reference robot by all-seeing ORCA, until it collides or arrives."""
     if reference.collided or reference.reach_step:
         return
     config, robot = scene.config, scene.robot
     top, step = config.max_advance_robot, config.time_step
     x, y = unit(robot.goal_x - reference.x, robot.goal_y - reference.y)
-    agent = Agent(
+    agent = SteeringAgent(
         reference.x, reference.y, robot.radius, top * x, top * y, top,
         scene.room.orca_neighbor_dist, i64(NONE), i64(NONE), np.bool_(False),
     )  # fmt: skip

@@ -12,7 +12,7 @@ from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.state import Array
-from socnav_sim.worlds import whole_number
+from socnav_sim.worlds import check_integer
 
 _WEIGHT = 500  # the cost of one evaluation, in people moved
 
@@ -48,7 +48,7 @@ class Comfort:
         return self._scores
 
     def _order(self, world: int, order: int) -> None:
-        world = whole_number("world", world, 0, self.sim.worlds - 1)
+        world = check_integer("world", world, 0, self.sim.worlds - 1)
         self._orders[world] = order
         self._compiled(world, world + 1, self.graphs[0], *self._fixed)
 

@@ -7,7 +7,7 @@ from socnav_sim.engine.crowd.orca import Mover, avoid_disc, solve
 from socnav_sim.engine.geometry import shorten
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, Record
-from socnav_sim.rules.crowdnav.crowd import HORIZON, berth, most_neighbours
+from socnav_sim.rules.crowdnav.crowd import HORIZON, most_neighbours, orca_margin
 
 _RANGE = 10
 
@@ -44,7 +44,7 @@ def steer_by_orca(
         own = Mover(0.0, 0.0, sense.forward, sense.leftward)
         for i in range(count):
             other = people[index_of(scratch.neighbours[i])]
-            apart = sense.radius + other.radius + berth(kind)
+            apart = sense.radius + other.radius + orca_margin(kind)
             avoid_disc(scratch.lines[i], own, other, apart, 0.5, HORIZON, STEP)
         x, y = shorten(sense.goal_x, sense.goal_y, 1.0)
         x, y = solve(scratch.lines[:count], scratch.projected, 0, sense.max_speed, x, y)

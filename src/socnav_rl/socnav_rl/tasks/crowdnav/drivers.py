@@ -12,7 +12,13 @@ from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.geometry import clamp, norm, shorten
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State, world_of
-from socnav_sim.rules.crowdnav.crowd import CROWDNAV, Benchmark, cross_circle, renew_people, spawn
+from socnav_sim.rules.crowdnav.crowd import (
+    CROWDNAV,
+    CrowdNavModel,
+    cross_circle,
+    renew_people,
+    spawn,
+)
 
 LOADED = RESTART + 1  # a mode: begin the episode whose people have just been put in place
 
@@ -44,7 +50,7 @@ def advance(
     end: int,
     desk: CrowdNavScratch,
     state: State,
-    benchmark: Benchmark,
+    benchmark: CrowdNavModel,
     books: CrowdNavState,
     percepts: Percepts,
     memory: ScanStack,

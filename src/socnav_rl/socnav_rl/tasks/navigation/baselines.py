@@ -15,7 +15,7 @@ from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.scratch import LINE
 from socnav_sim.engine.state import Array
-from socnav_sim.rules.crowdnav.crowd import HORIZON, berth
+from socnav_sim.rules.crowdnav.crowd import HORIZON, orca_margin
 
 Tuning: TypeAlias = Orca | SocialForce | Dwa | Rvo2
 
@@ -38,7 +38,7 @@ def baseline(name: str, task: Task) -> Callable[[], Array]:
         if name == "sfm":
             return lambda: _published_social_force(task.policy_io)
         if name == "rvo2":
-            kept = float(berth(task.rules.settings.kind))
+            kept = float(orca_margin(task.rules.settings.kind))
             return Baseline(task.policy_io, Rvo2(kept, kept, float(HORIZON)), task.sim.threads)
     return Baseline(task.policy_io, TUNINGS[name], task.sim.threads)
 

@@ -9,7 +9,7 @@ import numpy as np
 from socnav_rl.tasks.navigation.reward import OUTCOME
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.compute.progress import compile_progress
-from socnav_sim.compute.user_drivers import Slot, UserDriver
+from socnav_sim.compute.user_drivers import UserDriver, UserFunctionSlot
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import driver, f32, view
 from socnav_sim.engine.state import HUMAN, ROBOT, Array, record
@@ -60,7 +60,9 @@ def score_term(
 
 
 class _TermDriver(UserDriver):
-    slot = Slot(score_term, _arguments, ("robot", "people", "outcome", "seconds"), "a number")
+    slot = UserFunctionSlot(
+        score_term, _arguments, ("robot", "people", "outcome", "seconds"), "a number"
+    )
 
 
 class UserTerms:

@@ -108,8 +108,8 @@ def halt(episode: Record, human: Record) -> None:
 
 
 @kernel
-def _follow_script(world: World, scratch: Scratch, blueprint: Model, human: Record) -> bool:
-    stop = blueprint.stops[human.stop]
+def _follow_script(world: World, scratch: Scratch, model: Model, human: Record) -> bool:
+    stop = model.stops[human.stop]
     human.stop = stop.next
     x, y = stop.x + human.shift_x, stop.y + human.shift_y
     if not fits(world.layout, x, y, human.radius):
@@ -134,10 +134,10 @@ def _turn_back(world: World, scratch: Scratch, human: Record) -> bool:
 
 @subroutine
 def choose_activity(
-    world: World, scratch: Scratch, blueprint: Model, person: int, blocked: bool
+    world: World, scratch: Scratch, model: Model, person: int, blocked: bool
 ) -> None:
     """Leave whatever somebody was doing, and set out for the next thing."""
-    human, crowd = world.humans[person], blueprint.crowd[0]
+    human, crowd = world.humans[person], model.crowd[0]
     leave_group(world.groups, human, person)
     if human.laptop != NONE:
         world.users[human.laptop], human.laptop = NONE, NONE
@@ -154,7 +154,7 @@ def choose_activity(
             going = choice == STAND and wander(world, scratch, human, True)
         going = going or wander(world, scratch, human, False)
     else:
-        going = human.stop > STAY and _follow_script(world, scratch, blueprint, human)
+        going = human.stop > STAY and _follow_script(world, scratch, model, human)
     if not going:
         halt(world.episode, human)
 

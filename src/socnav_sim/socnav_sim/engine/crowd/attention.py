@@ -3,7 +3,7 @@
 from socnav_sim.engine.clock import tick_in
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.crowd.intentions import nearly_there
-from socnav_sim.engine.crowd.reactions import TRIGGERS, consider
+from socnav_sim.engine.crowd.reactions import TRIGGERS, start_reaction
 from socnav_sim.engine.geometry import bearing, clamp, greater, norm, wrap
 from socnav_sim.engine.layout.walls import in_sight
 from socnav_sim.engine.rng import happens, uniform
@@ -45,7 +45,7 @@ def look_around(world: World, human: Record, interval: float) -> None:
             and in_sight(world.layout, human.x, human.y, robot.x, robot.y)
         ):
             human.notices_until = tick_in(episode, _MEMORY + interval)
-            consider(episode, human, index, distance)
+            start_reaction(episode, human, index, distance)
             watched = distance < greater(_WATCHING_RANGE, TRIGGERS[human.reaction])
             if (
                 watched

@@ -99,7 +99,7 @@ def _take_place(world: World, scratch: Scratch, index: int, person: int) -> bool
 
 
 @kernel
-def _at_leisure(human: Record) -> bool:
+def _is_available(human: Record) -> bool:
     idle = human.next_activity == WALKING or human.activity == STANDING
     return bool(idle and human.stop == NONE and human.meeting == NONE)
 
@@ -118,7 +118,7 @@ def seek_company(world: World, scratch: Scratch, crowd: Record, person: int, cho
         if other.activity == TALKING and other.meeting != NONE and choice == TALK:
             if _take_place(world, scratch, int(other.meeting), person):
                 return True
-        elif _at_leisure(other) and invited < size - 1:
+        elif _is_available(other) and invited < size - 1:
             scratch.neighbours[invited] = index
             invited += 1
     if invited + 1 < crowd.min_group:

@@ -21,14 +21,14 @@ _INSISTENCE = f32(0.5)
 
 
 @kernel
-def step_crowd(world: World, scratch: Scratch, blueprint: Model) -> None:
+def step_crowd(world: World, scratch: Scratch, model: Model) -> None:
     """Advance one world's people by one step."""
-    crowd, step = blueprint.crowd[0], step_seconds(world.episode)
+    crowd, step = model.crowd[0], step_seconds(world.episode)
     count = sort_bodies(scratch, world.layout.plan, world.humans, _INSISTENCE)
     update_groups(world, scratch)
-    if len(blueprint.people):
-        direct_people(world, scratch, blueprint)
-    _update_intentions(world, scratch, blueprint, step)
+    if len(model.people):
+        direct_people(world, scratch, model)
+    _update_intentions(world, scratch, model, step)
     if crowd.model == USER_MODEL:  # its own driver does the rest
         return
     for body in range(count):
@@ -46,8 +46,8 @@ def turn_people(world: World, crowd: Record, step: float) -> None:
 
 
 @kernel
-def _update_intentions(world: World, scratch: Scratch, blueprint: Model, step: float) -> None:
-    episode, crowd = world.episode, blueprint.crowd[0]
+def _update_intentions(world: World, scratch: Scratch, model: Model, step: float) -> None:
+    episode, crowd = world.episode, model.crowd[0]
     period = max(int(1.0 / (_LOOKS_PER_SECOND * step)), 1)
     turn_to_look = episode.tick // episode.ticks_per_step % period  # people take it in turns
     for person in range(len(world.humans)):
@@ -67,7 +67,7 @@ def _update_intentions(world: World, scratch: Scratch, blueprint: Model, step: f
             else:
                 settle(episode, human)
         if done or blocked:
-            choose_activity(world, scratch, blueprint, person, blocked)
+            choose_activity(world, scratch, model, person, blocked)
 
         if human.activity == WALKING:
             checking = turn_to_look == 0 and world.layout.plan.edge_count > 0

@@ -85,10 +85,10 @@ def avoid_disc(
 
 @kernel
 def avoid_bodies(
-    scratch: Scratch, lines: Array, keys: Array, own: Record, berth: float, horizon: float,
+    scratch: Scratch, lines: Array, keys: Array, own: Record, margin: float, horizon: float,
     step: float,
 ) -> None:  # fmt: skip
-    """Set a line for each body in `keys`, keeping `berth` between surfaces.
+    """Set a line for each body in `keys`, keeping `margin` between surfaces.
 
     The bodies are first laid out field by field, and padded, so that vector instructions can
     work on eight at once. That overwrites a few lines past the last.
@@ -99,7 +99,7 @@ def avoid_bodies(
         run[i], run[stride + i], run[2 * stride + i] = body.x, body.y, body.vx
         run[3 * stride + i], run[4 * stride + i] = body.vy, body.radius
         run[5 * stride + i] = body.share
-    mover, radius = Mover(own.x, own.y, own.vx, own.vy), own.radius + berth
+    mover, radius = Mover(own.x, own.y, own.vx, own.vy), own.radius + margin
     for i in range((len(keys) + 7) // 8 * 8):
         other = Mover(run[i], run[stride + i], run[2 * stride + i], run[3 * stride + i])
         apart, share = radius + run[4 * stride + i], run[5 * stride + i]
@@ -154,18 +154,18 @@ def optimise(
 
 @subroutine
 def _least_bad(
-    lines: Array, projected: Array, firm: int, first: int, max_speed: float, vx: float, vy: float
+    lines: Array, projected: Array, hard: int, first: int, max_speed: float, vx: float, vy: float
 ) -> tuple[float, float]:
-    """Return the velocity that meets the `firm` lines and least violates the worst other one."""
+    """Return the velocity that meets the `hard` lines and least violates the worst other one."""
     worst = 0.0
-    for i in range(firm):
+    for i in range(hard):
         projected[i] = lines[i]
     for i in range(first, len(lines)):
         line = lines[i]
         if violation(line, vx, vy) <= worst:
             continue
-        count = firm
-        for j in range(firm, i):  # the velocities that violate this line and that one equally
+        count = hard
+        for j in range(hard, i):  # the velocities that violate this line and that one equally
             other = lines[j]
             turn = cross(line.dx, line.dy, other.dx, other.dy)
             if abs(turn) > PARALLEL:
@@ -187,13 +187,13 @@ def _least_bad(
 
 @kernel
 def solve(
-    lines: Array, projected: Array, firm: int, max_speed: float, want_x: float, want_y: float
+    lines: Array, projected: Array, hard: int, max_speed: float, want_x: float, want_y: float
 ) -> tuple[float, float]:
     """Return the permitted velocity nearest to the wanted one.
 
-    If none is permitted, all but the first `firm` lines give way, as little as they can.
+    If none is permitted, all but the first `hard` lines give way, as little as they can.
     """
     vx, vy, met = optimise(lines, len(lines), max_speed, want_x, want_y, False)
     if met < len(lines):
-        return _least_bad(lines, projected, firm, met, max_speed, vx, vy)
+        return _least_bad(lines, projected, hard, met, max_speed, vx, vy)
     return vx, vy

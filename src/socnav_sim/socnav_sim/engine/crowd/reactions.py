@@ -16,7 +16,7 @@ _CURIOUS_DISTANCE, _THREATENING_DISTANCE = f32(1.5), f32(1.1)
 
 
 @kernel
-def consider(episode: Record, human: Record, robot: int, distance: float) -> None:
+def start_reaction(episode: Record, human: Record, robot: int, distance: float) -> None:
     """Let somebody who is walking alone, and has just seen a robot, start reacting to it."""
     alone = human.activity == WALKING and human.group == NONE and human.meeting == NONE
     if alone and distance < TRIGGERS[human.reaction] and episode.tick >= human.calm_until:

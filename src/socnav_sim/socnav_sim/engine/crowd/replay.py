@@ -33,14 +33,14 @@ _LEAST_WALK = f32(0.2)  # m/s; anything slower is taken for jitter, and turns no
 _MAX_YAW_RATE = f32(4.0)
 
 # From `tick` until just before `end`, somebody walks from (x, y) at a steady velocity.
-STRIDE = record(tick="f8", end="f8", x="f4", y="f4", vx="f4", vy="f4")
+SEGMENT = record(tick="f8", end="f8", x="f4", y="f4", vx="f4", vy="f4")
 
 
-class Recording(NamedTuple):
+class RecordedCrowd(NamedTuple):
     """Shared by all worlds of a batch."""
 
-    strides: Array  # STRIDE: row by row, each in order of time
-    rows: Array  # int64 (rows + 1,): where each row's strides begin
+    segments: Array  # STRIDE: row by row, each in order of time
+    rows: Array  # int64 (rows + 1,): where each row's segments begin
     ticks: int  # after which it repeats
     earliest: int  # tick at which an episode may begin
     latest: int
@@ -49,26 +49,26 @@ class Recording(NamedTuple):
 
 
 @subroutine
-def _find(recording: Recording, row: int, tick: int) -> int:
-    """Return the stride that a row is taking, or NONE."""
+def _find(recording: RecordedCrowd, row: int, tick: int) -> int:
+    """Return the segment that a row is taking, or NONE."""
     low, high = recording.rows[row], recording.rows[row + 1]
     while high - low > 1:
         middle = (low + high) // 2
-        if recording.strides[middle].tick <= tick:
+        if recording.segments[middle].tick <= tick:
             low = middle
         else:
             high = middle
-    return low if recording.strides[low].tick <= tick < recording.strides[low].end else NONE
+    return low if recording.segments[low].tick <= tick < recording.segments[low].end else NONE
 
 
 @kernel
-def _position(stride: Record, episode: Record, tick: int) -> tuple[float, float]:
-    seconds = f32(tick - stride.tick) * episode.tick_seconds
-    return stride.x + seconds * stride.vx, stride.y + seconds * stride.vy
+def _position(segment: Record, episode: Record, tick: int) -> tuple[float, float]:
+    seconds = f32(tick - segment.tick) * episode.tick_seconds
+    return segment.x + seconds * segment.vx, segment.y + seconds * segment.vy
 
 
 @subroutine
-def _play(humans: Array, episode: Record, recording: Recording) -> None:
+def _play(humans: Array, episode: Record, recording: RecordedCrowd) -> None:
     step = step_seconds(episode)
     for row in range(len(recording.rows) - 1):
         human = humans[row]
@@ -77,9 +77,9 @@ def _play(humans: Array, episode: Record, recording: Recording) -> None:
         if index == NONE:
             human.active, human.vx, human.vy, human.yaw_rate = False, 0.0, 0.0, 0.0
             continue
-        stride = recording.strides[index]
-        human.x, human.y = _position(stride, episode, tick)
-        human.vx, human.vy, human.radius = stride.vx, stride.vy, recording.radius
+        segment = recording.segments[index]
+        human.x, human.y = _position(segment, episode, tick)
+        human.vx, human.vy, human.radius = segment.vx, segment.vy, recording.radius
         if not human.active:
             human.active, human.born, human.yaw = True, episode.tick, bearing(human.vx, human.vy)
         walking = norm(human.vx, human.vy) > _LEAST_WALK
@@ -90,21 +90,21 @@ def _play(humans: Array, episode: Record, recording: Recording) -> None:
 
 
 @subroutine
-def _stays_clear(episode: Record, recording: Recording, start: int, robot: Record) -> bool:
+def _stays_clear(episode: Record, recording: RecordedCrowd, start: int, robot: Record) -> bool:
     """Return whether nobody comes near a standing robot before it has had time to move."""
     for look in range(_GRACE_LOOKS):
         tick = (start + int(f32(look) * _LOOK / episode.tick_seconds)) % recording.ticks
         for row in range(len(recording.rows) - 1):
             index = _find(recording, row, tick)
             if index != NONE:
-                x, y = _position(recording.strides[index], episode, tick)
+                x, y = _position(recording.segments[index], episode, tick)
                 if norm(x - robot.x, y - robot.y) < recording.radius + robot.radius + _HEAD_START:
                     return False
     return True
 
 
 @kernel
-def _make_room(world: World, recording: Recording, start: int, which: int) -> bool:
+def _make_room(world: World, recording: RecordedCrowd, start: int, which: int) -> bool:
     """Return whether a robot is clear of people, once moved if its place is left to chance."""
     robot, episode = world.robots[which], world.episode
     trip = norm(robot.goal_x - robot.x, robot.goal_y - robot.y)
@@ -126,7 +126,7 @@ def _make_room(world: World, recording: Recording, start: int, which: int) -> bo
 
 
 @kernel
-def _choose_start(world: World, recording: Recording) -> int:
+def _choose_start(world: World, recording: RecordedCrowd) -> int:
     """Return a tick at which the robots have room and, if possible, somebody is about; or NONE."""
     for attempt in range(_TRIES if recording.latest > recording.earliest else 1):
         start = randint(world.episode, recording.earliest, recording.latest)
@@ -141,7 +141,9 @@ def _choose_start(world: World, recording: Recording) -> int:
 
 
 @driver
-def cue(first: int, end: int, state: State, recording: Recording, selected: Array) -> None:
+def choose_starts(
+    first: int, end: int, state: State, recording: RecordedCrowd, selected: Array
+) -> None:
     """Choose where in the recording the selected worlds begin, once their robots are placed."""
     for index in range(first, end):
         if selected[index]:
@@ -155,7 +157,7 @@ def cue(first: int, end: int, state: State, recording: Recording, selected: Arra
 
 
 @driver
-def move_crowd(first: int, end: int, state: State, recording: Recording) -> None:
+def move_crowd(first: int, end: int, state: State, recording: RecordedCrowd) -> None:
     """Move the people."""
     for index in range(first, end):
         _play(state.humans[index], state.episodes[index], recording)

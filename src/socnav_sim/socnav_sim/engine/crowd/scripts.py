@@ -35,11 +35,11 @@ def _cued(given: Record, human: Record, robot: Record) -> bool:
 
 
 @subroutine
-def direct_people(world: World, scratch: Scratch, blueprint: Model) -> None:
+def direct_people(world: World, scratch: Scratch, model: Model) -> None:
     """Run the parts of scripts that depend on the first robot."""
     episode, robot = world.episode, world.robots[0]
-    for person in range(len(blueprint.people)):
-        given, human = blueprint.people[person], world.humans[person]
+    for person in range(len(model.people)):
+        given, human = model.people[person], world.humans[person]
         if human.waiting and _cued(given, human, robot):
             human.waiting = False
             human.until = tick_in(episode, uniform(episode, given.delay[0], given.delay[1]))

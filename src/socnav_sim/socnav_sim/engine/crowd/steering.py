@@ -26,9 +26,9 @@ from socnav_sim.engine.state import IMPASSIVE, ORCA, THREATENING, Array, Record,
 
 HURRY = f32(1.25)  # top speed, as a multiple of one's pace
 WALL_HORIZON = f32(0.5)  # seconds
-_BERTH = f32(0.1)  # gap kept from other people
-_ROBOT_BERTH = f32(0.2)
-_WALL_BERTH = f32(0.03)
+_MARGIN = f32(0.1)  # gap kept from other people
+_ROBOT_MARGIN = f32(0.2)
+_WALL_MARGIN = f32(0.03)
 
 # Social force. The encounter's shape is that of Moussaïd and others (2009).
 _RELAXATION = f32(0.5)
@@ -48,11 +48,11 @@ class Disc(NamedTuple):
 
 
 @kernel
-def _as_taken(human: Record, robot: Record) -> Disc:
+def _perceived_robot(human: Record, robot: Record) -> Disc:
     """Most give a robot room and heed its motion. To the impassive it is a piece of furniture."""
     if human.reaction == IMPASSIVE:
-        return Disc(robot.x, robot.y, 0.0, 0.0, robot.radius + _WALL_BERTH)
-    return Disc(robot.x, robot.y, robot.vx, robot.vy, robot.radius + _ROBOT_BERTH)
+        return Disc(robot.x, robot.y, 0.0, 0.0, robot.radius + _WALL_MARGIN)
+    return Disc(robot.x, robot.y, robot.vx, robot.vy, robot.radius + _ROBOT_MARGIN)
 
 
 @kernel
@@ -68,24 +68,24 @@ def _by_orca(
     world: World, scratch: Scratch, crowd: Record, own: Record, people: Array, walls: Array,
     step: float,
 ) -> tuple[float, float]:  # fmt: skip
-    human, lines, firm = world.humans[own.index], scratch.lines, 0
+    human, lines, hard = world.humans[own.index], scratch.lines, 0
     if len(walls):
-        radius = human.radius + _WALL_BERTH
-        firm = avoid_edges(lines, world.layout.edges, walls, human, radius, WALL_HORIZON)
+        radius = human.radius + _WALL_MARGIN
+        hard = avoid_edges(lines, world.layout.edges, walls, human, radius, WALL_HORIZON)
     # Somebody who is held up looks less far ahead, and so takes gaps that they would let pass.
-    count, horizon = firm, greater(crowd.time_horizon / (1.0 + 2.0 * abs(human.stalled)), 0.5)
+    count, horizon = hard, greater(crowd.time_horizon / (1.0 + 2.0 * abs(human.stalled)), 0.5)
     parting = greater(step, 0.4)  # a berth that is too narrow is regained without a jump
-    avoid_bodies(scratch, lines[firm:], people, own, _BERTH, horizon, parting)
+    avoid_bodies(scratch, lines[hard:], people, own, _MARGIN, horizon, parting)
     count += len(people)
     for i in range(len(world.robots) if human.notices_robot else 0):
         robot = world.robots[i]
         if robot.active:
-            other = _as_taken(human, robot)
+            other = _perceived_robot(human, robot)
             radius = human.radius + other.radius
             avoid_disc(lines[count], own, other, radius, 1.0, horizon, parting)
             count += 1
     limit = top_speed(human)
-    vx, vy = solve(lines[:count], scratch.projected, firm, limit, human.want_vx, human.want_vy)
+    vx, vy = solve(lines[:count], scratch.projected, hard, limit, human.want_vx, human.want_vy)
     if (human.stalled < 0.0 or human.stalled > 1.5) and vx * vx + vy * vy < 0.04:
         # When no velocity is permitted, ORCA ignores the wish and may never move: edge past.
         return 0.4 * human.want_vx, 0.4 * human.want_vy
@@ -118,7 +118,7 @@ def _by_social_force(
         ax, ay = ax + x, ay + y
     for i in range(len(world.robots) if human.notices_robot else 0):
         if world.robots[i].active:
-            x, y = _social_push(human, _as_taken(human, world.robots[i]))
+            x, y = _social_push(human, _perceived_robot(human, world.robots[i]))
             ax, ay = ax + x, ay + y
     if len(walls):  # only the nearest, or the two sides of a narrow door would add up to a plug
         edge = world.layout.edges[index_of(walls[0])]
@@ -191,14 +191,14 @@ def _slide(lines: Array, speed: float, vx: float, vy: float) -> tuple[float, flo
 
 
 @kernel
-def survey(
+def find_neighbours(
     world: World, scratch: Scratch, crowd: Record, human: Record, body: int, step: float
 ) -> tuple[int, int]:
     """Fill `scratch.neighbours` and `scratch.walls` for a walker; return how many each holds."""
     count, human.search_radius = nearest_bodies(
         scratch, body, crowd.neighbours, crowd.neighbour_range
     )
-    sight = human.radius + _WALL_BERTH + top_speed(human) * greater(WALL_HORIZON, step)
+    sight = human.radius + _WALL_MARGIN + top_speed(human) * greater(WALL_HORIZON, step)
     sight = lesser(sight, world.layout.plan.reach)
     return count, nearest_edges(scratch, world.layout, human.x, human.y, sight)
 
@@ -221,7 +221,7 @@ def stride(
 def walk(world: World, scratch: Scratch, crowd: Record, body: int, step: float) -> None:
     """Move the walker whose place in `scratch.bodies` is `body` by one step."""
     human = world.humans[scratch.bodies[body].index]
-    bodies, edges = survey(world, scratch, crowd, human, body, step)
+    bodies, edges = find_neighbours(world, scratch, crowd, human, body, step)
     people, walls = scratch.neighbours[:bodies], scratch.walls[:edges]
     if human.model == ORCA:
         vx, vy = _by_orca(world, scratch, crowd, scratch.bodies[body], people, walls, step)

@@ -9,7 +9,7 @@ from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import driver, f32, kernel, view
 from socnav_sim.engine.crowd.natural import turn_people
 from socnav_sim.engine.crowd.neighbours import index_of, sort_bodies
-from socnav_sim.engine.crowd.steering import stride, survey, top_speed
+from socnav_sim.engine.crowd.steering import find_neighbours, stride, top_speed
 from socnav_sim.engine.geometry import clamp, offset_from_edge, shorten
 from socnav_sim.engine.model import Model
 from socnav_sim.engine.scratch import MAX_NEIGHBOURS, MAX_WALLS, Scratch
@@ -33,7 +33,7 @@ class UserModelScratch(NamedTuple):
     extent: Array  # (1,): how much of each is in use
 
 
-def allocate_desk(scratch: Scratch, robots: int) -> UserModelScratch:
+def allocate_user_scratch(scratch: Scratch, robots: int) -> UserModelScratch:
     """Return a desk for worlds with that many robots."""
     others, walls = np.zeros(MAX_NEIGHBOURS, DISC), np.zeros(MAX_WALLS, DISC)
     person, extent = np.zeros(1, HUMAN), np.zeros(1, _EXTENT)
@@ -41,14 +41,14 @@ def allocate_desk(scratch: Scratch, robots: int) -> UserModelScratch:
 
 
 @view
-def arguments(desk: UserModelScratch) -> tuple[Any, ...]:
+def arguments(buffers: UserModelScratch) -> tuple[Any, ...]:
     """Return the model's arguments."""
-    extent = desk.extent[0]
+    extent = buffers.extent[0]
     return (
-        desk.person[0],
-        desk.others[: extent.others],
-        desk.robots[: extent.robots],
-        desk.walls[: extent.walls],
+        buffers.person[0],
+        buffers.others[: extent.others],
+        buffers.robots[: extent.robots],
+        buffers.walls[: extent.walls],
         extent.seconds,
     )
 
@@ -59,25 +59,27 @@ def _copy_disc(disc: Record, body: Record) -> None:
 
 
 @kernel
-def _show(world: World, desk: UserModelScratch, person: int, people: Array, walls: Array) -> None:
-    human, extent = world.humans[person], desk.extent[0]
-    desk.person[0] = human
+def _copy_inputs(
+    world: World, buffers: UserModelScratch, person: int, people: Array, walls: Array
+) -> None:
+    human, extent = world.humans[person], buffers.extent[0]
+    buffers.person[0] = human
     extent.others, extent.robots, extent.walls = len(people), 0, len(walls)
     for i in range(len(people)):
-        _copy_disc(desk.others[i], desk.scratch.bodies[index_of(people[i])])
+        _copy_disc(buffers.others[i], buffers.scratch.bodies[index_of(people[i])])
     for robot in world.robots:
         if robot.active and human.notices_robot:
-            _copy_disc(desk.robots[extent.robots], robot)
+            _copy_disc(buffers.robots[extent.robots], robot)
             extent.robots += 1
     for i in range(len(walls)):
-        edge, disc = world.layout.edges[index_of(walls[i])], desk.walls[i]
+        edge, disc = world.layout.edges[index_of(walls[i])], buffers.walls[i]
         x, y = offset_from_edge(edge, human.x, human.y)
         disc.x, disc.y, disc.radius = human.x - x, human.y - y, edge.radius
         disc.vx = disc.vy = 0.0
 
 
 @kernel
-def _within_reason(vx: float, vy: float, limit: float) -> tuple[float, float]:
+def _limit_velocity(vx: float, vy: float, limit: float) -> tuple[float, float]:
     """As in a robot's command, a NaN or an infinity means stop."""
     if not (math.isfinite(vx) and math.isfinite(vy)):
         return 0.0, 0.0
@@ -86,21 +88,21 @@ def _within_reason(vx: float, vy: float, limit: float) -> tuple[float, float]:
 
 @driver
 def steer_crowd(
-    first: int, end: int, desk: UserModelScratch, state: State, blueprint: Model
+    first: int, end: int, buffers: UserModelScratch, state: State, model: Model
 ) -> None:
     """Move the people, once `move_crowd` has settled what each of them wants."""
-    scratch, crowd = desk.scratch, blueprint.crowd[0]
+    scratch, crowd = buffers.scratch, model.crowd[0]
     for index in range(first, end):
         world = world_of(state, index)
-        desk.extent[0].seconds = step = step_seconds(world.episode)
+        buffers.extent[0].seconds = step = step_seconds(world.episode)
         for body in range(sort_bodies(scratch, world.layout.plan, world.humans, 0.0)):
             person = scratch.bodies[body].index
             human = world.humans[person]
             if human.activity == WALKING:
-                bodies, edges = survey(world, scratch, crowd, human, body, step)
+                bodies, edges = find_neighbours(world, scratch, crowd, human, body, step)
                 people, walls = scratch.neighbours[:bodies], scratch.walls[:edges]
-                _show(world, desk, person, people, walls)
-                x, y = user_function(*arguments(desk))
-                vx, vy = _within_reason(f32(x), f32(y), top_speed(human))
+                _copy_inputs(world, buffers, person, people, walls)
+                x, y = user_function(*arguments(buffers))
+                vx, vy = _limit_velocity(f32(x), f32(y), top_speed(human))
                 stride(world, scratch, crowd, human, people, walls, vx, vy, step)
         turn_people(world, crowd, step)

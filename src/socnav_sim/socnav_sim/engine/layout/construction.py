@@ -12,10 +12,10 @@ from socnav_sim.engine.layout.routes import link_waypoints
 from socnav_sim.engine.model import OPEN, Model
 from socnav_sim.engine.rng import start_stream
 from socnav_sim.engine.state import (
+    NO_FAULT,
     NO_ROOM_FOR_ROBOT,
     NO_ROOM_FOR_TABLES,
     NONE,
-    SOUND,
     TABLE,
     Layout,
     Record,
@@ -25,7 +25,7 @@ from socnav_sim.engine.state import (
 @kernel
 def fail(episode: Record, fault: int, index: int, total: int) -> None:
     """Record why a reset failed, unless an earlier reason stands."""
-    if episode.fault == SOUND:
+    if episode.fault == NO_FAULT:
         episode.fault, episode.fault_index, episode.fault_total = fault, index, total
 
 
@@ -46,18 +46,18 @@ def _floor_point(layout: Layout, episode: Record, building: Record) -> tuple[flo
 
 
 @kernel
-def build_layout(layout: Layout, episode: Record, blueprint: Model) -> None:
+def build_layout(layout: Layout, episode: Record, model: Model) -> None:
     """Raise the walls, place the furniture, and prepare the grid and the routes."""
     start_stream(episode, 0)
     layout.plan.obstacle_count = layout.plan.edge_count = 0
-    build_shell(layout, episode, blueprint.building[0])
-    for given in blueprint.obstacles:
+    build_shell(layout, episode, model.building[0])
+    for given in model.obstacles:
         add_obstacle(
             layout, int(given.kind), given.x, given.y, given.z, given.yaw, given.length, given.width
         )
-    x, y = _floor_point(layout, episode, blueprint.building[0])
-    kind, placed, wanted = furnish(layout, episode, blueprint, x, y)
+    x, y = _floor_point(layout, episode, model.building[0])
+    kind, placed, wanted = furnish(layout, episode, model, x, y)
     if kind != NONE:
         fail(episode, NO_ROOM_FOR_TABLES + kind - TABLE, placed, wanted)
     index_edges(layout)
-    link_waypoints(layout, x, y, blueprint.building[0].shape != OPEN)
+    link_waypoints(layout, x, y, model.building[0].shape != OPEN)

@@ -19,13 +19,13 @@ _TRIES = 400
 
 @subroutine
 def furnish(
-    layout: Layout, episode: Record, blueprint: Model, floor_x: float, floor_y: float
+    layout: Layout, episode: Record, model: Model, floor_x: float, floor_y: float
 ) -> tuple[int, int, int]:
     """Add the scenario's random furniture, keeping the floor point and given places free.
 
     Returns NONE, 0, 0; or the kind that did not fit, how many did, and how many were wanted.
     """
-    building = blueprint.building[0]
+    building = model.building[0]
     for kind in range(TABLE, LAPTOP + 1):
         counts = building.tables if kind == TABLE else building.plants
         if kind == LAPTOP:
@@ -36,7 +36,7 @@ def furnish(
             if kind == LAPTOP:
                 added = _try_laptop(layout, episode)
             else:
-                added = _try_piece(layout, episode, blueprint, kind, floor_x, floor_y)
+                added = _try_piece(layout, episode, model, kind, floor_x, floor_y)
             placed, failures = (placed + 1, 0) if added else (placed, failures + 1)
             if failures == _TRIES:
                 return kind, placed, wanted
@@ -45,7 +45,7 @@ def furnish(
 
 @subroutine
 def _try_piece(
-    layout: Layout, episode: Record, blueprint: Model, kind: int, floor_x: float, floor_y: float
+    layout: Layout, episode: Record, model: Model, kind: int, floor_x: float, floor_y: float
 ) -> bool:
     """Try one place for a table or a plant: against a wall, or clear of everything."""
     plan = layout.plan
@@ -75,7 +75,7 @@ def _try_piece(
         indoors(plan, x, y)
         and not within(plan.corridor, x, y)
         and _leaves_aisles(layout, piece, backing)
-        and _spares_given_places(blueprint, piece, plan.clearance + 0.2)
+        and _spares_given_places(model, piece, plan.clearance + 0.2)
         and obstacle_distance(piece, floor_x, floor_y) > plan.clearance + 0.1
     ):
         return False
@@ -111,17 +111,17 @@ def _leaves_aisles(layout: Layout, piece: Record, backing: int) -> bool:
 
 
 @kernel
-def _spares_given_places(blueprint: Model, piece: Record, room: float) -> bool:
-    for robot in blueprint.robots:
+def _spares_given_places(model: Model, piece: Record, room: float) -> bool:
+    for robot in model.robots:
         if not math.isnan(robot.x) and obstacle_distance(piece, robot.x, robot.y) < room:
             return False
         x, y = robot.goal_x, robot.goal_y
         if not math.isnan(x) and obstacle_distance(piece, x, y) < room:
             return False
-    for person in blueprint.people:
+    for person in model.people:
         if obstacle_distance(piece, person.x, person.y) < room:
             return False
-    for stop in blueprint.stops:  # noqa: SIM110
+    for stop in model.stops:  # noqa: SIM110
         if obstacle_distance(piece, stop.x, stop.y) < room:
             return False
     return True

@@ -104,9 +104,9 @@ def _measure_routes(layout: Layout) -> None:
 
 
 @kernel
-def _margin_at(layout: Layout, x: float, y: float, berth: float) -> float:
+def _margin_at(layout: Layout, x: float, y: float, extra: float) -> float:
     """Return the clearance to ask of a link to a point, which may itself be close to a wall."""
-    return greater(clearance(layout, x, y, layout.plan.clearance + berth + SLACK) - SLACK, 0.0)
+    return greater(clearance(layout, x, y, layout.plan.clearance + extra + SLACK) - SLACK, 0.0)
 
 
 @kernel
@@ -138,16 +138,16 @@ def on_floor(layout: Layout, x: float, y: float) -> bool:
 
 @subroutine
 def plan_route(
-    layout: Layout, remaining: Array, x: float, y: float, goal_x: float, goal_y: float, berth: float
+    layout: Layout, remaining: Array, x: float, y: float, goal_x: float, goal_y: float, extra: float
 ) -> tuple[int, int, float]:
     """Return the shortest route's first and last waypoint and its length, infinite if none.
 
-    Its first leg keeps `berth` more than the usual clearance. `remaining` is scratch space: two
+    Its first leg keeps `extra` more than the usual clearance. `remaining` is scratch space: two
     rows with an entry for each waypoint.
     """
     start_margin, goal_margin = (
-        _margin_at(layout, x, y, berth),
-        _margin_at(layout, goal_x, goal_y, berth),
+        _margin_at(layout, x, y, extra),
+        _margin_at(layout, goal_x, goal_y, extra),
     )
     if passable(layout, x, y, goal_x, goal_y, lesser(start_margin, goal_margin)):
         return NONE, NONE, norm(goal_x - x, goal_y - y)
@@ -215,10 +215,10 @@ def start_route(
 
 @subroutine
 def start_wide_route(
-    layout: Layout, remaining: Array, walker: Record, goal_x: float, goal_y: float, berth: float
+    layout: Layout, remaining: Array, walker: Record, goal_x: float, goal_y: float, extra: float
 ) -> bool:
-    """Like `start_route`, with a first leg that keeps a wider berth."""
-    first, last, length = plan_route(layout, remaining, walker.x, walker.y, goal_x, goal_y, berth)
+    """Like `start_route`, with a first leg that keeps a wider extra."""
+    first, last, length = plan_route(layout, remaining, walker.x, walker.y, goal_x, goal_y, extra)
     if length == INFINITY:
         return False
     walker.goal_x, walker.goal_y = goal_x, goal_y
@@ -228,17 +228,17 @@ def start_wide_route(
 
 
 @subroutine
-def follow_route(layout: Layout, walker: Record, berth: float, squeeze: float) -> bool:
+def follow_route(layout: Layout, walker: Record, extra: float, squeeze: float) -> bool:
     """Skip to the next waypoint once the way is open. Return False if the way has been lost.
 
-    The way is open if it keeps `berth` more than the usual clearance or, from close to the
+    The way is open if it keeps `extra` more than the usual clearance or, from close to the
     current waypoint, if it keeps `squeeze`. It is lost if it does not keep even that.
     """
     x, y = position_of(layout, walker.waypoint, walker.goal_x, walker.goal_y)
     if walker.waypoint != NONE:
         next_x, next_y = position_of(layout, walker.next_waypoint, walker.goal_x, walker.goal_y)
-        close = norm(x - walker.x, y - walker.y) < 0.5 - berth
-        margin = squeeze if close else layout.plan.clearance + berth
+        close = norm(x - walker.x, y - walker.y) < 0.5 - extra
+        margin = squeeze if close else layout.plan.clearance + extra
         if passable(layout, walker.x, walker.y, next_x, next_y, margin):
             walker.waypoint = walker.next_waypoint
             walker.next_waypoint = waypoint_after(layout, walker.waypoint, walker.last_waypoint)

@@ -48,7 +48,9 @@ def _add_corner(layout: Layout, edge: Record, enclosed: bool) -> None:
 
 
 @kernel
-def _join_twin(layout: Layout, x: float, y: float, out_x: float, out_y: float, gap: float) -> bool:
+def _reuse_waypoint(
+    layout: Layout, x: float, y: float, out_x: float, out_y: float, gap: float
+) -> bool:
     """Share a waypoint close by, as a map's jagged corners do; return whether there is one.
 
     Links that meet a corner head-on are left out, so the two must face the same way, which a
@@ -91,7 +93,7 @@ def _add_waypoint(
                 sin = side * math.sqrt(greater(1.0 - 1.0 / stretch**2, 0.0))
                 dx, dy = rotate(out * out_x, out * out_y, 1.0 / stretch, sin)
                 fits = clearance(layout, corner_x + dx, corner_y + dy, gap) >= gap - SLACK
-        if fits and _join_twin(layout, x, y, out_x, out_y, gap):
+        if fits and _reuse_waypoint(layout, x, y, out_x, out_y, gap):
             return True
         if fits and plan.waypoint_count < len(layout.waypoints):
             waypoint = layout.waypoints[plan.waypoint_count]

@@ -52,7 +52,7 @@ class LidarMount(NamedTuple):
     too_near: float  # the reading of what is nearer than the least range: -inf, or +inf
 
 
-class Sweep(NamedTuple):
+class PartialScan(NamedTuple):
     """One scan in the making."""
 
     ranges: Array
@@ -81,7 +81,7 @@ def _sector_of(x: float, y: float, radius: float) -> tuple[float, float]:
 
 
 @kernel
-def _scan_disc(sweep: Sweep, x: float, y: float, radius: float) -> None:
+def _scan_disc(sweep: PartialScan, x: float, y: float, radius: float) -> None:
     x, y = x - sweep.x, y - sweep.y
     farthest = sweep.range + radius
     if x * x + y * y > farthest * farthest:
@@ -100,7 +100,7 @@ def _scan_disc(sweep: Sweep, x: float, y: float, radius: float) -> None:
 
 
 @kernel
-def _scan_edge(sweep: Sweep, edge: Record) -> None:
+def _scan_edge(sweep: PartialScan, edge: Record) -> None:
     leg = edge.tabletop & sweep.under_tables
     if leg or edge.radius > 0.0:
         x, y = rotate(_TABLE_LEG_INSET, _TABLE_LEG_INSET, edge.dx, edge.dy) if leg else (0.0, 0.0)
@@ -126,7 +126,7 @@ def _scan_edge(sweep: Sweep, edge: Record) -> None:
 
 
 @kernel
-def _scan_person(sweep: Sweep, human: Record, legs: bool, phase: float) -> None:
+def _scan_person(sweep: PartialScan, human: Record, legs: bool, phase: float) -> None:
     x, y, radius = 0.0, 0.0, human.radius
     if legs and norm(human.x - sweep.x, human.y - sweep.y) < sweep.range + radius:
         swing = lesser(_STRIDE * norm(human.vx, human.vy), radius) * math.sin(phase)
@@ -138,7 +138,7 @@ def _scan_person(sweep: Sweep, human: Record, legs: bool, phase: float) -> None:
 
 
 @kernel
-def _out_of_view(sweep: Sweep, x: float, y: float, half: float) -> bool:
+def _out_of_view(sweep: PartialScan, x: float, y: float, half: float) -> bool:
     """Return whether every beam so far ends short of a square, given its centre and half side."""
     x, y, radius = x - sweep.x, y - sweep.y, 2.0**0.5 * half
     nearest = norm(greater(abs(x) - half, 0.0), greater(abs(y) - half, 0.0))
@@ -156,7 +156,7 @@ def _out_of_view(sweep: Sweep, x: float, y: float, half: float) -> bool:
 
 
 @kernel
-def _scan_block(sweep: Sweep, layout: Layout, column: int, row: int, size: int) -> None:
+def _scan_block(sweep: PartialScan, layout: Layout, column: int, row: int, size: int) -> None:
     """Take the edges that may enter a block of cells, given the middle one, which lists them."""
     plan = layout.plan
     entries = edges_in(
@@ -183,7 +183,7 @@ def _outwards(turn: int) -> int:
 
 
 @kernel
-def _scan_by_grid(sweep: Sweep, layout: Layout) -> None:
+def _scan_by_grid(sweep: PartialScan, layout: Layout) -> None:
     """Visit the blocks of cells in range from the lidar outwards, so that walls hide the rest."""
     plan = layout.plan
     half = int(plan.reach / (2.0**0.5 * plan.cell_size))
@@ -206,7 +206,7 @@ def scan(world: World, index: int, beams: Beams, mount: LidarMount, ranges: Arra
     robot = world.robots[index]
     cos, sin = math.cos(robot.yaw), math.sin(robot.yaw)
     x, y = rotate(mount.x, mount.y, cos, sin)
-    sweep = Sweep(
+    sweep = PartialScan(
         ranges, beams, robot.x + x, robot.y + y, cos, sin, robot.lidar_range, robot.sees_table_legs
     )
     for i in range(len(ranges)):

@@ -32,7 +32,7 @@ def _report(
 
 
 @kernel
-def _haunted(robot: Record, episode: Record) -> bool:
+def _update_ghost(robot: Record, episode: Record) -> bool:
     """Return whether there is a ghost: a false track that stays in one place for a moment."""
     chance = robot.tracker_ghost_rate * step_seconds(episode)
     if episode.tick >= robot.ghost_until and happens(robot, chance):
@@ -85,7 +85,7 @@ def track(world: World, index: int, scratch: Scratch, tracks: Array) -> None:
         seen += 1
         if seen == len(tracks):
             return
-    if robot.tracker_ghost_rate > 0.0 and _haunted(robot, world.episode):
+    if robot.tracker_ghost_rate > 0.0 and _update_ghost(robot, world.episode):
         x, y = rotate(robot.ghost_x - robot.x, robot.ghost_y - robot.y, cos, -sin)
         place = seen
         while place and norm(tracks[place - 1].x, tracks[place - 1].y) > norm(x, y):

@@ -15,9 +15,9 @@ from socnav_sim.engine.rng import draw, happens, heading, start_stream, uniform
 from socnav_sim.engine.robot import forget_commands
 from socnav_sim.engine.scratch import MAX_NEIGHBOURS, Scratch
 from socnav_sim.engine.state import (
+    NO_FAULT,
     NO_ROOM_FOR_PEOPLE,
     NONE,
-    SOUND,
     WALKING,
     Array,
     Record,
@@ -34,7 +34,7 @@ _FRESH_STARTS = 10  # of placing the whole crowd, before its size is refused
 _PROVEN_STARTS = 10_000  # once it has fitted, bad luck must not end a long run
 
 
-class Benchmark(NamedTuple):
+class CrowdNavModel(NamedTuple):
     """Shared by all worlds of a batch."""
 
     kind: int
@@ -44,7 +44,7 @@ class Benchmark(NamedTuple):
 
 
 @kernel
-def berth(kind: int) -> float:
+def orca_margin(kind: int) -> float:
     """Return what ORCA adds to the distance between two people."""
     return 0.02 if kind == CROWDNAV else 0.32
 
@@ -103,36 +103,36 @@ def _create(world: World, kind: int, person: int) -> None:
 
 
 @kernel
-def spawn(world: World, benchmark: Benchmark) -> None:
+def spawn(world: World, model: CrowdNavModel) -> None:
     """Start the next episode."""
     episode, robot, plan = world.episode, world.robots[0], world.layout.plan
     start_stream(episode, 0)
     episode.number += 1
-    starts = _PROVEN_STARTS if robot.active and episode.fault == SOUND else _FRESH_STARTS
+    starts = _PROVEN_STARTS if robot.active and episode.fault == NO_FAULT else _FRESH_STARTS
     episode.tick = 0
-    world.robots[0] = benchmark.robots[0]
+    world.robots[0] = model.robots[0]
     robot.x, robot.y, robot.goal_x, robot.goal_y = 0.0, -_CIRCLE, 0.0, _CIRCLE
     robot.yaw, robot.active, robot.stream = 0.0, True, draw(episode)
-    while benchmark.kind != CROWDNAV:
+    while model.kind != CROWDNAV:
         robot.x, robot.y = uniform(episode, -6.0, 6.0), uniform(episode, -6.0, 6.0)
         robot.goal_x, robot.goal_y = uniform(episode, -6.0, 6.0), uniform(episode, -6.0, 6.0)
         if norm(robot.goal_x - robot.x, robot.goal_y - robot.y) >= 8.0:
             break
-    plan.max_x = plan.max_y = _CIRCLE + 1.0 if benchmark.kind == CROWDNAV else _PLUS_CIRCLE + 2.5
+    plan.max_x = plan.max_y = _CIRCLE + 1.0 if model.kind == CROWDNAV else _PLUS_CIRCLE + 2.5
     plan.min_x = plan.min_y = -plan.max_x
     plan.columns = plan.rows = plan.waypoint_count = 1
 
     for _ in range(starts):
-        episode.fault = SOUND
+        episode.fault = NO_FAULT
         for person in range(len(world.humans)):
-            world.humans[person] = benchmark.nobody[0]
-        for person in range(benchmark.people):
-            if episode.fault == SOUND:
-                _create(world, benchmark.kind, person)
-        if episode.fault == SOUND:
+            world.humans[person] = model.nobody[0]
+        for person in range(model.people):
+            if episode.fault == NO_FAULT:
+                _create(world, model.kind, person)
+        if episode.fault == NO_FAULT:
             break
-    for person in range(benchmark.people):  # everybody starts with the range that was drawn last
-        world.humans[person].sight = world.humans[benchmark.people - 1].sight
+    for person in range(model.people):  # everybody starts with the range that was drawn last
+        world.humans[person].sight = world.humans[model.people - 1].sight
 
 
 @kernel
@@ -147,7 +147,7 @@ def cross_circle(humans: Array, plan: Record, scratch: Scratch, kind: int, step:
             keys = scratch.neighbours[
                 : nearest_bodies(scratch, body, most_neighbours(kind), human.sight)[0]
             ]
-        avoid_bodies(scratch, scratch.lines, keys, own, berth(kind), HORIZON, step)
+        avoid_bodies(scratch, scratch.lines, keys, own, orca_margin(kind), HORIZON, step)
         # The preferred speed never exceeds 1 m/s, even for those who could walk faster.
         x, y = shorten(human.goal_x - own.x, human.goal_y - own.y, 1.0)
         human.vx, human.vy = solve(
@@ -178,32 +178,32 @@ def renew_people(world: World, kind: int) -> None:
 
 
 @driver
-def restart(first: int, end: int, state: State, benchmark: Benchmark, selected: Array) -> None:
+def restart(first: int, end: int, state: State, model: CrowdNavModel, selected: Array) -> None:
     """Start the next episode in the selected worlds."""
     for index in range(first, end):
         if selected[index]:
-            spawn(world_of(state, index), benchmark)
+            spawn(world_of(state, index), model)
             forget_commands(state.pending[index, 0])
 
 
 @driver
-def move_crowd(first: int, end: int, scratch: Scratch, state: State, benchmark: Benchmark) -> None:
+def move_crowd(first: int, end: int, scratch: Scratch, state: State, model: CrowdNavModel) -> None:
     """Move the people."""
     for index in range(first, end):
         world = world_of(state, index)
         step = step_seconds(world.episode)
-        cross_circle(world.humans, world.layout.plan, scratch, benchmark.kind, step)
-        renew_people(world, benchmark.kind)
+        cross_circle(world.humans, world.layout.plan, scratch, model.kind, step)
+        renew_people(world, model.kind)
 
 
 @driver
-def add_human(state: State, index: int, benchmark: Benchmark, x: float, y: float) -> int:
+def add_human(state: State, index: int, model: CrowdNavModel, x: float, y: float) -> int:
     """Add somebody who crosses to the opposite point; return their row."""
     world = world_of(state, index)
     for person in range(len(world.humans)):
         human = world.humans[person]
         if not human.active:
-            _create(world, benchmark.kind, person)
+            _create(world, model.kind, person)
             human.x, human.y, human.goal_x, human.goal_y = x, y, -x, -y
             return person
     return i64(NONE)

@@ -24,9 +24,9 @@ KINDS = {
 
 def crowdnav_starts(case: int) -> NDArray[np.float64]:
     """Return where the five people of one of CrowdNav's 500 test cases start."""
-    chance, starts = np.random.RandomState(1000 + case), np.zeros(0, complex)
+    rng, starts = np.random.RandomState(1000 + case), np.zeros(0, complex)
     while len(starts) < 5:
-        turn, x, y = chance.random_sample(3)
+        turn, x, y = rng.random_sample(3)
         place = 4 * np.exp(2j * np.pi * turn) + complex(x - 0.5, y - 0.5)
         if abs(np.concatenate([[4j, -4j], starts, -starts]) - place).min() >= 0.8:
             starts = np.append(starts, place)
@@ -43,7 +43,7 @@ class CrowdNavRules:
         self.scenario, self.sensing = scenario, sensing
         kind, people = KINDS[scenario.benchmark], scenario.humans.count[1]
         self.settings = device.keep(
-            crowd.Benchmark(kind, people, robot_records(scenario), unused(HUMAN, 1))
+            crowd.CrowdNavModel(kind, people, robot_records(scenario), unused(HUMAN, 1))
         )
 
     def allocate(self, worlds: int) -> State:

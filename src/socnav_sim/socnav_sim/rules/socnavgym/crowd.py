@@ -27,19 +27,24 @@ from socnav_sim.rules.socnavgym.state import (
     PAIR,
     WALKER,
     RoomView,
-    Workspace,
+    SocNavGymScratch,
     list_people,
     listed,
     role_of,
     take_ticket,
 )
-from socnav_sim.rules.socnavgym.steering import Agent, by_orca, by_social_force, party_radius
+from socnav_sim.rules.socnavgym.steering import (
+    SteeringAgent,
+    by_orca,
+    by_social_force,
+    party_radius,
+)
 
 RESTING = f32(0.0005)  # ORCA comes to rest exactly at contact, which must not count as an overlap
 
 
 @kernel
-def step_crowd(scene: RoomView, work: Workspace) -> None:
+def step_crowd(scene: RoomView, work: SocNavGymScratch) -> None:
     """Advance the people by one step. The random events that follow are due before the next."""
     count = scene.room.people
     for index in range(len(scene.parties)):
@@ -62,11 +67,11 @@ def step_crowd(scene: RoomView, work: Workspace) -> None:
 
 
 @kernel
-def _steer_party(scene: RoomView, work: Workspace, index: int) -> None:
+def _steer_party(scene: RoomView, work: SocNavGymScratch, index: int) -> None:
     party, speed = scene.parties[index], scene.config.max_advance_human
     x, y = unit(party.goal_x - party.x, party.goal_y - party.y)
     radius = party_radius(scene.config)
-    agent = Agent(
+    agent = SteeringAgent(
         party.x, party.y, radius, speed * x, speed * y, scene.room.orca_max_speed, 2.0 * radius,
         i64(NONE), index, np.bool_(False),
     )  # fmt: skip
@@ -84,12 +89,12 @@ def _walk(config: Record, human: Record, vx: float, vy: float, least_speed: floa
 
 
 @kernel
-def _move_walker(scene: RoomView, work: Workspace, row: int) -> None:
+def _move_walker(scene: RoomView, work: SocNavGymScratch, row: int) -> None:
     config, room, human = scene.config, scene.room, scene.humans[row]
     human.notices_robot = happens(scene.episode, config.prob_to_avoid_robot)
     x, y = unit(human.goal_x - human.x, human.goal_y - human.y)
     speed = config.max_advance_human
-    agent = Agent(
+    agent = SteeringAgent(
         human.x, human.y, human.radius, speed * x, speed * y, room.orca_max_speed,
         room.orca_neighbor_dist, row, i64(NONE), human.notices_robot,
     )  # fmt: skip

@@ -11,7 +11,7 @@ from socnav_sim.rules.socnavgym.crowd import step_crowd
 from socnav_sim.rules.socnavgym.events import random_events
 from socnav_sim.rules.socnavgym.placement import find_goal
 from socnav_sim.rules.socnavgym.spawning import add_person, fill_layout, follow_policy, spawn
-from socnav_sim.rules.socnavgym.state import SocNavGymModel, Workspace, room_of
+from socnav_sim.rules.socnavgym.state import SocNavGymModel, SocNavGymScratch, room_of
 
 
 @driver
@@ -25,7 +25,7 @@ def restart(first: int, end: int, state: State, settings: SocNavGymModel, select
 
 
 @driver
-def survey(first: int, end: int, state: State, selected: Array) -> None:
+def index_layouts(first: int, end: int, state: State, selected: Array) -> None:
     """Prepare the selected worlds for sensors and routes, which the Gym task does without."""
     for index in range(first, end):
         if selected[index]:
@@ -37,7 +37,7 @@ def survey(first: int, end: int, state: State, selected: Array) -> None:
 
 @driver
 def move_crowd(
-    first: int, end: int, work: Workspace, state: State, settings: SocNavGymModel
+    first: int, end: int, work: SocNavGymScratch, state: State, settings: SocNavGymModel
 ) -> None:
     """Move the people."""
     for index in range(first, end):

@@ -11,7 +11,14 @@ from socnav_sim.engine.geometry import cross
 from socnav_sim.engine.layout.obstacles import outline_box
 from socnav_sim.engine.state import LAPTOP, NONE, PLANT, TABLE, TALKING, WALL, Array, Record
 from socnav_sim.rules.socnavgym.shapes import Shape
-from socnav_sim.rules.socnavgym.state import PAIR, RoomView, Workspace, list_people, listed, role_of
+from socnav_sim.rules.socnavgym.state import (
+    PAIR,
+    RoomView,
+    SocNavGymScratch,
+    list_people,
+    listed,
+    role_of,
+)
 from socnav_sim.rules.socnavgym.visibility import sees, sees_party, sees_person
 
 _MOST_TO_CUT = 256  # edges; the partition's cost grows with their square
@@ -32,7 +39,7 @@ def _square(x: float, y: float, half: float) -> Shape:
 
 
 @subroutine
-def outline_obstacles(scene: RoomView, work: Workspace, viewer: int, edges: Array) -> int:
+def outline_obstacles(scene: RoomView, work: SocNavGymScratch, viewer: int, edges: Array) -> int:
     """Write the edges that a viewer sees; return how many. Discs, groups and pairs are squares."""
     config, room, count = scene.config, scene.room, 0
     for kind in (TABLE, LAPTOP, PLANT, WALL):

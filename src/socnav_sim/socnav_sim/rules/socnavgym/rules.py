@@ -17,9 +17,9 @@ from socnav_sim.rules.socnavgym.state import (
     PERSON,
     ROOM,
     THING,
-    Roster,
     SocNavGymModel,
-    allocate_workspace,
+    SocNavGymState,
+    allocate_socnavgym_scratch,
 )
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import Capacity, allocate
@@ -82,7 +82,7 @@ class SocNavGymRules:
             extent=(width + overhang, depth + overhang),
             sensing=self.sensing,
             rules=(
-                Roster,
+                SocNavGymState,
                 {
                     "rooms": ((), ROOM),
                     "people": ((people,), PERSON),
@@ -104,8 +104,8 @@ class SocNavGymRules:
         selected: Array,
     ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
         restart = workers.bind(drivers.restart, None, state, self.settings, selected)
-        survey = workers.bind(drivers.survey, None, state, selected)
-        spaces = [allocate_workspace(state) for _ in scratches]
+        survey = workers.bind(drivers.index_layouts, None, state, selected)
+        spaces = [allocate_socnavgym_scratch(state) for _ in scratches]
         return [restart, survey], workers.bind(drivers.move_crowd, spaces, state, self.settings)
 
     def check(self, state: State) -> None:

@@ -9,10 +9,10 @@ from socnav_sim.engine.model import L_SHAPED, MIXED
 from socnav_sim.engine.rng import draw, happens, heading, normal, randint, start_stream, uniform
 from socnav_sim.engine.state import (
     LAPTOP,
+    NO_FAULT,
     NO_ROOM_FOR_PEOPLE,
     NONE,
     PLANT,
-    SOUND,
     STANDING,
     TABLE,
     TALKING,
@@ -46,7 +46,7 @@ _NAN = f32(math.nan)
 def spawn(scene: RoomView, settings: SocNavGymModel, robots: Array) -> None:
     """Start the next episode. Whenever something finds no place, begin again with a new room."""
     episode, room = scene.episode, scene.room
-    starts = _PROVEN_STARTS if room.ids > 0 and episode.fault == SOUND else _FRESH_STARTS
+    starts = _PROVEN_STARTS if room.ids > 0 and episode.fault == NO_FAULT else _FRESH_STARTS
     start_stream(episode, 0)
     episode.number += 1
     episode.tick, episode.fault = 0, NO_ROOM_FOR_PEOPLE
@@ -65,7 +65,7 @@ def spawn(scene: RoomView, settings: SocNavGymModel, robots: Array) -> None:
             for wall in range(walls):
                 scene.things[wall].id = room.ids + wall
             room.ids += walls
-            episode.fault = SOUND
+            episode.fault = NO_FAULT
             break
     scene.robot.stream = draw(episode)
 

@@ -125,7 +125,7 @@ PARTY = record(
 STATIC, WALKER, MOVING_GROUP, STATIC_GROUP, PAIR = range(5)  # in the order of the observation
 
 
-class Roster(NamedTuple):
+class SocNavGymState(NamedTuple):
     """`State.rules` of a batch of SocNavGym worlds."""
 
     rooms: Array  # ROOM (worlds,)
@@ -159,7 +159,7 @@ class RoomView(NamedTuple):
     edges: Array
 
 
-class Workspace(NamedTuple):
+class SocNavGymScratch(NamedTuple):
     """Working space for one thread."""
 
     order: Array  # int64: sort keys of people or laptops, as SocNavGym lists them
@@ -171,10 +171,10 @@ class Workspace(NamedTuple):
     projected: Array  # LINE
 
 
-def allocate_workspace(state: State) -> Workspace:
+def allocate_socnavgym_scratch(state: State) -> SocNavGymScratch:
     """Return working space for any one world of `state`."""
     size = state.humans.shape[1] + state.rules.things.shape[1] + 2
-    return Workspace(
+    return SocNavGymScratch(
         order=np.zeros(size, np.int64),
         keys=np.zeros(size + MAX_WALLS, np.int64),
         bodies=np.zeros(size, BODY),

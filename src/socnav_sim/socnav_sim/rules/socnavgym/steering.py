@@ -21,13 +21,13 @@ from socnav_sim.rules.socnavgym.state import (
     STATIC_GROUP,
     WALKER,
     RoomView,
-    Workspace,
+    SocNavGymScratch,
     role_of,
 )
 from socnav_sim.rules.socnavgym.visibility import limited, sees, sees_party, sees_person
 
 
-class Agent(NamedTuple):
+class SteeringAgent(NamedTuple):
     """Whoever is steering: a walker, a moving group, or a robot that does as they do."""
 
     x: float
@@ -43,7 +43,7 @@ class Agent(NamedTuple):
 
 
 @kernel
-def _nearest_edges(edges: Array, keys: Array, agent: Agent, sight: float) -> int:
+def _nearest_edges(edges: Array, keys: Array, agent: SteeringAgent, sight: float) -> int:
     count = 0
     for i in range(len(edges)):
         x, y = offset_from_edge(edges[i], agent.x, agent.y)
@@ -53,7 +53,9 @@ def _nearest_edges(edges: Array, keys: Array, agent: Agent, sight: float) -> int
 
 
 @kernel
-def _add_body(work: Workspace, count: int, agent: Agent, x: float, y: float, radius: float) -> int:
+def _add_body(
+    work: SocNavGymScratch, count: int, agent: SteeringAgent, x: float, y: float, radius: float
+) -> int:
     body = work.bodies[count]
     body.x, body.y, body.vx, body.vy, body.radius = x, y, 0.0, 0.0, radius
     squared = (x - agent.x) ** 2 + (y - agent.y) ** 2
@@ -61,12 +63,12 @@ def _add_body(work: Workspace, count: int, agent: Agent, x: float, y: float, rad
 
 
 @kernel
-def _in_range(agent: Agent, other: Record) -> bool:
+def _in_range(agent: SteeringAgent, other: Record) -> bool:
     return bool((other.x - agent.x) ** 2 + (other.y - agent.y) ** 2 < agent.neighbour_range**2)
 
 
 @kernel
-def _gather_bodies(scene: RoomView, work: Workspace, agent: Agent) -> int:
+def _gather_bodies(scene: RoomView, work: SocNavGymScratch, agent: SteeringAgent) -> int:
     """Sort the neighbours in range into `work.keys`. To people, the robot is their own size."""
     config, robot, count = scene.config, scene.robot, 0
     for row in range(scene.room.people):
@@ -91,7 +93,7 @@ def party_radius(config: Record) -> float:
 
 
 @kernel
-def by_orca(scene: RoomView, work: Workspace, agent: Agent) -> tuple[float, float]:
+def by_orca(scene: RoomView, work: SocNavGymScratch, agent: SteeringAgent) -> tuple[float, float]:
     """Solve ORCA as though everybody stood still, which is how SocNavGym sets it up."""
     room, own = scene.room, Mover(agent.x, agent.y, 0.0, 0.0)
     sight = room.orca_time_horizon_obst * agent.max_speed + agent.radius
@@ -102,17 +104,17 @@ def by_orca(scene: RoomView, work: Workspace, agent: Agent) -> tuple[float, floa
             room.edges = outline_obstacles(scene, work, i64(NONE), scene.edges)
             room.outlined = room.tickets
         edges = scene.edges[: room.edges]
-    firm = _nearest_edges(edges, work.keys, agent, sight)
-    if firm:
+    hard = _nearest_edges(edges, work.keys, agent, sight)
+    if hard:
         horizon = room.orca_time_horizon_obst
-        firm = avoid_edges(work.lines, edges, work.keys[:firm], own, agent.radius, horizon)
+        hard = avoid_edges(work.lines, edges, work.keys[:hard], own, agent.radius, horizon)
     count = _gather_bodies(scene, work, agent)
     for i in range(count):
         other, horizon = work.bodies[index_of(work.keys[i])], room.orca_time_horizon
         radius = agent.radius + other.radius
-        avoid_disc(work.lines[firm + i], own, other, radius, 0.5, horizon, scene.config.time_step)
-    lines = work.lines[: firm + count]
-    return solve(lines, work.projected, firm, agent.max_speed, agent.want_x, agent.want_y)
+        avoid_disc(work.lines[hard + i], own, other, radius, 0.5, horizon, scene.config.time_step)
+    lines = work.lines[: hard + count]
+    return solve(lines, work.projected, hard, agent.max_speed, agent.want_x, agent.want_y)
 
 
 @kernel
@@ -135,7 +137,7 @@ def _push_from_person(room: Record, other: Record, human: Record) -> tuple[float
 
 
 @kernel
-def by_social_force(scene: RoomView, agent: Agent) -> tuple[float, float]:
+def by_social_force(scene: RoomView, agent: SteeringAgent) -> tuple[float, float]:
     """Return the sum of the forces, taken as a velocity with no inertia."""
     config, room, human = scene.config, scene.room, scene.humans[agent.row]
     total_x, total_y = agent.want_x, agent.want_y

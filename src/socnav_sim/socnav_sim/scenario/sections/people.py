@@ -9,7 +9,7 @@ from socnav_sim.files.user_code import is_reference
 from socnav_sim.scenario.quantities import (
     Heading,
     Neighbours,
-    People,
+    PeopleCount,
     Point,
     ReactionName,
     Share,
@@ -56,7 +56,7 @@ class Reactions(Section):
 class Crowd(Section):
     """The people who are placed at random, and how everybody moves."""
 
-    count: People = (0, 0)
+    count: PeopleCount = (0, 0)
     model: Annotated[str, user_function("orca", "social_force", "mixed")] = "orca"
     speed: WalkingSpeed = 1.3
     speed_spread: Annotated[float, number("a share", 0, 0.3)] = 0.15
@@ -68,7 +68,7 @@ class Crowd(Section):
     neighbours: Neighbours = 10
     neighbour_range: Annotated[float, number("metres", 2, 50)] = 5.0
     time_horizon: Annotated[float, number("seconds", 0.5, 20)] = 2.0
-    group_size: Annotated[tuple[int, int], span("a whole number", 2, 6, whole=True)] = (2, 4)
+    group_size: Annotated[tuple[int, int], span("a whole number", 2, 6, integer=True)] = (2, 4)
     activities: Activities = Activities(walk=4, stand=1, talk=1, walk_together=0.7, work=1.5)
     reactions: Reactions = Reactions(regular=1)
 
@@ -107,7 +107,7 @@ class Person(Section):
         return self
 
 
-class Replay(Section):
+class ReplaySettings(Section):
     """Recorded people, in place of simulated ones."""
 
     file: str

@@ -13,18 +13,18 @@ from socnav_sim.scenario.quantities import (
     Factors,
     Heading,
     Point,
-    Robots,
+    RobotCount,
     Share,
     Spread,
     View,
 )
 from socnav_sim.scenario.sections.hardware import Base, LidarDriver, Post, Sector
 
-# From Python 3.14, annotations are evaluated lazily, so inside `Robot` its field hides `count`.
+# Defined here because, from Python 3.14, the field `RobotSettings.count` would hide `count`.
 PersonIndex = Annotated[int, count(0, 10_000)]
 
 
-class Errand(Section):
+class Trip(Section):
     """Where one robot starts and is to go; what is left out is random."""
 
     start: Point | None = None
@@ -33,12 +33,12 @@ class Errand(Section):
     goal: Point | None = None
 
 
-class Robot(Errand):
+class RobotSettings(Trip):
     """The base, its limits and its faults. All of a scenario's robots are alike."""
 
     follow: PersonIndex | None = None
-    count: Robots = 1
-    others: Annotated[list[Errand], Field(max_length=MAX_ROBOTS - 1)] = []
+    count: RobotCount = 1
+    others: Annotated[list[Trip], Field(max_length=MAX_ROBOTS - 1)] = []
     drive: Annotated[Literal["differential", "holonomic"], choice] = "differential"
     radius: Annotated[float, number("metres", 0.05, 2)] = 0.25
     max_speed: Annotated[float, number("metres per second", 0.01, 10)] = 1.0
@@ -51,7 +51,7 @@ class Robot(Errand):
     goal_radius: Annotated[float, number("metres", 0.01, 10)] = 0.3
 
     @model_validator(mode="after")
-    def _enough_robots(self) -> "Robot":
+    def _enough_robots(self) -> "RobotSettings":
         if len(self.others) >= self.count:
             raise FieldError(
                 "count", f"with these `others`, it must be {len(self.others) + 1} or more"
@@ -59,9 +59,9 @@ class Robot(Errand):
         return self
 
     @property
-    def errands(self) -> list[Errand]:
+    def trips(self) -> list[Trip]:
         """One for each robot."""
-        return [self, *self.others, *[Errand()] * self.count][: self.count]
+        return [self, *self.others, *[Trip()] * self.count][: self.count]
 
 
 class Lidar(Section):
@@ -105,7 +105,7 @@ class Lidar(Section):
             raise FieldError("driver.angle_min", "only a lidar that sees all round can set this")
         return self
 
-    def check_fits(self, robot: Robot) -> None:
+    def check_fits(self, robot: RobotSettings) -> None:
         """Raise `FieldError` unless the lidar and the posts lie within a robot's radius."""
         extents = {"position": math.hypot(*self.position)}
         for i, post in enumerate(self.posts):
@@ -179,7 +179,7 @@ class Randomisation(Section):
 class Preset(Document):
     """A file that describes a real robot."""
 
-    robot: Robot
+    robot: RobotSettings
     lidar: Lidar = Lidar()
     tracker: Tracker = Tracker()
     base: Base = Base()

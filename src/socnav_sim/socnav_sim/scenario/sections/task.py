@@ -8,28 +8,28 @@ from pydantic import Field, field_validator
 
 from socnav_sim.files.fields import Section, count, number, show, user_function
 
-Price = Annotated[float, number("a weight", -1e6, 1e6)]
+RewardWeight = Annotated[float, number("a weight", -1e6, 1e6)]
 
 
-class Reward(Section):
+class RewardWeights(Section):
     """The weight of each term of `SocNav-v0`'s reward. Every term is positive, or a gain."""
 
-    progress: Price = 0.5
-    arrival: Price = 10.0
-    contact: Price = -20.0
-    personal_space: Price = -2.0
-    intrusion: Price = 0.0
-    in_the_way: Price = 0.0
-    groups: Price = -2.0
-    smoothness: Price = -0.02
-    time: Price = -0.1
+    progress: RewardWeight = 0.5
+    arrival: RewardWeight = 10.0
+    contact: RewardWeight = -20.0
+    personal_space: RewardWeight = -2.0
+    intrusion: RewardWeight = 0.0
+    in_the_way: RewardWeight = 0.0
+    groups: RewardWeight = -2.0
+    smoothness: RewardWeight = -0.02
+    time: RewardWeight = -0.1
 
 
 class Term(Section):
     """A term of the reward that a function in the user's own file computes."""
 
     function: Annotated[str, user_function()]
-    weight: Price = 1.0
+    weight: RewardWeight = 1.0
 
 
 class TaskSettings(Section):
@@ -39,7 +39,7 @@ class TaskSettings(Section):
     people: Annotated[int, count(0, 1000)] = 10
     look_ahead: Annotated[float, number("metres", 0.1, 50)] = 1.5
     time_limit: Annotated[float, number("seconds", 0.01, 1e6)] | None = None
-    reward: Reward = Reward()
+    reward: RewardWeights = RewardWeights()
     terms: Annotated[dict[str, Term], Field(max_length=32)] = {}
 
     @field_validator("terms", mode="before")
@@ -48,7 +48,7 @@ class TaskSettings(Section):
         for name in terms if isinstance(terms, dict) else ():
             if not (isinstance(name, str) and re.fullmatch(r"[a-z][a-z0-9_]{0,59}", name)):
                 raise ValueError(f"expected a name of a-z, 0-9 and _, got {show(name)}")
-            if name in Reward.model_fields:
+            if name in RewardWeights.model_fields:
                 raise ValueError(f"{name!r} is a built-in term; choose another name")
         return terms
 
