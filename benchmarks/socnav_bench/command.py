@@ -9,7 +9,7 @@ import typer
 
 from socnav_bench.results import SUITES
 from socnav_sim.errors import SocNavError
-from socnav_sim.files.outputs import checked_outputs, note_inputs, note_scenario
+from socnav_sim.files.outputs import checked_outputs, note_inputs
 
 if TYPE_CHECKING:
     from socnav_bench.results import SuiteInputs, SuiteResult
@@ -58,6 +58,8 @@ def bench(
     for peer in peers or ():
         check_peer(peer.absolute())
     outputs = {"--markdown": markdown, "--json": json}
+    from socnav_sim.scenario.loading import note_scenario
+
     with checked_outputs({flag: path for flag, path in outputs.items() if path}):
         note_inputs(*(peers or ()))
         for floor in maps or ():

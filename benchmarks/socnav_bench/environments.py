@@ -22,7 +22,8 @@ from socnav_rl.peekaboo import parallel_env, vector_env
 from socnav_rl.socnavgym.sngnn.weights import WeightsError
 from socnav_rl.tasks.navigation.observation import OWN
 from socnav_sim import Simulation, load_scenario
-from socnav_sim.compute.devices import Device, device_of
+from socnav_sim.compute.devices import Device
+from socnav_sim.device_choice import device_of
 from socnav_sim.engine.state import Array
 from socnav_sim.peekaboo import shipped_maps
 from socnav_sim.peekaboo.state import BRANCHES

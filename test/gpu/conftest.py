@@ -19,7 +19,7 @@ import pytest
 import torch
 from filelock import FileLock
 
-from socnav_sim.compute.devices import device_of
+from socnav_sim.device_choice import device_of
 from socnav_sim.gpu import kernels
 from socnav_sim.gpu.device import Gpu
 

@@ -232,7 +232,12 @@ def test_every_driver_over_worlds_compiles_to_ptx(stand_in, scenarios):
 
     drivers = {
         each
-        for package in ("socnav_sim.engine", "socnav_sim.peekaboo", "socnav_rl.tasks")
+        for package in (
+            "socnav_sim.engine",
+            "socnav_sim.rules",
+            "socnav_sim.peekaboo",
+            "socnav_rl.tasks",
+        )
         for module in pkgutil.walk_packages(
             importlib.import_module(package).__path__, f"{package}."
         )

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_sim.compute.devices import CPU, Device, device_of
+from socnav_sim.compute.devices import CPU, Device
+from socnav_sim.device_choice import device_of
 from socnav_sim.engine.state import Array, State
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import check_version

@@ -15,7 +15,7 @@ from socnav_sim.ros.messages.conversions import header, transform_message
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.node import open_node
-from socnav_sim.scenario.sections.hardware import Base
+from socnav_sim.scenario.sections.robot import Base
 
 STOCK = "sensors/lidar2d_0/scan"
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from socnav_sim import Simulation
-from socnav_sim.compute.devices import CPU, device_of, map_arrays
+from socnav_sim.compute.devices import CPU, map_arrays
+from socnav_sim.device_choice import device_of
 from socnav_sim.errors import DeviceError, UsageError
 from socnav_sim.peekaboo import Game
 

@@ -14,7 +14,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from socnav_sim.errors import SocNavError
 from socnav_sim.files.outputs import note_inputs
-from socnav_sim.scenario.sections.hardware import Base
+from socnav_sim.scenario.sections.robot import Base
 
 _RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
 _ROS2_FILES = (".db3", ".mcap")

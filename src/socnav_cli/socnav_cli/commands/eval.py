@@ -13,7 +13,7 @@ import typer
 from socnav_cli import runtime
 from socnav_cli.commands.nodes import given
 from socnav_sim.errors import UsageError
-from socnav_sim.files.outputs import checked_outputs, note_inputs, note_scenario
+from socnav_sim.files.outputs import checked_outputs, note_inputs
 
 if TYPE_CHECKING:
     from socnav_rl.evaluate.arena import Arena
@@ -119,6 +119,8 @@ def evaluate(
         raise UsageError(f"--cases: they end at {CASES - 1}, but {seed + count - 1} was asked for")
     seeds, files = range(seed, seed + count), given(json=json, csv=csv, report=report)
     outputs = {f"--{flag}": path for flag, path in files.items()}
+    from socnav_sim.scenario.loading import note_scenario
+
     with checked_outputs(outputs | ({"--show": Path(film)} if film else {})):
         note_inputs(scenario, floor, robot)
         if live:

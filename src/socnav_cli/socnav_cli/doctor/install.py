@@ -109,7 +109,7 @@ def _check_extra(extra: str, requirements: list[Requirement]) -> Finding:
 
 
 def _check_gpu() -> Finding:
-    from socnav_sim.compute.devices import device_of
+    from socnav_sim.device_choice import device_of
 
     try:
         device_of("cuda")

@@ -20,7 +20,7 @@ from socnav_rl.ros.robot_io.body import base_of
 from socnav_rl.ros.robot_io.cmd_vel import COMMAND_TYPES
 from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario import shipped_scenarios
-from socnav_sim.scenario.sections.hardware import Base
+from socnav_sim.scenario.sections.robot import Base
 
 _INPUTS = {
     "scan": (LaserScan, qos.ANY_STREAM),

@@ -14,8 +14,9 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from socnav_sim.compute.devices import Device, device_of
+from socnav_sim.compute.devices import Device
 from socnav_sim.compute.workers import available_cores
+from socnav_sim.device_choice import device_of
 from socnav_sim.errors import SocNavError
 
 _FAILED = 2  # the command's exit status after an error

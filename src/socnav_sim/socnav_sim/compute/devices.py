@@ -5,7 +5,6 @@ A batch has two kinds of array. What lasts, such as its state, is always a NumPy
 masks) is the device's own kind: a NumPy array on the CPU, and a torch tensor on a GPU.
 """
 
-import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -15,7 +14,6 @@ from numpy.typing import DTypeLike
 from socnav_sim.compute.memory import check_memory
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.state import Array
-from socnav_sim.errors import DeviceError, UsageError, how_to_install
 
 T = TypeVar("T")
 
@@ -78,19 +76,3 @@ def map_arrays(change: Callable[[Any], Any], tree: Any, kinds: Any = np.ndarray)
         make = getattr(tree, "_make", tuple)
         return make(map_arrays(change, each, kinds) for each in tree)
     return change(tree) if isinstance(tree, kinds) else tree
-
-
-def device_of(name: Any) -> Device:
-    """Return the device called "cpu", "cuda" or "cuda:N", by a string or a `torch.device`."""
-    if isinstance(name, Device):
-        return name
-    if str(name) == "cpu":
-        return CPU
-    if not (match := re.fullmatch(r"cuda(?::(\d{1,4}))?", str(name))):
-        raise UsageError(f"device: expected 'cpu', 'cuda' or 'cuda:N', got {name!r}")
-    try:
-        from socnav_sim.gpu.device import open_gpu
-    except ImportError as error:
-        cause = f"cuda needs the `cuda` extra ({error})"
-        raise DeviceError(f"device: {cause}; {how_to_install('cuda')}") from None
-    return open_gpu(int(match[1]) if match[1] else None)

@@ -2,7 +2,7 @@
 
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.crowd.natural import step_crowd
-from socnav_sim.engine.layout.construction import build_layout
+from socnav_sim.engine.layout.building import build_layout
 from socnav_sim.engine.model import Model
 from socnav_sim.engine.randomisation import randomise
 from socnav_sim.engine.robot import record_contacts, tick_robots

@@ -8,7 +8,7 @@ from socnav_sim.engine.crowd.activities import draw_choice, free_laptop, settle,
 from socnav_sim.engine.crowd.groups import open_group, place_on
 from socnav_sim.engine.crowd.scripts import direct_people, set_cue
 from socnav_sim.engine.geometry import INFINITY, clamp, lesser, norm
-from socnav_sim.engine.layout.construction import fail
+from socnav_sim.engine.layout.building import fail
 from socnav_sim.engine.layout.places import TRIP, fits, out_of_the_way, point_near, seat_at
 from socnav_sim.engine.layout.routes import on_floor, plan_route, position_of
 from socnav_sim.engine.model import (

@@ -9,7 +9,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
-from socnav_sim.errors import ScenarioError, UsageError
+from socnav_sim.errors import UsageError
 from socnav_sim.files.atomic import is_stream
 
 # The existing files that the running command will replace, and what a message calls each.
@@ -48,14 +48,9 @@ def note_inputs(*paths: str | Path | None) -> None:
                 raise OutputIsInput(output)
 
 
-def note_scenario(scenario: str | Path | None, floor: Path | None = None) -> None:
-    """Declare a scenario that another process will run, with every file that it names."""
-    if _replaced and scenario:
-        from socnav_sim.scenario import load_scenario
-
-        with suppress(ScenarioError):  # it is for that process to report
-            loaded = load_scenario(scenario, map=floor)
-            note_inputs(loaded.replay.file if loaded.replay else None, *loaded.user_files)
+def replaces_files() -> bool:
+    """Return whether the running command will replace any existing file."""
+    return bool(_replaced)
 
 
 def _check_writable(files: Mapping[str, Path]) -> None:

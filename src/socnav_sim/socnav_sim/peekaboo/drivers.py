@@ -7,8 +7,7 @@ import numpy as np
 from socnav_sim.engine.compiler import driver, kernel, subroutine
 from socnav_sim.engine.state import Array
 from socnav_sim.peekaboo import senses
-from socnav_sim.peekaboo.rules import end_step, step_world
-from socnav_sim.peekaboo.spawning import start_episode
+from socnav_sim.peekaboo.rules import end_step, start_episode, step_world
 from socnav_sim.peekaboo.state import (
     BRANCHES,
     LANES,

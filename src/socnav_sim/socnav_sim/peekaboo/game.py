@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from socnav_sim.compute.devices import CPU, Device, device_of
+from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.compute.memory import check_memory
 from socnav_sim.compute.progress import compile_progress
+from socnav_sim.device_choice import device_of
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 from socnav_sim.files.documents import validate

@@ -1,13 +1,14 @@
 """One step of one world: what happens, what it pays, and whether the episode is over."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from socnav_sim.engine.compiler import f32, kernel, subroutine
-from socnav_sim.engine.geometry import INFINITY, bearing, greater, lesser, rotate
-from socnav_sim.engine.rng import happens
+from socnav_sim.engine.geometry import INFINITY, bearing, greater, lesser, norm, rotate
+from socnav_sim.engine.rng import happens, heading, randint, start_stream, uniform
 from socnav_sim.engine.state import NONE, Array, Record
 from socnav_sim.peekaboo import motion
 from socnav_sim.peekaboo.state import (
@@ -18,15 +19,18 @@ from socnav_sim.peekaboo.state import (
     LANES,
     MAX_TEAMS,
     MOVE,
+    PLAYING,
     RADIUS,
     SKIN,
     SOLVED,
+    SPAWN_GAP,
     STEP_SECONDS,
     TICK_SECONDS,
     TICKS_PER_STEP,
     TIME_UP,
     TURN,
     USE,
+    Arena,
     GameScratch,
     GameWorld,
 )
@@ -35,6 +39,10 @@ lowest_bit: Any = trailing_zeros  # the place of the lowest bit that is set
 
 _STEP_SECONDS = f32(STEP_SECONDS)
 _WALLS, _GOALS, _AGENTS = 1, 2, 4  # what an agent may touch during a step
+
+_TRIES = 200
+_APART = f32(SPAWN_GAP + RADIUS)
+_NOWHERE = f32(1e6)
 
 
 @kernel
@@ -235,3 +243,62 @@ def _end_episode(world: GameWorld, shared: Array, fallen: bool) -> None:
     elif episode.ending == SOLVED:
         for i in range(len(world.agents)):
             shared[i] = rules.solved
+
+
+@subroutine
+def start_episode(world: GameWorld, arena: Arena) -> None:
+    """Put the walls back, then place goals and agents."""
+    episode, goals = world.episode, len(world.goals)
+    start_stream(episode, 0)
+    episode.number += 1
+    episode.steps, episode.goals_left, episode.winner, episode.ending = 0, goals, NONE, PLAYING
+    for i in range(world.rules.movable_count):
+        world.walls[i] = arena.walls[i]
+    for i in range(goals):
+        world.goals[i] = arena.goals[i]
+        _lift(world.goals[i], arena.pools[i])
+    for i in range(len(world.agents)):
+        world.agents[i] = arena.agents[i]
+        _lift(world.agents[i], arena.pools[goals + i])
+    for i in range(goals):
+        if world.goals[i].x == _NOWHERE:
+            world.goals[i].x, world.goals[i].y = _draw_place(world, arena.spots, arena.pools[i])
+    for i in range(len(world.agents)):
+        agent = world.agents[i]
+        if agent.x == _NOWHERE:
+            agent.x, agent.y = _draw_place(world, arena.spots, arena.pools[goals + i])
+        if world.rules.random_headings:
+            agent.yaw = heading(episode)
+            agent.cos, agent.sin = math.cos(agent.yaw), math.sin(agent.yaw)
+
+
+@kernel
+def _lift(thing: Record, pool: Array) -> None:
+    """Take what will be placed at random off the floor, where it is in nothing's way."""
+    if pool[1] > pool[0]:
+        thing.x = _NOWHERE
+
+
+@kernel
+def _least_distance(things: Array, x: float, y: float) -> float:
+    least = INFINITY
+    for i in range(len(things)):
+        least = lesser(least, norm(things[i].x - x, things[i].y - y))
+    return least
+
+
+@subroutine
+def _draw_place(world: GameWorld, spots: Array, pool: Array) -> tuple[float, float]:
+    """Return a place apart from all agents and goals, or on a crowded floor the best one drawn."""
+    episode, half = world.episode, 0.5 * world.rules.spot_size
+    best_x, best_y, best = 0.0, 0.0, -1.0
+    for _ in range(_TRIES):
+        spot = randint(episode, pool[0], pool[1] - 1)
+        x = spots[spot, 0] + uniform(episode, -half, half)
+        y = spots[spot, 1] + uniform(episode, -half, half)
+        room = lesser(_least_distance(world.agents, x, y), _least_distance(world.goals, x, y))
+        if room > best:
+            best_x, best_y, best = x, y, room
+        if room >= _APART:
+            break
+    return best_x, best_y

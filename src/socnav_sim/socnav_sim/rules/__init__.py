@@ -8,7 +8,7 @@ from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import Driver
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State
-from socnav_sim.rules.crowdnav.rules import CrowdNavRules
+from socnav_sim.rules.crowdnav import CrowdNavRules
 from socnav_sim.rules.natural import NaturalRules
 from socnav_sim.rules.replay import ReplayRules
 from socnav_sim.rules.socnavgym.rules import SocNavGymRules

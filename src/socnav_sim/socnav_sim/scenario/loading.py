@@ -1,12 +1,14 @@
 """Finding a scenario by name or path, in our format or SocNavGym's."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from socnav_sim.errors import ScenarioError
 from socnav_sim.files.documents import read_yaml, validate
 from socnav_sim.files.fields import show, suggestion
+from socnav_sim.files.outputs import note_inputs, replaces_files
 from socnav_sim.resources import CONFIG
 from socnav_sim.scenario.floor import read_map, suitable_crowd
 from socnav_sim.scenario.models import Scenario
@@ -240,3 +242,11 @@ def from_socnavgym(fields: Any, source: str, name: str) -> Scenario:
         randomisation=Randomisation(radius=(0.7, 1.0)),  # the room leaves no space for more
         socnavgym=config,
     )
+
+
+def note_scenario(scenario: str | Path | None, floor: Path | None = None) -> None:
+    """Within `checked_outputs`, declare the files of a scenario that another process will run."""
+    if replaces_files() and scenario:
+        with suppress(ScenarioError):  # the other process reports it
+            loaded = load_scenario(scenario, map=floor)
+            note_inputs(loaded.replay.file if loaded.replay else None, *loaded.user_files)

@@ -8,7 +8,7 @@ import pytest
 from socnav_rl.tasks.choice import make_task
 from socnav_rl.tasks.navigation.reward import OUTCOME
 from socnav_sim import ScenarioError, Simulation
-from socnav_sim.rules.crowdnav.rules import crowdnav_starts
+from socnav_sim.rules.crowdnav import crowdnav_starts
 
 DATA = Path(__file__).parents[3] / "data" / "crowdnav"
 

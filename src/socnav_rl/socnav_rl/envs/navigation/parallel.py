@@ -16,7 +16,7 @@ from socnav_rl.joint_action import check_names
 from socnav_rl.tasks.choice import make_task
 from socnav_rl.tasks.navigation.task import task_scenario
 from socnav_sim import Scenario
-from socnav_sim.compute.devices import device_of
+from socnav_sim.device_choice import device_of
 from socnav_sim.errors import UsageError
 
 _ROBOT_STATE = ("x", "y", "vx", "vy", "yaw_rate", "radius", "goal_x", "goal_y")

@@ -9,7 +9,7 @@ from socnav_rl.learn.distributed import ALONE, Ranks
 from socnav_rl.learn.features.base import Batch, Feedback, Sight
 from socnav_rl.learn.ppo.agent import ActorCritic, Inputs
 from socnav_rl.learn.ppo.recipe import PPORecipe
-from socnav_sim.compute.devices import device_of
+from socnav_sim.device_choice import device_of
 from socnav_sim.errors import UsageError
 
 _VALUE_WEIGHT = 0.5

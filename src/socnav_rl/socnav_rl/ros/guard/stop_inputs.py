@@ -13,7 +13,7 @@ from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.precedence import Origin
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.pacing import Throttle
-from socnav_sim.scenario.sections.hardware import Base
+from socnav_sim.scenario.sections.robot import Base
 
 _GRAPH_PERIOD = 0.1  # seconds on the wall clock
 _VELOCITY_TYPES = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}

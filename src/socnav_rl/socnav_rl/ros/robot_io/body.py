@@ -11,7 +11,7 @@ from socnav_sim.ros.messages.conversions import profile_message
 from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario.engine_model import robot_records
 from socnav_sim.scenario.loading import load_preset
-from socnav_sim.scenario.sections.hardware import Base
+from socnav_sim.scenario.sections.robot import Base
 
 _LEAST, _MOST = 1e-4, 1e6  # of a size, a limit or a tick; far beyond what a scenario allows
 _NEVER_ZERO = (

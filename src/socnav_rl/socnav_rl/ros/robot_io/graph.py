@@ -33,7 +33,7 @@ from socnav_sim.ros.runtime.discovery import discovery_kept_local
 from socnav_sim.ros.runtime.executor import answer, arrivals, take_all
 from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
 from socnav_sim.ros.runtime.qos import ANY_STREAM, STREAM
-from socnav_sim.scenario.sections.hardware import Base
+from socnav_sim.scenario.sections.robot import Base
 
 WaitCheck = Callable[[], str | None]  # says what is still lacking, if anything
 

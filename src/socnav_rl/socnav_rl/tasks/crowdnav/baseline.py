@@ -7,7 +7,7 @@ from socnav_sim.engine.crowd.orca import Mover, avoid_disc, solve
 from socnav_sim.engine.geometry import shorten
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, Record
-from socnav_sim.rules.crowdnav.crowd import HORIZON, most_neighbours, orca_margin
+from socnav_sim.rules.crowdnav import HORIZON, most_neighbours, orca_margin
 
 _RANGE = 10
 

@@ -12,7 +12,7 @@ from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.geometry import clamp, norm, shorten
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, State, world_of
-from socnav_sim.rules.crowdnav.crowd import (
+from socnav_sim.rules.crowdnav import (
     CROWDNAV,
     CrowdNavModel,
     cross_circle,

@@ -9,7 +9,7 @@ from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.geometry import INFINITY, lesser, norm
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import Array, Record, record
-from socnav_sim.rules.crowdnav.crowd import cross_circle
+from socnav_sim.rules.crowdnav import cross_circle
 
 AHEAD = 5  # steps
 _INTRUDING = f32(0.6)  # between centres

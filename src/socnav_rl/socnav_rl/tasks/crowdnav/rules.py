@@ -4,7 +4,7 @@ from socnav_rl.tasks.navigation.reward import closest_gap, price_of_standing, sw
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.geometry import norm, shorten
 from socnav_sim.engine.state import Array, Record, record
-from socnav_sim.rules.crowdnav.crowd import CROWDNAV, RADIUS
+from socnav_sim.rules.crowdnav import CROWDNAV, RADIUS
 
 STEP = f32(0.25)  # seconds
 UNPRICED = ("intrusion", "groups", "smoothness")  # terms that no benchmark computes

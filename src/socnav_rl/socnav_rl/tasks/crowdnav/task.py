@@ -21,7 +21,7 @@ from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import HUMAN, TRACK, Array, State
 from socnav_sim.errors import ScenarioError, UsageError
-from socnav_sim.rules.crowdnav.rules import CrowdNavRules, crowdnav_starts
+from socnav_sim.rules.crowdnav import CrowdNavRules, crowdnav_starts
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.engine_model import one_record
 from socnav_sim.worlds import Worlds

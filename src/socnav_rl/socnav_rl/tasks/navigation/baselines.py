@@ -15,7 +15,7 @@ from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.scratch import LINE
 from socnav_sim.engine.state import Array
-from socnav_sim.rules.crowdnav.crowd import HORIZON, orca_margin
+from socnav_sim.rules.crowdnav import HORIZON, orca_margin
 
 Tuning: TypeAlias = Orca | SocialForce | Dwa | Rvo2
 

@@ -2,8 +2,7 @@
 
 from socnav_sim.engine.clock import tick_in
 from socnav_sim.engine.compiler import f32, kernel
-from socnav_sim.engine.crowd.intentions import nearly_there
-from socnav_sim.engine.crowd.reactions import TRIGGERS, start_reaction
+from socnav_sim.engine.crowd.intentions import TRIGGERS, nearly_there, start_reaction
 from socnav_sim.engine.geometry import bearing, clamp, greater, norm, wrap
 from socnav_sim.engine.layout.walls import in_sight
 from socnav_sim.engine.rng import happens, uniform

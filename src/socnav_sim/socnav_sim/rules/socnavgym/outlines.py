@@ -10,7 +10,7 @@ from socnav_sim.engine.crowd.neighbours import insert_key
 from socnav_sim.engine.geometry import cross
 from socnav_sim.engine.layout.obstacles import outline_box
 from socnav_sim.engine.state import LAPTOP, NONE, PLANT, TABLE, TALKING, WALL, Array, Record
-from socnav_sim.rules.socnavgym.shapes import Shape
+from socnav_sim.rules.socnavgym.shapes import Shape, sees, sees_party, sees_person
 from socnav_sim.rules.socnavgym.state import (
     PAIR,
     RoomView,
@@ -19,7 +19,6 @@ from socnav_sim.rules.socnavgym.state import (
     listed,
     role_of,
 )
-from socnav_sim.rules.socnavgym.visibility import sees, sees_party, sees_person
 
 _MOST_TO_CUT = 256  # edges; the partition's cost grows with their square
 _ON_THE_LINE = f32(1e-5)

@@ -15,7 +15,11 @@ from socnav_sim.engine.state import NONE, Array, Record
 from socnav_sim.rules.socnavgym.outlines import outline_obstacles
 from socnav_sim.rules.socnavgym.shapes import (
     disc,
+    limited,
     offset_from,
+    sees,
+    sees_party,
+    sees_person,
 )
 from socnav_sim.rules.socnavgym.state import (
     STATIC_GROUP,
@@ -24,7 +28,6 @@ from socnav_sim.rules.socnavgym.state import (
     SocNavGymScratch,
     role_of,
 )
-from socnav_sim.rules.socnavgym.visibility import limited, sees, sees_party, sees_person
 
 
 class SteeringAgent(NamedTuple):

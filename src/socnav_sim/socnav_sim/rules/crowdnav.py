@@ -4,8 +4,14 @@ People cross a circle by ORCA, take their new velocity at once, and never percei
 """
 
 import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from socnav_sim.compute.devices import CPU, Device
+from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import driver, f32, i64, kernel, subroutine
 from socnav_sim.engine.crowd.neighbours import gather, nearest_bodies, sort_bodies
@@ -15,6 +21,7 @@ from socnav_sim.engine.rng import draw, happens, heading, start_stream, uniform
 from socnav_sim.engine.robot import forget_commands
 from socnav_sim.engine.scratch import MAX_NEIGHBOURS, Scratch
 from socnav_sim.engine.state import (
+    HUMAN,
     NO_FAULT,
     NO_ROOM_FOR_PEOPLE,
     NONE,
@@ -23,8 +30,13 @@ from socnav_sim.engine.state import (
     Record,
     State,
     World,
+    unused,
     world_of,
 )
+from socnav_sim.errors import ScenarioError
+from socnav_sim.scenario import Scenario
+from socnav_sim.scenario.arrays import Capacity, allocate
+from socnav_sim.scenario.engine_model import robot_records
 
 CROWDNAV, PLUS_FIXED, PLUS_RANDOM = range(3)
 RADIUS, HORIZON = f32(0.3), f32(5.0)
@@ -32,6 +44,12 @@ _CIRCLE, _PLUS_CIRCLE = f32(4.0), f32(6 * math.sqrt(2))
 _TRIES = 100_000
 _FRESH_STARTS = 10  # of placing the whole crowd, before its size is refused
 _PROVEN_STARTS = 10_000  # once it has fitted, bad luck must not end a long run
+
+KINDS = {
+    "crowdnav": CROWDNAV,
+    "crowdnav_pp": PLUS_RANDOM,
+    "crowdnav_pp_fixed": PLUS_FIXED,
+}
 
 
 class CrowdNavModel(NamedTuple):
@@ -207,3 +225,47 @@ def add_human(state: State, index: int, model: CrowdNavModel, x: float, y: float
             human.x, human.y, human.goal_x, human.goal_y = x, y, -x, -y
             return person
     return i64(NONE)
+
+
+def crowdnav_starts(case: int) -> NDArray[np.float64]:
+    """Return where the five people of one of CrowdNav's 500 test cases start."""
+    rng, starts = np.random.RandomState(1000 + case), np.zeros(0, complex)
+    while len(starts) < 5:
+        turn, x, y = rng.random_sample(3)
+        place = 4 * np.exp(2j * np.pi * turn) + complex(x - 0.5, y - 0.5)
+        if abs(np.concatenate([[4j, -4j], starts, -starts]) - place).min() >= 0.8:
+            starts = np.append(starts, place)
+    return np.column_stack([starts.real, starts.imag])
+
+
+class CrowdNavRules:
+    """Open ground, and people who cross a circle. Without `sensing`, there is no lidar."""
+
+    add_human = add_human
+
+    def __init__(self, scenario: Scenario, device: Device = CPU, sensing: bool = True) -> None:
+        assert scenario.benchmark is not None
+        self.scenario, self.sensing = scenario, sensing
+        kind, people = KINDS[scenario.benchmark], scenario.humans.count[1]
+        self.settings = device.keep(
+            CrowdNavModel(kind, people, robot_records(scenario), unused(HUMAN, 1))
+        )
+
+    def allocate(self, worlds: int) -> State:
+        people = max(self.settings.people, 1)
+        capacity = Capacity(people, 0, 0, 0, 0.0, 0, 0.0, (0, 0), shared=True, sensing=self.sensing)
+        return allocate(self.scenario, capacity, worlds)
+
+    def bind(
+        self, workers: Workers, scratches: Sequence[Scratch], state: State, selected: Array
+    ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
+        reset = workers.bind(restart, None, state, self.settings, selected)
+        return [reset], workers.bind(move_crowd, scratches, state, self.settings)
+
+    def check(self, state: State) -> None:
+        if state.episodes["fault"].any():
+            placed = state.episodes["fault_index"].max()
+            raise ScenarioError(
+                f"{self.scenario.source}: only {placed} of {self.settings.people} people fit on "
+                "the circle; lower humans.count"
+            )

@@ -1,1 +1,0 @@
-"""The worlds and crowds of the CrowdNav and CrowdNav++ benchmarks."""
