@@ -1,10 +1,8 @@
-import gc
 import importlib.util
 import sys
 
 import numba
 import numpy as np
-import pytest
 from numba.core import event
 
 from socnav_sim.engine.compiler import driver, kernel
@@ -61,9 +59,3 @@ def test_editing_a_stage_in_another_file_never_runs_stale_code(tmp_path, monkeyp
     assert run(constant=1, literal=10.0) == (11, True)
     assert run(constant=2, literal=10.0) == (12, False)
     assert run(constant=2, literal=20.0) == (22, False)
-
-
-def test_a_refused_function_leaves_the_garbage_collector_on():
-    with pytest.raises(numba.TypingError):
-        run_third("text")
-    assert gc.isenabled()

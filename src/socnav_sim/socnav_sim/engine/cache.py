@@ -8,7 +8,6 @@ missing one.
 
 import hashlib
 import os
-import pickle
 import sys
 import warnings
 import zlib
@@ -19,10 +18,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event, serialize
-from numba.core.compiler import CompileResult
-from numba.core.runtime import rtsys
-from numba.misc.appdirs import user_cache_dir
+from numba.core import event
+
+from socnav_sim.engine import numba_internals
+from socnav_sim.engine.numba_internals import Signature
 
 WAITING = "socnav:wait"  # Numba's event for the time in which another process compiles
 SUFFIX = ".code"
@@ -42,7 +41,7 @@ def folders() -> list[Path]:
     """Return where entries are looked for. New ones go to the first that can be written."""
     if _CONFIG.CACHE_DIR:
         return [Path(_CONFIG.CACHE_DIR, "socnav")]
-    return [_BESIDE_SOURCE, Path(user_cache_dir("socnav", False), "compiled")]
+    return [_BESIDE_SOURCE, numba_internals.user_cache_folder() / "compiled"]
 
 
 def writable_folder() -> Path | None:
@@ -55,24 +54,34 @@ def writable_folder() -> Path | None:
     return None
 
 
+def load_or_compile(dispatcher: Any, signature: Signature) -> None:
+    """Give a Numba function its code for a signature: from the cache, or by compiling it."""
+    entry = CacheEntry(dispatcher, signature)
+    if entry.load():
+        return
+    with entry.lock():
+        if not entry.load():  # another process may have compiled it meanwhile
+            entry.save(numba_internals.compile_code(dispatcher, signature))
+
+
 class CacheEntry:
     """The place of one driver's code, for one signature and this kind of processor."""
 
-    def __init__(self, dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    def __init__(self, dispatcher: Any, signature: Signature) -> None:
         self._dispatcher = dispatcher
         function = dispatcher.py_func
         self._driver = f"{function.__module__}.{function.__name__}"
         facts = (
             (_FORMAT, sys.implementation.cache_tag, numba.__version__, np.__version__),
-            (int(_CONFIG.OPT), _CONFIG.BOUNDSCHECK, dispatcher.targetctx.codegen().magic_tuple()),
+            numba_internals.describe_target(dispatcher),
             (function.__qualname__, Path(function.__code__.co_filename).read_bytes()),
-            [describe_type(each) for each in signature],
+            [numba_internals.describe_type(each) for each in signature],
         )
         key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
         self._name = f"{self._driver}-{key}{SUFFIX}"
 
-    def load(self) -> Any:
-        """Return Numba's result of compiling it, or None if no sound copy is kept."""
+    def load(self) -> bool:
+        """Load the cached code into the function, and return whether an intact copy was found."""
         for folder in folders():
             path = folder / self._name
             try:
@@ -82,25 +91,25 @@ class CacheEntry:
             with suppress(OSError):
                 os.utime(path)
             _log("loaded from", path)
-            rtsys.initialize(self._dispatcher.targetctx)
-            return CompileResult._rebuild(self._dispatcher.targetctx, *pickle.loads(packed))
-        return None
+            numba_internals.load_code(self._dispatcher, packed)
+            return True
+        return False
 
-    def save(self, result: Any) -> None:
-        """Keep Numba's result of compiling it, or warn that it cannot be kept."""
-        if result.library.has_dynamic_globals:
+    def save(self, code: bytes | None) -> None:
+        """Store compiled code, or warn that it cannot be stored."""
+        if code is None:
             _warn(f"{self._driver} uses a global array of over a megabyte, or a pointer")
         elif (folder := writable_folder()) is None:
             _warn(f"{folders()[-1]} cannot be written; set NUMBA_CACHE_DIR to a folder that can")
         else:
             try:
-                _write(folder / self._name, zlib.compress(serialize.dumps(result._reduce()), 1))
+                _write(folder / self._name, zlib.compress(code, 1))
             except OSError as error:
                 _warn(f"{folder}: {error.strerror}; make room there, or set NUMBA_CACHE_DIR")
             _trim(folder)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def lock(self) -> Iterator[None]:
         """Wait while another process compiles this driver. Failing to only wastes some work."""
         from filelock import FileLock, Timeout
 
@@ -114,14 +123,6 @@ class CacheEntry:
                         with event.trigger_event(WAITING, {"dispatcher": self._dispatcher}):
                             held.enter_context(lock.acquire(timeout=_PATIENCE))
             yield
-
-
-def describe_type(kind: Any) -> Any:
-    """Numba's name for a named tuple leaves out its module and the order of its fields."""
-    if not issubclass(type(kind), numba.types.BaseTuple):
-        return str(kind)
-    named = getattr(kind, "instance_class", tuple)
-    return named, getattr(named, "_fields", ()), [describe_type(part) for part in kind]
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -8,21 +8,18 @@ expression that it touches. An integer does the same, so convert it with `f32` f
 constants outside functions with `f32` too.
 """
 
-import gc
 import hashlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
-from socnav_sim.engine.cache import CacheEntry
-from socnav_sim.engine.linking import LinkOnlyCompiler
+from socnav_sim.engine.cache import load_or_compile
+from socnav_sim.engine.numba_internals import JIT_OPTIONS, intercept_compilation
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,11 +28,6 @@ i64 = cast("Callable[[Any], int]", np.int64)
 
 ON_GPU = False  # and True in the copy of a function that is compiled for one
 VIEWS: set[Callable[..., Any]] = set()  # every function marked as a `view`
-
-# `_nrt=False` drops reference counting, which otherwise costs more than the physics. Callers and
-# callees must agree on it, or views are freed twice. There is no `fastmath`: fused multiplies round
-# differently in freshly compiled and in cached code, and a crowd magnifies that to another episode.
-_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -63,8 +55,7 @@ def checked_kernel(function: F) -> F:
 
 def _register(function: F, forceinline: bool, paste: Any = "never", **more: bool) -> F:
     compilable = with_float32_literals(function)
-    options: Any = {**_OPTIONS, "forceinline": forceinline, **more}
-    options["pipeline_class"] = LinkOnlyCompiler
+    options: Any = {**JIT_OPTIONS, "forceinline": forceinline, **more}
     overload(function, jit_options=options, strict=False, inline=paste)(lambda *_, **__: compilable)
     vars(function)["forceinline"] = forceinline
     return function
@@ -80,7 +71,7 @@ class Driver:
     @cached_property
     def digest(self) -> str:
         """A name for all the code and constants that it reaches, in whichever file."""
-        parts = "".join(_describe(self.function, set())) + repr(_OPTIONS)
+        parts = "".join(_describe(self.function, set())) + repr(JIT_OPTIONS)
         return hashlib.sha256(parts.encode()).hexdigest()[:16]
 
     @cached_property
@@ -88,8 +79,8 @@ class Driver:
         """The Numba function, which looks in our cache before it compiles."""
         compilable: Any = with_float32_literals(self.function)
         compilable.__qualname__ += f"_{self.digest}"
-        dispatcher: Any = numba.njit(nogil=True, **_OPTIONS)(compilable)
-        dispatcher.compile = partial(_load_or_compile, dispatcher)
+        dispatcher: Any = numba.njit(nogil=True, **JIT_OPTIONS)(compilable)
+        intercept_compilation(dispatcher, load_or_compile)
         return dispatcher
 
     def using(self, **names: Any) -> Callable[..., Any]:
@@ -112,38 +103,6 @@ class Driver:
 def driver(function: Callable[..., Any]) -> Driver:
     """Compile `function` at first use, or load it from the disk cache."""
     return Driver(function)
-
-
-def _load_or_compile(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
-    with global_compiler_lock, _collector_paused():
-        if signature not in dispatcher.overloads:
-            entry = CacheEntry(dispatcher, signature)
-            if result := entry.load():
-                dispatcher.add_overload(result)
-            else:
-                _compile_in_turn(dispatcher, signature, entry)
-        return dispatcher.overloads[signature].entry_point
-
-
-def _compile_in_turn(dispatcher: Any, signature: tuple[Any, ...], entry: CacheEntry) -> None:
-    with entry.turn():
-        if result := entry.load():
-            dispatcher.add_overload(result)
-        else:
-            type(dispatcher).compile(dispatcher, signature)
-            entry.save(dispatcher.overloads[signature])
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Numba makes so many lasting objects that searching them for garbage takes a tenth."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def with_float32_literals(function: Any) -> FunctionType:

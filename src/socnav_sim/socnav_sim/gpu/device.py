@@ -25,8 +25,14 @@ from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import Driver
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import DeviceError, UsageError
-from socnav_sim.gpu.arguments import DeviceArray, describe_array, parameters_of, strides_of, type_of
 from socnav_sim.gpu.kernels import ENTRY, machine_code
+from socnav_sim.gpu.numba_internals import (
+    DeviceArray,
+    describe_array,
+    parameters_of,
+    strides_of,
+    type_of,
+)
 from socnav_sim.gpu.records import Records, torch_type
 
 T = TypeVar("T")

@@ -12,17 +12,18 @@ from typing import Any
 
 from cuda.core import Program, ProgramOptions
 from cuda.core.utils import FileStreamProgramCache, InMemoryProgramCache, ProgramCacheResource
-from numba import cuda, types
+from numba import cuda
 from numba.core import event
-from numba.cuda.compiler import _compile_pyfunc_with_fixup, global_compiler_lock
-from numba.cuda.cudadrv import nvrtc, nvvm
-from numba.cuda.extending import intrinsic
 
-from socnav_sim.engine.cache import describe_type, writable_folder
+from socnav_sim.engine.cache import writable_folder
 from socnav_sim.engine.compiler import VIEWS, Driver, with_float32_literals
+from socnav_sim.engine.numba_internals import describe_type
+from socnav_sim.gpu import numba_internals
+from socnav_sim.gpu.numba_internals import compile_to_llvm, compile_to_ptx, offset_arrays
 
 ENTRY = "run"  # the name of every kernel, each in a module of its own
 _CACHE_BYTES = 10**8
+_SOURCES = __file__, numba_internals.__file__  # an edit to either changes every kernel
 
 
 @cuda.jit(device=True)
@@ -66,31 +67,12 @@ def _names_in(code: CodeType) -> Iterator[str]:
             yield from _names_in(constant)
 
 
-@intrinsic
-def _moved_on(_: Any, arrays: Any, count: Any) -> Any:
-    """Return nested tuples with each array starting `count` elements further on in memory."""
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        def moved(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.Array):
-                array = context.make_array(kind)(context, builder, value)
-                array.data = builder.gep(array.data, [values[1]])
-                return array._getvalue()
-            for i, part in enumerate(getattr(kind, "types", ())):
-                value = builder.insert_value(value, moved(part, builder.extract_value(value, i)), i)
-            return value
-
-        return moved(arrays, values[0])
-
-    return arrays(arrays, count), generate
-
-
 def _entry(driver: Driver) -> Callable[..., None]:
-    run, moved_on = _device_function(driver.function), _moved_on
+    run, offset = _device_function(driver.function), offset_arrays
 
     def entry(worlds: int, scratch: tuple[Any, ...], arguments: tuple[Any, ...]) -> None:
         thread = cuda.grid(1)
-        own = moved_on(scratch, thread) + arguments
+        own = offset(scratch, thread) + arguments
         for world in range(thread, worlds, cuda.gridsize(1)):
             run(world, world + 1, *own)
 
@@ -103,17 +85,12 @@ def llvm_of(driver: Driver, signature: tuple[Any, ...], capability: tuple[int, i
     `scratch` is a tuple of the driver's working space, or empty. Its arrays are those of the first
     thread, and the other threads' elements follow each of theirs in memory.
     """
-    with global_compiler_lock:  # the first half of `cuda.compile_ptx`, whose second half would fuse
-        library, _ = _compile_pyfunc_with_fixup(
-            _entry(driver), signature, device=False, cc=capability, abi="numba"
-        )
-    return list(library.llvm_strs)
+    return compile_to_llvm(_entry(driver), signature, capability)
 
 
 def ptx_of(modules: list[str], capability: tuple[int, int]) -> str:
     """Compile them without fused multiplies, so that arithmetic rounds as it does on the CPU."""
-    code = nvvm.compile_ir(modules, arch=nvrtc.get_arch_option(*capability), fma=False)
-    ptx: str = code.decode().rstrip("\0")
+    ptx = compile_to_ptx(modules, capability)
     # Numba's name spells out every type, and each use of a parameter repeats it.
     return ptx.replace(re.findall(r"\.entry (\S+)\(", ptx)[0], ENTRY)
 
@@ -126,7 +103,7 @@ def assemble(ptx: str, capability: tuple[int, int]) -> bytes:
 
 def key_of(driver: Driver, signature: tuple[Any, ...], capability: tuple[int, int]) -> str:
     """Return a name for all that a kernel's code depends on."""
-    tools = version("numba"), version("numba-cuda"), Path(__file__).read_bytes()
+    tools = version("numba"), version("numba-cuda"), [Path(f).read_bytes() for f in _SOURCES]
     facts = driver.digest, [*map(describe_type, signature)], capability, tools
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 

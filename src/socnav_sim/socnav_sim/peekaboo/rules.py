@@ -1,13 +1,12 @@
 """One step of one world: what happens, what it pays, and whether the episode is over."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, bearing, greater, lesser, norm, rotate
+from socnav_sim.engine.numba_internals import lowest_bit
 from socnav_sim.engine.rng import happens, heading, randint, start_stream, uniform
 from socnav_sim.engine.state import NONE, Array, Record
 from socnav_sim.peekaboo import motion
@@ -34,8 +33,6 @@ from socnav_sim.peekaboo.state import (
     GameScratch,
     GameWorld,
 )
-
-lowest_bit: Any = trailing_zeros  # the place of the lowest bit that is set
 
 _STEP_SECONDS = f32(STEP_SECONDS)
 _WALLS, _GOALS, _AGENTS = 1, 2, 4  # what an agent may touch during a step

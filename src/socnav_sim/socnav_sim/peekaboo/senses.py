@@ -6,8 +6,8 @@ import numpy as np
 
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.geometry import INFINITY, clamp, cross, greater, lesser, rotate
+from socnav_sim.engine.numba_internals import lowest_bit
 from socnav_sim.engine.state import NONE, Array, Record
-from socnav_sim.peekaboo.rules import lowest_bit
 from socnav_sim.peekaboo.state import (
     ACTIVE_AGENT,
     BACK,

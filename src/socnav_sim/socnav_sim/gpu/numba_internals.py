@@ -1,4 +1,7 @@
-"""A driver's arguments, as a kernel is compiled for them and as it is launched with them."""
+"""Every use of numba-cuda's private interfaces. Check this file when raising its cap.
+
+That includes Numba's calling convention, since kernels are launched without its dispatcher.
+"""
 
 import ctypes
 import math
@@ -8,6 +11,9 @@ from typing import Any, Literal, NamedTuple
 import numba
 import numpy as np
 from numba import types
+from numba.cuda.compiler import _compile_pyfunc_with_fixup, global_compiler_lock
+from numba.cuda.cudadrv import nvrtc, nvvm
+from numba.cuda.extending import intrinsic
 from torch import Tensor
 
 from socnav_sim.gpu.records import Records, numpy_type
@@ -63,3 +69,40 @@ def parameters_of(value: Any) -> Iterator[Any]:
             yield from parameters_of(each)
     else:
         yield np.ctypeslib.as_ctypes_type(np.result_type(type(value)))(value)
+
+
+@intrinsic
+def offset_arrays(_: Any, arrays: Any, count: Any) -> Any:
+    """Return nested tuples with each array starting `count` elements further on in memory."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        def moved(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.Array):
+                array = context.make_array(kind)(context, builder, value)
+                array.data = builder.gep(array.data, [values[1]])
+                return array._getvalue()
+            for i, part in enumerate(getattr(kind, "types", ())):
+                value = builder.insert_value(value, moved(part, builder.extract_value(value, i)), i)
+            return value
+
+        return moved(arrays, values[0])
+
+    return arrays(arrays, count), generate
+
+
+def compile_to_llvm(
+    function: Any, signature: tuple[Any, ...], capability: tuple[int, int]
+) -> list[str]:
+    """Return a kernel's LLVM modules. This is the first half of `cuda.compile_ptx`."""
+    with global_compiler_lock:
+        library, _ = _compile_pyfunc_with_fixup(
+            function, signature, device=False, cc=capability, abi="numba"
+        )
+    return list(library.llvm_strs)
+
+
+def compile_to_ptx(modules: list[str], capability: tuple[int, int]) -> str:
+    """Return the PTX of LLVM modules. Unlike `cuda.compile_ptx`, this fuses no multiplies."""
+    code = nvvm.compile_ir(modules, arch=nvrtc.get_arch_option(*capability), fma=False)
+    ptx: str = code.decode().rstrip("\0")
+    return ptx
