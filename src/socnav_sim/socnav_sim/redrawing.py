@@ -5,22 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from socnav_sim.engine.state import NO_FAULT, Array
-from socnav_sim.scenario import Scenario
 
 EpisodeId = tuple[int, int]  # a seed, and the number of one of its episodes
 Build = Callable[[Array], None]  # builds the next episode in the worlds of a mask
 
-_MOST_DRAWS = 20  # before a scenario is refused
-_MOST_PEOPLE = 50_000  # over all of those draws, so that a large crowd is refused quickly too
 _LATER_DRAWS = 5  # times as many, once the scenario is known to fit
-
-
-def draws_for(scenario: Scenario) -> int:
-    """Return how many episodes to try before refusing a scenario."""
-    if scenario.socnavgym is not None or scenario.benchmark:
-        return 1  # their rules try many times within one reset
-    people = scenario.humans.count[1] + sum(person.copies for person in scenario.people)
-    return min(1 + _MOST_PEOPLE // max(people, 1), _MOST_DRAWS)
 
 
 def find_valid_episode(

@@ -15,7 +15,7 @@ from socnav_sim.engine import drivers, editing
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import NONE, Array, State
 from socnav_sim.errors import PlacementError, UsageError
-from socnav_sim.redrawing import EpisodeId, draws_for, find_valid_episode, redraw_failed
+from socnav_sim.redrawing import EpisodeId, find_valid_episode, redraw_failed
 from socnav_sim.rules import rules_of
 from socnav_sim.scenario import Scenario, load_scenario
 from socnav_sim.scenario.engine_model import (
@@ -135,7 +135,7 @@ class Simulation(Worlds):
         return bool(self.device.any(self._faults))
 
     def _redraw(self, chosen: Array) -> None:
-        episodes, draws = self.state.episodes, draws_for(self.scenario)
+        episodes, draws = self.state.episodes, self._rules.draws
 
         def build(mask: Array) -> None:
             self._build(self.device.take(mask))

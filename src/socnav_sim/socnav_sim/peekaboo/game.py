@@ -106,7 +106,7 @@ class Game:
             + 1
         )
         floats = 4 * (len(self.roles) * (self.observation_size + 16) + self.state_size)
-        world_bytes = 4 * floats + arena.agents.nbytes + arena.goals.nbytes + arena.walls.nbytes
+        world_bytes = 5 * floats + arena.agents.nbytes + arena.goals.nbytes + arena.walls.nbytes
         self.worlds = check_integer("worlds", worlds, 1, MAX_WORLDS)
         what = f"{self.map.name}: {self.worlds:,} worlds"
         check_memory(self.worlds * world_bytes, what, "use fewer worlds, rays or stacks")

@@ -20,6 +20,7 @@ class Rules(Protocol):
 
     settings: Any  # the scenario as arrays
     add_human: Driver
+    draws: int  # how many episodes to try before refusing a scenario that does not fit
 
     def allocate(self, worlds: int) -> State:
         """Return the state of a batch, to be filled by a reset."""

@@ -242,6 +242,7 @@ class CrowdNavRules:
     """Open ground, and people who cross a circle. Without `sensing`, there is no lidar."""
 
     add_human = add_human
+    draws = 1  # a reset already makes many attempts
 
     def __init__(self, scenario: Scenario, device: Device = CPU, sensing: bool = True) -> None:
         assert scenario.benchmark is not None

@@ -18,6 +18,8 @@ from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
 from socnav_sim.scenario.engine_model import make_model
 
+_MOST_DRAWS = 20  # episodes that are tried before a scenario is refused
+_MOST_PEOPLE = 50_000  # over all of those draws, so that a large crowd is refused quickly too
 _WIDEST_SPACING = 2.5  # metres between waypoints; any sparser, and routes through doors are lost
 
 
@@ -42,6 +44,12 @@ def bind_restart(
     ]
 
 
+def draws_for(scenario: Scenario) -> int:
+    """Return how many episodes to try before refusing a scenario."""
+    people = scenario.humans.count[1] + sum(person.copies for person in scenario.people)
+    return min(1 + _MOST_PEOPLE // max(people, 1), _MOST_DRAWS)
+
+
 class NaturalRules:
     """Generated or laid-out buildings, and a crowd that goes about its day."""
 
@@ -49,6 +57,7 @@ class NaturalRules:
 
     def __init__(self, scenario: Scenario, device: Device = CPU) -> None:
         self.scenario, self.settings = scenario, device.keep(make_model(scenario))
+        self.draws = draws_for(scenario)
         reference = scenario.humans.user_model
         if reference:
             device.require_cpu(f"{scenario.source}: humans.model: a function of your own")

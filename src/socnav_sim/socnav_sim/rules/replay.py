@@ -30,7 +30,7 @@ from socnav_sim.engine.state import (
     world_of,
 )
 from socnav_sim.errors import PlacementError, ScenarioError
-from socnav_sim.rules.natural import bind_restart, raise_fault
+from socnav_sim.rules.natural import bind_restart, draws_for, raise_fault
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
 from socnav_sim.scenario.engine_model import in_ticks, make_model, robot_records, tick_plan
@@ -195,7 +195,7 @@ class ReplayRules:
                 "remove humans.count, --humans and people"
             )
         tracks = load_trajectories(scenario.replay.file, scenario.replay.frame_rate)
-        self.scenario = _with_floor(scenario, tracks)
+        self.scenario, self.draws = _with_floor(scenario, tracks), draws_for(scenario)
         self.model, self.settings = device.keep(
             (make_model(self.scenario), _recording(scenario, tracks))
         )

@@ -108,6 +108,7 @@ class SocNavGymRules:
     """SocNavGym's rooms and crowd. Without `sensing`, there is no room for a lidar or routes."""
 
     add_human = add_human
+    draws = 1  # a reset already makes many attempts
 
     def __init__(self, scenario: Scenario, device: Device = CPU, sensing: bool = True) -> None:
         assert scenario.socnavgym is not None
