@@ -51,7 +51,7 @@ class Driver:
             self._touched = rig.now(), f", while the robot pushed against {what}"
         if rig.permit != rig.guard.arbiter.permit:
             cause, (at, pushed) = (
-                rig.guard.decision.detail.rpartition("cancelled: ")[2],
+                rig.guard.decision.detail.rpartition("cancelled: ")[2].partition(". ")[0],
                 self._touched,
             )
             self.cancelled[cause + pushed * (rig.now() - at < PUSH_SECONDS)] += 1
@@ -126,7 +126,7 @@ def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
             held = not any(command[:2]) and any(plain.command[:2])
             plain.command = command
         if rig.guard.decision.velocity is None:
-            stops[rig.guard.decision.detail.partition(";")[0]] += 1
+            stops[rig.guard.decision.detail.partition(". ")[0]] += 1
         elif held:
             stops["held by the commanded motion or by a remembered surface"] += 1
         rig.advance()

@@ -3,16 +3,18 @@ import math
 
 import pytest
 
-from socnav_rl.ros.guard.arbiter import STOP, CommandArbiter, GuardDecision, PolicyCommand
+from socnav_rl.ros.errors import Problem
+from socnav_rl.ros.guard.arbiter import STOP, CommandArbiter, PolicyCommand
 from socnav_rl.ros.guard.core import StopBurst
+from socnav_rl.ros.guard.monitor import InputFault
 
 AHEAD, BACK = (1.0, 0.0, 0.0), (-0.5, 0.0, 0.0)
-NO_SCAN = GuardDecision("scan", "there is no scan")
+NO_SCAN = InputFault("scan", "there is no scan")
 TIMEOUT, PATIENCE = 0.45, 2.0
 
 
 class Scene:
-    """A arbiter, and a policy node that is as stubborn as can be: it never gives a goal up."""
+    """An arbiter, and a policy node that is as stubborn as can be: it never gives a goal up."""
 
     def __init__(self):
         self.arbiter, self.now = CommandArbiter(TIMEOUT, PATIENCE), 100.0
@@ -29,8 +31,8 @@ class Scene:
                 self.arbiter.on_policy_command(self.now, self.wish)
             if self.stick is not None:
                 self.arbiter.on_joystick(self.now, self.stick)
-            self.verdict = self.arbiter.decide(self.now, self.fault)
-        return self.verdict
+            self.decision = self.arbiter.decide(self.now, self.fault)
+        return self.decision
 
 
 @pytest.fixture
@@ -43,7 +45,7 @@ def driving():
 
 EVENTS = {
     "goal": lambda scene: scene.give_goal(),
-    "press": lambda scene: scene.arbiter.on_estop(scene.now, "pressed"),
+    "press": lambda scene: scene.arbiter.on_estop(scene.now, Problem("pressed")),
     "release": lambda scene: scene.arbiter.on_estop(scene.now, None),
     "rival": lambda scene: scene.arbiter.on_other_commander(scene.now),
     "stick": lambda scene: setattr(scene, "stick", None if scene.stick else BACK),
@@ -76,7 +78,7 @@ def test_no_order_of_events_moves_the_robot_without_leave():
 def test_a_short_fault_only_pauses_the_drive(driving):
     for _ in range(3):
         driving.fault = NO_SCAN
-        assert driving.wait(PATIENCE - 0.2) == NO_SCAN
+        assert driving.wait(PATIENCE - 0.2) == ("scan", "There is no scan.", None)
         driving.fault = None
         assert driving.wait(0.1).velocity == AHEAD
 
@@ -89,7 +91,7 @@ def test_a_long_absence_of_anybody_cancels_the_goal(driving, who):
     else:
         driving.wait(PATIENCE + 1)
     driving.fault, driving.alive = None, True
-    assert driving.wait(0.1).state == "no_goal" and "cancelled" in driving.verdict.detail
+    assert driving.wait(0.1).state == "no_goal" and "cancelled" in driving.decision.detail
 
 
 def test_a_silent_policy_is_obeyed_until_the_timeout_and_no_longer(driving):
@@ -98,7 +100,7 @@ def test_a_silent_policy_is_obeyed_until_the_timeout_and_no_longer(driving):
 
 
 def test_a_press_counts_even_if_its_release_comes_with_it(driving):
-    driving.arbiter.on_estop(driving.now, "pressed")
+    driving.arbiter.on_estop(driving.now, Problem("pressed"))
     driving.arbiter.on_estop(driving.now, None)
     assert (driving.wait(0.1).state, driving.wait(1).state) == ("estop", "no_goal")
 

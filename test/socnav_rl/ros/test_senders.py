@@ -149,7 +149,7 @@ def test_each_change_of_the_people_source_is_logged_and_shown(nodes, log):
     nodes.send_goal()
     nodes.run(0.3)
     assert nodes.status.people == "tracks" and "using tracks" in drawn()
-    assert nodes.status.detail == "driving to the goal"
+    assert nodes.status.detail == "Driving to the goal."
     nodes.people = "detections"
     assert nodes.run(1, lambda: nodes.status.people == "detections") < 1
     nodes.people = None

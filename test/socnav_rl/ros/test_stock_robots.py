@@ -243,15 +243,15 @@ def test_a_docked_create3_is_told_to_undock_though_its_lidar_is_off(build, deplo
     robot = build(TURTLEBOT4)
     robot.dock.is_docked, robot.scanning = True, False
     nodes = deploy(robot, "turtlebot4")
-    assert "undock" in nodes.until(lambda status: status.state == "estop").detail
+    assert "Undock it" in nodes.until(lambda status: status.state == "estop").detail
     robot.dock.is_docked, robot.scanning = False, True
     nodes.set_off()
     robot.dock.is_docked = True
-    assert "undock" in examine(running(robot).namespace, robot="turtlebot4")[0]
+    assert "Undock it" in examine(running(robot).namespace, robot="turtlebot4")[0]
 
 
 def test_a_create3_whose_messages_are_not_installed_is_not_driven(build, deploy, monkeypatch):
     robot = build(TURTLEBOT4)
     monkeypatch.setitem(sys.modules, "irobot_create_msgs", None)
     status = deploy(robot, "turtlebot4").until(lambda status: status.state == "estop")
-    assert "install ros-$ROS_DISTRO-irobot-create-msgs" in status.detail
+    assert "Install ros-$ROS_DISTRO-irobot-create-msgs" in status.detail

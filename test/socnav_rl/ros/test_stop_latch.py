@@ -68,13 +68,13 @@ def test_a_false_that_is_repeated_releases_nothing_even_when_the_holder_has_gone
     topic.say("button", True)
     assert topic.say("monitor", False)
     topic.leave("button")
-    assert topic.say("monitor", False) and "ros2 topic pub" in topic.latch.cause()
+    assert topic.say("monitor", False) and "ros2 topic pub" in topic.latch.cause().remedy
     assert not topic.say("terminal", False)
 
 
 def test_a_new_publisher_does_not_release_the_stop_of_one_that_is_still_there(topic):
     topic.say("button", True)
-    assert topic.say("terminal", False) and "ros2 topic pub" not in topic.latch.cause()
+    assert topic.say("terminal", False) and "ros2 topic pub" not in str(topic.latch.cause())
     assert not topic.say("button", False)
 
 
@@ -82,7 +82,7 @@ def test_a_new_publisher_does_not_release_the_stop_of_one_that_is_still_there(to
 def test_a_node_that_was_killed_and_started_again_takes_its_stop_over(pressed):
     topic = Topic()
     topic.say("button1", True)
-    assert topic.say("button2", pressed) and "by /button;" in topic.latch.cause()
+    assert topic.say("button2", pressed) and topic.latch.cause().cause.endswith("by /button")
     topic.leave("button1")
     assert topic.latch.held == pressed
     assert not topic.say("button2", False)

@@ -11,7 +11,7 @@ import numpy as np
 from socnav_cli.doctor.findings import Finding, Level
 from socnav_cli.doctor.lidar import LidarChecks
 from socnav_cli.doctor.motion import MotionChecks
-from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.errors import GraphError, Problem
 from socnav_rl.ros.guard.monitor import InputFault, ScanMonitor
 from socnav_rl.ros.guard.velocity_limiter import MotionEstimate, VelocityLimiter
 from socnav_rl.ros.robot.cache import SensorCache
@@ -151,7 +151,7 @@ class SensorChecks:
         self._faults: dict[tuple[str, str], tuple[InputFault, int]] = {}
         self._last_fault: InputFault | None = None
         self._last_scan: Scan | None = None
-        self._discord: str | None = None
+        self._discord: Problem | None = None
         self._joined: set[tuple[str, str]] = set()
         self._lapses: set[tuple[str, str]] = set()
         self._buttons: dict[str, dict[Hashable, bool]] = defaultdict(dict)
@@ -227,7 +227,7 @@ class SensorChecks:
         if self._has_odometry:
             yield from self.motion.check()
         if self._discord:
-            cause, _, remedy = self._discord.partition("; ")
+            cause, remedy = self._discord
             yield Finding("error" if self.monitor.map else "warning", "TF", cause, remedy)
         yield from self._check_stops()
 

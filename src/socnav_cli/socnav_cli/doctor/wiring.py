@@ -236,10 +236,9 @@ def watch_stops(listener: GraphListener) -> StopInputs:
 
 
 def check_stops(stops: StopInputs) -> Iterator[Finding]:
-    if (cause := stops.cause()) is not None:
-        text, _, fix = cause.partition("; ")
+    if (problem := stops.cause()) is not None:
         level: Level = "warning" if stops.button_held else "error"
-        yield Finding(level, "stop", text, fix or "move the robot clear")
+        yield Finding(level, "stop", *problem)
 
 
 @cache

@@ -1,5 +1,7 @@
 """What can go wrong on a ROS graph. Importing this needs no ROS."""
 
+from typing import NamedTuple
+
 from socnav_sim.errors import SocNavError
 
 
@@ -9,3 +11,19 @@ class GraphError(SocNavError, RuntimeError):
 
 class NoGoalError(GraphError):
     """All else is there, but nobody has said where to go."""
+
+
+class Problem(NamedTuple):
+    """What is wrong and what to do about it, as clauses. `str` makes sentences of both."""
+
+    cause: str
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        return " ".join(map(as_sentence, filter(None, self)))
+
+
+def as_sentence(clause: str) -> str:
+    """Return a clause with a capital letter and a full stop."""
+    ending = "" if clause.endswith((".", "?")) else "."
+    return clause and f"{clause[0].upper()}{clause[1:]}{ending}"

@@ -113,7 +113,7 @@ def test_the_remapping_that_it_suggests_cures_the_fault(visits):
         ("frozen", "error scan the stamp on /frozen/scan never changes"),
         ("frozen", "error odom nothing usable .* finite"),
         ("frozen", "error clock /frozen/clock stands still"),
-        ("sluggish", "error lidar /sluggish/scan has next to no returns.* uncover"),
+        ("sluggish", "error lidar /sluggish/scan has had almost no returns.* uncover"),
         ("sluggish", "error scan .* the guard stops after 0.45 s"),
         ("sluggish", r"error odom .* 2 publishers \(/sluggish/driver, /sluggish/twin\)"),
         ("sluggish", "warning clock stamps differ from /sluggish/clock.* use_sim_time:=true"),

@@ -1,8 +1,9 @@
-"""A scan in sectors of one degree, so that any two can be compared. Points are x + iy."""
+"""A scan resampled to sectors of one degree, so that any two can be compared. Points are x + iy."""
 
 import cmath
 import math
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,33 +16,35 @@ Points = NDArray[np.complex128]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 SECTORS = 360
 SECTOR = math.tau / SECTORS
 
-_WALL = 1.0  # metres across, from which a surface is wider than two people
+_MIN_WALL_WIDTH = 1.0  # metres; wider than two people side by side
 _GAP = 0.08  # metres between neighbouring returns of one surface, beyond the beams' spacing
-_GRAZING = 3.0  # spacings between the returns of a surface that is seen from 70° off its normal
+_GRAZING = 3.0  # beam spacings between the returns of a surface seen 70° off its normal
 
 
 class ScanGrid:
-    """Sector 0 is centred on the robot's straight ahead. Points are in the frame of `pose`.
+    """A scan that was taken at `pose`. Sector 0 is centred straight ahead of the robot.
 
-    `ranges` has each sector's nearest: +inf if nothing came back, and NaN if the lidar is blind
-    there. `points` are the nearest returns themselves, and `sectors` the sector of each.
+    `ranges`, of shape (SECTORS,), has the nearest range in each sector: +inf for no return, and NaN
+    where the lidar is blind. `points`, of shape (points,), are those returns in the frame in which
+    `pose` is given, and `sectors` has the sector of each.
     """
 
-    def __init__(self, sweep: CleanScan, pose: Pose2D, stamp: int) -> None:
-        self.sweep, self.pose, self.stamp = sweep, pose, stamp
-        self.lidar = complex(sweep.mount.x, sweep.mount.y)  # in the robot's frame
+    def __init__(self, scan: CleanScan, pose: Pose2D, stamp: int) -> None:
+        self.scan, self.pose, self.stamp = scan, pose, stamp
+        self.lidar = complex(scan.mount.x, scan.mount.y)  # in the robot's frame
         self.heading = cmath.exp(1j * pose.yaw)
         self.origin = complex(pose.x, pose.y) + self.heading * self.lidar
-        directions = sweep.beams.cos + 1j * sweep.beams.sin.astype(np.float64)
+        directions = scan.beams.cos + 1j * scan.beams.sin.astype(np.float64)
         step = abs(cmath.phase(directions[1] / directions[0])) if len(directions) > 1 else 0.0
         self.beam_spacing, self.spacing = step, max(step / SECTOR, 1.0)  # in radians, and sectors
         self.beam_sectors = sector_of(directions)
 
-        ranges = np.maximum(sweep.measured, max(sweep.min_range, 0.01), dtype=np.float64)
+        ranges = np.maximum(scan.measured, max(scan.min_range, 0.01), dtype=np.float64)
         self.ranges = np.full(SECTORS, np.nan)
         np.fmin.at(self.ranges, self.beam_sectors, ranges)
         nearest = (ranges == self.ranges[self.beam_sectors]) & (ranges < np.inf)
@@ -49,11 +52,10 @@ class ScanGrid:
         self.points: Points = self.origin + self.heading * (
             ranges[nearest][first] * directions[nearest][first]
         )
-        if step > 0.99 * SECTOR:  # a sparse lidar has sectors with no beam of their own
+        if step > 0.99 * SECTOR:  # a sparse lidar has sectors without a beam
             unswept = np.bincount(self.beam_sectors, minlength=SECTORS) == 0
-            self.ranges[unswept] = around(self.ranges, math.ceil(self.spacing / 2), np.fmin)[
-                unswept
-            ]
+            nearby = around(self.ranges, math.ceil(self.spacing / 2), np.fmin)
+            self.ranges[unswept] = nearby[unswept]
         self.missing: Mask = self.ranges == np.inf
 
     def locate(self, points: Points) -> tuple[Indices, Floats]:
@@ -63,10 +65,10 @@ class ScanGrid:
 
     @cached_property
     def surfaces(self) -> Indices:
-        """A number for each point, which it shares with the others of its surface."""
+        """A label for each point, which is the same for all points of one surface."""
         apart = _GAP + _GRAZING * self.spacing * SECTOR * self.ranges[self.sectors]
         numbers = np.cumsum(abs(self.points - np.roll(self.points, 1)) > apart)
-        if len(numbers) and numbers[0] == 0:  # the last surface goes on into the first
+        if len(numbers) and numbers[0] == 0:  # the last surface wraps round into the first
             numbers[numbers == numbers[-1]] = 0
         return numbers
 
@@ -79,22 +81,22 @@ class ScanGrid:
             np.minimum.at(least, self.surfaces, axis)
             np.maximum.at(most, self.surfaces, axis)
             extent[:] = most - least
-        return np.asarray(np.hypot(*extents[:, self.surfaces]) > _WALL)
+        return np.asarray(np.hypot(*extents[:, self.surfaces]) > _MIN_WALL_WIDTH)
 
 
 def sector_of(directions: Points) -> Indices:
     return np.rint(np.angle(directions) / SECTOR).astype(np.intp) % SECTORS
 
 
-def around(values: NDArray, sectors: int, combine: np.ufunc) -> NDArray:
-    """Combine each sector's value with those of so many sectors to either side."""
+def around(values: NDArray[Scalar], sectors: int, combine: np.ufunc) -> NDArray[Scalar]:
+    """Reduce `values`, of shape (SECTORS,), over a window of `sectors` to either side of each."""
     sectors = min(max(sectors, 1), SECTORS // 4)
     ring = np.concatenate([values[-sectors:], values, values[:sectors]])
     return np.asarray(combine.reduce(sliding_window_view(ring, SECTORS), axis=0))
 
 
 def distances_to(points: Points, others: Points) -> Floats:
-    """Return how far each point is from the nearest of the others."""
+    """Return the distance from each of `points` to the nearest of `others`."""
     if not (len(points) and len(others)):
         return np.full(len(points), np.inf)
     offsets = points[:, None] - others

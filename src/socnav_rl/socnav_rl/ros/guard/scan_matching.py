@@ -1,4 +1,4 @@
-"""Whether scans show the motion that the odometry reports, and if not, when they were made."""
+"""Scan matching, which detects scans that are frozen, late or at odds with the odometry."""
 
 import math
 from collections import OrderedDict
@@ -11,45 +11,45 @@ from socnav_rl.ros.guard.scan_grid import SECTOR, SECTORS, Mask, Points, ScanGri
 from socnav_rl.ros.robot.odometry import PoseHistory
 from socnav_sim.ros.messages.frames import Pose2D
 
-_TOLERANCE = 0.05, 0.01  # metres, and metres for each metre of range
+_TOLERANCE = 0.05, 0.01  # metres, plus metres per metre of range
 _KEYFRAMES_APART = 0.15  # metres, or radians
-_FEWEST = 5  # points that can tell one pose from another
-_MOST_POSES = 100  # that are tried for a scan that does not fit
-_PROGRESS = 0.5  # share of the odometry's motion below which a scan has not kept up with it
-_FAR_BEHIND = 0.3, 0.8  # metres and radians, beyond what skidding or a sweep's timing explain
-_CLEARLY = 0.12, 0.15  # metres and seconds behind, from which a scan counts as late
+_MIN_POINTS = 5  # needed to tell one pose from another
+_MAX_CANDIDATES = 100  # earlier poses that are tried for a scan that does not fit
+_PROGRESS = 0.5  # share of the odometry's motion that a scan must show
+_FAR_BEHIND = 0.3, 0.8  # metres and radians; more than wheel slip or timing can explain
+_CLEARLY_LATE = 0.12, 0.15  # metres and seconds behind, from which a scan counts as late
 _STRAIGHT = 0.1  # radians; in a turn, skidding looks like lateness
-_UNSEEN_START = 0.2  # seconds in which a robot that sets off stays within the tolerance
-_MISFIT = 0.4  # share of the walls
-_FEWEST_MISFITS = 30
-_SKID = 0.3  # share of a turn by which odometry may err
+_UNSEEN_START = 0.2  # seconds for which a robot that sets off stays within the tolerance
+_CONFLICT_SHARE = 0.4  # of the landmarks, from which the scene has changed
+_MIN_CONFLICTS = 30
+_SKID = 0.3  # share of a turn by which odometry may be wrong
 
 _SCANS_KEPT = 1000
-_STANDING = 0.06  # metres, or radians
-_PROBE = 0.3  # metres, or radians, over which a scene must look the same
+_STANDING = 0.06  # metres or radians within which the robot has not moved
+_PROBE = 0.3  # metres or radians over which a scene must look the same
 _SMOOTH = 0.002  # metres by which a wall may be uneven in a scan that has no noise
 
 
 def separation(first: Pose2D, second: Pose2D) -> float:
-    """Return the metres between two poses, or the radians if those are more."""
+    """Return the larger of the metres and the radians between two poses."""
     turn = math.remainder(first.yaw - second.yaw, math.tau)
     return max(math.hypot(first.x - second.x, first.y - second.y), abs(turn))
 
 
-_Visit = tuple[int, Pose2D]  # a stamp, and the robot's pose then
+_StampedPose = tuple[int, Pose2D]
 
 
 class ScanMatch(NamedTuple):
-    """How a scan compares with an earlier one."""
+    """The result of matching a scan with the keyframe."""
 
-    earlier: Pose2D | None = None  # an earlier pose of the robot, which it fits far better
+    earlier: Pose2D | None = None  # an earlier pose of the robot that fits the scan far better
     lateness: float = 0.0  # seconds since the robot was there, if it has clearly driven on
-    stalled: bool = False  # that pose is far behind the present one
-    changed: bool = False  # its walls are not where the odometry puts them, now or earlier
+    stalled: bool = False  # `earlier` is far behind the present pose
+    changed: bool = False  # the walls fit neither the present pose nor an earlier one
 
 
 class ScanMatcher:
-    """Looks for the walls of a recent scan in each new one, at the pose that odometry gives.
+    """Looks for the landmarks of a recent keyframe in each new scan, at the odometry's pose.
 
     A scan that is frozen or late fits an earlier pose of the robot far better than the present one.
     """
@@ -57,67 +57,77 @@ class ScanMatcher:
     def __init__(self) -> None:
         self._keyframe: ScanGrid | None = None
         self._landmarks: Points = np.zeros(0, complex)
-        self._anchors: list[_Visit] = []  # which stay when the trail has moved on
+        self._anchors: list[_StampedPose] = []  # candidates that outlive the pose history
 
     def match(
         self,
         grid: ScanGrid,
-        trail: PoseHistory,
+        history: PoseHistory,
         smear: float,
         landmarks: Callable[[ScanGrid], Points],
     ) -> ScanMatch:
-        """Turning blurs the scan by `smear` radians, and `landmarks` picks its fixed points."""
+        """Match a scan, which the robot's turning has blurred by `smear` radians.
+
+        `landmarks` returns the points of a scan that do not move.
+        """
         if (keyframe := self._keyframe) is None:
-            self._adopt(grid, landmarks(grid))
+            self._set_keyframe(grid, landmarks(grid))
             return ScanMatch()
         walls, moved = self._landmarks, separation(keyframe.pose, grid.pose)
-        sight, earlier, changed = _Sight(grid, SECTOR), None, False
-        (fits,), (misfits,) = sight.compare(walls, [grid.pose])
-        if misfits.sum() >= _FEWEST:
-            earlier = self._best_earlier(sight, walls, trail, fits, misfits)
-        match = ScanMatch() if earlier is None else _behind(grid, *earlier)
+        bounds, earlier, changed = _RangeBounds(grid, SECTOR), None, False
+        (fits,), (conflicts,) = bounds.compare(walls, [grid.pose])
+        if conflicts.sum() >= _MIN_POINTS:
+            earlier = self._best_earlier(bounds, walls, history, fits, conflicts)
+        match = ScanMatch() if earlier is None else _late_match(grid, *earlier)
         if earlier is not None and separation(earlier[1], grid.pose) > (1 - _PROGRESS) * moved:
             self._anchors[1:] = [earlier]
             return match
-        if earlier is None and misfits.sum() >= _FEWEST_MISFITS:
+        if earlier is None and conflicts.sum() >= _MIN_CONFLICTS:
             turn = abs(math.remainder(grid.pose.yaw - keyframe.pose.yaw, math.tau))
-            lenient = _Sight(grid, SECTOR + smear + _SKID * turn)
+            lenient = _RangeBounds(grid, SECTOR + smear + _SKID * turn)
             fitting, wrong = (int(each.sum()) for each in lenient.compare(walls, [grid.pose]))
-            changed = wrong >= max(_FEWEST_MISFITS, _MISFIT * (fitting + wrong))
+            changed = wrong >= max(_MIN_CONFLICTS, _CONFLICT_SHARE * (fitting + wrong))
         if changed or moved > _KEYFRAMES_APART or 2 * fits.sum() < grid.on_wall.sum():
-            self._adopt(grid, landmarks(grid))
+            self._set_keyframe(grid, landmarks(grid))
         return match._replace(changed=changed)
 
-    def _adopt(self, grid: ScanGrid, landmarks: Points) -> None:
+    def _set_keyframe(self, grid: ScanGrid, landmarks: Points) -> None:
         self._landmarks = landmarks
         self._keyframe, self._anchors = grid, [(grid.stamp, grid.pose)]
 
     def _best_earlier(
-        self, sight: "_Sight", walls: Points, trail: PoseHistory, fits: Mask, misfits: Mask
-    ) -> _Visit | None:
-        """Return the latest pose at which the walls fit best, if that is decisively better."""
-        candidates, last = [], sight.grid.pose
-        for stamp, pose in reversed(trail.poses):
-            if stamp < sight.grid.stamp and separation(pose, last) > _TOLERANCE[0] / 2:
+        self,
+        bounds: "_RangeBounds",
+        walls: Points,
+        history: PoseHistory,
+        fits: Mask,
+        conflicts: Mask,
+    ) -> _StampedPose | None:
+        """Return the earlier pose that fits the walls best, if it is clearly better than now."""
+        candidates, last = [], bounds.grid.pose
+        for stamp, pose in reversed(history.poses):
+            if stamp < bounds.grid.stamp and separation(pose, last) > _TOLERANCE[0] / 2:
                 candidates.append((stamp, last := pose))
-        candidates = candidates[:: 1 + len(candidates) // _MOST_POSES] + self._anchors
-        then_fits, then_misfits = sight.compare(walls, [pose for _, pose in candidates])
-        gained, lost = (then_fits & misfits).sum(axis=1), (then_misfits & fits).sum(axis=1)
+        candidates = candidates[:: 1 + len(candidates) // _MAX_CANDIDATES] + self._anchors
+        then_fits, then_conflicts = bounds.compare(walls, [pose for _, pose in candidates])
+        gained, lost = (then_fits & conflicts).sum(axis=1), (then_conflicts & fits).sum(axis=1)
         best = int(np.argmax(gained - 4 * lost))
-        decisive = gained[best] >= max(_FEWEST, 4 * lost[best], 0.7 * misfits.sum())
+        decisive = gained[best] >= max(_MIN_POINTS, 4 * lost[best], 0.7 * conflicts.sum())
         return candidates[best] if decisive else None
 
 
-def _behind(grid: ScanGrid, stamp: int, pose: Pose2D) -> ScanMatch:
+def _late_match(grid: ScanGrid, stamp: int, pose: Pose2D) -> ScanMatch:
     x, y, yaw = pose.inverse() @ grid.pose
     seconds = (grid.stamp - stamp) / 1e9
-    late = math.hypot(x, y) > _CLEARLY[0] and seconds > _CLEARLY[1] and abs(yaw) < _STRAIGHT
+    late = (
+        math.hypot(x, y) > _CLEARLY_LATE[0] and seconds > _CLEARLY_LATE[1] and abs(yaw) < _STRAIGHT
+    )
     lateness = seconds + _UNSEEN_START if late else 0.0
     return ScanMatch(pose, lateness, math.hypot(x, y) > _FAR_BEHIND[0] or abs(yaw) > _FAR_BEHIND[1])
 
 
-class _Sight:
-    """The ranges between which each sector of a scan has a surface, give or take some radians."""
+class _RangeBounds:
+    """The least and greatest range of a scan's returns within `radians` of each sector."""
 
     def __init__(self, grid: ScanGrid, radians: float) -> None:
         self.grid, width = grid, math.ceil(radians / SECTOR + grid.spacing / 2 - 0.51)
@@ -127,9 +137,10 @@ class _Sight:
         self._walled[grid.sectors[grid.on_wall]] = True
 
     def compare(self, points: Points, poses: list[Pose2D]) -> tuple[Mask, Mask]:
-        """Return (poses, points): which are seen from each pose, and which are contradicted.
+        """Return which points the scan confirms, and which it contradicts, from each pose.
 
-        Somebody in front of a point does not contradict it, but a wall does.
+        Both have shape (poses, points). A person in front of a point does not contradict it, but a
+        wall does.
         """
         x, y, yaw = np.array(poses).T[:, :, None]
         offsets = (points - (x + 1j * y)) * np.exp(-1j * yaw) - self.grid.lidar
@@ -143,39 +154,41 @@ class _Sight:
 
 
 class ScanPose(NamedTuple):
-    """Where the robot was when a scan was made: by its odometry, and by the commands alone."""
+    """Where the robot was when a scan was taken: by odometry, and by its commands alone."""
 
     odometry: Pose2D
     commanded: Pose2D
 
 
 class RepeatedScans:
-    """Knows a scan that has come before. It tells of the place where it first came.
+    """Recognises a scan that is identical to an earlier one, and places it where that one was.
 
-    A simulator with no noise repeats itself while the robot stands, and along a bare corridor.
+    A simulator without noise repeats scans while the robot stands or drives along a bare corridor.
+    That is not a fault.
     """
 
     def __init__(self) -> None:
-        self._sightings: OrderedDict[int, ScanPose] = OrderedDict()
+        self._poses: OrderedDict[int, ScanPose] = OrderedDict()
 
     def note(self, content: bytes, here: ScanPose) -> None:
-        """Note where a scan came, unless it has come before."""
-        self._sightings.setdefault(hash(content), here)
+        """Record where a scan was taken, unless an identical one is already known."""
+        self._poses.setdefault(hash(content), here)
 
     def first_seen(self, content: bytes, grid: ScanGrid, here: ScanPose) -> ScanPose:
+        """Return where this scan was first taken, which is `here` if it is new."""
         key = hash(content)
-        first = self._sightings.pop(key, here)
+        first = self._poses.pop(key, here)
         if has_moved(first.odometry, here.odometry) and _looks_alike(grid, first.odometry):
             first = here
-        self._sightings[key] = first if len(grid.points) else here
-        while len(self._sightings) > _SCANS_KEPT:
-            self._sightings.popitem(last=False)
-        return self._sightings[key]
+        self._poses[key] = first if len(grid.points) else here
+        while len(self._poses) > _SCANS_KEPT:
+            self._poses.popitem(last=False)
+        return self._poses[key]
 
     def forget_commands(self, commanded: Pose2D) -> None:
-        """Count commands from here, after the base has ignored some."""
-        for key, sighting in self._sightings.items():
-            self._sightings[key] = sighting._replace(commanded=commanded)
+        """Reset the commanded pose of every known scan, after the base has ignored commands."""
+        for key, pose in self._poses.items():
+            self._poses[key] = pose._replace(commanded=commanded)
 
 
 def has_moved(first: Pose2D, second: Pose2D) -> bool:
@@ -183,8 +196,8 @@ def has_moved(first: Pose2D, second: Pose2D) -> bool:
 
 
 def _looks_alike(grid: ScanGrid, earlier: Pose2D) -> bool:
-    """Return whether a scan has no noise, and would be the same farther along."""
-    ranges = grid.sweep.ranges.astype(np.float64)
+    """Return whether a scan has no noise, and would look the same farther along the way."""
+    ranges = grid.scan.ranges.astype(np.float64)
     twice_cos = 2 * math.cos(grid.beam_spacing)
     with np.errstate(invalid="ignore"):  # along a straight wall, 1 / range is a sine wave
         bend = (1 / ranges[:-2] + 1 / ranges[2:] - twice_cos / ranges[1:-1]) * ranges[1:-1] ** 2
@@ -193,9 +206,9 @@ def _looks_alike(grid: ScanGrid, earlier: Pose2D) -> bool:
         return False
     step, scale = earlier.inverse() @ grid.pose, _PROBE / separation(earlier, grid.pose)
     farther = grid.pose @ Pose2D(*(scale * part for part in step))
-    (fits,), _ = _Sight(grid, SECTOR).compare(grid.points, [farther])
-    sectors, later = ScanGrid(grid.sweep, farther, 0).locate(grid.points)
-    # A wall may leave the lidar's view or range, and so may its sparse returns far away.
+    (fits,), _ = _RangeBounds(grid, SECTOR).compare(grid.points, [farther])
+    sectors, later = ScanGrid(grid.scan, farther, 0).locate(grid.points)
+    # A wall may leave the lidar's view or range, and so may its sparse, distant returns.
     distances, walls = grid.ranges[grid.sectors], grid.on_wall
     of_wall = walls | (distances > (distances[walls].max() if walls.any() else np.inf))
     gone = ~np.isfinite(grid.ranges[sectors]) | (later > distances.max(initial=0))

@@ -66,7 +66,7 @@ class StatusPublisher:
             self._best_source = status.people or self._best_source
         elif status.state in (*READY_STATES, "blocked"):
             using = describe_source(status.people)
-            status.detail += f"; the {self._best_source} have stopped, so it uses {using}"
+            status.detail += f" The {self._best_source} have stopped, so the policy uses {using}."
 
     def _diagnosis(self) -> DiagnosticArray:
         status = self._status
@@ -92,7 +92,7 @@ def _markers(status: GuardStatus) -> MarkerArray:
         "lifetime": Duration(sec=2),
         "frame_locked": True,
     }
-    words = ("dry run: " if status.dry_run else "") + status.detail.replace("; ", "\n")
+    words = ("dry run: " if status.dry_run else "") + status.detail.replace(". ", ".\n")
     if status.people and describe_source(status.people) not in words:
         words += f"\nusing {describe_source(status.people)}"
     text = Marker(ns="state", type=Marker.TEXT_VIEW_FACING, text=words, **shared)

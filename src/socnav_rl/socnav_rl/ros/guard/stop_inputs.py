@@ -7,6 +7,7 @@ from functools import partial
 from geometry_msgs.msg import Twist, TwistStamped
 from std_msgs.msg import Bool
 
+from socnav_rl.ros.errors import Problem
 from socnav_rl.ros.guard.create3 import Create3
 from socnav_rl.ros.guard.stop_latch import StopLatch
 from socnav_rl.ros.robot_io.graph import LiveGraph
@@ -33,11 +34,11 @@ class StopInputs:
         self,
         link: LiveGraph,
         base: Base,
-        on_stop: Callable[[str | None], None],
+        on_stop: Callable[[Problem | None], None],
         on_takeover: Callable[[str], None],
     ) -> None:
         self._link, self._on_stop, self._on_takeover = link, on_stop, on_takeover
-        self._cause: str | None = None
+        self._cause: Problem | None = None
         self._looking, self._untyped = Throttle(_GRAPH_PERIOD), list(base.takeovers)
         # A stop topic may be remapped to `estop`, and is then the same one.
         topics = {link.name(topic): topic for topic in (*base.stops, "estop")}
@@ -65,8 +66,8 @@ class StopInputs:
             self._cause = cause
             self._on_stop(cause)
 
-    def cause(self) -> str | None:
-        """Say why the robot must stand, if it must, with any advice after a semicolon."""
+    def cause(self) -> Problem | None:
+        """Say why the robot must stand, if it must."""
         pressed = next(filter(None, (latch.cause() for latch in self._latches.values())), None)
         return pressed or (self._create3.cause() if self._create3 else None)
 

@@ -1,52 +1,57 @@
-"""The emergency stops on one topic, of which each publisher holds its own. It needs no ROS."""
+"""Latches the emergency stops on one topic, separately for each publisher. Needs no ROS."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from socnav_rl.ros.errors import Problem
 from socnav_rl.ros.robot_io.precedence import Origin
 
-Publishers: TypeAlias = Mapping[bytes, str]  # those in the graph, with their nodes' names if known
+# The id of each publisher, and its node's name if known.
+Publishers: TypeAlias = Mapping[bytes, str]
 
-_MOST_SENDERS = 10_000  # each run of `ros2 topic pub` is another
+_MAX_SENDERS = 10_000  # each run of `ros2 topic pub` is a new sender
 
 
 @dataclass
 class _Stop:
-    press: Origin  # the latest
-    bystanders: frozenset[bytes]  # the topic's publishers at the first press
+    press: Origin  # the latest message that pressed it
+    known_at_press: frozenset[bytes]  # the topic's publishers at the first press
     node: str = ""
     abandoned: bool = False  # its publisher has left the graph
-    newcomers: set[bytes] = field(default_factory=set)  # other processes that have started since
+    newcomers: set[bytes] = field(default_factory=set)  # publishers of other processes since then
 
 
 class StopLatch:
-    """A stop is released by a later false from its own publisher.
+    """Holds each stop until the publisher that pressed it sends false.
 
-    If that has left the graph, the stop passes to the next publisher that speaks for the first
-    time, such as `ros2 topic pub`, or to the same node after a restart. So a publisher that only
-    goes on repeating false never releases another's stop.
+    If that publisher has left the graph, the stop passes to the next publisher that sends its first
+    message, such as `ros2 topic pub`, or to the same node after a restart. A publisher that keeps
+    repeating false therefore never releases another's stop.
     """
 
     def __init__(self, topic: str) -> None:
         self._topic = topic
         self._stops: dict[bytes, _Stop] = {}
-        self._senders: dict[bytes, None] = {}  # the one that spoke last comes last
-        self._ids_match = False  # Cyclone DDS gives a sender another id than the graph does
+        self._senders: dict[bytes, None] = {}  # an ordered set, the most recent last
+        self._ids_match = False  # in Cyclone DDS, ids in messages differ from the graph's
 
     @property
     def held(self) -> bool:
         return bool(self._stops)
 
     def hear(self, origin: Origin, pressed: bool, publishers: Publishers) -> None:
-        """Take a message. It may come more than once, and out of order."""
+        """Handle a message. Messages may arrive more than once, and out of order."""
         sender = origin.publisher
         self._ids_match |= sender in publishers
         if self._is_first_message(sender):
             self.review(publishers)
             self._stops = {key: stop for key, stop in self._stops.items() if not stop.abandoned}
             for other in self._stops.values():
-                if sender not in other.bystanders and origin.participant != other.press.participant:
+                if (
+                    sender not in other.known_at_press
+                    and origin.participant != other.press.participant
+                ):
                     other.newcomers.add(sender)
         stop = self._stops.get(sender)
         if stop is None and pressed:
@@ -58,34 +63,36 @@ class StopLatch:
         self.review(publishers)
 
     def review(self, publishers: Publishers) -> None:
-        """Follow the graph. DDS takes some 20 s to drop a publisher that was killed."""
+        """Check which holders of a stop have left. DDS takes 20 s to notice a killed one."""
         for sender, stop in list(self._stops.items()):
             stop.node = publishers.get(sender) or stop.node
             if self._ids_match:
                 stop.abandoned = sender not in publishers
             else:
-                stop.abandoned = not stop.bystanders or not stop.bystanders <= publishers.keys()
+                stop.abandoned = (
+                    not stop.known_at_press or not stop.known_at_press <= publishers.keys()
+                )
             stop.newcomers &= publishers.keys()
             restarted = stop.node and any(publishers[each] == stop.node for each in stop.newcomers)
             if stop.abandoned and restarted:
                 del self._stops[sender]
 
-    def cause(self) -> str | None:
-        """Say who holds a stop and how to release it, if anybody does."""
+    def cause(self) -> Problem | None:
+        """Return who holds a stop and how to release it, or None if no stop is held."""
         if not self._stops:
             return None
         present = [stop for stop in self._stops.values() if not stop.abandoned]
         nodes = sorted({stop.node or "an unnamed node" for stop in present or self._stops.values()})
         pressed = f"the emergency stop on {self._topic} was pressed by {' and '.join(nodes)}"
         if present:
-            return f"{pressed}; only a false from there releases it"
+            return Problem(pressed, "to release it, publish false from the same node")
         command = f"ros2 topic pub --times 3 {self._topic} std_msgs/msg/Bool '{{data: false}}'"
-        return f"{pressed}; that node has gone, so release it with: {command}"
+        return Problem(pressed, f"that node has exited, so release the stop with `{command}`")
 
     def _is_first_message(self, sender: bytes) -> bool:
         first = sender not in self._senders
         self._senders.pop(sender, None)
         self._senders[sender] = None
-        if len(self._senders) > _MOST_SENDERS:
+        if len(self._senders) > _MAX_SENDERS:
             del self._senders[next(iter(self._senders))]
         return first

@@ -1,4 +1,8 @@
-"""What the lidar has seen and no longer sees, since a missing return may not be open ground."""
+"""Surfaces from earlier scans and from the map, in sectors where the lidar now has no return.
+
+A missing return usually means free space, but a covered lidar gives the same. Points are x + iy, in
+the frame of the odometry's history, and times are seconds.
+"""
 
 import cmath
 import math
@@ -22,44 +26,46 @@ from socnav_sim.engine.state import Array, record
 from socnav_sim.ros.messages.frames import Pose2D
 
 _SURFACE = record(
-    place="c16",
-    distance="f8",  # from the lidar, when it was last seen
+    place="c16",  # x + iy
+    distance="f8",  # metres from the lidar when it was last seen
     seen_at="f8",  # seconds
     missed_at="f8",
-    back_at="f8",  # when it was last seen again after some time
+    back_at="f8",  # when it last reappeared
     wall="?",
 )
 
-_MOST_SURFACES = 1000
-_STRIDE = 0.7  # metres from a moving return within which a point may be of the same person
-_ABSENT = 0.3  # seconds, after which a thing that is seen again has come back
-_JUST_GONE = 1.0  # seconds, within which a wall may turn out to have moved
-_DOUBT_THING, _DOUBT_WALL = 0.5, 2.0  # seconds after which beams that work can disprove each
+# The memory.
+_MAX_POINTS = 1000
+_STRIDE = 0.7  # metres within which two points may be of one person
+_ABSENT = 0.3  # seconds unseen, after which an object that is seen again has reappeared
+_JUST_GONE = 1.0  # seconds within which a vanished wall may turn out to have moved
+_DISPROVE_OBJECT, _DISPROVE_WALL = 0.5, 2.0  # seconds after which working beams disprove each
 _NEAR = 3.0  # metres
-_NEAR_COVER, _FAR_COVER = 20.0, 45.0  # sectors of vanished wall that show a cover
-_MOST_WIDENING = 4.0  # of a point's share of the view, as the robot comes nearer
+_NEAR_COVER, _FAR_COVER = 20.0, 45.0  # sectors of vanished wall that mean a cover, near and far
+_MAX_WIDENING = 4.0  # factor by which a point's angular width may grow as the robot nears
 
+# The history.
 SAME_PLACE = 0.1  # metres
-RELIABLE = 0.8  # share of its range within which a lidar goes on seeing what it saw
+RELIABLE = 0.8  # share of its range within which a lidar reliably sees a surface
 HISTORY = 1.0  # seconds
+_LOOK_BACK = 0.3, 0.6, HISTORY  # seconds; a static point is seen at two of these times
+_MAX_ERROR = 0.3  # metres between two measurements of a static point
+_ARRIVED = 0.15  # a wide surface is moving if this share of it is in formerly free space,
+_RECEDED = 0.9  # or if this share is farther away than before
+_STATIC_SHARE = 0.9  # of the small objects' returns, above which there is no crowd
+_MIN_POINTS = 3  # fewer may be stray returns
+_DRIFT = 0.05  # error of the odometry per metre or radian travelled
+_MAX_DRIFT = 0.5  # metres
 
-_LOOK_BACK = 0.3, 0.6, HISTORY  # what stands still was in its place at two of these times
-_MOST_ERROR = 0.3  # metres between two sightings of something that stands still
-_ARRIVED = 0.15  # share of a wide surface that stands on what was open ground, if it moves
-_RECEDED = 0.9  # or share that is farther away than before
-_CALM = 0.9  # share of the small things' returns that stand still, where there is no crowd
-_FEWEST = 3  # points that are no stray returns
-_DRIFT = 0.05  # metres, and radians, by which odometry may err for each metre or radian
-_MOST_DRIFT = 0.5  # metres
-
-_OCCUPIED = 65  # per cent, as Nav2's maps usually have it
-_FARTHEST = 5.0  # metres; beyond the stopping distance of any indoor robot
-_FINEST = 0.025  # metres between the points that are tried along a beam
-_MISPLACED = 0.3  # metres by which localisation may put a wall from where the lidar sees it
+# The map.
+_OCCUPIED = 65  # per cent; the usual threshold of Nav2's maps
+_MAP_RANGE = 5.0  # metres; beyond the stopping distance of any indoor robot
+_MIN_RAY_STEP = 0.025  # metres between the samples along a ray
+_LOCALISATION_ERROR = 0.3  # metres between a mapped wall and the same wall in the scan
 
 
 class ScanHistory(deque[tuple[float, ScanGrid]]):
-    """Each scan with its time in seconds, the latest last."""
+    """The last second's scans with their times, oldest first. They show what is static."""
 
     def add(self, grid: ScanGrid, now: float) -> None:
         self.append((now, grid))
@@ -67,38 +73,38 @@ class ScanHistory(deque[tuple[float, ScanGrid]]):
             self.popleft()
 
     def landmarks(self, grid: ScanGrid, now: float) -> Points:
-        """Return a scan's points of walls, and of small things too if nearly all stand still.
+        """Return a scan's points on walls, and on small objects if nearly all of those are static.
 
-        In a crowd, some people would seem to stand still by chance.
+        In a crowd, some people would seem static by chance.
         """
         fixed = grid.on_wall.copy()
         if self and not fixed.all():
             still = self.stood_still(grid.points[~fixed], grid, now)
-            fixed[~fixed] = still & (still.mean() > _CALM)
+            fixed[~fixed] = still & (still.mean() > _STATIC_SHARE)
         return grid.points[fixed]
 
     def stood_still(self, points: Points, grid: ScanGrid, now: float) -> Mask:
-        """Return whether earlier scans have returns where a scan has these points."""
+        """Return, for each of these points of `grid`, whether earlier scans had a return there."""
         if not len(points):
             return np.zeros(0, np.bool_)
-        distances, sightings = abs(points - grid.origin), np.zeros(len(points), int)
+        distances, sightings = np.abs(points - grid.origin), np.zeros(len(points), int)
         for seconds in _LOOK_BACK:
             earlier = self._nearest_to(now - seconds)
-            error = np.minimum(_error(earlier, grid, distances), _MOST_ERROR)
+            error = np.minimum(_error(earlier, grid, distances), _MAX_ERROR)
             sightings += distances_to(points, earlier.points) < error
         return sightings >= 2
 
     def on_moving_wall(self, grid: ScanGrid, now: float, unseen: Points) -> Mask:
-        """Return which points are of something as wide as a wall that moves, such as a trolley.
+        """Return which of a scan's points are on a wide moving object, such as a trolley.
 
-        Either a part of it stands where the lidar saw open ground, or nearly all of it has receded.
-        `unseen` are points that are known to have been there all the same.
+        Either a part of it is where the lidar saw free space, or nearly all of it has receded.
+        `unseen` are remembered points, whose places do not count as free space.
         """
         earlier = self._nearest_to(now - HISTORY)
         sectors, distances = earlier.locate(grid.points)
         error, width = _error(earlier, grid, distances), math.ceil(2 * earlier.spacing)
         arrived = around(earlier.ranges, width, np.minimum)[sectors] > distances + error
-        arrived &= distances < RELIABLE * grid.sweep.max_range
+        arrived &= distances < RELIABLE * grid.scan.max_range
         arrived[arrived] = distances_to(grid.points[arrived], unseen) > error[arrived]
         receded = earlier.ranges[sectors] < distances - error
         sizes, arrivals, retreats = (
@@ -108,64 +114,64 @@ class ScanHistory(deque[tuple[float, ScanGrid]]):
         return np.asarray(moving[grid.surfaces] & grid.on_wall)
 
     def seen_through(self, grid: ScanGrid, blur: int) -> Points:
-        """Return the last scan's points of walls that beams now pass, as if a door has opened."""
+        """Return the last scan's wall points that beams now pass through, as when a door opens."""
         _, last = self[-1]
         sectors, distances = grid.locate(points := last.points[last.on_wall])
         behind = np.where(grid.missing, 0, grid.ranges)
-        through = points[around(behind, blur, np.minimum)[sectors] > distances + _MOST_ERROR]
-        return through if len(through) >= _FEWEST else through[:0]
+        through = points[around(behind, blur, np.minimum)[sectors] > distances + _MAX_ERROR]
+        return through if len(through) >= _MIN_POINTS else through[:0]
 
     def _nearest_to(self, seconds: float) -> ScanGrid:
         return min(self, key=lambda each: abs(each[0] - seconds))[1]
 
 
-def drift(driven: float | Floats, distances: Array) -> Floats:
-    """Return how far odometry may misplace points at these distances, over a way that is driven."""
-    return np.minimum(_DRIFT * driven * (1 + distances), _MOST_DRIFT)
+def drift(driven: float | Floats, distances: Floats) -> Floats:
+    """Return the metres by which odometry may misplace points after `driven` metres."""
+    return np.minimum(_DRIFT * driven * (1 + distances), _MAX_DRIFT)
 
 
-def _error(earlier: ScanGrid, later: ScanGrid, distances: Array) -> Floats:
-    """Return how far apart two scans may put points at these distances that have not moved."""
+def _error(earlier: ScanGrid, later: ScanGrid, distances: Floats) -> Floats:
+    """Return how far apart two scans may place a static point, at each of these distances."""
     turn = abs(math.remainder(later.pose.yaw - earlier.pose.yaw, math.tau))
     driven = abs(later.origin - earlier.origin)
     return SAME_PLACE + distances * _DRIFT * turn + drift(driven, distances)
 
 
 class SurfaceMemory:
-    """Keeps each point of a wall or a thing that vanishes into no return, unless it was moving.
+    """Remembers each static point whose return vanishes, as an obstacle.
 
-    A point is forgotten when a beam returns from it or from behind it, when somebody is seen to
-    walk away from it, or when the beams through it have since proved that they work. Where much of
-    a wall has vanished, the lidar is taken to be `covered` over that whole run of missing returns.
+    A point is forgotten when a beam returns from it or from behind it, when a person is seen
+    walking away from it, or when the beams through it have since had other returns. If much of a
+    wall has vanished, that whole run of sectors without a return is marked as `covered`.
     """
 
     def __init__(self) -> None:
         self.lost = np.zeros(0, _SURFACE)
         self.history = ScanHistory()
         self._returned_at = np.full(SECTORS, -np.inf)
-        self.ranges = np.full(SECTORS, np.inf)  # of what is remembered in sectors with no return
+        self.ranges = np.full(SECTORS, np.inf)  # to remembered points, where there is no return
         self.covered: Mask = np.zeros(SECTORS, np.bool_)
         self.expected = 0  # how many remembered points the lidar should see
 
     def forget(self) -> None:
-        """Start again, as the robot is somewhere else."""
+        """Forget all points and scans, because the robot is somewhere else."""
         self.lost = self.lost[:0]
         self.history.clear()
 
     def update(self, grid: ScanGrid, now: float, smear: float) -> None:
-        """Take a new scan. `smear` is the radians by which the robot's turning blurs it."""
+        """Add a scan, which the robot's turning has blurred by `smear` radians."""
         self._returned_at[np.isfinite(grid.ranges)] = now
         if self.history and (len(self.lost) or grid.missing.any()):
             blur = math.ceil(grid.spacing + smear / SECTOR)
             near_gap = around(grid.missing, blur, np.logical_or)
             kept, vanished = self._kept(grid, near_gap, now), self._vanished(grid, near_gap, now)
             kept = kept[distances_to(kept["place"], vanished["place"]) > SAME_PLACE / 3]
-            self.lost = self._without_ghosts(np.concatenate([kept, vanished]), grid, now, blur)
+            self.lost = self._without_disproved(np.concatenate([kept, vanished]), grid, now, blur)
         self._project(grid, now)
         self.history.add(grid, now)
 
-    def _recognise(self, grid: ScanGrid, now: float) -> None:
-        """Move each small thing that has come back, as under a flapping cover, to its new place."""
+    def _follow_reappeared(self, grid: ScanGrid, now: float) -> None:
+        """Move each small object that has reappeared, as under a loose cover, to its new place."""
         lost = self.lost
         (absent,) = np.nonzero(~lost["wall"] & (now - lost["seen_at"] > _ABSENT))
         if not len(absent):
@@ -178,9 +184,9 @@ class SurfaceMemory:
             lost["distance"][i], lost["back_at"][i] = abs(place - grid.origin), now
 
     def _kept(self, grid: ScanGrid, near_gap: Mask, now: float) -> Array:
-        """Return the lost points that are not seen through, nor seen again for long."""
+        """Return the remembered points, except those seen through or visible again for a while."""
         lost = self.lost
-        self._recognise(grid, now)
+        self._follow_reappeared(grid, now)
         sectors, distances = grid.locate(lost["place"])
         ranges = grid.ranges[sectors]
         seen = abs(ranges - distances) < SAME_PLACE
@@ -189,10 +195,10 @@ class SurfaceMemory:
         hideable = np.bincount(point, near_gap[sector], len(lost)) > 0
         through = ~seen & (ranges > distances) & ~hideable
         found = now - lost["missed_at"] > HISTORY
-        return lost[~(through | found) & (distances < 2 * grid.sweep.max_range)]
+        return lost[~(through | found) & (distances < 2 * grid.scan.max_range)]
 
     def _vanished(self, grid: ScanGrid, near_gap: Mask, now: float) -> Array:
-        """Return the last scan's points that stood still, and that this one lacks."""
+        """Return the previous scan's static points that are missing from this scan."""
         seen_at, last = self.history[-1]
         sectors, distances = grid.locate(last.points)
         gone = near_gap[sectors] & ~(abs(grid.ranges[sectors] - distances) < SAME_PLACE)
@@ -208,16 +214,18 @@ class SurfaceMemory:
         surfaces["missed_at"], surfaces["back_at"] = now, -np.inf
         return surfaces
 
-    def _without_ghosts(self, lost: Array, grid: ScanGrid, now: float, blur: int) -> Array:
-        """Drop the points that working beams disprove, and those of whatever has moved away."""
+    def _without_disproved(self, lost: Array, grid: ScanGrid, now: float, blur: int) -> Array:
+        """Drop the points that working beams disprove, and those of objects that moved away."""
         places, (point, sector) = lost["place"], _discs(lost, grid)
         lost["seen_at"][distances_to(places, grid.points) < SAME_PLACE] = now
         gone_for = now - lost["seen_at"]
         untried = around(self._returned_at, 3, np.minimum)[sector] <= lost["seen_at"][point]
         proven = np.bincount(point, untried, len(lost)) == 0
-        ghost = proven & (gone_for > np.where(lost["wall"], _DOUBT_WALL, _DOUBT_THING))
+        disproved = proven & (gone_for > np.where(lost["wall"], _DISPROVE_WALL, _DISPROVE_OBJECT))
 
-        movable = ~(ghost | self._is_back(lost, now)) & (~lost["wall"] | (gone_for < _JUST_GONE))
+        movable = ~(disproved | self._is_back(lost, now)) & (
+            ~lost["wall"] | (gone_for < _JUST_GONE)
+        )
         small = grid.points[~grid.on_wall]
         gaps = distances_to(small, places[movable])
         close = small[(gaps < _STRIDE) & (gaps > SAME_PLACE)]
@@ -225,16 +233,16 @@ class SurfaceMemory:
         if (movable & lost["wall"]).any():
             walls = grid.points[self.history.on_moving_wall(grid, now, self.lost["place"])]
             moving = np.concatenate([moving, walls, self.history.seen_through(grid, blur)])
-        ghost[movable] = distances_to(places[movable], moving) < _STRIDE
-        lost = lost[~ghost]
-        return lost[np.argsort(abs(lost["place"] - grid.origin))[:_MOST_SURFACES]]
+        disproved[movable] = distances_to(places[movable], moving) < _STRIDE
+        lost = lost[~disproved]
+        return lost[np.argsort(abs(lost["place"] - grid.origin))[:_MAX_POINTS]]
 
     def _is_back(self, lost: Array, now: float) -> Mask:
-        """Return which points reappeared too lately for earlier scans to show them standing."""
+        """Return which points reappeared too recently for the history to show them as static."""
         return np.asarray(now - lost["back_at"] < HISTORY)
 
     def _project(self, grid: ScanGrid, now: float) -> None:
-        """Bring `ranges`, `expected` and `covered` up to date."""
+        """Update `ranges`, `expected` and `covered` from the remembered points."""
         self.ranges, self.covered = np.full(SECTORS, np.inf), np.zeros(SECTORS, np.bool_)
         lost, self.expected = self.lost[self.lost["seen_at"] < now], 0
         if not len(lost):
@@ -244,20 +252,20 @@ class SurfaceMemory:
         np.minimum.at(self.ranges, sector, nearest[point])
         self.ranges[~grid.missing] = np.inf
 
-        # What is farther away than when it was seen may just have become too faint.
-        reach = np.minimum(lost["distance"] + 2 * SAME_PLACE, RELIABLE * grid.sweep.max_range)
+        # A surface that is now farther away may simply have become too faint.
+        reach = np.minimum(lost["distance"] + 2 * SAME_PLACE, RELIABLE * grid.scan.max_range)
         due = grid.missing[sectors] & (distances < reach)
         self.expected, due, weights = int(due.sum()), due & lost["wall"], np.zeros(SECTORS)
-        widths = grid.spacing * np.clip(lost["distance"][due] / distances[due], 1, _MOST_WIDENING)
+        widths = grid.spacing * np.clip(lost["distance"][due] / distances[due], 1, _MAX_WIDENING)
         weights[sectors[due]] = widths / np.where(distances[due] < _NEAR, _NEAR_COVER, _FAR_COVER)
         runs = np.cumsum(~grid.missing)
-        runs[runs == runs[-1]] = 0  # the last run goes on into the first
+        runs[runs == runs[-1]] = 0  # the last run wraps round into the first
         wide = np.bincount(runs, grid.missing) >= _NEAR_COVER
         self.covered = grid.missing & (wide & (np.bincount(runs, weights) >= 1))[runs]
 
 
 def _discs(lost: Array, grid: ScanGrid) -> tuple[Indices, Indices]:
-    """Return each pair of a remembered point and a sector in which its true place may lie."""
+    """Return index pairs of a remembered point and each sector in which it may really lie."""
     sectors, distances = grid.locate(lost["place"])
     halves = np.rint(np.arctan2(_uncertainty(lost, distances), distances) / SECTOR).astype(np.intp)
     offsets = np.arange(-halves.max(initial=0), halves.max(initial=0) + 1)
@@ -265,37 +273,37 @@ def _discs(lost: Array, grid: ScanGrid) -> tuple[Indices, Indices]:
     return point, (sectors[point] + offsets[offset]) % SECTORS
 
 
-def _uncertainty(lost: Array, distances: Array) -> Floats:
-    """Return how far each remembered point may be from its true place, now that it is so near.
+def _uncertainty(lost: Array, distances: Floats) -> Floats:
+    """Return the error in metres of each remembered point, which is now `distances` away.
 
-    An error in heading moves a small thing out of the robot's way, but hardly a wall.
+    An error in heading can move a small object out of the robot's way, but hardly a wall.
     """
     lever = np.where(lost["wall"], 0, lost["distance"] / 2)
     return drift(np.maximum(lost["distance"] - distances, 0), lever)
 
 
-def mapped_ranges(floor: MapReading, trail_in_map: Pose2D, grid: ScanGrid) -> Floats:
-    """Return the range to the map's wall in each sector that has no return, else +inf.
+def mapped_ranges(occupancy: MapReading, frame_in_map: Pose2D, grid: ScanGrid) -> Floats:
+    """Return the range to the map's wall in each sector without a return, and +inf elsewhere.
 
-    `trail_in_map` is where the frame of the scan's points lies on the map. A wall that the lidar
-    sees close by is left to the lidar, or a small error in the pose would narrow every door.
+    `frame_in_map` is the pose on the map of the frame of the scan's points. A mapped wall close to
+    a lidar return is left out, since a small localisation error would otherwise narrow every door.
     """
     ranges, (sectors,) = np.full(SECTORS, np.inf), np.nonzero(grid.missing)
-    usable = 0 < floor.resolution < _FARTHEST and np.isfinite(floor.origin).all()
+    usable = 0 < occupancy.resolution < _MAP_RANGE and np.isfinite(occupancy.origin).all()
     if not (len(sectors) and usable):
         return ranges
-    step = max(floor.resolution, _FINEST)
-    steps = np.arange(grid.sweep.min_range + step, max(_FARTHEST, 2 * step), step)
+    step = max(occupancy.resolution, _MIN_RAY_STEP)
+    steps = np.arange(grid.scan.min_range + step, max(_MAP_RANGE, 2 * step), step)
     points = grid.origin + grid.heading * np.exp(1j * SECTOR * sectors)[:, None] * steps
-    x, y, yaw = floor.origin.inverse() @ trail_in_map
-    cells = (complex(x, y) + cmath.exp(1j * yaw) * points) / floor.resolution
-    height, width = floor.cells.shape
+    x, y, yaw = occupancy.origin.inverse() @ frame_in_map
+    cells = (complex(x, y) + cmath.exp(1j * yaw) * points) / occupancy.resolution
+    height, width = occupancy.cells.shape
     inside = (cells.imag >= 0) & (cells.imag < height) & (cells.real >= 0) & (cells.real < width)
     rows, columns = cells.imag[inside].astype(np.intp), cells.real[inside].astype(np.intp)
-    inside[inside] = floor.cells[rows, columns] >= _OCCUPIED
+    inside[inside] = occupancy.cells[rows, columns] >= _OCCUPIED
     (beams,) = np.nonzero(inside.any(axis=1))
     if len(beams):
         first = inside[beams].argmax(axis=1)
-        unseen = distances_to(points[beams, first], grid.points) > _MISPLACED
+        unseen = distances_to(points[beams, first], grid.points) > _LOCALISATION_ERROR
         ranges[sectors[beams[unseen]]] = steps[first[unseen]] - step
     return ranges

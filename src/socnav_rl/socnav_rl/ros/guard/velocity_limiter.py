@@ -1,4 +1,4 @@
-"""The limiter of training, for commands that come at any time."""
+"""Applies the limiter of training to commands that arrive at any rate."""
 
 import math
 from collections.abc import Sequence
@@ -17,39 +17,40 @@ from socnav_sim.planning import plan_around
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
 from socnav_sim.scenario.sections.task import TaskSettings
 
-USUAL_PERIOD = 0.1  # seconds
+_DEFAULT_PERIOD = 0.1  # seconds
 
-_OVERDUE = 1.15  # periods after which the last command is judged again
-_STEPPING, _NOBODY = np.array([STEP], np.uint8), np.zeros(0, TRACK)
-_ALIKE = 0.02, 0.02, 0.05, 0.005, 0.005, 0.01  # each part of two beliefs that need only one check
+_OVERDUE = 1.15  # periods after which the last command must be checked again
+_STEPPING, _NO_TRACKS = np.array([STEP], np.uint8), np.zeros(0, TRACK)
+_SAME_ESTIMATE = 0.02, 0.02, 0.05, 0.005, 0.005, 0.01  # tolerances of the velocity and the motion
 
 
 class MotionEstimate(NamedTuple):
-    """One account of how the robot moves."""
+    """One estimate of the robot's motion, such as by odometry or by the commands."""
 
     velocity: Velocity
-    motion: Pose2D  # since the scan was made
+    motion: Pose2D  # the robot's pose relative to where the scan was taken
 
 
 class VelocityLimiter:
-    """The limiter counts in control periods, with one command in each.
+    """Bounds speed and acceleration, and slows for anything that the robot could not stop for.
 
-    A second command within a period takes the first one's place, so that acceleration is bounded
-    however often they come. Times are seconds on the robot's clock.
+    The limiter of training expects one command in each control period. A second command within a
+    period therefore replaces the first, so that acceleration is bounded at any rate of commands.
+    Times are seconds on the robot's clock.
     """
 
     def __init__(self) -> None:
         nothing = plan_around(np.zeros(0, OBSTACLE), 1.0)
         self._policy_io = PolicyIO(
-            TaskSettings(sectors=0, people=0), (1, 1), USUAL_PERIOD, True, nothing
+            TaskSettings(sectors=0, people=0), (1, 1), _DEFAULT_PERIOD, True, nothing
         )
-        self.period = USUAL_PERIOD
+        self.period = _DEFAULT_PERIOD
         self.command, self.limited = STOP, False
         self._earlier = [STOP] * IN_FLIGHT  # the commands of past periods, the latest first
         self._next = self._decided_at = -math.inf
 
     def overdue(self, time: float) -> bool:
-        """Return whether the last command has outlived the period for which it was found safe."""
+        """Return whether the last command is older than the period for which it was checked."""
         return not -self.period < time - self._decided_at < _OVERDUE * self.period
 
     def halt(self, time: float) -> None:
@@ -59,41 +60,44 @@ class VelocityLimiter:
     def limit(
         self,
         time: float,
-        wished: Velocity,
+        requested: Velocity,
         model: RobotModel,
-        sweep: CleanScan,
-        beliefs: Sequence[MotionEstimate],
+        scan: CleanScan,
+        estimates: Sequence[MotionEstimate],
         age: float,
     ) -> None:
-        """Make `command` the nearest to a wish that is safe by every belief, `age` seconds ago."""
+        """Set `command` to the velocity nearest to `requested` that is safe by every estimate.
+
+        The estimates describe the robot as it was `age` seconds ago.
+        """
         self._advance(time)
-        first, *others = beliefs
+        first, *others = estimates
         distinct = [first, *(each for each in others if not _alike(first, each))]
-        answers = [self._limited(wished, model, sweep, belief, age) for belief in distinct]
-        self.command, self.limited = min(answers, key=lambda each: math.hypot(*each[0][:2]))
+        commands = [self._limited(requested, model, scan, estimate, age) for estimate in distinct]
+        self.command, self.limited = min(commands, key=lambda each: math.hypot(*each[0][:2]))
 
     def _limited(
         self,
-        wished: Velocity,
+        requested: Velocity,
         model: RobotModel,
-        sweep: CleanScan,
-        belief: MotionEstimate,
+        scan: CleanScan,
+        estimate: MotionEstimate,
         age: float,
     ) -> tuple[Velocity, bool]:
         policy_io, sense = self._policy_io, self._policy_io.senses[0, 0]
-        sweep = sweep.transformed(belief.motion.inverse())
-        fill_percept(policy_io, model.robots, model.tick, sweep, _NOBODY, _STEPPING)
-        sense["forward"], sense["leftward"], sense["yaw_rate"] = belief.velocity
+        scan = scan.transformed(estimate.motion.inverse())
+        fill_percept(policy_io, model.robots, model.tick, scan, _NO_TRACKS, _STEPPING)
+        sense["forward"], sense["leftward"], sense["yaw_rate"] = estimate.velocity
         sense["period"], sense["sent"] = self.period, self._earlier
         sense["delay"] += max(age, 0.0)
         limits = sense["max_speed"], sense["max_speed"], sense["max_yaw_rate"]
-        policy_io.load_actions(np.clip(np.divide(wished, limits), -1, 1), (3,))
+        policy_io.load_actions(np.clip(np.divide(requested, limits), -1, 1), (3,))
         forward, leftward, yaw_rate = policy_io.limit()[0, 0].tolist()
         return (forward, leftward, yaw_rate), bool(policy_io.scores["limited"][0, 0])
 
     def _advance(self, time: float) -> None:
         self._decided_at, late = time, (time - self._next) / self.period
-        if -2 < late < -0.5:  # any earlier, and the clock has gone back
+        if -2 < late < -0.5:  # still the same period; below -2, the clock jumped back
             return
         periods = 1 + round(min(max(late, 0), IN_FLIGHT))
         self._earlier = ([self.command] * periods + self._earlier)[:IN_FLIGHT]
@@ -101,5 +105,5 @@ class VelocityLimiter:
 
 
 def _alike(first: MotionEstimate, second: MotionEstimate) -> bool:
-    parts = (*first.velocity, *first.motion), (*second.velocity, *second.motion), _ALIKE
-    return all(abs(one - other) < most for one, other, most in zip(*parts, strict=True))
+    parts = (*first.velocity, *first.motion), (*second.velocity, *second.motion), _SAME_ESTIMATE
+    return all(abs(one - other) < tolerance for one, other, tolerance in zip(*parts, strict=True))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.policies.card import Card
-from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.errors import GraphError, Problem
 from socnav_rl.ros.policy.forecast import DelayCompensator
 from socnav_rl.ros.policy.people import PeopleInput
 from socnav_rl.ros.policy.planning import MapPlanner, PathFollower
@@ -72,9 +72,10 @@ class Navigator:
         if self.goal is None:
             self._excuse_map()
         try:
-            return self._misplacement() or self._prepare(profile) or self.people.missing_input()
+            problem = self._misplacement() or self._prepare(profile) or self.people.missing_input()
         except GraphError as error:
             return str(error)
+        return None if problem is None else str(problem)
 
     def locate(self, profile: RobotProfile) -> Array:
         """Return a batch of one ROBOT record, with its goal. Call it when nothing lacks."""
@@ -121,7 +122,7 @@ class Navigator:
                 station.node.get_logger().warning("The map has gone; heading straight for goals")
                 self.planner.forget()
 
-    def _misplacement(self) -> str | None:
+    def _misplacement(self) -> Problem | None:
         """Pin a new goal, and check the transforms that a step needs."""
         onboard, world, odom = self.onboard, self.world, self.onboard.odom_frame
         fixed = {world}
@@ -133,7 +134,7 @@ class Navigator:
             onboard.tf.require_fresh(frame, odom, onboard.stale_after)
         return None if fixed == {odom} else onboard.odom_tf_mismatch()
 
-    def _prepare(self, profile: RobotProfile) -> str | None:
+    def _prepare(self, profile: RobotProfile) -> Problem | None:
         onboard, floor, world = self.onboard, self.planner, self.world
         if self._setting_out or floor.outdated(profile.route_clearance):
             x, y = onboard.robots(world)[["x", "y"]].item()
@@ -146,7 +147,7 @@ class Navigator:
         floor.collect()
         if floor.survey.layouts is not self.policy_io.layouts:
             self.policy_io.use_layouts(floor.survey.layouts)
-        return None if floor.settled else "the routes on the map are being worked out"
+        return None if floor.settled else Problem("routes on the map are being planned")
 
     def _follow_plan(self, robot: np.void) -> bool:
         """Fill in the way from the plan, if there is one that leads to the goal."""

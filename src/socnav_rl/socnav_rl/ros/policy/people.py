@@ -4,7 +4,7 @@ import numpy as np
 from geometry_msgs.msg import PoseArray
 from socnav_msgs.msg import Humans
 
-from socnav_rl.ros.errors import GraphError
+from socnav_rl.ros.errors import GraphError, Problem
 from socnav_rl.ros.guard.arbiter import LIDAR, describe_source, is_worse
 from socnav_rl.ros.robot.mounts import IDENTITY, Mount
 from socnav_rl.ros.robot_io.graph import LiveGraph
@@ -62,7 +62,8 @@ class PeopleInput:
         """Do without a source that has gone, which is right only between goals."""
         self._needed = False
 
-    def missing_input(self) -> str | None:
+    def missing_input(self) -> Problem | None:
+        """Return the problem if the source that this drive needs has stopped."""
         if self._chosen in _SOURCES:
             return self._onboard.check_topics(self._chosen)
         self._needed |= self.source is not None

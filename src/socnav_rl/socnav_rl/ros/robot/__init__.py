@@ -1,1 +1,1 @@
-"""A robot's sensors as the nodes, the doctor and `socnav bag` see them. It needs no ROS."""
+"""A robot's scan, odometry and TF, for the nodes, the doctor and `socnav bag`. Needs no ROS."""

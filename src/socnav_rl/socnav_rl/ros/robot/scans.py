@@ -1,4 +1,4 @@
-"""From a LaserScan of any driver to a clean scan in the robot's frame."""
+"""Converts a LaserScan from any driver to a clean scan in the robot's frame."""
 
 import cmath
 import math
@@ -20,24 +20,24 @@ from socnav_sim.engine.sensors.lidar import Beams
 from socnav_sim.engine.state import Array
 from socnav_sim.ros.messages.frames import Pose2D
 
-_LONGEST_SWEEP = 0.5  # seconds; a longer one is a mistake in `time_increment`
-_MOST_MIN_RANGE = 5.0  # metres
+_LONGEST_SWEEP = 0.5  # seconds; a longer sweep means that `time_increment` is wrong
+_MAX_RANGE_MIN = 5.0  # metres
 _ROUNDING = 1e-3  # radians
 _STILL = Pose2D()
 
 
 class CleanScan(NamedTuple):
-    """A clean scan in the robot's frame."""
+    """A scan in the robot's frame, with the driver's quirks removed. Arrays have shape (beams,)."""
 
-    ranges: NDArray[np.float32]  # +inf for open ground, -inf for too near, NaN for blind
+    ranges: NDArray[np.float32]  # metres; +inf for no return, -inf for too near, NaN for blind
     beams: Beams
     mount: Mount
     min_range: float
     max_range: float
-    measured: NDArray[np.float32]  # the same ranges, but +inf where a gap has been closed
+    measured: NDArray[np.float32]  # like `ranges`, but +inf where a small gap was filled in
 
     def transformed(self, pose: Pose2D) -> "CleanScan":
-        """Return it in a frame in which the robot that made it had `pose`."""
+        """Return this scan in another frame, in which the robot had `pose` when it scanned."""
         if pose == _STILL:
             return self
         directions = (self.beams.cos + 1j * self.beams.sin) * cmath.exp(1j * pose.yaw)
@@ -46,9 +46,9 @@ class CleanScan(NamedTuple):
 
 
 def is_usable(scan: Scan) -> bool:
-    """Return whether a scan has beams, not too many, and angles and limits that make sense."""
+    """Return whether a scan has a plausible number of beams, angles and `range_min`."""
     spread = abs(scan.angle_increment) * len(scan.ranges)
-    finite = math.isfinite(scan.angle_min) and abs(scan.range_min) <= _MOST_MIN_RANGE
+    finite = math.isfinite(scan.angle_min) and abs(scan.range_min) <= _MAX_RANGE_MIN
     return finite and len(scan.ranges) <= MOST_BEAMS and 0 < spread < 2 * math.tau
 
 
@@ -61,16 +61,16 @@ def duration_of(scan: Scan) -> float:
 def clean_laser_scan(
     scan: Scan, mount: Mount, model: RobotModel, motion: Pose2D = _STILL
 ) -> CleanScan:
-    """Clean a scan whose frame has `mount` on a robot that moved by `motion` during the sweep."""
+    """Clean a scan. `mount` is its frame on the robot, which moved by `motion` while scanning."""
     first, raw = _untrimmed(scan, model)
-    beams, shadows = _beams(len(raw), first, scan.angle_increment, mount.x_axis, mount.y_axis)
+    beams, projected = _beams(len(raw), first, scan.angle_increment, mount.x_axis, mount.y_axis)
     robots = model.robots.copy()
     robot, reach = robots[0, 0], scan.range_max if scan.range_max > scan.range_min else math.inf
-    # Some drivers claim limits of 0 and 100 m, so the robot's own description counts too.
-    least = max(scan.range_min, float(robot["lidar_min_range"]))
-    most = min(reach, float(robot["lidar_range"]))
-    # A beam of -inf is nearer than the scan's own limit, which may put it inside the robot.
-    nearest = scan.range_min if scan.range_min > 0 else least
+    # Some drivers claim limits of 0 and 100 m, so the robot's description limits the range too.
+    min_range = max(scan.range_min, float(robot["lidar_min_range"]))
+    max_range = min(reach, float(robot["lidar_range"]))
+    # A range of -inf is nearer than the scan's `range_min`, which may be inside the robot.
+    nearest = scan.range_min if scan.range_min > 0 else min_range
     robot["lidar_min_range"], robot["lidar_range"] = nearest, reach
 
     lidar = Pose2D(mount.x, mount.y)
@@ -80,21 +80,23 @@ def clean_laser_scan(
     ranges = np.empty((4, len(raw)), np.float32)
     place = np.float32(mount.x), np.float32(mount.y)
     _clean(robots, *place, beams, skew, clockwise, np.array(raw, np.float32), ranges)
-    return CleanScan(ranges[0] * shadows, beams, mount, least, most, ranges[1] * shadows)
+    return CleanScan(
+        ranges[0] * projected, beams, mount, min_range, max_range, ranges[1] * projected
+    )
 
 
 def prepare_cleaning(model: RobotModel) -> None:
-    """Compile the clean scan now, and not when the first scan comes."""
+    """Compile the cleaning code now, so that the first scan is not delayed."""
     with compile_progress():
         clean_laser_scan(Scan(0, "", 0.0, 1.0, 0.0, 1.0, np.zeros(2, np.float32)), Mount(), model)
 
 
 @driver
 def _clean(
-    robots: Array, x: float, y: float, beams: Beams, skew: Array, clockwise: bool, raw: Array,
-    out: Array,
+    robots: Array, x: float, y: float, beams: Beams, skew: NDArray[np.float32], clockwise: bool,
+    raw: NDArray[np.float32], out: NDArray[np.float32],
 ) -> None:  # fmt: skip
-    """Write the clean and the measured ranges in two rows of `out`, with two more to work in."""
+    """Write the clean and the measured ranges to `out[:2]`. `out[2:]` is working space."""
     clean_scan(robots[0, 0], x, y, beams, raw, out[2], True)
     clean_scan(robots[0, 0], x, y, beams, raw, out[3], False)
     for i in range(len(raw)):
@@ -104,10 +106,10 @@ def _clean(
 
 
 def _untrimmed(scan: Scan, model: RobotModel) -> tuple[float, NDArray[np.float32]]:
-    """Return the first angle and the ranges of a scan, with any ends that its driver cut off.
+    """Return a scan's first angle and ranges, with any ends that the driver trimmed restored.
 
-    A lidar that does not see all round looks along its frame's x axis, or from it over half a turn.
-    Other views of a lidar that should see all round begin and end at the outermost returns.
+    Some drivers of 360° lidars drop the beams before the first return and after the last. A scan
+    that starts at a negative angle, or covers 0 to π, is taken to be the lidar's whole view.
     """
     first, increment, count = scan.angle_min, scan.angle_increment, len(scan.ranges)
     last = first + increment * (count - 1)
@@ -125,21 +127,32 @@ def _untrimmed(scan: Scan, model: RobotModel) -> tuple[float, NDArray[np.float32
 def _beams(
     count: int, first: float, increment: float, x_axis: complex, y_axis: complex
 ) -> tuple[Beams, NDArray[np.float32]]:
-    """Return the beams' directions, and the length on the floor of a metre of each."""
+    """Return the beams' directions, and the length of a metre of each projected on the floor."""
     angles = first + increment * np.arange(count)
     directions = np.cos(angles) * x_axis + np.sin(angles) * y_axis
-    shadows = np.maximum(abs(directions), 1e-6)
-    cos, sin = ((part / shadows).astype(np.float32) for part in (directions.real, directions.imag))
-    unused: Any = np.float32(0)  # by all but the simulated lidar
-    return Beams(cos, sin, unused, unused), shadows.astype(np.float32)
+    projected = np.maximum(abs(directions), 1e-6)
+    cos, sin = (
+        (part / projected).astype(np.float32) for part in (directions.real, directions.imag)
+    )
+    unused: Any = np.float32(0)  # only the simulated lidar reads these fields
+    return Beams(cos, sin, unused, unused), projected.astype(np.float32)
 
 
 def fill_percept(
-    policy_io: PolicyIO, robots: Array, tick: float, sweep: CleanScan, tracks: Array, modes: Array
+    policy_io: PolicyIO,
+    robots: Array,
+    tick: float,
+    scan: CleanScan,
+    tracks: Array,
+    modes: NDArray[np.uint8],
 ) -> None:
-    """Fill in a one robot's Percept. `tick` is the unit of the robot's delay."""
-    policy_io.sense(sweep.ranges[None, None], sweep.beams, tracks[None, None])
+    """Fill in the Percept of a single robot.
+
+    `robots` are ROBOT records of shape (1, 1), whose delay is in ticks of `tick` seconds. `tracks`
+    are TRACK records of shape (people,), in the robot's frame. `modes` has shape (1,).
+    """
+    policy_io.sense(scan.ranges[None, None], scan.beams, tracks[None, None])
     policy_io.read_robots(robots, tick, modes)
     sense = policy_io.senses[0, 0]
-    sense["laser_x"], sense["laser_y"] = sweep.mount.x, sweep.mount.y
-    sense["min_range"] = sweep.min_range
+    sense["laser_x"], sense["laser_y"] = scan.mount.x, scan.mount.y
+    sense["min_range"] = scan.min_range
