@@ -1,13 +1,12 @@
-"""Latency, processor share and memory of the policy node and the guard, as they drive the office.
+"""Latency, CPU use and memory of the policy node and the guard, as they drive in the office.
 
     python benchmarks/deploy.py --policy office --seconds 120
 
-Latency runs from the simulator's publishing a scan to the guard's publishing the next command, by
-the middleware's own stamps. At the end, the policy node is killed in mid-drive. Linux only.
+Latency is the time from the simulator publishing a scan to the guard publishing the next command,
+by DDS's timestamps. At the end, the policy node is killed while the robot moves. Linux only.
 """
 
 import argparse
-import os
 import re
 import subprocess
 import tempfile
@@ -34,7 +33,7 @@ def measure(monitor: DriveMonitor, pids: dict[str, int], seconds: float) -> None
 
 
 def memory(*pids: int) -> float:
-    """Return the resident megabytes of processes, of which each file's count only once."""
+    """Return the processes' total resident megabytes, counting each mapped file only once."""
     regions: dict[tuple[object, ...], int] = {}
     for pid in pids:
         for block in re.split(r"\n(?=\w+-\w+ )", Path(f"/proc/{pid}/smaps").read_text()):
@@ -46,7 +45,7 @@ def memory(*pids: int) -> float:
     return sum(regions.values()) * 1024 / 1e6
 
 
-def measure_stop(monitor: DriveMonitor, policy: subprocess.Popen[bytes]) -> None:
+def measure_stop(monitor: DriveMonitor, policy: subprocess.Popen[str]) -> None:
     monitor.drive(0, 1.0)
     killed_at = time.time()
     policy.kill()
@@ -60,11 +59,11 @@ def main() -> None:
     parser.add_argument("--policy", default="office")
     parser.add_argument("--seconds", type=float, default=120)
     options = parser.parse_args()
-    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}  # it tells of all that it loads or makes
+    verbose = {"NUMBA_DEBUG_CACHE": "1"}  # logs every function that is compiled or loaded
     with ExitStack() as stack, NodeGroup() as graph:
         logs = {name: stack.enter_context(tempfile.TemporaryFile("a+")) for name in NODES}
         nodes = {
-            name: start_node(graph, name, options.policy, env=environment, stdout=log, stderr=log)
+            name: start_node(graph, name, options.policy, variables=verbose, stdout=log, stderr=log)
             for name, log in logs.items()
         }
         graph.start_command("sim")

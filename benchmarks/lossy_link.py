@@ -8,7 +8,6 @@ both nodes have handled all that they were sent. Load matters only if it stalls 
 for the guard's `timeout`, which the guard answers with a brief stop.
 """
 
-# ruff: noqa: E402
 import argparse
 import os
 import random
@@ -20,11 +19,9 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
-from socnav_cli import runtime
+import socnav_bench.ros  # noqa: F401 - activates ROS
 
-runtime.activate()
-runtime.keep_discovery_local()
-
+# isort: split
 import numpy as np
 from geometry_msgs.msg import PoseArray, PoseStamped, Twist
 from nav_msgs.msg import OccupancyGrid, Odometry

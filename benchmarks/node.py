@@ -5,14 +5,14 @@
 
 Every 30 simulated seconds it is reset, and every fourth reset builds the world anew. With
 `--bridge`, `socnav bridge` plays episodes in lockstep instead, and is measured too.
-`socnav bench node` has their speed. Linux only.
+`socnav bench node bridge` measures their speed. Linux only.
 """
 
 import argparse
 import itertools
 
 from socnav_bench.ros.graph import NodeGroup, TopicMonitor
-from socnav_bench.timing import resident_megabytes
+from socnav_bench.timing import describe_memory
 
 EPISODE = 30  # simulated seconds
 
@@ -25,8 +25,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scenario", default="plaza")
     parser.add_argument("--humans", default="200")
-    parser.add_argument("--minutes", type=int, default=60, help="of simulated time")
-    parser.add_argument("--bridge", action="store_true")
+    parser.add_argument("--minutes", type=int, default=60, help="simulated minutes to run")
+    parser.add_argument("--bridge", action="store_true", help="let `socnav bridge` drive")
     options = parser.parse_args()
     with NodeGroup() as graph:
         fast = "--real-time-factor", 0
@@ -35,7 +35,7 @@ def main() -> None:
         seconds = [0]
         graph.link.subscribe(Clock, "clock", 1, lambda clock: seconds.append(clock.clock.sec))
         monitor, reset = TopicMonitor(graph, "simulator"), graph.client(Reset, "reset")
-        wheels = graph.link.advertise(Twist, "cmd_vel", 1)
+        commands = graph.link.advertise(Twist, "cmd_vel", 1)
         if options.bridge:
             place = "--namespace", graph.namespace, "--ros-args", "--log-level", "warn"
             processes["bridge"] = graph.start("-m", "socnav_cli", "bridge", *fast, *place).pid
@@ -47,10 +47,11 @@ def main() -> None:
             if not options.bridge:
                 reply = graph.link.call(reset, Reset.Request(scenario=next(scenarios)))
                 assert reply.success, reply.message
-                wheels.publish(Twist(linear=Vector3(x=0.5), angular=Vector3(z=0.5)))
+                commands.publish(Twist(linear=Vector3(x=0.5), angular=Vector3(z=0.5)))
             if elapsed % 600 == 0:
-                sizes = (f"{name} {resident_megabytes(p):.1f} MB" for name, p in processes.items())
-                print(f"After {elapsed // 60:2} simulated minutes: {', '.join(sizes)}", flush=True)
+                print(
+                    f"Simulated minute {elapsed // 60:2}: {describe_memory(processes)}", flush=True
+                )
 
 
 if __name__ == "__main__":

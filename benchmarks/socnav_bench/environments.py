@@ -13,6 +13,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import yaml
+from numpy.typing import NDArray
 
 import socnav_rl
 from socnav_bench.processes import peer_rows
@@ -24,7 +25,6 @@ from socnav_rl.tasks.navigation.observation import OWN
 from socnav_sim import Simulation, load_scenario
 from socnav_sim.compute.devices import Device
 from socnav_sim.device_choice import device_of
-from socnav_sim.engine.state import Array
 from socnav_sim.peekaboo import shipped_maps
 from socnav_sim.peekaboo.state import BRANCHES
 from socnav_sim.resources import CONFIG
@@ -51,11 +51,9 @@ def nearness(robot, people, outcome, seconds):
     return total
 """
 
-
 _CROWDNAV_WORLDS = 4096
 _WARM_UP = 100  # steps, after which episodes end at an even rate
 _ACROSS = np.array([0.1, 0.7, 0], np.float32)
-
 
 DSRNN, SNGNN = (CONFIG / "socnavgym" / f"exp2_{name}_sngnn.yaml" for name in ("no", "with"))
 WRAPPERS = {
@@ -64,7 +62,7 @@ WRAPPERS = {
     "PartialObservations": (math.pi, 4.0),
     "WorldFrameObservations": (),
 }
-EPISODE = 201  # steps, with the restart; most episodes of random actions last as long
+EPISODE = 201  # steps in most episodes of random actions, including the reset
 
 _ROOMS, _COSTLY_ROOMS = 1024, 64
 _CROWDED = {
@@ -84,25 +82,24 @@ class Reward(RewardAPI):
         return -0.01 / min(abs(each.x) + abs(each.y) for each in curr_obs.values())
 """
 
-
 AGENT_STEPS = "agent-steps/s"
 
-_SPARE = 1000  # rows of actions, so that each step can take another window of them
+_SPARE = 1000  # extra rows of actions, so that each step can use a different slice
 
 
-def follow_path(observations: Array) -> Array:
-    """Drive at the look-ahead point, so that episodes end about as often as in training."""
+def follow_path(observations: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Map (..., features) observations to (..., 2) actions that follow the planned path."""
     return observations[..., _AHEAD] * _GAINS
 
 
 def navigation_batch(worlds: int, threads: int = 1, **arguments: Any) -> Workload:
-    """Return the step of a batch that is well under way."""
+    """Return the step of a warmed-up vector environment."""
     envs = gym.make_vec("SocNav-v0", worlds, threads=threads, **arguments)
     return env_steps(envs, follow_path).after(_OFFICE_WARM_UP)
 
 
 def task(_: SuiteInputs) -> Iterator[Row]:
-    """Every face of the task on `office`, driven along the planned path."""
+    """Each interface of `SocNav-v0`. Following the path ends episodes as often as training does."""
     env = gym.make("SocNav-v0")
     yield Row("One world", env_steps(env, follow_path).rate(2.0))
     yield Row("One world, `reset`", Workload(env.reset).rate(), "resets/s")
@@ -134,14 +131,14 @@ def _extended() -> Iterator[Row]:
 
 
 def crowdnav_batch(name: str, worlds: int, threads: int = 1) -> Workload:
-    """Return the step of a batch that is well under way."""
+    """Return the step of a warmed-up vector environment."""
     envs = gym.make_vec("SocNav-v0", worlds, scenario=name, threads=threads)
     actions = np.tile(_ACROSS, (worlds, 1))
     return env_steps(envs, lambda _: actions).after(_WARM_UP)
 
 
 def benchmarks(inputs: SuiteInputs) -> Iterator[Row]:
-    """Our steps include observation, reward and resets; the peer's have no resets."""
+    """The CrowdNav benchmarks. The peer's steps have no resets."""
     for name, people in (("crowdnav", 5), ("crowdnav_pp", 20)):
         env = gym.make("SocNav-v0", scenario=name)
         yield Row(f"`{name}`, one world", env_steps(env, lambda _: _ACROSS).rate())
@@ -164,7 +161,7 @@ def socnavgym_envs(worlds: int, config: Path = DSRNN, threads: int = 1, **option
 
 
 def upstream_rows(inputs: SuiteInputs, **jobs: tuple[Any, ...]) -> Callable[[str], list[Row]]:
-    """Time SocNavGym once on all the jobs of its script, and return each one's rows by name."""
+    """Time the original SocNavGym on all `jobs`, and return a lookup of each job's rows by name."""
     rows = list(peer_rows("socnavgym_steps", inputs.peers, json.dumps(jobs, default=str)))
     units = {"reset": "resets/s", "render": "frames/s"}
     return lambda name: [
@@ -175,7 +172,7 @@ def upstream_rows(inputs: SuiteInputs, **jobs: tuple[Any, ...]) -> Callable[[str
 
 
 def socnavgym(inputs: SuiteInputs) -> Iterator[Row]:
-    """The environment beside SocNavGym's own, on a small room and a crowded one."""
+    """`SocNavGym-v1` and the original, with random actions, in a small room and a crowded one."""
     with tempfile.TemporaryDirectory() as folder:
         crowded = _config(Path(folder), **_CROWDED)
         peer = upstream_rows(
@@ -207,7 +204,7 @@ def socnavgym(inputs: SuiteInputs) -> Iterator[Row]:
 
 
 def wrapped(inputs: SuiteInputs) -> Iterator[Row]:
-    """What each wrapper, and the Stable-Baselines3 adapter, leave of exp2's speed."""
+    """The speed of exp2 through each wrapper, and through the Stable-Baselines3 adapter."""
     peer = upstream_rows(
         inputs, **{name: (DSRNN, name, *given) for name, given in WRAPPERS.items()}
     )
@@ -244,17 +241,17 @@ def _config(folder: Path, **env: Any) -> Path:
 
 
 def peekaboo_batch(name: str, games: int, threads: int = 1) -> Workload:
-    """Return the step of a batch that is well under way, counted for each agent."""
+    """Return the step of a warmed-up batch of games, counted in agent-steps."""
     envs = vector_env(num_envs=games, map=name, threads=threads)
-    chance = np.random.default_rng(0)
-    pool = chance.integers(0, BRANCHES, (games + _SPARE, envs.num_agents, len(BRANCHES)))
-    actions = cycle([pool[i : i + games] for i in chance.integers(_SPARE, size=10_007)])
+    rng = np.random.default_rng(0)
+    pool = rng.integers(0, BRANCHES, (games + _SPARE, envs.num_agents, len(BRANCHES)))
+    actions = cycle([pool[i : i + games] for i in rng.integers(_SPARE, size=10_007)])
     step = env_steps(envs, lambda _: next(actions)).call
     return Workload(step, games * envs.num_agents).after(_WARM_UP)
 
 
 def peekaboo(inputs: SuiteInputs) -> Iterator[Row]:
-    """Our step includes masks, the global state and restarts; VMAS's has none of them."""
+    """Peekaboo with random actions. A step has masks, global state and resets; VMAS's has not."""
     yield Row("`four_rooms`, one game through PettingZoo", parallel_steps(parallel_env()).rate())
     for name in sorted(set(shipped_maps()) - {"four_rooms"}):
         yield _peekaboo_row(name, 1024)
@@ -268,7 +265,7 @@ def _peekaboo_row(name: str, games: int) -> Row:
 
 
 def cuda(_: SuiteInputs) -> Iterator[Row]:
-    """Steps include observation, reward and resets."""
+    """Large batches on the GPU, with actions that are already in its memory."""
     return gpu_rows(device_of("cuda"), 2**18)
 
 

@@ -25,7 +25,7 @@ _SB3 = "Stable-Baselines3"
 
 
 def score(policy: str, scenario: str, episodes: int, threads: int = 1, **options: Any) -> Study:
-    """Do what `socnav eval` does, up to the estimates."""
+    """Do what `socnav eval` does, except for printing and writing the results."""
     resolved = resolve(policy)
     arena = make_arena(scenario, episodes, [resolved], threads=threads)
     study = compare(arena, [(policy, resolved)], range(episodes), **options)
@@ -39,7 +39,7 @@ def scoring(policy: str, scenario: str, episodes: int, threads: int = 1) -> Work
 
 
 def evaluation(_: SuiteInputs) -> Iterator[Row]:
-    """Whole evaluations, with the making of their worlds and the wait for the last episodes."""
+    """Whole evaluations, including building the worlds and waiting for the last episodes."""
     for name in ("orca", "sfm", "dwa", "office"):
         yield _row(name, "office", 200)
     yield _row("orca", "crowdnav_pp", 10_000)
@@ -70,7 +70,7 @@ def policies(_: SuiteInputs) -> Iterator[Row]:
 
 
 def acting(name: str, rows: int, threads: int = 1) -> Workload:
-    """Return the call of a shipped policy on so many observations."""
+    """Return the call of a shipped policy on a batch of `rows` observations."""
     policy = resolve(name)
     arena = policy.arena_like(make_arena(home_of([policy])[0], 64, [policy], threads=1))
     arena.seeds[:] = range(arena.worlds)
@@ -85,7 +85,7 @@ def acting(name: str, rows: int, threads: int = 1) -> Workload:
 
 
 def training(_: SuiteInputs) -> Iterator[Row]:
-    """Collecting and learning, without the evaluations and the export."""
+    """Rollouts and updates by each shipped recipe, without evaluation and export."""
     require("stable_baselines3", "train")
     from socnav_rl.learn.dqn.recipe import recipe_for
     from socnav_rl.learn.dqn.training import DQNTrainer
@@ -94,7 +94,7 @@ def training(_: SuiteInputs) -> Iterator[Row]:
         trainer = ppo(name)
         yield Row(f"`{trainer.recipe.trainer}` on `{name}`", training_speed(trainer))
         if name.startswith("crowdnav"):
-            yield _their_ppo(name, trainer)
+            yield _sb3_ppo(name, trainer)
     trainer = DQNTrainer(recipe_for("exp1_no_sngnn", {}), threads=1)
     yield Row("`dqn` on `exp1_no_sngnn`", training_speed(trainer, warm_up=3))
 
@@ -110,7 +110,7 @@ def ppo(name: str, threads: int = 1) -> Any:
 def training_speed(
     trainer: Any, warm_up: int = 1, clock: Callable[[], float] = time.process_time
 ) -> float:
-    """Return the steps a second of a trainer, each of whose updates takes equally many."""
+    """Return the steps per second of a trainer whose updates all have the same number of steps."""
     for _ in range(warm_up):
         before = trainer.step
         trainer.learn()
@@ -118,8 +118,8 @@ def training_speed(
     return steps / seconds_of(trainer.learn, clock=clock)
 
 
-def _their_ppo(name: str, trainer: Any) -> Row:
-    """Give their PPO the same worlds, features, network and sizes of batch."""
+def _sb3_ppo(name: str, trainer: Any) -> Row:
+    """Time Stable-Baselines3's PPO with the same worlds, features, network and batch sizes."""
     from stable_baselines3 import PPO
     from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
@@ -127,7 +127,7 @@ def _their_ppo(name: str, trainer: Any) -> Row:
 
     recipe, agent = trainer.recipe, trainer.ppo.agent
 
-    class Ours(BaseFeaturesExtractor):
+    class SocNavExtractor(BaseFeaturesExtractor):
         def __init__(self, space: Any) -> None:
             super().__init__(space, recipe.widths[-1])
             self.features, self.network = agent.features, agent.network
@@ -144,7 +144,7 @@ def _their_ppo(name: str, trainer: Any) -> Row:
         n_steps=recipe.rollout,
         batch_size=recipe.minibatch,
         n_epochs=recipe.epochs,
-        policy_kwargs={"features_extractor_class": Ours, "net_arch": []},
+        policy_kwargs={"features_extractor_class": SocNavExtractor, "net_arch": []},
         device="cpu",
         seed=0,
     )

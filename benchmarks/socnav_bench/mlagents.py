@@ -1,6 +1,6 @@
-"""Peekaboo as a build in another process, beside the least that ML-Agents' protocol costs.
+"""Peekaboo as an ML-Agents build in another process, compared with the protocol's own cost.
 
-Run as a module, this is a build that sends a game's first records for ever: `MAP ... PORT`.
+Run as a module, this is a build that repeats a game's first message: `MAP ... PORT`.
 """
 
 import sys
@@ -19,7 +19,7 @@ MAPS = ("four_rooms", "crowd")  # the fewest agents, and the most
 
 
 def mlagents(_: SuiteInputs) -> Iterator[Row]:
-    """The memory is the client's."""
+    """The reported memory is the client's, without the build's process."""
     require("mlagents_envs", "mlagents")
     for name in MAPS:
         env = parallel_env(executable=build_path(), arguments=["--map", name])
@@ -30,7 +30,7 @@ def mlagents(_: SuiteInputs) -> Iterator[Row]:
 
 @contextmanager
 def bare_exchange(name: str) -> Iterator[BareCall]:
-    """Give a step of `mlagents_envs` itself, on messages of a map that no game has to play."""
+    """Yield a step of `mlagents_envs` on one repeated message of that map, with no game running."""
     from socnav_rl.mlagents.client import Client
 
     with closing(Client([sys.executable, "-m", __name__, name])) as client:

@@ -11,42 +11,17 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
+Rows = Iterator[tuple[str, str, float]]  # the peer, the work and its rate
 
-def require(module: str) -> None:
-    """Leave, with the status that means so, if the peer is not installed here."""
-    if importlib.util.find_spec(module) is None:
-        sys.exit(3)
-
-
-def best_rate(
-    call: Callable[[], object], count: int = 1, seconds: float = 1.0, most: float = math.inf
-) -> float:
-    """Return `count` times the calls per CPU second, in the best of five short rounds."""
-    call()
-    call()  # JAX compiles twice
-    rates = []
-    for _ in range(5):
-        calls, start = 0, time.process_time()
-        while (elapsed := time.process_time() - start) < seconds / 5 and calls < most:
-            call()
-            calls += 1
-        rates.append(count * calls / elapsed)
-    return max(rates)
-
-
-def report(*rows: tuple[str, str, float]) -> None:
-    """Hand the results back."""
-    print(json.dumps(rows))
-
-
+WORLDS = 256
 DISC = {"name": "circle", "radius": 0.25}
-WORLD = {
+IR_SIM_WORLD = {
     "world": {"height": 16, "width": 21, "step_time": 0.1, "collision_mode": "unobstructed"},
     "robot": [
         {
@@ -75,24 +50,46 @@ WORLD = {
 }
 
 
-def ir_sim_lidar() -> None:
+def require(module: str) -> None:
+    """Exit with status 3 if the peer is not installed here."""
+    if importlib.util.find_spec(module) is None:
+        sys.exit(3)
+
+
+def best_rate(
+    call: Callable[[], object], count: int = 1, seconds: float = 1.0, most: float = math.inf
+) -> float:
+    """Return `count` times the calls per CPU second, in the best of five short rounds."""
+    call()
+    call()  # JAX compiles twice
+    rates = []
+    for _ in range(5):
+        calls, start = 0, time.process_time()
+        while (elapsed := time.process_time() - start) < seconds / 5 and calls < most:
+            call()
+            calls += 1
+        rates.append(count * calls / elapsed)
+    return max(rates)
+
+
+def ir_sim_lidar() -> Rows:
     """IR-SIM with twenty ORCA agents and a 360-ray lidar, in an empty world."""
     require("irsim")
     import irsim
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "world.yaml")
-        path.write_text(json.dumps(WORLD))
+        path.write_text(json.dumps(IR_SIM_WORLD))
         env = irsim.make(str(path), display=False, disable_all_plot=True, log_level="ERROR")
-    report(("IR-SIM", "20 people, 360 rays, no walls", best_rate(env.step)))
+    yield "IR-SIM", "20 people, 360 rays, no walls", best_rate(env.step)
 
 
-def rvo2_crowd() -> None:
+def rvo2_crowd(scene_file: str) -> Rows:
     """RVO2 on a given crowd: motion only."""
     require("pyrvo")
     import pyrvo
 
-    scene = json.loads(Path(sys.argv[1]).read_text())
+    scene = json.loads(Path(scene_file).read_text())
     sim = pyrvo.RVOSimulator()
     sim.set_time_step(scene["step"])
     sim.set_agent_defaults(scene["range"], scene["neighbours"], scene["horizon"], 1.0, 0.3, 1.0)
@@ -102,26 +99,25 @@ def rvo2_crowd() -> None:
         sim.set_agent_max_speed(i, top_speed)
         sim.set_agent_velocity(i, (vx, vy))
         sim.set_agent_pref_velocity(i, (want_x, want_y))
-    # Nobody here ever chooses another way, so after many steps it would be another crowd.
-    report(("RVO2", "the same crowd, motion only", best_rate(sim.do_step, seconds=2, most=20)))
+    # RVO2's agents never replan, so only a few steps are comparable with SocNav's.
+    yield "RVO2", "the same crowd, motion only", best_rate(sim.do_step, seconds=2, most=20)
 
 
-def social_jym_crossing() -> None:
+def social_jym_crossing(count: str) -> Rows:
     """social-jym's batched circle crossing, with ORCA and with its faster social force."""
     require("socialjym")
     import jax
     from socialjym.envs.socialnav import SocialNav
     from socialjym.utils.rewards.socialnav_rewards.reward1 import Reward1
 
-    people, rows = int(sys.argv[1]), []
+    people = int(count)
     for model, title in (("orca", "ORCA"), ("sfm", "social force")):
-        worlds = 512 if model == "orca" and people > 5 else 4096  # or one step takes seconds
+        worlds = 512 if model == "orca" and people > 5 else 4096  # otherwise a step takes seconds
         env = SocialNav(
             0.3, 0.25, 0.25, "circular_crossing", people, Reward1(), humans_policy=model
         )
         work = f"{people} people, {title}, {worlds:,} worlds"
-        rows.append(("social-jym", work, _time_social_jym_crossing(env, jax, worlds)))
-    report(*rows)
+        yield "social-jym", work, _time_social_jym_crossing(env, jax, worlds)
 
 
 def _time_social_jym_crossing(env: Any, jax: Any, worlds: int) -> float:
@@ -136,24 +132,19 @@ def _time_social_jym_crossing(env: Any, jax: Any, worlds: int) -> float:
     return best_rate(step, worlds)
 
 
-WORLDS = 256
-
-
-def social_jym_lidar() -> None:
+def social_jym_lidar() -> Rows:
     """social-jym's lidar environment, batched, which is the nearest that it has to `office`."""
     require("socialjym")
     import jax
     from socialjym.envs.lasernav import LaserNav
     from socialjym.utils.rewards.lasernav_rewards.reward1 import Reward1
 
-    rows = []
-    for people_step in (0.01, 0.1):  # its own choice, and ours
+    for people_step in (0.01, 0.1):  # its default, and SocNav's
         env = LaserNav(
             0.3, 0.1, people_step, "circular_crossing", 20, 5, Reward1(0.3), lidar_num_rays=360
         )
         rate = _time_social_jym_lidar(env, jax)
-        rows.append(("social-jym", f"20 people, 360 rays, people every {people_step} s", rate))
-    report(*rows)
+        yield "social-jym", f"20 people, 360 rays, people every {people_step} s", rate
 
 
 def _time_social_jym_lidar(env: Any, jax: Any) -> float:
@@ -168,19 +159,19 @@ def _time_social_jym_lidar(env: Any, jax: Any) -> float:
     return best_rate(step, WORLDS)
 
 
-def socnavgym_steps() -> None:
+def socnavgym_steps(jobs: str) -> Rows:
     """SocNavGym at each of the given jobs: a config, and what to call or which wrapper to step."""
     try:  # SocNav has the same import name
         name = f"SocNavGym {version('socnavgym')}"
     except PackageNotFoundError:
         sys.exit(3)
-    jobs = json.loads(sys.argv[1])
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)  # its SNGNN writes to the working folder
-        report(*((name, key, best_rate(_call(*job), seconds=1.5)) for key, job in jobs.items()))
+        for key, job in json.loads(jobs).items():
+            yield name, key, best_rate(_socnavgym_call(*job), seconds=1.5)
 
 
-def _call(config: str, kind: str, *arguments: float) -> Callable[[], object]:
+def _socnavgym_call(config: str, kind: str, *arguments: float) -> Callable[[], object]:
     import gym
 
     from socnavgym import wrappers
@@ -212,7 +203,7 @@ def _call(config: str, kind: str, *arguments: float) -> Callable[[], object]:
     return calls.get(kind, step)
 
 
-def vmas_navigation() -> None:
+def vmas_navigation() -> Rows:
     """VMAS's `navigation`, with 2 agents and 9 rays, at the best of several batch sizes."""
     require("vmas")
     import vmas
@@ -223,8 +214,8 @@ def vmas_navigation() -> None:
         step = partial(env.step, env.get_random_actions())
         rates[batch] = best_rate(step, 2 * batch)
     best = max(rates, key=rates.__getitem__)
-    report(("VMAS", f"navigation, at its best batch of {best:,}", rates[best]))
+    yield "VMAS", f"navigation, at its best batch of {best:,}", rates[best]
 
 
 if __name__ == "__main__":
-    globals()[sys.argv.pop(1)]()
+    print(json.dumps(list(globals()[sys.argv[1]](*sys.argv[2:]))))

@@ -1,4 +1,4 @@
-"""Pictures and films, from the painter and from each environment."""
+"""Rendering and video, from `Painter` and from each environment."""
 
 import os
 import tempfile
@@ -56,7 +56,7 @@ def pictures(inputs: SuiteInputs) -> Iterator[Row]:
 
 
 def _rendering(env: Any, stepping: Workload) -> float:
-    """Time rounds long enough to hold new episodes, whose floor is painted afresh."""
+    """Use rounds long enough to include resets, after which the background is redrawn."""
     return Workload(lambda: (stepping.call(), env.render())).rate(3.0)
 
 
@@ -65,7 +65,7 @@ def _painting(sim: Simulation, view: str) -> float:
     if view != "whole":
         middle = painter.view(sim)
         painter.camera = Camera(*_SIZE, middle.x, middle.y, _SCALE)
-    painter.draft = view == "zooming"  # as the window has it, until the wheel rests
+    painter.draft = view == "zooming"  # as in the window while the mouse wheel turns
     step, stepping = circling(sim).call, 0.0
 
     def frame() -> None:

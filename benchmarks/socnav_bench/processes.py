@@ -7,30 +7,51 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from socnav_bench import child_environment
 from socnav_bench.results import SUITES, Row, SuiteInputs, UnavailableError
 from socnav_bench.timing import peak_megabytes, reset_peak
 from socnav_sim.errors import SocNavError
 
-_ABSENT = 3  # a peer script's exit status when its library cannot be imported
+_ABSENT = 3  # the exit status of peers.py when a peer is not installed
 _PEERS = ("pyrvo", "socialjym", "irsim", "socnavgym", "vmas")
-ONE_THREAD = {
+_VARIABLES = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1",
+    "PYTHONSAFEPATH": "1",  # the working folder must not shadow any module
 }
+_RECORD = "\x1e"  # starts a line of results among whatever else a suite prints (RFC 7464)
 
 
-_RECORD = "\x1e"  # sets our lines apart from whatever else a suite prints, as in RFC 7464
+class ChildProcesses(ExitStack):
+    """Starts Python processes that can import this package, and terminates them when it closes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.processes: list[subprocess.Popen[str]] = []
+
+    def start(
+        self, *arguments: object, variables: Mapping[str, str] | None = None, **options: Any
+    ) -> "subprocess.Popen[str]":
+        """Start Python with `arguments` and extra environment `variables` through `Popen`."""
+        folders = str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")
+        path = os.pathsep.join(filter(None, folders))
+        environment = {**os.environ, "PYTHONPATH": path, **(variables or {})}
+        command = [sys.executable, *map(str, arguments)]
+        process = subprocess.Popen(command, env=environment, text=True, **options)
+        self.processes.append(self.enter_context(process))
+        self.callback(process.terminate)
+        return process
 
 
 def check_peer(python: Path) -> None:
-    """Refuse an interpreter that would add nothing to the table."""
+    """Raise an error unless this is a Python interpreter that can import a peer."""
     if not os.access(python, os.X_OK):
         raise SocNavError(f"--peer: {python} cannot be run; expected a Python interpreter")
     code = f"from importlib.util import find_spec; assert any(map(find_spec, {_PEERS}))"
@@ -39,15 +60,15 @@ def check_peer(python: Path) -> None:
 
 
 def peer_rows(
-    script: str, interpreters: Sequence[Path], *arguments: object, unit: str = "steps/s"
+    function: str, interpreters: Sequence[Path], *arguments: object, unit: str = "steps/s"
 ) -> Iterator[Row]:
-    """Run a script of `peers/` in each interpreter that can import that peer."""
+    """Run a function of `peers.py` in each interpreter that has its peer installed."""
     path = Path(__file__).with_name("peers.py")
-    environment = os.environ | ONE_THREAD | {"PYTHONPATH": "", "PYTHONSAFEPATH": ""}
-    environment["JAX_TRACEBACK_FILTERING"] = "off"  # or its last line is not the error
+    environment = os.environ | _VARIABLES | {"PYTHONPATH": ""}
+    environment["JAX_TRACEBACK_FILTERING"] = "off"  # otherwise the last line is not the error
     for python in interpreters:
         done = subprocess.run(
-            [python, path, script, *map(str, arguments)],
+            [python, path, function, *map(str, arguments)],
             capture_output=True,
             text=True,
             env=environment,
@@ -57,20 +78,21 @@ def peer_rows(
             continue
         if done.returncode:
             cause = (done.stderr.strip().splitlines() or [f"status {done.returncode}"])[-1]
-            raise SocNavError(f"{python}: the {script} benchmark failed: {cause}")
+            raise SocNavError(f"{python}: the {function} benchmark failed: {cause}")
         for peer, work, rate in json.loads(done.stdout.splitlines()[-1]):
             yield Row(work, rate, unit, f"{peer} ({python.parent.parent.name})")
 
 
 def run_suite(suite: str, inputs: SuiteInputs) -> Iterator[Row]:
-    """Run a suite, and yield its rows as they come."""
-    command = [sys.executable, "-m", __name__, suite, json.dumps(inputs, default=str)]
-    environment = child_environment() | ONE_THREAD | {"PYTHONSAFEPATH": "1"}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        assert process.stdout is not None
-        for line in process.stdout:
-            chatter, _, record = line.partition(_RECORD)
-            sys.stderr.write(chatter)
+    """Run a suite in a new process, and yield its rows as they are measured."""
+    command = "-m", __name__, suite, json.dumps(inputs, default=str)
+    with (
+        ChildProcesses() as children,
+        children.start(*command, variables=_VARIABLES, stdout=subprocess.PIPE) as process,
+    ):
+        for line in process.stdout or ():
+            other_output, _, record = line.partition(_RECORD)
+            sys.stderr.write(other_output)
             match json.loads(record or "null"):
                 case {"skipped": why}:
                     raise UnavailableError(why)
@@ -79,7 +101,7 @@ def run_suite(suite: str, inputs: SuiteInputs) -> Iterator[Row]:
                 case {"row": fields}:
                     yield Row(**fields)
     if process.returncode:
-        raise SocNavError(f"its process ended with status {process.returncode}")
+        raise SocNavError(f"the suite's process ended with status {process.returncode}")
 
 
 def _send(**record: object) -> None:

@@ -16,7 +16,6 @@ from socnav_sim.errors import how_to_install
 
 WALL_CLOCK = "wall clock"
 
-
 _FORMAT = 1
 _HEAD = "| Work | Figure | Unit | Peak MB | Note |\n|---|--:|---|--:|---|"
 
@@ -35,12 +34,12 @@ SUITES = {
     "task": Suite("environments", "SocNav-v0"),
     "benchmarks": Suite("environments", "The CrowdNav benchmarks"),
     "socnavgym": Suite("environments", "SocNavGym-v1"),
-    "wrapped": Suite("environments", "Its wrappers"),
-    "rewards": Suite("environments", "Its costly rewards"),
+    "wrapped": Suite("environments", "SocNavGym's wrappers"),
+    "rewards": Suite("environments", "SocNavGym's costly rewards"),
     "peekaboo": Suite("environments", "Peekaboo"),
     "maps": Suite("simulator", "Maps"),
     "replay": Suite("simulator", "Recorded crowds"),
-    "pictures": Suite("pictures", "Pictures and films"),
+    "pictures": Suite("pictures", "Pictures and video"),
     "evaluation": Suite("learning", "Evaluation"),
     "policies": Suite("learning", "Policy files"),
     "training": Suite("learning", "Training"),
@@ -51,13 +50,14 @@ SUITES = {
     "mlagents": Suite("mlagents", "Peekaboo over ML-Agents"),
     "peekaboo_bridge": Suite("ros.nodes", "The Peekaboo bridge"),
     "deploy": Suite("ros.deploy", "The policy node and the guard"),
-    "start": Suite("start", "Starting up"),
+    "bag": Suite("commands", "Replaying a bag"),
+    "start": Suite("commands", "Starting up"),
     "cuda": Suite("environments", "On the GPU", by_default=False),
 }
 
 
 class SuiteInputs(NamedTuple):
-    """Interpreters that may hold peers, and the user's own files to time beside ours."""
+    """Python interpreters that may have peers installed, and the user's own files to time."""
 
     peers: tuple[Path, ...] = ()
     maps: tuple[Path, ...] = ()
@@ -66,11 +66,11 @@ class SuiteInputs(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    """One measurement. More is better if its unit ends in "/s", and otherwise less is.
+    """One measurement. Higher is better if its unit ends in "/s"; otherwise lower is better.
 
-    A row that names a `peer`, or is a `floor`, follows the row of ours that it is compared with,
-    in the same unit. A floor is the bare cost of what the work cannot do without.
-    `megabytes` is the peak of the suite's process since the row before, unless the suite sets it.
+    A row that names a `peer`, or is a `floor`, follows the SocNav row that it is compared with,
+    and has the same unit. A floor is the cost of only the unavoidable part of the work.
+    `megabytes` is the process's peak memory since the previous row, unless the suite sets it.
     """
 
     work: str
@@ -95,14 +95,14 @@ class UnavailableError(Exception):
 
 
 def require(module: str, extra: str) -> None:
-    """Skip the rest of a suite unless a module of one of our extras is installed."""
+    """Skip the rest of a suite unless `module`, which comes with that pip extra, is installed."""
     if find_spec(module) is None:
         raise UnavailableError(f"it needs the `{extra}` extra; {how_to_install(extra)}")
 
 
 @dataclass
 class SuiteResult:
-    """One suite's rows, each with our ratio to it if it is a peer or a floor."""
+    """One suite's rows, each with SocNav's ratio to it if it is a peer or a floor."""
 
     suite: str
     rows: list[tuple[Row, float | None]] = field(default_factory=list)
@@ -116,7 +116,7 @@ class SuiteResult:
 
     @property
     def ending(self) -> str:
-        """Say why the suite stopped short, if it did."""
+        """Why the suite ended early, or an empty string."""
         if self.skipped:
             return f"{'The rest is skipped' if self.rows else 'Skipped'}: {self.skipped}"
         return self.failed and f"Failed: {self.failed}"
@@ -128,27 +128,27 @@ def as_line(row: Row, ratio: float | None) -> str:
     return f"  {work:<68} {figure:>11} {unit:<13} {memory:>8}  {note}".rstrip()
 
 
-def as_markdown(sections: Sequence[SuiteResult]) -> str:
-    minutes = sum(section.seconds for section in sections) / 60
+def as_markdown(results: Sequence[SuiteResult]) -> str:
+    minutes = sum(result.seconds for result in results) / 60
     parts = [f"{machine()}. The run took {minutes:.1f} minutes."]
-    for section in sections:
-        parts.append(f"### {SUITES[section.suite].title} (`{section.suite}`)")
-        if section.rows:
-            parts.append("\n".join([_HEAD, *(_markdown_row(*each) for each in section.rows)]))
-        parts.append(section.ending)
+    for result in results:
+        parts.append(f"### {SUITES[result.suite].title} (`{result.suite}`)")
+        if result.rows:
+            parts.append("\n".join([_HEAD, *(_markdown_row(*each) for each in result.rows)]))
+        parts.append(result.ending)
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def as_json(sections: Sequence[SuiteResult]) -> str:
+def as_json(results: Sequence[SuiteResult]) -> str:
     suites = [
-        asdict(section) | {"rows": [asdict(row) | {"ratio": ratio} for row, ratio in section.rows]}
-        for section in sections
+        asdict(result) | {"rows": [asdict(row) | {"ratio": ratio} for row, ratio in result.rows]}
+        for result in results
     ]
     return json.dumps({"version": _FORMAT, "machine": machine(), "suites": suites}, indent=2) + "\n"
 
 
 def machine() -> str:
-    """Name the hardware and the software that decide speed."""
+    """Describe the hardware and the software versions that affect speed."""
     processor, system = platform.processor() or platform.machine(), platform.system()
     with suppress(OSError, IndexError):
         processor = re.findall(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())[0]

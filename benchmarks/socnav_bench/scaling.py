@@ -29,7 +29,7 @@ from socnavgym import wrappers
 
 
 def scaling(_: SuiteInputs) -> Iterator[Row]:
-    """Time is that of one call. Memory is what the process gains in making and calling it."""
+    """Compare the time of one call, and the memory that building and calling a workload adds."""
     yield _tenfold("People on `plaza`", 10_000, _plaza)
     yield _tenfold("People on the same floor, in 64 `office`s", 15, lambda n: offices(64, humans=n))
     yield _tenfold("Robots in each of 64 `office`s", 2, lambda n: offices(64, robots=n))
@@ -70,26 +70,28 @@ def _loading(*scenario: Any, **changes: Any) -> Workload:
 
 
 def cores(_: SuiteInputs) -> Iterator[Row]:
-    """Each batched path on two threads, by the wall clock, beside the same on one."""
+    """Compare two threads with one on each batched interface, by the wall clock."""
     if available_cores() < 2:
         raise UnavailableError("it needs two cores")
-    yield _twofold("`Simulation`, 512 `office`s", partial(offices, 512))
-    yield _twofold("`SocNav-v0`, 512 `office`s", partial(navigation_batch, 512))
+    yield _two_threads("`Simulation`, 512 `office`s", partial(offices, 512))
+    yield _two_threads("`SocNav-v0`, 512 `office`s", partial(navigation_batch, 512))
     for name in ("crowdnav", "crowdnav_pp"):
-        yield _twofold(f"`{name}`, 4,096 worlds", partial(crowdnav_batch, name, 4096))
-    yield _twofold("exp2, 4,096 worlds", _exp2)
-    lenses = "NoisyObservations", "PartialObservations"
-    yield _twofold("The same, with noisy and partial observations", lambda n: _exp2(n, *lenses))
-    yield _twofold(
+        yield _two_threads(f"`{name}`, 4,096 worlds", partial(crowdnav_batch, name, 4096))
+    yield _two_threads("exp2, 4,096 worlds", _exp2)
+    wrapper_names = "NoisyObservations", "PartialObservations"
+    yield _two_threads(
+        "The same, with noisy and partial observations", lambda n: _exp2(n, *wrapper_names)
+    )
+    yield _two_threads(
         "Peekaboo, 4,096 games", partial(peekaboo_batch, "four_rooms", 4096), AGENT_STEPS
     )
-    yield _twofold(
+    yield _two_threads(
         "The `office` policy, 1,024 at once", partial(acting, "office", 1024), "actions/s"
     )
     for policy, scenario, episodes in (("orca", "crowdnav_pp", 3000), ("office", "office", 300)):
         make = partial(scoring, policy, scenario, episodes)
-        yield _twofold(f"Scoring `{policy}` on `{scenario}`", make, "episodes/s")
-    yield _twofold("SNGNN, 256 worlds", _sngnn)
+        yield _two_threads(f"Scoring `{policy}` on `{scenario}`", make, "episodes/s")
+    yield _two_threads("SNGNN, 256 worlds", _sngnn)
     require("stable_baselines3", "train")
     one, two = (
         training_speed(ppo("crowdnav_pp", threads), clock=time.perf_counter) for threads in (1, 2)
@@ -97,8 +99,8 @@ def cores(_: SuiteInputs) -> Iterator[Row]:
     yield _row("`ppo` on `crowdnav_pp`", one, two)
 
 
-def _twofold(title: str, make: Callable[[int], Workload], unit: str = "steps/s") -> Row:
-    """Time one thread and two in turns, so that both meet the same machine."""
+def _two_threads(title: str, make: Callable[[int], Workload], unit: str = "steps/s") -> Row:
+    """Time one thread and two alternately, so that other load affects both equally."""
     works = make(1), make(2)
     turns = [[seconds_of(work.call, 0.4, time.perf_counter) for work in works] for _ in range(2)]
     one, two = (works[0].size / min(seconds) for seconds in zip(*turns, strict=True))
@@ -109,9 +111,9 @@ def _row(title: str, one: float, two: float, unit: str = "steps/s") -> Row:
     return Row(title, two, unit, note=f"{two / one:.2f}x one core")
 
 
-def _exp2(threads: int, *lenses: str) -> Workload:
+def _exp2(threads: int, *wrapper_names: str) -> Workload:
     envs = socnavgym_envs(4096, threads=threads)
-    for name in lenses:
+    for name in wrapper_names:
         envs = getattr(wrappers, name)(envs, *WRAPPERS[name])
     return env_steps(envs).in_runs_of(EPISODE)
 

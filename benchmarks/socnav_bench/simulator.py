@@ -35,7 +35,7 @@ def plaza(inputs: SuiteInputs) -> Iterator[Row]:
 
 
 def scene_file(sim: Simulation, folder: Path) -> Path:
-    """Write the crowd as it stands, so that the peer steps the very same scene."""
+    """Write the crowd's current state to a file, so that RVO2 steps the same scene."""
     crowd, humans = sim.scenario.humans, sim.humans[0]
     columns = [humans[name] for name in ("x", "y", "vx", "vy", "want_vx", "want_vy", "radius")]
     scene = {
@@ -69,13 +69,13 @@ def office(inputs: SuiteInputs) -> Iterator[Row]:
 
 
 def offices(worlds: int, threads: int = 1, beams: int = 360, **changes: Any) -> Workload:
-    """Return the step of a batch that is well under way."""
+    """Return the step of a warmed-up batch of offices."""
     scenario = changed(load_scenario("office", **changes), "lidar", beams=beams)
     return circling(Simulation(scenario, worlds, threads=threads)).after(50)
 
 
 def maps(inputs: SuiteInputs) -> Iterator[Row]:
-    """Drawn buildings and the user's, each with `office`'s robot and twenty people."""
+    """Generated buildings and the user's maps, each with `office`'s robot and twenty people."""
     Simulation("office")  # so that the first map does not pay for loading the engine
     with tempfile.TemporaryDirectory() as folder:
         for columns, rows in ((4, 3), (10, 8)):
@@ -97,7 +97,7 @@ def _map_rows(title: str, path: Path) -> Iterator[Row]:
 
 
 def replay(inputs: SuiteInputs) -> Iterator[Row]:
-    """Made-up recordings and the user's, with a robot, its scan and its tracks."""
+    """Generated recordings and the user's own, with a robot, its scan and its tracks."""
     with tempfile.TemporaryDirectory() as folder:
         for people, rows in ((20, 10_000), (1000, 500_000)):
             title = f"{people:,} people at once, {rows:,} rows"

@@ -4,7 +4,7 @@ import ctypes
 import gc
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -14,8 +14,6 @@ from typing import NamedTuple
 from socnav_bench.results import WALL_CLOCK, Row
 
 _ROUNDS = 5
-
-
 _ALTERNATING_ROUNDS = 10
 
 
@@ -45,7 +43,7 @@ def rate_in_round(call: Callable[[], object], seconds: float, clock: Callable[[]
 def seconds_of(
     call: Callable[[], object], seconds: float = 1.0, clock: Callable[[], float] = time.process_time
 ) -> float:
-    """Return the median time of a long call, which is made until `seconds` have passed."""
+    """Repeat a slow call until `seconds` have passed, and return its median duration."""
     moments = [clock()]
     while len(moments) == 1 or moments[-1] - moments[0] < seconds:
         call()
@@ -54,14 +52,14 @@ def seconds_of(
 
 
 class BareCall(NamedTuple):
-    """The bare exchange that a step cannot do without."""
+    """The minimal exchange between processes that a step needs, which is timed as its floor."""
 
     work: str
     call: Callable[[], object]
 
 
 def alternating_rates(seconds: float, *calls: Callable[[], object]) -> list[float]:
-    """Return each one's calls per second at its best. They take turns, so all meet one machine."""
+    """Return each call's best rate per second. They alternate, so load affects them equally."""
     rounds = [
         [rate_in_round(call, seconds / _ALTERNATING_ROUNDS, time.perf_counter) for call in calls]
         for _ in range(_ALTERNATING_ROUNDS)
@@ -76,20 +74,25 @@ def alternating_rows(
     seconds: float = 1.0,
     megabytes: Callable[[], float | None] = lambda: None,
 ) -> Iterator[Row]:
-    """Yield our row and the floor's, having given each `seconds`."""
+    """Time `step` and `floor` for `seconds` each by the wall clock, and yield their rows."""
     ours, bare = alternating_rates(seconds, step, floor.call)
     yield Row(work, ours, note=WALL_CLOCK, megabytes=megabytes())
     yield Row(floor.work, bare, floor=True)
 
 
 def peak_megabytes(process: int | str = "self") -> float | None:
-    """Return the most that a running process has held."""
+    """Return a running process's peak resident memory, or None except on Linux."""
     return _megabytes(process, "VmHWM")
 
 
 def resident_megabytes(process: int) -> float | None:
-    """Return what a running process holds now."""
+    """Return a running process's current resident memory, or None except on Linux."""
     return _megabytes(process, "VmRSS")
+
+
+def describe_memory(processes: Mapping[str, int]) -> str:
+    """List the current resident memory of processes, given their PIDs by name."""
+    return ", ".join(f"{name} {resident_megabytes(pid):.1f} MB" for name, pid in processes.items())
 
 
 def _megabytes(process: int | str, field: str) -> float | None:
@@ -102,7 +105,7 @@ def _megabytes(process: int | str, field: str) -> float | None:
 
 
 def reset_peak() -> None:
-    """Hand back what this process no longer uses, and count its peak afresh from there."""
+    """Release this process's unused memory, and reset its recorded peak."""
     gc.collect()
     with suppress(OSError, AttributeError, TypeError):
         ctypes.CDLL(None).malloc_trim(0)

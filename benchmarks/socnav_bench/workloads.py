@@ -1,4 +1,4 @@
-"""Keeping a simulation or an environment going, as its user would, so that it can be timed."""
+"""Repeatable calls that step a simulation or an environment as a user would, for timing."""
 
 import time
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _CIRCLING = np.array([0.4, 0.0, 0.5], np.float32)
 
 
 class Workload(NamedTuple):
-    """A call that can be repeated for ever, and how many steps or the like it makes."""
+    """A call that can be repeated indefinitely, and the steps (or other units) in one call."""
 
     call: Callable[[], object]
     size: int = 1
@@ -26,23 +26,23 @@ class Workload(NamedTuple):
         return rate_of(self.call, self.size, seconds, clock)
 
     def after(self, calls: int) -> "Workload":
-        """Get past a start that is not like what follows, such as episodes that run in unison."""
+        """Warm up with that many calls, for example until episodes no longer end together."""
         for _ in range(calls):
             self.call()
         return self
 
     def in_runs_of(self, calls: int) -> "Workload":
-        """Return work whose every round holds its share of something rare, such as resets."""
+        """Group that many calls into one, so that every round includes rare events like resets."""
         return Workload(partial(self.after, calls), calls * self.size)
 
 
 def circling(sim: Simulation) -> Workload:
-    """Step every world, with its robots on the move."""
+    """Step every world, with its robots driving in circles."""
     return Workload(partial(sim.step, np.tile(_CIRCLING, (*sim.robots.shape, 1))), sim.worlds)
 
 
 def random_actions(space: Any) -> Act:
-    """Draw the actions beforehand, since that can take longer than a step."""
+    """Return a random policy. It samples in advance, since sampling can be slower than a step."""
     space.seed(0)
     pool = [space.sample() for _ in range(31)]
     actions = cycle([pool[i] for i in np.random.default_rng(0).integers(len(pool), size=10_007)])
@@ -64,7 +64,7 @@ def env_steps(env: Any, act: Act | None = None) -> Workload:
 
 
 def parallel_steps(env: Any, act: Act | None = None) -> Workload:
-    """Step a PettingZoo environment, in which every agent acts alike."""
+    """Step a PettingZoo environment, with the same policy for every agent."""
     observations, _ = env.reset(seed=0)
     act = act or random_actions(env.action_space(env.agents[0]))
 
@@ -78,7 +78,7 @@ def parallel_steps(env: Any, act: Act | None = None) -> Workload:
 
 
 def sb3_steps(envs: Any, act: Act | None = None) -> Workload:
-    """Step a same-step batch through the Stable-Baselines3 adapter."""
+    """Step a vector environment with same-step autoreset through the Stable-Baselines3 adapter."""
     from socnav_rl.envs.sb3 import SB3VecEnv
 
     act, adapter = act or random_actions(envs.action_space), SB3VecEnv(envs)

@@ -1,4 +1,4 @@
-"""Suites that run nodes. Importing this supplies ROS, and keeps it on this machine."""
+"""Suites that run nodes. Importing this activates ROS, with discovery limited to this machine."""
 
 from socnav_bench.results import UnavailableError
 from socnav_cli import runtime

@@ -1,6 +1,7 @@
 """A node that does no work of its own: `bare NAMESPACE [TRAFFIC]`.
 
-It answers `echo`, or publishes TRAFFIC: JSON with each topic's bytes a message and period.
+It serves an empty `echo` service, or publishes TRAFFIC: a JSON object that maps each topic to its
+message size in bytes and its period in seconds.
 """
 
 import json

@@ -22,7 +22,7 @@ from socnav_rl.ros.bridge.plant import ResetRequest, Resetter
 from socnav_rl.ros.robot_io.graph import GraphClient
 from socnav_sim.ros.runtime import qos
 
-_LONGEST_DRIVE = 30.0  # seconds, after which the next world is asked for
+_LONGEST_DRIVE = 30.0  # seconds, after which the simulator is reset
 
 
 NODES = ("policy", "guard")
@@ -31,7 +31,7 @@ _SECONDS = 6.0
 
 
 class DriveMonitor:
-    """Gives goal after goal, and notes when scans and commands were sent, by DDS's own stamps."""
+    """Sends goals, and records when scans and commands were published, by DDS's timestamps."""
 
     def __init__(self, link: GraphClient) -> None:
         self.link, self._resetter = link, Resetter(link, ResetRequest(randomise="keep"))
@@ -49,7 +49,7 @@ class DriveMonitor:
         )
 
     def listen(self, seconds: float) -> None:
-        """Sleep, so as to leave the processor to the nodes, and then read what has come."""
+        """Sleep, which leaves the CPU to the nodes, and then read the messages that arrived."""
         time.sleep(seconds)
         self.link.take()
         while taken := self._scan.handle.take_message(LaserScan, True):
@@ -67,7 +67,7 @@ class DriveMonitor:
             self.listen(0.1)
 
     def drive(self, seed: int, seconds: float) -> list[float]:
-        """Return the latency of each scan of a drive that was answered with a moving command."""
+        """Drive to one goal, and return the seconds from each scan to its command, if not zero."""
         self._resetter.reset(seed)
         self.listen(0.5)
         self.await_readiness()
@@ -81,7 +81,7 @@ class DriveMonitor:
         return [self.commands[i][0] - scan for scan, i in pairs if self.commands[i][1]]
 
     def drive_on(self, seconds: float) -> None:
-        """Make one drive after another, and gather their `latencies`."""
+        """Drive to one goal after another for `seconds`, and collect the `latencies`."""
         end = time.monotonic() + seconds
         while (left := end - time.monotonic()) > 0:
             self.drives += 1
@@ -92,7 +92,7 @@ class DriveMonitor:
 
 
 def deploy(_: SuiteInputs) -> Iterator[Row]:
-    """A scan and its command make three hops, of which a service call makes two."""
+    """From scan to command there are three hops between processes; a service call has two."""
     with tempfile.TemporaryDirectory() as folder, NodeGroup() as other:
         floor, building = bare_call(other), draw_building(Path(folder), 8, 6)
         yield from _rows("`office`", floor)
@@ -101,10 +101,10 @@ def deploy(_: SuiteInputs) -> Iterator[Row]:
 
 def start_node(
     graph: NodeGroup, name: str, policy: str, *flags: str, **options: Any
-) -> "subprocess.Popen[bytes]":
-    """Start one of `NODES` as `ros2 run` would. `options` are those of `Popen`."""
-    code = "from socnav_cli import runtime; runtime.activate()\n"
-    code += f"from socnav_rl.ros.{name}.node import main; main()"
+) -> "subprocess.Popen[str]":
+    """Start the policy node, the guard or the brake as `ros2 run` would. See `start`'s options."""
+    module = "guard.brake" if name == "brake" else f"{name}.node"
+    code = f"import socnav_bench.ros; from socnav_rl.ros.{module} import main; main()"
     arguments = "--ros-args", "-r", f"__ns:=/{graph.namespace}", "-p", f"policy:={policy}"
     return graph.start("-u", "-c", code, *arguments, *flags, **options)
 
@@ -123,7 +123,7 @@ def _rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row]:
         ]
         graph.start_command("sim", *flags)
         monitor = await_nodes(graph)
-        graph.wait_for(lambda: monitor.drive(0, 0.5))  # which waits for the routes on a map
+        graph.wait_for(lambda: monitor.drive(0, 0.5))  # on a map, the routes take a while
         shares = cpu_percentages(partial(monitor.drive_on, _SECONDS), *processes)
         peaks = [peak_megabytes(process) for process in processes]
     latencies = monitor.latencies

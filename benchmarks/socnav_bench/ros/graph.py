@@ -3,12 +3,10 @@
 import itertools
 import json
 import os
-import subprocess
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -17,7 +15,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from std_srvs.srv import Empty
 
-from socnav_bench import child_environment
+from socnav_bench.processes import ChildProcesses
 from socnav_bench.results import Row
 from socnav_bench.timing import BareCall, peak_megabytes
 from socnav_rl.ros.robot_io.graph import GraphClient
@@ -25,16 +23,14 @@ from socnav_sim.errors import SocNavError
 
 SHARE = "% of a core"
 
-_COMPILING = 600.0  # seconds
+_START_TIMEOUT = 600.0  # seconds; a first start compiles
+_SETTLING, _LISTENING = 0.7, 3.0  # seconds; markers and the map are republished every 3 s
 
 _numbers = itertools.count()
 
 
-_SETTLING, _LISTENING = 0.7, 3.0  # seconds; markers and the map come again every 3
-
-
-class NodeGroup(ExitStack):
-    """Ends its processes when it closes. `link` is this process's node among them."""
+class NodeGroup(ChildProcesses):
+    """Node processes in a namespace of their own, where `link` is this process's own node."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,19 +38,9 @@ class NodeGroup(ExitStack):
         self.link = self.enter_context(
             closing(GraphClient("bench", self.namespace, False, {}, 30.0))
         )
-        self._processes: list[subprocess.Popen[bytes]] = []
-
-    def start(self, *arguments: object, **options: Any) -> "subprocess.Popen[bytes]":
-        """Start Python with these arguments."""
-        command = [sys.executable, *map(str, arguments)]
-        options.setdefault("env", child_environment())
-        process = self.enter_context(subprocess.Popen(command, **options))
-        self.callback(process.terminate)
-        self._processes.append(process)
-        return process
 
     def start_command(self, command: str, *flags: object) -> int:
-        """Start `socnav sim` or `socnav peekaboo`, and return its process's id once it serves."""
+        """Start `socnav sim` or `socnav peekaboo`, wait for its services, and return its PID."""
         place = "--headless", "--namespace", self.namespace
         quiet = "--ros-args", "--log-level", "warn"
         process = self.start("-m", "socnav_cli", command, *place, *flags, *quiet)
@@ -67,18 +53,18 @@ class NodeGroup(ExitStack):
         return client
 
     def wait_for(self, condition: Callable[[], object]) -> None:
-        def complaint() -> str | None:
-            if any(process.poll() is not None for process in self._processes):
+        def problem() -> str | None:
+            if any(process.poll() is not None for process in self.processes):
                 raise SocNavError("a node of the benchmark has exited")
             return None if condition() else "a node of the benchmark has not started"
 
-        self.link.wait_until(complaint, time.sleep, _COMPILING)
+        self.link.wait_until(problem, time.sleep, _START_TIMEOUT)
 
 
 def bare_call(graph: NodeGroup) -> BareCall:
     """Return an empty service call to another process, with rclpy's executor at both ends.
 
-    Give it a graph of its own, so that the executor has nothing else to look after.
+    Give it a group of its own, so that the executor has nothing else to wait for.
     """
     graph.start("-m", "socnav_bench.ros.bare", graph.namespace)
     client = graph.client(Empty, "echo")
@@ -107,7 +93,7 @@ def cpu_percentages(work: Callable[[], object], *processes: int) -> list[float]:
 
 
 class TopicMonitor:
-    """Notes the size of each message without decoding it, to leave the processor to the node."""
+    """Subscribes to all of a node's topics. To save CPU time, it only records message sizes."""
 
     def __init__(self, graph: NodeGroup, name: str) -> None:
         self._link, node = graph.link, graph.link.node
@@ -120,7 +106,7 @@ class TopicMonitor:
         self.listen(_SETTLING)
 
     def listen(self, seconds: float) -> None:
-        """Leave in `sizes` what comes in that time."""
+        """Fill `sizes` with the sizes in bytes of the messages that arrive within `seconds`."""
         self._link.take()
         self.sizes.clear()
         end = time.monotonic() + seconds
@@ -139,7 +125,7 @@ class TopicMonitor:
 def real_time_rows(
     work: str, graph: NodeGroup, name: str, process: int, tick: float
 ) -> Iterator[Row]:
-    """Yield a node's share of a core, and that of a bare node with as much to publish."""
+    """Yield a node's CPU use, and that of a bare node that publishes as many bytes as often."""
     monitor = TopicMonitor(graph, name)
     (share,) = cpu_percentages(partial(monitor.listen, _LISTENING), process)
     note = f"at {len(monitor.sizes['clock']) * tick / _LISTENING:.2f} of real time"

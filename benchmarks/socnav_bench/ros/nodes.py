@@ -34,7 +34,7 @@ _REAL_TIME_STEPS = 30
 
 
 def node(inputs: SuiteInputs) -> Iterator[Row]:
-    """Nobody subscribes while `step` is called. In real time, every topic has a subscriber."""
+    """The simulator node: stepped with no subscribers, then in real time with one on each topic."""
     with tempfile.TemporaryDirectory() as folder, NodeGroup() as other:
         floor, building = bare_call(other), draw_building(Path(folder), 8, 6)
         yield from _simulator_rows("`office`", floor)
@@ -49,9 +49,9 @@ def node(inputs: SuiteInputs) -> Iterator[Row]:
 
 
 def drive_in_circles(graph: NodeGroup) -> None:
-    wheels = graph.link.advertise(Twist, "cmd_vel", qos.COMMANDS)
-    graph.wait_for(wheels.get_subscription_count)
-    wheels.publish(_CIRCLING)
+    publisher = graph.link.advertise(Twist, "cmd_vel", qos.COMMANDS)
+    graph.wait_for(publisher.get_subscription_count)
+    publisher.publish(_CIRCLING)
 
 
 def _simulator_rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row]:
@@ -68,7 +68,7 @@ def _simulator_rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row
 
 
 def bridge(_: SuiteInputs) -> Iterator[Row]:
-    """The memory is the bridge's; that of the simulator is in its own suite."""
+    """`SocNavRos-v0` with random actions and resets. Memory excludes the simulator's."""
     with tempfile.TemporaryDirectory() as folder, NodeGroup() as graph, NodeGroup() as other:
         floor = bare_call(other)
         graph.start_command("sim")
@@ -94,7 +94,7 @@ def bridge(_: SuiteInputs) -> Iterator[Row]:
 
 
 def peekaboo_bridge(_: SuiteInputs) -> Iterator[Row]:
-    """The memory and the share of a core are the bridge's, without the game's process."""
+    """Each step is a service call and an ML-Agents exchange. Memory and CPU exclude the game."""
     require("mlagents_envs", "mlagents")
     with NodeGroup() as other:
         call = bare_call(other)

@@ -11,7 +11,7 @@ from socnav_sim.errors import SocNavError
 def test_work_is_timed_beside_a_call_to_a_process_that_then_ends():
     with NodeGroup() as graph:
         ours, floor = alternating_rows("a nap", lambda: time.sleep(0.01), bare_call(graph), 0.1)
-        (process,) = graph._processes
+        (process,) = graph.processes
     assert 0 < ours.figure <= 100
     assert floor.floor and floor.figure > 0
     assert process.returncode == 0

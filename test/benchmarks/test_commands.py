@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from socnav_bench.start import FIRST_STEPS, process_row
+from socnav_bench.commands import FIRST_STEPS, process_row
 from socnav_sim.errors import SocNavError
 
 THE_COMPILER = {"numba.np.linalg", "scipy.linalg", "numba.cuda", "filelock", "rich"}

@@ -1,4 +1,4 @@
-"""Starting up: each row is a whole process, from the interpreter's start to its exit."""
+"""Start-up and `socnav bag`: each row is a whole process, from its start to its exit."""
 
 import os
 import subprocess
@@ -8,7 +8,10 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+from socnav_bench.processes import ChildProcesses
 from socnav_bench.results import WALL_CLOCK, Row, SuiteInputs, require
 from socnav_bench.timing import peak_megabytes
 from socnav_cli import runtime
@@ -16,6 +19,7 @@ from socnav_sim.errors import SocNavError
 
 _ROUNDS = 3
 _SOCNAV = ("-m", "socnav_cli")
+_PIPED: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 _GYM = """import gymnasium, socnav_rl
 env = gymnasium.make({})
 env.reset(seed=0)
@@ -35,7 +39,7 @@ FIRST_STEPS = {
 
 
 def start(_: SuiteInputs) -> Iterator[Row]:
-    """Warm starts use the install's cache, and each first compile an empty one."""
+    """Warm starts use the installed compiler cache. Each first compile starts with an empty one."""
     yield _best("`socnav --help`", *_SOCNAV, "--help")
     yield _floor("Python alone", "")
     yield _best("`socnav train ppo --help`", *_SOCNAV, "train", "ppo", "--help")
@@ -53,9 +57,22 @@ def start(_: SuiteInputs) -> Iterator[Row]:
     yield from _first_simulator()
 
 
-def process_row(work: str, *arguments: str, environment: Mapping[str, str] = os.environ) -> Row:
+def bag(_: SuiteInputs) -> Iterator[Row]:
+    """`socnav bag` with the guard and the `office` policy, on a short and a long recording."""
+    from socnav_bench.samples import record_bag  # the `start` suite's process must stay small
+
+    with tempfile.TemporaryDirectory() as folder:
+        for minutes, measure in ((1, _best), (30, process_row)):  # the first also warms the cache
+            path = record_bag(Path(folder), "jackal", scans := 600 * minutes)
+            work = f"`socnav bag`, {minutes} min of a Jackal, {scans:,} scans"
+            row = measure(work, *_SOCNAV, "bag", str(path), "--robot=jackal")
+            yield replace(row, note=f"{60 * minutes / row.figure:,.0f}x real time")
+
+
+def process_row(work: str, *arguments: str, variables: Mapping[str, str] | None = None) -> Row:
     """Run Python with these arguments, and return its processor time and peak memory."""
-    with _python(*arguments, environment=environment) as process:
+    with ChildProcesses() as children:
+        process = children.start(*arguments, variables=variables, **_PIPED)
         printed = "".join(process.stdout or ())
         _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -70,47 +87,38 @@ def _best(work: str, *arguments: str) -> Row:
 
 
 def _floor(work: str, code: str) -> Row:
-    """Its memory is left out: Linux gives no child a peak below the size of its parent."""
+    """Leave out memory, since Linux never reports a child's peak below its parent's size."""
     return replace(_best(work, "-c", code), floor=True, megabytes=None)
 
 
 def _first_compile(title: str, *arguments: str) -> Row:
-    with _empty_caches() as environment:
-        return process_row(f"First compile: {title}", *arguments, environment=environment)
+    with _empty_caches() as variables:
+        return process_row(f"First compile: {title}", *arguments, variables=variables)
 
 
 def _first_simulator() -> Iterator[Row]:
-    """The embedded runtime builds its messages on every core, so this goes by the wall clock."""
+    """The embedded runtime builds its messages on every core, so use the wall clock."""
     require("rclpy", "ros")
     work = "First compile: `socnav sim`"
     work += ", with its messages" if runtime.kind() == "embedded" else ""
     command = *_SOCNAV, "sim", "--headless", f"--namespace=bench_{os.getpid()}"
     began, line = time.monotonic(), ""
-    with _empty_caches() as environment, _python(*command, environment=environment) as process:
-        try:
-            for line in process.stdout or ():
-                if "Ready:" in line:
-                    seconds, peak = time.monotonic() - began, peak_megabytes(process.pid)
-                    yield Row(work, seconds, "s", note=WALL_CLOCK, megabytes=peak)
-                    return
-        finally:
-            process.terminate()
+    with _empty_caches() as variables, ChildProcesses() as children:
+        process = children.start(*command, variables=variables, **_PIPED)
+        for line in process.stdout or ():
+            if "Ready:" in line:
+                seconds, peak = time.monotonic() - began, peak_megabytes(process.pid)
+                yield Row(work, seconds, "s", note=WALL_CLOCK, megabytes=peak)
+                return
     raise _failure(work, line)
-
-
-def _python(*arguments: str, environment: Mapping[str, str]) -> "subprocess.Popen[str]":
-    command = [sys.executable, *arguments]
-    return subprocess.Popen(
-        command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
 
 
 @contextmanager
 def _empty_caches() -> Iterator[Mapping[str, str]]:
     with tempfile.TemporaryDirectory() as folder:
-        yield os.environ | {"NUMBA_CACHE_DIR": folder, "XDG_CACHE_HOME": folder}
+        yield {"NUMBA_CACHE_DIR": folder, "XDG_CACHE_HOME": folder}
 
 
 def _failure(work: str, printed: str) -> SocNavError:
     last_line = printed.strip().rpartition("\n")[2]
-    return SocNavError(f"{work}: {last_line or 'it ended without a word'}")
+    return SocNavError(f"{work}: {last_line or 'the process failed with no output'}")
