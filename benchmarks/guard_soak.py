@@ -33,7 +33,7 @@ from socnav_sim.scenario.loading import changed
 STEP_SECONDS, PUSH_SECONDS, GOAL_SECONDS, WORLD_SECONDS = 0.1, 1, 60, 300
 
 
-class Driver:
+class PolicyStepper:
     """The policy node's part: it steps a policy on what the stand-in's sensors say."""
 
     def __init__(self, rig: StandIn, policy: str) -> None:
@@ -109,13 +109,13 @@ def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
     scenario = changed(scenario, "lidar", table_legs=not options.solid_tables)
     rig = StandIn(scenario, RATES[robot], options.seed, extra_delay=2 * options.delay)
     lose_messages(rig, options.delay, options.loss)
-    driver, plain, stops = Driver(rig, options.policy), VelocityLimiter(), Counter[str]()
+    stepper, plain, stops = PolicyStepper(rig, options.policy), VelocityLimiter(), Counter[str]()
     ticks, wish, held, metres = round(60 * options.minutes / TICK), STOP, False, 0.0
     for tick in range(ticks):
         if tick and tick % round(WORLD_SECONDS / TICK) == 0:
-            driver.new_world()
+            stepper.new_world()
         if tick % round(STEP_SECONDS / TICK) == 0:
-            wish = driver.wish()
+            wish = stepper.wish()
         if rig.decide(wish):
             sensors, command = rig.sensors, rig.guard.limiter.command
             belief, age = (
@@ -132,7 +132,7 @@ def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
         rig.advance()
         metres += TICK * math.hypot(*rig.robot.record[["forward", "leftward"]].item())
     shares = {cause: count / ticks for cause, count in stops.most_common()}
-    return {"stops": shares, "metres": metres, "driver": driver}
+    return {"stops": shares, "metres": metres, "stepper": stepper}
 
 
 def main() -> None:
@@ -149,15 +149,15 @@ def main() -> None:
     options = parser.parse_args()
     for robot in options.robots:
         began, result = time.process_time(), soak(robot, options)
-        driver, stops = result["driver"], result["stops"]
+        stepper, stops = result["stepper"], result["stops"]
         print(
-            f"{robot}: false stops {sum(stops.values()):.2%} of the time; {driver.reached} goals "
-            f"reached and {driver.cancelled.total()} cancelled; {result['metres']:.0f} m; "
+            f"{robot}: false stops {sum(stops.values()):.2%} of the time; {stepper.reached} goals "
+            f"reached and {stepper.cancelled.total()} cancelled; {result['metres']:.0f} m; "
             f"{time.process_time() - began:.0f} processor seconds"
         )
         for cause, share in stops.items():
             print(f"  {share:.2%}: {cause}")
-        for cause, count in driver.cancelled.items():
+        for cause, count in stepper.cancelled.items():
             print(f"  {count} cancelled: {cause}", flush=True)
 
 

@@ -39,14 +39,14 @@ def bare_exchange(name: str) -> Iterator[BareCall]:
 
 
 def _repeat(name: str, port: int) -> None:
-    from socnav_rl.mlagents.player import Trainer, TrainerLeft
+    from socnav_rl.mlagents.player import TrainerConnection, TrainerLeft
     from socnav_rl.peekaboo.build import ACTION_SPEC, Area
 
     proto = import_module("mlagents_envs.communicator_objects.agent_info_pb2")
     records = defaultdict(list)
     for behaviour, record in Area(0, Game(name, threads=1)).records():
         records[behaviour].append(proto.AgentInfoProto(**record))
-    with suppress(TrainerLeft), closing(Trainer(port, "Repeater", "1")) as trainer:
+    with suppress(TrainerLeft), closing(TrainerConnection(port, "Repeater", "1")) as trainer:
         trainer.exchange(records, dict.fromkeys(records, ACTION_SPEC))
         while True:
             trainer.exchange(records)

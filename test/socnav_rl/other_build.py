@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from socnav_rl.mlagents.player import Trainer, TrainerLeft, vector_observation
+from socnav_rl.mlagents.player import TrainerConnection, TrainerLeft, vector_observation
 
 WALKER, FLYER = "Walker?team=0", "3D Flyer?team=1"
 SPECS = {
@@ -62,6 +62,6 @@ def play(trainer):
 
 
 try:
-    play(Trainer(int(sys.argv[sys.argv.index("--mlagents-port") + 1]), "Other", "1.0"))
+    play(TrainerConnection(int(sys.argv[sys.argv.index("--mlagents-port") + 1]), "Other", "1.0"))
 except TrainerLeft:
     sys.exit()

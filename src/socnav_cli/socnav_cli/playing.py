@@ -31,7 +31,7 @@ _ENDINGS = {
 
 
 @dataclass(frozen=True)
-class Game:
+class PlayableTask:
     """An environment, and what playing and recording it takes."""
 
     env: SocNavEnv | SocNavGymEnv
@@ -47,16 +47,18 @@ class Game:
         return action if self.env.action_space.shape == (3,) else action[::2]
 
 
-def own_task(arguments: dict[str, Any]) -> Game:
+def own_task(arguments: dict[str, Any]) -> PlayableTask:
     env = SocNavEnv(**arguments)
     about = {"task": "SocNav-v0", "arguments": arguments, "layout": env.layout}
-    return Game(env, env.task.sim, 1 / env.task.scenario.step, about)
+    return PlayableTask(env, env.task.sim, 1 / env.task.scenario.step, about)
 
 
-def socnavgym_task(config: str) -> Game:
+def socnavgym_task(config: str) -> PlayableTask:
     env = SocNavGymEnv(config)
     # Its robot makes 0.1 m/s, in steps of a second: real time is too slow to play.
-    return Game(env, env.task, 10.0, {"task": "SocNavGym-v1", "arguments": {"config": config}})
+    return PlayableTask(
+        env, env.task, 10.0, {"task": "SocNavGym-v1", "arguments": {"config": config}}
+    )
 
 
 class Player:
@@ -65,7 +67,9 @@ class Player:
     There, Ctrl-C is the same as closing the window, so it cannot cut a save short.
     """
 
-    def __init__(self, game: Game, joystick: int, axes: Sequence[int] | None, rate: float) -> None:
+    def __init__(
+        self, game: PlayableTask, joystick: int, axes: Sequence[int] | None, rate: float
+    ) -> None:
         self._game, self._period = game, 1 / rate
         self._window = Window(f"SocNav: {game.about['task']}", editable=False)
         self._joystick = Joystick(joystick, axes)

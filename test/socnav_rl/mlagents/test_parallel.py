@@ -13,7 +13,7 @@ from pettingzoo.test import parallel_api_test
 
 from socnav_rl.mlagents.client import bytes_channel
 from socnav_rl.mlagents.connection import PeerError
-from socnav_rl.mlagents.player import Trainer, TrainerLeft, vector_observation
+from socnav_rl.mlagents.player import TrainerConnection, TrainerLeft, vector_observation
 from socnav_rl.peekaboo import build_path, parallel_env
 from socnav_sim.errors import SocNavError, UsageError
 
@@ -130,8 +130,8 @@ def test_a_huge_action_is_refused_in_one_short_line(other):
 def test_a_second_game_on_the_port_is_turned_away(other):
     other.reset()
     with ThreadPoolExecutor() as pool:
-        second = pool.submit(Trainer, other.client.connection.port, "Second", "1")
-        for _ in other.client.patiently():
+        second = pool.submit(TrainerConnection, other.client.connection.port, "Second", "1")
+        for _ in other.client.until_timeout():
             assert sorted(other.reset()[0]) == [FLYER, "walker_0", "walker_1"]
             if second.done():
                 break
@@ -153,7 +153,7 @@ def test_a_malformed_message_is_blamed_on_the_game(free_port, sensors, messages)
         return {"Dot": [{"id": 0, "observations": [vector_observation("", s) for s in sensors]}]}
 
     def play():
-        with suppress(TrainerLeft), closing(Trainer(free_port, "Broken", "1")) as trainer:
+        with suppress(TrainerLeft), closing(TrainerConnection(free_port, "Broken", "1")) as trainer:
             trainer.exchange(records([[0, 0]]), {"Dot": {"num_continuous_actions": 1}})
             trainer.exchange(records(sensors), None, messages)
 

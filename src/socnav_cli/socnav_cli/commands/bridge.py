@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from socnav_cli import runtime
-from socnav_cli.commands.nodes import given, ros_arguments
+from socnav_cli.commands.flags import given, ros_arguments
 
 
 def bridge(

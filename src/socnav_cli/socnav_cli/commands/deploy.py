@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from socnav_cli import runtime
-from socnav_cli.commands.nodes import given, ros_arguments
+from socnav_cli.commands.flags import given, ros_arguments
 
 if TYPE_CHECKING:
     from socnav_cli.processes import Job

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from socnav_cli.commands.deploy import PARAMETER_FILE, reach
-from socnav_cli.commands.nodes import given, ros_arguments
+from socnav_cli.commands.flags import given, ros_arguments
 
 
 def doctor(

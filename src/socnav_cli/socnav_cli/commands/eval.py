@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from socnav_cli import runtime
-from socnav_cli.commands.nodes import given
+from socnav_cli.commands.flags import given
 from socnav_sim.errors import UsageError
 from socnav_sim.files.outputs import checked_outputs, note_inputs
 

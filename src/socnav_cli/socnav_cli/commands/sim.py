@@ -7,7 +7,7 @@ import typer
 
 from socnav_cli import runtime
 from socnav_cli.commands.deploy import PARAMETER_FILE, deployment
-from socnav_cli.commands.nodes import (
+from socnav_cli.commands.flags import (
     Headless,
     Namespace,
     Network,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from socnav_cli import runtime
-from socnav_cli.commands.nodes import namespace_arguments, own_arguments
+from socnav_cli.commands.flags import namespace_arguments, own_arguments
 from socnav_sim.errors import UsageError
 
 FASTEST = 10.0

@@ -24,7 +24,9 @@ FOLDER = Path("runs")
 
 _RECIPE, _POLICY, _LOCK = "recipe.yaml", "policy.onnx", ".lock"
 _CHECKPOINT, _SPARE = "checkpoint.pt", "checkpoint.spare.pt"
-MISFIT = f"{_CHECKPOINT}: does not fit the network in {_RECIPE}; undo any change to either"
+CHECKPOINT_MISMATCH = (
+    f"{_CHECKPOINT}: does not fit the network in {_RECIPE}; undo any change to either"
+)
 
 
 class RunError(SocNavError):

@@ -18,8 +18,8 @@ from socnav_rl.evaluate.statistics import mean_where_known
 from socnav_rl.learn.comet import Comet
 from socnav_rl.learn.distributed import ALONE, Ranks
 from socnav_rl.learn.export import exported
-from socnav_rl.learn.logbook import Logbook
 from socnav_rl.learn.plan import Recipe
+from socnav_rl.learn.run_logger import RunLogger
 from socnav_rl.learn.runs import Run, RunError, write
 from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.policies.card import Card
@@ -63,7 +63,7 @@ class Trainer(ABC):
     def train(self, run: Run, comet: Comet | None = None) -> bool:
         """Train to the end and write the policy; or, when interrupted, save and return False."""
         total, saved_at = self.recipe.steps, time.monotonic()
-        with Logbook(run, total, self.step, comet) as logbook, stop_requests() as stop:
+        with RunLogger(run, total, self.step, comet) as logger, stop_requests() as stop:
             stopping = False
             while self.step < total and not stopping:
                 done = self._evaluations_due()
@@ -72,7 +72,7 @@ class Trainer(ABC):
                     raise RunError(f"{run.folder}: the reward or the network gave NaN or infinity")
                 if due := self._evaluations_due() > done:
                     figures |= _under("eval", self._evaluate_heeding(stop, run))
-                logbook.record(self.step, figures)
+                logger.record(self.step, figures)
                 stopping = self._any_rank(stop)
                 if due or stopping or time.monotonic() > saved_at + _CHECKPOINT_PERIOD:
                     run.save(self.checkpoint())

@@ -87,7 +87,7 @@ class Agent:
         return Action(choices.astype(np.int32), amounts.astype(np.float32))
 
 
-class Report(NamedTuple):
+class AgentUpdate(NamedTuple):
     """An agent's request for a decision, or the end of its episode."""
 
     agent: Agent
@@ -185,20 +185,20 @@ class Client:
         """Whether `parameters` or one of the caller's channels has something for the build."""
         return any(channel.message_queue for channel in self._channels)
 
-    def reset(self, seed: int | None = None) -> list[Report]:
+    def reset(self, seed: int | None = None) -> list[AgentUpdate]:
         """Restart the game, and return its first decisions. A seed goes as a parameter."""
         for key, part in ({} if seed is None else split_seed(seed)).items():
             self.parameters.set_float_parameter(key, part)
         for agent in self.agents.values():
             agent.playing = False
         reports = self._exchange(self.environment.reset)
-        for _ in self.patiently():
+        for _ in self.until_timeout():
             if self.deciding:
                 break
             reports = self.step({})
         return reports
 
-    def step(self, actions: Mapping[str, Action]) -> list[Report]:
+    def step(self, actions: Mapping[str, Action]) -> list[AgentUpdate]:
         """Make one exchange, and return its endings, then its decisions. Either may be missing.
 
         A deciding agent with no action gets zeros.
@@ -212,7 +212,7 @@ class Client:
             self.environment.set_actions(behaviour, batch)
         return self._exchange(self.environment.step)
 
-    def patiently(self) -> Iterator[None]:
+    def until_timeout(self) -> Iterator[None]:
         """Yield until the timeout, for a loop that steps until some agent decides."""
         deadline = time.monotonic() + self.timeout
         while time.monotonic() < deadline:
@@ -231,7 +231,7 @@ class Client:
         except (UnityException, RuntimeError, IndexError, UnicodeDecodeError) as error:
             self.connection.fail(f"broke the protocol: {' '.join(str(error).split())}")
 
-    def _exchange(self, call: Callable[[], None]) -> list[Report]:
+    def _exchange(self, call: Callable[[], None]) -> list[AgentUpdate]:
         with self._blaming_the_build():
             call()
         self.stats = self._stats.get_and_reset_stats()
@@ -273,12 +273,12 @@ def bytes_channel(identity: UUID) -> Any:
     return RawBytesChannel(identity)
 
 
-def _report(agent: Agent, steps: Any, row: int, interrupted: bool | None) -> Report:
+def _report(agent: Agent, steps: Any, row: int, interrupted: bool | None) -> AgentUpdate:
     if interrupted is None:
         masks = [~closed[row] for closed in steps.action_mask or ()]
     else:
         masks = [np.ones(size, np.bool_) for size in agent.branches]
-    return Report(
+    return AgentUpdate(
         agent,
         [sensor[row] for sensor in steps.obs],
         masks,

@@ -36,7 +36,7 @@ class _Rebuilder(SourceFileLoader):
         builder.BuildTopDescriptorsAndMessages(descriptor, module.__name__, vars(module))
 
 
-class _Finder(MetaPathFinder):
+class _RebuildingFinder(MetaPathFinder):
     def find_spec(self, name: str, path: Any, _target: Any = None) -> ModuleSpec | None:
         if not (name.startswith(_GENERATED) and name.endswith("_pb2")):
             return None
@@ -50,4 +50,4 @@ def install() -> None:
     if find_spec("mlagents_envs") is None:
         raise SocNavError(f"ML-Agents is not installed; {how_to_install('mlagents')}")
     vars(np).setdefault("bool", np.bool_)  # absent from NumPy 1.24 to 1.26
-    sys.meta_path.insert(0, _Finder())
+    sys.meta_path.insert(0, _RebuildingFinder())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from socnav_rl.joint_action import check_names
-from socnav_rl.mlagents.client import Action, Agent, Client, Executable, Report
+from socnav_rl.mlagents.client import Action, Agent, AgentUpdate, Client, Executable
 from socnav_sim.errors import UsageError
 
 Infos = dict[str, dict[str, Any]]
@@ -54,7 +54,7 @@ class BuildEnv(ParallelEnv):
         self.agents: list[str] = []
         self.observation_spaces: dict[str, spaces.Space[Any]] = {}
         self.action_spaces: dict[str, spaces.Space[Any]] = {}
-        self._latest: dict[str, Report] = {}
+        self._latest: dict[str, AgentUpdate] = {}
         self._out: set[str] = set()
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
@@ -96,7 +96,7 @@ class BuildEnv(ParallelEnv):
         names = dict.fromkeys(self.agents)
         own: dict[str, float] = defaultdict(float)
         shared: dict[str, float] = defaultdict(float)
-        for _ in self.client.patiently():
+        for _ in self.client.until_timeout():
             for report in self.client.step(checked):
                 if (name := report.agent.name) not in self._out:
                     self._note(report)
@@ -116,7 +116,7 @@ class BuildEnv(ParallelEnv):
             infos,
         )
 
-    def _note(self, report: Report) -> None:
+    def _note(self, report: AgentUpdate) -> None:
         agent = report.agent
         if agent.name not in self._latest:
             self.possible_agents.append(agent.name)

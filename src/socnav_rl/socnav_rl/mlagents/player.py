@@ -33,7 +33,7 @@ class Request(NamedTuple):
     actions: Mapping[str, Any]  # for each behaviour, in the order of its latest decisions
 
 
-class Trainer:
+class TrainerConnection:
     """The trainer on a port of this machine. Connecting waits for its first reset.
 
     `parameters` gains a function that draws each environment parameter, and `time_scale` follows

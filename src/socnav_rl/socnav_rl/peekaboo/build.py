@@ -15,7 +15,7 @@ from uuid import UUID
 
 import numpy as np
 
-from socnav_rl.mlagents.player import Request, Trainer, TrainerLeft, vector_observation
+from socnav_rl.mlagents.player import Request, TrainerConnection, TrainerLeft, vector_observation
 from socnav_rl.mlagents.wire import EDITOR_PORT, SEED_KEYS, join_seed
 from socnav_sim.errors import SocNavError, UsageError
 from socnav_sim.files.outputs import checked_outputs, note_inputs
@@ -91,10 +91,10 @@ class Area:
         return records
 
 
-class Scene:
+class TrainingAreas:
     """The areas, and the trainer that they answer to."""
 
-    def __init__(self, trainer: Trainer, game: Game, share_state: bool) -> None:
+    def __init__(self, trainer: TrainerConnection, game: Game, share_state: bool) -> None:
         self._trainer, self._share_state = trainer, share_state
         count = check_integer("num_areas", trainer.areas, 1, MAX_AREAS)
         settings = game.settings.model_dump()
@@ -161,9 +161,9 @@ def _run(options: argparse.Namespace) -> None:
         raise UsageError(f"--settings: expected a JSON object, got {options.settings!r}")
     game = Game(options.map, threads=1, **options.settings)
     with suppress(TrainerLeft, KeyboardInterrupt), ExitStack() as stack:
-        trainer = Trainer(options.mlagents_port, NAME, metadata.version("socnav"))
+        trainer = TrainerConnection(options.mlagents_port, NAME, metadata.version("socnav"))
         stack.enter_context(closing(trainer))
-        scene, window = Scene(trainer, game, options.share_state), None
+        scene, window = TrainingAreas(trainer, game, options.share_state), None
         if not options.nographics and display_available():
             window = stack.enter_context(closing(GameWindow(interactive=False)))
         while True:

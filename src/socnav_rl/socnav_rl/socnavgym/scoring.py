@@ -36,7 +36,7 @@ def make_scorer(task: SocNavGymWorlds) -> Scorer | None:
         return None
     task.device.require_cpu(f"{task.scenario.source}: env.reward_file: a reward other than dsrnn")
     if name.lower() == "sngnn":
-        from socnav_rl.socnavgym.sngnn.scorer import SngnnScorer
+        from socnav_rl.socnavgym.sngnn.comfort import SngnnScorer
 
         return SngnnScorer(task)
     from socnav_rl.socnavgym.compat.reward_file import CustomScorer

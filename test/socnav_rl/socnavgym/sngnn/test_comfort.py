@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from socnav_rl.socnavgym.kernels.state import RESTART, STEP
-from socnav_rl.socnavgym.sngnn.comfort import Comfort
-from socnav_rl.socnavgym.sngnn.scorer import SngnnScorer
+from socnav_rl.socnavgym.sngnn.comfort import Comfort, SngnnScorer
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.errors import UsageError
 

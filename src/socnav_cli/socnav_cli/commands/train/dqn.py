@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from socnav_cli.commands.nodes import given
+from socnav_cli.commands.flags import given
 from socnav_cli.commands.train.flags import (
     CometKey,
     CometProject,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3 import DQN
+from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor, nn
@@ -14,15 +15,15 @@ from torch import Tensor, nn
 from socnav_rl.envs.sb3 import SB3VecEnv
 from socnav_rl.learn.dqn.networks import DuelingPolicy, Extractor
 from socnav_rl.learn.dqn.recipe import DQNRecipe
-from socnav_rl.learn.dqn.replay import replay_state, restore_replay
 from socnav_rl.learn.dqn.worlds import DQNVectorEnv, FlatFeatures
-from socnav_rl.learn.runs import MISFIT, RunError
+from socnav_rl.learn.runs import CHECKPOINT_MISMATCH, RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_rl.socnavgym.compat.wrapper_base import ACTIONS
 from socnav_sim.compute.memory import check_memory
 from socnav_sim.engine.state import Array
 
 _WARM_UP = 64  # steps of each world before the first update: enough for episodes to end
+_ARRAYS = "observations", "actions", "rewards", "dones", "timeouts"
 
 
 class DQNAgent(DQN):
@@ -74,7 +75,7 @@ class DQNAgent(DQN):
             try:
                 self._restore(saved)
             except (KeyError, RuntimeError, ValueError):
-                raise RunError(MISFIT) from None
+                raise RunError(CHECKPOINT_MISMATCH) from None
 
     def _restore(self, saved: dict[str, Any]) -> None:
         self.set_parameters(saved["parameters"])
@@ -146,3 +147,32 @@ class Greedy(nn.Module):
     def forward(self, *parts: Tensor) -> Tensor:
         flat = self.features(dict(zip(self._keys, parts, strict=True)))
         return self.actions[self.q_net(flat).argmax(dim=1)]
+
+
+def replay_state(replay: ReplayBuffer) -> dict[str, Any]:
+    """Return its content. A next observation is kept only where the next row does not hold it."""
+    rows = replay.size()
+    arrays = {name: getattr(replay, name)[:rows] for name in _ARRAYS}
+    # A resumed run starts new episodes, so no n-step return may run on from the newest step.
+    arrays["timeouts"] = arrays["timeouts"].copy()
+    if rows:
+        arrays["timeouts"][replay.pos - 1, replay.dones[replay.pos - 1] == 0] = 1
+    arrays["ends"] = replay.next_observations[:rows][_ends(arrays)]
+    return {"position": replay.pos} | {name: torch.from_numpy(a) for name, a in arrays.items()}
+
+
+def restore_replay(replay: ReplayBuffer, state: dict[str, Any]) -> None:
+    """Fill an empty buffer from `replay_state`. A smaller one takes the newest steps."""
+    arrays = {name: state[name].numpy() for name in _ARRAYS}
+    rows, ends = len(arrays["dones"]), _ends(arrays)
+    kept = np.roll(np.arange(rows), -state["position"])[-replay.buffer_size :]
+    for name, values in arrays.items():
+        getattr(replay, name)[: len(kept)] = values[kept]
+    following = np.roll(arrays["observations"], -1, axis=0)
+    following[ends] = state["ends"].numpy()
+    replay.next_observations[: len(kept)] = following[kept]
+    replay.pos, replay.full = len(kept) % replay.buffer_size, len(kept) == replay.buffer_size
+
+
+def _ends(arrays: dict[str, Any]) -> Any:
+    return np.logical_or(arrays["dones"], arrays["timeouts"])

@@ -10,7 +10,7 @@ from socnav_rl.learn.ppo.agent import Actor, ActorCritic
 from socnav_rl.learn.ppo.algorithm import PPO
 from socnav_rl.learn.ppo.recipe import PPORecipe
 from socnav_rl.learn.ppo.setup import prepare
-from socnav_rl.learn.runs import MISFIT, RunError
+from socnav_rl.learn.runs import CHECKPOINT_MISMATCH, RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_rl.learn.trainer import Tally, Trainer
 from socnav_sim.compute.devices import CPU, Device
@@ -48,7 +48,7 @@ class PPOTrainer(Trainer):
             try:
                 self.ppo.load_state_dict(saved)
             except (KeyError, RuntimeError, ValueError):
-                raise RunError(MISFIT) from None
+                raise RunError(CHECKPOINT_MISMATCH) from None
         elif recipe.network and ranks.is_main:  # better now than after hours of training
             self.policy_file(recipe.network)
 

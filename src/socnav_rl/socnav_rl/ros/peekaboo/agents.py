@@ -10,7 +10,7 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs import msg
 from socnav_msgs.msg import AgentAction, AgentStep
 
-from socnav_rl.mlagents.client import Action, Agent, Report
+from socnav_rl.mlagents.client import Action, Agent, AgentUpdate
 from socnav_rl.peekaboo import build
 from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
 from socnav_rl.ros.peekaboo.peer import GameProcess
@@ -69,7 +69,7 @@ class AgentTopics:
             self._velocity = CommandInput(node, side, f"{agent.name}/cmd_vel", lambda: peer.now)
         self._moves = _OUR_MOVES if peer.client.connection.peer_name == build.NAME else _UNITY_MOVES
 
-    def publish(self, report: Report) -> None:
+    def publish(self, report: AgentUpdate) -> None:
         self._report, self._reported_at = report, self._peer.now
         self.step = step_message(report, self._peer.now)
         for outlet in self.outlets:
@@ -148,7 +148,7 @@ def agent_message(agent: Agent) -> msg.Agent:
     )
 
 
-def step_message(report: Report, now: int) -> msg.AgentStep:
+def step_message(report: AgentUpdate, now: int) -> msg.AgentStep:
     return msg.AgentStep(
         stamp=stamp_of(now),
         agent=report.agent.name,

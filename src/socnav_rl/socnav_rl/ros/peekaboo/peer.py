@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from socnav_rl.mlagents.client import Action, Client, Report, bytes_channel
+from socnav_rl.mlagents.client import Action, AgentUpdate, Client, bytes_channel
 from socnav_rl.peekaboo import build
 from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
 from socnav_sim.peekaboo import Game
@@ -46,16 +46,16 @@ class GameProcess:
             **options,
         )
 
-    def reset(self, seed: int | None) -> Iterator[list[Report]]:
+    def reset(self, seed: int | None) -> Iterator[list[AgentUpdate]]:
         reports = self.client.reset(seed)
         self._follow_game()
         self.now += _RESTART
         yield reports
 
-    def advance(self, actions: Mapping[str, Action]) -> Iterator[list[Report]]:
+    def advance(self, actions: Mapping[str, Action]) -> Iterator[list[AgentUpdate]]:
         """Play on until some agent decides."""
         self.now += round(self.step_seconds * 1e9)
-        for _ in self.client.patiently():
+        for _ in self.client.until_timeout():
             reports, actions = self.client.step(actions), {}
             self._follow_game()
             if endings := [report for report in reports if report.ended]:

@@ -8,7 +8,7 @@ from socnav_msgs.msg import Agents, AgentStep
 from socnav_msgs.srv import Reset, StepAgents
 from std_srvs.srv import SetBool
 
-from socnav_rl.mlagents.client import Action, Report
+from socnav_rl.mlagents.client import Action, AgentUpdate
 from socnav_rl.peekaboo import ScriptedTeam
 from socnav_rl.ros.peekaboo.agents import AgentTopics, agent_message
 from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
@@ -108,7 +108,7 @@ class PeekabooSession:
         if self.world:
             self.world.draw(now)
 
-    def _publish(self, groups: Iterable[list[Report]]) -> list[AgentStep]:
+    def _publish(self, groups: Iterable[list[AgentUpdate]]) -> list[AgentStep]:
         steps = []
         for reports in groups:
             self._clock.send()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from socnav_rl.socnavgym.compat.entities import Group, Human, Pair, Robot, Thing, queue
+from socnav_rl.socnavgym.compat.entities import Group, Human, Pair, Robot, Thing, rows_in_order
 from socnav_rl.socnavgym.spaces import radii
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine import state as codes
@@ -57,7 +57,7 @@ class WorldAttributes:
         humans = self.task.state.humans[self._world]
         activities, groups = humans["activity"].tolist(), humans["group"].tolist()
         if activity in activities:
-            for row in queue(self.task, self._world):
+            for row in rows_in_order(self.task, self._world):
                 if activities[row] == activity:
                     yield row, groups[row]
 

@@ -146,7 +146,9 @@ class Group(Entity):
     def humans(self) -> list[Human]:
         sim, world = self._sim, self._world
         groups = sim.state.humans["group"][world].tolist()
-        return [Human(sim, world, row) for row in queue(sim, world) if groups[row] == self._row]
+        return [
+            Human(sim, world, row) for row in rows_in_order(sim, world) if groups[row] == self._row
+        ]
 
     def _find(self) -> Record:
         return self._sim.state.rules.parties[self._world, self._row]
@@ -180,7 +182,7 @@ class Pair(Entity):
         yield from self.laptop._shapes()
 
 
-def queue(sim: SocNavGymWorlds, world: int) -> list[int]:
+def rows_in_order(sim: SocNavGymWorlds, world: int) -> list[int]:
     """Return the people's rows, in the order that they have within each role."""
     rules = sim.state.rules
     tickets = rules.people["ticket"][world, : rules.rooms["people"][world]].tolist()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
 from socnav_rl.socnavgym.sngnn import cache, network
 from socnav_rl.socnavgym.sngnn.state import EVALUATE, FORGET, NOTE, allocate_graph, allocate_history
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
@@ -73,3 +74,22 @@ class Comfort:
     def __setstate__(self, fields: dict[str, Any]) -> None:
         vars(self).update(fields)
         self._bind()
+
+
+class SngnnScorer:
+    """Puts the comfort score, less 1, in the place of DSRNN's discomfort. Endings keep theirs."""
+
+    def __init__(self, sim: SocNavGymWorlds) -> None:
+        self.comfort = Comfort(sim)
+
+    def score(self, modes: Array, result: Result) -> dict[int, dict[str, Any]]:
+        outcomes = result.outcomes
+        going = (modes == STEP) & ~(outcomes["terminated"] | outcomes["MAX_STEPS"])
+        orders = np.where(modes == RESTART, FORGET | NOTE, going * (EVALUATE | NOTE))
+        scores = self.comfort.follow(orders)
+        penalties = scores - 1
+        rewards = penalties + outcomes["distance_reward"] + outcomes["alive_reward"]
+        np.copyto(outcomes["DISCOMFORT_SNGNN"], scores, where=going)
+        np.copyto(outcomes["sngnn_reward"], penalties, where=going)
+        np.copyto(outcomes["reward"], rewards, where=going)
+        return {}

@@ -10,8 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from socnav_rl.socnavgym.sngnn.graph import build_graph
-from socnav_rl.socnavgym.sngnn.history import add_frame, note_poses
+from socnav_rl.socnavgym.sngnn.graph import add_frame, build_graph, note_poses
 from socnav_rl.socnavgym.sngnn.state import (
     BUCKETS,
     EVALUATE,

@@ -19,7 +19,7 @@ _SHOWN = {"train/success_rate": "success", "eval/success_rate": "validation"}
 _LINE_PERIOD = 10.0  # seconds between lines, where there is no terminal to draw a bar on
 
 
-class Logbook:
+class RunLogger:
     """Takes the figures of a run that starts, or resumes, at `first_step`."""
 
     def __init__(
@@ -29,7 +29,7 @@ class Logbook:
         self._progress = _Progress(total_steps, first_step)
         self._first_new = first_step + 1 if first_step else 0
 
-    def __enter__(self) -> "Logbook":
+    def __enter__(self) -> "RunLogger":
         with ExitStack() as stack:
             name, recipe = self._run.folder.resolve().name, self._run.recipe
             self._experiment = self._comet.start(name, recipe) if self._comet else None
