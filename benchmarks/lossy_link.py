@@ -43,7 +43,7 @@ from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.policies.choice import resolve
 from socnav_rl.ros.bridge.plant import ResetRequest, accepted
 from socnav_rl.ros.bridge.scoring import LiveArena
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim import load_scenario
 from socnav_sim.ros.messages.conversions import nanoseconds_of, stamp_of
 from socnav_sim.ros.runtime import qos

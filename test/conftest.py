@@ -1,7 +1,7 @@
 """Fixtures for tests on real ROS 2, and a ROS graph that no one else is on.
 
-Modules in a folder named `ros` may import rclpy and the messages at their top. Any other test asks
-for the `ros` fixture first.
+Modules under a folder named `ros` may import rclpy and the messages at their top. Any other test
+asks for the `ros` fixture first.
 """
 
 import contextlib
@@ -53,7 +53,8 @@ def claim_domain(config):
 
 
 def pytest_pycollect_makemodule(module_path):
-    if module_path.is_relative_to(Path(__file__).parent) and module_path.parent.name == "ros":
+    tests = Path(__file__).parent
+    if module_path.is_relative_to(tests) and "ros" in module_path.relative_to(tests).parts:
         runtime.activate()
 
 

@@ -19,7 +19,7 @@ from socnav_bench.ros.graph import SHARE, NodeGroup, bare_call, cpu_percentages
 from socnav_bench.samples import draw_building
 from socnav_bench.timing import BareCall, alternating_rates, peak_megabytes
 from socnav_rl.ros.bridge.plant import ResetRequest, Resetter
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim.ros.runtime import qos
 
 _LONGEST_DRIVE = 30.0  # seconds, after which the simulator is reset
@@ -43,19 +43,19 @@ class DriveMonitor:
         self._goals = link.advertise(PoseStamped, "goal_pose", qos.STREAM)
         link.subscribe(GuardStatus, "guard/status", qos.ANY_STREAM, self._keep)
         link.subscribe(PoseStamped, "goal", qos.LATCHED, self._keep)
-        self._scan, self._command = (
-            link.node.create_subscription(kind, topic, self._keep, qos.ANY_TRANSFORMS)
-            for kind, topic in ((LaserScan, "scan"), (Twist, "cmd_vel"))
-        )
+        link.subscribe(LaserScan, "scan", qos.ANY_TRANSFORMS, self._on_scan, raw=True)
+        link.subscribe(Twist, "cmd_vel", qos.ANY_TRANSFORMS, self._on_command)
 
     def listen(self, seconds: float) -> None:
         """Sleep, which leaves the CPU to the nodes, and then read the messages that arrived."""
         time.sleep(seconds)
         self.link.take()
-        while taken := self._scan.handle.take_message(LaserScan, True):
-            self.scans.append(taken[1]["source_timestamp"] / 1e9)
-        while taken := self._command.handle.take_message(Twist, False):
-            self.commands.append((taken[1]["source_timestamp"] / 1e9, taken[0] != Twist()))
+
+    def _on_scan(self, _: bytes) -> None:
+        self.scans.append(self.link.date_sent() / 1e9)
+
+    def _on_command(self, command: Twist) -> None:
+        self.commands.append((self.link.date_sent() / 1e9, command != Twist()))
 
     def await_readiness(self) -> None:
         def complaint() -> str | None:

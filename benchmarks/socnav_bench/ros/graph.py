@@ -18,7 +18,7 @@ from std_srvs.srv import Empty
 from socnav_bench.processes import ChildProcesses
 from socnav_bench.results import Row
 from socnav_bench.timing import BareCall, peak_megabytes
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim.errors import SocNavError
 
 SHARE = "% of a core"

@@ -15,9 +15,10 @@ from socnav_msgs.msg import Episode, Humans, Obstacles
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
-from socnav_rl.ros.robot_io.graph import GraphClient, LiveGraph
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.node import ShutdownRequest
+from socnav_sim.ros.runtime.rclpy_internals import WaitSet, take_request
 
 source, target = sys.argv[1:]
 link = GraphClient("relay", "", False, {}, 600)
@@ -37,13 +38,13 @@ def relay_topic(kind, name, profile):
         waiting.append(data)
         later(lambda: publisher.publish(waiting.pop(0)))
 
-    mailbox.subscribe(kind, f"{source}/{name}", profile, receive, raw=True)
+    link.subscribe(kind, f"{source}/{name}", profile, receive, raw=True)
 
 
 def relay_calls():
     for service, client in clients.items():
-        request, header = service.handle.service_take_request(service.srv_type.Request)
-        if header is not None:
+        if taken := take_request(service):
+            request, header = taken
             later(partial(service.send_response, link.call(client, request), header))
 
 
@@ -51,7 +52,6 @@ for kind, name in ((SetBool, "pause"), (Reset, "reset"), (Step, "step")):
     client = link.node.create_client(kind, f"{source}/{name}")
     client.wait_for_service()
     clients[link.node.create_service(kind, f"{target}/{name}", None)] = client
-mailbox = LiveGraph(link.node, {}, list(clients))
 for kind, name in (
     (Odometry, "odom"),
     (LaserScan, "scan"),
@@ -62,11 +62,12 @@ for kind, name in (
     relay_topic(kind, name, qos.STREAM)
 relay_topic(Obstacles, "obstacles", qos.LATCHED)
 relay_topic(PoseStamped, "goal", qos.LATCHED)
+work = WaitSet(link.node.context, list(link.node.subscriptions), list(clients))
 ShutdownRequest()
 with contextlib.suppress(KeyboardInterrupt), contextlib.closing(link):
     while True:
-        mailbox.wait_for_messages(max(due[0][0] - time.monotonic(), 0) if due else 0.1)
+        work.wait(due[0][0] - time.monotonic() if due else 0.1)
         relay_calls()
-        mailbox.take()
+        link.take()
         while due and due[0][0] <= time.monotonic():
             heapq.heappop(due)[2]()

@@ -21,7 +21,7 @@ from std_msgs.msg import Bool, Empty, Float32MultiArray
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim import Simulation, load_scenario

@@ -16,7 +16,7 @@ from rosgraph_msgs.msg import Clock
 from socnav_msgs.msg import GuardStatus, RobotProfile
 from std_msgs.msg import Bool, Empty
 
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 
 STOCK = runpy.run_path(str(Path(__file__).with_name("stock_drivers.py")))
 SECOND, RELIABLE, header = STOCK["SECOND"], STOCK["RELIABLE"], STOCK["header"]

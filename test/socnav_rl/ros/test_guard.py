@@ -14,8 +14,9 @@ from std_msgs.msg import Bool
 
 from socnav_rl.ros.guard.node import Guard
 from socnav_rl.ros.robot_io.body import load_profile
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.ros.robot_io.cmd_vel import twist_message
-from socnav_rl.ros.robot_io.graph import ClockedGraph, GraphClient
+from socnav_rl.ros.robot_io.graph import ClockedGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_sim.ros.messages.conversions import header, velocity_of
 from socnav_sim.ros.runtime import qos
@@ -28,7 +29,7 @@ class Bench:
     def __init__(self, stack, namespace, settings):
         self._stack, self._namespace = stack, namespace
         node = stack.enter_context(open_node("guard", [], {}, namespace=namespace))
-        self.station = stack.enter_context(closing(ClockedGraph(node)))
+        self.station = ClockedGraph(node)
         self.guard = stack.enter_context(closing(Guard(self.station, RobotParameters(**settings))))
         self.links = [self._link("robot")]
         self.link, self.statuses = self.links[0], [GuardStatus()]
@@ -67,7 +68,7 @@ class Bench:
             for publisher, message in zip(self.publishers, (wish, scan, odometry), strict=True):
                 publisher.publish(message)
             time.sleep(0.01)
-            self.station.turn(self.guard.act)
+            self.station.executor.spin_once(0.01, self.guard.act)
             for link in self.links:
                 link.take()
 

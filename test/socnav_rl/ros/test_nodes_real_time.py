@@ -17,7 +17,7 @@ from std_msgs.msg import Bool, Empty, Float32MultiArray, String
 
 from socnav_rl.policies.card import PolicyError
 from socnav_rl.ros.policy import node as policy_node
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim.resources import CONFIG

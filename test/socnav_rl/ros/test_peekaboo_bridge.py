@@ -24,10 +24,11 @@ from tf2_ros import Buffer, TransformListener
 from visualization_msgs.msg import Marker, MarkerArray
 
 from socnav_rl.ros.peekaboo.agents import scan_message, steer
-from socnav_rl.ros.peekaboo.parameters import PeekabooParameters, read_settings
+from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
 from socnav_sim.errors import SocNavError
 from socnav_sim.peekaboo import Game
 from socnav_sim.ros.runtime import qos
+from socnav_sim.ros.runtime.overrides import validate_parameters
 
 GraphClient = runpy.run_path(str(Path(__file__).parents[2] / "graph_client.py"))["GraphClient"]
 NUMBERS = itertools.count()
@@ -308,13 +309,17 @@ def test_a_velocity_becomes_the_nearest_move_and_turn(velocity, choices):
 def test_alternating_rays_are_put_in_order_from_right_to_left():
     values = {"executable": "editor", "alternating_rays": True, "game.rays_per_side": 2}
     rays = np.array([[0, share] for share in (0.3, 0.2, 0.4, 0.1, 0.5)])
-    scan = scan_message("a", rays, read_settings(values | {"game.ray_length": 10}), 0)
+    scan = scan_message(
+        "a", rays, validate_parameters(PeekabooParameters, values | {"game.ray_length": 10}), 0
+    )
     assert scan.ranges.tolist() == pytest.approx([1, 2, 3, 4, 5])
 
 
 def test_the_parameter_file_holds_the_defaults(repository):
     values = yaml.safe_load((repository / "config/peekaboo.yaml").read_text())["/**"]
-    assert read_settings(values["ros__parameters"]) == PeekabooParameters()
+    assert (
+        validate_parameters(PeekabooParameters, values["ros__parameters"]) == PeekabooParameters()
+    )
     assert set(values["ros__parameters"]) == set(PeekabooParameters.model_fields)
 
 
@@ -330,4 +335,4 @@ def test_the_parameter_file_holds_the_defaults(repository):
 )
 def test_a_wrong_parameter_is_named(values, words):
     with pytest.raises(SocNavError, match=words):
-        read_settings(values)
+        validate_parameters(PeekabooParameters, values)

@@ -1,13 +1,20 @@
 import random
 import struct
 
+import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import Episode, Human, Humans
 
-from socnav_rl.ros.robot.readings import read_episode, read_odometry, read_scan
+from socnav_rl.ros.robot.readings import (
+    odometry_of,
+    read_episode,
+    read_odometry,
+    read_scan,
+    scan_of,
+)
 from socnav_sim.ros.messages.cdr import MalformedMessageError, deserialise_people
 from socnav_sim.ros.messages.conversions import header, pose_of, velocity_of
 
@@ -41,11 +48,13 @@ def test_readings_say_what_rclpy_serialised(seed):
         motion = pose_of(odom.pose.pose), velocity_of(odom.twist.twist)
         frames = odom.header.frame_id, odom.child_frame_id
         assert read_odometry(serialize_message(odom)) == (stamp, *frames, *motion)
+        assert odometry_of(odom) == (stamp, *frames, *motion)
 
         frame, *fields, ranges, time_increment = read_scan(serialize_message(scan))[1:]
         assert (frame, time_increment) == (scan.header.frame_id, scan.time_increment)
         assert fields == [scan.angle_min, scan.angle_increment, scan.range_min, scan.range_max]
         assert ranges.tolist() == scan.ranges.tolist()
+        np.testing.assert_equal(scan_of(scan), read_scan(serialize_message(scan)))
 
         pose = episode.x, episode.y, episode.yaw
         expected = episode.goal_distance, pose, episode.contact, episode.arrived

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from std_msgs.msg import Bool, Empty
 
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim.ros.runtime import qos
 
 HERE = Path(__file__).parent

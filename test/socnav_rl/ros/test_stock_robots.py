@@ -30,9 +30,9 @@ CLEARPATH, TURTLEBOT3, TURTLEBOT4 = (ROBOTS[n] for n in ("Clearpath", "TurtleBot
 
 class Deployment:
     def __init__(self, stack, robot, settings):
-        def station(name, kind=ClockedGraph, *more):
+        def station(name, kind=ClockedGraph):
             node = stack.enter_context(open_node(name, [], {}, namespace=robot.namespace))
-            return stack.enter_context(closing(kind(node, *more)))
+            return kind(node)
 
         self.robot, self.statuses = robot, [GuardStatus()]
         self.stations = station("policy"), station("guard")
@@ -42,7 +42,7 @@ class Deployment:
             ),
             stack.enter_context(closing(Guard(self.stations[1], settings))),
         ]
-        self.brake = Brake(station("brake", LiveGraph, {}))
+        self.brake = Brake(station("brake", LiveGraph))
         self.goals = robot.link.advertise(PoseStamped, "goal_pose", qos.STREAM)
         robot.link.subscribe(GuardStatus, "guard/status", qos.STREAM, self.statuses.append)
 
@@ -51,7 +51,7 @@ class Deployment:
             act()
             self.robot.tick()
             for station, node in zip(self.stations, self.nodes, strict=False):
-                station.turn(node.act)
+                station.executor.spin_once(0.01, node.act)
             self.brake.watch()
 
         def complaint():

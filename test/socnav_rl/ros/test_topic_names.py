@@ -9,8 +9,9 @@ from sensor_msgs.msg import LaserScan
 from tf2_msgs.msg import TFMessage
 
 from socnav_rl.ros.robot_io.body import base_of
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
-from socnav_rl.ros.robot_io.graph import GraphClient, LiveGraph
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_sim.ros.messages.conversions import header, transform_message
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
@@ -26,7 +27,7 @@ class Pair:
     def __init__(self, stack, namespace, base, rules):
         arguments = ["--ros-args", *(word for rule in rules for word in ("-r", rule))]
         node = stack.enter_context(open_node("guard", arguments, {}, namespace=namespace))
-        self.mailbox, self.heard = stack.enter_context(closing(LiveGraph(node, {}))), []
+        self.mailbox, self.heard = LiveGraph(node), []
         self.mailbox.use_stock_names(base)
         self.mailbox.subscribe(
             LaserScan, "scan", qos.STREAM, lambda scan: self.heard.append(scan.header.frame_id)

@@ -8,7 +8,7 @@ from rclpy.serialization import serialize_message
 from tf2_msgs.msg import TFMessage
 
 from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
 from socnav_sim.ros.messages.cdr import CdrReader
 from socnav_sim.ros.messages.conversions import header, transform_message

@@ -26,12 +26,12 @@ os.kill(os.getpid(), 9)
 """
 INTERRUPTED = """
 import signal
-from socnav_sim.ros.runtime.world_loop import hosting
+from socnav_sim.ros.runtime.node import start_node
 
 def arguments():
     yield signal.raise_signal(signal.SIGINT)
 
-with hosting("early", arguments(), {}):
+with start_node("early", arguments(), {}):
     raise AssertionError
 """
 

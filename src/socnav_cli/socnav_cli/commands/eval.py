@@ -197,7 +197,7 @@ def _score(
 def _live_arena(namespace: str, network: bool, *wish: Any) -> Iterator["Arena"]:
     from socnav_rl.ros.bridge.plant import ResetRequest
     from socnav_rl.ros.bridge.scoring import LiveArena
-    from socnav_rl.ros.robot_io.graph import GraphClient
+    from socnav_rl.ros.robot_io.client import GraphClient
 
     with closing(GraphClient(f"scoring_{os.getpid()}", namespace, network, {}, _SILENCE)) as link:
         yield LiveArena(link, ResetRequest(*wish))

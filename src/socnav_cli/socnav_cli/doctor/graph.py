@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from statistics import median
 from typing import Any
 
@@ -15,8 +15,7 @@ from socnav_rl.ros.guard.arbiter import READY_STATES
 from socnav_rl.ros.robot.source import SAME_CLOCK
 from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
-from socnav_sim.ros.runtime.node import open_node
-from socnav_sim.ros.simulator.parameters import declare_parameters
+from socnav_sim.ros.runtime.node import declare_parameters, open_node
 
 
 @contextmanager
@@ -24,11 +23,8 @@ def open_listener(
     arguments: Sequence[str], overrides: Mapping[str, Any]
 ) -> Iterator[GraphListener]:
     options = {"start_parameter_services": False, "enable_rosout": False}
-    with (
-        open_node(f"{NAME}_{os.getpid()}", arguments, overrides, **options) as node,
-        closing(LiveGraph(node, {})) as link,
-    ):
-        yield GraphListener(link, declare_parameters(node, RobotParameters))
+    with open_node(f"{NAME}_{os.getpid()}", arguments, overrides, **options) as node:
+        yield GraphListener(LiveGraph(node), declare_parameters(node, RobotParameters))
 
 
 def check_graph(listener: GraphListener, seconds: float, expected: bool) -> Iterator[Finding]:

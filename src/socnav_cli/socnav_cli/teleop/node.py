@@ -11,8 +11,7 @@ from rclpy.node import Node
 from socnav_cli.teleop.keys import STOP, Keys, Velocity
 from socnav_cli.teleop.terminal import Terminal, open_terminal
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.executor import Server
-from socnav_sim.ros.runtime.node import open_node
+from socnav_sim.ros.runtime.node import QUIT_AND_SUSPEND, NodeProcess, start_node
 
 PERIOD = 0.05  # s
 STOP_REPEATS = 3  # a best-effort subscriber may lose one
@@ -71,24 +70,27 @@ class CommandPublisher:
 
 def run(speed: float, turn: float, ros_arguments: list[str]) -> None:
     """Drive until the user quits. The last message sent is a stop."""
-    with open_node("socnav_teleop", ros_arguments, {}) as node:
-        publisher = CommandPublisher(node)
+    with start_node(
+        "socnav_teleop", ros_arguments, {}, shutdown_signals=QUIT_AND_SUSPEND
+    ) as process:
+        publisher = CommandPublisher(process.node)
         print(HELP, flush=True)
         with open_terminal() as terminal:
             try:
-                _drive(node, publisher, terminal, Keys(speed, turn))
+                _drive(process, publisher, terminal, Keys(speed, turn))
             finally:
                 publisher.halt()
 
 
-def _drive(node: Node, publisher: CommandPublisher, terminal: Terminal, keys: Keys) -> None:
-    server = Server(node)
+def _drive(
+    process: NodeProcess, publisher: CommandPublisher, terminal: Terminal, keys: Keys
+) -> None:
     local = os.getenv("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
     nobody = f"Nobody listens on {publisher.topic}{' on this computer' if local else ''} yet"
     stops_owed = 0
-    while True:
+    while process.ok():
         typed = terminal.read(PERIOD)
-        if terminal.ended:
+        if terminal.ended or not process.ok():
             return
         now, kind = time.monotonic(), publisher.connect()
         if typed:
@@ -102,4 +104,4 @@ def _drive(node: Node, publisher: CommandPublisher, terminal: Terminal, keys: Ke
             stops_owed -= 1
         motion = "forward {:+.2f} m/s  left {:+.2f} m/s  turn {:+.2f} rad/s".format(*velocity)
         terminal.show(f"{publisher.topic} ({kind})  {motion}" if kind else nobody)
-        server.serve(0)
+        process.executor.spin_once(0)

@@ -3,17 +3,14 @@
 import contextlib
 import os
 import select
-import signal
 import termios
 from collections.abc import Iterator
 
 _INPUT, _OUTPUT = 0, 1
-# Ctrl-Z is among them since a suspended driver would leave the robot with its last command.
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 
 
 class Terminal:
-    """Keys in, one line of status out. `ended` is set by a signal or a lost terminal."""
+    """Keys in, one line of status out. `ended` is set by Ctrl-D or a lost terminal."""
 
     def __init__(self) -> None:
         self.ended = False
@@ -37,15 +34,11 @@ class Terminal:
             # Line wrap is off meanwhile, or a narrow terminal would scroll at each change.
             _write(f"\r\x1b[?7l{status}\x1b[K\x1b[?7h")
 
-    def end(self, *_: object) -> None:
-        self.ended = True
-
 
 @contextlib.contextmanager
 def open_terminal() -> Iterator[Terminal]:
-    """Take over the terminal and the signals that end a program, and give both back."""
+    """Switch the terminal to reading single keys, and restore its settings afterwards."""
     terminal = Terminal()
-    handlers = {number: signal.signal(number, terminal.end) for number in _ENDINGS}
     saved, mode = termios.tcgetattr(_INPUT), termios.tcgetattr(_INPUT)
     mode[0] &= ~termios.IXON  # Ctrl-S would freeze the output
     mode[3] &= ~(termios.ICANON | termios.ECHO)
@@ -57,8 +50,6 @@ def open_terminal() -> Iterator[Terminal]:
         with contextlib.suppress(termios.error):  # it has hung up
             termios.tcflush(_INPUT, termios.TCIFLUSH)
             termios.tcsetattr(_INPUT, termios.TCSANOW, saved)
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
         _write("\n")
 
 

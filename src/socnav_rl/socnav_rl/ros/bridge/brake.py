@@ -7,7 +7,6 @@ import os
 import select
 import subprocess
 import sys
-import time
 from contextlib import closing, suppress
 from importlib.metadata import entry_points
 
@@ -16,7 +15,6 @@ from socnav_sim.ros.runtime.discovery import keep_discovery_local
 # Seconds on the wall clock.
 _SILENCE = 0.5
 _GLANCE = 0.05
-_ZEROS_FOR = 0.3  # so that a lossy link cannot lose them all
 
 _DRIVING, _STOPPED, _CLOSING = b"d", b"s", b"c"
 
@@ -69,8 +67,8 @@ class BrakeProcess:
 def _watch(topic: str) -> None:
     for supply in entry_points(group="socnav.runtime"):
         supply.load()()
+    from socnav_rl.ros.robot_io.client import GraphClient
     from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
-    from socnav_rl.ros.robot_io.graph import GraphClient
 
     bridge, order, connected = os.getppid(), _STOPPED, False
     with closing(
@@ -87,10 +85,7 @@ def _watch(topic: str) -> None:
                 order = heard
             elif order == _DRIVING:
                 order = _STOPPED
-                for _ in range(round(_ZEROS_FOR / _GLANCE)):
-                    wheels.stop("")
-                    time.sleep(_GLANCE)
-                wheels.flush()
+                wheels.brake("")
             # A process forked from the bridge keeps the pipe open after the bridge has died.
             orphaned = not heard and (bool(readable) or os.getppid() != bridge)
             ended = orphaned or order == _CLOSING

@@ -15,7 +15,7 @@ from socnav_rl.ros.bridge.lockstep import Lockstep
 from socnav_rl.ros.bridge.plant import Plant, ResetHook, ResetRequest
 from socnav_rl.ros.bridge.real_time import RealTime
 from socnav_rl.ros.bridge.reports import EpisodePublisher
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import suggestion
 

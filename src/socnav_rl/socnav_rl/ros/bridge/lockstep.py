@@ -26,11 +26,11 @@ from socnav_rl.ros.robot.mounts import IDENTITY, Mount
 from socnav_rl.ros.robot.readings import Scan, read_episode, read_odometry, read_scan
 from socnav_rl.ros.robot.scans import clean_laser_scan
 from socnav_rl.ros.robot_io import percepts
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.ros.robot_io.percepts import NO_OBSTACLES, SensorSnapshot
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.cdr import deserialise_people, enclosures_of
-from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
+from socnav_sim.ros.messages.conversions import WAS_RUNNING, Velocity, nanoseconds_of
 from socnav_sim.ros.runtime import qos
 
 _READINGS: dict[str, tuple[type, Callable[[bytes], Any]]] = {
@@ -64,7 +64,7 @@ class Lockstep:
 
     def connect(self) -> None:
         await_services(self._link, self._step, self._resetter.client, self._pause)
-        self._was_running = self._hold(True) == "was running"
+        self._was_running = self._set_paused(True)
         reply = self._resetter.configure()
         if len(reply.robots) > 1:
             raise UsageError(
@@ -82,7 +82,7 @@ class Lockstep:
         if goal is not None:
             raise UsageError("goal: in lockstep the simulator sets it")
         reply = self._resetter.reset(seed)
-        if not self._is_next(reply, reply.robots[0].tick) and self._hold(True) == "was running":
+        if not self._is_next(reply, reply.robots[0].tick) and self._set_paused(True):
             self._was_running, reply = True, self._resetter.reset(seed)
         return self._begin(reply)
 
@@ -119,15 +119,16 @@ class Lockstep:
     def close(self) -> None:
         if self._was_running:
             with suppress(GraphError, UsageError):
-                self._hold(False, _FAREWELL)
+                self._set_paused(False, _FAREWELL)
 
     def _is_next(self, reply: Any, seconds: float) -> bool:
         """Return whether the simulator's clock has moved by this call alone."""
         return abs(nanoseconds_of(reply.stamp) - self._now - seconds * 1e9) < 1e3
 
-    def _hold(self, paused: bool, seconds: float | None = None) -> str:
+    def _set_paused(self, paused: bool, seconds: float | None = None) -> bool:
+        """Pause or resume the simulator, and return whether it had been running."""
         reply = self._link.call(self._pause, SetBool.Request(data=paused), seconds)
-        return str(accepted(reply, self._pause).message)
+        return bool(accepted(reply, self._pause).message == WAS_RUNNING)
 
     def _begin(self, reply: Reset.Response) -> SensorSnapshot:
         self.profile, self._now = reply.robots[0], nanoseconds_of(reply.stamp)

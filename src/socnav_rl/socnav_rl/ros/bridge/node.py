@@ -5,7 +5,6 @@ import math
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -17,11 +16,8 @@ from socnav_rl.ros.bridge.env import SocNavRosEnv
 from socnav_rl.ros.bridge.parameters import AS_IN_SIMULATOR, BridgeParameters
 from socnav_rl.ros.bridge.reports import OUTCOMES
 from socnav_rl.ros.errors import GraphError, NoGoalError
-from socnav_sim.files.documents import validate
-from socnav_sim.ros.runtime.executor import Server
-from socnav_sim.ros.runtime.node import ShutdownRequest, open_node, run_simulating
+from socnav_sim.ros.runtime.node import NodeProcess, run_locally, start_node
 from socnav_sim.ros.runtime.pacing import Pacer
-from socnav_sim.ros.simulator.parameters import declare_parameters
 
 T = TypeVar("T")
 
@@ -29,18 +25,15 @@ _GLANCE = 0.1  # seconds
 
 
 def main() -> None:
-    run_simulating(run)
+    run_locally(run)
 
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Run until interrupted. `overrides` are parameters that win over the ROS arguments."""
-    validate(BridgeParameters, dict(overrides), "parameters")
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        ShutdownRequest()
-        node = stack.enter_context(open_node("bridge", arguments, overrides))
-        settings = declare_parameters(node, BridgeParameters)
+    with start_node("bridge", arguments, overrides, BridgeParameters) as process:
+        node, stack, settings = process.node, process.stack, process.parameters
         check_agent(settings.agent)
-        _serve_parameters(node, stack)
+        _serve_parameters(process)
         env = _patiently(node, settings.wait, partial(_environment, node, settings))
         agent, env = load_agent(settings.agent, stack.enter_context(env))
         mode = "lockstep" if settings.lockstep else "real time"
@@ -82,12 +75,13 @@ def _environment(node: Node, settings: BridgeParameters) -> Environment:
     )
 
 
-def _serve_parameters(node: Node, stack: ExitStack) -> None:
-    server, done = Server(node), threading.Event()
+def _serve_parameters(process: NodeProcess) -> None:
+    """Answer the parameter services from a thread, because the agent blocks the main one."""
+    stack, done = process.stack, threading.Event()
 
     def spin() -> None:
         while not done.is_set():
-            server.serve(_GLANCE)
+            process.executor.spin_once(_GLANCE)
 
     thread = threading.Thread(target=spin, daemon=True)
     thread.start()

@@ -10,7 +10,7 @@ from socnav_msgs.msg import RobotProfile
 from socnav_msgs.srv import Reset
 
 from socnav_rl.ros.bridge.sensors import TaskSensors
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of

@@ -17,8 +17,8 @@ from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.robot.cache import STALE, GoalPoint
 from socnav_rl.ros.robot_io.body import base_of, load_profile
+from socnav_rl.ros.robot_io.client import GraphClient, WaitCheck
 from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher
-from socnav_rl.ros.robot_io.graph import GraphClient, WaitCheck
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of

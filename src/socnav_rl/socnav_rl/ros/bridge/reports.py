@@ -10,7 +10,7 @@ from socnav_msgs.msg import Episode, EpisodeResult
 from std_msgs.msg import Float32, Float32MultiArray
 from visualization_msgs.msg import MarkerArray
 
-from socnav_rl.ros.robot_io.graph import GraphClient
+from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim.ros.messages.conversions import stamp_of
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.pacing import Throttle

@@ -15,7 +15,7 @@ from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, behind, nothing_o
 from socnav_rl.ros.bridge.profiles import policy_io_for, task_of
 from socnav_rl.ros.bridge.sensors import TaskSensors
 from socnav_rl.ros.robot_io.body import base_of, load_profile
-from socnav_rl.ros.robot_io.graph import GraphClient, WaitCheck, require_service
+from socnav_rl.ros.robot_io.client import GraphClient, WaitCheck, require_service
 from socnav_rl.ros.robot_io.percepts import PerceptFeed, SensorSnapshot
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.motion_metrics import MotionMetrics

@@ -7,7 +7,6 @@ import signal
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing
 from typing import Any
 
 from socnav_msgs.msg import GuardStatus
@@ -15,12 +14,11 @@ from socnav_msgs.msg import GuardStatus
 from socnav_rl.ros.robot_io.cmd_vel import COMMAND_TYPES, CmdVelPublisher
 from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
+from socnav_sim.ros.runtime.node import QUIT_AND_SUSPEND, start_node
 
 SILENCE = 0.4  # seconds on the wall clock; the guard reports every 0.1
 
 _GLANCE = 0.05
-_ZEROS_FOR = 0.3  # seconds, so that a lossy link cannot lose them all
 _HANDS_OFF = ("yielding", "shutdown")  # states in which no command of the guard's is in force
 _NOT_KNOWN_YET = "_NODE_NAMESPACE_UNKNOWN_", "_NODE_NAME_UNKNOWN_"
 
@@ -48,10 +46,7 @@ class Brake:
         status, self._status = self._status, None
         if status is None or self._wheels is None:
             return False
-        for _ in range(round(_ZEROS_FOR / _GLANCE)):
-            self._wheels.stop(status.header.frame_id)
-            time.sleep(_GLANCE)
-        self._wheels.flush()
+        self._wheels.brake(status.header.frame_id)
         return True
 
     def _on_status(self, status: GuardStatus) -> None:
@@ -87,15 +82,10 @@ def main() -> None:
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Watch until interrupted, and then stop the base too: the guard's death may be the cause."""
-    for number in (signal.SIGTSTP, signal.SIGQUIT):  # a terminal's keys that halt the guard
+    for number in QUIT_AND_SUSPEND:  # the terminal sends these to the guard and the brake alike
         signal.signal(number, signal.SIG_IGN)
-    interruption = ShutdownRequest()
-    interruption.immediate = False
-    with ExitStack() as stack:
-        node = stack.enter_context(
-            open_node("brake", arguments, overrides, start_parameter_services=False)
-        )
-        brake = Brake(stack.enter_context(closing(LiveGraph(node, {}))))
-        stack.callback(brake.apply)
-        while not interruption.requested:
+    with start_node("brake", arguments, overrides, start_parameter_services=False) as process:
+        brake = Brake(LiveGraph(process.node))
+        process.stack.callback(brake.apply)
+        while process.ok():
             brake.watch()

@@ -1,11 +1,10 @@
 """The guard's node, which alone commands the base."""
 
 import math
-import signal
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing
 from typing import Any
 
 from geometry_msgs.msg import Twist
@@ -24,13 +23,11 @@ from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher, twist_message
 from socnav_rl.ros.robot_io.graph import ClockedGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
-from socnav_sim.files.documents import validate
 from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.conversions import header, velocity_of
 from socnav_sim.ros.messages.frames import Velocity
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
-from socnav_sim.ros.simulator.parameters import declare_parameters
+from socnav_sim.ros.runtime.node import QUIT_AND_SUSPEND, start_node
 
 _STANDING = 0.03, 0.03, 0.1  # below which a velocity is the odometry's noise
 _EARLY = 0.005  # seconds by which a repeat may be early, since the loop wakes every 0.01
@@ -44,18 +41,15 @@ def main() -> None:
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Guard until interrupted. `overrides` are parameters that win over the ROS arguments."""
-    validate(RobotParameters, dict(overrides), "parameters")
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        interruption = ShutdownRequest()
-        for number in (signal.SIGQUIT, signal.SIGTSTP):  # a suspended guard could stop nothing
-            signal.signal(number, signal.getsignal(signal.SIGTERM))
-        node = stack.enter_context(open_node("guard", arguments, overrides))
-        settings = declare_parameters(node, RobotParameters)
-        station = stack.enter_context(closing(ClockedGraph(node)))
-        guard = stack.enter_context(closing(Guard(station, settings)))
+    with start_node(
+        "guard", arguments, overrides, RobotParameters, shutdown_signals=QUIT_AND_SUSPEND
+    ) as process:
+        node, settings = process.node, process.parameters
+        station = ClockedGraph(node)
+        guard = process.stack.enter_context(closing(Guard(station, settings)))
         drives = "a dry run, which sends nothing to" if settings.dry_run else "guarding"
         node.get_logger().info(f"Ready: {drives} {station.name('cmd_vel')}")
-        station.serve(guard.act, interruption)
+        process.spin(guard.act)
 
 
 class Guard:
@@ -129,7 +123,7 @@ class Guard:
         return self._onboard.base if "odom" in self._onboard.latest else frames.MAP
 
     def _lack(self) -> InputFault | None:
-        if standstill := self._station.standstill(self._settings.timeout):
+        if standstill := self._station.stalled_clock(self._settings.timeout):
             return InputFault("clock", standstill)
         return None if self._body.profile else InputFault("no_robot", self._body.unknown)
 

@@ -7,31 +7,32 @@ from typing import Any
 
 from socnav_rl.mlagents.client import EDITOR
 from socnav_rl.mlagents.wire import EDITOR_PORT
-from socnav_rl.ros.peekaboo.parameters import declare_parameters, read_settings
+from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
 from socnav_rl.ros.peekaboo.peer import GameProcess
 from socnav_rl.ros.peekaboo.session import PeekabooSession
 from socnav_sim.peekaboo import Game
 from socnav_sim.peekaboo.window import GameWindow
-from socnav_sim.ros.runtime.node import ShutdownRequest, run_simulating
-from socnav_sim.ros.runtime.world_loop import hosting
+from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
+from socnav_sim.ros.runtime.node import ShutdownRequest, run_locally, start_node
+from socnav_sim.ros.runtime.world_loop import WorldLoop
 
 
 def main() -> None:
-    run_simulating(run)
+    run_locally(run)
 
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool = False) -> None:
     """Bridge until interrupted. `overrides` are parameters that win over the ROS arguments."""
-    read_settings(overrides)  # rclpy would meet a number too large for it with a traceback
-    with hosting("peekaboo", arguments, overrides) as host:
-        node, stack, settings = host.node, host.stack, declare_parameters(host.node)
+    with start_node("peekaboo", arguments, overrides, PeekabooParameters) as process:
+        node, stack, settings = process.node, process.stack, process.parameters
+        loop, side = WorldLoop(process), stack.enter_context(closing(StampedCommandNode(node)))
         if settings.executable == EDITOR:
             port = settings.port or EDITOR_PORT
             node.get_logger().info(f"Waiting on port {port}; press Play in the Unity editor")
-        while_waiting = partial(_stop_if_asked, host.interruption)
+        while_waiting = partial(_stop_if_asked, process.shutdown)
         peer = stack.enter_context(closing(GameProcess(settings, while_waiting)))
-        host.claim.stake(["clock"])
-        session, show = PeekabooSession(node, host.side, host.server, peer, settings), None
+        loop.claim_topics(["clock"])
+        session, show = PeekabooSession(node, side, peer, settings), None
         if windowed and peer.game:
             window = stack.enter_context(closing(GameWindow()))
             show = partial(_update_window, window, session, peer.game)
@@ -39,7 +40,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
             f"Ready: {settings.executable or settings.map} with {', '.join(session.agents)}; "
             f"seed {settings.seed}, {'lockstep' if settings.lockstep else 'running'}"
         )
-        host.serve(session, show)
+        loop.run(session, show)
 
 
 def _stop_if_asked(interruption: ShutdownRequest) -> None:

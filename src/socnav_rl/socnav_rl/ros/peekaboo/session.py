@@ -19,9 +19,9 @@ from socnav_sim.files.fields import show
 from socnav_sim.ros.messages.conversions import stamp_of
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
-from socnav_sim.ros.runtime.executor import Server
 from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
 from socnav_sim.ros.runtime.pacing import period_at
+from socnav_sim.ros.runtime.world_loop import offer_service
 
 
 class PeekabooSession:
@@ -31,7 +31,6 @@ class PeekabooSession:
         self,
         node: Node,
         side: StampedCommandNode,
-        server: Server,
         peer: GameProcess,
         settings: PeekabooParameters,
     ) -> None:
@@ -44,9 +43,11 @@ class PeekabooSession:
         self._clock = LazyPublisher(node, Clock, "clock", lambda: Clock(clock=stamp_of(peer.now)))
         self._roster = node.create_publisher(Agents, "agents", qos.LATCHED)
         self.reset(settings.seed)
-        server.offer(StepAgents, "step", self._serve_step)
-        server.offer(Reset, "reset", self._serve_reset)
-        server.offer(SetBool, "pause", lambda request, _: setattr(self, "paused", request.data))
+        offer_service(node, StepAgents, "step", self._serve_step)
+        offer_service(node, Reset, "reset", self._serve_reset)
+        offer_service(
+            node, SetBool, "pause", lambda request, _: setattr(self, "paused", request.data)
+        )
 
     @property
     def running(self) -> bool:
@@ -73,7 +74,7 @@ class PeekabooSession:
         for topics in self.agents.values():
             topics.stop()
 
-    def proceed(self, due: bool) -> None:
+    def update(self, due: bool) -> None:
         if due or self.answered:
             self._side.poll()
             self.advance({})

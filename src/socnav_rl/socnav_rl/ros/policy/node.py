@@ -4,7 +4,7 @@ import math
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
@@ -25,12 +25,10 @@ from socnav_rl.ros.robot_io.graph import ClockedGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.ros.robot_io.precedence import Origin
 from socnav_rl.ros.robot_io.sensors import goal_of
-from socnav_sim.files.documents import validate
 from socnav_sim.ros.messages.conversions import velocity_of
 from socnav_sim.ros.messages.frames import Velocity
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
-from socnav_sim.ros.simulator.parameters import declare_parameters
+from socnav_sim.ros.runtime.node import start_node
 
 _HEARTBEAT = 0.09  # seconds between wishes while it takes no steps
 _HELD_UP = "the policy node has been held up"
@@ -42,16 +40,13 @@ def main() -> None:
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Run until interrupted. `overrides` are parameters that win over the ROS arguments."""
-    validate(RobotParameters, dict(overrides), "parameters")
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        interruption = ShutdownRequest()
-        node = stack.enter_context(open_node("policy", arguments, overrides))
-        settings = declare_parameters(node, RobotParameters)
+    with start_node("policy", arguments, overrides, RobotParameters) as process:
+        node, stack, settings = process.node, process.stack, process.parameters
         runner = load_for_robot(settings)
-        station = stack.enter_context(closing(ClockedGraph(node)))
+        station = ClockedGraph(node)
         driver = stack.enter_context(closing(PolicyNode(station, settings, runner)))
         node.get_logger().info(f"Ready: {runner.source}; goals go to {station.name('goal_pose')}")
-        station.serve(driver.act, interruption)
+        process.spin(driver.act)
 
 
 class PolicyNode:

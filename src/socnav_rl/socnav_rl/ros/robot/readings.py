@@ -1,10 +1,11 @@
-"""What the nodes need of odometry, scans, TF, maps and episodes, read from their bytes.
+"""The parts of odometry, scan, TF, map and episode messages that the nodes use. This needs no ROS.
 
-rclpy takes longer to make objects of these than the simulator does to step.
+`odometry_of` and `scan_of` take rclpy's messages, as the guard does. The `read_` functions take
+serialised bytes, for bags, and where rclpy is too slow: in lockstep, and for a crowd's TF frames.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,15 +58,30 @@ class EpisodeReading(NamedTuple):
     arrived: bool
 
 
+def odometry_of(message: Any) -> OdometryReading:
+    """Return the reading of a nav_msgs/Odometry."""
+    position, q = message.pose.pose.position, message.pose.pose.orientation
+    pose = Pose2D(position.x, position.y, _yaw_of(q.x, q.y, q.z, q.w))
+    twist = message.twist.twist
+    velocity = twist.linear.x, twist.linear.y, twist.angular.z
+    return OdometryReading(*_header_of(message), message.child_frame_id, pose, velocity)
+
+
+def scan_of(message: Any) -> Scan:
+    """Return the reading of a sensor_msgs/LaserScan."""
+    limits = message.angle_min, message.angle_increment, message.range_min, message.range_max
+    ranges = np.frombuffer(message.ranges.tobytes(), np.float32)
+    return Scan(*_header_of(message), *limits, ranges, message.time_increment)
+
+
 def read_odometry(data: bytes) -> OdometryReading:
     message = CdrReader(data)
     base = message.text()
     x, y, _, *rotation = message.numbers("d", 7)
     message.numbers("d", 36)  # the covariance
     forward, leftward, _, _, _, yaw_rate = message.numbers("d", 6)
-    yaw = math.remainder(heading_of(*rotation), math.tau) if any(rotation) else math.nan
-    velocity = forward, leftward, yaw_rate
-    return OdometryReading(message.stamp, message.frame, base, Pose2D(x, y, yaw), velocity)
+    pose, velocity = Pose2D(x, y, _yaw_of(*rotation)), (forward, leftward, yaw_rate)
+    return OdometryReading(message.stamp, message.frame, base, pose, velocity)
 
 
 def read_scan(data: bytes) -> Scan:
@@ -107,3 +123,13 @@ def read_episode(data: bytes) -> EpisodeReading:
     pose = Pose2D(*message.numbers("d", 3))
     contact, arrived = message.numbers("B", 2)
     return EpisodeReading(message.stamp, goal_distance, pose, contact, bool(arrived))
+
+
+def _header_of(message: Any) -> tuple[int, str]:
+    header = message.header
+    return header.stamp.sec * 10**9 + header.stamp.nanosec, header.frame_id
+
+
+def _yaw_of(*quaternion: float) -> float:
+    """Return NaN for a quaternion of zeros, which is an orientation that was never set."""
+    return math.remainder(heading_of(*quaternion), math.tau) if any(quaternion) else math.nan

@@ -1,5 +1,6 @@
 """`cmd_vel`, in the type that the base listens for."""
 
+import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,7 @@ COMMAND_TYPES = {"twist": "geometry_msgs/msg/Twist", "stamped": "geometry_msgs/m
 
 _KINDS = {"twist": Twist, "stamped": TwistStamped}
 _BURST = 3  # zeros in a stop, since a best-effort base may miss one
+_BRAKE_BURSTS, _BRAKE_PERIOD = 6, 0.05  # seconds apart, so that a lossy link cannot lose them all
 _FAREWELL = Duration(seconds=0.5)
 _ECHOES = 32  # commands that may be on their way back
 
@@ -73,6 +75,13 @@ class CmdVelPublisher:
     def stop(self, frame: str) -> None:
         for _ in range(_BURST):
             self.send((0.0, 0.0, 0.0), frame, 0)  # ros2_control takes a stamp of zero for "now"
+
+    def brake(self, frame: str) -> None:
+        """Send zeros for 0.3 s, on behalf of a node that has died or hung while driving."""
+        for _ in range(_BRAKE_BURSTS):
+            self.stop(frame)
+            time.sleep(_BRAKE_PERIOD)
+        self.flush()
 
     def flush(self) -> None:
         """Wait until the base has what was sent, or a closing node could take it along."""

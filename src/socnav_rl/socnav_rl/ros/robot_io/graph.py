@@ -1,82 +1,70 @@
-"""A node for code that waits for the graph, rather than being called by it."""
+"""A node's view of the ROS graph: topic names, subscriptions, publishers and the clock."""
 
-import gc
 import math
-import os
 import re
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from rclpy.exceptions import (
-    InvalidNamespaceException,
-    InvalidServiceNameException,
-    InvalidTopicNameException,
-)
-from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.exceptions import InvalidServiceNameException, InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 
-from socnav_rl.ros.errors import GraphError
-from socnav_rl.ros.robot_io.origins import ID_SIZE, arrivals_with_origins
 from socnav_rl.ros.robot_io.precedence import Origin
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.cdr import MalformedMessageError
 from socnav_sim.ros.messages.conversions import nanoseconds_of
-from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.discovery import discovery_kept_local
-from socnav_sim.ros.runtime.executor import answer, arrivals, take_all
-from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
+from socnav_sim.ros.runtime.executor import run_callbacks
+from socnav_sim.ros.runtime.node import executor_of
 from socnav_sim.ros.runtime.qos import ANY_STREAM, STREAM
+from socnav_sim.ros.runtime.rclpy_internals import GID_SIZE, MessageInfo
 from socnav_sim.scenario.sections.robot import Base
 
-WaitCheck = Callable[[], str | None]  # says what is still lacking, if anything
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
 
-_GLANCE = 0.05  # seconds; Ctrl-C and news of the graph are noticed this often
-_TWINS = 10  # messages by which one of two subscriptions may be ahead
-_ONLOOKERS = ("_ros2cli", "rosbag2_recorder", "rqt_gui", "foxglove_bridge", "_doctor")
+Callback = Callable[[Any], Any]
 
-_users: set[int] = set()  # processes that have opened a link; a forked child inherits it
-
-_TURN = 0.01  # seconds; a timeout is noticed within this
-# Unlike `time.monotonic`, it counts a laptop's sleep, after which no drive may go on.
-_STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
-_BETWEEN_RUNS = 7200 * 10**9  # nanoseconds; longer than any `patience`
+_MOST_UNPAIRED = 10  # messages by which one of two subscriptions to a topic may be ahead
+_MONITORING_TOOLS = ("_ros2cli", "rosbag2_recorder", "rqt_gui", "foxglove_bridge", "_doctor")
+# Unlike `time.monotonic`, this counts a laptop's sleep, after which the robot must not drive on.
+_STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+_CLOCK_RESET_GAP = 7200 * 10**9  # nanoseconds; longer than any `patience`
 
 
 class LiveGraph:
-    """A node's topics, whose messages wait until they are taken."""
+    """The topics of a node from `open_node`, by short names such as `scan`. `remap` renames them.
 
-    def __init__(self, node: Node, remap: Mapping[str, str], services: Sequence[Any] = ()) -> None:
-        self.node, self._remap, self._services = node, remap, services
-        self._subscriptions: list[Any] = []
-        self._choices: dict[str, NameChoice] = {}
+    Callbacks run only when the node's executor takes messages, in the order of subscribing.
+    """
+
+    def __init__(self, node: Node, remap: Mapping[str, str] | None = None) -> None:
+        self.node, self.executor, self._remap = node, executor_of(node), remap or {}
+        self._choices: dict[str, TopicChoice] = {}
         self._stock_names: dict[str, str] = {}
-        self._with_origins: set[Any] = set()
-        self.sent_at = 0  # of the message being received, in nanoseconds by its sender's clock
-        self._messages = self._wait_set()
 
     def now(self) -> float:
-        """Return the time in seconds by which messages age."""
+        """Return the steady time in seconds by which messages age."""
         return time.monotonic()
 
     def date(self) -> int:
-        """Return what a message made now on this computer would be stamped, in nanoseconds."""
+        """Return the stamp, in nanoseconds, of a message made now on this computer."""
         return time.time_ns()
 
     def date_sent(self) -> int:
-        """Return what its sender would have stamped the message being received, as it left."""
-        return self.sent_at
+        """In a callback, return when the message was published, by its sender's clock."""
+        return int(self.executor.message_info["source_timestamp"])
 
     def use_stock_names(self, base: Base) -> None:
-        """Also look for `scan`, `odom` and `cmd_vel` under a robot's own names, unless remapped.
+        """Also look for `scan`, `odom` and `cmd_vel` under a stock robot's names, unless remapped.
 
-        Call it before subscribing to them.
+        Call this before subscribing to them.
         """
         for topic, in_use in (
             ("scan", self.offered),
@@ -85,130 +73,123 @@ class LiveGraph:
         ):
             stock = getattr(base, topic)
             if not self._is_remapped(topic) and self.name(stock) != self.name(topic):
-                self._choices[topic] = NameChoice(self.name(topic), self.name(stock), in_use)
+                self._choices[topic] = TopicChoice(self.name(topic), self.name(stock), in_use)
                 self._stock_names[topic] = stock
 
     def name(self, topic: str) -> str:
-        """Return the full name of a topic or service. Of a topic's two, it is the one in use."""
+        """Return the full name of a topic or service: its stock name, if that is the one in use."""
         if topic in self._choices:
             return self._choices[topic].current()
         given = self._remap.get(topic, topic)
         try:
             return str(self.node.resolve_topic_name(given))
         except (InvalidTopicNameException, InvalidServiceNameException, RuntimeError, ValueError):
-            raise UsageError(f"remap: {topic}: {given!r} is no ROS name") from None
+            raise UsageError(f"remap: {topic}: {given!r} is not a valid ROS name") from None
 
     def subscribe(
-        self,
-        kind: type,
-        topic: str,
-        qos: QoSProfile,
-        receive: Callable[[Any], Any],
-        raw: bool = False,
-    ) -> None:
-        """A `raw` callback gets bytes. A `MalformedMessageError` drops the message."""
-        receive = partial(self._receive_bytes, topic, receive) if raw else receive
-        for name, receiver in self._routes(topic, receive, raw):
-            subscription = self.node.create_subscription(kind, name, receiver, qos, raw=raw)
-            self._subscriptions.append(subscription)
-        self._messages = self._wait_set()
+        self, kind: type, topic: str, qos: QoSProfile, callback: Callback, raw: bool = False
+    ) -> list[Any]:
+        """Subscribe under each of the topic's names, and return rclpy's subscriptions.
+
+        A `raw` callback gets the serialised bytes. A malformed message is dropped with a warning.
+        """
+
+        def receive(data: bytes) -> None:
+            try:
+                callback(data if raw else _deserialise(data, kind))
+            except MalformedMessageError as error:
+                warning = f"A message on {self.name(topic)} is ignored: {error}"
+                self.node.get_logger().warning(warning, throttle_duration_sec=10)
+
+        # Some topics are subscribed with several QoS profiles, so a mismatch is no fault.
+        no_warnings = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return [
+            self.node.create_subscription(
+                kind, name, route, qos, raw=True, event_callbacks=no_warnings
+            )
+            for name, route in self._routes(topic, receive)
+        ]
 
     def subscribe_with_origin(
-        self, kind: type, topic: str, qos: QoSProfile, receive: Callable[[Any, Origin], Any]
+        self, kind: type, topic: str, qos: QoSProfile, callback: Callable[[Any, Origin], Any]
     ) -> None:
-        """The receiver is also told which publisher sent each message, and when."""
+        """Subscribe with a callback that also gets each message's publisher and times."""
 
-        def unpack(arrival: tuple[bytes, Origin]) -> None:
-            receive(_deserialised(arrival[0], kind), arrival[1])
+        def receive(message: Any) -> None:
+            callback(message, _origin_of(self.executor.message_info))
 
-        before = len(self._subscriptions)
-        self.subscribe(kind, topic, qos, unpack, raw=True)
-        self._with_origins.update(self._subscriptions[before:])
+        self.executor.with_publisher_gid.update(self.subscribe(kind, topic, qos, receive))
 
-    def unsubscribe(self, topic: str) -> None:
-        name = self.name(topic)
-        for each in [each for each in self._subscriptions if each.topic_name == name]:
-            self._subscriptions.remove(each)
-            self.node.destroy_subscription(each)
+    def subscribe_reliably(self, kind: type, topic: str, callback: Callback) -> None:
+        """Get each infrequent message once, from both reliable and best-effort publishers.
 
-    def subscribe_reliably(self, kind: type, topic: str, receive: Callable[[Any], Any]) -> None:
-        """Receive each rare message once: reliably, and also from a best-effort publisher.
-
-        Both subscriptions are volatile, so nothing comes that was latched before.
+        Both subscriptions are volatile, so a message that was latched earlier does not arrive.
         """
-        unpaired: dict[bool, deque[bytes]] = {way: deque(maxlen=_TWINS) for way in (False, True)}
+        unpaired: dict[bool, deque[bytes]] = {
+            reliable: deque(maxlen=_MOST_UNPAIRED) for reliable in (False, True)
+        }
 
-        def sift(reliable: bool, data: bytes) -> None:
+        def deduplicate(reliable: bool, data: bytes) -> None:
             if data in unpaired[not reliable]:
                 unpaired[not reliable].remove(data)
             else:
                 unpaired[reliable].append(data)
-                receive(_deserialised(data, kind))
+                callback(_deserialise(data, kind))
 
-        self.subscribe(kind, topic, ANY_STREAM, partial(sift, False), raw=True)
-        self.subscribe(kind, topic, STREAM, partial(sift, True), raw=True)
+        self.subscribe(kind, topic, ANY_STREAM, partial(deduplicate, False), raw=True)
+        self.subscribe(kind, topic, STREAM, partial(deduplicate, True), raw=True)
+
+    def unsubscribe(self, topic: str) -> None:
+        name = self.name(topic)
+        for each in [each for each in self.node.subscriptions if each.topic_name == name]:
+            self.node.destroy_subscription(each)
 
     def advertise(self, kind: type, topic: str, qos: QoSProfile) -> Any:
-        return self.node.create_publisher(kind, self._fixed_name(topic), qos)
+        return self.node.create_publisher(kind, self._settled_name(topic), qos)
 
     def offered(self, topic: str) -> bool:
+        """Return whether the topic has a publisher."""
         return bool(self.node.count_publishers(self.name(topic)))
 
     def publishers(self, topic: str) -> dict[bytes, str]:
-        """Return the id of each publisher of a topic, with its node's full name if known."""
+        """Return the GID of each publisher of a topic, with its node's full name if known."""
         found = self.node.get_publishers_info_by_topic(self.name(topic))
-        return {bytes(each.endpoint_gid[:ID_SIZE]): _node_of(each) for each in found}
+        return {bytes(each.endpoint_gid[:GID_SIZE]): _node_of(each) for each in found}
 
     def listeners(self, topic: str) -> list[Any]:
-        """Return a topic's subscriptions, but for those of tools that only watch."""
+        """Return a topic's subscriptions, except those of monitoring tools such as rosbag."""
         found = self.node.get_subscriptions_info_by_topic(self.name(topic))
-        return [each for each in found if not each.node_name.startswith(_ONLOOKERS)]
+        return [each for each in found if not each.node_name.startswith(_MONITORING_TOOLS)]
 
     def wait_for_messages(self, seconds: float) -> None:
-        """Return when there is something to `take`, or after `seconds`."""
-        _wait(self._messages, self._subscriptions, self._services, None, seconds)
+        """Block until there is a message to `take`, or for at most `seconds`."""
+        self.executor.wait_for_messages(seconds)
 
     def take(self) -> None:
-        """Hand all messages that have arrived to their receivers."""
-        for each in self._subscriptions:
-            if each in self._with_origins:
-                for arrival in arrivals_with_origins(each):
-                    each.callback(arrival)
-                continue
-            for message, facts in arrivals(each):
-                self.sent_at = facts["source_timestamp"]
-                each.callback(message)
+        """Run the callbacks of all queued messages."""
+        self.executor.take_messages()
 
-    def close(self) -> None:
-        self._messages.destroy_when_not_in_use()
-
-    def _routes(
-        self, topic: str, receive: Callable[[Any], Any], raw: bool
-    ) -> list[tuple[str, Callable[[Any], Any]]]:
-        """Return each name under which a topic's messages may come, with its receiver."""
+    def _routes(self, topic: str, receive: Callback) -> list[tuple[str, Callback]]:
+        """Return each name under which a topic's messages may arrive, with its callback."""
         name, namespace = self._unresolved(topic), self.node.get_namespace()
         if (choice := self._choices.get(topic)) is not None and topic == "cmd_vel":
             # A subscription under the other name would look like a base to other nodes.
-            return [(self._fixed_name(topic), receive)]
+            return [(self._settled_name(topic), receive)]
         if choice is not None:
 
-            def under(full_name: str) -> Callable[[Any], Any]:
-                return lambda message: choice.accepts(full_name) and receive(message)
+            def under(full_name: str) -> Callback:
+                return lambda data: choice.accepts(full_name) and receive(data)
 
             return [(name, under(choice.plain)), (self._stock_names[topic], under(choice.stock))]
-        if (
-            raw
-            and topic in ("tf", "tf_static")
-            and namespace != "/"
-            and not self._is_remapped(topic)
-        ):
-            # A TurtleBot 3 keeps TF global, and puts its namespace before each frame instead.
-            is_ours = frames_under(namespace).search
+        if topic in ("tf", "tf_static") and namespace != "/" and not self._is_remapped(topic):
+            # A TurtleBot 3 keeps TF global, and prefixes each frame with its namespace instead.
+            # In little-endian CDR a string follows its length, whose last byte is zero.
+            is_ours = re.compile(rb"\0/?" + re.escape(namespace.strip("/").encode()) + b"/").search
             return [(name, receive), (f"/{topic}", lambda data: is_ours(data) and receive(data))]
         return [(name, receive)]
 
-    def _fixed_name(self, topic: str) -> str:
-        if (choice := self._choices.get(topic)) and choice.fix() == choice.stock:
+    def _settled_name(self, topic: str) -> str:
+        if (choice := self._choices.get(topic)) and choice.settle() == choice.stock:
             return self._stock_names[topic]
         return self._unresolved(topic)
 
@@ -218,224 +199,107 @@ class LiveGraph:
     def _has_base(self, topic: str) -> bool:
         return any(each.node_name != "guard" for each in self.listeners(topic))
 
-    def _receive_bytes(self, topic: str, receive: Callable[[bytes], Any], data: bytes) -> None:
-        try:
-            receive(data)
-        except MalformedMessageError as error:
-            complaint = f"A message on {self.name(topic)} is ignored: {error}"
-            self.node.get_logger().warning(complaint, throttle_duration_sec=10)
-
     def _unresolved(self, topic: str) -> str:
-        """The node resolves it; given a full name, it would apply ROS's remapping twice."""
+        """Return a valid name for the node to resolve. A full name would be remapped twice."""
         self.name(topic)
         return self._remap.get(topic, topic)
 
-    def _wait_set(self) -> Any:
-        counts = len(self._subscriptions), 0, 0, 1, len(self._services), 0
-        return rclpy_implementation.WaitSet(*counts, self.node.context.handle)
+
+class ClockedGraph(LiveGraph):
+    """The graph of a node on a robot. With `use_sim_time`, messages age by the `clock` topic."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.simulated: bool = node.get_parameter("use_sim_time").value
+        self._clock: int | None = None  # the latest message's, in nanoseconds
+        self._elapsed, self._ticked_at = 0, -math.inf
+        if self.simulated:
+            (self._ticks,) = self.subscribe(Clock, "clock", ANY_STREAM, self._on_clock)
+
+    def now(self) -> float:
+        """Return seconds that never go back. If `clock` does, all earlier messages become stale."""
+        if not self.simulated:
+            return time.clock_gettime(_STEADY_CLOCK)
+        run_callbacks(self._ticks)  # or a message could be dated before the tick that caused it
+        return self._elapsed / 1e9
+
+    def date(self) -> int:
+        self.now()
+        return self._clock or 0 if self.simulated else super().date()
+
+    def date_sent(self) -> int:
+        return self.date() if self.simulated else super().date_sent()
+
+    def stalled_clock(self, seconds: float) -> str | None:
+        """Return an explanation if simulated time has stood still for that many real seconds."""
+        if not self.simulated or time.monotonic() - self._ticked_at < seconds:
+            return None
+        return f"use_sim_time is set, but {self.name('clock')} does not advance"
+
+    def _on_clock(self, message: Clock) -> None:
+        clock = nanoseconds_of(message.clock)
+        if self._clock is not None and clock > self._clock:
+            self._elapsed += clock - self._clock
+            self._ticked_at = time.monotonic()
+        elif self._clock is not None and clock < self._clock:  # another simulator has started
+            self._elapsed += _CLOCK_RESET_GAP
+        self._clock = clock
 
 
-class GraphClient(LiveGraph):
-    """A node on a context of its own, so that several can share a process with the user's nodes.
+class TopicChoice:
+    """Chooses between a topic's plain name, such as `scan`, and a stock robot's name for it.
 
-    Args:
-        name: Of the node.
-        namespace: Of the node, and so of every relative name.
-        network: Whether to look for nodes beyond this machine, as ROS's own settings allow.
-        remap: Other names for topics and services.
-        timeout: Seconds after which silence is an error.
-    """
-
-    def __init__(
-        self, name: str, namespace: str, network: bool, remap: Mapping[str, str], timeout: float
-    ) -> None:
-        if _users - {os.getpid()}:
-            raise UsageError(
-                "this process was forked from one that has used ROS, which DDS does not survive; "
-                "use SyncVectorEnv, or processes that are not forked from it"
-            )
-        _users.add(os.getpid())
-        self.timeout, self.network = timeout, network
-        with ExitStack() as stack, nullcontext() if network else discovery_kept_local():
-            options = {"namespace": namespace, "start_parameter_services": False}
-            try:
-                node = stack.enter_context(open_node(name, [], {}, **options))
-            except InvalidNamespaceException:
-                raise UsageError(f"namespace: {namespace!r} is no ROS name") from None
-            self._stack = stack.pop_all()
-        super().__init__(node, remap)
-        self._replies = self._wait_set()
-
-    def wait_until(
-        self, complaint: WaitCheck, pause: Callable[[float], Any], seconds: float | None = None
-    ) -> None:
-        """Call `pause` until there is no complaint; one that outlasts `seconds` is an error."""
-        seconds = self.timeout if seconds is None else seconds
-        deadline = time.monotonic() + seconds
-        while (lacking := complaint()) is not None:
-            if time.monotonic() > deadline:
-                raise GraphError(f"{lacking} (waited {seconds:g} s)")
-            pause(_GLANCE)
-
-    def call(self, client: Any, request: Any, seconds: float | None = None) -> Any:
-        """Return a service's reply. Late replies to earlier calls are dropped."""
-        number, reply = client.handle.send_request(request), None
-
-        def pause(seconds: float) -> None:
-            nonlocal reply
-            start = time.monotonic()
-            _wait(self._replies, [], [], client, seconds)
-            header, taken = client.handle.take_response(client.srv_type.Response)
-            if header is None and time.monotonic() - start >= seconds:
-                require_service(client)
-            if header is not None and header.request_id.sequence_number == number:
-                reply = taken
-
-        def complaint() -> str | None:
-            if reply is not None:
-                return None
-            return f"the service {client.srv_name} does not answer; the simulator stalled or died"
-
-        self.wait_until(complaint, pause, seconds)
-        return reply
-
-    def close(self) -> None:
-        self._replies.destroy_when_not_in_use()
-        super().close()
-        self._stack.close()
-
-
-def require_service(client: Any) -> None:
-    """Raise a `GraphError` if a simulator's service, which was there, has left the graph."""
-    if not client.service_is_ready():
-        raise GraphError(f"the service {client.srv_name} has gone; did the simulator exit?")
-
-
-def _node_of(endpoint: Any) -> str:
-    if endpoint.node_name == "_NODE_NAME_UNKNOWN_":  # discovery tells it a little later
-        return ""
-    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
-
-
-def _deserialised(data: bytes, kind: type) -> Any:
-    try:
-        return deserialize_message(data, kind)
-    except (RuntimeError, UnicodeDecodeError):
-        raise MalformedMessageError(f"it is no {kind.__name__}") from None
-
-
-def _wait(
-    wait_set: Any, subscriptions: list[Any], services: Sequence[Any], client: Any, seconds: float
-) -> None:
-    wait_set.clear_entities()
-    for subscription in subscriptions:
-        wait_set.add_subscription(subscription.handle)
-    for service in services:
-        wait_set.add_service(service.handle)
-    if client is not None:
-        wait_set.add_client(client.handle)
-    wait_set.wait(int(seconds * 1e9))
-
-
-class NameChoice:
-    """The stock name serves until the plain one is in use, and never after that.
-
-    The plain topic may carry a filtered scan, which the raw one must not replace if the filter
-    dies. `in_use` says whether anybody is at the other end of a topic.
+    The stock name is used until the plain one appears, and never again after that: the plain topic
+    may carry a filtered scan, which the raw scan must not replace if the filter dies.
+    `in_use` returns whether any node is at the other end of a topic.
     """
 
     def __init__(self, plain: str, stock: str, in_use: Callable[[str], bool]) -> None:
         self.plain, self.stock, self._in_use = plain, stock, in_use
         self._chosen: str | None = None
-        self._fixed = False
+        self._settled = False
 
     def current(self) -> str:
-        """Return the name in use, which is the plain one while neither is."""
-        if not self._fixed:
+        """Return the name in use, or the plain name while neither is."""
+        if not self._settled:
             if self._in_use(self.plain):
-                self._chosen, self._fixed = self.plain, True
+                self._chosen, self._settled = self.plain, True
             elif self._chosen is None and self._in_use(self.stock):
                 self._chosen = self.stock
         return self._chosen or self.plain
 
-    def fix(self) -> str:
-        """Return the name in use, and keep to it from now on."""
-        name, self._fixed = self.current(), True
+    def settle(self) -> str:
+        """Return the name in use, and keep it from now on."""
+        name, self._settled = self.current(), True
         return name
 
     def accepts(self, name: str) -> bool:
-        """Return whether a message that has arrived under one of the names counts."""
-        if not self._fixed:
-            self._chosen, self._fixed = name, name == self.plain
+        """Return whether to use a message that has arrived under one of the two names."""
+        if not self._settled:
+            self._chosen, self._settled = name, name == self.plain
         return name == self.current()
 
 
-def frames_under(namespace: str) -> re.Pattern[bytes]:
-    """Return a pattern that finds, in a serialised message, a frame with a namespace's prefix."""
-    # A string follows its length, whose last byte is zero in little-endian CDR.
-    return re.compile(rb"\0/?" + re.escape(namespace.strip("/").encode()) + b"/")
+def _deserialise(data: bytes, kind: type) -> Any:
+    try:
+        return deserialize_message(data, kind)
+    except (RuntimeError, UnicodeDecodeError):
+        raise MalformedMessageError(f"it is not a valid {kind.__name__}") from None
 
 
-class ClockedGraph(LiveGraph):
-    """Messages age by the steady clock or, with `use_sim_time`, as `clock` advances."""
+def _origin_of(info: MessageInfo) -> Origin:
+    """Convert the times to the steady clock. Some middleware gives no number or arrival time."""
+    number, shift = info["publication_sequence_number"], time.monotonic() - time.time()
+    received_at = info["received_timestamp"] / 1e9 or math.inf
+    return Origin(
+        publisher=info["publisher_gid"],
+        number=info["source_timestamp"] if number is None else number,
+        sent_at=info["source_timestamp"] / 1e9 + shift,
+        arrived_at=min(received_at + shift, time.monotonic()),
+    )
 
-    def __init__(self, node: Node) -> None:
-        super().__init__(node, {}, list(node.services))
-        self.simulated: bool = node.get_parameter("use_sim_time").value
-        self._told: int | None = None
-        self._elapsed, self._ticked_at = 0, -math.inf
-        if self.simulated:
-            self.subscribe(Clock, "clock", qos.ANY_STREAM, self._on_clock)
 
-    def now(self) -> float:
-        """Return seconds that never go back. If `clock` does, all that came before is long ago."""
-        if not self.simulated:
-            return time.clock_gettime(_STEADY)
-        take_all(self._subscriptions[0])  # or a message could be older than its own tick
-        return self._elapsed / 1e9
-
-    def date(self) -> int:
-        self.now()
-        return self._told or 0 if self.simulated else super().date()
-
-    def date_sent(self) -> int:
-        return self.date() if self.simulated else super().date_sent()
-
-    def standstill(self, seconds: float) -> str | None:
-        """Say so if `clock` rules, and has not advanced for that many real seconds."""
-        if not self.simulated or time.monotonic() - self._ticked_at < seconds:
-            return None
-        return f"use_sim_time is set, but {self.name('clock')} does not advance"
-
-    def serve(self, act: Callable[[], None], interruption: ShutdownRequest) -> None:
-        """Take turns until interrupted."""
-        gc.freeze()  # or a full collection would walk through all of Numba, in mid-drive
-        interruption.immediate = False
-        while not interruption.requested:
-            self.turn(act)
-
-    def turn(self, act: Callable[[], None]) -> None:
-        """Wait for news, take it, and act.
-
-        A service is answered last, so a reply says that all before its request has been handled.
-        """
-        self.wait_for_messages(_TURN)
-        requests = [
-            (service, *service.handle.service_take_request(service.srv_type.Request))
-            for index, service in enumerate(self._services)
-            if self._messages.is_ready("service", index)
-        ]
-        self.take()
-        act()
-        for service, request, header in requests:
-            if header is not None:
-                answer(service, request, header)
-
-    def _on_clock(self, message: Clock) -> None:
-        told = nanoseconds_of(message.clock)
-        if self._told is not None and told > self._told:
-            self._elapsed += told - self._told
-            self._ticked_at = time.monotonic()
-        elif self._told is not None and told < self._told:  # another simulator, in another world
-            self._elapsed += _BETWEEN_RUNS
-        self._told = told
+def _node_of(endpoint: Any) -> str:
+    if endpoint.node_name == "_NODE_NAME_UNKNOWN_":  # discovery supplies the name a little later
+        return ""
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"

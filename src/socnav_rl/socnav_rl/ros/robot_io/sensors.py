@@ -12,9 +12,9 @@ from socnav_rl.ros.robot.cache import FARTHEST, STALE, GoalPoint, SensorCache
 from socnav_rl.ros.robot.readings import (
     OdometryReading,
     Scan,
-    read_odometry,
-    read_scan,
+    odometry_of,
     read_transforms,
+    scan_of,
 )
 from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.percepts import model_of
@@ -30,13 +30,11 @@ class SensorSubscriptions(SensorCache):
         self._link = link
         self._profile: RobotProfile | None = None
         # Topics are taken in this order, so all that was sent before a scan is taken with it.
-        for kind, topic, profile, receive in (
-            (LaserScan, "scan", qos.ANY_STREAM, self._on_scan),
-            (Odometry, "odom", qos.ANY_STREAM, self._on_odometry),
-            (TFMessage, "tf", qos.ANY_TRANSFORMS, partial(self._on_transforms, False)),
-            (TFMessage, "tf_static", qos.ALL_LATCHED, partial(self._on_transforms, True)),
-        ):
-            link.subscribe(kind, topic, profile, receive, raw=True)
+        link.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan)
+        link.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry)
+        for topic, profile in (("tf", qos.ANY_TRANSFORMS), ("tf_static", qos.ALL_LATCHED)):
+            receive = partial(self._on_transforms, topic == "tf_static")
+            link.subscribe(TFMessage, topic, profile, receive, raw=True)
 
     def describe(self, profile: RobotProfile | None) -> None:
         """Say which robot this is, once that is known."""
@@ -51,11 +49,11 @@ class SensorSubscriptions(SensorCache):
             return message.stamp
         return nanoseconds_of(message.header.stamp)
 
-    def _on_scan(self, data: bytes) -> None:
-        self.add_scan(read_scan(data), self._link.date_sent())
+    def _on_scan(self, message: LaserScan) -> None:
+        self.add_scan(scan_of(message), self._link.date_sent())
 
-    def _on_odometry(self, data: bytes) -> None:
-        self.add_odometry(read_odometry(data), self._link.date_sent())
+    def _on_odometry(self, message: Odometry) -> None:
+        self.add_odometry(odometry_of(message), self._link.date_sent())
 
     def _on_transforms(self, static: bool, data: bytes) -> None:
         self.tf.add(read_transforms(data), static)

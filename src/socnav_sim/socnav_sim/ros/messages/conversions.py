@@ -18,6 +18,9 @@ from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.engine_model import tick_plan
 from socnav_sim.scenario.floor import route_clearance
 
+# The `message` of the simulator's response to `pause`, if it had been running.
+WAS_RUNNING = "was running"
+
 # What a RobotProfile says of a ROBOT record, under the same names.
 PROFILE_FIELDS = [
     name for name in RobotProfile.get_fields_and_field_types() if name in (ROBOT.names or ())

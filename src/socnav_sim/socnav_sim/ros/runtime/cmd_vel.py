@@ -14,7 +14,8 @@ from rclpy.qos import ReliabilityPolicy
 
 from socnav_sim.ros.messages.conversions import Velocity, velocity_of
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.executor import take_all
+from socnav_sim.ros.runtime.executor import run_callbacks
+from socnav_sim.ros.runtime.rclpy_internals import queued_messages
 
 STOP: Velocity = (0.0, 0.0, 0.0)
 
@@ -45,7 +46,7 @@ class StampedCommandNode:
     def poll(self) -> None:
         """Handle what has arrived, without waiting."""
         for subscription in self.node.subscriptions:
-            take_all(subscription)
+            run_callbacks(subscription)
 
     def close(self) -> None:
         self.node.destroy_node()
@@ -90,7 +91,7 @@ class CommandInput:
     def stop(self) -> None:
         """Forget the command in force, and any that has arrived but not been read."""
         for subscription in self._subscriptions.values():
-            subscription.handle.take_message(subscription.msg_type, True)  # it holds one at most
+            next(queued_messages(subscription), None)  # the queue holds one message at most
         self._command = STOP
 
     def follow_graph(self) -> None:

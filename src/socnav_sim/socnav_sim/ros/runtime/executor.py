@@ -1,106 +1,146 @@
-"""Serving a node's callbacks and services between the steps of a world."""
+"""The executor of every SocNav node."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from rcl_interfaces.srv import SetParameters, SetParametersAtomically
-from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.executors import Executor, TimeoutException
 from rclpy.node import Node
+from rclpy.service import Service
+from rclpy.subscription import Subscription
 
-from socnav_sim.errors import SocNavError
-from socnav_sim.ros.runtime.pacing import Throttle
+from socnav_sim.ros.runtime.rclpy_internals import (
+    MessageInfo,
+    WaitSet,
+    queued_messages,
+    queued_messages_with_gid,
+    take_request,
+)
 
-_EVENTS_PERIOD = 1.0  # seconds
+# Seconds between the turns of rclpy's own scheduler.
+_POLL_PERIOD = 0.01  # if the node has a guard condition, an action server or a client
+_QOS_EVENTS_PERIOD = 1.0  # if it has only QoS events to report
 
 
-def arrivals(subscription: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
-    """Take the messages that have arrived, with no executor; each with what DDS knows of it."""
-    for _ in range(subscription.qos_profile.depth):  # or a flood would never end
-        if not (taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)):
-            return
-        yield taken
+class NodeExecutor(Executor):
+    """A single-threaded executor for one node, which takes its messages in a fixed order.
+
+    It serves subscriptions and services itself. rclpy's executor costs several times as much for
+    each message, takes one message of a topic at a time, and before Kilted omits its publisher.
+    Their callbacks are plain functions, and read `message_info` in place of a second argument.
+
+    Timers, guard conditions, action servers, clients, tasks and QoS events are left to rclpy's
+    scheduler, on the same thread. Their callbacks may be coroutines, but must not block.
+    """
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(context=node.context)
+        self.node = node
+        self.message_info: MessageInfo = {}  # of the message whose callback is running
+        self.with_publisher_gid: set[Subscription] = set()  # raw subscriptions that need it
+        self._polled_at = 0.0
+        self._list_entities()
+        self.add_node(node)
+
+    def spin_once(
+        self, timeout_sec: float | None = None, update: Callable[[], None] | None = None
+    ) -> None:
+        """Wait for work, and then do all that is ready: messages, `update`, requests, timers.
+
+        Requests are taken before the messages and answered after `update`. A response therefore
+        shows that the node has acted on every message that arrived before the request.
+        """
+        if self._entities_changed:
+            self._list_entities()
+        timeout = self._seconds_until_poll()
+        self._all_work.wait(timeout if timeout_sec is None else min(timeout, timeout_sec))
+        requests = [(each, take_request(each)) for each in self._all_work.ready("service")]
+        if update is None:
+            self._deliver(self._all_work.ready("subscription"))
+        else:  # it needs the latest of every topic, including what came after the wait ended
+            self.take_messages()
+            update()
+        for service, taken in requests:
+            if taken is not None:
+                _respond(service, *taken)
+        if self._seconds_until_poll() <= 0:
+            self._poll_rclpy()
+
+    def wait_for_messages(self, seconds: float) -> None:
+        """Block until a subscription has a message, or for at most `seconds`."""
+        if self._entities_changed:
+            self._list_entities()
+        self._messages_only.wait(seconds)
+
+    def take_messages(self) -> None:
+        """Run the callbacks of all queued messages, topic by topic in the order of subscribing."""
+        if self._entities_changed:
+            self._list_entities()
+        self._deliver(self._node_subscriptions)
+
+    def can_execute(self, entity: Any) -> bool:
+        """Keep rclpy's scheduler away from the subscriptions and services."""
+        return not isinstance(entity, Subscription | Service) and super().can_execute(entity)
+
+    def wake(self) -> None:
+        """Note a change. The node calls this whenever it creates or destroys an entity."""
+        self._entities_changed = True
+        super().wake()
+
+    def shutdown(self, timeout_sec: float | None = None) -> bool:
+        self._messages_only.close()
+        self._all_work.close()
+        return bool(super().shutdown(timeout_sec))
+
+    def _list_entities(self) -> None:
+        node, self._entities_changed = self.node, False
+        self._node_subscriptions = subscriptions = list(node.subscriptions)
+        self._node_timers = list(node.timers)
+        self._messages_only = WaitSet(node.context, subscriptions)
+        self._all_work = WaitSet(node.context, subscriptions, list(node.services))
+        endpoints: list[Any] = [*node.publishers, *subscriptions]
+        events = {event for each in endpoints for event in each.event_handlers}
+        polled = {*node.guards, *node.clients, *node.waitables} - events
+        self._poll_period = _POLL_PERIOD if polled else _QOS_EVENTS_PERIOD
+
+    def _deliver(self, subscriptions: Iterable[Subscription]) -> None:
+        for each in subscriptions:
+            if self._entities_changed and each not in self.node.subscriptions:
+                continue  # an earlier callback has destroyed it
+            take = queued_messages_with_gid if each in self.with_publisher_gid else queued_messages
+            for message, self.message_info in take(each):
+                each.callback(message)
+
+    def _seconds_until_poll(self) -> float:
+        seconds = self._polled_at + self._poll_period - time.monotonic()
+        for timer in () if self._entities_changed else self._node_timers:
+            if (nanoseconds := timer.time_until_next_call()) is not None:  # None if cancelled
+                seconds = min(seconds, nanoseconds / 1e9)
+        return seconds
+
+    def _poll_rclpy(self) -> None:
+        """Run each callback that rclpy finds ready, and resume each suspended coroutine once."""
+        self._polled_at = time.monotonic()
+        with suppress(TimeoutException):  # which ends the list of ready callbacks
+            while True:
+                task, _, _ = self.wait_for_ready_callbacks(timeout_sec=0)
+                task()
+                task.result()  # raises what the callback raised
 
 
-def take_all(subscription: Any) -> None:
-    """Hand the messages that have arrived to a subscription's callback."""
-    for message, _ in arrivals(subscription):
+def run_callbacks(subscription: Subscription) -> None:
+    """Run one subscription's callback for its queued messages, outside any executor."""
+    for message, _ in queued_messages(subscription):
         subscription.callback(message)
 
 
-def answer(service: Any, request: Any, header: Any) -> None:
-    """Reply to a request that has been taken, with no executor."""
+def _respond(service: Any, request: Any, header: Any) -> None:
     response = service.srv_type.Response()
     try:
         response = service.callback(request, response)
-    except ValueError:  # as rclpy raises for a parameter of no known type; nothing has been set
+    except ValueError:  # rclpy raises it for a parameter of an unknown type, and sets nothing
         if service.srv_type not in (SetParameters, SetParametersAtomically):
             raise
     service.send_response(response, header)
-
-
-class Server:
-    """Serves a node's topics and services itself, since one turn of an executor outlasts a step."""
-
-    def __init__(self, node: Node) -> None:
-        self._node, self._events = node, Throttle(_EVENTS_PERIOD)
-        self._counts: tuple[int, ...] = ()
-
-    def offer(self, kind: type, name: str, act: Callable[[Any, Any], None]) -> None:
-        """Offer a service whose reply says `success`, or the `message` of a `SocNavError`."""
-
-        def respond(request: Any, response: Any) -> Any:
-            try:
-                act(request, response)
-                response.success = True
-            except SocNavError as error:
-                response.message = str(error)
-            return response
-
-        self._node.create_service(kind, name, respond)
-
-    def serve(self, seconds: float) -> None:
-        """Handle what arrives within that time: messages first, as a call may go by them."""
-        if self._events.take(time.monotonic()):
-            self._handle_events()
-        subscriptions, services = list(self._node.subscriptions), list(self._node.services)
-        waiting = self._wait(subscriptions, services, seconds)
-        for subscription in _ready(waiting, "subscription", subscriptions):
-            take_all(subscription)
-        for service in _ready(waiting, "service", services):
-            request, header = service.handle.service_take_request(service.srv_type.Request)
-            if header is not None:
-                answer(service, request, header)
-
-    def _handle_events(self) -> None:
-        """Let rclpy warn of peers whose QoS does not match."""
-        ends: list[Any] = [*self._node.publishers, *self._node.subscriptions]
-        events = [event for end in ends for event in end.event_handlers]
-        if not events:  # as on middleware that has none
-            return
-        waiting = rclpy_implementation.WaitSet(
-            0, 0, 0, 0, 0, len(events), self._node.context.handle
-        )
-        for event in events:
-            event.add_to_wait_set(waiting)
-        waiting.wait(0)
-        for event in events:
-            if event.is_ready(waiting):
-                event.callback(event.take_data())
-
-    def _wait(self, subscriptions: list[Any], services: list[Any], seconds: float) -> Any:
-        if (counts := (len(subscriptions), 0, 0, 0, len(services), 0)) != self._counts:
-            self._counts = counts
-            self._waiting = rclpy_implementation.WaitSet(*counts, self._node.context.handle)
-        self._waiting.clear_entities()
-        for subscription in subscriptions:
-            self._waiting.add_subscription(subscription.handle)
-        for service in services:
-            self._waiting.add_service(service.handle)
-        self._waiting.wait(int(max(seconds, 0) * 1e9))
-        return self._waiting
-
-
-def _ready(waiting: Any, kind: str, entities: list[Any]) -> list[Any]:
-    pointers = waiting.get_ready_entities(kind)
-    return [each for each in entities if each.handle.pointer in pointers] if pointers else []

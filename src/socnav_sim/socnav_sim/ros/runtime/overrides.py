@@ -6,15 +6,18 @@ wrong name in silence. Any of these could turn a dry run into a drive.
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from socnav_sim.errors import UsageError
-from socnav_sim.files.documents import read_bytes
+from socnav_sim.files.documents import read_bytes, validate
+from socnav_sim.files.fields import Section
 from socnav_sim.files.strict_yaml import parse_yaml
+
+M = TypeVar("M", bound=Section)
 
 # How strictly each value of these parameters restrains the robot.
 _RESTRAINTS: dict[str, Callable[[float], float]] = {
@@ -83,6 +86,20 @@ def resolve_parameters(
                 + (f"put it under '{_EVERY_NODE}'" if each.file else "leave out the node's name")
             )
     return values
+
+
+def validate_parameters(model: type[M], values: Mapping[str, Any]) -> M:
+    """Return parameters as a model. A name such as `game.stacks` is a key of a nested section."""
+    tree: dict[str, Any] = {}
+    for name in sorted(values, reverse=True):  # so that `game.rewards` comes after its keys
+        *sections, key = name.split(".")
+        branch = tree
+        for section in sections:
+            branch = branch.setdefault(section, {})
+        if key in branch:
+            raise UsageError(f"parameters: {name}: give either this or its parts, not both")
+        branch[key] = values[name]
+    return validate(model, tree, "parameters")
 
 
 def _replaces(later: Assignment, earlier: Assignment | None) -> bool:

@@ -1,104 +1,95 @@
-"""The node of a simulated world: its parts, and the one loop that serves calls between steps."""
+"""The main loop of a node that simulates a world: the simulator, and the Peekaboo bridge."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from rclpy.node import Node
 
 from socnav_sim.errors import SocNavError
-from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
-from socnav_sim.ros.runtime.executor import Server
-from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
+from socnav_sim.ros.runtime.node import NodeProcess
 from socnav_sim.ros.runtime.pacing import Pacer, Throttle
 
 # Seconds on the wall clock.
 _GRAPH_PERIOD = 0.05
 _WINDOW_PERIOD = 1 / 30
+_SLOWEST_DISCOVERY = 4.0
 
-_SLOWEST_DISCOVERY = 4.0  # seconds
 
-
-class Hosted(Protocol):
-    """A world, as the loop sees it. `now` is `time.monotonic`."""
+class WorldSession(Protocol):
+    """What the loop needs of a simulated world. `now` is `time.monotonic()`."""
 
     @property
     def period(self) -> float | None:
-        """Real seconds from one advance to the next; None unless it runs by itself."""
+        """Wall-clock seconds between advances, or None while paused or in lockstep."""
 
-    def proceed(self, due: bool) -> None:
-        """Advance if the period is over, or if the world has its own reason to."""
+    def update(self, due: bool) -> None:
+        """Advance if the period is over (`due`), or if lockstep has all its actions."""
 
     def follow_graph(self, now: float) -> None:
-        """Attend to the publishers and subscribers that have come and gone."""
+        """React to the publishers and subscribers that have appeared or gone."""
 
     def draw(self, now: float) -> None:
-        """Publish the picture, if it is time to."""
+        """Publish the markers, if they are due."""
 
 
-class Host:
-    """What is put on `stack` is closed before the node is."""
+class WorldLoop:
+    """Advances a world at its pace, and serves its node between the steps.
 
-    def __init__(self, stack: ExitStack, node: Node, interruption: ShutdownRequest) -> None:
-        self.stack, self.node, self.interruption = stack, node, interruption
-        self.claim, self.server = TopicClaim(node), Server(node)
-        self.side = stack.enter_context(closing(StampedCommandNode(node)))
+    Create it as soon as the node has started, because it counts discovery time from then.
+    """
 
-    def serve(self, world: Hosted, show: Callable[[], bool] | None) -> None:
-        """Run until interrupted, or until `show` says that its window has been closed."""
-        self.interruption.immediate = False
+    def __init__(self, process: NodeProcess) -> None:
+        self._process, self._started_at = process, time.monotonic()
+        self._claimed: list[str] = []
+
+    def claim_topics(self, topics: Sequence[str], discovery_time: float = 0.0) -> None:
+        """Refuse to run beside another publisher of these topics. Call it before advertising them.
+
+        It first waits until the node has been running for `discovery_time` seconds. `run` checks
+        again for as long as an older publisher may still be undiscovered.
+        """
+        self._claimed = [self._process.node.resolve_topic_name(topic) for topic in topics]
+        time.sleep(max(self._started_at + discovery_time - time.monotonic(), 0))
+        self._check_claim(own_publishers=0)
+
+    def run(self, session: WorldSession, update_window: Callable[[], bool] | None) -> None:
+        """Run until shutdown, or until `update_window` returns False for a closed window."""
         pacer, graph, frame = Pacer(), Throttle(_GRAPH_PERIOD), Throttle(_WINDOW_PERIOD)
-        while not self.interruption.requested:
-            now, period = time.monotonic(), world.period
-            world.proceed(period is not None and pacer.take(now, period))
+        while self._process.ok():
+            now, period = time.monotonic(), session.period
+            session.update(period is not None and pacer.take(now, period))
             if graph.take(now):
-                self.claim.check(now)
-                world.follow_graph(now)
-            world.draw(now)
+                if now < self._started_at + _SLOWEST_DISCOVERY:
+                    self._check_claim(own_publishers=1)
+                session.follow_graph(now)
+            session.draw(now)
 
-            wake = graph.due if period is None else min(graph.due, pacer.due(period))
-            if show is not None:
-                if frame.take(now) and not show():
+            wake_at = graph.due if period is None else min(graph.due, pacer.due(period))
+            if update_window is not None:
+                if frame.take(now) and not update_window():
                     break
-                wake = min(wake, frame.due)
-            self.server.serve(wake - time.monotonic())
+                wake_at = min(wake_at, frame.due)
+            self._process.executor.spin_once(wake_at - time.monotonic())
 
-
-@contextmanager
-def hosting(name: str, arguments: Sequence[str], overrides: Mapping[str, Any]) -> Iterator[Host]:
-    """Give a host for a `with` block, which Ctrl-C ends quietly."""
-    host = None
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        interruption = ShutdownRequest()
-        host = Host(stack, stack.enter_context(open_node(name, arguments, overrides)), interruption)
-        yield host
-    if host is None:  # Ctrl-C came before the block, which only an exception can skip
-        raise SystemExit
-
-
-class TopicClaim:
-    """A node's claim to be the only publisher of some topics. Make it as the node joins."""
-
-    def __init__(self, node: Node) -> None:
-        self._node, self._joined = node, time.monotonic()
-        self._topics: list[str] = []
-
-    def stake(self, topics: Sequence[str], after: float = 0.0) -> None:
-        """Call this before advertising them. It waits until `after` seconds since joining."""
-        self._topics = [self._node.resolve_topic_name(topic) for topic in topics]
-        time.sleep(max(self._joined + after - time.monotonic(), 0))
-        self._refuse_to_share(own=0)
-
-    def check(self, now: float) -> None:
-        """Look again, for as long as a node that was there first may still be undiscovered."""
-        if now < self._joined + _SLOWEST_DISCOVERY:
-            self._refuse_to_share(own=1)
-
-    def _refuse_to_share(self, own: int) -> None:
-        for topic in self._topics:
-            if self._node.count_publishers(topic) > own:
+    def _check_claim(self, own_publishers: int) -> None:
+        for topic in self._claimed:
+            if self._process.node.count_publishers(topic) > own_publishers:
                 raise SocNavError(
                     f"another node already publishes {topic}, and may be a real robot or a "
                     "simulator; stop it, or give this node a namespace or another ROS_DOMAIN_ID"
                 )
+
+
+def offer_service(node: Node, kind: type, name: str, handler: Callable[[Any, Any], None]) -> None:
+    """Create a service whose response has `success`, or the `message` of a `SocNavError`."""
+
+    def respond(request: Any, response: Any) -> Any:
+        try:
+            handler(request, response)
+            response.success = True
+        except SocNavError as error:
+            response.message = str(error)
+        return response
+
+    node.create_service(kind, name, respond)

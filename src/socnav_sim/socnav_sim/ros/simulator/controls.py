@@ -11,10 +11,10 @@ from std_srvs.srv import SetBool
 
 from socnav_sim.errors import SocNavError
 from socnav_sim.ros.messages.cdr import enclose
-from socnav_sim.ros.messages.conversions import pose_of, stamp_of, velocity_of
+from socnav_sim.ros.messages.conversions import WAS_RUNNING, pose_of, stamp_of, velocity_of
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.executor import Server
+from socnav_sim.ros.runtime.world_loop import offer_service
 from socnav_sim.ros.simulator.parameters import WorldRequest
 from socnav_sim.ros.simulator.session import SimulatorSession
 from socnav_sim.ros.simulator.world import LiveRobot
@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # pygame is loaded only for a window
     from socnav_sim.render.window import Window
 
 
-def offer_services(server: Server, session: SimulatorSession) -> None:
+def offer_services(node: Node, session: SimulatorSession) -> None:
     def step(request: Step.Request, _: Step.Response) -> None:
         session.step(request.ticks, [velocity_of(twist) for twist in request.commands])
 
@@ -35,7 +35,7 @@ def offer_services(server: Server, session: SimulatorSession) -> None:
         response.robots = session.topics.profiles
 
     def pause(request: SetBool.Request, response: SetBool.Response) -> None:
-        response.message = f"was {session.mode}"
+        response.message = WAS_RUNNING if session.running else f"was {session.mode}"
         session.pause(request.data)
 
     def reporting(act: Callable[[Any, Any], None], request: Any, response: Any) -> None:
@@ -45,9 +45,9 @@ def offer_services(server: Server, session: SimulatorSession) -> None:
             response.stamp = stamp_of(session.world.now)
         enclose(response, [session.topics.latest(topic) for topic in request.enclose])
 
-    server.offer(Step, "step", partial(reporting, step))
-    server.offer(Reset, "reset", partial(reporting, reset))
-    server.offer(SetBool, "pause", pause)
+    offer_service(node, Step, "step", partial(reporting, step))
+    offer_service(node, Reset, "reset", partial(reporting, reset))
+    offer_service(node, SetBool, "pause", pause)
 
 
 def listen_to_tools(node: Node, session: SimulatorSession, robot: LiveRobot, prefix: str) -> None:

@@ -5,10 +5,16 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
 
-from socnav_sim.ros.runtime.node import run_simulating
-from socnav_sim.ros.runtime.world_loop import hosting
+from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
+from socnav_sim.ros.runtime.node import run_locally, start_node
+from socnav_sim.ros.runtime.world_loop import WorldLoop
 from socnav_sim.ros.simulator.controls import listen_to_tools, offer_services, update_window
-from socnav_sim.ros.simulator.parameters import LiveParameters, WorldRequest, read_settings
+from socnav_sim.ros.simulator.parameters import (
+    ADJUSTABLE,
+    LiveParameters,
+    SimulatorParameters,
+    WorldRequest,
+)
 from socnav_sim.ros.simulator.session import SimulatorSession
 from socnav_sim.ros.simulator.world import LiveWorld
 
@@ -16,34 +22,35 @@ _USUAL_DISCOVERY = 0.5  # seconds
 
 
 def main() -> None:
-    run_simulating(run)
+    run_locally(run)
 
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool = False) -> None:
     """Simulate until interrupted. `overrides` are parameters that win over the ROS arguments."""
-    read_settings(overrides)  # rclpy would meet a number too large for it with a traceback
-    with hosting("simulator", arguments, overrides) as host:
-        node = host.node
-        parameters = LiveParameters(node)
-        settings = parameters.settings
+    with start_node(
+        "simulator", arguments, overrides, SimulatorParameters, adjustable=ADJUSTABLE
+    ) as process:
+        node, settings, loop = process.node, process.parameters, WorldLoop(process)
+        parameters = LiveParameters(node, settings)
+        side = process.stack.enter_context(closing(StampedCommandNode(node)))
         world = LiveWorld(WorldRequest.of(settings).build(settings.seed))
-        host.claim.stake([f"{robot.prefix}odom" for robot in world.robots], after=_USUAL_DISCOVERY)
+        loop.claim_topics([f"{robot.prefix}odom" for robot in world.robots], _USUAL_DISCOVERY)
 
         session = SimulatorSession(
-            node, host.side, parameters, world, lambda: host.interruption.requested
+            node, side, parameters, world, lambda: process.shutdown.requested
         )
-        offer_services(host.server, session)
+        offer_services(node, session)
         for robot in world.robots:
             listen_to_tools(node, session, robot, robot.prefix)
         if len(world.robots) > 1:
             listen_to_tools(node, session, world.robots[0], "")
         drive = node.resolve_topic_name(f"{world.robots[0].prefix}cmd_vel")
-        show = _open_window(session, host.stack) if windowed else None
+        show = _open_window(session, process.stack) if windowed else None
         node.get_logger().info(
             f"Ready: {world.sim.scenario.name} with {world.sim.humans.active.sum()} people, "
             f"seed {settings.seed}, {session.mode}; drive on {drive}"
         )
-        host.serve(session, show)
+        loop.run(session, show)
 
 
 def _open_window(session: SimulatorSession, stack: ExitStack) -> Callable[[], bool]:

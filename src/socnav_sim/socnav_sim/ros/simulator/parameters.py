@@ -1,33 +1,29 @@
 """The simulator's parameters: one model gives their defaults, limits and descriptions."""
 
 import enum
-from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import Field, StrictBool, StrictInt, StrictStr
-from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from socnav_sim.errors import SocNavError, UsageError
-from socnav_sim.files.documents import validate
 from socnav_sim.files.fields import Section, choice, count, number
 from socnav_sim.files.user_code import file_of
+from socnav_sim.ros.runtime.overrides import validate_parameters
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.loading import changed, load_scenario
 from socnav_sim.scenario.quantities import MAX_PEOPLE, MAX_ROBOTS
 from socnav_sim.simulation import Simulation
 from socnav_sim.worlds import MAX_SEED
 
-M = TypeVar("M", bound=Section)
-
 AS_IN_SCENARIO = -1
 
-_ADJUSTABLE = ("real_time_factor", "command_timeout")
-_ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+ADJUSTABLE = ("real_time_factor", "command_timeout")
 
 
 class SimulatorParameters(Section):
@@ -67,41 +63,17 @@ class SimulatorParameters(Section):
     )
 
 
-def read_settings(values: Mapping[str, Any]) -> SimulatorParameters:
-    return validate(SimulatorParameters, dict(values), "parameters")
-
-
-def declare_parameters(node: Node, model: type[M], adjustable: Collection[str] = ()) -> M:
-    """Declare a model's fields on a node that has taken all its overrides as parameters."""
-    given = {
-        name: node.get_parameter(name).value
-        for name in node.get_parameters_by_prefix("")
-        if not name.startswith(_ROS_OWN)
-    }
-    settings = validate(model, given, "parameters")
-    for name in given:
-        node.undeclare_parameter(name)
-    for name, field in model.model_fields.items():
-        descriptor = ParameterDescriptor(
-            description=field.description,
-            read_only=name not in adjustable,
-            dynamic_typing=name in adjustable,  # so that 2 serves for 2.0
-        )
-        node.declare_parameter(name, getattr(settings, name), descriptor, ignore_override=True)
-    return settings
-
-
 class LiveParameters:
     """The simulator's parameters, as they are now."""
 
-    def __init__(self, node: Node) -> None:
-        self.settings = declare_parameters(node, SimulatorParameters, _ADJUSTABLE)
+    def __init__(self, node: Node, settings: SimulatorParameters) -> None:
+        self.settings = settings
         node.add_on_set_parameters_callback(self._change)
 
     def _change(self, parameters: list[Parameter]) -> SetParametersResult:
-        changes = {each.name: each.value for each in parameters if each.name in _ADJUSTABLE}
+        changes = {each.name: each.value for each in parameters if each.name in ADJUSTABLE}
         try:
-            self.settings = read_settings(self.settings.model_dump() | changes)
+            self.settings = validate_parameters(SimulatorParameters, dict(self.settings) | changes)
         except SocNavError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

@@ -71,7 +71,7 @@ class SimulatorSession:
     def _factor(self) -> float:
         return self.settings.real_time_factor if self.running else 0.0
 
-    def proceed(self, due: bool) -> None:
+    def update(self, due: bool) -> None:
         if due:
             self.tick()
 
