@@ -58,7 +58,7 @@ def sim(
     network: Network = False,
 ) -> None:
     """Run the simulator as a ROS 2 node. Whatever follows --ros-args goes to ROS."""
-    arguments = ros_arguments(context, "node.yaml", namespace)
+    arguments = ros_arguments(context, "simulator.yaml", namespace)
     overrides = given(
         scenario=scenario,
         humans=humans,
