@@ -20,7 +20,7 @@ class Rig:
         wheels = base.create_subscription(kind, "cmd_vel", self.commands.append, 100)
         arguments = ["--ros-args", "-r", f"__ns:=/{namespace}"]
         self.process = spawn_python(
-            f"from socnav_rl.ros import brake; brake.run({arguments}, {{}})"
+            f"from socnav_rl.ros.guard import brake; brake.run({arguments}, {{}})"
         )
         spin_until(lambda: self.report(state="yielding") or wheels.get_publisher_count() == 2)
 
