@@ -1,4 +1,4 @@
-"""The checks of the senses, which the doctor shares, on recordings of each fault."""
+"""The checks of the sensors, which the doctor shares, on recordings of each fault."""
 
 import math
 import re
@@ -42,7 +42,7 @@ FAULTS = {
     ),
     "no twist": (
         lambda m: m.drive(0.5, odom=lambda t: m.odometry(t, 0.5 * t)),
-        "warning odom the twist on /odom is zero while its pose moves",
+        "warning odom The twist on /odom is zero while its pose moves",
         None,
     ),
     "a frozen pose": (
@@ -62,7 +62,7 @@ FAULTS = {
     ),
     "odometry that dies": (
         lambda m: m.drive(odom=lambda t: m.odometry(t) if t < 1 else None),
-        "warning odom /odom comes at .* gaps of up to 2.9",
+        "warning odom /odom arrives at .* gaps of up to 2.9",
         "odometry",
     ),
     "ignored commands": (
@@ -77,7 +77,7 @@ FAULTS = {
     ),
     "a cover at the side": (
         lambda m: m.drive(scans=lambda t: m.scan(t, without(noisy(m, t), m, 2, (t > 1) / 2))),
-        r"warning lidar 5\d° around 11\d° to the left lost the returns",
+        r"warning lidar A surface vanished from 5\d° around 11\d° to the left",
         None,
     ),
     "a wall that only the map has": (
@@ -85,7 +85,7 @@ FAULTS = {
             ("/map", 0, m.wall_on_map(0.4)),
             *m.drive(scans=lambda t: m.scan(t, without(noisy(m, t), m, 0, 0.35))),
         ],
-        r"warning map the map has walls where /scan has no return, in \d+° around straight ahead",
+        r"warning map The map has walls where /scan has no return, in \d+° around straight ahead",
         "remembered",
     ),
     "a narrow view": (
@@ -95,7 +95,7 @@ FAULTS = {
     ),
     "trimmed scans": (
         lambda m: m.drive(scans=lambda t: m.scan(t, noisy(m, t)[190:], first=0.17)),
-        "note driver it trims scans",
+        "note driver The driver trims scans",
         None,
     ),
     "a post on the robot": (

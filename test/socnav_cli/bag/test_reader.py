@@ -64,7 +64,7 @@ def test_a_file_that_is_cut_short_is_refused(approach, record, replay, tmp_path,
     path = record(approach, kind)
     file = path if kind == "bag" else next(path.glob(f"*.{kind}"))
     file.write_bytes(file.read_bytes()[: int(kept * file.stat().st_size)])
-    with pytest.raises(BagError, match=r"run.*if it was cut short, repair a copy with"):
+    with pytest.raises(BagError, match=r"run.*If it was cut short, repair a copy with"):
         replay(path)
     assert not (tmp_path / "result.json").exists()
 

@@ -39,8 +39,8 @@ def test_no_return_is_open_ground_with_no_odometry_or_tf(made, record, replay, c
     entries = renamed(made.drive(scans=scans, odom=lambda _: None, tf=False), scan="right_scan")
     result = replay(record(entries, "bag"), robot="turtlebot4")
     assert (result.blocked_share, result.topics) == (0, {"scan": "/right_scan"})
-    assert "the robot is taken to stand at the lidar" in result.lines
-    assert ("its values for no return" in result.lines) == (code != math.inf)
+    assert "the robot is assumed to stand still at the lidar" in result.lines
+    assert ("from the driver as no return" in result.lines) == (code != math.inf)
 
 
 @pytest.mark.parametrize("robot", PRESETS)
@@ -91,7 +91,7 @@ def test_it_finds_a_stock_robots_topics_among_others(made, record, replay):
     )
     result = replay(path)
     assert (result.topics, result.blocked_share) == (names, 0)
-    assert "and not /j100/sensors/lidar2d_1/scan choose another with --scan" in result.lines
+    assert "not /j100/sensors/lidar2d_1/scan. Choose another with --scan" in result.lines
     assert replay(path, "--scan", others["scan"][1:]).blocked_share == 1
     assert "odom" not in replay(path, "--odom", "none").topics
     with pytest.raises(BagError, match=r"--scan: .* it has '/j100/sensors/lidar2d_0/scan'"):
@@ -119,7 +119,7 @@ def test_a_slow_simulation_runs_by_its_clock(made, record, replay):
     entries = clock + made.drive(0.3, seconds=2)
     result = replay(record([(topic, 20 * t, each) for topic, t, each in entries]))
     assert (result.blocked_share, result.serious) == (0, [])
-    assert "ok clock stamps agree with /clock" in result.lines
+    assert "ok clock The stamps agree with /clock" in result.lines
 
 
 def test_a_pressed_stop_blocks(made, record, replay):
@@ -144,7 +144,7 @@ def test_tracks_are_in_the_scans_frame_and_leave_out_what_stands(made, record, r
     np.testing.assert_allclose([rows["vx"].mean(), rows["vy"].mean()], [1, 0], atol=0.15)
 
 
-def test_the_film_keeps_the_pace_and_shows_the_wall_ahead(made, record, replay, tmp_path):
+def test_the_video_keeps_the_pace_and_shows_the_wall_ahead(made, record, replay, tmp_path):
     replay(record(made.drive(seconds=1, ahead=2)), "--video", film := tmp_path / "film.mp4")
     about, *frames = imageio_ffmpeg.read_frames(film)
     assert (about["fps"], len(frames)) == (10, 10)

@@ -34,7 +34,7 @@ def test_a_library_that_is_too_old_is_named(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (finding,) = found("packages")
     assert finding.level == "error"
-    assert finding.text.startswith("pydantic is 1.10.14, not >=2")
+    assert finding.text.startswith("The package pydantic is version 1.10.14, but must be >=2")
 
 
 def test_a_damaged_shipped_policy_is_an_error(policy_file, monkeypatch):
@@ -48,7 +48,7 @@ def test_a_damaged_shipped_policy_is_an_error(policy_file, monkeypatch):
 
 def test_a_compiler_that_is_switched_off_is_an_error(monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
-    assert [each.fix for each in found("compiler")] == ["unset NUMBA_DISABLE_JIT"]
+    assert [each.fix for each in found("compiler")] == ["Unset NUMBA_DISABLE_JIT."]
 
 
 def test_the_command_survives_a_library_that_does_not_import(socnav, tmp_path):

@@ -60,13 +60,13 @@ def test_a_scan_of_nothing_stays_as_it_is(ranges):
 def test_the_robot_is_seen_from_where_the_commands_on_their_way_take_it(tracking, lead, trained):
     message = Scan(0, "", 0.0, math.radians(1), 0.0, 9.0, scan(0j))
     model = RobotModel.of(load_scenario({}))
-    onboard = SimpleNamespace(velocity=(0.0, 0.0, 0.0), present=0, scanned=0)
-    onboard.current_scan = lambda: clean_laser_scan(message, IDENTITY, model)
-    onboard.odom_pose_at = lambda _: Pose2D(3, 4, 1)
-    robots, forecast = model.robots.copy(), DelayCompensator(onboard, 0.1, lead, trained)
+    sensors = SimpleNamespace(velocity=(0.0, 0.0, 0.0), present=0, scanned=0)
+    sensors.current_scan = lambda: clean_laser_scan(message, IDENTITY, model)
+    sensors.odom_pose_at = lambda _: Pose2D(3, 4, 1)
+    robots, forecast = model.robots.copy(), DelayCompensator(sensors, 0.1, lead, trained)
     robots["delay_ticks"], robots["yaw"] = 15, math.pi / 2
     for command in ((9.0, 0.0, 0.0), (1.0, 0.0, 0.0), (0.0, 0.0, 2.0), (7.0, 0.0, 0.0)):
-        forecast.note(command, afresh=False)
+        forecast.add_command(command, restart=False)
     robots["tracker_range"], tracks = tracking, np.zeros(1, TRACK)
     tracks["x"], tracks["vy"] = 2.0, 1.0
     sweep = forecast.advance(robots, tracks, 0.02)

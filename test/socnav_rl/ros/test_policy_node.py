@@ -27,7 +27,7 @@ def test_it_says_why_it_ignores_people_in_an_unknown_frame(nodes, log):
     nodes.send("detections", PoseArray(header=header("camera", nodes.now)))
     nodes.settle()
     log.seek(0)
-    assert re.search("detections are ignored: .* no transform .* 'camera'", log.read())
+    assert re.search("Ignoring detections: .* no transform .* 'camera'", log.read())
 
 
 def test_it_follows_a_plan_only_if_that_leads_from_the_robot_to_the_goal(stage):

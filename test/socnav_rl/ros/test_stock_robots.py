@@ -128,7 +128,7 @@ def examine(home, namespace=None, **parameters):
     namespace = home if namespace is None else namespace
     with open_listener(["--ros-args", "-r", f"__ns:=/{namespace}"], parameters) as listener:
         deadline = time.monotonic() + 30
-        while not listener.link.publishers(f"/{home}/tf"):
+        while not listener.graph.publishers(f"/{home}/tf"):
             assert time.monotonic() < deadline
             time.sleep(0.02)
         return [
@@ -186,7 +186,7 @@ def test_the_doctor_leads_to_a_clearpaths_mux_and_never_past_it(build, running):
     home = running(build(CLEARPATH)).namespace
     assert examine(home, robot="jackal") == []
     assert f"/{home}" in examine(home, "", robot="jackal")[0].partition("--namespace")[2].split()
-    assert "add --robot dingo or jackal" in examine(home)[0]
+    assert "Add --robot dingo or jackal" in examine(home)[0]
     assert any(
         "bypass twist_mux" in line for line in examine(home, f"{home}/platform", robot="jackal")
     )
@@ -195,7 +195,7 @@ def test_the_doctor_leads_to_a_clearpaths_mux_and_never_past_it(build, running):
 def test_the_doctor_does_not_offer_a_clearpaths_wheels_while_its_mux_is_down(build, running):
     home = running(build(CLEARPATH, mux=False)).namespace
     (finding,) = examine(home, robot="jackal")
-    assert "start the robot's twist_mux" in finding and "platform" not in finding
+    assert "Start the robot's twist_mux" in finding and "platform" not in finding
 
 
 def test_the_doctor_names_the_inputs_of_a_mux_that_a_robot_file_leaves_out(

@@ -1,1 +1,1 @@
-"""Running a recording through the pipeline of a robot, with no ROS."""
+"""`socnav bag`: replays a recording through the guard, a policy and the doctor, without ROS."""

@@ -1,4 +1,4 @@
-"""Where the lidar is on a recorded robot, if the recording does not say."""
+"""Finds the lidar's pose on a recorded robot, or assumes one if the recording lacks it."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from socnav_cli.bag.reader import BagError, BagReader, RecordedTopic
 from socnav_cli.doctor.findings import Finding
+from socnav_cli.doctor.sensors import stock_lidar_note
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import Transform3D
@@ -17,19 +18,19 @@ from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.cdr import MalformedMessageError
 from socnav_sim.ros.messages.frames import Pose2D
 
-_OPENING = 5 * 10**9  # nanoseconds of `tf`, in which every link should have come
+_TF_WINDOW = 5 * 10**9  # nanoseconds of `tf`, in which every transform should have been sent
 
 
 class LidarMounting(NamedTuple):
-    """What must be known before the first scan is judged."""
+    """The frames and transforms that must be known before the first scan is checked."""
 
     base: str  # the robot's frame
     static: list[Transform]  # as recorded
     assumed: Transform | None = None  # from the base to the lidar
-    finding: Finding | None = None  # says what is assumed
+    finding: Finding | None = None  # tells the user what is assumed
 
-    def without_rivals(self, transforms: list[Transform]) -> list[Transform]:
-        """Leave out any link that would replace the assumed one, and so cut the lidar off."""
+    def without_conflicts(self, transforms: list[Transform]) -> list[Transform]:
+        """Leave out any transform that would replace the assumed one and disconnect the lidar."""
         laser = self.assumed and self.assumed.child
         return [each for each in transforms if each.child.removeprefix("/") != laser]
 
@@ -40,9 +41,11 @@ def find_mounting(
     model: RobotModel,
     source: MessageSource,
 ) -> LidarMounting:
-    """Look ahead in the recording, as `tf_static` was latched and may be recorded late."""
+    """Read ahead for the transforms, since `tf_static` may be recorded after the first scan."""
 
-    def opening(role: str, read: Callable[[bytes], Any], span: float = math.inf) -> Iterator[Any]:
+    def read_start(
+        role: str, read: Callable[[bytes], Any], span: float = math.inf
+    ) -> Iterator[Any]:
         start = None
         for message in recording.messages([topics[role]] if role in topics else []):
             start = message.time if start is None else start
@@ -52,54 +55,52 @@ def find_mounting(
                 yield read(message.data)
 
     def first(role: str, read: Callable[[bytes], Any]) -> Any:
-        if (found := next(opening(role, read), None)) is None:
+        if (found := next(read_start(role, read), None)) is None:
             raise BagError(
                 f"{recording.path}: no message on {topics[role].name!r} is a readable "
-                f"{topics[role].kind}; if they are compressed, give the recording's folder"
+                f"{topics[role].kind}. If they are compressed, pass the recording's folder"
             )
         return found
 
     tf, laser = TransformTree(source), first("scan", read_scan).frame.removeprefix("/")
-    latched = opening("tf_static", read_transforms)
+    latched = read_start("tf_static", read_transforms)
     static = list({each.child: each for message in latched for each in message}.values())
     tf.add(static, static=True)
-    for message in opening("tf", read_transforms, _OPENING):
+    for message in read_start("tf", read_transforms, _TF_WINDOW):
         tf.add(message, static=False)
 
     if "odom" not in topics:
         return _without_odometry(tf, laser, static)
     base = first("odom", read_odometry).base or frames.BASE_LINK
-    if _joins(tf, base, laser):
+    if _connects(tf, base, laser):
         return LidarMounting(base, static)
-    missing = f"TF has no transform from {base!r} to {laser!r}"
     if laser.rpartition("/")[2] == model.lidar_frame != "" and not tf.has_parent(laser):
-        text = f"{missing}, so the lidar's pose on a stock robot is used, as the guard would"
-        finding = Finding("note", "TF", text, "if it has been moved, record tf and tf_static")
-        return LidarMounting(base, static, _link(base, laser, model.lidar_pose), finding)
+        finding = stock_lidar_note(base, laser)
+        return LidarMounting(base, static, _transform(base, laser, model.lidar_pose), finding)
     text = (
-        f"{missing}, so the lidar is assumed to be at the robot's centre, facing ahead. On the "
-        "robot, the guard does not drive without that transform"
+        f"TF has no {base} → {laser}, so the lidar is assumed to be at the robot's centre, facing "
+        "ahead. On a robot, the guard does not drive without that transform."
     )
-    finding = Finding("warning", "TF", text, "publish the lidar's pose; record tf and tf_static")
-    return LidarMounting(base, static, _link(base, laser, Pose2D()), finding)
+    finding = Finding("warning", "TF", text, "Publish the lidar's pose. Record tf and tf_static.")
+    return LidarMounting(base, static, _transform(base, laser, Pose2D()), finding)
 
 
 def _without_odometry(tf: TransformTree, laser: str, static: list[Transform]) -> LidarMounting:
     prefix = laser[: laser.rfind("/") + 1]
     names = (frames.BASE_LINK, frames.BASE_FOOTPRINT)
     bases = (f"{start}{name}" for start in (prefix, "") for name in names)
-    base = next((each for each in bases if _joins(tf, each, laser)), None)
+    base = next((each for each in bases if _connects(tf, each, laser)), None)
     where = f"at {base!r}" if base else f"at the lidar, facing along the x axis of {laser!r}"
-    text = f"there is no odometry, so the robot is taken to stand {where}"
-    finding = Finding("note", "odom", text, "to check its motion, record odom, tf and tf_static")
+    text = f"There is no odometry, so the robot is assumed to stand still {where}."
+    finding = Finding("note", "odom", text, "To check its motion, record odom, tf and tf_static.")
     if base is None:
         return LidarMounting(
-            frames.BASE_LINK, static, _link(frames.BASE_LINK, laser, Pose2D()), finding
+            frames.BASE_LINK, static, _transform(frames.BASE_LINK, laser, Pose2D()), finding
         )
     return LidarMounting(base, static, None, finding)
 
 
-def _joins(tf: TransformTree, base: str, laser: str) -> bool:
+def _connects(tf: TransformTree, base: str, laser: str) -> bool:
     try:
         tf.lookup(base, laser)
     except GraphError:
@@ -107,6 +108,6 @@ def _joins(tf: TransformTree, base: str, laser: str) -> bool:
     return True
 
 
-def _link(base: str, laser: str, pose: Pose2D) -> Transform:
+def _transform(base: str, laser: str, pose: Pose2D) -> Transform:
     rotation = 0.0, 0.0, math.sin(pose.yaw / 2), math.cos(pose.yaw / 2)
     return Transform(0, base, laser, Transform3D(pose.x, pose.y, 0.0, *rotation))

@@ -1,4 +1,4 @@
-"""Reading a ROS 1 bag or a ROS 2 recording. Either kind gives its messages as ROS 2 sends them."""
+"""Reads a ROS 1 bag or a ROS 2 recording as ROS 2 messages, and finds the robot's topics in it."""
 
 import re
 from collections import Counter
@@ -29,7 +29,7 @@ SCAN, ODOMETRY = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry"
 STAMPED_TWIST, STOP_BUTTON = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Bool"
 
 _TRANSFORMS = "tf2_msgs/msg/TFMessage"
-_MOST_LISTED = 12
+_MAX_LISTED = 12
 
 
 class BagError(SocNavError, ValueError):
@@ -53,7 +53,7 @@ class RecordedMessage(NamedTuple):
 
 
 class BagReader:
-    """A bag, a ROS 2 recording's folder, or one of the files in that. Close it after use."""
+    """Reads a .bag, a ROS 2 recording's folder, or a file in that folder. Close it after use."""
 
     def __init__(self, path: Path) -> None:
         self.path, self._readers = path, list[Any]()
@@ -61,7 +61,7 @@ class BagReader:
         self.counts: Counter[RecordedTopic] = Counter()
         with ExitStack() as stack:
             for part in _parts(path):
-                with _explained(part):
+                with _as_bag_error(part):
                     reader = rosbag1.Reader(part) if _is_ros1(part) else rosbag2.Reader(part)
                     self._readers.append(stack.enter_context(reader))
                 for connection in reader.connections:
@@ -78,7 +78,7 @@ class BagReader:
         for reader in self._readers:
             chosen = [each for each in reader.connections if _topic_of(each) in topics]
             known = {each.id: _topic_of(each) for each in chosen}
-            with _explained(reader.path):
+            with _as_bag_error(reader.path):
                 for connection, time, data in reader.messages(chosen) if chosen else ():
                     topic, sender = known[connection.id], getattr(connection.ext, "callerid", "")
                     ros1 = isinstance(reader, rosbag1.Reader)
@@ -102,12 +102,12 @@ def _is_ros1(path: Path) -> bool:
 
 
 def _parts(path: Path) -> list[Path]:
-    """Return what to open, in order. A recorder that is killed leaves no metadata.yaml."""
+    """Return the files to open, in order. A recorder that was killed leaves no metadata.yaml."""
     if not path.exists():
         raise BagError(f"{path}: no such file or folder")
     path = path.parent if path.name == "metadata.yaml" else path
-    with _explained(path):
-        files = sorted(path.iterdir(), key=_numbered) if path.is_dir() else [path]
+    with _as_bag_error(path):
+        files = sorted(path.iterdir(), key=_natural_order) if path.is_dir() else [path]
     stored = [each for each in files if each.suffix in _ROS2_FILES]
     note_inputs(*(each for each in files if each.suffix in (*_ROS2_FILES, ".zstd")))
     for each in stored:
@@ -122,19 +122,21 @@ def _parts(path: Path) -> list[Path]:
     if stored:
         return stored
     if any(each.suffix == ".zstd" for each in files):
-        raise BagError(f"{path}: give the folder with its metadata.yaml, or run `unzstd` first")
+        raise BagError(
+            f"{path}: it is compressed; pass the folder with its metadata.yaml, or run `unzstd`"
+        )
     raise BagError(
         f"{path}: expected a ROS 1 .bag, or a ROS 2 recording's folder, .db3 file or .mcap file"
     )
 
 
-def _numbered(path: Path) -> list[Any]:
+def _natural_order(path: Path) -> list[Any]:
     """Sort run_2.mcap before run_10.mcap."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", path.name))]
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _as_bag_error(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -143,7 +145,7 @@ def _explained(path: Path) -> Iterator[None]:
         repair = _REPAIRS.get("" if path.is_dir() else path.suffix, _REPAIRS[".bag"])
         cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
         raise BagError(
-            f"{path}: it is no recording, or a damaged one ({cause}); if it was cut short, repair "
+            f"{path}: not a recording, or a damaged one ({cause}). If it was cut short, repair "
             f"a copy with {repair}"
         ) from None
 
@@ -151,21 +153,22 @@ def _explained(path: Path) -> Iterator[None]:
 def choose_topics(
     recording: BagReader, base: Base, scan: str | None, odom: str | None
 ) -> dict[str, RecordedTopic]:
-    """Return the recorded topic for each of the guard's inputs that has one.
+    """Return the recorded topic for each input of the guard that has one.
 
-    The scan's topic shows the robot's namespace, in which or above which the others are looked for.
+    The scan's topic gives the robot's namespace. The other topics are looked for in that namespace
+    and in those above it.
     """
     lidars = recording.topics(SCAN)
     if not lidars:
         held = _listed(sorted(recording.counts)) or "no messages"
         hint = ""
         if recording.topics("sensor_msgs/msg/PointCloud2"):
-            hint = "; make one of the point cloud with pointcloud_to_laserscan"
+            hint = ". Convert the point cloud with pointcloud_to_laserscan"
         raise BagError(f"{recording.path}: no topic is a LaserScan (it has {held}){hint}")
     lidar = min(lidars, key=lambda topic: _rank(topic.name, base.scan))
     chosen = {"scan": _named(recording, "--scan", scan, lidars) if scan else lidar}
     parts = chosen["scan"].name.split("/")
-    homes = ["/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]
+    namespaces = ["/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]
     for role, kinds, names in (
         ("odom", [ODOMETRY], ["odom", base.odom, "odometry/filtered"]),
         ("cmd_vel", ["geometry_msgs/msg/Twist", STAMPED_TWIST], ["cmd_vel", base.cmd_vel]),
@@ -175,9 +178,9 @@ def choose_topics(
         ("clock", ["rosgraph_msgs/msg/Clock"], ["clock"]),
         *((stop, [STOP_BUTTON], [stop]) for stop in ("estop", *base.stops)),
     ):
-        offered = {topic.name: topic for topic in recording.topics(*kinds)}
-        wanted = (f"{home}/{name.lstrip('/')}" for home in homes for name in names)
-        if found := next((offered[name] for name in wanted if name in offered), None):
+        recorded = {topic.name: topic for topic in recording.topics(*kinds)}
+        wanted = (f"{home}/{name.lstrip('/')}" for home in namespaces for name in names)
+        if found := next((recorded[name] for name in wanted if name in recorded), None):
             chosen[role] = found
 
     odometries = recording.topics(ODOMETRY)
@@ -185,14 +188,14 @@ def choose_topics(
         chosen.pop("odom", None)
     elif odom:
         chosen["odom"] = _named(recording, "--odom", odom, odometries)
-    elif "odom" not in chosen and (others := _not_another_robots(odometries, lidars, homes)):
+    elif "odom" not in chosen and (others := _exclude_other_robots(odometries, lidars, namespaces)):
         name = chosen["scan"].name
         chosen["odom"] = max(others, key=lambda each: len(commonpath([each.name, name])))
     return chosen
 
 
 def _rank(name: str, stock: str) -> tuple[bool, ...]:
-    """Prefer the names that the guard listens to, and then a lidar that should look ahead."""
+    """Sort key for lidars: the names that the guard subscribes to, and front lidars, come first."""
     preferences = (
         name == "/scan",
         not re.search("rear|back", name),
@@ -203,28 +206,28 @@ def _rank(name: str, stock: str) -> tuple[bool, ...]:
     return tuple(not each for each in preferences)
 
 
-def _not_another_robots(
-    odometries: list[RecordedTopic], lidars: list[RecordedTopic], homes: list[str]
+def _exclude_other_robots(
+    odometries: list[RecordedTopic], lidars: list[RecordedTopic], namespaces: list[str]
 ) -> list[RecordedTopic]:
-    """A namespace that has a lidar of its own, and not the chosen one, is another robot's."""
-    taken = {_top(topic.name) for topic in lidars} - {_top(homes[0])}
-    return [topic for topic in odometries if _top(topic.name) not in taken]
+    """Leave out the odometry of any other namespace that has a lidar of its own."""
+    taken = {_top_namespace(topic.name) for topic in lidars} - {_top_namespace(namespaces[0])}
+    return [topic for topic in odometries if _top_namespace(topic.name) not in taken]
 
 
-def _top(name: str) -> str:
+def _top_namespace(name: str) -> str:
     return name.lstrip("/").partition("/")[0]
 
 
 def _named(
-    recording: BagReader, flag: str, name: str, offered: Sequence[RecordedTopic]
+    recording: BagReader, flag: str, name: str, recorded: Sequence[RecordedTopic]
 ) -> RecordedTopic:
-    for topic in offered:
+    for topic in recorded:
         if topic.name == f"/{name.lstrip('/')}":
             return topic
-    choices = _listed(offered) or "none of that type"
-    raise BagError(f"{flag}: {recording.path} has no such topic as {name!r}; it has {choices}")
+    choices = _listed(recorded) or "none"
+    raise BagError(f"{flag}: {recording.path} has no topic {name!r} of that type; it has {choices}")
 
 
 def _listed(topics: Sequence[RecordedTopic]) -> str:
     names = [repr(topic.name) for topic in topics]
-    return ", ".join(names[:_MOST_LISTED]) + (", and more" if names[_MOST_LISTED:] else "")
+    return ", ".join(names[:_MAX_LISTED]) + (", and more" if names[_MAX_LISTED:] else "")

@@ -1,4 +1,4 @@
-"""One run of `socnav bag`, from the recording to the report and the files."""
+"""One run of `socnav bag`: it replays the recording, prints the summary and writes the files."""
 
 import json
 from collections import Counter
@@ -25,37 +25,37 @@ from socnav_sim.scenario.loading import load_preset
 
 FORMAT_VERSION = 1
 
-_MOST_SPELLS_SHOWN = 5
+_MAX_SPELLS_SHOWN = 5
 
 
 class ReplaySummary:
-    """Adds up moments."""
+    """The totals of a replay, as text and as JSON."""
 
     def __init__(self) -> None:
         self.scans, self.seconds = 0, 0.0
         self._causes: Counter[str] = Counter()
-        self._spells: list[dict[str, Any]] = []  # of scans in a row that one cause blocks
+        self._spells: list[dict[str, Any]] = []  # runs of scans that one cause blocks
         self._last_cause: str | None = None
-        self._wishes, self._wished, self._turned, self._allowed = 0, 0.0, 0.0, 0.0
+        self._steps, self._speed_sum, self._turn_sum, self._allowed_sum = 0, 0.0, 0.0, 0.0
 
     @property
     def blocked_share(self) -> float:
         return self._causes.total() / self.scans
 
-    def add(self, moment: ScanResult) -> None:
-        self.scans, self.seconds = self.scans + 1, round(moment.time, 3)
-        cause = moment.block and moment.block.cause
+    def add(self, result: ScanResult) -> None:
+        self.scans, self.seconds = self.scans + 1, round(result.time, 3)
+        cause = result.block and result.block.cause
         if cause:
             self._causes[cause] += 1
             if cause != self._last_cause:
                 self._spells.append({"cause": cause, "start": self.seconds})
             self._spells[-1]["end"] = self.seconds
         self._last_cause = cause
-        if moment.wish is not None:
-            self._wishes += 1
-            self._wished += moment.wish[0]
-            self._turned += abs(moment.wish[2])
-            self._allowed += moment.command[0]
+        if result.requested is not None:
+            self._steps += 1
+            self._speed_sum += result.requested[0]
+            self._turn_sum += abs(result.requested[2])
+            self._allowed_sum += result.command[0]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -75,14 +75,14 @@ class ReplaySummary:
         for cause, count in self._causes.most_common():
             spells = [each for each in self._spells if each["cause"] == cause]
             longest = sorted(spells, key=lambda each: each["start"] - each["end"])
-            shown = sorted(longest[:_MOST_SPELLS_SHOWN], key=lambda each: each["start"])
+            shown = sorted(longest[:_MAX_SPELLS_SHOWN], key=lambda each: each["start"])
             when = ", ".join(f"{each['start']:.1f}–{each['end']:.1f} s" for each in shown)
             more = f", and {len(spells) - len(shown)} more" if len(spells) > len(shown) else ""
             yield f"{count / self.scans:6.1%}  {CAUSES[cause]}: {when}{more}"
 
     def policy_line(self) -> str:
         if (driving := self._driving()) is None:
-            return "It never got to drive; the findings say why."
+            return "The policy never ran. The findings say why."
         return (
             f"With a goal {GOAL_AHEAD:g} m ahead, it would ask for {driving['wished_speed']:.2f} "
             f"m/s and turn at {driving['wished_turn_rate']:.2f} rad/s on average. The guard would "
@@ -90,17 +90,17 @@ class ReplaySummary:
         )
 
     def _driving(self) -> dict[str, float] | None:
-        if not self._wishes:
+        if not self._steps:
             return None
         return {
-            "wished_speed": self._wished / self._wishes,
-            "wished_turn_rate": self._turned / self._wishes,
-            "allowed_speed": self._allowed / self._wishes,
+            "wished_speed": self._speed_sum / self._steps,
+            "wished_turn_rate": self._turn_sum / self._steps,
+            "allowed_speed": self._allowed_sum / self._steps,
         }
 
 
 class OutputFiles(NamedTuple):
-    """The files to write, named for their flags."""
+    """The files to write. The fields are named after their flags."""
 
     json: Path | None = None
     tracks: Path | None = None
@@ -116,15 +116,15 @@ def run_bag(
     with closing(BagReader(path)) as recording:
         topics = choose_topics(recording, base, scan, odom)
         replay, console = BagReplay(recording, topics, model, settings), Console(stderr=True)
-        moments = track(
-            replay.moments(),
+        results = track(
+            replay.results(),
             "Replaying scans",
             recording.counts[topics["scan"]],
             console=console,
             transient=True,
             disable=not console.is_terminal,
         )
-        summary = _play(path, replay, moments, outputs)
+        summary = _play(path, replay, results, outputs)
         findings = list(replay.findings())
 
     if outputs.json:
@@ -141,32 +141,32 @@ def run_bag(
         write_atomically(outputs.json, f"{json.dumps(document, indent=2)}\n".encode())
     report = FindingPrinter()
     report.add("Findings", findings)
-    report.tell("The guard", summary.guard_lines())
-    report.tell("The policy", [summary.policy_line()])
-    report.conclude()
+    report.add_text("The guard", summary.guard_lines())
+    report.add_text("The policy", [summary.policy_line()])
+    report.finish()
 
 
 def _play(
-    path: Path, replay: BagReplay, moments: Iterable[ScanResult], outputs: OutputFiles
+    path: Path, replay: BagReplay, results: Iterable[ScanResult], outputs: OutputFiles
 ) -> ReplaySummary:
-    summary, walkers, film = ReplaySummary(), WalkerTracks(), None
+    summary, walkers, video = ReplaySummary(), WalkerTracks(), None
     with ExitStack() as stack:
         if outputs.video:
-            from socnav_sim.render.video import VideoWriter  # first, as it quietens pygame
+            from socnav_sim.render.video import VideoWriter  # first, to silence pygame
 
             from socnav_cli.bag.video import FPS, ReplayVideo  # isort: skip
 
-            film = ReplayVideo(stack.enter_context(VideoWriter(outputs.video, FPS)), replay)
-        for moment in moments:
-            summary.add(moment)
-            if moment.seen and (outputs.tracks or film):
+            video = ReplayVideo(stack.enter_context(VideoWriter(outputs.video, FPS)), replay)
+        for result in results:
+            summary.add(result)
+            if result.usable and (outputs.tracks or video):
                 walkers.update(replay.sensors)
-            if film:
-                film.add(moment, walkers.positions)
+            if video:
+                video.add(result, walkers.positions)
         if not summary.scans:
             reason = replay.monitor.fault()
             raise BagError(
-                f"{path}: it ends before the guard could judge a scan"
+                f"{path}: the recording ends before the guard could check any scan"
                 + (f": {reason.cause!r}" if reason else "")
             )
     if outputs.tracks:

@@ -1,4 +1,4 @@
-"""People in recorded scans, as the rows of `--tracks`. Points are x + iy."""
+"""Tracks walking people in recorded scans, for `--tracks`. Points are x + iy."""
 
 import cmath
 from collections import deque
@@ -10,16 +10,16 @@ from socnav_rl.ros.policy.forecast import person_sized_clusters
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.tracking import KEPT_FOR, PeopleTracker
 
-_STRIDE = 0.6  # metres between two things that are one person's legs
-_WALKED = 0.5  # metres from where it was first seen, after which a thing is no furniture
-_FIXED_AFTER = 1.0  # seconds at the place where it was first seen
+_STRIDE = 0.6  # metres within which two clusters are one person's legs
+_WALKED = 0.5  # metres that a track must move before it counts as a person
+_FIXED_AFTER = 1.0  # seconds without moving, after which a track counts as furniture
 _SAME_PLACE = 0.3  # metres
-_MOST_FIXTURES = 200
-_STANDING = 0.25  # metres a second
+_MAX_FIXTURES = 200
+_STANDING = 0.25  # m/s
 
 
 @dataclass
-class _History:
+class _TrackHistory:
     start: complex
     since: float
     seen_at: float
@@ -28,34 +28,34 @@ class _History:
 
 
 class WalkerTracks:
-    """Tracks whatever is no wider than people, and reports it once it has walked."""
+    """Tracks person-sized clusters, and writes a CSV row per scan for each one that has walked."""
 
     def __init__(self) -> None:
         self._tracker = PeopleTracker()
-        self._histories: dict[int, _History] = {}
-        self._fixtures: deque[complex] = deque(maxlen=_MOST_FIXTURES)
+        self._histories: dict[int, _TrackHistory] = {}
+        self._fixtures: deque[complex] = deque(maxlen=_MAX_FIXTURES)
         self.csv = bytearray(b"time,id,x,y,vx,vy\n")
         self.positions: list[complex] = []  # in the robot's frame
 
     def update(self, sensors: SensorCache) -> None:
-        """Take the latest scan."""
-        sweep, pose = sensors.clean_scan(), sensors.odometry.pose_at(sensors.scanned)
-        mount, seconds = sweep.mount.transformed(pose), sensors.scanned / 1e9
+        """Update the tracks from the latest scan."""
+        scan, pose = sensors.clean_scan(), sensors.odometry.pose_at(sensors.scanned)
+        mount, seconds = scan.mount.transformed(pose), sensors.scanned / 1e9
         lidar, heading = complex(mount.x, mount.y), cmath.exp(1j * pose.yaw)
-        directions = (sweep.beams.cos + 1j * sweep.beams.sin) * heading
-        things = person_sized_clusters(lidar, directions, sweep.ranges)
-        people = _paired([complex(points.mean()) for _, points in things])
+        directions = (scan.beams.cos + 1j * scan.beams.sin) * heading
+        clusters = person_sized_clusters(lidar, directions, scan.ranges)
+        people = _paired([complex(points.mean()) for _, points in clusters])
         detections = [(each.real, each.imag) for each in people]
         if not self._tracker.update(seconds, detections, near=(mount.x, mount.y)):
             return
         axes = np.array([mount.turn(1, 0), mount.turn(0, 1)]).T
         into_scan, self.positions = np.linalg.pinv(axes), []
-        whole, part = divmod(sensors.latest["scan"].stamp, 10**9)
+        sec, nanosec = divmod(sensors.latest["scan"].stamp, 10**9)
         for number, x, y, vx, vy in self._tracker.tracks()[["id", "x", "y", "vx", "vy"]].tolist():
             if self._is_walker(number, complex(x, y), abs(complex(vx, vy)), seconds):
                 values = (*into_scan @ (x - mount.x, y - mount.y), *into_scan @ (vx, vy))
                 numbers = ",".join(f"{value:.3f}" for value in values)
-                self.csv += f"{whole}.{part:09d},{number},{numbers}\n".encode()
+                self.csv += f"{sec}.{nanosec:09d},{number},{numbers}\n".encode()
                 self.positions.append(complex(x - pose.x, y - pose.y) / heading)
         self._histories = {
             number: each
@@ -64,8 +64,8 @@ class WalkerTracks:
         }
 
     def _is_walker(self, number: int, place: complex, speed: float, seconds: float) -> bool:
-        """A passer-by's track can get caught on furniture, where it then stays."""
-        history = self._histories.setdefault(number, _History(place, seconds, seconds))
+        """Return whether a track has walked, and has not since got stuck on known furniture."""
+        history = self._histories.setdefault(number, _TrackHistory(place, seconds, seconds))
         history.seen_at = seconds
         history.walked |= abs(place - history.start) > _WALKED
         if not (history.walked or history.fixed) and seconds - history.since > _FIXED_AFTER:
@@ -77,7 +77,7 @@ class WalkerTracks:
 
 
 def _paired(centres: list[complex]) -> list[complex]:
-    """Join neighbours in the scan that are within a stride of each other."""
+    """Merge neighbouring clusters that are within a stride of each other."""
     people: list[complex] = []
     single = False
     for centre in centres:

@@ -38,4 +38,4 @@ def doctor(
 
         with open_listener(arguments, given(policy=policy, robot=robot)) as listener:
             report.add(reach(os.environ), check_graph(listener, seconds, expected))
-    raise typer.Exit(report.conclude())
+    raise typer.Exit(report.finish())

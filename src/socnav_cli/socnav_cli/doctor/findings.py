@@ -1,4 +1,4 @@
-"""What a check reports, and how it is shown."""
+"""The result of a check, and how it is printed."""
 
 import sys
 import textwrap
@@ -14,7 +14,7 @@ _COLOURS = {"ok": "green", "note": "cyan", "warning": "yellow", "error": "bold r
 
 
 class Finding(NamedTuple):
-    """An error keeps SocNav from working; a warning makes it work worse, or may."""
+    """A result, and how to fix it. An error stops SocNav working; a warning may make it worse."""
 
     level: Level
     subject: str
@@ -37,13 +37,13 @@ class FindingPrinter:
             self._show(finding)
         return "error" not in self._levels[before:]
 
-    def tell(self, title: str, lines: Iterable[str]) -> None:
-        """Print a section that has no findings."""
+    def add_text(self, title: str, lines: Iterable[str]) -> None:
+        """Print a section of plain lines."""
         self._console.print(Text(title, "bold"))
         for line in lines:
             self._console.print(Text(f"  {_printable(line)}"))
 
-    def conclude(self) -> int:
+    def finish(self) -> int:
         """Print the totals, and return the exit status."""
         errors, warnings = map(self._levels.count, ("error", "warning"))
         self._console.print(Text(f"Errors: {errors}. Warnings: {warnings}.", "bold"))
@@ -53,7 +53,7 @@ class FindingPrinter:
         console = self._console
         margin = Text.assemble("  ", (f"{finding.level:9}", _COLOURS[finding.level]))
         margin.append(f"{finding.subject:10}")
-        # Into a pipe, each is one line.
+        # Do not wrap when writing to a pipe or a file.
         width = max(console.width - len(margin), 20) if console.is_terminal else sys.maxsize
         for text in filter(None, (finding.text, finding.fix and f"Fix: {finding.fix}")):
             for line in textwrap.wrap(_printable(text), width, break_on_hyphens=False):
@@ -62,5 +62,5 @@ class FindingPrinter:
 
 
 def _printable(text: str) -> str:
-    """Names from a graph are strangers' text, which must not steer the terminal."""
+    """Replace control characters: names from a ROS graph are untrusted, and go to a terminal."""
     return "".join(each if each.isprintable() else " " for each in text)

@@ -1,4 +1,4 @@
-"""Checks of a policy against a robot, as the policy node makes them."""
+"""Checks whether a policy can drive a robot, with the same code as the policy node."""
 
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from socnav_rl.ros.robot_io.parameters import RobotParameters
 if TYPE_CHECKING:
     from socnav_msgs.msg import RobotProfile
 
-_RETRAIN = "name another --policy, or train one with `socnav train ppo --robot NAME|FILE`"
+_RETRAIN = "Choose another --policy, or train one with `socnav train ppo --robot NAME|FILE`."
 
 
 def check_policy(settings: RobotParameters, profile: "RobotProfile | None") -> Finding:
@@ -20,10 +20,10 @@ def check_policy(settings: RobotParameters, profile: "RobotProfile | None") -> F
     except PolicyError as error:
         return Finding("error", "policy", str(error).removesuffix(f". {REMEDY}"), _RETRAIN)
     card = runner.card
-    made = f"{runner.source} is for a {card.drive} drive, at {1 / card.period:.3g} Hz"
+    policy = f"The policy {runner.source} is for a {card.drive} drive at {1 / card.period:.3g} Hz."
     if profile is None:
-        return Finding("note", "policy", made, "add --robot NAME|FILE to hold it against a robot")
+        return Finding("note", "policy", policy, "To check it for a robot, add --robot NAME|FILE.")
     if held:
-        text = f"{made}; the robot will be held to its trained limits: {'; '.join(held)}"
+        text = f"{policy} The robot will be held to the limits of training: {'; '.join(held)}."
         return Finding("note", "policy", text)
-    return Finding("ok", "policy", f"{made}, and was trained on robots like this one")
+    return Finding("ok", "policy", f"{policy} It was trained on robots like this one.")

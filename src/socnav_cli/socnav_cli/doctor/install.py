@@ -1,4 +1,4 @@
-"""Checks of the install. They import the rest of SocNav late, since it may be what is broken."""
+"""Checks of the install. They import the rest of SocNav late, since it may be broken."""
 
 import os
 import platform
@@ -9,7 +9,7 @@ from importlib import import_module, metadata
 from packaging.requirements import Requirement
 
 from socnav_cli import runtime
-from socnav_cli.doctor.findings import Finding, Level
+from socnav_cli.doctor.findings import Finding
 from socnav_sim.errors import SocNavError, how_to_install
 
 _EXTRAS = ("train", "mlagents", "rvo2", "cuda")
@@ -20,28 +20,28 @@ _MODULES = (
     "socnav_sim.render.painter",
     "socnav_rl.policies.runner",
 )
-_REINSTALL = "run `pip install -e .` in the SocNav checkout, or `make ros` on a sourced ROS 2"
+_REINSTALL = "In the SocNav checkout, run `pip install -e .`, or `make ros` with a sourced ROS 2."
 
 
-def start_ros() -> str | None:
-    """Make ROS importable, or say why not. It may restart Python, so call it before printing."""
+def start_ros() -> Finding | None:
+    """Make ROS importable, or return why not. It may restart Python, so call it first."""
     try:
         runtime.activate()
         for module in ("rclpy.node", "socnav_msgs.msg", "tf2_msgs.msg"):
             import_module(module)
-    except SocNavError as error:
-        return str(error)
+    except SocNavError as error:  # its message includes the fix
+        return Finding("error", "ROS", str(error))
     except (ImportError, OSError) as error:
         cause = str(error).strip().partition("\n")[0]
-        return f"ROS does not import: {cause}; source its setup.bash, and use the Python it is for"
+        fix = "Source its setup.bash, and use the Python that it was built for."
+        return Finding("error", "ROS", f"ROS cannot be imported: {cause}", fix)
     return None
 
 
-def check_ros(failure: str | None, needed: bool) -> Finding:
+def check_ros(failure: Finding | None, needed: bool) -> Finding:
+    """Describe the ROS in use. A missing ROS is only a note unless it is `needed`."""
     if failure is not None:
-        text, _, fix = failure.partition("; ")
-        level: Level = "error" if needed or runtime.kind() else "note"
-        return Finding(level, "ROS", text, fix)
+        return failure if needed or runtime.kind() else failure._replace(level="note")
     from rclpy.utilities import get_rmw_implementation_identifier
 
     sourced = f"ROS 2 {os.environ.get('ROS_DISTRO', '')}".strip()
@@ -54,13 +54,13 @@ def check_install() -> Iterator[Finding]:
     try:
         requirements = [Requirement(line) for line in metadata.requires("socnav") or ()]
     except metadata.PackageNotFoundError:
-        yield Finding("error", "packages", "this Python lacks SocNav's libraries", _REINSTALL)
+        yield Finding("error", "packages", "SocNav is not installed in this Python.", _REINSTALL)
         return
-    faults = [*_check_versions(requirements), *_check_imports()]
-    yield from faults or [Finding("ok", "packages", f"SocNav {metadata.version('socnav')}")]
+    problems = [*_check_versions(requirements), *_check_imports()]
+    yield from problems or [Finding("ok", "packages", f"SocNav {metadata.version('socnav')}")]
     extras = {extra: _check_extra(extra, requirements) for extra in _EXTRAS}
     yield from extras.values()
-    if not any(fault.level == "error" for fault in faults):
+    if not any(problem.level == "error" for problem in problems):
         if extras["cuda"].level == "ok":
             yield _check_gpu()
         yield _check_cache()
@@ -76,16 +76,18 @@ def _version(requirement: Requirement) -> str | None:
 
 def _unmet(requirement: Requirement) -> str | None:
     if (found := _version(requirement)) is None:
-        return f"{requirement.name} is missing"
+        return f"The package {requirement.name} is not installed."
     if requirement.specifier.contains(found, prereleases=True):
         return None
-    return f"{requirement.name} is {found}, not {requirement.specifier}"
+    return (
+        f"The package {requirement.name} is version {found}, but must be {requirement.specifier}."
+    )
 
 
 def _check_versions(requirements: list[Requirement]) -> Iterator[Finding]:
     for each in requirements:
         if each.marker is None and (cause := _unmet(each)):
-            yield Finding("error", "packages", cause, f"pip install '{each}'")
+            yield Finding("error", "packages", cause, f"Run `pip install '{each}'`.")
 
 
 def _check_imports() -> Iterator[Finding]:
@@ -93,18 +95,18 @@ def _check_imports() -> Iterator[Finding]:
         try:
             import_module(module)
         except Exception as error:  # noqa: BLE001 - a library built for another NumPy raises anything
-            text = f"{module} does not import: {_described(error)}"
+            text = f"The module {module} does not import: {_described(error)}"
             yield Finding("error", "packages", text, _REINSTALL)
             return
 
 
 def _check_extra(extra: str, requirements: list[Requirement]) -> Finding:
     own = [each for each in requirements if each.marker and each.marker.evaluate({"extra": extra})]
-    fix = f"if you need it, {how_to_install(extra)}"
+    fix = f"If you need it, {how_to_install(extra)}."
     if missing := [each.name for each in own if _version(each) is None]:
-        return Finding("note", extra, f"this optional extra lacks {', '.join(missing)}", fix)
+        return Finding("note", extra, f"This optional extra lacks {', '.join(missing)}.", fix)
     if unmet := list(filter(None, map(_unmet, own))):
-        return Finding("warning", extra, "; ".join(unmet), fix)
+        return Finding("warning", extra, " ".join(unmet), fix)
     return Finding("ok", extra, "installed")
 
 
@@ -114,9 +116,8 @@ def _check_gpu() -> Finding:
     try:
         device_of("cuda")
     except SocNavError as error:
-        text, _, fix = str(error).removeprefix("device: ").partition("; ")
-        return Finding("note", "GPU", text, fix)
-    except Exception as error:  # noqa: BLE001 - a driver that does not fit raises anything
+        return Finding("note", "GPU", str(error).removeprefix("device: "))
+    except Exception as error:  # noqa: BLE001 - an incompatible driver may raise anything
         return Finding("warning", "GPU", f"CUDA does not start: {_described(error)}")
     return Finding("ok", "GPU", "device='cuda' is available")
 
@@ -131,12 +132,12 @@ def _check_cache() -> Finding:
     from socnav_sim.engine import cache
 
     if vars(numba.config)["DISABLE_JIT"]:
-        return Finding("error", "compiler", "Numba is switched off", "unset NUMBA_DISABLE_JIT")
+        return Finding("error", "compiler", "Numba is switched off.", "Unset NUMBA_DISABLE_JIT.")
     if (folder := cache.writable_folder()) is None:
-        fix = "set NUMBA_CACHE_DIR to a folder that you can write"
-        return Finding("error", "compiler", "there is nowhere to keep compiled code", fix)
+        fix = "Set NUMBA_CACHE_DIR to a writable folder."
+        return Finding("error", "compiler", "No folder for compiled code is writable.", fix)
     if not any(any(each.glob(f"*{cache.SUFFIX}")) for each in cache.folders()):
-        text = f"nothing is compiled yet in {folder}, so the first start will take longer"
+        text = f"Nothing is compiled yet in {folder}, so the first start will take longer."
         return Finding("note", "compiler", text)
     return Finding("ok", "compiler", f"Numba {numba.__version__}, with its cache in {folder}")
 
@@ -144,13 +145,13 @@ def _check_cache() -> Finding:
 def _check_shipped() -> Iterator[Finding]:
     from socnav_rl.policies.runner import load_policy, shipped_policies
 
-    sound = []
+    loaded = []
     for name in (names := shipped_policies()):
         try:
-            sound.append(load_policy(name).source)
+            loaded.append(load_policy(name).source)
         except SocNavError as error:
             yield Finding("error", "policies", str(error), _REINSTALL)
-    if sound:
-        yield Finding("ok", "policies", ", ".join(sound))
+    if loaded:
+        yield Finding("ok", "policies", ", ".join(loaded))
     if not names:
-        yield Finding("warning", "policies", "this install has no shipped policies", _REINSTALL)
+        yield Finding("warning", "policies", "The shipped policies are missing.", _REINSTALL)

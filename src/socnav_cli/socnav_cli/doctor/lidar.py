@@ -1,4 +1,4 @@
-"""Checks of what the lidar sees, and notes on its driver's habits. No ROS."""
+"""Checks of what the lidar sees, and notes on its driver's quirks. Needs no ROS."""
 
 import math
 from collections import Counter, deque
@@ -9,19 +9,19 @@ import numpy as np
 from socnav_cli.doctor.findings import Finding
 from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.guard.scan_grid import SECTORS, Mask, around, sector_of
+from socnav_rl.ros.guard.surfaces import RELIABLE
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.ros.robot.scans import CleanScan, duration_of
 
-_WIDE_VOID = 45  # degrees
-_WIDE_WALL = 20  # degrees
-_RELIABLE = 0.8  # share of its range within which a lidar should see any wall
-_LARGEST_CODE = 0.02  # metres
+_MIN_EMPTY_WIDTH = 45  # degrees
+_MIN_WALL_WIDTH = 20  # degrees
+_LARGEST_CODE = 0.02  # metres; drivers use smaller ranges as error codes
 _SCANS_COMPARED = 100
 
 
 class LidarChecks:
-    """Call `add` once for each scan that the monitor has checked. Sectors are degrees."""
+    """Call `add` once for each scan that the monitor has checked. A sector is one degree."""
 
     def __init__(self, sensors: SensorCache, monitor: ScanMonitor) -> None:
         self._sensors, self._monitor = sensors, monitor
@@ -29,18 +29,18 @@ class LidarChecks:
         self._recent: deque[int] = deque(maxlen=_SCANS_COMPARED)
         self._codes: Counter[str] = Counter()
         self._sweep_seconds = self._own_degrees = 0.0
-        self._spacing = 1  # sectors from one with no beam to the nearest that has one
+        self._spacing = 1  # sectors from one without a beam to the nearest with one
         self._swept, self._returned = np.zeros((2, SECTORS), np.bool_)
-        self._covered, self._mapped = np.zeros((2, SECTORS), np.intp)  # in so many scans
+        self._covered, self._mapped = np.zeros((2, SECTORS), np.intp)  # counts of scans
 
     @property
     def summary(self) -> str:
         missing = self._codes.total() / self._all_beams
-        return f"{self._beams} beams, {missing:.0%} of them with no return"
+        return f"The scan has {self._beams} beams, and {missing:.0%} of them have no return."
 
     def add(self, scan: Scan, clean: CleanScan) -> None:
         self.scans += 1
-        self._note_habits(scan, clean)
+        self._count_quirks(scan, clean)
         key = hash(scan.ranges.tobytes())
         self._repeats += key in self._recent and bool(np.isfinite(clean.ranges).any())
         self._recent.append(key)
@@ -49,63 +49,61 @@ class LidarChecks:
         self._swept[sectors] = True
         self._returned[sectors[clean.ranges != np.inf]] = True
         self._covered += memory.covered
-        believed = self._monitor.scan
-        if self._monitor.map and believed and len(believed.ranges) == len(clean.ranges):
-            filled = (clean.ranges == np.inf) & (believed.ranges < _RELIABLE * clean.max_range)
+        completed = self._monitor.scan
+        if self._monitor.map and completed and len(completed.ranges) == len(clean.ranges):
+            filled = (clean.ranges == np.inf) & (completed.ranges < RELIABLE * clean.max_range)
             self._mapped[sectors[filled & (memory.ranges[sectors] == np.inf)]] += 1
 
     def check(self, open_ground: bool, frozen: bool) -> Iterator[Finding]:
-        """`frozen` says that the guard has already found scans that fail to show the motion."""
+        """Check the scans so far. `frozen` is whether they are already reported as frozen."""
         name = self._sensors.source.name("scan")
         if self._repeats > self.scans / 4 and not frozen:
             text = (
                 f"{self._repeats} of {self.scans} scans on {name} repeat an earlier one exactly, "
-                "under a new stamp; only a simulator with no noise should do that"
+                "with a new stamp. Only a simulator without noise should do that."
             )
-            fix = "on a real robot, restart the lidar's driver, and any filter or bridge after it"
+            fix = "On a real robot, restart the lidar's driver and any filter or bridge after it."
             yield Finding("warning", "lidar", text, fix)
-        if self._covered.any():
+        if scans := self._covered.max():
             text = (
-                f"{self._widest(self._covered > self._covered.max() / 2)[1]} lost the returns of a "
-                f"surface in {self._covered.max()} of {self.scans} scans; the guard does not drive "
-                "towards there meanwhile"
+                f"A surface vanished from {self._widest(self._covered > scans / 2)[1]} in {scans} "
+                f"of {self.scans} scans. Meanwhile the guard does not drive in that direction."
             )
-            fix = "see that nothing covers the lidar, and look for glass or black surfaces there"
+            fix = "Check that nothing covers the lidar, and look for glass or black surfaces there."
             yield Finding("warning", "lidar", text, fix)
         width, where = self._widest(self._mapped > self.scans / 4)
-        if width >= _WIDE_WALL:
-            text = f"the map has walls where {name} has no return, in {where}; the guard heeds them"
+        if width >= _MIN_WALL_WIDTH:
+            text = (
+                f"The map has walls where {name} has no return, in {where}. The guard treats them "
+                "as obstacles."
+            )
             fix = (
-                "unless they are of glass, see that nothing covers the lidar, that the robot is "
-                "localised, and that the map is up to date"
+                "Unless they are glass, check that nothing covers the lidar, that the robot is "
+                "localised, and that the map is up to date."
             )
             yield Finding("warning", "map", text, fix)
         width, where = self._widest(self._swept & ~self._returned)
-        if width >= _WIDE_VOID and not open_ground:
-            text = f"{where} have never had a return, and the guard takes that for open ground"
-            fix = "see that nothing covers the lidar there; if the way is that open, all is well"
+        if width >= _MIN_EMPTY_WIDTH and not open_ground:
+            text = f"There was never a return in {where}. The guard treats that as free space."
+            fix = "Check that nothing covers the lidar there. If nothing is in range, ignore this."
             yield Finding("warning", "lidar", text, fix)
 
-    def habits(self) -> Iterator[Finding]:
-        """Say what the clean scan has allowed for."""
+    def driver_notes(self) -> Iterator[str]:
+        """Describe the driver's quirks that SocNav corrects for."""
         codes = [code for code, count in self._codes.most_common() if count]
         if set(codes) - {"+inf"}:
-            text = f"SocNav has recognised its values for no return: {', '.join(codes)}"
-            yield Finding("note", "driver", text)
+            yield f"SocNav reads these values from the driver as no return: {', '.join(codes)}."
         if self._trimmed:
-            text = "it trims scans to their first and last return; the rest counts as no return"
-            yield Finding("note", "driver", text)
+            yield "The driver trims scans to their outermost returns. The rest counts as no return."
         if (degrees := self._own_degrees / self.scans) >= 1:
-            text = (
-                f"{degrees:.0f}° of the returns lie within the robot's radius; those well inside "
-                "it count as its own parts, and not as obstacles"
+            yield (
+                f"{degrees:.0f}° of the returns lie within the robot's radius. Those well inside "
+                "it count as parts of the robot, not as obstacles."
             )
-            yield Finding("note", "driver", text)
         if self._sweep_seconds:
-            text = f"a sweep takes {self._sweep_seconds:.2g} s, which SocNav allows for in motion"
-            yield Finding("note", "driver", text)
+            yield f"A sweep takes {self._sweep_seconds:.2g} s. SocNav corrects it for motion."
 
-    def _note_habits(self, scan: Scan, clean: CleanScan) -> None:
+    def _count_quirks(self, scan: Scan, clean: CleanScan) -> None:
         ranges, count = scan.ranges, len(scan.ranges)
         self._beams, self._all_beams = len(clean.ranges), self._all_beams + count
         self._trimmed += len(clean.ranges) > count
@@ -134,10 +132,10 @@ class LidarChecks:
             return SECTORS, "all directions"
         widths = np.diff(edges, append=edges[0] + SECTORS) - 1
         width, start = int(widths.max()), int(edges[widths.argmax()])
-        return width, f"{width}° around {direction_of(start + (width + 1) / 2)}"
+        return width, f"{width}° around {_describe_bearing(start + (width + 1) / 2)}"
 
 
-def direction_of(degrees: float) -> str:
+def _describe_bearing(degrees: float) -> str:
     """Describe a bearing in the robot's frame."""
     bearing = round(math.remainder(degrees, 360))
     if abs(bearing) < 5:

@@ -1,4 +1,4 @@
-"""Listening to a graph. A survey only subscribes, so it cannot move a robot."""
+"""The doctor's subscriptions. It publishes nothing, so it cannot move a robot."""
 
 import time
 from collections import defaultdict
@@ -26,34 +26,33 @@ from socnav_sim.ros.messages.conversions import nanoseconds_of, velocity_of
 from socnav_sim.ros.runtime import qos
 
 NAME = "_doctor"  # hidden, like the nodes of `ros2 topic`
-OWN_NODES = ("guard", "brake")  # they publish on cmd_vel, and overhear it
+OWN_NODES = ("guard", "brake")  # they publish on cmd_vel, and also subscribe to it
 
-_DISCOVERY = 4.0  # seconds; it sometimes takes 3
-_GLANCE = 0.05
-_FOR_TF = 2.5  # seconds, by which the guard has taken a stock lidar's pose in place of TF's
+_DISCOVERY = 4.0  # seconds; DDS discovery sometimes takes 3
+_POLL_PERIOD = 0.05
+_WAIT_FOR_TF = 2.5  # seconds; by then the guard uses the stock lidar's pose if TF has none
 
 
 class ReceivedMessage(NamedTuple):
-    """A message, and when it came."""
+    """A message and its time of arrival, in seconds."""
 
     message: Any
-    arrival: float  # by `time.monotonic`
-    wall: float  # by this computer's date
+    wall: float  # by this computer's wall clock
     simulated: float | None  # by the latest `clock`
 
 
 class GraphListener:
-    """What the nodes would make of a graph, and everything that came, usable or not."""
+    """Feeds a live graph to the sensor checks, and records every message, usable or not."""
 
-    def __init__(self, link: LiveGraph, settings: RobotParameters) -> None:
+    def __init__(self, graph: LiveGraph, settings: RobotParameters) -> None:
         self.stock = base_of(settings.robot)
-        link.use_stock_names(self.stock)
-        self.link, self.settings, self.body = link, settings, ProfileSource(link, settings)
-        sensors = SensorCache(link, settings.timeout, settings.extra_delay / 2)
-        self.senses = SensorChecks(sensors, ScanMonitor(sensors, settings.open_ground), settings)
-        self.heard: dict[str, list[ReceivedMessage]] = defaultdict(list)
-        # By how much the clocks of each topic's senders are ahead of this computer's, at least.
-        self.sender_leads: dict[tuple[str, bytes], float] = {}
+        graph.use_stock_names(self.stock)
+        self.graph, self.settings, self.body = graph, settings, ProfileSource(graph, settings)
+        sensors = SensorCache(graph, settings.timeout, settings.extra_delay / 2)
+        self.checks = SensorChecks(sensors, ScanMonitor(sensors, settings.open_ground), settings)
+        self.received: dict[str, list[ReceivedMessage]] = defaultdict(list)
+        # Seconds by which each sender's clock is at least ahead of this computer's.
+        self.sender_offsets: dict[tuple[str, bytes], float] = {}
         self.began = self.ended = 0.0
         self._profile: Any = None
         self._scanned = False
@@ -65,22 +64,24 @@ class GraphListener:
             (TFMessage, "tf_static", qos.ALL_LATCHED, partial(self._on_transforms, True)),
             (OccupancyGrid, "map", qos.LATCHED, self._on_map),
         ):
-            link.subscribe(kind, topic, profile, receive, raw=True)
+            graph.subscribe(kind, topic, profile, receive, raw=True)
         for kind, topic in ((Clock, "clock"), (GuardStatus, "guard/status")):
-            link.subscribe(kind, topic, qos.ANY_STREAM, partial(self._hear, topic))
-        self._overhear_orders()
+            graph.subscribe(kind, topic, qos.ANY_STREAM, partial(self._record, topic))
+        self._subscribe_to_goals_and_stops()
 
     def listen(self, seconds: float) -> None:
-        """Wait for the robot to be discovered, and then listen for that long."""
+        """Wait for the robot to be discovered, and then listen for `seconds`."""
         deadline = time.monotonic() + _DISCOVERY
         while time.monotonic() < deadline and not self._discovered():
             self._take()
         if not self.finds_robot():
             return
-        self._overhear_commands()
+        self._subscribe_to_commands()
         self._take()
         self.began = time.monotonic()
-        while time.monotonic() - self.began < max(seconds, 0 if self.senses.ready else _FOR_TF):
+        while time.monotonic() - self.began < max(
+            seconds, 0 if self.checks.ready else _WAIT_FOR_TF
+        ):
             self._take()
         self.ended = time.monotonic()
 
@@ -89,93 +90,96 @@ class GraphListener:
 
     def last(self, topic: str) -> Any:
         """Return the latest message, or None."""
-        return self.heard[topic][-1].message if self.heard[topic] else None
+        return self.received[topic][-1].message if self.received[topic] else None
 
     def publishers(self, topic: str) -> list[Any]:
-        found: list[Any] = self.link.node.get_publishers_info_by_topic(self.link.name(topic))
+        found: list[Any] = self.graph.node.get_publishers_info_by_topic(self.graph.name(topic))
         return found
 
     def bases(self, topic: str = "cmd_vel") -> list[Any]:
-        return [each for each in self.link.listeners(topic) if each.node_name not in OWN_NODES]
+        return [each for each in self.graph.listeners(topic) if each.node_name not in OWN_NODES]
 
-    def rivals(self) -> list[Any]:
+    def other_commanders(self) -> list[Any]:
         return [each for each in self.publishers("cmd_vel") if each.node_name not in OWN_NODES]
 
     def topics_of(self, *kinds: type) -> list[str]:
         """Return the topics of these types, in any namespace."""
         wanted = set(map(type_name, kinds))
-        topics = self.link.node.get_topic_names_and_types()
+        topics = self.graph.node.get_topic_names_and_types()
         return sorted(name for name, types in topics if wanted & set(types))
 
     def _discovered(self) -> bool:
-        return bool(self.heard["scan"] and self.heard["odom"] and self.bases())
+        return bool(self.received["scan"] and self.received["odom"] and self.bases())
 
-    def _overhear_commands(self) -> None:
-        """Subscribe only beside a base, with its type: a guard counts any subscriber as one."""
+    def _subscribe_to_commands(self) -> None:
+        """Subscribe only if a base does, with its type: the guard takes any subscriber for one."""
         taken = {each.topic_type for each in self.bases()}
         sent = taken & {each.topic_type for each in self.publishers("cmd_vel")}
         for kind in (Twist, TwistStamped):
             if type_name(kind) in (sent or taken):
-                self.link.subscribe(kind, "cmd_vel", qos.ANY_STREAM, self._on_command)
+                self.graph.subscribe(kind, "cmd_vel", qos.ANY_STREAM, self._on_command)
                 return
 
-    def _overhear_orders(self) -> None:
-        subscribe = self.link.subscribe_with_origin
+    def _subscribe_to_goals_and_stops(self) -> None:
+        subscribe = self.graph.subscribe_with_origin
         subscribe(
-            PoseStamped, "goal_pose", qos.ANY_STREAM, partial(self._on_order, "goal_pose", True)
+            PoseStamped,
+            "goal_pose",
+            qos.ANY_STREAM,
+            partial(self._on_goal_or_stop, "goal_pose", True),
         )
         for topic in dict.fromkeys((*self.stock.stops, "estop")):
-            subscribe(Bool, topic, qos.ANY_STREAM, partial(self._on_order, topic, True))
-            subscribe(Bool, topic, qos.ALL_LATCHED, partial(self._on_order, topic, False))
+            subscribe(Bool, topic, qos.ANY_STREAM, partial(self._on_goal_or_stop, topic, True))
+            subscribe(Bool, topic, qos.ALL_LATCHED, partial(self._on_goal_or_stop, topic, False))
 
     def _take(self) -> None:
-        self.link.wait_for_messages(_GLANCE)
-        self.link.take()
-        if (profile := self.body.profile) is not self._profile:  # a simulator's, in each episode
-            self._profile, self.senses.sensors.model = profile, model_of(profile)
-            self.senses.monitor.forget()
+        self.graph.wait_for_messages(_POLL_PERIOD)
+        self.graph.take()
+        if (profile := self.body.profile) is not self._profile:  # a simulator sends one per episode
+            self._profile, self.checks.sensors.model = profile, model_of(profile)
+            self.checks.monitor.forget()
         if self._scanned:
             self._scanned = False
-            self.senses.judge()
+            self.checks.check_scan()
 
     def _on_scan(self, data: bytes) -> None:
-        self._hear("scan", scan := read_scan(data))
+        self._record("scan", scan := read_scan(data))
         if self.began:
-            self.senses.add_scan(scan, self.link.date_sent())
+            self.checks.add_scan(scan, self.graph.date_sent())
             self._scanned = True
 
     def _on_odometry(self, data: bytes) -> None:
-        self._hear("odom", message := read_odometry(data))
+        self._record("odom", message := read_odometry(data))
         if self.began:
-            self.senses.add_odometry(message, self.link.date_sent())
+            self.checks.add_odometry(message, self.graph.date_sent())
 
     def _on_transforms(self, static: bool, data: bytes) -> None:
         transforms = read_transforms(data)
-        self.senses.sensors.tf.add(transforms, static)
+        self.checks.sensors.tf.add(transforms, static)
         for each in () if static else transforms:
-            self._hear("tf", each)
+            self._record("tf", each)
 
     def _on_map(self, data: bytes) -> None:
-        self.senses.monitor.map = read_grid(data)
+        self.checks.monitor.map = read_grid(data)
 
     def _on_command(self, message: Any) -> None:
-        self._hear("cmd_vel", message)
-        self.senses.motion.add_command(velocity_of(getattr(message, "twist", message)))
+        self._record("cmd_vel", message)
+        self.checks.motion.add_command(velocity_of(getattr(message, "twist", message)))
 
-    def _on_order(self, topic: str, prompt: bool, message: Any, origin: Origin) -> None:
-        """A message that is not `prompt` may have been latched long ago."""
+    def _on_goal_or_stop(self, topic: str, prompt: bool, message: Any, origin: Origin) -> None:
+        """Measure the sender's clock if the message is `prompt`, and so was not latched earlier."""
         key = topic, origin.publisher
         if prompt:
             lead = origin.sent_at - origin.arrived_at
-            self.sender_leads[key] = max(lead, self.sender_leads.get(key, lead))
+            self.sender_offsets[key] = max(lead, self.sender_offsets.get(key, lead))
         if isinstance(message, Bool) and origin.number > self._numbers.get(key, -1):
             self._numbers[key] = origin.number
-            self.senses.add_stop(self.link.name(topic), origin.publisher, message.data)
+            self.checks.add_stop(self.graph.name(topic), origin.publisher, message.data)
 
-    def _hear(self, topic: str, message: Any) -> None:
+    def _record(self, topic: str, message: Any) -> None:
         clock = self.last("clock")
         simulated = None if clock is None else seconds_of(clock.clock)
-        self.heard[topic].append(ReceivedMessage(message, time.monotonic(), time.time(), simulated))
+        self.received[topic].append(ReceivedMessage(message, time.time(), simulated))
 
 
 def seconds_of(stamp: Any) -> float:

@@ -1,4 +1,4 @@
-"""Checks of the odometry, by itself and against the commands on `cmd_vel`. No ROS."""
+"""Checks of the odometry, by itself and against the commands on `cmd_vel`. Needs no ROS."""
 
 import math
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.readings import OdometryReading
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
-_COMMAND_LASTS = 0.5  # seconds, on most bases
-_DRIVING = 0.05  # metres or radians a second
+_COMMAND_LASTS = 0.5  # seconds; the command timeout of most bases
+_DRIVING = 0.05  # m/s or rad/s, above which the robot is moving
 _FROZEN_AFTER = 1.0  # seconds
 _AT_ORIGIN = 0.05  # metres
 
@@ -26,8 +26,8 @@ class MotionChecks:
         self._first: Pose2D | None = None
         self._last: OdometryReading | None = None
         self._changed_at, self._frozen = 0, False
-        self._moving = self._without_twist = self._leaps = self._restarts = 0
-        self._longest_leap = 0.0
+        self._moving = self._without_twist = self._large_jumps = self._restarts = 0
+        self._longest_jump = 0.0
         self._commanded, self._response = CommandedMotion(), ResponseCheck()
         self._commanded_at, self._disagreement = -math.inf, ""
         self._followed = False
@@ -49,44 +49,46 @@ class MotionChecks:
         if last is None or message.pose != last.pose or max(map(abs, message.velocity)) < _DRIVING:
             self._changed_at = message.stamp
         self._frozen |= message.stamp - self._changed_at > _FROZEN_AFTER * 1e9
-        if odometry.large_jumps > self._leaps:
-            self._leaps = odometry.large_jumps
+        if odometry.large_jumps > self._large_jumps:
+            self._large_jumps = odometry.large_jumps
             self._restarts += math.hypot(*message.pose[:2]) < _AT_ORIGIN
-            self._longest_leap = max(self._longest_leap, odometry.last_large_jump)
+            self._longest_jump = max(self._longest_jump, odometry.last_large_jump)
         self._compare_with_commands()
 
     def check(self) -> Iterator[Finding]:
         odom, commands = map(self._sensors.source.name, ("odom", "cmd_vel"))
         if self._frozen:
-            text = f"{odom} is frozen: its twist says that the robot moves, but its pose stays put"
-            yield Finding("error", "odom", text, "restart the base's driver; check its encoders")
+            text = f"{odom} is frozen: its twist shows motion, but its pose does not change."
+            yield Finding(
+                "error", "odom", text, "Restart the base's driver, and check the encoders."
+            )
         if self._without_twist > max(self._moving / 2, 2):
-            text = f"the twist on {odom} is zero while its pose moves, so the guard estimates it"
-            fix = "make the driver fill in `twist`, or use a filter's odometry, which has it"
+            text = f"The twist on {odom} is zero while its pose moves, so the guard estimates it."
+            fix = "Make the driver fill in `twist`, or use filtered odometry, which has it."
             yield Finding("warning", "odom", text, fix)
         if self._restarts:
-            text = f"{odom} restarted from zero {times(self._restarts)}, which cancels the goal"
-            fix = "unless a simulator was reset, check the base's power, cable and driver's log"
+            text = f"{odom} restarted from zero {_times(self._restarts)}, which cancels the goal."
+            fix = "Unless a simulator was reset, check the base's power, cable and driver log."
             yield Finding("warning", "odom", text, fix)
-        fix = "use wheel odometry or a filter of it, and leave corrections to map → odom"
-        if leaps := self._leaps - self._restarts:
+        fix = "Use wheel odometry or a filter of it, and put corrections in map → odom."
+        if large := self._large_jumps - self._restarts:
             text = (
-                f"{odom} jumped {times(leaps)}, by up to {self._longest_leap:.2f} m, which cancels "
-                "the goal"
+                f"{odom} jumped {_times(large)}, by up to {self._longest_jump:.2f} m, which "
+                "cancels the goal."
             )
             yield Finding("warning", "odom", text, fix)
-        elif shifts := self._sensors.odometry.jumps - self._leaps:
-            text = f"{odom} made a small jump {times(shifts)}, which the guard takes out"
+        elif small := self._sensors.odometry.jumps - self._large_jumps:
+            text = f"{odom} made a small jump {_times(small)}, which the guard corrects for."
             yield Finding("warning", "odom", text, fix)
-        if self._disagreement:
-            text = f"{odom} does not follow {commands}: {self._disagreement}; that cancels the goal"
+        if cause := self._disagreement:
+            text = f"{odom} does not follow {commands}: {cause}. That cancels the goal."
             fix = (
-                "release the base's own stop, undock it, let go of any gamepad that has priority, "
-                "and check that the odometry counts the wheels' motion in the right direction"
+                "Release the base's own stop, undock it, let go of any gamepad that has priority, "
+                "and check that the odometry counts the wheels' motion in the right direction."
             )
             yield Finding("error", "cmd_vel", text, fix)
         elif self._followed:
-            yield Finding("ok", "cmd_vel", f"{odom} follows the commands on {commands}")
+            yield Finding("ok", "cmd_vel", f"{odom} follows the commands on {commands}.")
 
     def _compare_with_commands(self) -> None:
         sensors, commanded = self._sensors, self._commanded
@@ -100,5 +102,5 @@ class MotionChecks:
             self._followed |= self.moved and commanded.velocity != STOP
 
 
-def times(count: int) -> str:
-    return "once" if count == 1 else f"{count} times"
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} _times"

@@ -1,4 +1,4 @@
-"""Checks of who publishes and subscribes to what, with which type and quality of service."""
+"""Checks of the publishers and subscribers: their names, types and QoS, and a base's twist_mux."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -15,6 +15,7 @@ from tf2_msgs.msg import TFMessage
 
 from socnav_cli.doctor.findings import Finding, Level
 from socnav_cli.doctor.listener import OWN_NODES, GraphListener, nodes_of, type_name
+from socnav_rl.ros.errors import as_sentence
 from socnav_rl.ros.guard.stop_inputs import StopInputs
 from socnav_rl.ros.robot_io.body import base_of
 from socnav_rl.ros.robot_io.cmd_vel import COMMAND_TYPES
@@ -35,21 +36,21 @@ _INPUTS = {
     "estop": (Bool, qos.ANY_STREAM),
     "joy_vel": (Twist, qos.ANY_STREAM),
 }
-_MOST_HINTS = 4
+_MAX_HINTS = 4
 _ENDLESS = 10**18  # nanoseconds
-_FIND_IT = (
-    "start the robot's driver; if it runs, use its ROS_DOMAIN_ID and RMW_IMPLEMENTATION, and "
-    "a ROS_AUTOMATIC_DISCOVERY_RANGE that reaches it"
+_START_DRIVER = (
+    "Start the robot's driver. If it is running, use its ROS_DOMAIN_ID and RMW_IMPLEMENTATION, and "
+    "a ROS_AUTOMATIC_DISCOVERY_RANGE that reaches it."
 )
 
-_CLEARPATH_WHEELS = "/platform/cmd_vel"  # twist_mux's output, even while that is not running
+_CLEARPATH_WHEELS = "/platform/cmd_vel"  # twist_mux's output, even if twist_mux is not running
 
 
 def no_robot(listener: GraphListener, level: Level) -> Finding:
-    text = f"nobody publishes {listener.link.name('scan')} or {listener.link.name('odom')}"
-    homes, fix = namespaces_of_robots(listener), _finding_input(listener, "odom")
-    if homes and listener.link.node.get_namespace() not in homes:
-        fix = f"if it is elsewhere, add --namespace {' or '.join(homes[:_MOST_HINTS])}"
+    text = f"Nobody publishes {listener.graph.name('scan')} or {listener.graph.name('odom')}."
+    namespaces, fix = _robot_namespaces(listener), _fix_for_missing_input(listener, "odom")
+    if namespaces and listener.graph.node.get_namespace() not in namespaces:
+        fix = f"Try another namespace: add --namespace {' or '.join(namespaces[:_MAX_HINTS])}."
     return Finding(level, "robot", text, fix)
 
 
@@ -58,114 +59,124 @@ def check_inputs(listener: GraphListener) -> Iterator[Finding]:
         yield from _check_sources(listener, topic)
     inputs = _INPUTS | dict.fromkeys(listener.stock.stops, _INPUTS["estop"])
     for topic, (kind, wanted) in inputs.items():
-        name = listener.link.name(topic)
+        name = listener.graph.name(topic)
         for each in listener.publishers(topic):
             who = nodes_of([each])
             if each.topic_type != type_name(kind):
-                text = f"{who} publishes {name} as {each.topic_type}, which SocNav cannot hear"
-                yield Finding("error", topic, text, f"publish {type_name(kind)} there")
+                text = f"{who} publishes {name} as {each.topic_type}, which SocNav cannot read."
+                yield Finding("error", topic, text, f"Publish {type_name(kind)} on that topic.")
             elif cause := _mismatch(each.qos_profile, wanted):
-                text = f"SocNav cannot hear {who} on {name}: {cause}"
-                yield Finding("error", topic, text, f"publish it {_described(wanted)}")
+                text = f"SocNav cannot receive {name} from {who}, because of its QoS: {cause}."
+                yield Finding("error", topic, text, f"Publish it as {_described(wanted)}.")
 
 
 def check_base(listener: GraphListener) -> Iterator[Finding]:
-    name, subscribers = listener.link.name("cmd_vel"), listener.bases()
+    name, subscribers = listener.graph.name("cmd_vel"), listener.bases()
     bases = [each for each in subscribers if each.topic_type in COMMAND_TYPES.values()]
     if not bases:
         taken_on = [
             topic for topic in listener.topics_of(Twist, TwistStamped) if listener.bases(topic)
         ]
-        others = [topic for topic in taken_on if not is_behind_mux(listener, topic)]
-        text = f"nobody subscribes to {name} with Twist or TwistStamped"
-        fix = _renaming(listener, "cmd_vel", others)
+        others = [topic for topic in taken_on if not _is_behind_mux(listener, topic)]
+        text = f"Nobody subscribes to {name} with Twist or TwistStamped."
+        fix = _fix_by_remapping(listener, "cmd_vel", others)
         if taken_on and not others:
-            fix = "start the robot's twist_mux, or remap cmd_vel to its input of least priority"
+            fix = "Start the robot's twist_mux, or remap cmd_vel to its lowest-priority input."
         yield Finding("error", "cmd_vel", text, fix)
         return
-    yield from check_mux(listener)
+    yield from _check_mux(listener)
     for base in bases:
         if cause := _mismatch(qos.STREAM, base.qos_profile):
-            text = f"{nodes_of([base])} cannot hear the guard on {name}: {cause}"
-            yield Finding("error", "cmd_vel", text, "subscribe there with ROS's default QoS")
+            text = f"{nodes_of([base])} cannot receive the guard's {name}, because of QoS: {cause}."
+            yield Finding("error", "cmd_vel", text, "Subscribe with ROS's default QoS.")
         else:
-            yield Finding("ok", "cmd_vel", f"{nodes_of([base])} takes {_short(base)}")
+            yield Finding("ok", "cmd_vel", f"{nodes_of([base])} takes {_short_type(base)}.")
     taken = {each.topic_type for each in bases}
     forced = COMMAND_TYPES.get(listener.settings.command_type)
     if forced and forced not in taken:
-        text = f"command_type is {listener.settings.command_type}, which the base does not take"
-        yield Finding("error", "cmd_vel", text, "set it to auto")
+        text = (
+            f"The command_type is {listener.settings.command_type}, which the base does not take."
+        )
+        yield Finding("error", "cmd_vel", text, "Set command_type to auto.")
     elif len(taken) > 1 and not forced:
-        text = f"{name} has subscribers of both types, and the guard sends only one"
-        fix = "set the guard's command_type to the base's: twist or stamped"
+        text = f"{name} has subscribers of both types, and the guard sends only one."
+        fix = "Set the guard's command_type to the base's type: twist or stamped."
         yield Finding("warning", "cmd_vel", text, fix)
     for each in listener.publishers("cmd_vel"):
         if each.topic_type not in taken:
-            yield _unheeded(each, bases[0])
-    yield from _check_rivals(listener, [e for e in listener.rivals() if e.topic_type in taken])
+            yield _wrong_type(each, bases[0])
+    yield from _check_other_commanders(
+        listener, [e for e in listener.other_commanders() if e.topic_type in taken]
+    )
 
 
 def _check_sources(listener: GraphListener, topic: str) -> Iterator[Finding]:
-    name, publishers = listener.link.name(topic), listener.publishers(topic)
+    name, publishers = listener.graph.name(topic), listener.publishers(topic)
     if not publishers:
-        yield Finding("error", topic, f"nobody publishes {name}", _finding_input(listener, topic))
+        yield Finding(
+            "error", topic, f"Nobody publishes {name}.", _fix_for_missing_input(listener, topic)
+        )
     elif len(publishers) > 1:
-        text = f"{name} has {len(publishers)} publishers ({nodes_of(publishers)}), which get mixed"
-        fix = "keep one; give each robot or simulator its own namespace or ROS_DOMAIN_ID"
+        text = f"{name} has {len(publishers)} publishers ({nodes_of(publishers)}), which get mixed."
+        fix = "Keep only one. Give each robot or simulator its own namespace or ROS_DOMAIN_ID."
         yield Finding("error", topic, text, fix)
 
 
-def _finding_input(listener: GraphListener, topic: str) -> str:
-    """Say how to reach a missing input, among the topics that are published with its type."""
-    if presets := presets_for(listener, topic):
-        return f"add --robot {' or '.join(presets)}, or copy its `base` section to your robot file"
+def _fix_for_missing_input(listener: GraphListener, topic: str) -> str:
+    """Suggest a preset or a remapping for a missing input, from the topics of its type."""
+    presets = [
+        name for name, base in _presets().items() if listener.publishers(getattr(base, topic))
+    ]
+    if presets:
+        return f"Add --robot {' or '.join(presets)}, or copy its `base` section to your robot file."
     others = [each for each in listener.topics_of(_INPUTS[topic][0]) if listener.publishers(each)]
-    return _renaming(listener, topic, others)
+    return _fix_by_remapping(listener, topic, others)
 
 
-def _renaming(listener: GraphListener, topic: str, others: list[str]) -> str:
-    """Say how to reach a missing topic. One in another namespace may be another robot's."""
-    home = listener.link.node.get_namespace().rstrip("/")
+def _fix_by_remapping(listener: GraphListener, topic: str, others: list[str]) -> str:
+    """Suggest remappings to `others`, except in other namespaces, which may be other robots'."""
+    home = listener.graph.node.get_namespace().rstrip("/")
     near = [each for each in others if each.startswith(f"{home}/")]
-    choices = [f"--ros-args -r {topic}:={each}" for each in near[:_MOST_HINTS]]
-    return f"if it has another name, add {' or '.join(choices)}" if choices else _FIND_IT
+    choices = [f"`--ros-args -r {topic}:={each}`" for each in near[:_MAX_HINTS]]
+    return f"If it has another name, add {' or '.join(choices)}." if choices else _START_DRIVER
 
 
-def _unheeded(publisher: Any, base: Any) -> Finding:
+def _wrong_type(publisher: Any, base: Any) -> Finding:
     own, who = publisher.node_name in OWN_NODES, nodes_of([publisher])
-    text = f"{who} sends {_short(publisher)}, but the base takes {_short(base)} and ignores it"
+    text = f"{who} sends {_short_type(publisher)}, but the base takes only {_short_type(base)}."
     if own:
-        return Finding("error", "cmd_vel", text, "set command_type to auto, and start it again")
+        return Finding("error", "cmd_vel", text, "Set command_type to auto, and restart it.")
     stamped = str(base.topic_type == COMMAND_TYPES["stamped"]).lower()
-    fix = f"set Nav2's enable_stamped_cmd_vel, or a joystick's publish_stamped_twist, to {stamped}"
+    fix = f"Set Nav2's enable_stamped_cmd_vel or a joystick's publish_stamped_twist to {stamped}."
     return Finding("warning", "cmd_vel", text, fix)
 
 
-def _check_rivals(listener: GraphListener, rivals: list[Any]) -> Iterator[Finding]:
-    if not rivals:
+def _check_other_commanders(listener: GraphListener, others: list[Any]) -> Iterator[Finding]:
+    if not others:
         return
-    fix = "stop it, or remap a joystick's cmd_vel to joy_vel, which passes through the guard"
-    if (status := listener.last("guard/status")) is not None:  # its own commands are among them
+    fix = "Stop that node. For a joystick, remap cmd_vel to joy_vel, which goes through the guard."
+    # The guard's own commands are on cmd_vel too.
+    if (status := listener.last("guard/status")) is not None:
         commanding = status.state == "yielding"
     else:
-        commanding = bool(listener.heard["cmd_vel"])
+        commanding = bool(listener.received["cmd_vel"])
     if commanding:
-        text = f"the base is being commanded by {nodes_of(rivals)}, to which the guard yields"
+        text = f"The base is being commanded by {nodes_of(others)}, so the guard will not drive."
         yield Finding("error", "cmd_vel", text, fix)
     else:
-        text = f"{nodes_of(rivals)} can command the base too; the guard yields whenever it does"
+        text = f"{nodes_of(others)} can command the base too. The guard yields whenever it does."
         yield Finding("warning", "cmd_vel", text, fix)
 
 
 def _mismatch(offered: QoSProfile, wanted: QoSProfile) -> str | None:
-    verdict, reason = qos_check_compatible(_plain(offered), _plain(wanted))
+    verdict, reason = qos_check_compatible(_comparable(offered), _comparable(wanted))
     if verdict != QoSCompatibility.ERROR:
         return None
     return str(reason).replace("ERROR: ", " ").strip(" ;").lower()
 
 
-def _plain(profile: QoSProfile) -> QoSProfile:
-    """Discovery tells of an endless duration in a form that `qos_check_compatible` misreads."""
+def _comparable(profile: QoSProfile) -> QoSProfile:
+    """Drop infinite durations, which `qos_check_compatible` misreads in discovery's form."""
     names = ("deadline", "liveliness_lease_duration")
     durations = {name: getattr(profile, name) for name in names}
     finite = {name: each for name, each in durations.items() if each.nanoseconds < _ENDLESS}
@@ -179,66 +190,59 @@ def _described(profile: QoSProfile) -> str:
     return " and ".join(policy.short_key for policy in policies)
 
 
-def _short(endpoint: Any) -> str:
+def _short_type(endpoint: Any) -> str:
     return str(endpoint.topic_type).rpartition("/")[2]
 
 
-def is_behind_mux(listener: GraphListener, topic: str) -> bool:
-    """Return whether commands on a topic would get past a multiplexer's stops and priorities."""
-    name = listener.link.name(topic)
+def _is_behind_mux(listener: GraphListener, topic: str) -> bool:
+    """Return whether commands on a topic would bypass a multiplexer's stops and priorities."""
+    name = listener.graph.name(topic)
     takeovers = tuple(f"/{each}" for base in _presets().values() for each in base.takeovers)
     from_mux = any("mux" in each.node_name for each in listener.publishers(topic))
     return from_mux or name.endswith((_CLEARPATH_WHEELS, *takeovers))
 
 
-def namespaces_of_robots(listener: GraphListener) -> list[str]:
+def _robot_namespaces(listener: GraphListener) -> list[str]:
     """Return the namespace of each robot whose odometry is published."""
     found = set()
     for topic in filter(listener.publishers, listener.topics_of(Odometry)):
         path = PurePosixPath(topic)
-        safe = [each for each in path.parents if not is_behind_mux(listener, str(each / "cmd_vel"))]
+        safe = [
+            each for each in path.parents if not _is_behind_mux(listener, str(each / "cmd_vel"))
+        ]
         driven = [each for each in safe if listener.bases(str(each / "cmd_vel"))]
         if driven or (safe and path.name == "odom"):
             found.add(str((driven or safe)[0]))
     return sorted(found)
 
 
-def presets_for(listener: GraphListener, topic: str) -> list[str]:
-    """Return the presets under whose own name `scan` or `odom` is published."""
-    return [name for name, base in _presets().items() if listener.publishers(getattr(base, topic))]
-
-
-def check_mux(listener: GraphListener) -> Iterator[Finding]:
-    link = listener.link
-    if is_behind_mux(listener, "cmd_vel"):
-        text = f"commands on {link.name('cmd_vel')} would bypass twist_mux's stops and priorities"
-        fix = "use the robot's own --namespace, and the mux's input of least priority as cmd_vel"
+def _check_mux(listener: GraphListener) -> Iterator[Finding]:
+    graph = listener.graph
+    if _is_behind_mux(listener, "cmd_vel"):
+        text = f"Commands on {graph.name('cmd_vel')} would bypass twist_mux's stops and priorities."
+        fix = "Use the robot's own --namespace, and the mux's lowest-priority input as cmd_vel."
         yield Finding("error", "cmd_vel", text, fix)
         return
     known = {
-        *map(link.name, ("cmd_vel", "estop", *listener.stock.stops, *listener.stock.takeovers))
+        *map(graph.name, ("cmd_vel", "estop", *listener.stock.stops, *listener.stock.takeovers))
     }
     muxes = [each for each in listener.bases() if "mux" in each.node_name]
     for key, kinds in (("stops", {"std_msgs/msg/Bool"}), ("takeovers", {*COMMAND_TYPES.values()})):
         inputs = [
             topic
-            for topic, types in link.node.get_topic_names_and_types()
+            for topic, types in graph.node.get_topic_names_and_types()
             if muxes and topic not in known and kinds.intersection(types)
             if any(nodes_of([each]) == nodes_of(muxes[:1]) for each in listener.bases(topic))
         ]
         if inputs:
-            text = f"{nodes_of(muxes[:1])} also obeys {', '.join(inputs)}, unseen by the guard"
-            yield Finding("warning", "cmd_vel", text, f"list that in the robot file's base.{key}")
-
-
-def watch_stops(listener: GraphListener) -> StopInputs:
-    return StopInputs(listener.link, listener.stock, lambda _: None, lambda _: None)
+            text = f"{nodes_of(muxes[:1])} also obeys {', '.join(inputs)}, unknown to the guard."
+            yield Finding("warning", "cmd_vel", text, f"Add that to the robot file's base.{key}.")
 
 
 def check_stops(stops: StopInputs) -> Iterator[Finding]:
     if (problem := stops.cause()) is not None:
         level: Level = "warning" if stops.button_held else "error"
-        yield Finding(level, "stop", *problem)
+        yield Finding(level, "stop", *map(as_sentence, problem))
 
 
 @cache

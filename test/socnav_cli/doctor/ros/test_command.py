@@ -10,9 +10,9 @@ def test_the_simulator_passes(socnav, spawn, node, spin_until, policy_file):
     assert done.returncode == 0, done.stdout + done.stderr
     for line in (
         "ok +ROS",
-        "scan +/examined/scan comes at",
+        "scan +/examined/scan arrives at",
         "TF +map → odom",
-        "ok +clock +stamps agree with /examined/clock",
+        "ok +clock +The stamps agree with /examined/clock",
         "ok +cmd_vel +/examined/simulator takes Twist",
         "ok +policy .* trained on robots like this one",
     ):

@@ -8,12 +8,10 @@ import numpy as np
 
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.robot.scans import CleanScan, fill_percept
+from socnav_rl.ros.robot.scans import CleanScan, fill_percept, single_robot_io
 from socnav_rl.tasks.modes import STEP
 from socnav_rl.tasks.navigation.percept import IN_FLIGHT
-from socnav_rl.tasks.navigation.policy_io import PolicyIO
-from socnav_sim.engine.state import OBSTACLE, TRACK
-from socnav_sim.planning import plan_around
+from socnav_sim.engine.state import TRACK
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
 from socnav_sim.scenario.sections.task import TaskSettings
 
@@ -40,10 +38,7 @@ class VelocityLimiter:
     """
 
     def __init__(self) -> None:
-        nothing = plan_around(np.zeros(0, OBSTACLE), 1.0)
-        self._policy_io = PolicyIO(
-            TaskSettings(sectors=0, people=0), (1, 1), _DEFAULT_PERIOD, True, nothing
-        )
+        self._policy_io = single_robot_io(TaskSettings(sectors=0, people=0), _DEFAULT_PERIOD)
         self.period = _DEFAULT_PERIOD
         self.command, self.limited = STOP, False
         self._earlier = [STOP] * IN_FLIGHT  # the commands of past periods, the latest first

@@ -1,1 +1,1 @@
-"""The policy node: from a robot's topics to what its policy wishes of the guard."""
+"""The policy node: it runs a policy on a robot's topics, and requests velocities of the guard."""

@@ -1,7 +1,8 @@
-"""From a robot's topics and a goal to the observation of training."""
+"""Turns a robot's topics and a goal into the observation that the policy was trained on."""
 
 import cmath
 import math
+from functools import partial
 
 import numpy as np
 from nav_msgs.msg import Path
@@ -13,164 +14,162 @@ from socnav_rl.ros.errors import GraphError, Problem
 from socnav_rl.ros.policy.forecast import DelayCompensator
 from socnav_rl.ros.policy.people import PeopleInput
 from socnav_rl.ros.policy.planning import MapPlanner, PathFollower
+from socnav_rl.ros.policy.stepping import observe
 from socnav_rl.ros.robot.cache import GoalPoint
-from socnav_rl.ros.robot.scans import fill_percept
 from socnav_rl.ros.robot_io.graph import ClockedGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
-from socnav_rl.tasks.modes import RESTART, STEP
-from socnav_rl.tasks.navigation.observation import OWN, WAY
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_sim.engine.state import Array
 from socnav_sim.ros.messages.conversions import Velocity
 
-_FARTHEST_GOAL = 1000.0  # metres; the planner's time grows with the distance
+_MAX_GOAL_DISTANCE = 1000.0  # metres; the planner's time grows with the distance
 _PLAN_TOLERANCE = 0.6  # metres from the goal at which a plan may end; Nav2's planners allow 0.5
-_ASTRAY = 2.0  # metres from a plan, beyond which it is one for another start
-_HORIZON = 15.0  # seconds at top speed; with the scan alone, no goal is shown farther away
-_DISTANCES = [len(OWN) + WAY.index(name) for name in ("goal_distance", "remaining")]
+_MAX_PLAN_OFFSET = 2.0  # metres; a plan farther from the robot was made for another start
 
 
 class Navigator:
-    """The way is that of `plan` if it leads to the goal, else planned on `map`, else straight."""
+    """Keeps the goal, the route and the sensors of the policy node.
+
+    The route is that of `plan` if it leads to the goal, else one planned on `map`, else straight.
+    """
 
     def __init__(self, station: ClockedGraph, settings: RobotParameters, card: Card) -> None:
         self._station = station
-        self.onboard = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
-        self.people, self.planner = (
-            PeopleInput(station, self.onboard, settings.people),
-            MapPlanner(station),
-        )
+        self.sensors = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
+        self.people = PeopleInput(station, self.sensors, settings.people)
+        self.planner = MapPlanner(station)
         self.policy_io = PolicyIO(
-            card.settings, (1, 1), card.period, True, self.planner.survey.layouts
+            card.settings, (1, 1), card.period, True, self.planner.roadmap.layouts
         )
         _, trained = card.limits.get("delay", (0.0, math.inf))
-        self._forecast = DelayCompensator(self.onboard, card.period, settings.extra_delay, trained)
+        self._compensator = DelayCompensator(
+            self.sensors, card.period, settings.extra_delay, trained
+        )
         self.goal: GoalPoint | None = None
-        self._setting_out = False
+        self._goal_is_new = False
         self._plan: tuple[PathFollower, str] | None = None
         station.subscribe_reliably(Path, "plan", self._on_plan)
 
     @property
     def world(self) -> str:
-        """The frame in which it plans."""
-        return self.planner.frame or self.onboard.odom_frame
+        """The frame of the map, or the odometry frame if there is no map."""
+        return self.planner.frame or self.sensors.odom_frame
 
     def set_goal(self, goal: GoalPoint | None) -> None:
-        self.goal, self._setting_out = goal, goal is not None
+        self.goal, self._goal_is_new = goal, goal is not None
         self.people.release_source()
         if self._plan is not None:
             self._plan[0].restart()
 
     def update(self, profile: RobotProfile) -> str | None:
-        """Bring the goal and the routes up to date, and say what stands in the way of a step."""
-        self.onboard.describe(profile)
+        """Update the goal and the routes. Return why the policy cannot step, or None if it can."""
+        self.sensors.describe(profile)
         if self.goal is None:
             self.people.release_source()
-        if (silence := self.onboard.missing_input()) is not None:
-            return silence
+        if (missing := self.sensors.missing_input()) is not None:
+            return missing
         if self.goal is None:
-            self._excuse_map()
+            self._drop_lost_map()
         try:
-            problem = self._misplacement() or self._prepare(profile) or self.people.missing_input()
+            problem = (
+                self._check_frames() or self._update_routes(profile) or self.people.missing_input()
+            )
         except GraphError as error:
             return str(error)
         return None if problem is None else str(problem)
 
     def locate(self, profile: RobotProfile) -> Array:
-        """Return a batch of one ROBOT record, with its goal. Call it when nothing lacks."""
+        """Return ROBOT records of shape (1, 1), with the goal. `update` must have returned None."""
         assert self.goal is not None
-        robots = self.onboard.robots(self.world)
+        robots = self.sensors.robots(self.world)
         robot = robots[0, 0]
-        robot["goal_x"], robot["goal_y"] = goal = self.onboard.locate(self.goal, self.world)
+        robot["goal_x"], robot["goal_y"] = goal = self.sensors.locate(self.goal, self.world)
         distance = math.dist(goal, (robot["x"], robot["y"]))
-        if distance > _FARTHEST_GOAL:
-            raise GraphError(f"the goal is {distance:.0f} m away; the limit is {_FARTHEST_GOAL:g}")
+        if distance > _MAX_GOAL_DISTANCE:
+            raise GraphError(
+                f"The goal is {distance:.0f} m away, and the limit is {_MAX_GOAL_DISTANCE:g} m. "
+                "Send a nearer goal."
+            )
         robot["arrived"] = distance <= profile.goal_radius
         robot["tracker_range"] = self.people.source is not None
         return robots
 
     def observe(
-        self, robots: Array, tick: float, sent: Velocity, afresh: bool
+        self, robots: Array, tick: float, sent: Velocity, restart: bool
     ) -> NDArray[np.float32]:
-        """Return the observation of a step, and leave `robots` at the pose that it is made from.
+        """Return the observation of a step, and move `robots` to the pose that it is seen from.
 
-        `sent` is what the guard last let through.
+        `sent` is the guard's last command, and `restart` is whether this is a drive's first step.
         """
-        policy_io, modes = self.policy_io, np.array([RESTART if afresh else STEP], np.uint8)
-        self._forecast.note(sent, afresh)
+        self._compensator.add_command(sent, restart)
         tracks = self.people.tracks()
-        sweep = self._forecast.advance(robots, tracks, tick)
-        fill_percept(policy_io, robots, tick, sweep, tracks, modes)
-        policy_io.senses["sent"][0, 0, 0] = sent
-        out = policy_io.new_observations()
-        policy_io.observe(modes, out, plan=not self._follow_plan(robots[0, 0]))
-        observation = out[0, 0]
-        if self.people.source is None:
-            # Without a tracker, the shipped policy stalls or strays on a slow robot's long way.
-            farthest = max(_HORIZON * robots["max_speed"].item(), policy_io.task.look_ahead)
-            observation[_DISTANCES] = np.minimum(observation[_DISTANCES], farthest)
-        return observation
+        scan = self._compensator.advance(robots, tracks, tick)
+        follow_plan = partial(self._follow_plan, robots[0, 0])
+        return observe(self.policy_io, robots, tick, scan, tracks, sent, restart, follow_plan)
 
-    def _excuse_map(self) -> None:
-        """Do without a map whose publisher and transform have both gone, as when SLAM is ended."""
-        onboard, station = self.onboard, self._station
+    def _drop_lost_map(self) -> None:
+        """Discard the map if its publisher and its transform have both gone, as when SLAM ends."""
+        sensors, station = self.sensors, self._station
         try:
-            onboard.tf.require_fresh(self.world, onboard.odom_frame, onboard.stale_after)
+            sensors.tf.require_fresh(self.world, sensors.odom_frame, sensors.stale_after)
         except GraphError:
             if not station.offered("map"):
-                station.node.get_logger().warning("The map has gone; heading straight for goals")
+                station.node.get_logger().warning(
+                    "The map and its transform are no longer published. The robot will head "
+                    "straight for its goals."
+                )
                 self.planner.forget()
 
-    def _misplacement(self) -> Problem | None:
-        """Pin a new goal, and check the transforms that a step needs."""
-        onboard, world, odom = self.onboard, self.world, self.onboard.odom_frame
+    def _check_frames(self) -> Problem | None:
+        """Put a new goal in a fixed frame, and check the transforms that a step needs."""
+        sensors, world, odom = self.sensors, self.world, self.sensors.odom_frame
         fixed = {world}
-        onboard.lidar_mount()
+        sensors.lidar_mount()
         if self.goal is not None:
-            self.goal = onboard.fixed_goal(self.goal, world)
+            self.goal = sensors.fixed_goal(self.goal, world)
             fixed.add(self.goal.frame or odom)
         for frame in sorted(fixed):
-            onboard.tf.require_fresh(frame, odom, onboard.stale_after)
-        return None if fixed == {odom} else onboard.odom_tf_mismatch()
+            sensors.tf.require_fresh(frame, odom, sensors.stale_after)
+        return None if fixed == {odom} else sensors.odom_tf_mismatch()
 
-    def _prepare(self, profile: RobotProfile) -> Problem | None:
-        onboard, floor, world = self.onboard, self.planner, self.world
-        if self._setting_out or floor.outdated(profile.route_clearance):
-            x, y = onboard.robots(world)[["x", "y"]].item()
-            if self._setting_out:
-                floor.set_out(x, y)
-                onboard.begin()
-                self._setting_out = False
-            if floor.outdated(profile.route_clearance):
-                floor.renew(profile.route_clearance, x, y)
-        floor.collect()
-        if floor.survey.layouts is not self.policy_io.layouts:
-            self.policy_io.use_layouts(floor.survey.layouts)
-        return None if floor.settled else Problem("routes on the map are being planned")
+    def _update_routes(self, profile: RobotProfile) -> Problem | None:
+        sensors, planner, world = self.sensors, self.planner, self.world
+        if self._goal_is_new or planner.outdated(profile.route_clearance):
+            x, y = sensors.robots(world)[["x", "y"]].item()
+            if self._goal_is_new:
+                planner.on_new_goal(x, y)
+                sensors.begin()
+                self._goal_is_new = False
+            if planner.outdated(profile.route_clearance):
+                planner.start_planning(profile.route_clearance, x, y)
+        planner.collect()
+        if planner.roadmap.layouts is not self.policy_io.layouts:
+            self.policy_io.use_layouts(planner.roadmap.layouts)
+        return None if planner.up_to_date else Problem("routes on the map are being planned")
 
     def _follow_plan(self, robot: np.void) -> bool:
-        """Fill in the way from the plan, if there is one that leads to the goal."""
+        """Fill in the route from `plan` if that leads to the goal, and return whether it does."""
         if self._plan is None:
             return False
-        trail, frame = self._plan
+        path, frame = self._plan
         try:
-            into_plan = self.onboard.tf.pose(frame or self.world, self.world)
+            into_plan = self.sensors.tf.pose(frame or self.world, self.world)
         except GraphError:
             return False
         shift, turn = complex(into_plan.x, into_plan.y), cmath.exp(1j * into_plan.yaw)
         here = shift + turn * complex(robot["x"], robot["y"])
         goal = shift + turn * complex(robot["goal_x"], robot["goal_y"])
-        if abs(trail.end - goal) > _PLAN_TOLERANCE or trail.distance(here) > _ASTRAY:
+        if abs(path.end - goal) > _PLAN_TOLERANCE or path.distance(here) > _MAX_PLAN_OFFSET:
             return False
-        ahead, remaining = trail.way(here, self.policy_io.task.look_ahead)
+        ahead, remaining = path.look_ahead(here, self.policy_io.task.look_ahead)
         if remaining < _PLAN_TOLERANCE:
             return False
         sense, into_robot = self.policy_io.senses[0, 0], cmath.exp(-1j * float(robot["yaw"])) / turn
         for name, point in (("ahead", ahead), ("goal", goal)):
             seen = (point - here) * into_robot
             sense[f"{name}_x"], sense[f"{name}_y"] = seen.real, seen.imag
-        sense["remaining"] = remaining + abs(trail.end - goal)
+        sense["remaining"] = remaining + abs(path.end - goal)
         self.policy_io.courses["age"] = 0
         return True
 

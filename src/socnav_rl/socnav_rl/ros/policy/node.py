@@ -142,7 +142,7 @@ class PolicyNode:
         self._wish.state = state
 
     def _step(self, fit: Fit) -> bool:
-        navigator, onboard, profile = self._navigator, self._navigator.onboard, fit.shown
+        navigator, onboard, profile = self._navigator, self._navigator.sensors, fit.shown
         if self._afresh:
             self._scheduler.restart()
         if not self._scheduler.take(onboard.clock / 1e9, onboard.stamp_on("scan") / 1e9):

@@ -1,4 +1,4 @@
-"""People, from a tracker's `tracks` or a detector's `detections`."""
+"""The people around the robot, from a tracker's `tracks` or a detector's `detections`."""
 
 import numpy as np
 from geometry_msgs.msg import PoseArray
@@ -6,31 +6,31 @@ from socnav_msgs.msg import Humans
 
 from socnav_rl.ros.errors import GraphError, Problem
 from socnav_rl.ros.guard.arbiter import LIDAR, describe_source, is_worse
+from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.mounts import IDENTITY, Mount
 from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.percepts import tracks_of
-from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
 from socnav_rl.tracking import PeopleTracker
 from socnav_sim.engine.state import TRACK, Array
 from socnav_sim.ros.messages.cdr import CdrReader, blank_people, deserialise_people
 from socnav_sim.ros.runtime import qos
 
-_SOURCES = ("tracks", "detections")  # the better first
-_USUAL_RADIUS = 0.25  # for a tracker that gives none
+_SOURCES = ("tracks", "detections")  # in order of preference
+_DEFAULT_RADIUS = 0.25  # metres, for a tracker that gives none
 
 
 class PeopleInput:
-    """Keeps them in the odometry's frame, so that they are right however late a message is.
+    """Stores people in the odometry frame, so that their places are right even in a late message.
 
-    With `source` "auto", whichever is heard while there is a goal must go on being heard.
+    With `source` "auto", a topic that is received during a drive is required until the next goal.
     """
 
-    def __init__(self, link: LiveGraph, onboard: SensorSubscriptions, source: str) -> None:
-        self._onboard, self._chosen, self._log = onboard, source, link.node.get_logger()
+    def __init__(self, link: LiveGraph, sensors: SensorCache, source: str) -> None:
+        self._sensors, self._chosen, self._log = sensors, source, link.node.get_logger()
         self._tracker, self._needed = PeopleTracker(), False
-        self._announced = ""
+        self._reported = ""
         self._tracked = blank_people(0), IDENTITY
-        self._made: dict[str, int] = {}  # when the latest of each was
+        self._measured_at: dict[str, int] = {}  # each topic's latest stamp, on the odometry's clock
         self._stamps: dict[str, int] = {}
         if source in ("auto", "tracks"):
             link.subscribe(Humans, "tracks", qos.ANY_STREAM, self._on_tracks, raw=True)
@@ -39,50 +39,50 @@ class PeopleInput:
 
     @property
     def source(self) -> str | None:
-        """The topic in use."""
-        return next(filter(self._onboard.fresh, _SOURCES), None)
+        """The topic in use, or None if neither is being received."""
+        return next(filter(self._sensors.fresh, _SOURCES), None)
 
     def update_source(self) -> str:
-        """Return what the policy would know of people by, and log a change."""
+        """Return the policy's source of people for the Wish message, and log it if it changed."""
         if self._chosen in _SOURCES:
             source = self._chosen
         elif self._needed and self.source is None:
-            source = self._announced  # the robot waits for it
+            source = self._reported  # the robot waits for it
         else:
             source = self.source or LIDAR
-        if is_worse(source, self._announced):
-            lost = f"nothing usable arrives on {self._announced} any more"
+        if is_worse(source, self._reported):
+            lost = f"no usable message arrives on {self._reported} any more."
             self._log.warning(f"Now using {describe_source(source)}: {lost}")
-        elif source != self._announced:
-            self._log.info(f"Using {describe_source(source)}")
-        self._announced = source
+        elif source != self._reported:
+            self._log.info(f"Using {describe_source(source)}.")
+        self._reported = source
         return source
 
     def release_source(self) -> None:
-        """Do without a source that has gone, which is right only between goals."""
+        """Stop requiring a source that has stopped. Call this only between goals."""
         self._needed = False
 
     def missing_input(self) -> Problem | None:
         """Return the problem if the source that this drive needs has stopped."""
         if self._chosen in _SOURCES:
-            return self._onboard.check_topics(self._chosen)
+            return self._sensors.check_topics(self._chosen)
         self._needed |= self.source is not None
         if self._needed and self.source is None:
-            return self._onboard.check_topics(*self._made)
+            return self._sensors.check_topics(*self._measured_at)
         return None
 
     def tracks(self) -> Array:
-        """Return TRACK records in the robot's frame, where the people should be by now."""
+        """Return TRACK records of shape (people,) in the robot's frame, extrapolated to now."""
         if (source := self.source) is None:
             return np.zeros(0, TRACK)
-        onboard, (rows, mount) = self._onboard, self._tracked
+        sensors, (rows, mount) = self._sensors, self._tracked
         if source == "detections":
             rows, mount = _as_people(self._tracker.tracks()), IDENTITY
-        tracks = tracks_of(rows, mount.transformed(onboard.odom_pose_at(onboard.present).inverse()))
-        age = min(max(onboard.present - self._made[source], 0) / 1e9, onboard.stale_after)
+        tracks = tracks_of(rows, mount.transformed(sensors.odom_pose_at(sensors.present).inverse()))
+        age = min(max(sensors.present - self._measured_at[source], 0) / 1e9, sensors.stale_after)
         tracks["x"] += age * tracks["vx"]
         tracks["y"] += age * tracks["vy"]
-        tracks["radius"][tracks["radius"] <= 0] = _USUAL_RADIUS
+        tracks["radius"][tracks["radius"] <= 0] = _DEFAULT_RADIUS
         return tracks
 
     def _on_tracks(self, data: bytes) -> None:
@@ -91,7 +91,7 @@ class PeopleInput:
             self._tracked = people.rows, mount
 
     def _on_detections(self, data: bytes) -> None:
-        if self._onboard.fresh("tracks"):
+        if self._sensors.fresh("tracks"):
             return
         message = CdrReader(data)
         poses = np.reshape(message.numbers("d", 7 * message.numbers("I", 1)[0]), (-1, 7))
@@ -99,22 +99,22 @@ class PeopleInput:
             return
         with np.errstate(invalid="ignore", over="ignore"):
             points = np.column_stack(mount.locate(poses[:, 0], poses[:, 1]))
-        robot = self._onboard.odom_pose_at(self._onboard.stamp)
-        self._tracker.update(self._made["detections"] / 1e9, points, near=robot[:2])
+        robot = self._sensors.odom_pose_at(self._sensors.stamp)
+        self._tracker.update(self._measured_at["detections"] / 1e9, points, near=robot[:2])
 
     def _accept(self, topic: str, frame: str, stamp: int) -> Mount | None:
-        """Count a message as arrived and return where its frame lay, if it is new and TF knows."""
-        onboard = self._onboard
-        if "odom" not in onboard.latest or 0 != stamp == self._stamps.get(topic):
+        """Record a message's arrival and return its frame's pose, if it is new and TF has it."""
+        sensors = self._sensors
+        if "odom" not in sensors.latest or 0 != stamp == self._stamps.get(topic):
             return None
-        made = onboard.date(stamp)
+        measured_at = sensors.date(stamp)
         try:
-            mount = onboard.in_odom(frame or onboard.base, made)
+            mount = sensors.in_odom(frame or sensors.base, measured_at)
         except GraphError as error:
-            self._log.warning(f"The {topic} are ignored: {error}", throttle_duration_sec=10)
+            self._log.warning(f"Ignoring {topic}: {error}", throttle_duration_sec=10)
             return None
-        self._made[topic], self._stamps[topic] = made, stamp
-        onboard.keep(topic, None)
+        self._measured_at[topic], self._stamps[topic] = measured_at, stamp
+        sensors.keep(topic, None)
         return mount
 
 

@@ -1,4 +1,4 @@
-"""The planner's layout of `map`."""
+"""The route to the goal: planned on `map`, or taken from another planner's `plan`."""
 
 import ctypes
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,37 +18,37 @@ from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario.contours import outline_floor
 from socnav_sim.scenario.occupancy import FREE, MAX_CELLS, OccupancyMap
 
-_LIKELY_FREE = 50  # per cent; some SLAM gives probabilities
+_LIKELY_FREE = 50  # per cent; some SLAM packages publish probabilities
 
 _SPACING = 0.05  # metres
-_MOST_POINTS = 100_000
-_WINDOW = 60  # points ahead among which the robot is looked for, since a path may cross itself
-_CUT = 0.15  # metres by which the straight way to the look-ahead point may leave the path
+_MAX_POINTS = 100_000
+_WINDOW = 60  # points ahead in which to look for the robot, since a path may cross itself
+_MAX_SHORTCUT = 0.15  # metres by which the line to the look-ahead point may leave the path
 
 
 class Roadmap(NamedTuple):
-    """The walls around one part of a map's floor, and the routes between them."""
+    """The walls around one connected part of a map, and the routes between their corners."""
 
-    walls: Array  # OBSTACLE
+    walls: Array  # OBSTACLE records, shape (walls,)
     layouts: Layout
 
 
 def open_ground() -> Roadmap:
-    """Return a floor on which every route is straight."""
+    """Return a roadmap without walls, on which every route is straight."""
     walls = np.zeros(0, OBSTACLE)
     return Roadmap(walls, plan_around(walls, 1.0))
 
 
 class MapPlanner:
-    """Surveys each new map on a thread, since SLAM sends them while the robot drives."""
+    """Builds a roadmap of each new map on a thread, since SLAM sends maps during a drive."""
 
     def __init__(self, station: ClockedGraph) -> None:
         self._station, self._pool = station, ThreadPoolExecutor(1)
         self._map: OccupancyGrid | None = None
-        self._wanted, self._clearance = False, 0.0
-        self._coming: Future[Roadmap] | None = None
-        self.survey = open_ground()
-        self.settled = True  # the survey is no older than the latest goal
+        self._needs_planning, self._clearance = False, 0.0
+        self._pending: Future[Roadmap] | None = None
+        self.roadmap = open_ground()
+        self.up_to_date = True  # the latest goal need not wait for a new roadmap
         station.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map)
 
     @property
@@ -58,34 +58,36 @@ class MapPlanner:
         return str(self._map.header.frame_id).removeprefix("/") or frames.MAP
 
     def outdated(self, clearance: float) -> bool:
-        return self._map is not None and (self._wanted or clearance != self._clearance)
+        return self._map is not None and (self._needs_planning or clearance != self._clearance)
 
-    def set_out(self, x: float, y: float) -> None:
+    def on_new_goal(self, x: float, y: float) -> None:
         """Prepare for a new goal. The robot may have been carried to another part of the map."""
-        self._wanted |= self._map is not None and not _encloses(self.survey.walls, x, y)
-        self.settled = not self._wanted and self._coming is None
+        self._needs_planning |= self._map is not None and not _encloses(self.roadmap.walls, x, y)
+        self.up_to_date = not self._needs_planning and self._pending is None
 
-    def renew(self, clearance: float, x: float, y: float) -> None:
-        """Start a survey of the floor around a point, unless one is under way."""
-        if self._coming is None:
-            self._wanted, self._clearance = False, clearance
-            self._coming = self._pool.submit(_survey, self._map, clearance, (x, y))
+    def start_planning(self, clearance: float, x: float, y: float) -> None:
+        """Start building the roadmap around a point, unless one is already being built."""
+        if self._pending is None:
+            self._needs_planning, self._clearance = False, clearance
+            self._pending = self._pool.submit(_build_roadmap, self._map, clearance, (x, y))
 
     def collect(self) -> None:
-        """Take a finished survey. Simulated time can stand still until it is."""
-        if self._coming is None or not (self._coming.done() or self._station.simulated):
+        """Adopt the new roadmap if it is finished. In simulated time, wait for it."""
+        if self._pending is None or not (self._pending.done() or self._station.simulated):
             return
         try:
-            self.survey = self._coming.result()
+            self.roadmap = self._pending.result()
         except SocNavError as error:
-            self._station.node.get_logger().warning(f"{error}; heading straight for goals")
-            self.survey = open_ground()
-        self._coming, self.settled = None, True
+            self._station.node.get_logger().warning(
+                f"{error}. The robot will head straight for its goals."
+            )
+            self.roadmap = open_ground()
+        self._pending, self.up_to_date = None, True
 
     def forget(self) -> None:
-        """Do without the map, until another comes."""
-        self._map = self._coming = None
-        self.survey, self._wanted, self.settled = open_ground(), False, True
+        """Discard the map until another one arrives."""
+        self._map = self._pending = None
+        self.roadmap, self._needs_planning, self.up_to_date = open_ground(), False, True
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -94,62 +96,71 @@ class MapPlanner:
         last, self._map = self._map, message
         if last is not None:
             last.info.map_load_time = message.info.map_load_time
-        self._wanted |= last is None or (last.info, last.data) != (message.info, message.data)
+        self._needs_planning |= last is None or (last.info, last.data) != (
+            message.info,
+            message.data,
+        )
 
 
-def _survey(message: OccupancyGrid, clearance: float, start: tuple[float, float]) -> Roadmap:
+def _build_roadmap(message: OccupancyGrid, clearance: float, start: tuple[float, float]) -> Roadmap:
     info, cells = message.info, np.frombuffer(message.data, np.int8)
     if not 0 < len(cells) == info.height * info.width <= MAX_CELLS:
-        raise UsageError(f"map: it has {len(cells)} cells, of {info.width} by {info.height}")
+        raise UsageError(
+            f"The map is unusable: it has {len(cells)} cells for a size of {info.width} by "
+            f"{info.height}, and the limit is {MAX_CELLS}"
+        )
     origin = pose_of(info.origin)
     if not (0.001 <= info.resolution <= 10 and (np.abs(origin) < 1e8).all()):
-        raise UsageError(f"map: a resolution of {info.resolution:g} m at {origin[:2]} is unusable")
+        raise UsageError(
+            f"The map is unusable: its resolution is {info.resolution:g} m, and its origin is "
+            f"{origin[:2]}"
+        )
     cells = np.where((cells > 0) & (cells < _LIKELY_FREE), np.int8(FREE), cells)
     grid = OccupancyMap(cells.reshape(info.height, info.width), info.resolution, origin)
     walls = outline_floor.__wrapped__(grid, clearance, start).walls  # its cache would keep the map
-    survey = Roadmap(walls, plan_around(walls, clearance))
+    roadmap = Roadmap(walls, plan_around(walls, clearance))
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)  # glibc would keep the working arrays' memory, many times the map's
-    return survey
+    return roadmap
 
 
 def _encloses(walls: Array, x: float, y: float) -> bool:
-    """Return whether rings of walls wind around a point."""
+    """Return whether a point is inside the rings that these OBSTACLE records form."""
     centres = walls["x"] - x + 1j * (walls["y"] - y)
     halves = walls["length"] / 2 * np.exp(1j * walls["yaw"])
     return bool(abs(np.angle((centres + halves) * np.conj(centres - halves)).sum()) > np.pi)
 
 
 class PathFollower:
-    """A path, and how far along it the robot has come."""
+    """A path, and the robot's progress along it. Points are x + iy, in metres."""
 
     def __init__(self, corners: NDArray[np.complex128]) -> None:
         along = np.concatenate([[0], np.cumsum(abs(np.diff(corners)))])
-        count = min(int(along[-1] / _SPACING) + 2, _MOST_POINTS)
+        count = min(int(along[-1] / _SPACING) + 2, _MAX_POINTS)
         self._along = np.linspace(0, along[-1], count)
         self._points = np.interp(self._along, along, corners)
         self._passed: int | None = None
         self.end = complex(corners[-1])
 
     def restart(self) -> None:
-        """Look for the robot along all of the path again."""
+        """Forget the progress, and look for the robot along the whole path again."""
         self._passed = None
 
     def distance(self, robot: complex) -> float:
         return float(abs(self._points - robot).min())
 
-    def way(self, robot: complex, look_ahead: float) -> tuple[complex, float]:
-        """Return the look-ahead point, and the length that remains.
+    def look_ahead(self, robot: complex, distance: float) -> tuple[complex, float]:
+        """Return the point up to `distance` ahead on the path, and the path's remaining length.
 
-        As in training, that point stops at a corner, so that the straight way to it is open.
+        As in training, the point stops at a corner, so that the straight line to it is free.
         """
         first = self._passed or 0
         candidates = self._points[first : None if self._passed is None else first + _WINDOW]
         self._passed = here = first + int(abs(candidates - robot).argmin())
-        end = np.searchsorted(self._along, self._along[here] + look_ahead) + 1
+        end = np.searchsorted(self._along, self._along[here] + distance) + 1
         ahead = self._points[here:end] - self._points[here]
         headings = np.exp(-1j * np.angle(ahead))
         cuts = np.tril(abs((headings[:, None] * ahead).imag)).max(axis=1)
-        point = self._points[here + np.logical_and.accumulate(cuts <= _CUT).sum() - 1]
+        point = self._points[here + np.logical_and.accumulate(cuts <= _MAX_SHORTCUT).sum() - 1]
         remaining = abs(self._points[here] - robot) + self._along[-1] - self._along[here]
-        return robot + (point - robot) / max(abs(point - robot) / look_ahead, 1), float(remaining)
+        return robot + (point - robot) / max(abs(point - robot) / distance, 1), float(remaining)

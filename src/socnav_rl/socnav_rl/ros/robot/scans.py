@@ -17,8 +17,10 @@ from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.geometry import INFINITY
 from socnav_sim.engine.sensors.lidar import Beams
-from socnav_sim.engine.state import Array
+from socnav_sim.engine.state import OBSTACLE, Array
+from socnav_sim.planning import plan_around
 from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.scenario.sections.task import TaskSettings
 
 _LONGEST_SWEEP = 0.5  # seconds; a longer sweep means that `time_increment` is wrong
 _MAX_RANGE_MIN = 5.0  # metres
@@ -136,6 +138,11 @@ def _beams(
     )
     unused: Any = np.float32(0)  # only the simulated lidar reads these fields
     return Beams(cos, sin, unused, unused), projected.astype(np.float32)
+
+
+def single_robot_io(settings: TaskSettings, period: float) -> PolicyIO:
+    """Return the Percept, observation and limiter of one robot that has no map."""
+    return PolicyIO(settings, (1, 1), period, True, plan_around(np.zeros(0, OBSTACLE), 1.0))
 
 
 def fill_percept(
