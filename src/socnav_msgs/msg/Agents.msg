@@ -1,3 +1,3 @@
-# Every agent that an ML-Agents game has shown so far.
+# Every agent that has appeared in an ML-Agents game so far.
 
 Agent[] agents

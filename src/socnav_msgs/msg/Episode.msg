@@ -1,4 +1,4 @@
-# How the robot is doing. Totals count from the last reset.
+# The robot's progress in the current episode. Totals count from the last reset.
 
 uint8 RUNNING=0
 uint8 SUCCESS=1
@@ -13,7 +13,7 @@ std_msgs/Header header
 string scenario
 uint64 seed
 uint64 number             # Episodes since that seed was given; the first is 1
-uint8 outcome             # Whichever came first since the present goal was set, else RUNNING
+uint8 outcome             # The first outcome since the current goal was set, else RUNNING
 float64 elapsed           # Simulated time, s
 float64 path_length       # Distance driven, m
 float64 goal_distance     # In a straight line, m
@@ -25,4 +25,4 @@ float64 x                 # The robot's true pose, in the header's frame
 float64 y
 float64 yaw
 uint8 contact             # What it touched during this step: a sum of the TOUCHES_ bits
-bool arrived              # It has reached the present goal
+bool arrived              # The robot has reached the current goal

@@ -1,12 +1,12 @@
-# What the guard lets through to the wheels, and why. It comes at least once in a control period.
+# The command that the guard sends to the base, and why. Published at least once per control period.
 
 std_msgs/Header header         # The robot's own frame and clock
-string state                   # A word, such as driving, arrived, no_goal or estop
-string detail                  # The same for people, with the cause
+string state                   # A keyword, such as driving, arrived, no_goal or estop
+string detail                  # The state in sentences, with its cause and what to do
 geometry_msgs/Twist command
-bool limited                   # The scan has slowed or stopped the command
-bool ready                     # The robot would set off for a goal that came now
-bool dry_run                   # Nothing goes to the wheels
-uint32 goal                    # How many goals the policy node has taken
+bool limited                   # The limiter has reduced the command because of the scan
+bool ready                     # The robot would start driving if it got a goal now
+bool dry_run                   # No command is sent to the base
+uint32 goal                    # Number of goals that the policy node has accepted
 uint64 permit                  # Changes whenever the guard cancels the goal
-string people                  # Wish's; empty until the policy node is heard
+string people                  # Copied from Wish; empty until the first Wish arrives

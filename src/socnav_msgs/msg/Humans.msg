@@ -1,4 +1,4 @@
-# People at one instant: the truth on `humans`, a tracker's report on `tracks`.
+# People at one instant: ground truth on `humans`, and a tracker's output on `tracks`.
 
 std_msgs/Header header
 Human[] humans

@@ -2,4 +2,4 @@
 
 std_msgs/Header header
 Obstacle[] obstacles
-float64[4] floor  # Its least x and y, then its greatest; zeros if unknown
+float64[4] floor  # Bounds of the floor, m: min x, min y, max x, max y; zeros if unknown

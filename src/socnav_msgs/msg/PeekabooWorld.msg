@@ -8,9 +8,9 @@ uint8 FELL=3
 std_msgs/Header header
 string map
 uint64 seed
-uint64 number         # Of the episode, from 1, since the seed was set
+uint64 number         # Episodes since the seed was set; the first is 1
 uint32 steps
-uint8 ending
+uint8 ending          # PLAYING, SOLVED, TIME_UP or FELL
 int32 winner          # A team, or -1
 PeekabooWall[] walls
 PeekabooGoal[] goals
