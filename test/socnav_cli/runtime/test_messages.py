@@ -52,13 +52,6 @@ def test_a_later_use_is_silent_and_compiles_nothing(source, builds, capsys):
     assert capsys.readouterr().err == ""
 
 
-def test_other_work_is_started_only_when_there_is_something_to_compile(source, builds):
-    started = []
-    for _ in range(2):
-        messages.load(source, lambda: started.append(len(builds)))
-    assert started == [0]
-
-
 def test_a_changed_definition_is_compiled_afresh(source, builds):
     messages.load(source)
     (source / "msg" / "Humans.msg").write_text("int32 count")

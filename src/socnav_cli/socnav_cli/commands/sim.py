@@ -72,7 +72,7 @@ def sim(
         real_time_factor=real_time_factor,
     )
 
-    runtime.activate(before_compiling=_compile_engine_meanwhile)
+    runtime.activate()
     if not network:
         runtime.keep_discovery_local()
     windowed = not headless and _has_display(advise=policy is None)
@@ -81,19 +81,6 @@ def sim(
     from socnav_sim.ros.simulator import node
 
     node.run(arguments, overrides, windowed)
-
-
-def _compile_engine_meanwhile() -> None:
-    """Fill the cache from another process, whose errors this one will meet and report itself."""
-    import subprocess
-    import threading
-
-    from socnav_sim.ros.runtime.parentage import ending_with_parent
-
-    code = "import socnav_sim; socnav_sim.Simulation().prepare_editing()"
-    command = [*ending_with_parent(), sys.executable, "-c", code]
-    options = {"cwd": sys.prefix, "capture_output": True}
-    threading.Thread(target=subprocess.run, args=[command], kwargs=options, daemon=True).start()
 
 
 def _run_with_policy(

@@ -24,12 +24,11 @@ _OVERLAY = Path(__file__).parent / "overlay"
 _SOCNAV_MSGS = shipped_folder(_OVERLAY / "socnav_msgs", "src/socnav_msgs")
 
 
-def activate(before_compiling: Callable[[], None] = lambda: None) -> None:
+def activate() -> None:
     """Make `rclpy`, `socnav_msgs`, `tf2_msgs` and `tf2_ros` importable.
 
     Call it before anything heavy or with side effects: where a sourced ROS 2 meets the wheels, it
-    restarts the interpreter. The first call on the embedded runtime compiles the messages, and
-    `before_compiling` may start other work for that time.
+    restarts the interpreter. The first call on the embedded runtime compiles the messages.
     """
     rclpy = _location("rclpy")
     if rclpy is None:
@@ -40,7 +39,7 @@ def activate(before_compiling: Callable[[], None] = lambda: None) -> None:
         )
     wheels = _location("ros_wheels_bootstrapper")
     if rclpy == wheels:
-        _complete_wheels(cache(before_compiling))  # so that it is called once
+        _complete_wheels()
         return
     if wheels is not None:
         _restart_without_wheels(wheels)
@@ -64,12 +63,12 @@ def _location(package: str) -> Path | None:
     return Path(spec.origin).parents[1] if spec and spec.origin else None
 
 
-def _complete_wheels(before_compiling: Callable[[], None]) -> None:
+def _complete_wheels() -> None:
     from . import messages
 
     for source in (_SOCNAV_MSGS, _OVERLAY / "tf2_msgs"):
         if messages.is_ours(_location(source.name)):
-            messages.load(source, before_compiling)
+            messages.load(source)
     messages.load_on_import(_OVERLAY / "irobot_create_msgs")  # few robots need it
     if _location("tf2_ros") is None:
         sys.path.append(str(_OVERLAY / "python"))

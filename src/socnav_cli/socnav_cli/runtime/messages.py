@@ -5,7 +5,6 @@ import hashlib
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
@@ -23,12 +22,11 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("socnav") / "messages"
 
 
-def load(source: Path, before_compiling: Callable[[], None] = lambda: None) -> None:
+def load(source: Path) -> None:
     """Make the message package at `source` importable, compiling it if the cache lacks it."""
     entry = cache_folder() / f"{source.name}-{_key(source)}"
     try:
         if not _is_intact(entry):
-            before_compiling()
             _fill(entry, source)
     except OSError as error:
         raise SocNavError(
