@@ -1,7 +1,7 @@
 """Build steps that install the workspace's shared folders with the packages that use them.
 
-The folders lie outside the packages. Symbolic links would bring them in, but a clone on Windows
-has none. pyproject.toml uses this file for pip, and the packages' setup.py files for colcon.
+The folders lie outside the packages. Symbolic links would include them, but a Windows clone has
+no links. pyproject.toml uses this file for pip, and the packages' setup.py files for colcon.
 """
 
 from pathlib import Path

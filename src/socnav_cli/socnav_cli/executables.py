@@ -1,4 +1,4 @@
-"""What colcon installs as the command. It may be in the system's Python, as the nodes may."""
+"""The entry point that colcon installs. Like the nodes, it may start in the system's Python."""
 
 from socnav_sim.executables import run_node
 

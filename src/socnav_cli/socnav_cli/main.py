@@ -1,4 +1,4 @@
-"""The `socnav` command. Start-up is quick because commands import what is heavy when they run."""
+"""The `socnav` command. For a quick start, each command imports heavy modules only when it runs."""
 
 import sys
 from typing import Annotated

@@ -32,11 +32,11 @@ _ENDINGS = {
 
 @dataclass(frozen=True)
 class PlayableTask:
-    """An environment, and what playing and recording it takes."""
+    """An environment, with its speed of play and the metadata for its recordings."""
 
     env: SocNavEnv | SocNavGymEnv
     worlds: Worlds
-    rate: float  # steps a second
+    rate: float  # steps per second
     about: dict[str, Any]
 
     def action(self, forward: float, leftward: float, turn: float) -> NDArray[np.float32]:
@@ -55,16 +55,16 @@ def own_task(arguments: dict[str, Any]) -> PlayableTask:
 
 def socnavgym_task(config: str) -> PlayableTask:
     env = SocNavGymEnv(config)
-    # Its robot makes 0.1 m/s, in steps of a second: real time is too slow to play.
+    # Its robot drives at 0.1 m/s, in steps of a second: real time is too slow to play.
     return PlayableTask(
         env, env.task, 10.0, {"task": "SocNavGym-v1", "arguments": {"config": config}}
     )
 
 
 class Player:
-    """Lets somebody play a game in a window, which is open within a `with` block.
+    """Lets the user drive in a window, which is open within a `with` block.
 
-    There, Ctrl-C is the same as closing the window, so it cannot cut a save short.
+    Within the block, Ctrl-C only closes the window, so it cannot interrupt a save.
     """
 
     def __init__(
@@ -100,7 +100,7 @@ class Player:
             yield line if recorder is None else f"{line}, saved as {self._save(episode, recorder)}"
 
     def _save(self, episode: Episode, recorder: Recorder) -> Path:
-        """Keep an episode that cannot be saved; try again on Space, and once more on closing."""
+        """Save an episode. If that fails, retry on Space, and once more when the window closes."""
         while True:
             try:
                 return recorder.save(episode)
@@ -113,7 +113,7 @@ class Player:
                 time.sleep(FRAME_SECONDS)
 
     def _episode(self, seed: int | None, headline: str) -> Episode | None:
-        """Return the next episode, unless its player gives it up. It waits for the first move."""
+        """Play an episode from the first input on. Return None if the user abandons it."""
         game = self._game
         observation, info = game.env.reset(seed=seed)
         first_seed, number = game.worlds.state.episodes[["seed", "number"]].item(0)
@@ -124,7 +124,7 @@ class Player:
             drawn_at, controls = time.monotonic(), self._update()
             if self._closed or controls.reset:
                 return None
-            action, unplugged = self._ask()
+            action, unplugged = self._read_input()
             paused = paused != controls.toggle_pause or (unplugged and bool(episode.actions))
             if paused or not (episode.actions or action.any()):
                 prompt = "Paused; Space resumes." if paused else f"{headline} Drive to begin."
@@ -148,15 +148,15 @@ class Player:
     def _close(self, *_: object) -> None:
         self._closed = True
 
-    def _ask(self) -> tuple[NDArray[np.float32], bool]:
-        """Return what the keys or else the joystick ask for, and whether it was just unplugged."""
+    def _read_input(self) -> tuple[NDArray[np.float32], bool]:
+        """Return the keyboard or joystick action, and whether the joystick was just unplugged."""
         before, axes = self._joystick.name, self._joystick.read()
         keys, unplugged = self._window.keys, bool(before and not self._joystick.name)
         return self._game.action(*(keys if any(keys) else axes)), unplugged
 
 
 def _rescue(episode: Episode, error: RecordingError) -> NoReturn:
-    """Save an episode in a temporary folder, and raise the error with where it is."""
+    """Save an episode in a temporary folder, and raise the error with that path added."""
     try:
         path = Recorder(tempfile.mkdtemp(prefix="socnav-")).save(episode)
     except (OSError, RecordingError):

@@ -19,8 +19,8 @@ from socnav_cli import runtime
 from socnav_sim.errors import SocNavError
 from socnav_sim.ros.runtime.parentage import ending_with_parent
 
-_GLANCE = 0.05  # seconds
-_GRACE = 5.0  # for a node to end, before it is killed
+_POLL_PERIOD = 0.05  # seconds
+_GRACE = 5.0  # seconds that a node gets to exit before it is killed
 
 
 class Job(NamedTuple):
@@ -35,18 +35,18 @@ class Job(NamedTuple):
 
 @contextmanager
 def started(jobs: Sequence[Job]) -> Iterator[list[subprocess.Popen[bytes]]]:
-    """Give the jobs' processes, and end them all afterwards. Then raise their first refusal."""
+    """Yield the jobs' processes, and stop them afterwards. Then raise their first SocNavError."""
     processes: list[subprocess.Popen[bytes]] = []
-    with tempfile.TemporaryFile("a+", encoding="utf-8") as refusals:
+    with tempfile.TemporaryFile("a+", encoding="utf-8") as errors:
         try:
             for job in jobs:
-                processes.append(_start(job, refusals.fileno()))
+                processes.append(_start(job, errors.fileno()))
             yield processes
         finally:
-            _end(processes)
-        refusals.seek(0)
-        if refusal := refusals.readline():
-            raise SocNavError(json.loads(refusal))
+            _stop(processes)
+        errors.seek(0)
+        if first_error := errors.readline():
+            raise SocNavError(json.loads(first_error))
 
 
 def run_together(jobs: Sequence[Job]) -> int:
@@ -57,7 +57,7 @@ def run_together(jobs: Sequence[Job]) -> int:
     interruption.immediate = False
     with started(jobs) as processes:
         while not interruption.requested and all(each.poll() is None for each in processes):
-            time.sleep(_GLANCE)
+            time.sleep(_POLL_PERIOD)
         statuses = [0 if interruption.requested else each.poll() or 0 for each in processes]
     for job, status in zip(jobs, statuses, strict=True):
         if status < 0:
@@ -65,16 +65,16 @@ def run_together(jobs: Sequence[Job]) -> int:
     return max(1 if status < 0 else status for status in statuses)
 
 
-def _start(job: Job, refusals: int) -> subprocess.Popen[bytes]:
-    call = json.dumps([job.arguments, job.overrides, job.options, refusals])
+def _start(job: Job, errors: int) -> subprocess.Popen[bytes]:
+    call = json.dumps([job.arguments, job.overrides, job.options, errors])
     return subprocess.Popen(
         [*ending_with_parent(), sys.executable, "-m", __name__, job.module, call],
         env=os.environ | {"PYTHONSAFEPATH": "1"},  # the user's folder must shadow no module
-        pass_fds=[refusals],
+        pass_fds=[errors],
     )
 
 
-def _end(processes: Sequence[subprocess.Popen[bytes]]) -> None:
+def _stop(processes: Sequence[subprocess.Popen[bytes]]) -> None:
     for process in processes:
         process.terminate()
     deadline = time.monotonic() + _GRACE
@@ -85,16 +85,16 @@ def _end(processes: Sequence[subprocess.Popen[bytes]]) -> None:
         process.wait()
 
 
-def _work(module: str, call: str) -> None:
-    arguments, overrides, options, refusals = json.loads(call)
+def _run_job(module: str, call: str) -> None:
+    arguments, overrides, options, errors = json.loads(call)
     try:
         with suppress(KeyboardInterrupt):
             runtime.activate()
             import_module(module).run(arguments, overrides, **options)
     except SocNavError as error:
-        os.write(refusals, f"{json.dumps(str(error))}\n".encode())
+        os.write(errors, f"{json.dumps(str(error))}\n".encode())
         sys.exit(2)
 
 
 if __name__ == "__main__":
-    _work(*sys.argv[1:])
+    _run_job(*sys.argv[1:])

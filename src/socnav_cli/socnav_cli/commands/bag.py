@@ -16,7 +16,8 @@ def bag(
         ),
     ],
     robot: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="A preset or a robot file: size and limits.")
+        str,
+        typer.Option(metavar="NAME|FILE", help="Robot preset or file, for its size and limits."),
     ],
     policy: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="A shipped policy, or an ONNX file.")
@@ -25,19 +26,22 @@ def bag(
         str | None, typer.Option(metavar="TOPIC", help="The lidar to use, if there are several.")
     ] = None,
     odom: Annotated[
-        str | None, typer.Option(metavar="TOPIC|none", help="The odometry to use, likewise.")
+        str | None,
+        typer.Option(metavar="TOPIC|none", help="The odometry to use, if there are several."),
     ] = None,
     json: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the totals and the findings.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the summary and the findings as JSON."),
     ] = None,
     tracks: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the people who walk, as CSV.")
+        Path | None, typer.Option(metavar="FILE", help="Write the tracks of walking people as CSV.")
     ] = None,
     video: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Film it into an MP4 or a GIF.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a video of the replay, as MP4 or GIF."),
     ] = None,
 ) -> None:
-    """Say what the guard and a policy would have done on a recording. It needs no ROS."""
+    """Replay a bag through the guard and a policy. This needs no ROS."""
     from socnav_cli.bag.run import OutputFiles, run_bag
 
     outputs = OutputFiles(json, tracks, video)

@@ -12,6 +12,6 @@ _PROGRAM = shipped_folder(Path(__file__).resolve().parents[1] / "share/benchmark
 
 
 def bench(context: typer.Context) -> None:
-    """Measure speed and memory, and compare them with other simulators."""
+    """Measure speed and memory, and compare with other simulators."""
     sys.argv[1:] = context.args  # the program parses them all, including --help
     runpy.run_path(str(_PROGRAM), run_name="__main__")

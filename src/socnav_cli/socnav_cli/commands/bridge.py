@@ -1,11 +1,17 @@
-"""`socnav bridge`: an agent on the Gymnasium bridge."""
+"""`socnav bridge`: an agent that acts on ROS topics through the Gymnasium bridge."""
 
 from typing import Annotated
 
 import typer
 
-from socnav_cli import runtime
-from socnav_cli.commands.flags import given, ros_arguments
+from socnav_cli.commands.flags import (
+    Namespace,
+    Network,
+    Randomise,
+    activate_ros,
+    given,
+    ros_arguments,
+)
 
 
 def bridge(
@@ -14,41 +20,44 @@ def bridge(
         str | None,
         typer.Option(
             metavar="FILE.py:NAME|FILE.zip",
-            help="A function or a Stable-Baselines3 model; a path follower by default.",
+            help="Python function or Stable-Baselines3 model. Default: a path follower.",
         ),
     ] = None,
     config: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Serve this SocNavGym config's task.")
+        str | None, typer.Option(metavar="NAME|FILE", help="Use the task of this SocNavGym config.")
     ] = None,
     scenario: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="The simulator's own by default.")
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Scenario to load. Default: the simulator's."),
     ] = None,
     robot: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="The robot's size and limits.")
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Robot preset or file, for its size and limits."),
     ] = None,
-    randomise: Annotated[
-        bool, typer.Option("--randomise", help="Ask for another robot in each episode.")
-    ] = False,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Of the first episode.")] = None,
-    episodes: Annotated[int | None, typer.Option(metavar="N", help="Stop after so many.")] = None,
+    randomise: Randomise = False,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="Seed of the first episode.")
+    ] = None,
+    episodes: Annotated[
+        int | None, typer.Option(metavar="N", help="Stop after this many episodes.")
+    ] = None,
     lockstep: Annotated[
         bool | None,
         typer.Option(
-            "--lockstep/--real-time", help="Step the simulator (the default), or drive on cmd_vel."
+            "--lockstep/--real-time",
+            help="Step the simulator (default), or publish on cmd_vel in real time.",
         ),
     ] = None,
     real_time_factor: Annotated[
         float | None,
-        typer.Option(metavar="X", help="The pace in lockstep; 0 is as fast as possible."),
+        typer.Option(
+            metavar="X", help="In lockstep, run at X times real time; 0 is as fast as possible."
+        ),
     ] = None,
-    namespace: Annotated[
-        str, typer.Option(metavar="NAME", help="That of the simulator or robot.")
-    ] = "",
-    network: Annotated[
-        bool, typer.Option("--network", help="Reach other computers, and so a real robot.")
-    ] = False,
+    namespace: Namespace = "",
+    network: Network = False,
 ) -> None:
-    """Run an agent on a running simulator or robot. Whatever follows --ros-args goes to ROS."""
+    """Run an agent on a running simulator or robot. Arguments after --ros-args go to ROS."""
     arguments = ros_arguments(context, "gym_bridge.yaml", namespace)
     flags = {
         "agent": agent,
@@ -62,9 +71,7 @@ def bridge(
         "real_time_factor": real_time_factor,
     }
 
-    runtime.activate()
-    if not network:
-        runtime.keep_discovery_local()
+    activate_ros(network)
     from socnav_rl.ros.bridge import node
 
     node.run(arguments, given(**flags))

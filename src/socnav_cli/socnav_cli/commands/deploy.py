@@ -1,4 +1,4 @@
-"""`socnav deploy`: a policy on a real robot, behind the guard."""
+"""`socnav deploy`: a policy on a real robot, through the guard."""
 
 import os
 import sys
@@ -19,52 +19,63 @@ PARAMETER_FILE = "deploy.yaml"
 def deploy(
     context: typer.Context,
     policy: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="A policy file; office by default.")
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Shipped policy or ONNX file. Default: office."),
     ] = None,
     robot: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME|FILE", help="The robot's size and limits. Only a simulator needs none."
+            metavar="NAME|FILE",
+            help="Robot preset or file, for its size and limits. Required except with the "
+            "simulator.",
         ),
     ] = None,
     max_speed: Annotated[
-        float | None, typer.Option(metavar="M/S", help="A cap below the robot's own.")
+        float | None, typer.Option(metavar="M/S", help="Speed limit, lower than the robot's own.")
     ] = None,
     extra_delay: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Of a slow network, there and back.")
+        float | None,
+        typer.Option(metavar="SECONDS", help="Round-trip delay of a slow network to allow for."),
     ] = None,
     timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="After which a silent input is a stop.")
+        float | None,
+        typer.Option(metavar="SECONDS", help="Stop when an input is silent for this long."),
     ] = None,
     patience: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="After which a fault cancels the goal.")
+        float | None,
+        typer.Option(metavar="SECONDS", help="Cancel the goal when a fault lasts this long."),
     ] = None,
     people: Annotated[
         str | None,
         typer.Option(
-            metavar="auto|tracks|detections|none", help="The topic that must report people."
+            metavar="auto|tracks|detections|none", help="Which topic of people the policy requires."
         ),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show the commands, and send none.")
+        bool, typer.Option("--dry-run", help="Show the commands without sending them.")
     ] = False,
     command_type: Annotated[
         str | None,
-        typer.Option(metavar="auto|twist|stamped", help="Of cmd_vel; auto takes the base's."),
+        typer.Option(
+            metavar="auto|twist|stamped",
+            help="Message type of cmd_vel; auto uses the type that the base subscribes to.",
+        ),
     ] = None,
     open_ground: Annotated[
         bool,
         typer.Option(
-            "--open-ground", help="Believe a scan with no returns, though the lidar may be covered."
+            "--open-ground",
+            help="Treat a scan with no returns as open space, and not as a covered lidar.",
         ),
     ] = False,
     namespace: Annotated[
         str, typer.Option(metavar="NAME", help="ROS namespace of the robot's topics and TF.")
     ] = "",
 ) -> None:
-    """Drive a robot with a policy, behind the guard. Whatever follows --ros-args goes to ROS.
+    """Drive a robot with a policy, through the safety guard.
 
-    Unlike the commands that simulate, it reaches as far as ROS's own settings allow.
+    Unlike the simulator, it looks for nodes on other computers too, as far as ROS's discovery
+    settings allow. Arguments after --ros-args go to ROS.
     """
     arguments = ros_arguments(context, PARAMETER_FILE, namespace)
     overrides = given(
@@ -99,7 +110,7 @@ def deployment(arguments: Sequence[str], overrides: Mapping[str, Any]) -> list["
 
 
 def reach(environment: Mapping[str, str]) -> str:
-    """Say where the nodes look, since a setting left over from simulating hides the robot."""
+    """Describe the discovery settings, since one left over from simulation can hide the robot."""
     domain = f"Looking for the robot in ROS domain {environment.get('ROS_DOMAIN_ID') or 0}"
     for name in ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS"):
         if environment.get(name):

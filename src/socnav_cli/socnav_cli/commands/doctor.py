@@ -12,19 +12,23 @@ from socnav_cli.commands.flags import given, ros_arguments
 def doctor(
     context: typer.Context,
     policy: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="The one to deploy; office by default.")
+        str | None, typer.Option(metavar="NAME|FILE", help="Policy to check for. Default: office.")
     ] = None,
     robot: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="The robot's size and limits.")
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Robot preset or file, for its size and limits."),
     ] = None,
-    namespace: Annotated[str, typer.Option(metavar="NAME", help="The robot's.")] = "",
+    namespace: Annotated[
+        str, typer.Option(metavar="NAME", help="ROS namespace of the robot's topics and TF.")
+    ] = "",
     seconds: Annotated[
         float, typer.Option(metavar="X", min=1, max=60, help="How long to listen to the robot.")
     ] = 3.0,
 ) -> None:
-    """Check the install and a running robot, and say how to fix what is wrong. It only listens.
+    """Check the install and a running robot, and suggest fixes.
 
-    It reaches as far as `socnav deploy`, and takes the same --ros-args. Errors make it exit with 1.
+    It only listens, and never moves the robot. It uses the same discovery settings and --ros-args
+    as `socnav deploy`. The exit status is 1 if it finds an error.
     """
     from socnav_cli.doctor import install
     from socnav_cli.doctor.findings import FindingPrinter

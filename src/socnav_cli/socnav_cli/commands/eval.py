@@ -35,7 +35,8 @@ def evaluate(
             metavar="[LABEL=]NAME|FILE",
             help="orca (the default), sfm, dwa, rvo2, random, scripted, a shipped policy such as "
             "office, FILE.onnx, FILE.py:NAME or FILE.zip. "
-            "Repeat it to compare; those with one label are training runs of one method.",
+            "Repeat to compare policies. Those that share a label count as training runs "
+            "of one method.",
         ),
     ] = None,
     scenario: Annotated[
@@ -45,12 +46,13 @@ def evaluate(
             "-c",
             "--config",
             metavar="NAME|FILE",
-            help="A scenario, a SocNavGym config or `peekaboo`; the policy's own, or else office.",
+            help="A scenario, a SocNavGym config or `peekaboo`. Default: the one that the "
+            "policy was trained on, or else office.",
         ),
     ] = None,
     floor: Annotated[
         str | None,
-        typer.Option("--map", metavar="FILE", help="A ROS map's YAML, or Peekaboo's map."),
+        typer.Option("--map", metavar="FILE", help="A ROS map's YAML file, or a Peekaboo map."),
     ] = None,
     episodes: Annotated[
         int | None,
@@ -61,7 +63,7 @@ def evaluate(
             metavar="N",
             min=1,
             max=_MOST_EPISODES,
-            help="500 by default; 10 if live.",
+            help="Number of episodes. Default: 500, or 10 with --live.",
         ),
     ] = None,
     seed: Annotated[
@@ -71,36 +73,53 @@ def evaluate(
         bool, typer.Option("--cases", help="Play CrowdNav's 500 numbered test cases.")
     ] = False,
     humans: Annotated[
-        int | None, typer.Option(metavar="N", help="How many people to place at random.")
+        int | None, typer.Option(metavar="N", help="Number of people to place at random.")
     ] = None,
     robot: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="A preset, in place of the scenario's.")
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="Robot preset or robot file, replacing the scenario's robot."
+        ),
     ] = None,
     robots: Annotated[
-        int | None, typer.Option(metavar="N", help="How many, all with the same policy.")
+        int | None, typer.Option(metavar="N", help="Number of robots, all with the same policy.")
     ] = None,
     randomise: Annotated[
-        bool, typer.Option("--randomise", help="Draw another robot and sensors for each episode.")
+        bool,
+        typer.Option("--randomise", help="Sample a different robot and sensors for each episode."),
     ] = False,
-    json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the summary.")] = None,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write every episode.")] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an HTML page.")] = None,
+    json: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the summary as JSON.")
+    ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each episode's metrics as CSV.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write an HTML report.")
+    ] = None,
     show: Annotated[
         str | None,
         typer.Option(
             metavar="SEED[:FILM]",
-            help="Only show that episode of the first policy, or film it into an MP4 or a GIF.",
+            help="Show one episode of the first policy in a window, or write it to an MP4 or "
+            "GIF file.",
         ),
     ] = None,
     live: Annotated[
-        bool, typer.Option("--live", help="Score whatever drives the robot of a running ROS graph.")
+        bool,
+        typer.Option(
+            "--live", help="Score the planner that drives a robot in a running ROS graph."
+        ),
     ] = False,
-    namespace: Annotated[str, typer.Option(metavar="NAME", help="The live robot's.")] = "",
+    namespace: Annotated[
+        str, typer.Option(metavar="NAME", help="With --live, the robot's ROS namespace.")
+    ] = "",
     network: Annotated[
-        bool, typer.Option("--network", help="Reach other computers, as ROS's own settings allow.")
+        bool,
+        typer.Option("--network", help="With --live, look for ROS nodes on other computers too."),
     ] = False,
 ) -> None:
-    """Score policies on the same episodes, with intervals."""
+    """Score policies on the same episodes, with confidence intervals."""
     if live:
         runtime.activate()
     from socnav_rl.evaluate.choice import PEEKABOO, home_of, make_arena

@@ -11,12 +11,12 @@ from socnav_sim.errors import UsageError
 
 def export(
     folder: Annotated[Path, typer.Argument(metavar="RUN", help="A training run's folder.")],
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file, ending in .onnx.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The .onnx file to create.")],
 ) -> None:
-    """Write the policy of a run's last checkpoint, even while it trains."""
+    """Export a run's last checkpoint as an ONNX policy. The run may still be training."""
     require_extra()
     if file.suffix != ".onnx" or file.exists():
-        raise UsageError(f"{file}: expected a name that ends in .onnx, and is not taken")
+        raise UsageError(f"{file}: expected a name that ends in .onnx, and does not exist yet")
     from socnav_rl.learn.resuming import trainer_of
     from socnav_rl.learn.runs import Run, RunError
 

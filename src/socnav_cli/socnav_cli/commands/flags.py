@@ -1,4 +1,4 @@
-"""What the commands that start a node share."""
+"""Options that several commands share, and the ROS arguments that they turn into."""
 
 import re
 from typing import Annotated, Any
@@ -6,25 +6,49 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from socnav_cli import runtime
 from socnav_sim.errors import UsageError
 from socnav_sim.resources import CONFIG
 
-Seed = Annotated[int | None, typer.Option(metavar="N", help="Fixes every episode.")]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", help="Random seed, to make the episodes repeatable.")
+]
 RealTimeFactor = Annotated[
     float | None,
     typer.Option(metavar="X", help="Run at X times real time; 0 is as fast as possible."),
 ]
 Namespace = Annotated[
-    str, typer.Option(metavar="NAME", help="Put every topic, service, TF and the clock in it.")
+    str,
+    typer.Option(metavar="NAME", help="ROS namespace of all topics, services, TF and the clock."),
 ]
-Headless = Annotated[bool, typer.Option("--headless", help="Open no window.")]
+Headless = Annotated[bool, typer.Option("--headless", help="Do not open a window.")]
 Network = Annotated[
-    bool, typer.Option("--network", help="Reach other computers, as ROS's own settings allow.")
+    bool,
+    typer.Option("--network", help="Also reach other computers, including real robots."),
 ]
+Humans = Annotated[
+    int | None, typer.Option(metavar="N", help="Number of people to place at random.")
+]
+Robot = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|FILE", help="Robot preset or robot file, replacing the scenario's robot."
+    ),
+]
+Randomise = Annotated[
+    bool, typer.Option("--randomise", help="Sample a different robot and sensors for each episode.")
+]
+
+
+def activate_ros(network: bool) -> None:
+    """Make ROS importable, and unless `network` is set, limit discovery to this computer."""
+    runtime.activate()
+    if not network:
+        runtime.keep_discovery_local()
 
 
 def given(**flags: Any) -> dict[str, Any]:
-    """Return the flags that were given, which win over the parameters of their names."""
+    """Return only the flags that the user gave. They override ROS parameters of the same name."""
     return {name: value for name, value in flags.items() if value is not None}
 
 
@@ -34,7 +58,7 @@ def ros_arguments(context: typer.Context, parameter_file: str, namespace: str) -
 
 
 def own_arguments(context: typer.Context) -> list[str]:
-    """Return the user's `--ros-args`, and refuse whatever else is no flag of the command."""
+    """Return the user's `--ros-args`, and reject any other unknown argument."""
     if context.args and context.args[0] != "--ros-args":
         command = context.command_path
         raise UsageError(f"{command} has no option {context.args[0]!r}; see `{command} --help`")
@@ -49,14 +73,14 @@ def namespace_arguments(namespace: str) -> list[str]:
     namespace = namespace.strip("/")
     if not re.fullmatch(r"([A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", namespace, re.ASCII):
         raise UsageError(
-            f"--namespace: expected letters, digits and underscores, no digit first, "
+            f"--namespace: expected letters, digits and underscores, not starting with a digit, "
             f"got {namespace!r}"
         )
     return ["--ros-args", *(["-r", f"__ns:=/{namespace}"] if namespace else [])]
 
 
 class ScriptCommand(TyperCommand):
-    """A command that reads `-c=file` as argparse does, and not as a file called `=file`."""
+    """Reads `-c=file` as SocNavGym's argparse scripts do, and not as a file called `=file`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         split = [arg.split("=", 1) if re.match("-[a-z]=", arg) else [arg] for arg in args]

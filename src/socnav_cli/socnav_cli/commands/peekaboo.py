@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from socnav_cli import runtime
 from socnav_cli.commands.flags import (
     Headless,
     Namespace,
     Network,
     RealTimeFactor,
     Seed,
+    activate_ros,
     given,
     ros_arguments,
 )
@@ -19,11 +19,14 @@ from socnav_cli.commands.flags import (
 def peekaboo(
     context: typer.Context,
     map: Annotated[  # noqa: A002
-        str | None, typer.Option(metavar="NAME|FILE", help="four_rooms by default.")
+        str | None, typer.Option(metavar="NAME|FILE", help="Peekaboo map. Default: four_rooms.")
     ] = None,
     executable: Annotated[
         str | None,
-        typer.Option(metavar="FILE|editor", help="Bridge a Unity build, or wait for the editor."),
+        typer.Option(
+            metavar="FILE|editor",
+            help="Start this Unity build instead, or wait for the Unity editor.",
+        ),
     ] = None,
     seed: Seed = None,
     lockstep: Annotated[
@@ -31,13 +34,13 @@ def peekaboo(
     ] = False,
     real_time_factor: RealTimeFactor = None,
     autopilot: Annotated[
-        bool, typer.Option("--autopilot", help="A script plays the agents that nobody drives.")
+        bool, typer.Option("--autopilot", help="Let a script play the agents that get no actions.")
     ] = False,
     namespace: Namespace = "",
     headless: Headless = False,
     network: Network = False,
 ) -> None:
-    """Put Peekaboo, or any ML-Agents build, on ROS 2. Whatever follows --ros-args goes to ROS."""
+    """Bridge Peekaboo, or any ML-Agents build, to ROS 2. Arguments after --ros-args go to ROS."""
     arguments = ros_arguments(context, "peekaboo.yaml", namespace)
     flags = {
         "map": map,
@@ -48,9 +51,7 @@ def peekaboo(
         "autopilot": autopilot or None,
     }
 
-    runtime.activate()
-    if not network:
-        runtime.keep_discovery_local()
+    activate_ros(network)
     from socnav_rl.ros.peekaboo import node
     from socnav_sim.render.window import display_available
 

@@ -1,4 +1,4 @@
-"""`socnav play`: drive either task by hand, and record it."""
+"""`socnav play`: drive SocNav-v0 or SocNavGym-v1 by hand, and record the episodes."""
 
 import re
 from enum import Enum
@@ -7,10 +7,11 @@ from typing import Annotated
 
 import typer
 
+from socnav_cli.commands.flags import Humans, Robot, given
 from socnav_sim.errors import SocNavError
 
 
-class Truth(str, Enum):
+class TrueOrFalse(str, Enum):
     """The value of a flag that is typed as `-r False`."""
 
     TRUE = "true"
@@ -19,11 +20,17 @@ class Truth(str, Enum):
 
 def play(
     scenario: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="For SocNav-v0; office by default.")
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="Scenario of SocNav-v0. Default: office."),
     ] = None,
     config: Annotated[
         str | None,
-        typer.Option("--config", "-c", metavar="NAME|FILE", help="Play SocNavGym-v1 instead."),
+        typer.Option(
+            "--config",
+            "-c",
+            metavar="NAME|FILE",
+            help="Play SocNavGym-v1 with this config instead.",
+        ),
     ] = None,
     episodes: Annotated[
         int | None,
@@ -32,7 +39,10 @@ def play(
         ),
     ] = None,
     joystick: Annotated[
-        int, typer.Option("--joystick", "--joystick_id", "-j", min=0, max=255, help="Which one.")
+        int,
+        typer.Option(
+            "--joystick", "--joystick_id", "-j", min=0, max=255, help="The joystick's index."
+        ),
     ] = 0,
     axes: Annotated[
         str | None,
@@ -41,27 +51,32 @@ def play(
         ),
     ] = None,
     record: Annotated[
-        Truth, typer.Option("--record", "-r", case_sensitive=False, help="Save each episode.")
-    ] = Truth.TRUE,
-    folder: Annotated[Path, typer.Option(help="For the recordings.")] = Path("episode_recordings"),
+        TrueOrFalse,
+        typer.Option("--record", "-r", case_sensitive=False, help="Whether to save each episode."),
+    ] = TrueOrFalse.TRUE,
+    folder: Annotated[Path, typer.Option(help="Folder for the recordings.")] = Path(
+        "episode_recordings"
+    ),
     start: Annotated[
-        int, typer.Option("--start", "-s", min=0, help="Number the recordings after this.")
+        int, typer.Option("--start", "-s", min=0, help="Number the recordings from this plus one.")
     ] = 0,
-    humans: Annotated[int | None, typer.Option(metavar="N", help="How many people.")] = None,
-    robot: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="A robot preset.")] = None,
+    humans: Humans = None,
+    robot: Robot = None,
     randomise: Annotated[
         bool | None,
-        typer.Option(help="Draw another robot and sensors for each episode, as in training."),
+        typer.Option(help="Sample a different robot and sensors for each episode."),
     ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", min=0, help="Fixes the worlds.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Random seed, to make the worlds repeatable."),
+    ] = None,
     rate: Annotated[
         float | None,
-        typer.Option(min=0.1, help="Steps a second. By default real time, or 10 for SocNavGym-v1."),
+        typer.Option(min=0.1, help="Steps per second. Default: real time, or 10 for SocNavGym-v1."),
     ] = None,
 ) -> None:
-    """Drive a task with a joystick or the keyboard, and record the episodes."""
-    given = {"scenario": scenario, "humans": humans, "robot": robot, "randomise": randomise}
-    arguments = {name: value for name, value in given.items() if value is not None}
+    """Drive by joystick or keyboard, and record the episodes."""
+    arguments = given(scenario=scenario, humans=humans, robot=robot, randomise=randomise)
     if config is not None and arguments:
         raise SocNavError(
             f"--{next(iter(arguments))} is for SocNav-v0, and --config for SocNavGym-v1; "
@@ -78,7 +93,7 @@ def play(
     from socnav_rl.recordings import Recorder
 
     game = playing.own_task(arguments) if config is None else playing.socnavgym_task(config)
-    recorder = Recorder(folder, start) if record is Truth.TRUE else None
+    recorder = Recorder(folder, start) if record is TrueOrFalse.TRUE else None
     chosen = None if axes is None else [int(axis) for axis in axes.split(",")]
     with playing.Player(game, joystick, chosen, rate or game.rate) as player:
         for line in player.play(episodes, seed, recorder):

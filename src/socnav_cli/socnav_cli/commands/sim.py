@@ -5,14 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from socnav_cli import runtime
 from socnav_cli.commands.deploy import PARAMETER_FILE, deployment
 from socnav_cli.commands.flags import (
     Headless,
+    Humans,
     Namespace,
     Network,
+    Randomise,
     RealTimeFactor,
+    Robot,
     Seed,
+    activate_ros,
     given,
     ros_arguments,
     shipped_arguments,
@@ -22,31 +25,29 @@ from socnav_cli.commands.flags import (
 def sim(
     context: typer.Context,
     scenario: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="The world; office by default.")
+        str | None, typer.Option(metavar="NAME|FILE", help="Scenario to simulate. Default: office.")
     ] = None,
-    humans: Annotated[
-        int | None, typer.Option(metavar="N", help="How many people to place at random.")
-    ] = None,
+    humans: Humans = None,
     map: Annotated[  # noqa: A002
         str | None,
-        typer.Option(metavar="YAML", help="A ROS map, in place of the scenario's floor."),
+        typer.Option(metavar="YAML", help="ROS map that replaces the scenario's walls."),
     ] = None,
-    robot: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="A preset, in place of the scenario's.")
-    ] = None,
+    robot: Robot = None,
     robots: Annotated[
-        int | None, typer.Option(metavar="N", help="How many; several get a namespace each.")
+        int | None,
+        typer.Option(metavar="N", help="Number of robots. Several get one namespace each."),
     ] = None,
-    randomise: Annotated[
-        bool, typer.Option("--randomise", help="Draw another robot and sensors for each episode.")
-    ] = False,
+    randomise: Randomise = False,
     people: Annotated[
         str | None,
-        typer.Option(metavar="both|tracks|detections|none", help="What the robot reports of them."),
+        typer.Option(
+            metavar="both|tracks|detections|none",
+            help="Which topics of perceived people the robot publishes.",
+        ),
     ] = None,
     policy: Annotated[
         str | None,
-        typer.Option(metavar="NAME|FILE", help="Let this policy drive, goal after goal."),
+        typer.Option(metavar="NAME|FILE", help="Drive to one goal after another with this policy."),
     ] = None,
     seed: Seed = None,
     lockstep: Annotated[
@@ -57,7 +58,7 @@ def sim(
     headless: Headless = False,
     network: Network = False,
 ) -> None:
-    """Run the simulator as a ROS 2 node. Whatever follows --ros-args goes to ROS."""
+    """Run the simulator as a ROS 2 node. Arguments after --ros-args go to ROS."""
     arguments = ros_arguments(context, "simulator.yaml", namespace)
     overrides = given(
         scenario=scenario,
@@ -72,9 +73,7 @@ def sim(
         real_time_factor=real_time_factor,
     )
 
-    runtime.activate()
-    if not network:
-        runtime.keep_discovery_local()
+    activate_ros(network)
     windowed = not headless and _has_display(advise=policy is None)
     if policy is not None:
         raise typer.Exit(_run_with_policy(policy, namespace, arguments, overrides, windowed))
@@ -91,15 +90,8 @@ def _run_with_policy(
 
     scenario = load_scenario(overrides.get("scenario", "office"), robots=overrides.get("robots"))
     count, overrides = scenario.robot.count, overrides | {"goal_after_goal": True}
-    jobs = [
-        Job(
-            "simulator",
-            "socnav_sim.ros.simulator.node",
-            arguments,
-            overrides,
-            {"windowed": windowed},
-        )
-    ]
+    module, options = "socnav_sim.ros.simulator.node", {"windowed": windowed}
+    jobs = [Job("simulator", module, arguments, overrides, options)]
     for prefix in [f"robot_{index}" for index in range(count)] if count > 1 else [""]:
         own = shipped_arguments(PARAMETER_FILE, f"{namespace.strip('/')}/{prefix}")
         jobs += deployment(

@@ -6,8 +6,6 @@ That lies in `overlay/`, out of colcon's sight, and joins only the process that 
 
 import os
 import sys
-from collections.abc import Callable
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal

@@ -100,7 +100,7 @@ def test_a_checkpoint_exports_to_a_policy_that_plays_a_single_environment(comman
         patch.setattr("socnav_rl.learn.trainer.Trainer.export", lambda *_: None)
         command("train ppo --recipe tiny.yaml --scenario exp1_no_sngnn -s out")
     assert "as of step 512 of 512" in command("export out mine.onnx")
-    with pytest.raises(SocNavError, match="is not taken"):
+    with pytest.raises(SocNavError, match="does not exist yet"):
         command("export out mine.onnx")
     policy, env = load_policy("mine.onnx"), gym.make("SocNavGym-v1", config="exp2_no_sngnn")
     batch = gym.make_vec("SocNavGym-v1", num_envs=1, config="exp2_no_sngnn")

@@ -11,7 +11,7 @@ train = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 
 @train.callback()
 def _describe() -> None:
-    """Train a policy, into a folder of its own."""
+    """Train a policy. Each run gets a folder for its checkpoints, logs and policy."""
 
 
 train.command("ppo", cls=ScriptCommand, help=PPO_HELP)(ppo)

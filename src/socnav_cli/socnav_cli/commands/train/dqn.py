@@ -22,7 +22,7 @@ from socnav_sim.errors import UsageError
 if TYPE_CHECKING:
     from socnav_rl.learn.dqn.recipe import DQNRecipe
 
-_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def dqn(
@@ -36,18 +36,25 @@ def dqn(
     transformer: Annotated[
         str | None,
         typer.Option(
-            "--use_deep_net", "-d", metavar="True|False", help="Extract features by a transformer."
+            "--use_deep_net",
+            "-d",
+            metavar="True|False",
+            help="Use a transformer as the feature extractor.",
         ),
     ] = None,
     name: Annotated[
         str | None,
-        typer.Option("--run_name", "-r", metavar="NAME", help="Under runs/, and on Comet."),
+        typer.Option(
+            "--run_name", "-r", metavar="NAME", help="The run's name in runs/ and on Comet."
+        ),
     ] = None,
     gpu: Annotated[
-        int | None, typer.Option("--gpu", "-g", metavar="N", min=0, help="Learn on that GPU.")
+        int | None,
+        typer.Option("--gpu", "-g", metavar="N", min=0, help="Index of the GPU to train on."),
     ] = None,
     recipe: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Settings, keyed as in a run's recipe.yaml.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Hyperparameters, with the keys of a run's recipe.yaml."),
     ] = None,
     steps: Steps = None,
     seed: Seed = None,
@@ -57,19 +64,19 @@ def dqn(
     comet: CometProject = None,
     api_key: CometKey = None,
 ) -> None:
-    """Train SocNavGym's dueling DQN on one of its configs; exp1_no_sngnn by default."""
+    """Train SocNavGym's dueling DQN on one of its configs. Default: exp1_no_sngnn."""
     choose = partial(
-        _recipe, scenario, recipe, transformer=_truth(transformer), steps=steps, seed=seed
+        _recipe, scenario, recipe, transformer=_boolean(transformer), steps=steps, seed=seed
     )
     run_training(
         context, choose, Place(out, resume, comet, api_key, name), threads=threads, gpu=gpu
     )
 
 
-def _truth(word: str | None) -> bool | None:
-    if word is not None and word.lower() not in _TRUTHS:
+def _boolean(word: str | None) -> bool | None:
+    if word is not None and word.lower() not in _BOOLEANS:
         raise UsageError(f"--use_deep_net: expected True or False, got {word!r}")
-    return None if word is None else _TRUTHS[word.lower()]
+    return None if word is None else _BOOLEANS[word.lower()]
 
 
 def _recipe(scenario: str | None, file: Path | None, **flags: Any) -> "DQNRecipe":

@@ -1,4 +1,4 @@
-"""What the trainers' commands share."""
+"""Options that the `socnav train` commands share."""
 
 import re
 from decimal import Decimal
@@ -25,28 +25,32 @@ def _count(text: str) -> int:
 
 Seed = Annotated[
     int | None,
-    typer.Option(metavar="N", min=0, max=2**32 - 1, help="Fixes the whole run; 0 by default."),
+    typer.Option(metavar="N", min=0, max=2**32 - 1, help="Random seed of the run. Default: 0."),
 ]
 Steps = Annotated[
     int | None,
-    typer.Option(metavar="N", parser=_count, help="Steps of all worlds together, such as 2M."),
+    typer.Option(metavar="N", parser=_count, help="Total steps over all worlds, such as 2M."),
 ]
 Out = Annotated[
     Path | None,
     typer.Option(
-        "--out", "-s", "--save_path", metavar="FOLDER", help="A new one under runs/ by default."
+        "--out",
+        "-s",
+        "--save_path",
+        metavar="FOLDER",
+        help="The run's folder. Default: a new one in runs/.",
     ),
 ]
 Resume = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="Continue that run from its last checkpoint.")
+    Path | None, typer.Option(metavar="FOLDER", help="Continue this run from its last checkpoint.")
 ]
 Threads = Annotated[
-    int | None, typer.Option(metavar="N", min=1, max=1024, help="How many cores to use.")
+    int | None, typer.Option(metavar="N", min=1, max=1024, help="Number of cores to use.")
 ]
 CometProject = Annotated[
     str | None,
     typer.Option(
-        "--comet", "-p", "--project_name", metavar="PROJECT", help="Also log to that Comet project."
+        "--comet", "-p", "--project_name", metavar="PROJECT", help="Also log to this Comet project."
     ),
 ]
 CometKey = Annotated[
@@ -55,13 +59,13 @@ CometKey = Annotated[
         "--api_key",
         "-a",
         metavar="KEY",
-        help="Comet's key. COMET_API_KEY is safer: other users can see a command line.",
+        help="Comet API key. COMET_API_KEY is safer: other users can see a command line.",
     ),
 ]
 
 
 def require_extra() -> None:
-    """Call this before importing anything of `socnav_rl.learn`."""
+    """Check that the `train` extra is installed. Call it before importing `socnav_rl.learn`."""
     for module in _EXTRA:
         if find_spec(module) is None:
             raise UsageError(f"training needs {module}; {how_to_install('train')}")

@@ -21,8 +21,8 @@ from socnav_cli.commands.train.run import Place, run_training
 if TYPE_CHECKING:
     from socnav_rl.learn.ppo.recipe import PPORecipe
 
-PPO_HELP = "Train a robot by PPO, on any scenario or SocNavGym config; office by default."
-MAPPO_HELP = "Train a team by PPO with a central critic: Peekaboo by default, or several robots."
+PPO_HELP = "Train a robot with PPO, on a scenario or SocNavGym config. Default: office."
+MAPPO_HELP = "Train a team with PPO and a central critic. Default: Peekaboo; or give --robots."
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -35,25 +35,27 @@ def ppo(
         str | None, _option("NAME|FILE", "A scenario, a SocNavGym config or `peekaboo`.")
     ] = None,
     floor: Annotated[
-        str | None, _option("FILE", "A ROS map's YAML, or Peekaboo's map.", "--map")
+        str | None, _option("FILE", "A ROS map's YAML file, or a Peekaboo map.", "--map")
     ] = None,
-    humans: Annotated[int | None, _option("N", "How many people to place at random.")] = None,
-    robot: Annotated[str | None, _option("NAME|FILE", "A preset, in place of the robot.")] = None,
-    robots: Annotated[int | None, _option("N", "How many, all with the one policy.")] = None,
+    humans: Annotated[int | None, _option("N", "Number of people to place at random.")] = None,
+    robot: Annotated[str | None, _option("NAME|FILE", "Robot preset or robot file.")] = None,
+    robots: Annotated[int | None, _option("N", "Number of robots, which share the policy.")] = None,
     task: Annotated[
-        str | None, _option("ID", "SocNav-v0, to train the robot's own task on a SocNavGym config.")
+        str | None,
+        _option("ID", "Give SocNav-v0 to train that task in a SocNavGym config's rooms."),
     ] = None,
     recipe: Annotated[
-        str | None, _option("NAME|FILE", "The settings; by default, those shipped for the task.")
+        str | None,
+        _option("NAME|FILE", "Hyperparameters. Default: the recipe shipped for the task."),
     ] = None,
-    network: Annotated[str | None, _option("FILE.py:NAME", "A network of your own.")] = None,
+    network: Annotated[str | None, _option("FILE.py:NAME", "Your own torch module.")] = None,
     steps: Steps = None,
     seed: Seed = None,
     out: Out = None,
     resume: Resume = None,
     threads: Threads = None,
     device: Annotated[
-        str, _option("cpu|cuda|cuda:N", "Where the worlds and the network are.")
+        str, _option("cpu|cuda|cuda:N", "Device for the worlds and the network.")
     ] = "cpu",
     comet: CometProject = None,
     api_key: CometKey = None,

@@ -1,4 +1,4 @@
-"""From a trainer's flags to a finished run: a new one or a resumed one, on every rank."""
+"""Starts or resumes a training run from command-line flags, on every rank."""
 
 import shlex
 import sys
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from socnav_rl.learn.runs import Run
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
-# These say where and how a run goes on; all other flags are its recipe.
+# These flags may be given with --resume. All others belong to the recipe, which is fixed.
 _REPEATED_ON_RESUME = "threads", "device", "gpu", "comet", "name"
 _FREE_ON_RESUME = *_REPEATED_ON_RESUME, "resume", "api_key"
 
@@ -45,7 +45,7 @@ def run_training(
         if ranks.world_size > 1 and context.info_name == "dqn":
             raise UsageError("dqn trains in one process; run it without torchrun, or use ppo")
         if ranks.is_main:
-            run, finished = _lead(context, choose, place, ranks, **options)
+            run, finished = _train_on_main_rank(context, choose, place, ranks, **options)
         else:
             recipe, saved = ranks.broadcast()
             finished = trainer_for(recipe, saved, ranks=ranks, **options).assist()
@@ -55,7 +55,7 @@ def run_training(
         raise typer.Exit(_INTERRUPTED)
 
 
-def _lead(
+def _train_on_main_rank(
     context: typer.Context,
     choose: Callable[[], "Recipe"],
     place: Place,
@@ -68,7 +68,7 @@ def _lead(
     from socnav_rl.learn.runs import Run, WriteError
 
     out, resume, project, key, name = place
-    # Only a flag asks for Comet. A key in the environment does not.
+    # Only a flag turns Comet on; a key in the environment does not.
     comet = None if project is None and key is None else Comet(project, key, name)
     with ExitStack() as stack:
         run = None
@@ -89,11 +89,11 @@ def _lead(
             return run, trainer.train(run, comet)
         except WriteError as error:
             how = _how_to_continue(context, run, ranks)
-            raise WriteError(f"{error}. Mend that, or move the folder. {how}") from None
+            raise WriteError(f"{error}. Fix that, or move the folder. {how}") from None
 
 
 def _resumed(context: typer.Context, folder: Path) -> "Run":
-    """Take over a stopped run, unless a flag was given that its recipe would overrule."""
+    """Open a stopped run. Reject flags that its saved recipe would override."""
     from socnav_rl.learn.runs import Run
 
     for name, flag in _given_flags(context).items():
@@ -117,7 +117,7 @@ def _given_flags(context: typer.Context) -> dict[str, str]:
 
 
 def _conclude(context: typer.Context, run: "Run", finished: bool, ranks: "Ranks") -> None:
-    """Say where the policy is, or how to go on after Ctrl-C."""
+    """Print the policy's path, or after Ctrl-C the command that resumes the run."""
     if finished:
         print(f"Wrote {run.policy_path}", flush=True)
     else:
