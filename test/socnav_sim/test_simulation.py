@@ -86,15 +86,6 @@ def test_a_snapshot_from_a_lidar_with_other_beams_is_restored_and_scanned_again(
     np.testing.assert_equal(sim.save(0), untouched)
 
 
-def test_a_pickle_from_before_the_lidar_had_a_mount_goes_on_as_it_was():
-    sim, earlier = run(Simulation("office")), copy.deepcopy(run(Simulation("office")))
-    for key in ("position", "yaw", "frame", "clockwise", "blind_sector", "posts", "driver"):
-        del vars(earlier.scenario.lidar)[key]
-    opened = pickle.loads(pickle.dumps(earlier))
-    assert opened.scenario == sim.scenario
-    assert same(run(opened), run(sim))
-
-
 def test_a_snapshot_survives_a_file_and_a_later_version_is_refused(tmp_path):
     sim, other = run(Simulation("office")), Simulation("office", seed=50)
     np.savez(tmp_path / "world.npz", **sim.save())

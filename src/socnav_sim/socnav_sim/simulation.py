@@ -261,8 +261,7 @@ class Simulation(Worlds):
 
     def restore(self, saved: snapshot.Snapshot, world: int = 0) -> None:
         """Make one world what `save` returned, here or in another simulation of this scenario."""
-        saved = snapshot.moved_to_outline(self.state, saved, self.scenario.occupancy)
-        snapshot.check(self.state, saved)
+        saved = snapshot.prepare(self.state, saved, self.scenario.occupancy)
         phase = int(saved["episodes"]["tick"]) % self.ticks_per_step
         if self.worlds > 1 and phase != self._ticks_into_step:
             raise UsageError("a batch can restore only a world saved as far into a step as it is")

@@ -1,4 +1,4 @@
-"""Copying one world out of a batch and into one, and making room in a batch for more people."""
+"""Saving and restoring one world of a batch, including worlds saved by earlier releases."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -11,9 +11,14 @@ from socnav_sim.files.fields import check_version
 
 Snapshot: TypeAlias = dict[str, Any]
 
-FORMAT_VERSION = 1  # raise it when a record of `engine.state` changes
+FORMAT_VERSION = 1
+REMOVED = object()
+# How the state has changed since version 1, so that older snapshots still restore. Give each new
+# "array.field" or "array" the value that it takes in them, such as `"humans.mood": 0.5`, and mark
+# a deleted one as REMOVED. Fields are matched by name, so their order and type may change freely.
+CHANGES: dict[str, Any] = {}
 
-_GROWING = ("humans", "groups", "people", "parties")  # arrays whose length follows the crowd's
+_PER_PERSON = ("humans", "groups", "people", "parties")  # arrays that grow with the crowd
 
 
 def _arrays(state: State) -> dict[str, Any]:
@@ -38,16 +43,63 @@ def _outline(state: State) -> dict[str, Any]:
     return {"outline": np.array(walls["length"].sum(dtype=float))}
 
 
-def moved_to_outline(state: State, saved: Snapshot, grid: Any) -> Snapshot:
-    """Return a snapshot with no `outline` entry, fitted to the walls that its map has now.
+def prepare(state: State, saved: Snapshot, grid: Any) -> Snapshot:
+    """Return a snapshot in today's format, or raise an error if it is not of this scenario.
 
-    The release that saved it took unmapped cells for floor, so its walls and waypoints may have
-    had other numbers. It is taken to be of this map if everybody in it stands on a free cell.
+    `grid` is the scenario's `OccupancyMap`, or None. The snapshot may hold more people than
+    `state` has room for.
     """
-    if grid is None or not isinstance(saved, Mapping) or not _outline(state):
-        return saved
-    if saved.keys() - {"version"} != _arrays(state).keys():
-        return saved
+    if not isinstance(saved, Mapping):
+        raise UsageError(f"snapshot: expected what save() returned, got {type(saved).__name__}")
+    version = np.asarray(saved.get("version", 1)).tolist()
+    check_version(version, FORMAT_VERSION, "snapshot", UsageError)
+    arrays, outline = _arrays(state), _outline(state).get("outline", 0)
+    stored = {name: saved[name] for name in saved.keys() - {"version", "outline"}}
+    ready = migrate(stored, {name: array[0] for name, array in arrays.items()}, CHANGES)
+    fits = ready.keys() == arrays.keys() and abs(saved.get("outline", outline) - outline) <= 0.01
+    if fits and outline and grid is not None and "outline" not in saved:
+        ready = _renumber_walls(state, ready, grid)
+    fixed = arrays.keys() - {*_PER_PERSON, "scans"}
+    if not fits or any(np.shape(ready[name]) != arrays[name].shape[1:] for name in fixed):
+        raise UsageError("this snapshot is of another scenario")
+    return ready
+
+
+def migrate(saved: Snapshot, current: dict[str, Any], changes: dict[str, Any]) -> Snapshot:
+    """Return saved arrays with the record types of the `current` arrays of the same names.
+
+    `changes` is a table like `CHANGES`. It supplies what is new, and drops what is removed.
+    """
+    migrated = {name: saved[name] for name in saved if changes.get(name) is not REMOVED}
+    for name, array in current.items():
+        if name not in saved and name in changes:
+            migrated[name] = np.full(array.shape, changes[name], array.dtype)
+        elif name in saved and saved[name].dtype != array.dtype:
+            migrated[name] = _migrate_fields(name, saved[name], array.dtype, changes)
+    return migrated
+
+
+def _migrate_fields(name: str, old: Any, dtype: np.dtype[Any], changes: dict[str, Any]) -> Any:
+    before, now = set(old.dtype.names or ()), set(dtype.names or ())
+    if unknown := sorted(field for field in before ^ now if f"{name}.{field}" not in changes):
+        raise UsageError(
+            f"snapshot: {name}: its fields are those of another version of SocNav "
+            f"({unknown[0]!r} differs)"
+        )
+    if not now:
+        return old.astype(dtype)
+    new = np.zeros(old.shape, dtype)
+    for field in now:
+        new[field] = old[field] if field in before else changes[f"{name}.{field}"]
+    return new
+
+
+def _renumber_walls(state: State, saved: Snapshot, grid: Any) -> Snapshot:
+    """Adapt a snapshot that has no `outline` entry to the walls that its map has now.
+
+    The release that saved it treated unmapped cells as floor, so its walls and waypoints may be
+    numbered differently. It counts as a snapshot of this map if everybody stands on a free cell.
+    """
     added = state.users.shape[1] - len(saved["users"])
     bodies = [saved[name][saved[name]["active"]] for name in ("robots", "humans")]
     if not added or not all(grid.covers(grid.cells == 0, b["x"], b["y"]).all() for b in bodies):
@@ -57,29 +109,6 @@ def moved_to_outline(state: State, saved: Snapshot, grid: Any) -> Snapshot:
     humans["laptop"][humans["laptop"] != NONE] += added  # furniture is numbered after the walls
     users = np.pad(saved["users"], (max(added, 0), 0), constant_values=NONE)[max(-added, 0) :]
     return {**saved, "humans": humans, "users": users}
-
-
-def check(state: State, saved: Snapshot) -> None:
-    """Raise an error unless `saved` fits a world of `state`, given room for enough people."""
-    if not isinstance(saved, Mapping):
-        raise UsageError(f"snapshot: expected what save() returned, got {type(saved).__name__}")
-    check_version(
-        np.asarray(saved.get("version", 1)).tolist(), FORMAT_VERSION, "snapshot", UsageError
-    )
-    arrays = _arrays(state)
-    if (
-        saved.keys() - {"version", "outline"} != arrays.keys()
-        or any(
-            np.shape(saved[name]) != array.shape[1:]
-            for name, array in arrays.items()
-            if name not in (*_GROWING, "scans")
-        )
-        or ("outline" in saved and abs(saved["outline"] - _outline(state).get("outline", 0)) > 0.01)
-    ):
-        raise UsageError("this snapshot is of another scenario")
-    for name, array in arrays.items():
-        if saved[name].dtype.names != array.dtype.names:  # NumPy would copy them by position
-            raise UsageError(f"snapshot: {name}: its fields are those of another version of SocNav")
 
 
 def scans_fit(state: State, saved: Snapshot) -> bool:
@@ -93,7 +122,7 @@ def put(state: State, world: int, saved: Snapshot) -> None:
     Scans of another number of beams are left out.
     """
     for name, array in _arrays(state).items():
-        if name in _GROWING:
+        if name in _PER_PERSON:
             array[world] = unused(array.dtype, 1)
             array[world, : len(saved[name])] = saved[name]
         elif name != "scans" or scans_fit(state, saved):
@@ -104,7 +133,7 @@ def with_more_people(arrays: Any, extra: int) -> Any:
     """Return a state with `extra` unused rows added for people, and as many for their groups."""
     changes = {}
     for name, array in arrays._asdict().items():
-        if name in _GROWING:
+        if name in _PER_PERSON:
             changes[name] = unused(array.dtype, (len(array), array.shape[1] + extra))
             changes[name][:, : array.shape[1]] = array
         elif name == "rules" and array:

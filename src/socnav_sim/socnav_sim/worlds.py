@@ -10,9 +10,7 @@ from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.device_choice import device_of
 from socnav_sim.engine.state import Array, State
 from socnav_sim.errors import UsageError
-from socnav_sim.files.fields import check_version
 from socnav_sim.scenario import Scenario
-from socnav_sim.snapshot import FORMAT_VERSION
 
 MAX_SEED = 2**63 - 1
 MAX_WORLDS = 2**24
@@ -99,11 +97,9 @@ class Worlds:
         seed_episodes(self.state.episodes, seed, worlds)
 
     def __getstate__(self) -> dict[str, Any]:
-        fields = {name: getattr(self, name) for name in (*self._KEPT, "state")}
-        return fields | {"version": FORMAT_VERSION}
+        return {name: getattr(self, name) for name in (*self._KEPT, "state")}
 
     def __setstate__(self, fields: dict[str, Any]) -> None:
-        check_version(fields.pop("version", 1), FORMAT_VERSION, "pickle", UsageError)
         vars(self).update(fields)
         self._attach(self.state)
 

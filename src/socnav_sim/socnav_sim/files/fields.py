@@ -71,15 +71,6 @@ class Section(BaseModel):
                 raise FieldError(key, f"unknown key; {_hint(key, value, known)}")
         return {key: value for key, value in normalise_keys(fields).items() if value is not None}
 
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """Unpickle it. Keys that were added since it was pickled take their defaults."""
-        defaults = {
-            name: field.get_default(call_default_factory=True)
-            for name, field in type(self).model_fields.items()
-            if name not in state["__dict__"]
-        }
-        super().__setstate__(state | {"__dict__": state["__dict__"] | defaults})
-
 
 class Document(Section):
     """A whole file in a format of ours. One that names no version is of the first."""
@@ -101,8 +92,8 @@ class Document(Section):
 def check_version(
     found: Any, known: int, source: object = "", error: type[Exception] = ScenarioError
 ) -> None:
-    """Raise `error` unless what was stored is of the version of its format that this code reads."""
-    if (given := _as_float(found)) != known:
+    """Raise `error` unless a stored format's version is from 1 to the latest that is `known`."""
+    if (given := _as_float(found)) not in range(1, known + 1):
         remedy = "; upgrade SocNav" if given > known else ""
         cause = f"version: this SocNav reads version {known}, got {show(found)}{remedy}"
         raise error(f"{source}: {cause}" if source else cause)

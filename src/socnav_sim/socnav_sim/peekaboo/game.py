@@ -13,17 +13,13 @@ from socnav_sim.device_choice import device_of
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 from socnav_sim.files.documents import validate
-from socnav_sim.files.fields import check_version
-from socnav_sim.peekaboo import drivers, senses
+from socnav_sim.peekaboo import drivers, saving, senses
 from socnav_sim.peekaboo.arrays import allocate, allocate_scratch, make_arena, ray_angles
 from socnav_sim.peekaboo.floorplan import FloorPlan, MapWarning
 from socnav_sim.peekaboo.maps import MapSource, load_map
 from socnav_sim.peekaboo.settings import Settings
 from socnav_sim.peekaboo.state import BRANCHES, PLAYING, SOLVED
 from socnav_sim.worlds import MAX_WORLDS, check_integer, seed_episodes
-
-FORMAT_VERSION = 1  # of what `save` returns
-_MARK = b"Peekaboo"  # it starts with this, and then a byte for the version
 
 
 class Observations(NamedTuple):
@@ -196,21 +192,13 @@ class Game:
 
     def save(self) -> bytes:
         """Return all that changes, for `restore` on a game of the same map and settings."""
-        parts = (self.device.fetch(part).tobytes() for part in (*self.state, *self.sight))
-        return b"".join([_MARK, bytes([FORMAT_VERSION]), *parts])
+        arrays = self.state._asdict() | self.sight._asdict()
+        return saving.to_bytes({name: self.device.fetch(array) for name, array in arrays.items()})
 
     def restore(self, saved: bytes) -> None:
         """Go on from where `save` was called."""
         sight = self._new_sight(np.empty)
-        parts, at = (*self.state, *sight), 0
-        if saved.startswith(_MARK):  # SocNav 0.1.0 wrote none
-            at = len(_MARK) + 1
-            check_version(sum(saved[at - 1 : at]), FORMAT_VERSION, "restore", UsageError)
-        if len(saved) - at != sum(part.nbytes for part in parts):
-            raise UsageError("restore: this was saved by a game with another map or other settings")
-        for part in parts:
-            part.reshape(-1).view(np.uint8)[:] = np.frombuffer(saved, np.uint8, part.nbytes, at)
-            at += part.nbytes
+        saving.read_into(self.state._asdict() | sight._asdict(), saved)
         self.sight = Observations._make(map(self.device.take, sight))
 
     def ranges(self, world: int = 0) -> NDArray[np.float32]:
