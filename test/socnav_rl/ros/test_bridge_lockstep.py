@@ -27,7 +27,7 @@ COMPILING = 600
 BLINDFOLD = """
 import contextlib, math, rclpy
 from sensor_msgs.msg import LaserScan
-from socnav_sim.ros import qos
+from socnav_sim.ros.runtime import qos
 
 def blank(scan):
     scan.ranges = [math.inf] * len(scan.ranges)
