@@ -41,7 +41,7 @@ from socnav_rl.evaluate import statistics
 from socnav_rl.evaluate.episodes import EpisodeResults, play
 from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.policies.choice import resolve
-from socnav_rl.ros.bridge.plant import ResetRequest, accepted
+from socnav_rl.ros.bridge.plant import ResetRequest, require_success
 from socnav_rl.ros.bridge.scoring import LiveArena
 from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim import load_scenario
@@ -162,7 +162,7 @@ class Relay:
             until = min(self._outward[0][0], end) if self._outward else end
             ticks = -((self._now - until) // self._tick)
             request = Step.Request(ticks=ticks % self._ticks, commands=[self._command])
-            reply = accepted(self._link.call(self._step, request), self._step)
+            reply = require_success(self._link.call(self._step, request), self._step)
             self._now += ticks * self._tick
         self._now = nanoseconds_of(reply.stamp)
 

@@ -1,4 +1,4 @@
-# Read by the policy node and the guard. Flags and launch arguments win over it.
+# Read by the policy node and the guard. Flags and launch arguments override it.
 /**:
   ros__parameters:
     robot: ""           # a preset's name or a file; empty waits for a simulator's `profile`
@@ -6,12 +6,12 @@
     extra_delay: 0.0    # seconds that a network adds, there and back, to the robot's delay
     timeout: 0.45       # seconds after which a silent input stops the robot
 
-    # The policy node's
+    # For the policy node
     policy: office      # a shipped policy's name, or a file
     people: auto        # tracks, detections or none; auto takes what is published
 
-    # The guard's
+    # For the guard
     dry_run: false      # show the commands, and send none
     command_type: auto  # twist or stamped; auto takes what the base subscribes with
-    open_ground: false  # believe a scan with no returns, though the lidar may be covered
+    open_ground: false  # accept a scan with no returns, though the lidar may be covered
     patience: 5.0       # seconds after which a fault cancels the goal

@@ -17,13 +17,13 @@ from socnav_sim.ros.runtime.launching import (
 )
 
 PARAMETER_FILE = SHARE / "config" / "deploy.yaml"
-# Each is an argument too, which wins over the file when it is given.
+# Each is an argument too, which overrides the file when it is given.
 PARAMETERS = read_parameters(PARAMETER_FILE) | {
     "use_sim_time": NodeParameter("follow the clock topic, as for another simulator", False)
 }
 OPTIONS = {
-    "params_file": (str(PARAMETER_FILE), "The policy node's and the guard's"),
-    "namespace": ("", "The robot's, which holds its TF too"),
+    "params_file": (str(PARAMETER_FILE), "Parameter file of the policy node and the guard"),
+    "namespace": ("", "ROS namespace of the robot's topics and TF"),
     "rviz": ("true", "Open RViz"),
     "frame": ("", "RViz's fixed frame, and so that of goals: odom, or map with sim"),
     "joy": ("false", "Override the policy with a game controller"),
@@ -33,7 +33,7 @@ OPTIONS = {
     "map": ("", "With sim: a ROS map's YAML file, in place of the scenario's floor"),
     "seed": ("", "With sim: fixes the world and its goals"),
     "goal_after_goal": ("true", "With sim: send one goal after another; else wait for yours"),
-    "network": ("false", "With sim: reach other computers. Without, ROS's own settings hold"),
+    "network": ("false", "With sim: reach other computers. Without sim, ROS's settings apply"),
 }
 ONLY_SIMULATED = ("scenario", "humans", "map", "seed", "goal_after_goal", "network")
 

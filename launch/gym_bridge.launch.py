@@ -18,15 +18,15 @@ from socnav_sim.ros.runtime.launching import (
 )
 
 PARAMETER_FILE = SHARE / "config" / "gym_bridge.yaml"
-# Each is an argument too, which wins over the file when it is given.
+# Each is an argument too, which overrides the file when it is given.
 PARAMETERS = read_parameters(PARAMETER_FILE)
 OPTIONS = {
     "humans": ("", "How many people the simulator places at random"),
     "map": ("", "A ROS map's YAML file, in place of the scenario's floor"),
     "robots": ("1", "How many robots, each with an agent; several run in real time"),
     "sim": ("true", "Start the simulator; else use a simulator or robot that is running"),
-    "params_file": (str(PARAMETER_FILE), "The bridge's parameters"),
-    "namespace": ("", "That of the simulator or robot"),
+    "params_file": (str(PARAMETER_FILE), "Parameter file of the bridge"),
+    "namespace": ("", "ROS namespace of the simulator or robot"),
     "rviz": ("true", "Open RViz"),
     "network": ("false", "Reach other computers, and so a real robot"),
 }

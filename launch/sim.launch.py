@@ -6,11 +6,11 @@ from socnav_sim.ros.runtime.launch_arguments import read_parameters
 from socnav_sim.ros.runtime.launching import SHARE, describe, given, joystick, main_node, rviz
 
 PARAMETER_FILE = SHARE / "config" / "simulator.yaml"
-# Each is an argument too, which wins over the file when it is given.
+# Each is an argument too, which overrides the file when it is given.
 PARAMETERS = read_parameters(PARAMETER_FILE)
 OPTIONS = {
-    "params_file": (str(PARAMETER_FILE), "The simulator's parameters"),
-    "namespace": ("", "Holds every topic, service, TF and the clock"),
+    "params_file": (str(PARAMETER_FILE), "Parameter file of the simulator"),
+    "namespace": ("", "ROS namespace of every topic, service, TF and the clock"),
     "rviz": ("true", "Open RViz"),
     "joy": ("false", "Drive with a game controller"),
     "network": ("false", "Reach other computers, as ROS's own settings allow"),

@@ -21,7 +21,7 @@ from socnav_bench.samples import draw_building
 from socnav_bench.timing import BareCall, alternating_rows, peak_megabytes
 from socnav_bench.workloads import env_steps
 from socnav_rl.ros.bridge.env import SocNavRosEnv
-from socnav_rl.ros.bridge.plant import accepted
+from socnav_rl.ros.bridge.plant import require_success
 from socnav_sim.peekaboo import Game
 from socnav_sim.peekaboo.state import BRANCHES, STEP_SECONDS
 from socnav_sim.ros.runtime import qos
@@ -129,4 +129,4 @@ def _stepper(graph: NodeGroup, agents: Sequence[str]) -> Callable[[], object]:
 
     draws = np.random.default_rng(0).integers(0, BRANCHES, (1000, len(agents), len(BRANCHES)))
     requests, client = cycle(map(request, draws.tolist())), graph.client(StepAgents, "step")
-    return lambda: accepted(graph.link.call(client, next(requests)), client)
+    return lambda: require_success(graph.link.call(client, next(requests)), client)

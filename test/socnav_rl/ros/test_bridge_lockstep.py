@@ -161,7 +161,7 @@ def test_a_remapped_topic_is_read_though_the_reply_encloses_the_rest(
     bridged.reset(seed=0)
     view = view_of(bridged.step([0.0, 0.0])[0], bridged.unwrapped.layout)
     assert np.isinf(view.distances).all()
-    heard = bridged.unwrapped.bridge.plant._link.node.subscriptions
+    heard = bridged.unwrapped.bridge.plant._graph.node.subscriptions
     assert {each.topic_name for each in heard} == {"/a/blank", "/a/goal", "/a/obstacles"}
 
 
@@ -283,14 +283,14 @@ def test_a_refused_scenario_says_why(make):
 def test_a_stalled_simulator_is_named_and_a_reset_recovers(make, simulators):
     env = make(scenario="plaza")
     expected = env.reset(seed=1), env.step([1.0, 0.0])
-    env.unwrapped.bridge.plant._link.timeout = 0.5
+    env.unwrapped.bridge.plant._graph.timeout = 0.5
     simulators[0].send_signal(signal.SIGSTOP)
     try:
         with pytest.raises(GraphError, match="/a/step does not answer"):
             env.step([1.0, 0.0])
     finally:
         simulators[0].send_signal(signal.SIGCONT)
-    env.unwrapped.bridge.plant._link.timeout = 5
+    env.unwrapped.bridge.plant._graph.timeout = 5
     with pytest.raises(UsageError, match="call reset"):
         env.step([1.0, 0.0])
     np.testing.assert_equal((env.reset(seed=1), env.step([1.0, 0.0])), expected)
@@ -331,7 +331,7 @@ def test_a_spawned_worker_can_make_one(make):
 def test_a_dead_simulator_is_named_within_seconds(make, simulators):
     env = make("b")
     env.reset()
-    env.unwrapped.bridge.plant._link.timeout = 0.5
+    env.unwrapped.bridge.plant._graph.timeout = 0.5
     simulators[1].kill()
     simulators[1].wait()
     start = time.monotonic()

@@ -90,7 +90,7 @@ def shared_env(robot_process):
 def env(shared_env, robot):
     env, hooks = shared_env
     hooks.append(robot.go_home)
-    env.unwrapped.bridge.plant._link.timeout = 5
+    env.unwrapped.bridge.plant._graph.timeout = 5
     return env
 
 
@@ -135,7 +135,7 @@ def test_a_stalled_caller_stops_the_robot_and_may_go_on(driving, robot):
 
 
 def test_a_silent_lidar_stops_the_robot_and_is_named(driving, robot):
-    driving.unwrapped.bridge.plant._link.timeout = 0.5
+    driving.unwrapped.bridge.plant._graph.timeout = 0.5
     robot.stage("blind")
     with pytest.raises(GraphError, match="/other/base_scan"):
         [driving.step([0.3, 0.0]) for _ in range(20)]
@@ -150,7 +150,7 @@ def test_a_goal_in_an_unknown_frame_stops_the_robot_in_the_middle_of_a_step(
     spin_until(goals.get_subscription_count)
     env.reset()
     plant = env.unwrapped.bridge.plant
-    plant._link.timeout = 2
+    plant._graph.timeout = 2
     with ThreadPoolExecutor() as pool:
         step = pool.submit(plant.step, (0.2, 0.0, 0.0), 30.0)
         try:
@@ -214,7 +214,7 @@ def test_a_goal_serves_one_episode(robot):
         way = view_of(observation, env.unwrapped.layout).way
         assert (way["goal_sin"], way["goal_distance"]) == pytest.approx((1, 2))
         assert env.step([0.0, 0.0])[3]
-        env.unwrapped.bridge.plant._link.timeout = 0.3
+        env.unwrapped.bridge.plant._graph.timeout = 0.3
         with pytest.raises(NoGoalError, match="/other/goal_pose"):
             env.reset()
 
@@ -232,7 +232,9 @@ def test_unusable_obstacles_stop_the_robot_until_better_ones_come(robot, node):
             [env.step([0.3, 0.0]) for _ in range(20)]
         robot.await_stop()
         obstacles.publish(Obstacles())
-        robot.spin_until(lambda: not len(env.unwrapped.bridge.plant.news().site.obstacles))
+        robot.spin_until(
+            lambda: not len(env.unwrapped.bridge.plant.current_snapshot().site.obstacles)
+        )
         assert np.isfinite(env.reset()[0]).all()
 
 

@@ -68,7 +68,7 @@ class Bench:
             for publisher, message in zip(self.publishers, (wish, scan, odometry), strict=True):
                 publisher.publish(message)
             time.sleep(0.01)
-            self.station.executor.spin_once(0.01, self.guard.act)
+            self.station.executor.spin_once(0.01, self.guard.update)
             for link in self.links:
                 link.take()
 

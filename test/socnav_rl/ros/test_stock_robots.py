@@ -51,7 +51,7 @@ class Deployment:
             act()
             self.robot.tick()
             for station, node in zip(self.stations, self.nodes, strict=False):
-                station.executor.spin_once(0.01, node.act)
+                station.executor.spin_once(0.01, node.update)
             self.brake.watch()
 
         def complaint():

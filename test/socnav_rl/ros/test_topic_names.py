@@ -97,7 +97,7 @@ def test_commands_go_to_one_base_and_to_the_plain_name_if_there_are_two(pair, to
     for topic in topics:
         pair.robot.subscribe(Twist, topic, qos.STREAM, heard[topic].append)
         pair.until(lambda topic=topic: pair.mailbox.listeners(pair.robot.name(topic)))
-    wheels = CmdVelPublisher(pair.mailbox, on_rival=lambda _: None)
+    wheels = CmdVelPublisher(pair.mailbox, on_other_command=lambda _: None)
     pair.until(lambda: not wheels.missing_subscriber() and (wheels.stop("") or any(heard.values())))
     assert [topic for topic in topics if heard[topic]] == topics[-1:]
     assert pair.mailbox.name("cmd_vel") == pair.robot.name(topics[-1])

@@ -57,7 +57,7 @@ def test_a_frame_that_changes_its_parent_leaves_its_old_chain(tree):
 
 
 def test_frames_that_come_and_go_do_not_pile_up(tree, monkeypatch):
-    monkeypatch.setattr("socnav_rl.ros.robot.transforms._MOST_JOINTS", 40)
+    monkeypatch.setattr("socnav_rl.ros.robot.transforms._MOST_LINKS", 40)
     for person in range(100):
         transforms = tree(("odom", f"person_{person}", Pose2D()), ("odom", "base", Pose2D(1.0)))
     assert transforms.pose("base", "person_99").x == -1

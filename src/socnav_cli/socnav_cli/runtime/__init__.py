@@ -1,7 +1,7 @@
 """ROS 2 for this process: the sourced one if there is one, otherwise the embedded runtime.
 
 The embedded runtime is rclpy and Fast DDS from the `ros` extra's wheels, plus what they lack.
-That lies in `overlay/`, out of colcon's sight, and joins only the process that asks for it.
+The additions are in `overlay/`, which colcon ignores, and are loaded by `activate`.
 """
 
 import os
@@ -56,7 +56,7 @@ def kind() -> Literal["embedded", "sourced"] | None:
 
 
 def _location(package: str) -> Path | None:
-    """The folder from which a package would be imported. A bare folder of its name is none."""
+    """The folder from which a package would be imported. A namespace package does not count."""
     spec = find_spec(package)
     return Path(spec.origin).parents[1] if spec and spec.origin else None
 
@@ -73,7 +73,7 @@ def _complete_wheels() -> None:
 
 
 def _restart_without_wheels(site_packages: Path) -> None:
-    """Undo the wheels' start-up hook, which shuffles their libraries in among the sourced ones."""
+    """Undo the wheels' start-up hook, which mixes their libraries with the sourced ones."""
     folders = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     wheels = {Path(sys.prefix, "lib"), *site_packages.resolve().glob("ros_*.libs")}
     kept = [folder for folder in folders if Path(folder) not in wheels]

@@ -14,7 +14,7 @@ import platformdirs
 from socnav_sim.errors import SocNavError
 
 _FORMAT = 1
-_SEAL = "sha256"
+_CHECKSUM = "sha256"
 
 
 def cache_folder() -> Path:
@@ -50,7 +50,7 @@ def is_ours(location: Path | None) -> bool:
 
 
 def load_on_import(source: Path) -> None:
-    """Put off `load` until the package is first imported."""
+    """Defer `load` until the package is first imported."""
     if not any(isinstance(each, _Finder) and each.source == source for each in sys.meta_path):
         sys.meta_path.insert(0, _Finder(source))
 
@@ -69,7 +69,7 @@ class _Finder:
 
 
 def _key(source: Path) -> str:
-    """A name for the definitions and for everything that their compiled form depends on."""
+    """Return a hash of the definitions and of everything that their compiled form depends on."""
     generator = Path(sys.prefix, "share", "rosidl_generator_py", "package.xml").read_text()
     numpy_abi = np.__version__.partition(".")[0]
     parts = (_FORMAT, sysconfig.get_config_var("SOABI"), numpy_abi, generator, _digest(source))
@@ -79,18 +79,18 @@ def _key(source: Path) -> str:
 def _digest(folder: Path) -> str:
     digest = hashlib.sha256()
     for path in sorted(folder.rglob("*")):
-        if path.is_file() and path.name != _SEAL and path.parent.name != "__pycache__":
+        if path.is_file() and path.name != _CHECKSUM and path.parent.name != "__pycache__":
             digest.update(bytes(path.relative_to(folder)) + b"\0" + path.read_bytes())
     return digest.hexdigest()
 
 
 def _is_intact(entry: Path) -> bool:
-    seal = entry / _SEAL
-    return seal.exists() and seal.read_bytes() == _digest(entry).encode()
+    checksum = entry / _CHECKSUM
+    return checksum.exists() and checksum.read_bytes() == _digest(entry).encode()
 
 
 def _fill(entry: Path, source: Path) -> None:
-    """Compile into `entry`. The seal comes last, so unfinished work never counts as an entry."""
+    """Compile into `entry`. The checksum is written last, so unfinished work is never used."""
     from filelock import FileLock
 
     from .compiler import compile_package
@@ -102,4 +102,4 @@ def _fill(entry: Path, source: Path) -> None:
             return
         shutil.rmtree(entry, ignore_errors=True)
         compile_package(source, entry, log=entry.with_suffix(".log"))
-        (entry / _SEAL).write_text(_digest(entry))
+        (entry / _CHECKSUM).write_text(_digest(entry))

@@ -1,4 +1,4 @@
-"""What the embedded runtime needs of the machine, each lack as one line.
+"""What the embedded runtime needs of the machine, with a one-line message for each gap.
 
 The Makefile runs this file before it installs anything, so it uses only the standard library and
 must load on a Python that is too old.
@@ -39,7 +39,7 @@ def missing_build_tools() -> str:
 
 
 def _missing_venv() -> str:
-    """Debian and Ubuntu pack apart what a virtual environment gets its pip from."""
+    """Debian and Ubuntu put `ensurepip`, which `venv` needs, in a separate package."""
     package = "python{}.{}-venv".format(*sys.version_info)
     return "" if find_spec("ensurepip") else f"making .venv needs: sudo apt install {package}"
 

@@ -10,6 +10,7 @@ from rclpy.node import Node
 
 from socnav_cli.teleop.keys import STOP, Keys, Velocity
 from socnav_cli.teleop.terminal import Terminal, open_terminal
+from socnav_sim.ros.messages.conversions import TWIST_TYPES
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.node import QUIT_AND_SUSPEND, NodeProcess, start_node
 
@@ -22,8 +23,6 @@ Hold a key to drive. Let go, or press space, to stop. Ctrl-C quits.
   A S D    A D or left, right: turn            Z C: sideways, if the robot can
   Z   C
 """
-
-_TYPES = {"geometry_msgs/msg/TwistStamped": TwistStamped, "geometry_msgs/msg/Twist": Twist}
 
 
 class CommandPublisher:
@@ -41,7 +40,7 @@ class CommandPublisher:
         wanted = {
             info.topic_type for info in self._node.get_subscriptions_info_by_topic(self.topic)
         }
-        kind = next((kind for name, kind in _TYPES.items() if name in wanted), None)
+        kind = next((kind for name, kind in TWIST_TYPES.items() if name in wanted), None)
         if kind and (self._publisher is None or self._publisher.msg_type is not kind):
             if self._publisher is not None:
                 self._node.destroy_publisher(self._publisher)
@@ -60,7 +59,7 @@ class CommandPublisher:
         self._publisher.publish(message)
 
     def halt(self) -> None:
-        """Stop the robot, and wait for word that the message has arrived."""
+        """Stop the robot, and wait until the subscribers have acknowledged it."""
         if self._publisher is not None:
             for _ in range(STOP_REPEATS):
                 self.send(STOP)
@@ -87,7 +86,7 @@ def _drive(
 ) -> None:
     local = os.getenv("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
     nobody = f"Nobody listens on {publisher.topic}{' on this computer' if local else ''} yet"
-    stops_owed = 0
+    sends_left = 0
     while process.ok():
         typed = terminal.read(PERIOD)
         if terminal.ended or not process.ok():
@@ -97,11 +96,11 @@ def _drive(
             keys.feed(typed, now)
         velocity = keys.velocity(now)
         if typed or velocity != STOP:
-            stops_owed = STOP_REPEATS + 1
+            sends_left = STOP_REPEATS + 1
         # Silent when idle, so that a planner or a joystick can use the topic too.
-        if stops_owed:
+        if sends_left:
             publisher.send(velocity)
-            stops_owed -= 1
+            sends_left -= 1
         motion = "forward {:+.2f} m/s  left {:+.2f} m/s  turn {:+.2f} rad/s".format(*velocity)
         terminal.show(f"{publisher.topic} ({kind})  {motion}" if kind else nobody)
         process.executor.spin_once(0)

@@ -1,4 +1,4 @@
-"""What can go wrong on a ROS graph. Importing this needs no ROS."""
+"""Errors of a ROS graph. Importing this needs no ROS."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ class GraphError(SocNavError, RuntimeError):
 
 
 class NoGoalError(GraphError):
-    """All else is there, but nobody has said where to go."""
+    """Every sensor is available, but no goal has been given."""
 
 
 class Problem(NamedTuple):

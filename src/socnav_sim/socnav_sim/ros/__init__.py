@@ -1,1 +1,1 @@
-"""The simulator on ROS 2."""
+"""The simulator node, and the runtime, messages and markers that all SocNav nodes share."""

@@ -1,4 +1,4 @@
-"""The bridge node: a plant, the topics on which episodes are reported, and a stop at any ending."""
+"""The bridge's connection to a graph. It stops the robot however the program ends."""
 
 import atexit
 import itertools
@@ -29,11 +29,14 @@ _numbers = itertools.count()
 
 
 class Bridge:
-    """Connects at once. `needs` are topics that the task cannot do without; see `SocNavRosEnv`."""
+    """Connects when created. `needs` are topics that the task requires.
+
+    `SocNavRosEnv` describes the other arguments.
+    """
 
     def __init__(
         self,
-        wish: ResetRequest,
+        world: ResetRequest,
         needs: tuple[str, ...] = (),
         *,
         lockstep: bool = True,
@@ -51,15 +54,17 @@ class Bridge:
         if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
             raise UsageError(f"timeout: expected seconds above 0, got {timeout!r}")
         if lockstep and reset_hook is not None:
-            raise UsageError("reset_hook: it is for real time; pass lockstep=False too")
+            raise UsageError("reset_hook: only real time uses it; pass lockstep=False too")
         self._process, self._closed = os.getpid(), False
         name = f"gym_bridge_{self._process}_{next(_numbers)}"
-        self._link = link = GraphClient(name, namespace, network, remap or {}, timeout)
+        self._graph = graph = GraphClient(name, namespace, network, remap or {}, timeout)
         try:
-            self.reports = EpisodePublisher(link)
-            plant = Lockstep(link, wish) if lockstep else RealTime(link, wish, reset_hook, needs)
+            self.reports = EpisodePublisher(graph)
+            plant = (
+                Lockstep(graph, world) if lockstep else RealTime(graph, world, reset_hook, needs)
+            )
         except BaseException:
-            link.close()
+            graph.close()
             raise
         self.plant: Plant = plant
         atexit.register(self.close)
@@ -77,7 +82,7 @@ class Bridge:
             raise
 
     def __enter__(self) -> Plant:
-        """Give the plant, and stop the robot if the block raises."""
+        """Return the plant, and stop the robot if the block raises."""
         if self._closed:
             raise UsageError("the environment is closed")
         return self.plant
@@ -94,7 +99,7 @@ class Bridge:
         try:
             self.plant.close()
         finally:
-            self._link.close()
+            self._graph.close()
 
 
 def _exit_on_sigterm() -> None:

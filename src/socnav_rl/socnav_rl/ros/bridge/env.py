@@ -124,7 +124,8 @@ class SocNavRosEnv(gym.Env[Any, Any]):
                 raise UsageError("no episode is running; call reset() before step()")
             policy_io.load_actions(action, policy_io.actions.shape[2:])
             self._finished = True  # and stays so, if the graph fails
-            if (news := plant.news()) is not None:  # the limiter must not go by an old scan
+            # The limiter must not use an old scan.
+            if (news := plant.current_snapshot()) is not None:
                 self._fill(news, _STEPPING)
             if plant.halted():
                 policy_io.senses["sent"] = 0

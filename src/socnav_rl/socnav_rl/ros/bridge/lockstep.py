@@ -1,7 +1,8 @@
-"""Lockstep: each `step` call's reply names the stamp of the messages that the action caused.
+"""The bridge in lockstep: each action is one call of the simulator's `step` service.
 
-The reply also encloses those that the bridge would hear straight from the simulator, which costs
-far less than five topics. One that is remapped, or passes through another node, comes on its topic.
+The response gives the stamp of the messages that the step produced. It also encloses the messages
+themselves, which costs far less than five topics. A topic that is remapped, or passes through
+another node, is still read from its subscription.
 """
 
 import math
@@ -19,7 +20,7 @@ from socnav_msgs.msg import Episode, Humans, Obstacles, RobotProfile
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
-from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, accepted, await_services
+from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, await_services, require_success
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot.model import note_motion
 from socnav_rl.ros.robot.mounts import IDENTITY, Mount
@@ -40,30 +41,30 @@ _READINGS: dict[str, tuple[type, Callable[[bytes], Any]]] = {
     "humans": (Humans, deserialise_people),
     "episode": (Episode, read_episode),
 }
-_FAREWELL = 1.0  # seconds
+_CLOSING_TIMEOUT = 1.0  # seconds
 
 _ROUNDING = 1e-4  # radians; the engine decides in float32 which beams are blind
 
 
 class Lockstep:
-    """SocNav's simulator, which stands still between calls. No command outlives its call."""
+    """The `Plant` of SocNav's simulator, paused between calls. A command lasts for one call."""
 
-    def __init__(self, link: GraphClient, wish: ResetRequest) -> None:
-        names = [link.name(topic) for topic in _READINGS]
-        self._link, self._resetter = link, Resetter(link, wish, enclose=names)
-        self._step = link.node.create_client(Step, link.name("step"))
-        self._pause = link.node.create_client(SetBool, link.name("pause"))
+    def __init__(self, graph: GraphClient, world: ResetRequest) -> None:
+        names = [graph.name(topic) for topic in _READINGS]
+        self._graph, self._resetter = graph, Resetter(graph, world, enclose=names)
+        self._step = graph.node.create_client(Step, graph.name("step"))
+        self._pause = graph.node.create_client(SetBool, graph.name("pause"))
         self._request = Step.Request(commands=[Twist()], enclose=names)
         self._latest: dict[str, Any] = {}
         self._stamps = dict.fromkeys((*_READINGS, "obstacles", "goal"), -1)
-        self._site, self._was_running, self._now = NO_OBSTACLES, False, 0
+        self._obstacles, self._was_running, self._now = NO_OBSTACLES, False, 0
         for topic, (kind, _) in _READINGS.items():
-            link.subscribe(kind, topic, qos.STREAM, partial(self._read, topic), raw=True)
-        link.subscribe(PoseStamped, "goal", qos.LATCHED, partial(self._keep, "goal"))
-        link.subscribe(Obstacles, "obstacles", qos.LATCHED, self._keep_site)
+            graph.subscribe(kind, topic, qos.STREAM, partial(self._read, topic), raw=True)
+        graph.subscribe(PoseStamped, "goal", qos.LATCHED, partial(self._keep, "goal"))
+        graph.subscribe(Obstacles, "obstacles", qos.LATCHED, self._keep_site)
 
     def connect(self) -> None:
-        await_services(self._link, self._step, self._resetter.client, self._pause)
+        await_services(self._graph, self._step, self._resetter.client, self._pause)
         self._was_running = self._set_paused(True)
         reply = self._resetter.configure()
         if len(reply.robots) > 1:
@@ -72,10 +73,10 @@ class Lockstep:
                 "off, and give each robot's namespace a bridge"
             )
         for topic in compress(_READINGS, reply.sizes):
-            self._link.unsubscribe(topic)
+            self._graph.unsubscribe(topic)
         try:
             self._begin(reply)
-        except GraphError:  # they were sent before their publishers had found this node
+        except GraphError:  # the messages were sent before discovery had finished
             self.reset(None, None)
 
     def reset(self, seed: int | None, goal: Any) -> SensorSnapshot:
@@ -86,14 +87,14 @@ class Lockstep:
             self._was_running, reply = True, self._resetter.reset(seed)
         return self._begin(reply)
 
-    def news(self) -> None:
+    def current_snapshot(self) -> None:
         return None
 
     def step(self, command: Velocity, seconds: float) -> SensorSnapshot:
         twist, step = self._request.commands[0], self.profile.step
         twist.linear.x, twist.linear.y, twist.angular.z = command
         for _ in range(max(round(seconds / step), 1)):
-            reply = self._link.call(self._step, self._request)
+            reply = self._graph.call(self._step, self._request)
             if not reply.success:
                 raise GraphError(f"{self._step.srv_name} refused: {reply.message}")
             if not self._is_next(reply, step):
@@ -102,10 +103,10 @@ class Lockstep:
                     "simulator; give each bridge its own, in a namespace"
                 )
             self._now = nanoseconds_of(reply.stamp)
-            self._gather(reply, dict.fromkeys(_READINGS, self._now))
+            self._receive(reply, dict.fromkeys(_READINGS, self._now))
             if self._latest["episode"].contact:
                 break
-        return self._moment()
+        return self._snapshot()
 
     def stop(self) -> None:
         pass
@@ -119,7 +120,7 @@ class Lockstep:
     def close(self) -> None:
         if self._was_running:
             with suppress(GraphError, UsageError):
-                self._set_paused(False, _FAREWELL)
+                self._set_paused(False, _CLOSING_TIMEOUT)
 
     def _is_next(self, reply: Any, seconds: float) -> bool:
         """Return whether the simulator's clock has moved by this call alone."""
@@ -127,50 +128,50 @@ class Lockstep:
 
     def _set_paused(self, paused: bool, seconds: float | None = None) -> bool:
         """Pause or resume the simulator, and return whether it had been running."""
-        reply = self._link.call(self._pause, SetBool.Request(data=paused), seconds)
-        return bool(accepted(reply, self._pause).message == WAS_RUNNING)
+        reply = self._graph.call(self._pause, SetBool.Request(data=paused), seconds)
+        return bool(require_success(reply, self._pause).message == WAS_RUNNING)
 
     def _begin(self, reply: Reset.Response) -> SensorSnapshot:
         self.profile, self._now = reply.robots[0], nanoseconds_of(reply.stamp)
         self._model = percepts.model_of(self.profile)
         self._robots, self._mount = self._model.robots.copy(), Mount(*self._model.lidar_pose[:2])
         wanted = dict.fromkeys((*_READINGS, "goal"), self._now)
-        self._gather(reply, wanted | {"obstacles": nanoseconds_of(reply.obstacles_stamp)})
-        self._unwound = self._latest["odom"].pose.inverse()
-        return self._moment()
+        self._receive(reply, wanted | {"obstacles": nanoseconds_of(reply.obstacles_stamp)})
+        self._from_start = self._latest["odom"].pose.inverse()
+        return self._snapshot()
 
-    def _gather(self, reply: Any, wanted: dict[str, int]) -> None:
-        """Wait until the reply or each topic has brought the message with its stamp."""
-        link = self._link
+    def _receive(self, reply: Any, wanted: dict[str, int]) -> None:
+        """Wait until each topic's message with the wanted stamp has come, in the reply or not."""
+        graph = self._graph
         for topic, data in zip(_READINGS, enclosures_of(reply), strict=False):
             if data:
                 self._read(topic, data)
 
-        def missing(topic: str) -> str:
-            return f"the simulator answered, but its message on {link.name(topic)} is missing"
+        def describe(topic: str) -> str:
+            return f"the simulator answered, but its message on {graph.name(topic)} is missing"
 
-        def complaint() -> str | None:
+        def missing() -> str | None:
             for topic, stamp in wanted.items():
                 if self._stamps[topic] != stamp:
-                    return missing(topic)
-            return None if self._goal_is_current() else missing("goal")
+                    return describe(topic)
+            return None if self._goal_is_current() else describe("goal")
 
         def pause(seconds: float) -> None:
-            link.wait_for_messages(seconds)
-            link.take()
+            graph.wait_for_messages(seconds)
+            graph.take()
 
-        link.wait_until(complaint, pause)
+        graph.wait_until(missing, pause)
 
     def _goal_is_current(self) -> bool:
-        """`goal` is sent only when it moves, which the episode's distance to it gives away."""
+        """`goal` is published only when it moves, so check it against the episode's distance."""
         episode, goal = self._latest["episode"], self._latest["goal"].pose.position
         distance = math.dist(episode.pose[:2], (goal.x, goal.y))
         return self._stamps["goal"] >= self._now or abs(distance - episode.goal_distance) < 1e-12
 
-    def _moment(self) -> SensorSnapshot:
+    def _snapshot(self) -> SensorSnapshot:
         odometry, scan, tracks, humans, episode = (self._latest[topic] for topic in _READINGS)
         profile, robots, goal = self.profile, self._robots, self._latest["goal"].pose.position
-        note_motion(robots, odometry.velocity, self._unwound @ odometry.pose, episode.pose)
+        note_motion(robots, odometry.velocity, self._from_start @ odometry.pose, episode.pose)
         robot = robots[0, 0]
         robot["goal_x"], robot["goal_y"] = goal.x, goal.y
         robot["contact"], robot["arrived"] = episode.contact, episode.arrived
@@ -183,7 +184,7 @@ class Lockstep:
             percepts.tracks_of(tracks.rows, IDENTITY),
             percepts.humans_of(humans.rows, IDENTITY),
             humans.rows["id"],
-            self._site,
+            self._obstacles,
         )
 
     def _keep(self, topic: str, message: Any) -> None:
@@ -194,12 +195,12 @@ class Lockstep:
         self._stamps[topic] = reading.stamp
 
     def _keep_site(self, message: Obstacles) -> None:
-        self._site = percepts.site_of(message)
+        self._obstacles = percepts.site_of(message)
         self._keep("obstacles", message)
 
 
 def as_simulated(scan: Scan, profile: RobotProfile) -> Scan:
-    """Return a scan with every beam, in the robot's axes, and marked as `Simulation.scans` is."""
+    """Undo the simulator's imitation of a lidar driver, to get the scan of `Simulation.scans`."""
     increment = profile.angle_increment
     count = round(profile.lidar_field_of_view / increment)
     count += profile.lidar_field_of_view < math.tau  # a full circle has no beam at its end

@@ -21,7 +21,7 @@ from socnav_sim.ros.runtime.pacing import Pacer
 
 T = TypeVar("T")
 
-_GLANCE = 0.1  # seconds
+_POLL_PERIOD = 0.1  # seconds
 
 
 def main() -> None:
@@ -29,24 +29,24 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
-    """Run until interrupted. `overrides` are parameters that win over the ROS arguments."""
+    """Run until interrupted. `overrides` are parameters that override the ROS arguments."""
     with start_node("bridge", arguments, overrides, BridgeParameters) as process:
         node, stack, settings = process.node, process.stack, process.parameters
         check_agent(settings.agent)
         _serve_parameters(process)
-        env = _patiently(node, settings.wait, partial(_environment, node, settings))
+        env = _retry(node, settings.wait, partial(_environment, node, settings))
         agent, env = load_agent(settings.agent, stack.enter_context(env))
         mode = "lockstep" if settings.lockstep else "real time"
         node.get_logger().info(f"Ready: {settings.agent}, in {mode}")
         seed = None if settings.seed == AS_IN_SIMULATOR else settings.seed
         for _ in range(settings.episodes) if settings.episodes else itertools.count():
-            _patiently(node, settings.wait, partial(_episode, node, settings, agent, env, seed))
+            _retry(node, settings.wait, partial(_episode, node, settings, agent, env, seed))
             seed = None
 
 
-def _patiently(node: Node, seconds: float, attempt: Callable[[], T]) -> T:
-    """Try until the graph allows it, for so many seconds after the first failure."""
-    deadline, told = math.inf, ""
+def _retry(node: Node, seconds: float, attempt: Callable[[], T]) -> T:
+    """Call `attempt` again after a `GraphError`, until `seconds` after the first one."""
+    deadline, logged = math.inf, ""
     while True:
         try:
             return attempt()
@@ -54,10 +54,10 @@ def _patiently(node: Node, seconds: float, attempt: Callable[[], T]) -> T:
             deadline = min(deadline, time.monotonic() + seconds)
             if time.monotonic() >= deadline:
                 raise
-            if str(error) != told:
-                told = str(error)
-                node.get_logger().warning(f"Trying again: {told}")
-            time.sleep(_GLANCE)
+            if str(error) != logged:
+                logged = str(error)
+                node.get_logger().warning(f"Trying again: {logged}")
+            time.sleep(_POLL_PERIOD)
 
 
 def _environment(node: Node, settings: BridgeParameters) -> Environment:
@@ -81,7 +81,7 @@ def _serve_parameters(process: NodeProcess) -> None:
 
     def spin() -> None:
         while not done.is_set():
-            process.executor.spin_once(_GLANCE)
+            process.executor.spin_once(_POLL_PERIOD)
 
     thread = threading.Thread(target=spin, daemon=True)
     thread.start()
@@ -101,16 +101,16 @@ def _episode(
 
 
 def _reset(node: Node, env: Environment, seed: int | None) -> Any:
-    told = False
+    logged = False
     while True:
         try:
             return env.reset(seed=seed)[0]
         except NoGoalError:
-            if not told:
+            if not logged:
                 node.get_logger().info(
                     f"Waiting for a goal on {node.resolve_topic_name('goal_pose')}"
                 )
-            told = True
+            logged = True
 
 
 def _play(

@@ -12,7 +12,7 @@ AS_IN_SIMULATOR = -1
 
 
 class BridgeParameters(Section):
-    """The values of the parameters."""
+    """The bridge node's parameters."""
 
     agent: StrictStr = Field(FOLLOWER, description="follower, FILE.py:NAME or an SB3 FILE.zip")
     config: StrictStr = Field("", description="A SocNavGym config, whose task is then served")
@@ -20,15 +20,15 @@ class BridgeParameters(Section):
     robot: StrictStr = Field("", description="A preset's name or a file; else the simulator's")
     randomise: StrictBool = Field(False, description="Ask for another robot in each episode")
     seed: StrictInt = Field(
-        AS_IN_SIMULATOR, ge=-1, le=MAX_SEED, description="Of the first episode; -1 sets none"
+        AS_IN_SIMULATOR, ge=-1, le=MAX_SEED, description="The first episode's seed; -1 sets none"
     )
-    episodes: StrictInt = Field(0, ge=0, le=MAX_SEED, description="How many to run; 0 never stops")
+    episodes: StrictInt = Field(0, ge=0, le=MAX_SEED, description="Episodes to run; 0 is no limit")
     lockstep: StrictBool = Field(True, description="Step the simulator; else drive on cmd_vel")
     real_time_factor: Annotated[float, number("a multiple of real time", 0, 1000)] = Field(
-        1.0, description="The pace in lockstep; 0 is as fast as possible"
+        1.0, description="Multiple of real time in lockstep; 0 is as fast as possible"
     )
     timeout: Annotated[float, number("seconds", 0.1, 3600)] = Field(
-        5.0, description="Seconds after which silence is an error"
+        5.0, description="Seconds after which a missing message is an error"
     )
     wait: Annotated[float, number("seconds", 0, 3600)] = Field(
         600.0, description="Seconds to wait for a simulator or robot to come, or to come back"

@@ -29,18 +29,21 @@ _RANDOMISE = {
 
 
 class Plant(Protocol):
-    """Each call raises a `GraphError` if the graph does not answer in time."""
+    """The system that the bridge controls.
+
+    Each call raises a `GraphError` if the graph does not answer in time.
+    """
 
     profile: RobotProfile
 
     def reset(self, seed: int | None, goal: Any) -> SensorSnapshot:
         """Start an episode."""
 
-    def news(self) -> SensorSnapshot | None:
-        """Return how things stand, if time has gone on since the last step."""
+    def current_snapshot(self) -> SensorSnapshot | None:
+        """Return the present state, or None if time stands still between steps."""
 
     def step(self, command: Velocity, seconds: float) -> SensorSnapshot:
-        """Follow a command for that long."""
+        """Apply a command for `seconds`, and return the state after it."""
 
     def stop(self) -> None:
         """Halt the robot."""
@@ -57,7 +60,7 @@ class Plant(Protocol):
 
 @dataclass(frozen=True)
 class ResetRequest:
-    """The world that the user asks for. What is None stays as the simulator has it."""
+    """The world that the user asks for. A field of None keeps the simulator's value."""
 
     scenario: str | Path | None = None
     humans: int | None = None
@@ -68,8 +71,8 @@ class ResetRequest:
         if self.randomise not in _RANDOMISE:
             raise UsageError(f"randomise: expected a boolean or 'keep', got {self.randomise!r}")
         request = Reset.Request(
-            scenario=_findable("scenario", self.scenario),
-            robot=_findable("robot", self.robot),
+            scenario=_portable("scenario", self.scenario),
+            robot=_portable("robot", self.robot),
             randomise=_RANDOMISE[self.randomise],
         )
         if self.humans is not None:
@@ -77,8 +80,8 @@ class ResetRequest:
         return request
 
 
-def _findable(what: str, name: str | Path | None) -> str:
-    """Return a name that holds in the simulator's working directory too."""
+def _portable(what: str, name: str | Path | None) -> str:
+    """Return the name, or a file's absolute path, as the simulator may run in another folder."""
     if name is None:
         return ""
     if not isinstance(name, str | Path):
@@ -87,58 +90,62 @@ def _findable(what: str, name: str | Path | None) -> str:
 
 
 class Resetter:
-    """The simulator's `reset` service. Its replies are to `enclose` those topics."""
+    """Calls the simulator's `reset` service. Responses include the topics in `enclose`."""
 
-    def __init__(self, link: GraphClient, wish: ResetRequest, enclose: Sequence[str] = ()) -> None:
-        self._link, self._wish = link, wish.request()
-        self._wish.enclose = list(enclose)
-        self.client = link.node.create_client(Reset, link.name("reset"))
+    def __init__(
+        self, graph: GraphClient, world: ResetRequest, enclose: Sequence[str] = ()
+    ) -> None:
+        self._graph, self._world = graph, world.request()
+        self._world.enclose = list(enclose)
+        self.client = graph.node.create_client(Reset, graph.name("reset"))
         self._configured: set[bytes] = set()
 
     def configure(self) -> Reset.Response:
-        """Ask for the world that was wished for. Later episodes keep it."""
-        reply = accepted(self._link.call(self.client, self._wish, _COMPILING), self.client)
+        """Ask the simulator for the requested world, which later episodes keep."""
+        reply = require_success(self._graph.call(self.client, self._world, _COMPILING), self.client)
         self._configured = self._simulators()
         return reply
 
     def reset(self, seed: int | None) -> Reset.Response:
-        """Start an episode. A simulator that has been restarted is first told the wish again."""
-        request = Reset.Request(randomise=self._wish.randomise, enclose=self._wish.enclose)
+        """Start an episode. A simulator that has been restarted is first configured again."""
+        request = Reset.Request(randomise=self._world.randomise, enclose=self._world.enclose)
         if seed is not None:
             request.seed = check_integer("seed", seed, 0, MAX_SEED)
-        reply = self._link.call(self.client, request)
-        if self._simulators() - self._configured:  # whoever has answered is in the graph by now
+        reply = self._graph.call(self.client, request)
+        if self._simulators() - self._configured:  # the one that answered is discovered by now
             self.configure()
-            reply = self._link.call(self.client, request)
-        return accepted(reply, self.client)
+            reply = self._graph.call(self.client, request)
+        return require_success(reply, self.client)
 
     def _simulators(self) -> set[bytes]:
-        """Tell them apart by a publisher, since the graph does not say who offers a service."""
-        offers = self._link.node.get_publishers_info_by_topic(self._link.name("profile"))
+        """Identify simulators by a publisher, as the graph does not say who offers a service."""
+        offers = self._graph.node.get_publishers_info_by_topic(self._graph.name("profile"))
         return {bytes(offer.endpoint_gid) for offer in offers}
 
 
-def accepted(reply: Any, client: Any) -> Any:
+def require_success(reply: Any, client: Any) -> Any:
     if not reply.success:
         raise UsageError(f"{client.srv_name} refused: {reply.message}")
     return reply
 
 
-def behind(link: GraphClient, sensors: TaskSensors, reply: Reset.Response) -> str | None:
-    """Say which topic has yet to bring the episode that a reset began."""
+def missing_after_reset(
+    graph: GraphClient, sensors: TaskSensors, reply: Reset.Response
+) -> str | None:
+    """Name a topic that has not yet delivered a message of the episode that a reset began."""
     since = nanoseconds_of(reply.stamp)
     wanted = dict.fromkeys(("odom", "scan", "episode", "goal", "profile"), since)
     wanted["obstacles"] = nanoseconds_of(reply.obstacles_stamp)
     late = [topic for topic, stamp in wanted.items() if sensors.stamp_on(topic) < stamp]
-    return nothing_on(link, late[0]) if late else None
+    return no_new_message(graph, late[0]) if late else None
 
 
-def nothing_on(link: GraphClient, topic: str) -> str:
-    return f"nothing new arrives on {link.name(topic)}"
+def no_new_message(graph: GraphClient, topic: str) -> str:
+    return f"nothing new arrives on {graph.name(topic)}"
 
 
-def await_services(link: GraphClient, *clients: Any) -> None:
-    def complaint() -> str | None:
+def await_services(graph: GraphClient, *clients: Any) -> None:
+    def missing() -> str | None:
         absent = [client.srv_name for client in clients if not client.service_is_ready()]
         if not absent:
             return None
@@ -147,4 +154,4 @@ def await_services(link: GraphClient, *clients: Any) -> None:
             "namespace, or turn lockstep off for another simulator, a robot, or one of several"
         )
 
-    link.wait_until(complaint, time.sleep)
+    graph.wait_until(missing, time.sleep)

@@ -21,11 +21,11 @@ _DRAWING_PERIOD = 0.04  # seconds on the wall clock
 
 
 class EpisodePublisher:
-    """Counts the running episode; `result` is that of the last one to end."""
+    """Publishes observations, rewards and results. `result` is the last finished episode's."""
 
-    def __init__(self, link: GraphClient) -> None:
+    def __init__(self, graph: GraphClient) -> None:
         def publisher(kind: type, topic: str, profile: Any = qos.STREAM) -> Any:
-            return link.node.create_publisher(kind, link.name(f"bridge/{topic}"), profile)
+            return graph.node.create_publisher(kind, graph.name(f"bridge/{topic}"), profile)
 
         self._observations = publisher(Float32MultiArray, "observation")
         self._rewards = publisher(Float32, "reward")

@@ -1,6 +1,6 @@
-"""A moment of the graph, as the state from which SocNavGym's observation is made.
+"""Converts a sensor snapshot to the state from which SocNavGym's observation is made.
 
-A config bounds what its observation can hold. Of a fuller world, the nearest are kept.
+A config limits how many people and objects are observed. If there are more, the nearest are kept.
 """
 
 import numpy as np
@@ -32,48 +32,48 @@ class RoomLoader:
 
     def __init__(self, sim: SocNavGymWorlds) -> None:
         self._sim = sim
-        self._ids: list[int] = []  # of the people in the rows
+        self._ids: list[int] = []  # the id of the person in each row
         self._tickets: dict[tuple[int, ...], int] = {}
-        self._site: ObstacleMap | None = None
-        self._chosen: Array = np.zeros(0, np.int64)  # of its obstacles, for the rows
+        self._obstacles: ObstacleMap | None = None
+        self._chosen: Array = np.zeros(0, np.int64)  # the index of the obstacle in each row
 
     def forget(self) -> None:
-        self._ids, self._tickets, self._site = [], {}, None
+        self._ids, self._tickets, self._obstacles = [], {}, None
         self._sim.state.robots[0] = self._sim.rules.settings.robots
 
-    def load(self, moment: SensorSnapshot) -> None:
-        sim, (left, bottom, right, top) = self._sim, moment.site.floor
+    def load(self, snapshot: SensorSnapshot) -> None:
+        sim, (left, bottom, right, top) = self._sim, snapshot.site.floor
         room, robot = sim.state.rules.rooms[0], sim.state.robots[0, 0]
         size = (right - left, top - bottom) if right > left else sim.config.env.largest_map
         room["map_x"], room["map_y"] = size
         self._centre = complex(left + right, bottom + top) / 2
         for name in _ROBOT_MOTION:
-            robot[name] = moment.robots[name][0, 0]
+            robot[name] = snapshot.robots[name][0, 0]
         self._recentre(robot)
         self._recentre(robot, "goal_")
         velocity = Pose2D(float(robot["forward"]), float(robot["leftward"]))
         robot["vx"], robot["vy"], _ = Pose2D(yaw=float(robot["yaw"])) @ velocity
         robot["active"] = True
-        self._load_people(moment, self._load_things(moment))
+        self._load_people(snapshot, self._load_things(snapshot))
 
     def _recentre(self, records: Array, prefix: str = "") -> None:
         records[f"{prefix}x"] -= self._centre.real
         records[f"{prefix}y"] -= self._centre.imag
 
-    def _load_things(self, moment: SensorSnapshot) -> dict[int, int]:
+    def _load_things(self, snapshot: SensorSnapshot) -> dict[int, int]:
         """Return the row of each laptop, by its id."""
         rules, capacity = self._sim.state.rules, self._sim.capacity
-        obstacles = moment.site.obstacles
+        obstacles = snapshot.site.obstacles
         most = {TABLE: capacity["tables"], PLANT: capacity["plants"], LAPTOP: capacity["laptops"]}
         most[WALL] = rules.things.shape[1] - sum(most.values())
-        kinds = [_nearest(obstacles, obstacles["kind"] == k, n, moment) for k, n in most.items()]
+        kinds = [_nearest(obstacles, obstacles["kind"] == k, n, snapshot) for k, n in most.items()]
         chosen = np.sort(np.concatenate(kinds))
-        if moment.site is not self._site or not np.array_equal(chosen, self._chosen):
-            self._site, self._chosen = moment.site, chosen
-            self._place_things(moment.site, chosen)
+        if snapshot.site is not self._obstacles or not np.array_equal(chosen, self._chosen):
+            self._obstacles, self._chosen = snapshot.site, chosen
+            self._place_things(snapshot.site, chosen)
         rules.things["user"] = NONE
         laptops = np.flatnonzero(obstacles["kind"][chosen] == LAPTOP).tolist()
-        return {moment.site.ids[chosen[row]]: row for row in laptops}
+        return {snapshot.site.ids[chosen[row]]: row for row in laptops}
 
     def _place_things(self, site: ObstacleMap, chosen: Array) -> None:
         rules = self._sim.state.rules
@@ -90,19 +90,21 @@ class RoomLoader:
         things["raised"] = kept["z"] > 0
         rules.things[0, : len(things)], rules.rooms["things"] = things, len(things)
 
-    def _load_people(self, moment: SensorSnapshot, laptops: dict[int, int]) -> None:
+    def _load_people(self, snapshot: SensorSnapshot, laptops: dict[int, int]) -> None:
         sim, rules = self._sim, self._sim.state.rules
-        chosen = _nearest(moment.humans, moment.humans["active"], sim.capacity["humans"], moment)
-        humans, ids = moment.humans[chosen], moment.human_ids[chosen].tolist()
+        chosen = _nearest(
+            snapshot.humans, snapshot.humans["active"], sim.capacity["humans"], snapshot
+        )
+        humans, ids = snapshot.humans[chosen], snapshot.human_ids[chosen].tolist()
         self._recentre(humans)
         groups: dict[int, list[int]] = {}
         most = sim.config.env.max_human_in_h_h_interactions
-        minds = zip(
+        behaviours = zip(
             *(humans[name].tolist() for name in ("activity", "group", "laptop")), strict=True
         )
-        for row, (told, group, used) in enumerate(minds):
+        for row, (reported, group, used) in enumerate(behaviours):
             members = groups.setdefault(group, [])
-            activity = told if told in (STANDING, WALKING, TALKING, WORKING) else WALKING
+            activity = reported if reported in (STANDING, WALKING, TALKING, WORKING) else WALKING
             laptop = laptops.pop(used, NONE) if activity == WORKING else NONE
             if group != NONE and activity in (WALKING, TALKING) and len(members) < most:
                 members.append(row)
@@ -152,9 +154,9 @@ class RoomLoader:
             party["x"], party["y"] = (humans[axis][rows].sum() / len(rows) for axis in "xy")
 
 
-def _nearest(records: Array, eligible: Array, count: int, moment: SensorSnapshot) -> Array:
+def _nearest(records: Array, eligible: Array, count: int, snapshot: SensorSnapshot) -> Array:
     """Return the indices of up to `count` records, in their own order."""
-    robot, indices = moment.robots[0, 0], np.flatnonzero(eligible)
+    robot, indices = snapshot.robots[0, 0], np.flatnonzero(eligible)
     if len(indices) <= count:
         return indices
     distances = np.hypot(records["x"][indices] - robot["x"], records["y"][indices] - robot["y"])

@@ -11,7 +11,7 @@ from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.evaluate.arena import Arena, Scene, bodies_of, scene_of
 from socnav_rl.evaluate.metrics import episode_figures
-from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, behind, nothing_on
+from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, missing_after_reset, no_new_message
 from socnav_rl.ros.bridge.profiles import policy_io_for, task_of
 from socnav_rl.ros.bridge.sensors import TaskSensors
 from socnav_rl.ros.robot_io.body import base_of, load_profile
@@ -109,7 +109,9 @@ class LiveArena(Arena):
     def _described_robot(self) -> RobotProfile:
         if self._link.offered("profile"):
             latest = self._sensors.latest
-            self._await(lambda: None if "profile" in latest else nothing_on(self._link, "profile"))
+            self._await(
+                lambda: None if "profile" in latest else no_new_message(self._link, "profile")
+            )
             return latest["profile"]
         return load_profile(self._wish.robot, self._wish.scenario)
 
@@ -117,7 +119,11 @@ class LiveArena(Arena):
         reply = self._resetter.reset(seed)
         self._profile, since = reply.robots[0], nanoseconds_of(reply.stamp)
         sensors = self._sensors
-        self._await(lambda: behind(self._link, sensors, reply) or sensors.unconnected(since))
+        self._await(
+            lambda: (
+                missing_after_reset(self._link, sensors, reply) or sensors.missing_transform(since)
+            )
+        )
         self._told, self._remind_at = 0, _FIRST_REMINDER
         self._repeat_goal(0.0)
 
@@ -133,7 +139,7 @@ class LiveArena(Arena):
 
     def _sample(self, mode: int) -> None:
         policy_io, modes = self._policy_io, np.full(1, mode, np.uint8)
-        self._moment = moment = self._sensors.moment(self._profile)
+        self._moment = moment = self._sensors.snapshot(self._profile)
         if mode == RESTART:
             self._began = moment.stamp
             self._rows: dict[int, int] = {}
@@ -159,13 +165,13 @@ class LiveArena(Arena):
 
     def _await_scan(self) -> None:
         last = self._sensors.latest["scan"]
-        silent = f"{nothing_on(self._link, 'scan')}; is the simulator paused?"
+        silent = f"{no_new_message(self._link, 'scan')}; is the simulator paused?"
         self._await(lambda: silent if self._sensors.latest["scan"] is last else self._lacking())
         time.sleep(_STRAGGLERS)
         self._link.take()
 
     def _lacking(self) -> str | None:
-        return self._sensors.missing_input() or self._sensors.unconnected()
+        return self._sensors.missing_input() or self._sensors.missing_transform()
 
     def _await(self, complaint: WaitCheck) -> None:
         def listen(seconds: float) -> None:

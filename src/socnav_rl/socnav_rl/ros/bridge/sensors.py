@@ -1,4 +1,4 @@
-"""A running robot's topics and TF, read as moments. Any robot with `scan` and `odom` will do."""
+"""A running robot's topics and TF, read as snapshots. Any robot with `scan` and `odom` works."""
 
 import math
 from functools import partial
@@ -26,26 +26,28 @@ _NOBODY = blank_people(0)
 
 
 class TaskSensors(SensorSubscriptions):
-    """Adds what a task is judged by: the goal, the people, and all that a simulator tells."""
+    """Adds what a task's reward and ending need: the goal, people, obstacles and contacts."""
 
-    def __init__(self, link: LiveGraph) -> None:
-        super().__init__(link)
+    def __init__(self, graph: LiveGraph) -> None:
+        super().__init__(graph)
         self.goal: GoalPoint | None = None
         self._simulators_goal: GoalPoint | None = None
-        self._site: tuple[Obstacles | None, percepts.ObstacleMap] = None, NO_OBSTACLES
+        self._obstacles: tuple[Obstacles | None, percepts.ObstacleMap] = None, NO_OBSTACLES
         self._contact = 0
         for topic in ("tracks", "humans"):
-            link.subscribe(Humans, topic, qos.ANY_STREAM, partial(self._on_people, topic), raw=True)
+            graph.subscribe(
+                Humans, topic, qos.ANY_STREAM, partial(self._on_people, topic), raw=True
+            )
         for kind, topic in ((Obstacles, "obstacles"), (RobotProfile, "profile")):
-            link.subscribe(kind, topic, qos.LATCHED, partial(self.keep, topic))
-        link.subscribe(Episode, "episode", qos.STREAM, self._on_episode)
-        link.subscribe(PoseStamped, "goal", qos.LATCHED, partial(self._on_goal, "goal"))
-        link.subscribe(
+            graph.subscribe(kind, topic, qos.LATCHED, partial(self.keep, topic))
+        graph.subscribe(Episode, "episode", qos.STREAM, self._on_episode)
+        graph.subscribe(PoseStamped, "goal", qos.LATCHED, partial(self._on_goal, "goal"))
+        graph.subscribe(
             PoseStamped, "goal_pose", qos.ANY_STREAM, partial(self._on_goal, "goal_pose")
         )
 
-    def unconnected(self, since: int = 0) -> str | None:
-        """Say which transform a moment needs and TF lacks, or has only from before `since`."""
+    def missing_transform(self, since: int = 0) -> str | None:
+        """Name a needed transform that TF lacks, or has only from before the stamp `since`."""
         try:
             self.lidar_mount()
             self.tf.lookup(self._world, self.odom_frame, since)
@@ -60,9 +62,9 @@ class TaskSensors(SensorSubscriptions):
         super().begin()
         self._contact = 0
 
-    def moment(self, profile: RobotProfile) -> SensorSnapshot:
-        """Return how things stand. Call it when nothing is silent or unconnected."""
-        self.describe(profile)
+    def snapshot(self, profile: RobotProfile) -> SensorSnapshot:
+        """Return the present state. Call it only when no input or transform is missing."""
+        self.set_profile(profile)
         robots, sweep = self.robots(self._world), self.current_scan()
         robot = robots[0, 0]
         pose = Pose2D(*robot[["x", "y", "yaw"]].item())
@@ -90,16 +92,16 @@ class TaskSensors(SensorSubscriptions):
         return self._current_site().frame or self.odom_frame
 
     def _current_site(self) -> percepts.ObstacleMap:
-        if (message := self.latest.get("obstacles")) is not self._site[0]:
-            self._site = message, percepts.site_of(message)
-        return self._site[1]
+        if (message := self.latest.get("obstacles")) is not self._obstacles[0]:
+            self._obstacles = message, percepts.site_of(message)
+        return self._obstacles[1]
 
     def _arrived(self, near: bool) -> bool:
-        """A simulator judges its own goal, for which being near may not do, as when following."""
+        """Let a simulator decide on its own goal: when following someone, near is not enough."""
         if self.goal != self._simulators_goal or not self.fresh("episode"):
             return near
-        judged, given = (nanoseconds_of(self.latest[t].header.stamp) for t in ("episode", "goal"))
-        return judged > given and bool(self.latest["episode"].arrived)
+        reported, given = (nanoseconds_of(self.latest[t].header.stamp) for t in ("episode", "goal"))
+        return reported > given and bool(self.latest["episode"].arrived)
 
     def _people(self, topic: str, frame: str) -> tuple[Array, Mount]:
         if not self.fresh(topic):
@@ -123,7 +125,7 @@ class TaskSensors(SensorSubscriptions):
 
 
 def _contact_in(sweep: CleanScan, radius: float) -> int:
-    """Stand in for a bumper: something touches if the scan has it just inside the robot's rim."""
+    """Emulate a bumper: report contact if several beams end within the robot's radius."""
     with np.errstate(invalid="ignore"):
         x, y = sweep.ranges * sweep.beams.cos, sweep.ranges * sweep.beams.sin
     distances = np.hypot(sweep.mount.x + x, sweep.mount.y + y)

@@ -58,7 +58,7 @@ class GraphTask(SocNavGymWorlds):
             env = self.config.env
             limits = env.max_advance_robot, env.max_advance_robot, env.max_rotation
             forward, leftward, yaw_rate = (np.clip(self.actions[0], -1, 1) * limits).tolist()
-            self.plant.news()
+            self.plant.current_snapshot()
             self._load(self.plant.step((forward, leftward, yaw_rate), self.scenario.step))
             self._judge(self.state, self.rules.settings, self.memory, result.outcomes)
             self._note_contact(result.outcomes[0])

@@ -11,7 +11,7 @@ from socnav_sim.ros.runtime import qos
 # A TurtleBot 4 republishes the others, but leaves the hazards in the base's own namespace.
 _HAZARD_TOPICS = "hazard_detection", "_do_not_use/hazard_detection"
 _TOPICS = "dock_status", "wheel_status", *_HAZARD_TOPICS
-# The backup limit and the proximity of an object are also reported, in ordinary driving.
+# BACKUP_LIMIT and OBJECT_PROXIMITY are left out, because ordinary driving causes them too.
 _HAZARDS = {
     "BUMP": "the bumper was pressed",
     "CLIFF": "a cliff was sensed",
@@ -21,10 +21,10 @@ _HAZARDS = {
 
 
 class Create3:
-    """Calls `on_stop` whenever a message says that the robot must stand."""
+    """Calls `on_stop` whenever a message says that the robot must stop."""
 
-    def __init__(self, link: LiveGraph, on_stop: Callable[[], None]) -> None:
-        self._link, self._on_stop = link, on_stop
+    def __init__(self, graph: LiveGraph, on_stop: Callable[[], None]) -> None:
+        self._graph, self._on_stop = graph, on_stop
         self._causes: dict[str, Problem | None] = dict.fromkeys(_TOPICS)
         try:
             from irobot_create_msgs import msg
@@ -34,20 +34,20 @@ class Create3:
         self._readable = True
         self._hazards = {getattr(msg.HazardDetection, name): _HAZARDS[name] for name in _HAZARDS}
         for profile in (qos.LATCHED, qos.ANY_STREAM):
-            link.subscribe(msg.DockStatus, "dock_status", profile, self._on_dock)
-        link.subscribe(msg.WheelStatus, "wheel_status", qos.ANY_STREAM, self._on_wheels)
+            graph.subscribe(msg.DockStatus, "dock_status", profile, self._on_dock)
+        graph.subscribe(msg.WheelStatus, "wheel_status", qos.ANY_STREAM, self._on_wheels)
         for topic in _HAZARD_TOPICS:
             receive = partial(self._on_hazards, topic)
-            link.subscribe(msg.HazardDetectionVector, topic, qos.ANY_STREAM, receive)
+            graph.subscribe(msg.HazardDetectionVector, topic, qos.ANY_STREAM, receive)
 
     def cause(self) -> Problem | None:
-        """Say why the robot must stand, if it must."""
+        """Return why the robot must stay stopped, or None."""
         if self._readable:
             return next(filter(None, self._causes.values()), None)
-        if (topic := next(filter(self._link.offered, _TOPICS), None)) is None:
+        if (topic := next(filter(self._graph.offered, _TOPICS), None)) is None:
             return None
         return Problem(
-            f"the base's stops on {self._link.name(topic)} cannot be read without "
+            f"the base's stops on {self._graph.name(topic)} cannot be read without "
             "irobot_create_msgs",
             "install ros-$ROS_DISTRO-irobot-create-msgs, and start again",
         )
@@ -55,14 +55,14 @@ class Create3:
     def _on_dock(self, message: Any) -> None:
         cause = None
         if message.is_docked:
-            action = f"{self._link.name('undock')} irobot_create_msgs/action/Undock {{}}"
+            action = f"{self._graph.name('undock')} irobot_create_msgs/action/Undock {{}}"
             cause = Problem("the robot is docked", f"undock it: `ros2 action send_goal {action}`")
         self._note("dock_status", cause)
 
     def _on_wheels(self, message: Any) -> None:
         cause = None
         if not message.wheels_enabled:
-            service = f"{self._link.name('e_stop')} irobot_create_msgs/srv/EStop"
+            service = f"{self._graph.name('e_stop')} irobot_create_msgs/srv/EStop"
             cause = Problem(
                 "the base's emergency stop has disabled the wheels",
                 f"release it: `ros2 service call {service} '{{e_stop_on: false}}'`",

@@ -1,4 +1,4 @@
-"""The guard's node, which alone commands the base."""
+"""The guard node: the only node that publishes motion commands to the base."""
 
 import math
 import sys
@@ -29,10 +29,10 @@ from socnav_sim.ros.messages.frames import Velocity
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.node import QUIT_AND_SUSPEND, start_node
 
-_STANDING = 0.03, 0.03, 0.1  # below which a velocity is the odometry's noise
+_STANDING = 0.03, 0.03, 0.1  # m/s, m/s and rad/s; a slower velocity is odometry noise
 _EARLY = 0.005  # seconds by which a repeat may be early, since the loop wakes every 0.01
-_REPEAT_OVER_NETWORK = 0.015  # seconds; a base that misses a command goes on with the last
-_PERIODS = 0.02, 0.5  # the least and the greatest that a wish can name
+_REPEAT_OVER_NETWORK = 0.015  # seconds; a base that misses a command keeps the last one
+_PERIODS = 0.02, 0.5  # seconds; the range of control periods that a policy may declare
 
 
 def main() -> None:
@@ -40,112 +40,127 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
-    """Guard until interrupted. `overrides` are parameters that win over the ROS arguments."""
+    """Run until shutdown. `overrides` are parameters that override the ROS arguments."""
     with start_node(
         "guard", arguments, overrides, RobotParameters, shutdown_signals=QUIT_AND_SUSPEND
     ) as process:
         node, settings = process.node, process.parameters
-        station = ClockedGraph(node)
-        guard = process.stack.enter_context(closing(Guard(station, settings)))
+        graph = ClockedGraph(node)
+        guard = process.stack.enter_context(closing(Guard(graph, settings)))
         drives = "a dry run, which sends nothing to" if settings.dry_run else "guarding"
-        node.get_logger().info(f"Ready: {drives} {station.name('cmd_vel')}")
-        process.spin(guard.act)
+        node.get_logger().info(f"Ready: {drives} {graph.name('cmd_vel')}")
+        process.spin(guard.update)
 
 
 class Guard:
     """Connects the guard's decision to the robot's topics."""
 
-    def __init__(self, station: ClockedGraph, settings: RobotParameters) -> None:
-        self._station, self._settings = station, settings
-        station.use_stock_names(base := base_of(settings.robot))
-        # Wishes are taken first, so that the scan that led to one is taken with it.
-        station.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_wish)
-        self._body, self._reports = ProfileSource(station, settings), StatusPublisher(station.node)
-        self._onboard = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
-        self._onboard.describe(self._body.profile)
-        self._core, self._stop_burst = GuardCore(self._onboard, settings), StopBurst()
+    def __init__(self, graph: ClockedGraph, settings: RobotParameters) -> None:
+        self._graph, self._settings = graph, settings
+        graph.use_stock_names(base := base_of(settings.robot))
+        # Subscribed first and so taken first: the scan that led to a command is then taken with it.
+        graph.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_policy_command)
+        self._profile_source, self._status = (
+            ProfileSource(graph, settings),
+            StatusPublisher(graph.node),
+        )
+        self._sensors = SensorSubscriptions(graph, settings.timeout, settings.extra_delay / 2)
+        self._sensors.set_profile(self._profile_source.profile)
+        self._core, self._stop_burst = GuardCore(self._sensors, settings), StopBurst()
         self._arbiter, self._limiter = self._core.arbiter, self._core.limiter
-        self._wheels = None
+        self._cmd_vel = None
         if not settings.dry_run:
-            self._wheels = CmdVelPublisher(station, settings.command_type, self._on_rival)
+            self._cmd_vel = CmdVelPublisher(graph, settings.command_type, self._on_other_command)
         self._repeat_after = min(
             1 / base.command_rate, _REPEAT_OVER_NETWORK if settings.extra_delay else math.inf
         )
-        self._told: object = None
-        self._goal, self._asked, self._sent_at = 0, False, -math.inf
+        self._published: object = None
+        self._goal, self._new_command, self._sent_at = 0, False, -math.inf
         self._people = ""
-        station.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map, raw=True)
-        # SocNav's simulator sends one as each episode begins, and a seed repeats its scans exactly.
-        station.subscribe(
+        graph.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map, raw=True)
+        # SocNav's simulator sends a profile at each reset. The same seed repeats its scans exactly,
+        # which must not be mistaken for a frozen lidar.
+        graph.subscribe(
             msg.RobotProfile, "profile", qos.LATCHED, lambda _: self._core.monitor.forget()
         )
-        station.subscribe(Twist, "joy_vel", qos.ANY_STREAM, self._on_joystick)
+        graph.subscribe(Twist, "joy_vel", qos.ANY_STREAM, self._on_joystick)
         self._stops = StopInputs(
-            station,
+            graph,
             base,
-            lambda cause: self._arbiter.on_estop(station.now(), cause),
-            lambda cause: self._arbiter.on_other_commander(station.now(), cause),
+            lambda cause: self._arbiter.on_estop(graph.now(), cause),
+            lambda cause: self._arbiter.on_other_commander(graph.now(), cause),
         )
 
-    def act(self) -> None:
-        """Decide on what has arrived, and on what has not."""
+    def update(self) -> None:
+        """Decide on the latest inputs and timeouts, and publish the command and the status."""
         self._stops.update()
-        now, last = self._station.now(), self._core.decision
-        deafness = None if self._wheels is None else self._wheels.missing_subscriber()
-        self._onboard.describe(self._body.profile)
-        no_base = InputFault("no_base", deafness) if deafness else None
-        commanded, self._asked = self._core.decide(self._asked, self._lack(), no_base), False
-        verdict = self._core.decision
-        if verdict.state == "estop" and last.state != "estop":
+        now, last = self._graph.now(), self._core.decision
+        no_subscriber = None if self._cmd_vel is None else self._cmd_vel.missing_subscriber()
+        self._sensors.set_profile(self._profile_source.profile)
+        no_base = InputFault("no_base", no_subscriber) if no_subscriber else None
+        commanded, self._new_command = (
+            self._core.decide(self._new_command, self._setup_fault(), no_base),
+            False,
+        )
+        decision = self._core.decision
+        if decision.state == "estop" and last.state != "estop":
             self._stop_burst.restart()
-        elif verdict.state == "yielding":
+        elif decision.state == "yielding":
             self._stop_burst.hand_over()
 
-        if verdict.velocity is None:
-            self._stop(heard=not deafness)
+        if decision.velocity is None:
+            self._stop(has_subscriber=not no_subscriber)
         elif commanded or now - self._sent_at >= self._repeat_after - _EARLY:
             self._send_command()
             self._sent_at = now
             self._stop_burst.note_driving()
-        self._report(commanded)
+        self._publish_status(commanded)
 
     def close(self) -> None:
         """Leave the robot stopped, whatever has ended the guard."""
-        if self._wheels is not None and self._core.decision.state != "yielding":
-            self._wheels.stop(self._frame)
-            self._wheels.flush()
+        if self._cmd_vel is not None and self._core.decision.state != "yielding":
+            self._cmd_vel.stop(self._frame)
+            self._cmd_vel.flush()
         self._core.decision = GuardDecision("shutdown", "the guard has shut down")
         self._limiter.halt(0.0)
-        self._report(commanded=True)
+        self._publish_status(commanded=True)
 
     @property
     def _frame(self) -> str:
-        return self._onboard.base if "odom" in self._onboard.latest else frames.MAP
+        return self._sensors.base if "odom" in self._sensors.latest else frames.MAP
 
-    def _lack(self) -> InputFault | None:
-        if standstill := self._station.stalled_clock(self._settings.timeout):
-            return InputFault("clock", standstill)
-        return None if self._body.profile else InputFault("no_robot", self._body.unknown)
+    def _setup_fault(self) -> InputFault | None:
+        if stalled := self._graph.stalled_clock(self._settings.timeout):
+            return InputFault("clock", stalled)
+        return (
+            None
+            if self._profile_source.profile
+            else InputFault("no_robot", self._profile_source.unknown)
+        )
 
     def _send_command(self) -> None:
-        if self._wheels is not None:
-            self._wheels.send(self._limiter.command, self._onboard.base, self._onboard.clock)
+        if self._cmd_vel is not None:
+            self._cmd_vel.send(self._limiter.command, self._sensors.base, self._sensors.clock)
 
-    def _stop(self, heard: bool) -> None:
-        onboard = self._onboard
-        standing = onboard.fresh("odom") and all(
-            abs(part) < noise for part, noise in zip(onboard.velocity, _STANDING, strict=True)
+    def _stop(self, has_subscriber: bool) -> None:
+        sensors = self._sensors
+        standing = sensors.fresh("odom") and all(
+            abs(part) < noise for part, noise in zip(sensors.velocity, _STANDING, strict=True)
         )
-        if self._wheels is not None and heard and self._stop_burst.take(time.monotonic(), standing):
-            self._wheels.send(STOP, self._frame, 0)
+        if (
+            self._cmd_vel is not None
+            and has_subscriber
+            and self._stop_burst.take(time.monotonic(), standing)
+        ):
+            self._cmd_vel.send(STOP, self._frame, 0)
 
-    def _report(self, commanded: bool) -> None:
+    def _publish_status(self, commanded: bool) -> None:
         (state, detail), limiter, arbiter = self._core.status(), self._limiter, self._arbiter
         ready = self._core.decision.state in READY_STATES and arbiter.permit_known
-        told = state, detail, ready, self._goal, arbiter.permit, self._people
-        if not (commanded or told != self._told or self._reports.due):
+        summary = state, detail, ready, self._goal, arbiter.permit, self._people
+        if not (commanded or summary != self._published or self._status.due):
             return
-        self._told = told
+        self._published = summary
         status = msg.GuardStatus(
             header=header(self._frame, round(self._core.time * 1e9)),
             state=state,
@@ -158,15 +173,15 @@ class Guard:
             permit=arbiter.permit,
             people=self._people,
         )
-        self._reports.send(status)
+        self._status.send(status)
 
-    def _on_wish(self, message: msg.Wish) -> None:
+    def _on_policy_command(self, message: msg.Wish) -> None:
         velocity = velocity_of(message.velocity) if message.state == msg.Wish.DRIVING else None
         wish = PolicyCommand(
             message.permit, velocity, message.state == msg.Wish.ARRIVED, message.lack
         )
-        self._arbiter.on_policy_command(self._station.now(), wish)
-        self._goal, self._people, self._asked = message.goal, message.people, True
+        self._arbiter.on_policy_command(self._graph.now(), wish)
+        self._goal, self._people, self._new_command = message.goal, message.people, True
         if math.isfinite(message.period):
             self._limiter.period = min(max(message.period, _PERIODS[0]), _PERIODS[1])
 
@@ -174,10 +189,10 @@ class Guard:
         self._core.monitor.map = read_grid(data)
 
     def _on_joystick(self, message: Twist) -> None:
-        self._arbiter.on_joystick(self._station.now(), velocity_of(message))
-        self._asked = True
+        self._arbiter.on_joystick(self._graph.now(), velocity_of(message))
+        self._new_command = True
 
-    def _on_rival(self, command: Velocity) -> None:
-        self._arbiter.on_other_commander(self._station.now())
+    def _on_other_command(self, command: Velocity) -> None:
+        self._arbiter.on_other_commander(self._graph.now())
         if self._stops.button_held and command != STOP:
             self._stop_burst.restart()

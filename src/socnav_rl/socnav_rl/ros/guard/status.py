@@ -1,4 +1,4 @@
-"""Saying what the guard does and why: on `guard/status`, in the log, `/diagnostics` and RViz."""
+"""Reports the guard's state on `guard/status`, in the log, `/diagnostics` and RViz."""
 
 import math
 import time
@@ -26,11 +26,11 @@ _DIAGNOSTICS_PERIOD = 1.0
 
 _EXPECTED = (*READY_STATES, "joystick", "shutdown")
 _UNUSUAL = ("blocked", "yielding")
-_PIECES = 10  # of the line that shows where a second of the command leads
+_PIECES = 10  # segments of the line that shows the path of the command over one second
 
 
 class StatusPublisher:
-    """A change is told at once, and otherwise each of them has its own rate."""
+    """Publishes a change at once. Otherwise each topic is published at its own rate."""
 
     def __init__(self, node: Node) -> None:
         self._node, self._status = node, GuardStatus()
@@ -83,7 +83,7 @@ class StatusPublisher:
 
 
 def _markers(status: GuardStatus) -> MarkerArray:
-    """They expire, so that a dead guard is not seen to be driving."""
+    """Return markers with a lifetime, so that a dead guard does not appear to be driving."""
     calm = status.state in _EXPECTED and not status.limited
     red, green, blue = (channel / 255 for channel in (palette.GOAL if calm else palette.CONTACT))
     shared = {

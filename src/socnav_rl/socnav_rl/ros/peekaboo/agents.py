@@ -45,16 +45,16 @@ class AgentTopics:
     def __init__(
         self,
         node: Node,
-        side: StampedCommandNode,
+        stamped_node: StampedCommandNode,
         peer: GameProcess,
         agent: Agent,
         settings: PeekabooParameters,
     ) -> None:
         self._node, self._peer, self._agent, self._settings = node, peer, agent, settings
-        self.outlets = [LazyPublisher(node, AgentStep, f"{agent.name}/step", lambda: self.step)]
+        self.publishers = [LazyPublisher(node, AgentStep, f"{agent.name}/step", lambda: self.step)]
         self._rays = ray_sensor(agent, settings)
         if self._rays is not None:
-            self.outlets.append(LazyPublisher(node, LaserScan, f"{agent.name}/scan", self._scan))
+            self.publishers.append(LazyPublisher(node, LaserScan, f"{agent.name}/scan", self._scan))
 
         self._topic = node.create_subscription(
             AgentAction, f"{agent.name}/action", self._receive, qos.STREAM
@@ -66,14 +66,16 @@ class AgentTopics:
 
         self._velocity = None
         if agent.branches == state.BRANCHES:
-            self._velocity = CommandInput(node, side, f"{agent.name}/cmd_vel", lambda: peer.now)
+            self._velocity = CommandInput(
+                node, stamped_node, f"{agent.name}/cmd_vel", lambda: peer.now
+            )
         self._moves = _OUR_MOVES if peer.client.connection.peer_name == build.NAME else _UNITY_MOVES
 
     def publish(self, report: AgentUpdate) -> None:
         self._report, self._reported_at = report, self._peer.now
         self.step = step_message(report, self._peer.now)
-        for outlet in self.outlets:
-            outlet.send()
+        for publisher in self.publishers:
+            publisher.send()
 
     def _scan(self) -> LaserScan:
         observation = self._report.observations[self._rays or 0]
@@ -111,7 +113,7 @@ class AgentTopics:
             self._velocity.follow_graph()
 
     def _check_publishers(self) -> None:
-        if not self._settings.lockstep:  # where an action is used once, and so never held
+        if not self._settings.lockstep:  # in lockstep an action is used once, and never held
             publishers = self._node.get_publishers_info_by_topic(self._topic)
             present = {bytes(publisher.endpoint_gid) for publisher in publishers}
             if not present or self._publishers - present:
@@ -163,7 +165,7 @@ def step_message(report: AgentUpdate, now: int) -> msg.AgentStep:
 
 
 def ray_sensor(agent: Agent, settings: PeekabooParameters) -> int | None:
-    """Return which sensor has rays that fit the settings. The protocol does not describe them."""
+    """Return the index of the sensor whose size fits the ray settings, or None if none does."""
     rays = settings.game.stacks * settings.game.ray_count
     for index, size in enumerate(_sizes(agent)):
         name = agent.spec.observation_specs[index].name

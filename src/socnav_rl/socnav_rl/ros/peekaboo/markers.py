@@ -63,41 +63,41 @@ def _blocks(walls: Array, caps: bool = False) -> Points:
     return join(blocks)
 
 
-def draw_scenery(sheet: MarkerArrayBuilder, game: Game) -> None:
+def draw_scenery(builder: MarkerArrayBuilder, game: Game) -> None:
     """Draw what never changes."""
     rules, walls = game.arena.rules[0], game.arena.walls
     x, y, (edge_x, edge_y) = float(rules["half_x"]), float(rules["half_y"]), game.bounds[2:]
-    sheet.triangles("floor", box(0, 0, -0.1, -0.002, 2 * edge_x, 2 * edge_y), palette.FLOOR)
+    builder.triangles("floor", box(0, 0, -0.1, -0.002, 2 * edge_x, 2 * edge_y), palette.FLOOR)
     xs, ys = (_TILE * np.arange(-(half // _TILE), half // _TILE + 1) for half in (x, y))
     seams = [
         place(np.array([(0, -y, 0), (0, y, 0)]), xs, 0 * xs),
         place(np.array([(-x, 0, 0), (x, 0, 0)]), 0 * ys, ys),
     ]
-    sheet.lines("floor", join(seams), 0.006, mix(palette.GRID, palette.WALL, 0.08))
+    builder.lines("floor", join(seams), 0.006, mix(palette.GRID, palette.WALL, 0.08))
     if rules["barriers"]:
         kerbs = [
             (sign * (x + edge_x) / 2, 0, 0, _KERB, edge_x - x, 2 * edge_y) for sign in (1, -1)
         ] + [(0, sign * (y + edge_y) / 2, 0, _KERB, 2 * x, edge_y - y) for sign in (1, -1)]
-        sheet.triangles("barriers", join(box(*kerb) for kerb in kerbs), palette.WALL)
+        builder.triangles("barriers", join(box(*kerb) for kerb in kerbs), palette.WALL)
     fixed = walls[~walls["movable"]]
     low = fixed["height"] <= LOW_WALL
-    sheet.triangles("walls", _blocks(fixed), _PLASTER)
-    sheet.triangles("walls", _blocks(fixed[~low], caps=True), palette.WALL)
-    sheet.triangles("walls", _blocks(fixed[low], caps=True), _HURDLE)
+    builder.triangles("walls", _blocks(fixed), _PLASTER)
+    builder.triangles("walls", _blocks(fixed[~low], caps=True), palette.WALL)
+    builder.triangles("walls", _blocks(fixed[low], caps=True), _HURDLE)
 
 
-def draw_play(sheet: MarkerArrayBuilder, game: Game) -> None:
+def draw_play(builder: MarkerArrayBuilder, game: Game) -> None:
     """Draw the movable walls, goals, agents and rays."""
     walls, goals, agents = game.state.walls[0], game.state.goals[0], game.state.agents[0]
     for unlocked, colour in ((False, MOVABLE), (True, mix(MOVABLE, palette.PAPER, 0.5))):
         doors = walls[walls["movable"] & (walls["unlocked"] == unlocked)]
-        sheet.triangles("doors", join([_blocks(doors), _blocks(doors, caps=True)]), colour)
+        builder.triangles("doors", join([_blocks(doors), _blocks(doors, caps=True)]), colour)
 
     waiting = goals[~goals["completed"]]
-    sheet.triangles("goals", _at(_GEM, waiting), mix(palette.GOAL, palette.PAPER, 0.1))
-    sheet.triangles("goals", _at(_HALO, waiting), mix(palette.GOAL, palette.FLOOR, 0.8))
-    sheet.lines("goals", _at(_RIM, waiting), 0.012, palette.GOAL)
-    sheet.triangles("goals", _at(_POLE, goals[goals["completed"]]), palette.INK)
+    builder.triangles("goals", _at(_GEM, waiting), mix(palette.GOAL, palette.PAPER, 0.1))
+    builder.triangles("goals", _at(_HALO, waiting), mix(palette.GOAL, palette.FLOOR, 0.8))
+    builder.lines("goals", _at(_RIM, waiting), 0.012, palette.GOAL)
+    builder.triangles("goals", _at(_POLE, goals[goals["completed"]]), palette.INK)
 
     lengths = np.minimum(game.ranges(), game.settings.ray_length)
     ends = lengths * np.exp(1j * game.ray_angles)
@@ -108,14 +108,14 @@ def draw_play(sheet: MarkerArrayBuilder, game: Game) -> None:
     for team in sorted(set(game.teams)):
         colour, members = team_colour(team), agents["team"] == team
         flags = _at(_FLAG, goals[goals["team"] == team])
-        sheet.triangles("goals", flags, colour if game.competitive else COMPLETED)
+        builder.triangles("goals", flags, colour if game.competitive else COMPLETED)
         painted = [
             _at(_BODY, agents[members]),
             _at(_ARROW, agents[members]),
             _at(_HEAD, agents[members & agents["active"]]),
         ]
-        sheet.triangles("agents", join(painted), colour)
-        sheet.lines("rays", rays[members], 0.006, mix(colour, palette.FLOOR, 0.55))
-        sheet.spheres("rays", rays[members, 1::2], 0.03, colour)
-    sheet.triangles("agents", _at(_HEAD, agents[~agents["active"]]), palette.PAPER)
-    sheet.triangles("agents", join([_at(_VISOR, agents), _at(_SKIRT, agents)]), palette.INK)
+        builder.triangles("agents", join(painted), colour)
+        builder.lines("rays", rays[members], 0.006, mix(colour, palette.FLOOR, 0.55))
+        builder.spheres("rays", rays[members, 1::2], 0.03, colour)
+    builder.triangles("agents", _at(_HEAD, agents[~agents["active"]]), palette.PAPER)
+    builder.triangles("agents", join([_at(_VISOR, agents), _at(_SKIRT, agents)]), palette.INK)

@@ -22,17 +22,20 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool = False) -> None:
-    """Bridge until interrupted. `overrides` are parameters that win over the ROS arguments."""
+    """Run until shutdown. `overrides` are parameters that override the ROS arguments."""
     with start_node("peekaboo", arguments, overrides, PeekabooParameters) as process:
         node, stack, settings = process.node, process.stack, process.parameters
-        loop, side = WorldLoop(process), stack.enter_context(closing(StampedCommandNode(node)))
+        loop, stamped_node = (
+            WorldLoop(process),
+            stack.enter_context(closing(StampedCommandNode(node))),
+        )
         if settings.executable == EDITOR:
             port = settings.port or EDITOR_PORT
             node.get_logger().info(f"Waiting on port {port}; press Play in the Unity editor")
         while_waiting = partial(_stop_if_asked, process.shutdown)
         peer = stack.enter_context(closing(GameProcess(settings, while_waiting)))
         loop.claim_topics(["clock"])
-        session, show = PeekabooSession(node, side, peer, settings), None
+        session, show = PeekabooSession(node, stamped_node, peer, settings), None
         if windowed and peer.game:
             window = stack.enter_context(closing(GameWindow()))
             show = partial(_update_window, window, session, peer.game)
@@ -43,8 +46,8 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
         loop.run(session, show)
 
 
-def _stop_if_asked(interruption: ShutdownRequest) -> None:
-    if interruption.requested:
+def _stop_if_asked(shutdown: ShutdownRequest) -> None:
+    if shutdown.requested:
         raise KeyboardInterrupt
 
 

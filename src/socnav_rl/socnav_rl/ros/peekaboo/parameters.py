@@ -14,7 +14,7 @@ _EXECUTABLE_ONLY = ("graphics", "step_seconds", "alternating_rays")
 
 
 class PeekabooParameters(Section):
-    """The values of the parameters. Those named `game.…` are the game's settings."""
+    """The Peekaboo node's parameters. Those named `game.…` are the game's settings."""
 
     map: StrictStr = Field("four_rooms", description="A shipped map's name, or a JSON file")
     seed: StrictInt = Field(0, ge=0, le=MAX_SEED, description="Fixes every episode")
@@ -23,19 +23,19 @@ class PeekabooParameters(Section):
         1.0, description="Simulated seconds for each real one; 0 is as fast as possible"
     )
     command_timeout: Annotated[float, number("seconds", 0, 3600)] = Field(
-        0.0, description="Simulated seconds after which a command lapses; 0 holds it"
+        0.0, description="Simulated seconds after which a command expires; 0 holds it"
     )
     autopilot: StrictBool = Field(False, description="A script plays the agents that nobody drives")
     executable: StrictStr = Field("", description="A Unity build, or `editor`; empty is our game")
     port: Annotated[int, count(0, 65535)] = Field(
-        0, description="On loopback; 0 takes a free one, or the editor's"
+        0, description="The loopback port; 0 takes a free one, or the editor's"
     )
     timeout: Annotated[float, number("seconds", 0.1, 86400)] = Field(
-        60.0, description="Seconds for which the game may be silent"
+        60.0, description="Seconds to wait for the game to answer"
     )
     graphics: StrictBool = Field(False, description="Let a Unity build open its window")
     step_seconds: Annotated[float, number("seconds", 0.001, 60)] = Field(
-        STEP_SECONDS, description="Between a Unity build's decisions"
+        STEP_SECONDS, description="Seconds between a Unity build's decisions"
     )
     alternating_rays: StrictBool = Field(False, description="A Unity build's Alternating Ray Order")
     game: peekaboo.Settings = Field(peekaboo.Settings(), description="A setting of the game")

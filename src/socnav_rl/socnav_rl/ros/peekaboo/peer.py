@@ -1,4 +1,4 @@
-"""The game at the other end, with a clock that never goes back."""
+"""The game's process, and a ROS clock for it that keeps running forwards through resets."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -17,7 +17,7 @@ _FASTEST = 100.0  # Unity's greatest time scale; the bridge does the pacing
 class GameProcess:
     """Starts the game. If it is our own, `game` is a copy of it that follows every step.
 
-    `reset` and `advance` yield groups of reports, and `now` and `game` hold for each in turn.
+    `reset` and `advance` yield groups of reports, and update `now` and `game` for each group.
     """
 
     def __init__(self, settings: PeekabooParameters, while_waiting: Callable[[], None]) -> None:
@@ -53,7 +53,7 @@ class GameProcess:
         yield reports
 
     def advance(self, actions: Mapping[str, Action]) -> Iterator[list[AgentUpdate]]:
-        """Play on until some agent decides."""
+        """Step the game until some agent needs a decision."""
         self.now += round(self.step_seconds * 1e9)
         for _ in self.client.until_timeout():
             reports, actions = self.client.step(actions), {}

@@ -25,16 +25,21 @@ from socnav_sim.ros.runtime.world_loop import offer_service
 
 
 class PeekabooSession:
-    """Publishes all that the peer reports, and gives it the actions in force."""
+    """Publishes everything that the game reports, and sends it the current actions."""
 
     def __init__(
         self,
         node: Node,
-        side: StampedCommandNode,
+        stamped_node: StampedCommandNode,
         peer: GameProcess,
         settings: PeekabooParameters,
     ) -> None:
-        self._node, self._side, self.peer, self.settings = node, side, peer, settings
+        self._node, self._stamped_node, self.peer, self.settings = (
+            node,
+            stamped_node,
+            peer,
+            settings,
+        )
         self.paused = False
         self.manual: dict[str, Action] = {}  # from the window's keys, for the next step
         self.agents: dict[str, AgentTopics] = {}
@@ -76,11 +81,11 @@ class PeekabooSession:
 
     def update(self, due: bool) -> None:
         if due or self.answered:
-            self._side.poll()
+            self._stamped_node.poll()
             self.advance({})
 
     def advance(self, given: Mapping[str, Action]) -> list[AgentStep]:
-        """Play one step. `given` wins over the window's keys, and those over the topics."""
+        """Play one step. `given` overrides the window's keys, which override the topics."""
         deciding = self.peer.client.deciding
         actions = {agent.name: self.agents[agent.name].action() for agent in deciding}
         if self._autopilot:
@@ -94,16 +99,16 @@ class PeekabooSession:
         return self._publish(self.peer.advance({**actions, **pressed, **given}))
 
     def follow_graph(self, now: float) -> None:  # noqa: ARG002
-        """Follow publishers, and while time stands still tell new subscribers the latest."""
+        """Track the publishers. While the game is paused, resend to new subscribers."""
         self.peer.client.connection.check()
-        self._side.poll()
-        outlets = [self._clock, *(self.world.outlets if self.world else ())]
+        self._stamped_node.poll()
+        publishers = [self._clock, *(self.world.publishers if self.world else ())]
         for topics in self.agents.values():
             topics.follow_graph()
-            outlets += topics.outlets
-        for outlet in outlets:
-            if outlet.has_new_subscriber() and not self.running:
-                outlet.send()
+            publishers += topics.publishers
+        for publisher in publishers:
+            if publisher.has_new_subscriber() and not self.running:
+                publisher.send()
 
     def draw(self, now: float) -> None:
         if self.world:
@@ -119,7 +124,9 @@ class PeekabooSession:
             for report in reports:
                 agent = report.agent
                 if agent.name not in self.agents:
-                    topics = AgentTopics(self._node, self._side, self.peer, agent, self.settings)
+                    topics = AgentTopics(
+                        self._node, self._stamped_node, self.peer, agent, self.settings
+                    )
                     self.agents[agent.name] = topics
                 self.agents[agent.name].publish(report)
                 steps.append(self.agents[agent.name].step)

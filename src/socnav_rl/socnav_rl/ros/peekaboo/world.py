@@ -1,4 +1,4 @@
-"""What only our own game can tell: poses, TF, walls, goals and the picture."""
+"""The topics that only SocNav's own game can supply: poses, TF, walls, goals and markers."""
 
 import math
 from functools import lru_cache, partial
@@ -27,11 +27,11 @@ _REPEAT_PERIOD = 3.0  # RViz's Reset button erases markers for good
 
 
 class GameTopics:
-    """Publishes the true state. A fast game skips pictures, and nothing else."""
+    """Publishes the true state. In a fast game, only the markers skip steps."""
 
     def __init__(self, node: Node, peer: GameProcess, game: Game) -> None:
         self._peer, self._game = peer, game
-        self.outlets = [
+        self.publishers = [
             LazyPublisher(node, TFMessage, "tf", self._transforms, qos.TRANSFORMS),
             LazyPublisher(node, PeekabooWorld, "world", self._world),
             *(
@@ -48,29 +48,29 @@ class GameTopics:
         ]
         self._tf_static.publish(TFMessage(transforms=lasers))
 
-        scenery, self._sheet = MarkerArrayBuilder(), MarkerArrayBuilder()
+        scenery, self._builder = MarkerArrayBuilder(), MarkerArrayBuilder()
         markers.draw_scenery(scenery, game)
         self._scenery = scenery.serialise(0)
         self._markers = LazyPublisher(node, MarkerArray, "markers", self._picture)
         self._drawing, self._repeat = Throttle(_DRAWING_PERIOD), Throttle(_REPEAT_PERIOD)
-        self._picture_is_old = True
+        self._markers_outdated = True
 
     def publish(self) -> None:
-        for outlet in self.outlets:
-            outlet.send()
-        self._picture_is_old = True
+        for publisher in self.publishers:
+            publisher.send()
+        self._markers_outdated = True
 
     def draw(self, wall_time: float) -> None:
         if self._markers.has_new_subscriber() | self._repeat.take(wall_time):
             self._markers.send(lambda: self._scenery)
-            self._picture_is_old = True
-        if self._picture_is_old and self._drawing.take(wall_time):
+            self._markers_outdated = True
+        if self._markers_outdated and self._drawing.take(wall_time):
             self._markers.send()
-            self._picture_is_old = False
+            self._markers_outdated = False
 
     def _picture(self) -> bytes:
-        markers.draw_play(self._sheet, self._game)
-        return self._sheet.serialise(self._peer.now)
+        markers.draw_play(self._builder, self._game)
+        return self._builder.serialise(self._peer.now)
 
     def _place(self, index: int) -> tuple[Pose2D, float]:
         agent = self._game.state.agents[0, index]

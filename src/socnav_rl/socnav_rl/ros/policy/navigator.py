@@ -64,7 +64,7 @@ class Navigator:
 
     def update(self, profile: RobotProfile) -> str | None:
         """Update the goal and the routes. Return why the policy cannot step, or None if it can."""
-        self.sensors.describe(profile)
+        self.sensors.set_profile(profile)
         if self.goal is None:
             self.people.release_source()
         if (missing := self.sensors.missing_input()) is not None:

@@ -1,4 +1,4 @@
-"""The policy's node. It commands nothing: the guard decides what becomes of its wishes."""
+"""The policy node. It publishes velocity requests on `policy/wish`, which the guard filters."""
 
 import math
 import os
@@ -30,7 +30,7 @@ from socnav_sim.ros.messages.frames import Velocity
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.node import start_node
 
-_HEARTBEAT = 0.09  # seconds between wishes while it takes no steps
+_HEARTBEAT = 0.09  # seconds between messages to the guard while the policy is not stepping
 _HELD_UP = "the policy node has been held up"
 
 
@@ -39,48 +39,50 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
-    """Run until interrupted. `overrides` are parameters that win over the ROS arguments."""
+    """Run until interrupted. `overrides` are parameters that override the ROS arguments."""
     with start_node("policy", arguments, overrides, RobotParameters) as process:
         node, stack, settings = process.node, process.stack, process.parameters
         runner = load_for_robot(settings)
-        station = ClockedGraph(node)
-        driver = stack.enter_context(closing(PolicyNode(station, settings, runner)))
-        node.get_logger().info(f"Ready: {runner.source}; goals go to {station.name('goal_pose')}")
-        process.spin(driver.act)
+        graph = ClockedGraph(node)
+        policy_node = stack.enter_context(closing(PolicyNode(graph, settings, runner)))
+        node.get_logger().info(f"Ready: {runner.source}; goals go to {graph.name('goal_pose')}")
+        process.spin(policy_node.update)
 
 
 class PolicyNode:
     """Takes goals, and steps the policy until one is reached or the guard cancels it."""
 
-    def __init__(self, station: ClockedGraph, settings: RobotParameters, runner: Runner) -> None:
-        self._station, self._runner, self._log = station, runner, station.node.get_logger()
-        station.use_stock_names(base_of(settings.robot))
-        self._settings, self._body = settings, ProfileSource(station, settings)
+    def __init__(self, graph: ClockedGraph, settings: RobotParameters, runner: Runner) -> None:
+        self._graph, self._runner, self._log = graph, runner, graph.node.get_logger()
+        graph.use_stock_names(base_of(settings.robot))
+        self._settings, self._profile_source = settings, ProfileSource(graph, settings)
         self._fit: Fit | None = None
         self._check_fit()
-        self._navigator = Navigator(station, settings, runner.card)
+        self._navigator = Navigator(graph, settings, runner.card)
         runner([0.0] * self._navigator.policy_io.size)  # since the first call is slow
         self._scheduler, self._reports = (
             StepScheduler(runner.card.period),
-            ObservationPublisher(station.node),
+            ObservationPublisher(graph.node),
         )
         self._wish = Wish(period=runner.card.period)
         self._guard: GuardStatus | None = None
-        self._afresh = True
-        self._told: object = None
-        self._told_at = self._woke_at = -math.inf
+        self._restarted = True
+        self._published: object = None
+        self._published_at = self._woke_at = -math.inf
         self._timeout, self._acted_at = settings.timeout, math.inf
-        self._wishes = station.advertise(Wish, "policy/wish", qos.STREAM)
-        station.subscribe_with_origin(GuardStatus, "guard/status", qos.ANY_STREAM, self._on_status)
-        self._orders = GoalInputs(station)
+        self._wishes = graph.advertise(Wish, "policy/wish", qos.STREAM)
+        graph.subscribe_with_origin(GuardStatus, "guard/status", qos.ANY_STREAM, self._on_status)
+        self._goals = GoalInputs(graph)
 
-    def act(self) -> None:
-        """Take a step if one is due, and otherwise tell the guard how things stand."""
+    def update(self) -> None:
+        """Step the policy if a step is due. While it cannot drive, send the guard the reason."""
         self._check_fit()
         backlog = self._backlog()
-        self._follow_orders(backlog)
+        self._update_goal(backlog)
         navigator, fit = self._navigator, self._fit
-        lack = backlog or (self._body.unknown if fit is None else navigator.update(fit.shown))
+        lack = backlog or (
+            self._profile_source.unknown if fit is None else navigator.update(fit.shown)
+        )
         self._wish.people = navigator.people.update_source()
         try:
             if lack is None and fit is not None and navigator.goal is not None and self._step(fit):
@@ -88,8 +90,8 @@ class PolicyNode:
         except GraphError as error:
             lack = str(error)
         if lack is not None or navigator.goal is None:
-            self._afresh = True
-            self._wait(lack or "")
+            self._restarted = True
+            self._publish_idle(lack or "")
 
     def close(self) -> None:
         self._end(Wish.IDLE)
@@ -97,7 +99,7 @@ class PolicyNode:
         self._navigator.planner.close()
 
     def _check_fit(self) -> None:
-        robot, last = self._body.profile, self._fit
+        robot, last = self._profile_source.profile, self._fit
         if robot is None or (last is not None and robot is last.robot):
             return
         self._fit = fit_robot(self._runner, robot, self._settings)
@@ -105,25 +107,25 @@ class PolicyNode:
             self._log.info(f"The robot is held to the trained limits: {'; '.join(self._fit.held)}")
 
     def _backlog(self) -> str | None:
-        """Say so while messages may be ones that have waited for this process.
+        """Return a reason not to drive for a while after this process has been stalled.
 
-        They look new, and an emergency stop may have come and gone since a goal among them.
+        Queued messages look new, and an emergency stop may have come and gone since a queued goal.
         """
-        now = self._station.now()
-        if now - self._acted_at > self._timeout and not self._station.simulated:
+        now = self._graph.now()
+        if now - self._acted_at > self._timeout and not self._graph.simulated:
             self._woke_at = now
         self._acted_at = now
         return _HELD_UP if now - self._woke_at < self._timeout else None
 
-    def _follow_orders(self, backlog: str | None) -> None:
-        order, cancelled = self._orders.take()
+    def _update_goal(self, backlog: str | None) -> None:
+        new_goal, cancelled = self._goals.take()
         if self._guard is not None and self._guard.permit != self._wish.permit:
             self._wish.permit = self._guard.permit
             self._end(Wish.IDLE)
         if cancelled:
             self._end(Wish.IDLE)
-        elif order is not None:
-            self._take_goal(order, backlog)
+        elif new_goal is not None:
+            self._take_goal(new_goal, backlog)
 
     def _take_goal(self, message: PoseStamped, backlog: str | None) -> None:
         goal, refusal = goal_of(message), "the guard has not been heard from"
@@ -134,7 +136,7 @@ class PolicyNode:
             self._end(Wish.IDLE)
             return
         self._navigator.set_goal(goal)
-        self._wish.goal, self._wish.state, self._afresh = self._wish.goal + 1, Wish.DRIVING, True
+        self._wish.goal, self._wish.state, self._restarted = self._wish.goal + 1, Wish.DRIVING, True
         self._log.info(f"Goal {self._wish.goal}: ({goal.x:.2f}, {goal.y:.2f}) in {goal.frame!r}")
 
     def _end(self, state: int) -> None:
@@ -142,10 +144,10 @@ class PolicyNode:
         self._wish.state = state
 
     def _step(self, fit: Fit) -> bool:
-        navigator, onboard, profile = self._navigator, self._navigator.sensors, fit.shown
-        if self._afresh:
+        navigator, sensors, profile = self._navigator, self._navigator.sensors, fit.shown
+        if self._restarted:
             self._scheduler.restart()
-        if not self._scheduler.take(onboard.clock / 1e9, onboard.stamp_on("scan") / 1e9):
+        if not self._scheduler.take(sensors.clock / 1e9, sensors.stamp_on("scan") / 1e9):
             return False
         robots = navigator.locate(profile)
         if robots["arrived"].item():
@@ -153,18 +155,18 @@ class PolicyNode:
             return False
         assert self._guard is not None
         sent = velocity_of(self._guard.command)
-        observation = navigator.observe(robots, profile.tick, sent, self._afresh)
+        observation = navigator.observe(robots, profile.tick, sent, self._restarted)
         forward, leftward, turn = self._runner(observation, drive="holonomic").tolist()
-        self._afresh = False
+        self._restarted = False
         self._send(fit.velocity((forward, leftward, turn), sent, self._wish.period), "")
-        os.sched_yield()  # the guard may be waiting for this very core
+        os.sched_yield()  # the guard may be waiting to run on this core
         self._reports.observed(observation, navigator.policy_io.layout, robots, navigator.world)
         return True
 
-    def _wait(self, lack: str) -> None:
+    def _publish_idle(self, lack: str) -> None:
         wish = self._wish
-        changed = (wish.permit, wish.goal, wish.state, wish.people, lack) != self._told
-        if changed or self._station.now() - self._told_at >= _HEARTBEAT:
+        changed = (wish.permit, wish.goal, wish.state, wish.people, lack) != self._published
+        if changed or self._graph.now() - self._published_at >= _HEARTBEAT:
             self._send(STOP, lack)
             self._reports.erase()
 
@@ -173,10 +175,10 @@ class PolicyNode:
         wish.lack = lack
         fill_twist(wish.velocity, velocity)
         self._wishes.publish(wish)
-        self._told = wish.permit, wish.goal, wish.state, wish.people, lack
-        self._told_at = self._station.now()
+        self._published = wish.permit, wish.goal, wish.state, wish.people, lack
+        self._published_at = self._graph.now()
 
     def _on_status(self, message: GuardStatus, origin: Origin) -> None:
         if self._guard is not None and message.permit != self._guard.permit:
-            self._orders.note_cancellation(origin)
+            self._goals.note_cancellation(origin)
         self._guard = message

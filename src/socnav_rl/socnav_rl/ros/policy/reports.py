@@ -20,7 +20,7 @@ from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
 
 
 class ObservationPublisher:
-    """Builds a message only while somebody listens."""
+    """Publishes the policy's observation, and builds a message only if it has subscribers."""
 
     def __init__(self, node: Node) -> None:
         self._observations = LazyPublisher(
@@ -37,11 +37,11 @@ class ObservationPublisher:
         frame: str,
     ) -> None:
         def drawing() -> bytes:
-            sheet, robot = MarkerArrayBuilder(frame), robots[0, 0]
-            draw_view(sheet, view_of(observation, layout), robot[["x", "y", "yaw"]].item())
+            markers, robot = MarkerArrayBuilder(frame), robots[0, 0]
+            draw_view(markers, view_of(observation, layout), robot[["x", "y", "yaw"]].item())
             goal = place(robot["goal_radius"] * ring(24), robot["goal_x"], robot["goal_y"])
-            sheet.lines("goal", goal + np.array([0, 0, 0.05]), 0.06, palette.GOAL)
-            return sheet.serialise(0)
+            markers.lines("goal", goal + np.array([0, 0, 0.05]), 0.06, palette.GOAL)
+            return markers.serialise(0)
 
         values = array.array("f", observation.tobytes())
         self._observations.send(lambda: Float32MultiArray(data=values))

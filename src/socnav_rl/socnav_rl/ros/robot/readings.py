@@ -17,7 +17,7 @@ from socnav_sim.ros.messages.frames import Pose2D, Velocity, heading_of
 
 
 class OdometryReading(NamedTuple):
-    """Of a nav_msgs/Odometry."""
+    """A nav_msgs/Odometry. In all readings, stamps are nanoseconds and units are SI."""
 
     stamp: int
     frame: str
@@ -27,7 +27,7 @@ class OdometryReading(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """Of a sensor_msgs/LaserScan."""
+    """The parts in use of a sensor_msgs/LaserScan."""
 
     stamp: int
     frame: str
@@ -35,12 +35,12 @@ class Scan(NamedTuple):
     angle_increment: float
     range_min: float
     range_max: float
-    ranges: NDArray[np.float32]
+    ranges: NDArray[np.float32]  # (beams,)
     time_increment: float = 0.0
 
 
 class MapReading(NamedTuple):
-    """Of a nav_msgs/OccupancyGrid."""
+    """The parts in use of a nav_msgs/OccupancyGrid."""
 
     frame: str
     resolution: float
@@ -49,7 +49,7 @@ class MapReading(NamedTuple):
 
 
 class EpisodeReading(NamedTuple):
-    """Of a socnav_msgs/Episode."""
+    """The parts in use of a socnav_msgs/Episode."""
 
     stamp: int
     goal_distance: float

@@ -13,7 +13,7 @@ from socnav_sim.scenario.engine_model import robot_records
 from socnav_sim.scenario.loading import load_preset
 from socnav_sim.scenario.sections.robot import Base
 
-_LEAST, _MOST = 1e-4, 1e6  # of a size, a limit or a tick; far beyond what a scenario allows
+_LEAST, _MOST = 1e-4, 1e6  # bounds on a profile's values, far wider than a scenario's
 _NEVER_ZERO = (
     *("radius", "max_speed", "max_yaw_rate", "max_acceleration", "max_yaw_acceleration"),
     *("goal_radius", "tick", "route_clearance"),
@@ -27,30 +27,33 @@ def load_profile(robot: str | Path | None, scenario: str | Path | None = None) -
 
 
 class ProfileSource:
-    """The robot that is named, or else a simulator's. A guess could be too small or too fast."""
+    """Holds the profile of the `robot` parameter, or else a simulator's.
 
-    def __init__(self, link: LiveGraph, settings: RobotParameters) -> None:
-        self._settings, self._log = settings, link.node.get_logger()
+    There is no default, because a guess could be too small or too fast for the real robot.
+    """
+
+    def __init__(self, graph: LiveGraph, settings: RobotParameters) -> None:
+        self._settings, self._log = settings, graph.node.get_logger()
         self.profile: RobotProfile | None = None
         self.unknown = (
-            f"waiting for a simulator's {link.name('profile')}; on a real robot, set `robot`"
+            f"waiting for a simulator's {graph.name('profile')}; on a real robot, set `robot`"
         )
         if settings.robot:
             load_preset(settings.robot, real=True)
-            self._adopt(load_profile(settings.robot))
+            self._set_profile(load_profile(settings.robot))
         else:
-            link.subscribe(RobotProfile, "profile", qos.LATCHED, self._on_profile)
+            graph.subscribe(RobotProfile, "profile", qos.LATCHED, self._on_profile)
 
     def _on_profile(self, profile: RobotProfile) -> None:
-        floors = dict.fromkeys(_NEVER_ZERO, _LEAST) | {"max_reverse_speed": 0, "delay_ticks": 0}
-        for name, least in floors.items():
+        minimums = dict.fromkeys(_NEVER_ZERO, _LEAST) | {"max_reverse_speed": 0, "delay_ticks": 0}
+        for name, least in minimums.items():
             if not least <= (value := getattr(profile, name)) <= _MOST:
-                complaint = f"A profile is ignored: its {name} is {value:g}"
-                self._log.warning(complaint, throttle_duration_sec=10)
+                warning = f"A profile is ignored: its {name} is {value:g}"
+                self._log.warning(warning, throttle_duration_sec=10)
                 return
-        self._adopt(profile)
+        self._set_profile(profile)
 
-    def _adopt(self, profile: RobotProfile) -> None:
+    def _set_profile(self, profile: RobotProfile) -> None:
         profile.max_speed = min(profile.max_speed, self._settings.max_speed or profile.max_speed)
         profile.delay_ticks += round(self._settings.extra_delay / profile.tick)
         self.profile = profile

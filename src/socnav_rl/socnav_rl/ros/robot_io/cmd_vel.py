@@ -1,4 +1,4 @@
-"""`cmd_vel`, in the type that the base listens for."""
+"""`cmd_vel`, as Twist or TwistStamped, whichever the base subscribes to."""
 
 import time
 from collections import deque
@@ -21,43 +21,43 @@ COMMAND_TYPES = {"twist": "geometry_msgs/msg/Twist", "stamped": "geometry_msgs/m
 _KINDS = {"twist": Twist, "stamped": TwistStamped}
 _BURST = 3  # zeros in a stop, since a best-effort base may miss one
 _BRAKE_BURSTS, _BRAKE_PERIOD = 6, 0.05  # seconds apart, so that a lossy link cannot lose them all
-_FAREWELL = Duration(seconds=0.5)
-_ECHOES = 32  # commands that may be on their way back
+_CLOSING_TIMEOUT = Duration(seconds=0.5)
+_MOST_IN_FLIGHT = 32  # own commands that the subscription may not have received yet
 
 
 class CmdVelPublisher:
-    """Publishes once `deafness` has found a base that subscribes to `cmd_vel`.
+    """Publishes once `missing_subscriber` has found a base that subscribes to `cmd_vel`.
 
-    `on_rival` is called with each command that another node sends to that base.
+    `on_other_command` is called with each command that another node sends to that base.
     """
 
     def __init__(
         self,
-        link: LiveGraph,
+        graph: LiveGraph,
         command_type: str = "auto",
-        on_rival: Callable[["Velocity"], None] | None = None,
-        offered: QoSProfile = qos.STREAM,
+        on_other_command: Callable[["Velocity"], None] | None = None,
+        profile: QoSProfile = qos.STREAM,
         topic: str = "cmd_vel",
     ) -> None:
-        self._link, self._on_rival, self._offered = link, on_rival, offered
+        self._graph, self._on_other_command, self._profile = graph, on_other_command, profile
         self._kinds = {
             name: kind for name, kind in _KINDS.items() if command_type in (name, "auto")
         }
         self._topic = topic
         self._publisher: Any = None
         self._message: Any = None
-        self._unheard: deque[Velocity] = deque(maxlen=_ECHOES)
+        self._sent: deque[Velocity] = deque(maxlen=_MOST_IN_FLIGHT)
 
     def missing_subscriber(self) -> str | None:
-        """Say so if no base listens."""
+        """Connect to the base if possible. Return an explanation if no base subscribes."""
         if self._publisher is None:
             self._connect()
-        own = self._on_rival is not None
+        own = self._on_other_command is not None
         if self._publisher is not None and self._publisher.get_subscription_count() > own:
             return None
         kinds = self._kinds.values() if self._publisher is None else [self._publisher.msg_type]
         names = " or ".join(kind.__name__ for kind in kinds)
-        topic = self._link.name(self._topic)
+        topic = self._graph.name(self._topic)
         return f"nobody subscribes to {topic} with {names}; is the base running?"
 
     def send(self, command: "Velocity", frame: str, nanoseconds: int) -> None:
@@ -69,7 +69,7 @@ class CmdVelPublisher:
         if isinstance(message, TwistStamped):
             message.header.frame_id = frame
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(nanoseconds, 10**9)
-        self._unheard.append(command)
+        self._sent.append(command)
         self._publisher.publish(message)
 
     def stop(self, frame: str) -> None:
@@ -84,31 +84,31 @@ class CmdVelPublisher:
         self.flush()
 
     def flush(self) -> None:
-        """Wait until the base has what was sent, or a closing node could take it along."""
+        """Wait until the base has what was sent, or closing the node could discard it."""
         if self._publisher is not None:
-            with suppress(RuntimeError):  # which middleware that cannot tell raises
-                self._publisher.wait_for_all_acked(_FAREWELL)
+            with suppress(RuntimeError):  # raised by middleware that has no acknowledgements
+                self._publisher.wait_for_all_acked(_CLOSING_TIMEOUT)
 
     def _connect(self) -> None:
-        link = self._link
-        wanted = {each.topic_type for each in link.listeners(self._topic)}
+        graph = self._graph
+        wanted = {each.topic_type for each in graph.listeners(self._topic)}
         for name, kind in self._kinds.items():
             if COMMAND_TYPES[name] in wanted:
-                self._publisher = link.advertise(kind, self._topic, self._offered)
+                self._publisher = graph.advertise(kind, self._topic, self._profile)
                 self._message = kind()
-                if self._on_rival is not None:
-                    link.subscribe(kind, self._topic, qos.ANY_STREAM, self._overhear)
+                if self._on_other_command is not None:
+                    graph.subscribe(kind, self._topic, qos.ANY_STREAM, self._on_command)
                 return
 
-    def _overhear(self, message: Twist | TwistStamped) -> None:
-        """A rival's command is one that was not sent from here; rclpy does not name the sender."""
-        assert self._on_rival is not None
+    def _on_command(self, message: Twist | TwistStamped) -> None:
+        """Report a command that does not match one that this publisher has sent."""
+        assert self._on_other_command is not None
         twist = getattr(message, "twist", message)
         command = twist.linear.x, twist.linear.y, twist.angular.z
-        if command in self._unheard:
-            self._unheard.remove(command)
+        if command in self._sent:
+            self._sent.remove(command)
         else:
-            self._on_rival(command)
+            self._on_other_command(command)
 
 
 def twist_message(velocity: "Velocity") -> Twist:

@@ -1,4 +1,4 @@
-"""From any robot's messages to the records that fill a Percept."""
+"""Converts a robot's messages to the records that fill a Percept."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,7 +20,7 @@ _BODY = ("x", "y", "vx", "vy", "radius")
 
 
 class ObstacleMap(NamedTuple):
-    """An Obstacles message."""
+    """The contents of a socnav_msgs/Obstacles message."""
 
     frame: str
     obstacles: Array  # OBSTACLE
@@ -33,7 +33,7 @@ NO_OBSTACLES = ObstacleMap("", np.zeros(0, OBSTACLE), [], (0.0,) * 4)
 
 @dataclass
 class SensorSnapshot:
-    """All that a graph has said about one instant. Poses are in the frame of the site."""
+    """Everything known about one instant. Poses are in the frame of `site`, or of the odometry."""
 
     stamp: int  # nanoseconds
     base: str  # the robot's frame
@@ -43,18 +43,18 @@ class SensorSnapshot:
     tracks: Array  # TRACK, in the robot's frame
     humans: Array  # HUMAN: the truth where there is one, else the tracks
     human_ids: Array
-    site: ObstacleMap  # the same object for as long as it holds
+    site: ObstacleMap  # the same object until the obstacles change
 
 
 def tracks_of(people: Array, mount: Mount) -> Array:
-    """Return TRACK records of the PERSON records of a frame that has `mount` on the robot."""
+    """Convert PERSON records to TRACK records. `mount` is their frame's pose on the robot."""
     tracks = _bodies(people, mount, TRACK)
     tracks["id"] = people["id"]
     return tracks
 
 
 def humans_of(people: Array, mount: Mount) -> Array:
-    """Return HUMAN records of the PERSON records of a frame that has `mount` on the site."""
+    """Convert PERSON records to HUMAN records. `mount` is their frame's pose in the world."""
     humans = _bodies(people, mount, HUMAN)
     for name in ("group", "activity", "laptop"):
         humans[name] = people[name]
@@ -110,10 +110,10 @@ class PerceptFeed:
         self.policy_io = policy_io
         self._planned: tuple[ObstacleMap | None, float] = None, 0.0
 
-    def fill(self, moment: SensorSnapshot, modes: Array) -> None:
-        clearance = moment.profile.route_clearance
-        if moment.site is not self._planned[0] or clearance != self._planned[1]:
-            self.policy_io.use_layouts(plan_around(moment.site.obstacles, clearance))
-            self._planned = moment.site, clearance
-        robots, tick = moment.robots, moment.profile.tick
-        fill_percept(self.policy_io, robots, tick, moment.sweep, moment.tracks, modes)
+    def fill(self, snapshot: SensorSnapshot, modes: Array) -> None:
+        clearance = snapshot.profile.route_clearance
+        if snapshot.site is not self._planned[0] or clearance != self._planned[1]:
+            self.policy_io.use_layouts(plan_around(snapshot.site.obstacles, clearance))
+            self._planned = snapshot.site, clearance
+        robots, tick = snapshot.robots, snapshot.profile.tick
+        fill_percept(self.policy_io, robots, tick, snapshot.sweep, snapshot.tracks, modes)

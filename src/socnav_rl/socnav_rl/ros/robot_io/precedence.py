@@ -22,12 +22,12 @@ class Origin(NamedTuple):
 
     @property
     def participant(self) -> bytes:
-        """What the publishers of one ROS context, and so of one clock, have in common."""
+        """The GID prefix that the publishers of one ROS context, and so of one clock, share."""
         return self.publisher[:12]
 
 
 class _Clock(NamedTuple):
-    offset: float  # the least of our time of arrival minus its time of sending
+    offset: float  # the smallest arrival time (our clock) minus sending time (the sender's)
     measured_at: float
 
 
@@ -42,7 +42,7 @@ class GoalOrdering:
     def __init__(self) -> None:
         self._clocks: dict[bytes, _Clock] = {}
         self._latest = -math.inf  # when the latest goal or cancellation was sent
-        self._publishers: Collection[bytes] = ()  # of goals, when that one came
+        self._publishers: Collection[bytes] = ()  # the goal publishers that existed at that time
 
     def cancel(self, origin: Origin, prompt: bool, publishers: Collection[bytes]) -> None:
         """Note a cancellation, which always counts. `publishers` are those of goals at present."""
@@ -51,7 +51,7 @@ class GoalOrdering:
         self._publishers = publishers
 
     def admits(self, origin: Origin, prompt: bool, publishers: Collection[bytes]) -> bool:
-        """Return whether a goal is the latest order, and if so note it."""
+        """Return whether a goal is newer than every goal and cancellation, and record it."""
         sent_at = self._on_our_clock(origin, prompt)
         if sent_at is None and origin.publisher not in self._publishers:
             # A new publisher's first message can beat the discovery of the best-effort path.

@@ -25,19 +25,19 @@ from socnav_sim.ros.runtime import qos
 class SensorSubscriptions(SensorCache):
     """Subscribes to `scan`, `odom`, `tf` and `tf_static`."""
 
-    def __init__(self, link: LiveGraph, stale_after: float = STALE, latency: float = 0.0) -> None:
-        super().__init__(link, stale_after, latency)
-        self._link = link
+    def __init__(self, graph: LiveGraph, stale_after: float = STALE, latency: float = 0.0) -> None:
+        super().__init__(graph, stale_after, latency)
+        self._graph = graph
         self._profile: RobotProfile | None = None
         # Topics are taken in this order, so all that was sent before a scan is taken with it.
-        link.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan)
-        link.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry)
+        graph.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan)
+        graph.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry)
         for topic, profile in (("tf", qos.ANY_TRANSFORMS), ("tf_static", qos.ALL_LATCHED)):
             receive = partial(self._on_transforms, topic == "tf_static")
-            link.subscribe(TFMessage, topic, profile, receive, raw=True)
+            graph.subscribe(TFMessage, topic, profile, receive, raw=True)
 
-    def describe(self, profile: RobotProfile | None) -> None:
-        """Say which robot this is, once that is known."""
+    def set_profile(self, profile: RobotProfile | None) -> None:
+        """Set the robot's size and limits, once they are known."""
         if profile is not None and profile is not self._profile:
             self._profile, self.model = profile, model_of(profile)
 
@@ -50,17 +50,17 @@ class SensorSubscriptions(SensorCache):
         return nanoseconds_of(message.header.stamp)
 
     def _on_scan(self, message: LaserScan) -> None:
-        self.add_scan(scan_of(message), self._link.date_sent())
+        self.add_scan(scan_of(message), self._graph.date_sent())
 
     def _on_odometry(self, message: Odometry) -> None:
-        self.add_odometry(odometry_of(message), self._link.date_sent())
+        self.add_odometry(odometry_of(message), self._graph.date_sent())
 
     def _on_transforms(self, static: bool, data: bytes) -> None:
         self.tf.add(read_transforms(data), static)
 
 
 def goal_of(message: Any) -> GoalPoint | None:
-    """Return the goal of a PoseStamped, if it is anywhere."""
+    """Return the goal of a PoseStamped, or None if its position is out of range or not finite."""
     position = message.pose.position
     if not (abs(position.x) < FARTHEST and abs(position.y) < FARTHEST):
         return None

@@ -21,15 +21,15 @@ from socnav_sim.ros.messages.conversions import header
 # whatever comes after them keeps its alignment.
 _PLACEHOLDER = Point(x=1.1e301, y=2.2e302, z=3.3e303)
 _PLACEHOLDER_BYTES = struct.pack("=I3dI", 1, _PLACEHOLDER.x, _PLACEHOLDER.y, _PLACEHOLDER.z, 0)
-_SOMETIME = 2_109_876_543_987_654_321  # a stamp that is swapped likewise
-_SOMETIME_BYTES = struct.pack("=iI", *divmod(_SOMETIME, 10**9))
+_PLACEHOLDER_STAMP = 2_109_876_543_987_654_321  # a stamp that is swapped likewise
+_PLACEHOLDER_STAMP_BYTES = struct.pack("=iI", *divmod(_PLACEHOLDER_STAMP, 10**9))
 
 _NO_COLOURS = np.empty((0, 4))
 _TO_SUN = np.array([-0.3, -0.5, 0.81])
 
 
-class _Look(NamedTuple):
-    """All of a marker but its points and its stamp."""
+class _Style(NamedTuple):
+    """Everything about a marker except its points and its stamp."""
 
     namespace: str
     kind: int
@@ -47,7 +47,7 @@ class MarkerArrayBuilder:
 
     def __init__(self, frame: str = frames.MAP) -> None:
         self._frame = frame
-        self._looks: list[_Look] = []
+        self._styles: list[_Style] = []
         self._lists: list[bytes] = []
 
     def triangles(self, namespace: str, points: Points, colour: Colour, alpha: float = 1) -> None:
@@ -64,28 +64,28 @@ class MarkerArrayBuilder:
     def _add(
         self, namespace: str, kind: int, points: Points, size: float, colour: Colour, alpha: float
     ) -> None:
-        self._looks.append(_Look(namespace, kind, size, colour, alpha, bool(points.size)))
+        self._styles.append(_Style(namespace, kind, size, colour, alpha, bool(points.size)))
         if points.size:
             faces = _shade(points, colour) if kind == Marker.TRIANGLE_LIST else _NO_COLOURS
             self._lists.append(_sequence(points.reshape(-1, 3), "d") + _sequence(faces, "f"))
 
     def serialise(self, nanoseconds: int) -> bytes:
         """Return the serialised MarkerArray, and start the next."""
-        skeleton = _skeleton(self._frame, tuple(self._looks))
+        skeleton = _skeleton(self._frame, tuple(self._styles))
         stamp = struct.pack("=iI", *divmod(nanoseconds, 10**9))
-        first, *rests = skeleton.replace(_SOMETIME_BYTES, stamp).split(_PLACEHOLDER_BYTES)
+        first, *rests = skeleton.replace(_PLACEHOLDER_STAMP_BYTES, stamp).split(_PLACEHOLDER_BYTES)
         parts = [first]
         for lists, rest in zip(self._lists, rests, strict=True):
             parts += lists, rest
-        self._looks, self._lists = [], []
+        self._styles, self._lists = [], []
         return b"".join(parts)
 
 
 @lru_cache(maxsize=64)
-def _skeleton(frame: str, looks: tuple[_Look, ...]) -> bytes:
-    """Serialise the markers with placeholders, which seldom changes from picture to picture."""
-    shared, counts, markers = header(frame, _SOMETIME), Counter[str](), []
-    for namespace, kind, size, colour, alpha, shown in looks:
+def _skeleton(frame: str, styles: tuple[_Style, ...]) -> bytes:
+    """Serialise the markers with placeholders, which gives the same bytes for most frames."""
+    shared, counts, markers = header(frame, _PLACEHOLDER_STAMP), Counter[str](), []
+    for namespace, kind, size, colour, alpha, shown in styles:
         depth = 0.0 if kind == Marker.LINE_LIST else size
         red, green, blue = (channel / 255 for channel in colour)
         marker = Marker(

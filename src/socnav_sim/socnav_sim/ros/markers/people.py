@@ -67,7 +67,7 @@ _GROUND = circle(20)
 
 
 def draw_people(
-    sheet: MarkerArrayBuilder, ids: Array, people: Array, detailed: int, seconds: float
+    builder: MarkerArrayBuilder, ids: Array, people: Array, detailed: int, seconds: float
 ) -> None:
     """Draw the first `detailed` people as solid figures, and the rest with a few strokes."""
     near, far = people[:detailed], people[detailed:]
@@ -85,28 +85,30 @@ def draw_people(
     shirts, sticks = posed(_SHIRT), place(_STICK_TORSO, far["x"], far["y"])
     clothes = ids % len(palette.PEOPLE)
     for index, colour in enumerate(palette.PEOPLE):
-        sheet.triangles("bodies", shirts[clothes[:detailed] == index], colour)
-        sheet.lines("bodies", sticks[clothes[detailed:] == index], 0.38, colour)
-    sheet.triangles("bodies", posed(_LEGS), _TROUSERS)
-    sheet.lines("bodies", place(_STICK_LEGS, far["x"], far["y"], far["yaw"]), 0.13, _TROUSERS)
-    sheet.spheres("bodies", posed(_HANDS), 0.09, palette.SKIN)
+        builder.triangles("bodies", shirts[clothes[:detailed] == index], colour)
+        builder.lines("bodies", sticks[clothes[detailed:] == index], 0.38, colour)
+    builder.triangles("bodies", posed(_LEGS), _TROUSERS)
+    builder.lines("bodies", place(_STICK_LEGS, far["x"], far["y"], far["yaw"]), 0.13, _TROUSERS)
+    builder.spheres("bodies", posed(_HANDS), 0.09, palette.SKIN)
 
-    sheet.spheres("heads", _looking(_FACE, people), 0.25, palette.SKIN)
-    sheet.spheres("heads", _looking(_HAIR, people), 0.26, palette.HAIR)
-    sheet.spheres("heads", _looking(_EYES, near), 0.035, palette.INK)
+    builder.spheres("heads", _looking(_FACE, people), 0.25, palette.SKIN)
+    builder.spheres("heads", _looking(_HAIR, people), 0.26, palette.HAIR)
+    builder.spheres("heads", _looking(_EYES, near), 0.035, palette.INK)
 
     gazes, noticing = _looking(_GAZE, near), near["notices_robot"]
-    sheet.triangles("gaze", gazes[~noticing], palette.GAZE, 0.2)
-    sheet.triangles("gaze", gazes[noticing], palette.NOTICED, 0.45)
+    builder.triangles("gaze", gazes[~noticing], palette.GAZE, 0.2)
+    builder.triangles("gaze", gazes[noticing], palette.NOTICED, 0.45)
     spaces = _SPACE * (near["radius"] + _PERSONAL_SPACE)[:, None, None] + (0, 0, 0.03)
-    sheet.lines("personal_space", place(spaces, near["x"], near["y"]), 0.02, palette.PERSONAL_SPACE)
+    builder.lines(
+        "personal_space", place(spaces, near["x"], near["y"]), 0.02, palette.PERSONAL_SPACE
+    )
 
 
 def _looking(shape: Points, people: Array) -> Points:
     return place(shape, people["x"], people["y"], people["gaze"])
 
 
-def draw_groups(sheet: MarkerArrayBuilder, people: Array) -> None:
+def draw_groups(builder: MarkerArrayBuilder, people: Array) -> None:
     """Draw a disc of ground under each group."""
     members = people[people["group"] != NONE]
     groups, which, sizes = np.unique(members["group"], return_inverse=True, return_counts=True)
@@ -116,4 +118,4 @@ def draw_groups(sheet: MarkerArrayBuilder, people: Array) -> None:
     np.maximum.at(radii, which, distances + members["radius"] + 0.15)
     discs = place(fan(_GROUND) * radii[:, None, None] + (0, 0, 0.02), x, y)
     for index, colour in enumerate(palette.GROUPS):
-        sheet.triangles("groups", discs[groups % len(palette.GROUPS) == index], colour, 0.35)
+        builder.triangles("groups", discs[groups % len(palette.GROUPS) == index], colour, 0.35)

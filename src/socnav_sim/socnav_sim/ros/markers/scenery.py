@@ -23,7 +23,7 @@ _PANEL_CAP = fan(circle(4) * (0.5, 0.04, 0) + (0, 0, _WALL_HEIGHT))
 _SQUARE = fan(np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]))
 
 
-def draw_scenery(sheet: MarkerArrayBuilder, obstacles: Array, grid: FloorGrid) -> None:
+def draw_scenery(builder: MarkerArrayBuilder, obstacles: Array, grid: FloorGrid) -> None:
     thin = obstacles["width"] == 0
     outline, obstacles = obstacles[thin], obstacles[~thin]
 
@@ -33,17 +33,17 @@ def draw_scenery(sheet: MarkerArrayBuilder, obstacles: Array, grid: FloorGrid) -
             for piece in obstacles[obstacles["kind"] == kind]
         )
 
-    sheet.triangles("floor", _floor(grid), palette.FLOOR)
-    sheet.triangles("walls", each(WALL, lambda wall: _slab(wall, 0, _WALL_HEIGHT)), _PLASTER)
-    sheet.triangles("walls", each(WALL, _wall_cap), palette.WALL)
-    sheet.triangles("walls", _stretched(_PANEL, outline), _PLASTER)
-    sheet.triangles("walls", _stretched(_PANEL_CAP, outline), palette.WALL)
-    sheet.triangles("furniture", each(TABLE, _table_top), palette.TABLE)
-    sheet.triangles("furniture", each(TABLE, _table_legs), palette.LAPTOP)
-    sheet.triangles("furniture", each(PLANT, _pot), palette.POT)
-    sheet.triangles("furniture", each(PLANT, _leaves), palette.PLANT)
-    sheet.triangles("furniture", each(LAPTOP, _laptop), palette.LAPTOP)
-    sheet.triangles("furniture", each(LAPTOP, _screen), palette.SCREEN)
+    builder.triangles("floor", _floor(grid), palette.FLOOR)
+    builder.triangles("walls", each(WALL, lambda wall: _slab(wall, 0, _WALL_HEIGHT)), _PLASTER)
+    builder.triangles("walls", each(WALL, _wall_cap), palette.WALL)
+    builder.triangles("walls", _stretched(_PANEL, outline), _PLASTER)
+    builder.triangles("walls", _stretched(_PANEL_CAP, outline), palette.WALL)
+    builder.triangles("furniture", each(TABLE, _table_top), palette.TABLE)
+    builder.triangles("furniture", each(TABLE, _table_legs), palette.LAPTOP)
+    builder.triangles("furniture", each(PLANT, _pot), palette.POT)
+    builder.triangles("furniture", each(PLANT, _leaves), palette.PLANT)
+    builder.triangles("furniture", each(LAPTOP, _laptop), palette.LAPTOP)
+    builder.triangles("furniture", each(LAPTOP, _screen), palette.SCREEN)
 
 
 def _floor(grid: FloorGrid) -> Points:

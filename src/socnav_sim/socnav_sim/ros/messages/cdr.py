@@ -1,6 +1,6 @@
-"""Messages as their bytes on the wire: any one's fields, socnav_msgs/Humans, and enclosures.
+"""Reading and writing serialised (CDR) messages directly. This needs no ROS.
 
-As message objects, those of one step cost several times what simulating it does.
+Building rclpy's objects for one step's messages costs several times as much as simulating the step.
 """
 
 import array
@@ -36,7 +36,7 @@ _BLANK["group"] = _BLANK["laptop"] = NONE
 
 
 class MalformedMessageError(SocNavError, ValueError):
-    """Bytes are no message of their topic's type."""
+    """The bytes are not a valid message of their topic's type."""
 
 
 class CdrReader:
@@ -111,7 +111,7 @@ class CdrWriter:
 
 
 class HumansReading(NamedTuple):
-    """A Humans message."""
+    """The contents of a socnav_msgs/Humans message."""
 
     frame: str
     stamp: int  # nanoseconds
@@ -136,7 +136,7 @@ def serialise_people(people: HumansReading) -> bytes:
 def deserialise_people(data: bytes) -> HumansReading:
     message = CdrReader(data)
     (count,) = message.numbers("I", 1)
-    unpadded = message.at % 8 if count else 0  # bytes that the first id lacks after it
+    unpadded = message.at % 8 if count else 0  # padding that is absent after the first id
     rows = message.take(count * PERSON.itemsize - unpadded)
     rows = rows[:4] + bytes(unpadded) + rows[4:]
     kind = PERSON if message.order == "<" else PERSON.newbyteorder(">")
@@ -150,6 +150,6 @@ def enclose(reply: Any, messages: Sequence[bytes]) -> None:
 
 
 def enclosures_of(reply: Any) -> list[bytes]:
-    """Return the serialised messages in a reply. That of a topic which it lacks is empty."""
+    """Return the serialised messages in a reply. A topic that it lacks gives empty bytes."""
     data = reply.enclosed.tobytes()
     return [data[start:end] for start, end in pairwise(accumulate(reply.sizes, initial=0))]

@@ -1,4 +1,4 @@
-"""Between the engine's records and ROS messages.
+"""Conversions between the engine's records and ROS messages.
 
 rclpy sends an int or a NumPy float32 in a float64 field as garbage, so every number here passes
 through `float` or `tolist`.
@@ -7,7 +7,15 @@ through `float` or `tolist`.
 import math
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, Pose, Quaternion, TransformStamped, Twist, Vector3
+from geometry_msgs.msg import (
+    Point,
+    Pose,
+    Quaternion,
+    TransformStamped,
+    Twist,
+    TwistStamped,
+    Vector3,
+)
 from socnav_msgs.msg import RobotProfile
 from std_msgs.msg import Header
 
@@ -18,10 +26,13 @@ from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.engine_model import tick_plan
 from socnav_sim.scenario.floor import route_clearance
 
+# The types of a velocity command, by their names in the graph.
+TWIST_TYPES = {"geometry_msgs/msg/TwistStamped": TwistStamped, "geometry_msgs/msg/Twist": Twist}
+
 # The `message` of the simulator's response to `pause`, if it had been running.
 WAS_RUNNING = "was running"
 
-# What a RobotProfile says of a ROBOT record, under the same names.
+# The fields that RobotProfile and the ROBOT record share.
 PROFILE_FIELDS = [
     name for name in RobotProfile.get_fields_and_field_types() if name in (ROBOT.names or ())
 ]
@@ -72,7 +83,7 @@ def transform_message(
 
 
 def profile_message(scenario: Scenario, robot: Record, nanoseconds: int) -> RobotProfile:
-    """Describe a ROBOT record of a scenario."""
+    """Return the RobotProfile of a scenario's ROBOT record."""
     return RobotProfile(
         header=header(frames.BASE_FOOTPRINT, nanoseconds),
         lidar_x=scenario.lidar.position[0],

@@ -13,13 +13,13 @@ BASE_FOOTPRINT = "base_footprint"
 BASE_LINK = "base_link"
 LASER = "laser"
 
-# Above the floor.
+# Metres above the floor.
 BASE_LINK_HEIGHT = 0.09
 LASER_HEIGHT = 0.39
 
 
 class Pose2D(NamedTuple):
-    """Where one frame lies in another. `a @ b` takes `b` from `a` into the parent of `a`."""
+    """A planar pose in metres and radians. `a @ b` composes two, as transforms do."""
 
     x: float = 0.0
     y: float = 0.0
@@ -44,7 +44,7 @@ class Pose2D(NamedTuple):
 
 def heading_of(x: float, y: float, z: float, w: float) -> float:
     """Return the heading of the x axis as seen from above. The quaternion may have any length."""
-    if x == y == 0:  # undoes `set_yaw` even beyond pi, as float32's pi is
+    if x == y == 0:  # inverts `set_yaw` even for float32's pi, which exceeds pi
         return 2 * math.atan2(z, w)
     return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 

@@ -25,14 +25,14 @@ _MARGIN = 1.0
 class FloorGrid(NamedTuple):
     """Square cells in rows of rising y, from the corner (x, y)."""
 
-    cells: NDArray[np.int8]
+    cells: NDArray[np.int8]  # (rows, columns)
     x: float
     y: float
     resolution: float
 
 
 def rasterise(sim: Simulation) -> FloorGrid:
-    """Return the floor. What the robot and the people are sealed off from is unknown."""
+    """Return the floor's grid. Areas that neither a robot nor a person can reach are unknown."""
     solid = sim.obstacles()
     solid = solid[solid.z == 0]
     cos, sin = abs(np.cos(solid.yaw)), abs(np.sin(solid.yaw))
@@ -71,7 +71,7 @@ def rasterise(sim: Simulation) -> FloorGrid:
 def _covers(
     obstacle: Record, xs: NDArray[np.float64], ys: NDArray[np.float64], resolution: float
 ) -> NDArray[np.bool_]:
-    """Say which cells an obstacle touches, so that no wall is too thin to be seen."""
+    """Return which cells an obstacle touches, so that no wall is too thin to be seen."""
     dx, dy = xs - obstacle["x"], ys - obstacle["y"]
     if obstacle["round"]:
         return np.hypot(dx, dy) <= (obstacle["length"] + resolution) / 2

@@ -1,4 +1,4 @@
-"""`cmd_vel` as Twist or TwistStamped, whichever its publishers send."""
+"""The `cmd_vel` input of a simulated robot: Twist or TwistStamped, whichever is published."""
 
 import math
 import time
@@ -12,7 +12,7 @@ from rclpy.context import Context
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 
-from socnav_sim.ros.messages.conversions import Velocity, velocity_of
+from socnav_sim.ros.messages.conversions import TWIST_TYPES, Velocity, velocity_of
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.executor import run_callbacks
 from socnav_sim.ros.runtime.rclpy_internals import queued_messages
@@ -20,7 +20,6 @@ from socnav_sim.ros.runtime.rclpy_internals import queued_messages
 STOP: Velocity = (0.0, 0.0, 0.0)
 
 _UNWATCHED_TIMEOUT = 1e9  # nanoseconds; a held key starts to repeat within 0.7 s
-_KINDS = {"geometry_msgs/msg/Twist": Twist, "geometry_msgs/msg/TwistStamped": TwistStamped}
 
 _FAST_DDS = b"\x01\x0f"
 _LIBRARIES = (b"/libfastrtps.", b"/libfastdds.")
@@ -54,42 +53,43 @@ class StampedCommandNode:
 
 
 class CommandInput:
-    """Holds the last command until the next, or until a publisher of the topic goes.
+    """Holds the last command until the next one, or until a publisher of the topic disappears.
 
     DDS takes 20 s to notice a publisher that was killed, so its process is watched instead. If
-    that cannot be done, as on another machine, a command must be repeated or it lapses. It also
-    lapses where all publishers offer a deadline, which is a promise to send that often.
+    that is not possible, as on another machine, a command expires unless it is repeated. It also
+    expires if all publishers offer a QoS deadline and miss it. `clock` returns the simulated time
+    in nanoseconds.
 
     The subscriptions follow the publishers, so that the topic has one type wherever they agree:
     `ros2 topic echo` and rosbag refuse a topic with two.
     """
 
     def __init__(
-        self, node: Node, side: StampedCommandNode, topic: str, clock: Callable[[], int]
+        self, node: Node, stamped_node: StampedCommandNode, topic: str, clock: Callable[[], int]
     ) -> None:
         self._node, self._clock = node, clock
         self._topic = node.resolve_topic_name(topic)
         # The main node is given the relative name, or remapping would apply twice.
-        self._homes = {Twist: (node, topic), TwistStamped: (side.node, self._topic)}
+        self._nodes = {Twist: (node, topic), TwistStamped: (stamped_node.node, self._topic)}
         self._subscriptions: dict[type, Any] = {}
         self._publishers: set[bytes] = set()
         self._senders, self._watched = PublisherProcesses(), True
         self._deadline = math.inf  # nanoseconds, like the times
-        self._command, self._received_at, self._really_received_at = STOP, 0, 0
+        self._command, self._received_at, self._wall_received_at = STOP, 0, 0
         self.follow_graph()
 
     def command(self, timeout: float) -> Velocity:
-        """Return the command in force. It lapses after `timeout` simulated seconds, unless 0."""
+        """Return the current command. It expires after `timeout` simulated seconds, unless 0."""
         age = self._clock() - self._received_at
         limit = math.inf if self._watched or timeout else _UNWATCHED_TIMEOUT
-        # A publisher may keep either clock, so it is late only if it is by both.
-        late = min(age, time.monotonic_ns() - self._really_received_at) > min(limit, self._deadline)
+        # A publisher may run on either clock, so it is late only if both clocks say so.
+        late = min(age, time.monotonic_ns() - self._wall_received_at) > min(limit, self._deadline)
         if late or (timeout and age >= timeout * 1e9):
             self._command = STOP
         return self._command
 
     def stop(self) -> None:
-        """Forget the command in force, and any that has arrived but not been read."""
+        """Forget the current command, and any that has arrived but not been read."""
         for subscription in self._subscriptions.values():
             next(queued_messages(subscription), None)  # the queue holds one message at most
         self._command = STOP
@@ -97,8 +97,10 @@ class CommandInput:
     def follow_graph(self) -> None:
         """Subscribe with the types and reliability that the present publishers need."""
         publishers = self._check_publishers()
-        for kind, (node, topic) in self._homes.items():
-            offers = [p.qos_profile.reliability for p in publishers if _KINDS[p.topic_type] is kind]
+        for kind, (node, topic) in self._nodes.items():
+            offers = [
+                p.qos_profile.reliability for p in publishers if TWIST_TYPES[p.topic_type] is kind
+            ]
             wanted = None
             if ReliabilityPolicy.BEST_EFFORT in offers:
                 wanted = qos.BEST_EFFORT_COMMANDS
@@ -114,20 +116,22 @@ class CommandInput:
     def _receive(self, message: Twist | TwistStamped) -> None:
         twist = message.twist if isinstance(message, TwistStamped) else message
         self._command, self._received_at = velocity_of(twist), self._clock()
-        self._really_received_at = time.monotonic_ns()
+        self._wall_received_at = time.monotonic_ns()
         self._check_publishers()
 
     def _check_publishers(self) -> list[Any]:
         # rclpy does not say who sent a message, so whoever leaves may have sent this command.
         found = self._node.get_publishers_info_by_topic(self._topic)
-        listed = {bytes(each.endpoint_gid): each for each in found if each.topic_type in _KINDS}
+        listed = {
+            bytes(each.endpoint_gid): each for each in found if each.topic_type in TWIST_TYPES
+        }
         running = self._senders.running(listed)
         present = {gid for gid in listed if running[gid] is not False}
         publishers = [listed[gid] for gid in present]
         self._watched = None not in running.values()
         if self._publishers - present:
             self.stop()
-        elif not present:  # it came and went between two looks
+        elif not present:  # the publisher appeared and left between two checks
             self._command = STOP
         self._publishers = present
         deadlines = (each.qos_profile.deadline.nanoseconds or math.inf for each in publishers)
@@ -136,7 +140,11 @@ class CommandInput:
 
 
 class PublisherProcesses:
-    """Looks up each publisher's process once, and then only checks on it."""
+    """Finds the process behind each publisher, and checks whether it is still running.
+
+    Fast DDS starts each endpoint's GID with its vendor number, two bytes for the host, and the low
+    two bytes of the process id (src/cpp/rtps/common/GuidUtils.hpp). The rest comes from /proc.
+    """
 
     def __init__(self) -> None:
         self._processes: dict[bytes, Path | None] = {}

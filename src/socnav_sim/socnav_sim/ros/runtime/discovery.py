@@ -1,4 +1,4 @@
-"""Which nodes a node can find. The launch files import this, so it needs no library."""
+"""The range of DDS discovery. The launch files import this, so it needs no third-party library."""
 
 import os
 from collections.abc import Iterator, MutableMapping
@@ -13,7 +13,7 @@ _OTHER_MACHINES = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER")
 def keep_discovery_local(environment: MutableMapping[str, str] = os.environ) -> None:
     """Make the nodes that start in `environment` look for others on this machine only.
 
-    SUBNET is no sign of a choice: sourcing ROS 2 exports it. Call this before `rclpy.init`.
+    SUBNET is overridden too, since sourcing ROS 2 exports it. Call this before `rclpy.init`.
     """
     if environment.get("RMW_IMPLEMENTATION") == "rmw_zenoh_cpp":  # its router decides the reach
         raise UsageError(
@@ -25,13 +25,13 @@ def keep_discovery_local(environment: MutableMapping[str, str] = os.environ) -> 
         environment[_RANGE] = "LOCALHOST"
     for name in _OTHER_MACHINES:
         environment.pop(name, None)
-    if environment.get("ROS_DISTRO") == "humble":  # which has no ranges
+    if environment.get("ROS_DISTRO") == "humble":  # Humble has no discovery range
         environment["ROS_LOCALHOST_ONLY"] = "1"
 
 
 @contextmanager
 def discovery_kept_local() -> Iterator[None]:
-    """Keep local the contexts and nodes made in a `with` block, and no others of the process."""
+    """Keep discovery on this machine for the contexts made in a `with` block, and only those."""
     with _restoring(_RANGE, *_OTHER_MACHINES, "ROS_LOCALHOST_ONLY"):
         keep_discovery_local()
         yield

@@ -14,18 +14,18 @@ import yaml
 from socnav_sim.errors import UsageError
 
 # Settings that launch itself reads from the command line.
-_LAUNCHS_OWN = (
+_LAUNCH_SETTINGS = (
     *("launch-prefix", "launch-prefix-filter", "emulate_tty"),
     *("sigterm_timeout", "sigkill_timeout", "ros_namespace"),
 )
-_RESTRAINTS = ("dry_run", "max_speed")
+_SAFETY_LIMITS = ("dry_run", "max_speed")
 
 
 class NodeParameter(NamedTuple):
     """A parameter that a launch argument of the same name sets."""
 
     description: str
-    is_text: bool  # and so never parsed: a scenario may be called 2024
+    is_text: bool  # text is never parsed, since a scenario may be called 2024
 
 
 def read_parameters(file: Path) -> dict[str, NodeParameter]:
@@ -43,16 +43,16 @@ def refuse_unknown(known: Collection[str], given: Iterable[str], inherited: Iter
     """Launch ignores an unknown argument, so `dry:=true` would drive the robot.
 
     `given` are the names passed to this file. `inherited` are those of the files that include it,
-    which may have uses of their own, so only a near miss of a restraint is refused among them.
+    which may use them otherwise, so they are refused only if they resemble a safety limit.
     """
     for name in given:
-        if name not in known and name not in _LAUNCHS_OWN:
+        if name not in known and name not in _LAUNCH_SETTINGS:
             meant = _similar(name, known, 0.6)
             remedy = f"did you mean {meant!r}?" if meant else f"there are {', '.join(known)}"
             raise UsageError(f"there is no argument {name!r}; {remedy}")
-    restraints = [name for name in _RESTRAINTS if name in known]
+    limits = [name for name in _SAFETY_LIMITS if name in known]
     for name in inherited:
-        if name not in known and (meant := _similar(name, restraints, 0.85)):
+        if name not in known and (meant := _similar(name, limits, 0.85)):
             raise UsageError(f"there is no argument {name!r}; did you mean {meant!r}?")
 
 

@@ -75,9 +75,9 @@ def fixed(**values: object) -> dict[str, Parameter]:
 
 
 def refuse_simulator_arguments(context: LaunchContext, names: Iterable[str]) -> None:
-    """Whoever types one of these expects a simulation, and must not get a real robot instead.
+    """Refuse these arguments: a user who types one expects a simulation, not a real robot.
 
-    A launch file that includes ours may use the same names for its own ends.
+    A launch file that includes ours may use the same names for other purposes.
     """
     includes = (each for each in _entities(context) if isinstance(each, IncludeLaunchDescription))
     outermost = next((each.launch_description_source.location for each in includes), "")
@@ -100,7 +100,7 @@ def main_node(
     namespace: object = NAMESPACE,
     simulated: bool = True,
 ) -> Node:
-    """Return a node whose exit ends the launch. `parameters` win over those of `params_file`."""
+    """Return a node whose exit ends the launch. `parameters` override those of `params_file`."""
     network = not simulated or is_on(context, "network")
     if not network:
         keep_discovery_local(context.environment)  # for every node that starts after this too

@@ -1,4 +1,4 @@
-"""A topic whose messages are built only while somebody listens."""
+"""A publisher whose messages are built only while the topic has subscribers."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from socnav_sim.ros.runtime import qos
 
 
 class LazyPublisher:
-    """A publisher, and the function that builds its next message, or None if there is none."""
+    """`build` returns the next message, as an object or serialised, or None to send nothing."""
 
     def __init__(
         self,
@@ -27,14 +27,14 @@ class LazyPublisher:
         self._subscribers = 0
 
     def send(self, build: Callable[[], Any] | None = None) -> None:
-        """Publish the usual message, or that of `build`."""
+        """Publish the next message if there are subscribers. `build` replaces the usual one."""
         if self._publisher.get_subscription_count():
             message = (build or self._build)()
             if message is not None:
                 self._publisher.publish(message)
 
     def serialised(self) -> bytes:
-        """Return the usual message, without publishing it."""
+        """Return the next message as bytes, without publishing it."""
         message = self._build() or b""
         return message if isinstance(message, bytes) else serialize_message(message)
 

@@ -1,7 +1,7 @@
 """The parameters that a node's command line asks for. This module needs no ROS.
 
-ROS lets a parameter file undo an earlier `-p`, and skips a misplaced word or a section with the
-wrong name in silence. Any of these could turn a dry run into a drive.
+ROS lets a parameter file override an earlier `-p`, and silently skips a misplaced word or a section
+with the wrong name. Any of these could turn a dry run into a drive.
 """
 
 import math
@@ -19,8 +19,8 @@ from socnav_sim.files.strict_yaml import parse_yaml
 
 M = TypeVar("M", bound=Section)
 
-# How strictly each value of these parameters restrains the robot.
-_RESTRAINTS: dict[str, Callable[[float], float]] = {
+# The parameters that limit the robot, each with a function that is greater for a stricter value.
+_SAFETY_LIMITS: dict[str, Callable[[float], float]] = {
     "dry_run": float,
     "max_speed": lambda speed: -speed if speed else -math.inf,
     "extra_delay": float,
@@ -53,7 +53,7 @@ def read_assignments(arguments: Sequence[str]) -> list[Assignment]:
             assignments += _read_file(word)
         elif option in ("-p", "--param"):
             assignments.append(Assignment("", node or _EVERY_NODE, name, _parse_value(text)))
-        elif option in ("-r", "--remap") and name in _RESTRAINTS:
+        elif option in ("-r", "--remap") and name in _SAFETY_LIMITS:
             raise UsageError(f"{option} {word}: {name} is no topic; write `-p {word}`")
     return assignments
 
@@ -64,7 +64,7 @@ def resolve_parameters(
     """Return the parameters of one node, whose name is `role` unless it has been remapped.
 
     A later value wins, with two exceptions: a file does not undo a `-p` rule, and between a file
-    and whatever precedes it, the stricter restraint holds.
+    and whatever precedes it, the stricter safety limit is kept.
     """
     chosen: dict[str, Assignment] = {}
     for each in assignments:
@@ -105,7 +105,7 @@ def validate_parameters(model: type[M], values: Mapping[str, Any]) -> M:
 def _replaces(later: Assignment, earlier: Assignment | None) -> bool:
     if earlier is None or not later.file:
         return True
-    if later.name in _RESTRAINTS:
+    if later.name in _SAFETY_LIMITS:
         return _strictness(later.name, later.value) > _strictness(later.name, earlier.value)
     return bool(earlier.file)
 
@@ -115,14 +115,14 @@ def _strictness(name: str, value: Any) -> float:
     if isinstance(value, bool) == (name == "dry_run"):
         with suppress(TypeError, ValueError):
             if (number := float(value)) >= 0:
-                return _RESTRAINTS[name](number)
+                return _SAFETY_LIMITS[name](number)
     return math.inf
 
 
 def _is_meant_for(role: str, stray: Assignment, values: dict[str, Any]) -> bool:
     """Return whether a value whose section does not match a node was probably meant for it."""
     name, target = stray.name, stray.section.rpartition("/")[2]
-    if role == "guard" and name in _RESTRAINTS:
+    if role == "guard" and name in _SAFETY_LIMITS:
         if name not in values:
             return bool(stray.value)
         return _strictness(name, stray.value) > _strictness(name, values[name])

@@ -6,12 +6,12 @@ _MOST_BACKLOG = 0.25  # after a longer stall, the world carries on without racin
 
 
 def period_at(real_time_factor: float, simulated: float) -> float:
-    """Return the real seconds for so many simulated ones. A factor of 0 is as fast as possible."""
+    """Convert simulated seconds to wall-clock seconds. A factor of 0 is as fast as possible."""
     return simulated / real_time_factor if real_time_factor else 0.0
 
 
 class Pacer:
-    """Says when the next tick is due."""
+    """Schedules ticks at a steady rate, and catches up after a short delay."""
 
     def __init__(self) -> None:
         self._last = -math.inf
@@ -29,14 +29,14 @@ class Pacer:
 
 
 class Throttle:
-    """A chore that is done at most once in a period, and never made up for."""
+    """Allows an action at most once in a period. Missed periods are not made up for."""
 
     def __init__(self, period: float) -> None:
         self._period = period
         self.due = -math.inf
 
     def take(self, now: float) -> bool:
-        """Return whether the chore is due, and if so count it as done."""
+        """Return whether the action is due, and if so count it as done."""
         if now < self.due:
             return False
         self.due = now + self._period

@@ -1,4 +1,4 @@
-"""The `reset`, `step` and `pause` services."""
+"""How users control the simulator: the services, RViz's tools and the window."""
 
 from collections.abc import Callable
 from functools import partial
@@ -38,9 +38,9 @@ def offer_services(node: Node, session: SimulatorSession) -> None:
         response.message = WAS_RUNNING if session.running else f"was {session.mode}"
         session.pause(request.data)
 
-    def reporting(act: Callable[[Any, Any], None], request: Any, response: Any) -> None:
+    def reporting(handle: Callable[[Any, Any], None], request: Any, response: Any) -> None:
         try:
-            act(request, response)
+            handle(request, response)
         finally:
             response.stamp = stamp_of(session.world.now)
         enclose(response, [session.topics.latest(topic) for topic in request.enclose])
@@ -50,32 +50,36 @@ def offer_services(node: Node, session: SimulatorSession) -> None:
     offer_service(node, SetBool, "pause", pause)
 
 
-def listen_to_tools(node: Node, session: SimulatorSession, robot: LiveRobot, prefix: str) -> None:
-    def listen(
-        kind: type, topic: str, read: Callable[[Any], Pose2D], act: Callable[[Pose2D], None]
+def subscribe_to_rviz_tools(
+    node: Node, session: SimulatorSession, robot: LiveRobot, prefix: str
+) -> None:
+    """Subscribe to RViz's three tools. Stamps are ignored, since RViz may be on the wall clock."""
+
+    def subscribe(
+        kind: type, topic: str, read: Callable[[Any], Pose2D], handle: Callable[[Pose2D], None]
     ) -> None:
         def receive(message: Any) -> None:
             try:
-                act(robot.in_map(message.header.frame_id, read(message)))
+                handle(robot.in_map(message.header.frame_id, read(message)))
             except SocNavError as error:
                 node.get_logger().warning(f"{prefix}{topic}: {error}", throttle_duration_sec=1)
 
         node.create_subscription(kind, prefix + topic, receive, qos.STREAM)
 
-    listen(
+    subscribe(
         PoseStamped,
         "goal_pose",
         lambda message: pose_of(message.pose),
-        partial(session.set_goal, robot.index, heard=True),
+        partial(session.set_goal, robot.index, from_topic=True),
     )
-    listen(
+    subscribe(
         PointStamped,
         "clicked_point",
         lambda message: Pose2D(message.point.x, message.point.y),
         session.add_human,
     )
     if not session.settings.external_localization:
-        listen(
+        subscribe(
             PoseWithCovarianceStamped,
             "initialpose",
             lambda message: pose_of(message.pose.pose),

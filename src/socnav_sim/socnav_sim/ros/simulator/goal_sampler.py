@@ -1,4 +1,4 @@
-"""Goal after goal for a policy node, sent on `goal_pose` as a user would click them."""
+"""Sends a policy node one random goal after another on `goal_pose`, as a user would in RViz."""
 
 import math
 
@@ -16,23 +16,23 @@ from socnav_sim.ros.simulator.messages import goal_message
 from socnav_sim.ros.simulator.world import LiveRobot
 
 # Simulated seconds.
-_REST = 2.0  # at a goal
-_PATIENCE = 20.0  # without getting a stride nearer
-_REMINDER = 1.0  # of a goal that the policy node has not taken
+_REST = 2.0  # to wait at a goal
+_PATIENCE = 20.0  # without progress, after which a goal is given up
+_RESEND_AFTER = 1.0  # if the policy node has not accepted the goal
 
 # Metres.
-_STRIDE = 0.5
-_FAIR_WAY = 5.0
-_ELBOW_ROOM = 0.3
+_PROGRESS = 0.5
+_GOOD_DISTANCE = 5.0
+_CLEARANCE = 0.3
 
 _TRIES = 200
 _TAKEN_OVER = ("estop", "joystick", "yielding")  # states of the guard
 
 
 class GoalSampler:
-    """Keeps the policy node told of one robot's goal, and chooses another when that is done with.
+    """Sends one robot's goal to the policy node, and chooses another when it is reached or fails.
 
-    Once somebody has stopped the robot or taken it over, only their next goal sets it off again.
+    Once somebody has stopped the robot or taken it over, it waits for a goal from them.
     """
 
     def __init__(self, node: Node, robot: LiveRobot) -> None:
@@ -41,7 +41,7 @@ class GoalSampler:
         node.create_subscription(
             GuardStatus, f"{robot.prefix}guard/status", self._on_status, qos.ANY_STREAM
         )
-        node.create_subscription(Empty, f"{robot.prefix}cancel_goal", self._hold, qos.ANY_STREAM)
+        node.create_subscription(Empty, f"{robot.prefix}cancel_goal", self._pause, qos.ANY_STREAM)
         self._status, self._goal, self._echoes = GuardStatus(), robot.goal, 0
         self.restart()
 
@@ -49,74 +49,74 @@ class GoalSampler:
         """Begin with the first goal of an episode, whose seed fixes those that follow."""
         episode = self._robot.world.sim.state.episodes[0]
         key = int(episode["seed"]), int(episode["number"]), self._robot.index
-        self._chance = np.random.default_rng(key)
-        self.take_goal(heard=False)
+        self._rng = np.random.default_rng(key)
+        self.take_goal(from_topic=False)
 
-    def take_goal(self, heard: bool) -> None:
-        """Go on from the robot's present goal. If it came on `goal_pose`, the node has it too."""
-        if heard and self._echoes and math.dist(self._robot.goal, self._goal) < _STRIDE:
+    def take_goal(self, from_topic: bool) -> None:
+        """Adopt the robot's goal. One that came `from_topic` has reached the policy node too."""
+        if from_topic and self._echoes and math.dist(self._robot.goal, self._goal) < _PROGRESS:
             self._echoes -= 1
             return
-        self._goal, self._echoes, self._held = self._robot.goal, 0, False
-        self._told, self._told_at = heard and self._status.ready, -math.inf
+        self._goal, self._echoes, self._paused = self._robot.goal, 0, False
+        self._accepted, self._sent_at = from_topic and self._status.ready, -math.inf
         self._goals_before: int | None = None
         self._nearest, self._next_at = math.inf, math.inf
 
     def wants_another_goal(self) -> bool:
-        """Do what is due after a step, and return whether it is time to move on."""
+        """Track the progress after a step, and return whether it is time for a new goal."""
         robot, now = self._robot, self._robot.world.now / 1e9
-        if self._held:
+        if self._paused:
             return False
-        if math.dist(robot.goal, self._goal) > _STRIDE:  # as when following somebody
-            self.take_goal(heard=False)
-        if not self._told:
-            self._tell(now)
+        if math.dist(robot.goal, self._goal) > _PROGRESS:  # as when following somebody
+            self.take_goal(from_topic=False)
+        if not self._accepted:
+            self._send_goal(now)
             return False
         if robot.record["arrived"]:
             self._next_at = min(self._next_at, now + _REST)
         elif robot.record["follows"] != NONE:
             return False
-        elif (way := min(self._way_to(robot.goal), 1e9)) < self._nearest - _STRIDE:
-            self._nearest, self._next_at = way, now + _PATIENCE
+        elif (length := min(self._route_length(robot.goal), 1e9)) < self._nearest - _PROGRESS:
+            self._nearest, self._next_at = length, now + _PATIENCE
         return now >= self._next_at
 
     def choose_goal(self, grid: FloorGrid) -> tuple[float, float]:
-        """Return a free place that the robot can reach, a fair way off if there is one."""
+        """Return a free place that the robot can reach, at least 5 m away if possible."""
         robot = self._robot
         ending = "Reached" if robot.record["arrived"] else "Got no nearer to"
         self._log.info(f"{ending} {robot.prefix}goal at ({robot.goal[0]:.2f}, {robot.goal[1]:.2f})")
         here, bounds = np.array(robot.pose[:2]), np.reshape(robot.world.sim.bounds(), (2, 2))
         low, high = np.clip([here - TRIP, here + TRIP], *bounds)
         best, longest = robot.pose[:2], 0.0
-        for x, y in self._chance.uniform(low, high, (_TRIES, 2)).tolist():
-            if _is_free(grid, x, y, float(robot.record["radius"]) + _ELBOW_ROOM):
-                if longest < (way := self._way_to((x, y))) < math.inf:
-                    best, longest = (x, y), way
-                if longest >= _FAIR_WAY:
+        for x, y in self._rng.uniform(low, high, (_TRIES, 2)).tolist():
+            if _is_free(grid, x, y, float(robot.record["radius"]) + _CLEARANCE):
+                if longest < (length := self._route_length((x, y))) < math.inf:
+                    best, longest = (x, y), length
+                if longest >= _GOOD_DISTANCE:
                     break
         return best
 
-    def _tell(self, now: float) -> None:
+    def _send_goal(self, now: float) -> None:
         if self._goals_before not in (None, self._status.goal):
-            self._told = True
-        elif self._status.ready and now >= self._told_at + _REMINDER:
+            self._accepted = True
+        elif self._status.ready and now >= self._sent_at + _RESEND_AFTER:
             self._goals.publish(goal_message(self._robot))
-            self._told_at, self._goals_before = now, self._status.goal
+            self._sent_at, self._goals_before = now, self._status.goal
             self._echoes += 1
 
-    def _way_to(self, goal: tuple[float, float]) -> float:
+    def _route_length(self, goal: tuple[float, float]) -> float:
         corners = self._robot.world.sim.route(self._robot.pose[:2], goal)
         return float(np.hypot(*np.diff(corners, axis=0).T).sum()) if len(corners) else math.inf
 
     def _on_status(self, status: GuardStatus) -> None:
         self._status = status
         if status.state in _TAKEN_OVER:
-            self._hold()
+            self._pause()
 
-    def _hold(self, _: Empty | None = None) -> None:
-        if not self._held:
+    def _pause(self, _: Empty | None = None) -> None:
+        if not self._paused:
             self._log.info(f"Nothing more goes to {self._goals.topic_name} until you give a goal")
-        self._held = True
+        self._paused = True
 
 
 def _is_free(grid: FloorGrid, x: float, y: float, radius: float) -> bool:

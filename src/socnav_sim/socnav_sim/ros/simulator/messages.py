@@ -1,4 +1,4 @@
-"""People as messages."""
+"""The simulator's messages about people, goals and obstacles."""
 
 import numpy as np
 from geometry_msgs.msg import (
@@ -17,7 +17,7 @@ from socnav_sim.ros.simulator.streams import transforms_message
 from socnav_sim.ros.simulator.world import LiveRobot, LiveWorld
 
 _BODY = ("x", "y", "vx", "vy", "radius")
-_MIND = ("yaw_rate", "group", "activity", "gaze", "field_of_view", "notices_robot")
+_BEHAVIOUR = ("yaw_rate", "group", "activity", "gaze", "field_of_view", "notices_robot")
 
 
 def present_people(world: LiveWorld) -> tuple[Array, Array]:
@@ -29,7 +29,7 @@ def present_people(world: LiveWorld) -> tuple[Array, Array]:
 
 def humans_message(world: LiveWorld) -> bytes:
     ids, people = present_people(world)
-    rows = _rows(ids, people, _BODY + _MIND)
+    rows = _rows(ids, people, _BODY + _BEHAVIOUR)
     rows["laptop"] = np.where(people["activity"] == WORKING, people["laptop"], NONE)
     return serialise_people(HumansReading(frames.MAP, world.sensed_at, rows))
 

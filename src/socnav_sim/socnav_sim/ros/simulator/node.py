@@ -8,7 +8,7 @@ from typing import Any
 from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
 from socnav_sim.ros.runtime.node import run_locally, start_node
 from socnav_sim.ros.runtime.world_loop import WorldLoop
-from socnav_sim.ros.simulator.controls import listen_to_tools, offer_services, update_window
+from socnav_sim.ros.simulator.controls import offer_services, subscribe_to_rviz_tools, update_window
 from socnav_sim.ros.simulator.parameters import (
     ADJUSTABLE,
     LiveParameters,
@@ -26,24 +26,24 @@ def main() -> None:
 
 
 def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool = False) -> None:
-    """Simulate until interrupted. `overrides` are parameters that win over the ROS arguments."""
+    """Run until shutdown. `overrides` are parameters that override the ROS arguments."""
     with start_node(
         "simulator", arguments, overrides, SimulatorParameters, adjustable=ADJUSTABLE
     ) as process:
         node, settings, loop = process.node, process.parameters, WorldLoop(process)
         parameters = LiveParameters(node, settings)
-        side = process.stack.enter_context(closing(StampedCommandNode(node)))
+        stamped_node = process.stack.enter_context(closing(StampedCommandNode(node)))
         world = LiveWorld(WorldRequest.of(settings).build(settings.seed))
         loop.claim_topics([f"{robot.prefix}odom" for robot in world.robots], _USUAL_DISCOVERY)
 
         session = SimulatorSession(
-            node, side, parameters, world, lambda: process.shutdown.requested
+            node, stamped_node, parameters, world, lambda: process.shutdown.requested
         )
         offer_services(node, session)
         for robot in world.robots:
-            listen_to_tools(node, session, robot, robot.prefix)
+            subscribe_to_rviz_tools(node, session, robot, robot.prefix)
         if len(world.robots) > 1:
-            listen_to_tools(node, session, world.robots[0], "")
+            subscribe_to_rviz_tools(node, session, world.robots[0], "")
         drive = node.resolve_topic_name(f"{world.robots[0].prefix}cmd_vel")
         show = _open_window(session, process.stack) if windowed else None
         node.get_logger().info(

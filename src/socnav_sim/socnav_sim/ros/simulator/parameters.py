@@ -1,4 +1,4 @@
-"""The simulator's parameters: one model gives their defaults, limits and descriptions."""
+"""The simulator's parameters, and the world that they or a `reset` request describe."""
 
 import enum
 from contextlib import suppress
@@ -27,7 +27,7 @@ ADJUSTABLE = ("real_time_factor", "command_timeout")
 
 
 class SimulatorParameters(Section):
-    """The values of the parameters."""
+    """The simulator's parameters, with their defaults, limits and descriptions."""
 
     scenario: StrictStr = Field("office", description="A shipped scenario's name, or a YAML file")
     humans: Annotated[int, count(AS_IN_SCENARIO, MAX_PEOPLE)] = Field(
@@ -38,7 +38,7 @@ class SimulatorParameters(Section):
     )
     robot: StrictStr = Field("", description="A preset's name or a YAML file; else the scenario's")
     robots: Annotated[int, count(AS_IN_SCENARIO, MAX_ROBOTS)] = Field(
-        AS_IN_SCENARIO, description="Several get a namespace each; -1 takes the scenario's count"
+        AS_IN_SCENARIO, description="Robots, each in a namespace; -1 takes the scenario's count"
     )
     randomise: StrictBool = Field(
         False, description="Draw another robot and other sensors for each episode"
@@ -64,7 +64,7 @@ class SimulatorParameters(Section):
 
 
 class LiveParameters:
-    """The simulator's parameters, as they are now."""
+    """The current parameters, which follow the changes made through the parameter services."""
 
     def __init__(self, node: Node, settings: SimulatorParameters) -> None:
         self.settings = settings
@@ -112,7 +112,7 @@ class WorldRequest:
         )
 
     def with_change(self, change: "WorldRequest", settings: SimulatorParameters) -> "WorldRequest":
-        """Return the recipe after a request. `humans` and `map` belong to `scenario` alone."""
+        """Apply a change. The `humans` and `map` parameters apply only to their own scenario."""
         if change.randomise not in list(Randomise):
             raise UsageError(f"randomise: expected 0 to 3, got {change.randomise}")
         for name in (change.scenario, change.robot):
@@ -131,7 +131,7 @@ class WorldRequest:
         )
 
     def build(self, seed: int, first: Scenario | None = None) -> Simulation:
-        """Return the world. Once a node has its `first` scenario, it runs only that one's code."""
+        """Return the world. After the node's `first` scenario, no other user code may be run."""
         humans, robots = (None if n == AS_IN_SCENARIO else n for n in (self.humans, self.robots))
         randomise = {Randomise.ON: True, Randomise.OFF: False}.get(Randomise(self.randomise))
         scenario = load_scenario(
@@ -154,7 +154,7 @@ class WorldRequest:
 
 
 def _refuse_streams(name: str) -> None:
-    """Reading a pipe or a terminal could hold the simulator up for good."""
+    """Reading a pipe or a terminal could block the simulator indefinitely."""
     with suppress(OSError):  # the reader says what is wrong with such a name
         if Path(name).is_fifo() or Path(name).is_char_device():
             raise UsageError(f"{name}: expected a file, got a pipe or a device")

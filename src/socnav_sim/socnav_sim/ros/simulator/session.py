@@ -1,4 +1,4 @@
-"""What can be done to a running world, by a service, a tool of RViz or the window alike."""
+"""The operations on a running world, which the services, RViz's tools and the window share."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -25,15 +25,15 @@ class SimulatorSession:
     def __init__(
         self,
         node: Node,
-        side: StampedCommandNode,
+        stamped_node: StampedCommandNode,
         parameters: LiveParameters,
         world: LiveWorld,
         stopping: Callable[[], bool],
     ) -> None:
-        self._side, self._parameters, self._stopping = side, parameters, stopping
+        self._stamped_node, self._parameters, self._stopping = stamped_node, parameters, stopping
         self.world = world
         self.paused = False
-        self._recipe, self._first = WorldRequest.of(self.settings), world.sim.scenario
+        self._request, self._first = WorldRequest.of(self.settings), world.sim.scenario
         self.manual_command: Velocity | None = None  # overrides the first robot's cmd_vel
         localised = not self.settings.external_localization
         if not localised:
@@ -41,15 +41,15 @@ class SimulatorSession:
             for robot in world.robots:
                 robot.odometry_origin = robot.pose
         self.inputs = [
-            CommandInput(node, side, f"{robot.prefix}cmd_vel", lambda: world.now)
+            CommandInput(node, stamped_node, f"{robot.prefix}cmd_vel", lambda: world.now)
             for robot in world.robots
         ]
         self.topics = SimulatorTopics(
             node, world, localised, self.settings.people, lambda: self.running
         )
         self._diagnostics = Diagnostics(node, world)
-        touring = world.robots if self.settings.goal_after_goal else []
-        self._tours = {robot.index: GoalSampler(node, robot) for robot in touring}
+        sampled = world.robots if self.settings.goal_after_goal else []
+        self._goal_samplers = {robot.index: GoalSampler(node, robot) for robot in sampled}
 
     @property
     def settings(self) -> SimulatorParameters:
@@ -85,7 +85,7 @@ class SimulatorSession:
         self.topics.draw(now)
 
     def tick(self) -> None:
-        """Advance by one tick under the commands in force."""
+        """Advance by one tick under the current commands."""
         stepped = self.world.tick(self._commands())
         self.topics.robots_moved()
         if stepped:
@@ -121,29 +121,30 @@ class SimulatorSession:
         self.paused = paused
 
     def reset(self, seed: int | None = None, change: WorldRequest = _NO_CHANGE) -> None:
-        recipe, replacement = self._recipe.with_change(change, self.settings), None
-        if change.scenario or change.robot or recipe != self._recipe:  # a file may have been edited
+        request, replacement = self._request.with_change(change, self.settings), None
+        # A named file is always read again, as it may have been edited.
+        if change.scenario or change.robot or request != self._request:
             present = int(self.world.sim.state.episodes["seed"][0])
-            replacement = recipe.build(present if seed is None else seed, self._first)
+            replacement = request.build(present if seed is None else seed, self._first)
             if (count := replacement.scenario.robot.count) != len(self.inputs):
                 raise UsageError(
-                    f"{recipe.scenario}: it has {count} robots and this simulator has "
+                    f"{request.scenario}: it has {count} robots and this simulator has "
                     f"{len(self.inputs)}; start another for it"
                 )
         self.world.reset(seed, replacement)
-        self._recipe = recipe
+        self._request = request
         for each in self.inputs:
             each.stop()
-        for tour in self._tours.values():
-            tour.restart()
+        for sampler in self._goal_samplers.values():
+            sampler.restart()
         self.topics.episode_started()
 
-    def set_goal(self, robot: int, pose: Pose2D, heard: bool = False) -> None:
-        """Set a goal, which was `heard` if it came on `goal_pose`."""
+    def set_goal(self, robot: int, pose: Pose2D, from_topic: bool = False) -> None:
+        """Set a robot's goal. `from_topic` says that it arrived on `goal_pose`."""
         self.world.robots[robot].set_goal(pose.x, pose.y)
         self.topics.goal_changed(robot)
-        if robot in self._tours:
-            self._tours[robot].take_goal(heard)
+        if robot in self._goal_samplers:
+            self._goal_samplers[robot].take_goal(from_topic)
 
     def place_robot(self, robot: int, pose: Pose2D) -> None:
         self.world.robots[robot].place(pose)
@@ -157,13 +158,13 @@ class SimulatorSession:
 
     def _stepped(self) -> None:
         self.topics.sensors_read()
-        for robot, tour in self._tours.items():
-            if tour.wants_another_goal():
+        for robot, sampler in self._goal_samplers.items():
+            if sampler.wants_another_goal():
                 with suppress(PlacementError):  # the next step draws again
-                    self.set_goal(robot, Pose2D(*tour.choose_goal(self.topics.grid)))
+                    self.set_goal(robot, Pose2D(*sampler.choose_goal(self.topics.grid)))
 
     def _commands(self) -> list[list[Velocity]]:
-        self._side.poll()
+        self._stamped_node.poll()
         commands = [each.command(self.settings.command_timeout) for each in self.inputs]
         if self.manual_command is not None:
             commands[0] = self.manual_command

@@ -1,4 +1,4 @@
-"""The messages of every tick and step, written as bytes in the order of their fields."""
+"""The messages of every tick and step, serialised directly for speed. This needs no ROS."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def transforms_message(stamp: int, links: Sequence[tuple[str, str, Pose2D]]) -> 
 
 
 def odometry_message(robot: LiveRobot) -> bytes:
-    """Return a nav_msgs/Odometry. It errs by a share `drift` of each metre, also in heading."""
+    """Return a nav_msgs/Odometry. Its covariance grows by `drift` for each metre driven."""
     record, message = robot.record, CdrWriter()
     forward, leftward, yaw_rate = record["forward"], record["leftward"], float(record["yaw_rate"])
     drift, travelled = float(record["odom_drift"]), float(record["travelled"])

@@ -36,12 +36,12 @@ _REPEAT_PERIOD = 3.0
 _NAV2_MAP_READERS = re.compile("costmap|amcl")
 _NOWHERE = "removed"
 
-_PERIOD = 1.0
+_DIAGNOSTICS_PERIOD = 1.0
 _GOOD_ENOUGH = 0.9  # of the real-time factor that was asked for
 
 
 class NamespaceTopics:
-    """The world as one namespace sees it. Each of several robots has these, and so has the root."""
+    """The world as one namespace sees it. With several robots, each and the root have one."""
 
     def __init__(self, node: Node, world: LiveWorld, prefix: str, localised: bool) -> None:
         self._node = node
@@ -60,7 +60,7 @@ class NamespaceTopics:
             self.map = node.create_publisher(OccupancyGrid, f"{prefix}map", qos.LATCHED)
 
     def map_has_only_viewers(self) -> bool:
-        """Each copy of the map would make AMCL and the costmaps load all of it again."""
+        """Return whether the map may be resent. AMCL and Nav2's costmaps would reload it."""
         readers = self.map and self._node.get_subscriptions_info_by_topic(self.map.topic_name)
         return bool(readers and not any(_NAV2_MAP_READERS.search(r.node_name) for r in readers))
 
@@ -78,14 +78,14 @@ class RobotTopics:
     ) -> None:
         self._robot, self._localised, prefix = robot, localised, robot.prefix
 
-        def outlet(kind: type, topic: str, build: Callable[[LiveRobot], Any]) -> LazyPublisher:
+        def publisher(kind: type, topic: str, build: Callable[[LiveRobot], Any]) -> LazyPublisher:
             return LazyPublisher(node, kind, prefix + topic, partial(build, robot))
 
         def latched(kind: type, topic: str) -> Any:
             return node.create_publisher(kind, prefix + topic, qos.LATCHED)
 
         self.tf = LazyPublisher(node, TFMessage, f"{prefix}tf", self._transforms, qos.TRANSFORMS)
-        self.odom = outlet(Odometry, "odom", streams.odometry_message)
+        self.odom = publisher(Odometry, "odom", streams.odometry_message)
         reports = {
             "tracks": (Humans, messages.tracks_message),
             "detections": (PoseArray, messages.detections_message),
@@ -93,13 +93,13 @@ class RobotTopics:
         # A node steps when a scan comes, so it must have the same step's people by then.
         self.readings = [
             *(
-                outlet(kind, topic, build)
+                publisher(kind, topic, build)
                 for topic, (kind, build) in reports.items()
                 if people in (topic, "both")
             ),
-            # Whoever steps the simulator waits for each step's scan, so they get an empty one too.
-            outlet(LaserScan, "scan", lambda robot: streams.scan_message(robot, not running())),
-            outlet(Episode, "episode", streams.episode_message),
+            # A client in lockstep waits for each step's scan, so it also gets an empty one.
+            publisher(LaserScan, "scan", lambda robot: streams.scan_message(robot, not running())),
+            publisher(Episode, "episode", streams.episode_message),
         ]
         self._goal, self._profile = latched(PoseStamped, "goal"), latched(RobotProfile, "profile")
         self._description = latched(String, "robot_description")
@@ -134,10 +134,10 @@ class RobotTopics:
 
 
 class SimulatorTopics:
-    """All that is published about a world. The node says what has happened.
+    """All the topics of a world. The session calls a method for each kind of event.
 
     Clock, odometry and readings are never skipped. Markers and people's frames are costly to
-    receive, so a fast simulation sends only the latest of them, at a rate that an eye can use.
+    receive, so a fast simulation sends only the latest of them, at 25 Hz at most.
     """
 
     def __init__(
@@ -162,35 +162,37 @@ class SimulatorTopics:
         self._motion = [*self._time, *(robot.odom for robot in self._robots)]
         self._readings = [each for robot in self._robots for each in robot.readings]
         self._readings += [view.humans for view in self._views]
-        self._streams = {outlet.topic: outlet for outlet in (*self._motion, *self._readings)}
+        self._streams = {
+            publisher.topic: publisher for publisher in (*self._motion, *self._readings)
+        }
         self._markers = LazyPublisher(node, MarkerArray, "markers", self._scene.moving)
         self._layout: object = None
         self._obstacle_ids: set[int] = set()
         self._drawing, self._repeat = Throttle(_DRAWING_PERIOD), Throttle(_REPEAT_PERIOD)
-        self._picture_is_old = self._scenery_is_old = True
+        self._markers_outdated = self._scenery_outdated = True
         self.episode_started()
 
     def robots_moved(self) -> None:
-        for outlet in self._motion:
-            outlet.send()
+        for publisher in self._motion:
+            publisher.send()
 
     def sensors_read(self) -> None:
         for robot in self._robots:
             robot.send_goal_if_moved()
-        for outlet in self._readings:
-            outlet.send()
-        self._picture_is_old = True
+        for publisher in self._readings:
+            publisher.send()
+        self._markers_outdated = True
 
     def latest(self, topic: str) -> bytes:
-        """Return, serialised, what a new subscriber would be sent; nothing unless it streams."""
+        """Return a streaming topic's latest message as bytes, or empty bytes for other topics."""
         return self._streams[topic].serialised() if topic in self._streams else b""
 
     def world_edited(self) -> None:
-        self._picture_is_old = True
+        self._markers_outdated = True
 
     def goal_changed(self, robot: int) -> None:
         self._robots[robot].send_goal()
-        self._picture_is_old = True
+        self._markers_outdated = True
 
     def episode_started(self) -> None:
         sim = self._world.sim
@@ -207,29 +209,29 @@ class SimulatorTopics:
 
     def draw(self, wall_time: float) -> None:
         """Send markers and people's frames if they have changed, and it is time to."""
-        if not (self._picture_is_old and self._drawing.take(wall_time)):
+        if not (self._markers_outdated and self._drawing.take(wall_time)):
             return
         for tree in self._trees:
             tree.send(partial(messages.frames_message, self._world))
-        if self._scenery_is_old:
+        if self._scenery_outdated:
             self._markers.send(partial(self._scene.scenery, self.grid))
         self._markers.send()
-        self._picture_is_old = self._scenery_is_old = False
+        self._markers_outdated = self._scenery_outdated = False
 
     def repeat(self, wall_time: float, running: bool) -> None:
-        """Tell new subscribers how things stand, and restore what RViz's Reset button erases."""
-        for outlet in self._streams.values():
-            if outlet.has_new_subscriber() and not running:
-                outlet.send()
-                self._picture_is_old = True
+        """Resend the latest messages to new subscribers, and what RViz's Reset erases."""
+        for publisher in self._streams.values():
+            if publisher.has_new_subscriber() and not running:
+                publisher.send()
+                self._markers_outdated = True
         if self._markers.has_new_subscriber():
-            self._picture_is_old = self._scenery_is_old = True
+            self._markers_outdated = self._scenery_outdated = True
         if not self._repeat.take(wall_time):
             return
-        self._picture_is_old = self._scenery_is_old = True
+        self._markers_outdated = self._scenery_outdated = True
         if not running:
-            for outlet in self._time:
-                outlet.send()
+            for publisher in self._time:
+                publisher.send()
         for view in self._views:
             if view.map is not None and view.map_has_only_viewers():
                 view.map.publish(map_message(self.grid))
@@ -269,11 +271,11 @@ class SimulatorTopics:
             )
             if view.map is not None:
                 view.map.publish(map_message(self.grid))
-        self._scenery_is_old = True
+        self._scenery_outdated = True
 
 
 class Diagnostics:
-    """Reports once a second."""
+    """Publishes the achieved real-time factor on `/diagnostics`, once a second."""
 
     def __init__(self, node: Node, world: LiveWorld) -> None:
         self._name, self._world = node.get_fully_qualified_name(), world
@@ -283,7 +285,7 @@ class Diagnostics:
     def report(self, wall_time: float, mode: str, wanted_factor: float) -> None:
         """Publish if a period has passed in one mode."""
         world, (wall_start, start), changed = self._world, self._since, mode != self._mode
-        if wall_time - wall_start < _PERIOD and not changed:
+        if wall_time - wall_start < _DIAGNOSTICS_PERIOD and not changed:
             return
         self._mode, self._since = mode, (wall_time, world.now)
         if changed:

@@ -1,4 +1,4 @@
-"""A simulation as a ROS graph must see it: time and odometry run on through resets."""
+"""A simulation for ROS, whose clock and odometry keep running through resets."""
 
 import enum
 
@@ -45,7 +45,7 @@ class LiveWorld:
         if stepped:
             self.sensed_at = self.now
             for robot in self.robots:
-                robot.judge()
+                robot.update_outcome()
         return stepped
 
     def skip_tick(self) -> None:
@@ -55,7 +55,7 @@ class LiveWorld:
         self.now += nanoseconds
 
     def reset(self, seed: int | None = None, replacement: Simulation | None = None) -> None:
-        """Start another episode, or go over to `replacement`."""
+        """Start another episode, in the `replacement` simulation if one is given."""
         odometries = [robot.odometry for robot in self.robots]
         if replacement is not None:
             replacement.prepare_editing()
@@ -79,7 +79,7 @@ class LiveRobot:
 
     @property
     def prefix(self) -> str:
-        """What begins the names of its topics: each of several robots has a namespace."""
+        """The prefix of its topics: each of several robots has a namespace."""
         return f"robot_{self.index}/" if len(self.world.robots) > 1 else ""
 
     @property
@@ -136,7 +136,7 @@ class LiveRobot:
         self.outcome = AttemptOutcome.RUNNING
         self._earlier_contacts = self._contacts()
 
-    def judge(self) -> None:
+    def update_outcome(self) -> None:
         if self.outcome is not AttemptOutcome.RUNNING:
             return
         if self._contacts() > self._earlier_contacts:
