@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 
-class GraphClient:
+class ProbeClient:
     """A node in the namespace of the process under test, which waits for what it uses."""
 
     def __init__(self, node, spin_until, process):

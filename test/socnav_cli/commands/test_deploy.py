@@ -67,7 +67,7 @@ def test_a_killed_guard_ends_everything_and_stops_a_base_that_holds_its_command(
 
     from socnav_sim.ros.runtime import qos
 
-    robot = (repository / "test/socnav_rl/ros/standalone_robot.py").read_text()
+    robot = (repository / "test/socnav_rl/ros/fixtures/standalone_robot.py").read_text()
     spawn_python(f"import sys; sys.argv[1:] = ['held']\n{robot}")
     flags = "--robot", "turtlebot4", "--namespace", "held", "--ros-args", "-r", "scan:=base_scan"
     process = spawn(socnav, "deploy", "--policy", policy_file(), *flags, stderr=subprocess.PIPE)
@@ -106,7 +106,7 @@ def test_guard_brake_and_doctor_find_the_base_as_plain_clients_of_a_discovery_se
         "ROS_SUPER_CLIENT": "False",
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # a client speaks to its server alone
     }
-    robot = (repository / "test/socnav_rl/ros/standalone_robot.py").read_text()
+    robot = (repository / "test/socnav_rl/ros/fixtures/standalone_robot.py").read_text()
     spawn_python(f"import sys; sys.argv[1:] = ['served']\n{robot}", env=client)
     flags = "--policy", policy_file(), "--robot", "turtlebot4", "--namespace", "served"
     flags += "--ros-args", "-r", "scan:=base_scan"

@@ -35,7 +35,7 @@ def log(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def nodes(ros, follower, log):
-    staging = runpy.run_path(str(Path(__file__).with_name("stage.py")))
+    staging = runpy.run_path(str(Path(__file__).parent / "fixtures/stage.py"))
 
     def start(name, *parameters):
         code = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-GraphClient = runpy.run_path(str(Path(__file__).parents[2] / "graph_client.py"))["GraphClient"]
+ProbeClient = runpy.run_path(str(Path(__file__).parents[2] / "graph_client.py"))["ProbeClient"]
 ROOM = """
 walls:
   - points: [[-6, -5], [6, -5], [6, 5], [-6, 5], [-6, -5]]
@@ -53,7 +53,7 @@ def shared_simulator(ros, socnav):
             process.kill()
 
 
-class Client(GraphClient):
+class Client(ProbeClient):
     """A node in a simulator's namespace."""
 
     def __init__(self, node, spin_until, process):

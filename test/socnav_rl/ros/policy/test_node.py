@@ -18,7 +18,7 @@ from socnav_rl.tasks.navigation.task import NavigationTask
 from socnav_sim.ros.messages.conversions import header, pose_message
 from socnav_sim.ros.messages.frames import Pose2D
 
-STAGE = runpy.run_path(str(Path(__file__).with_name("stage.py")))
+STAGE = runpy.run_path(str(Path(__file__).parents[1] / "fixtures/stage.py"))
 STOP = (0, 0, 0)
 
 

@@ -22,7 +22,7 @@ from socnav_sim.errors import UsageError
 from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario import shipped_scenarios
 
-RELAY = Path(__file__).with_name("delaying_relay.py")
+RELAY = Path(__file__).parents[1] / "fixtures/delaying_relay.py"
 COMPILING = 600
 BLINDFOLD = """
 import contextlib, math, rclpy

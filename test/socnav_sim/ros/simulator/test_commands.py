@@ -202,7 +202,7 @@ def test_wild_commands_stop_the_robot_or_are_clipped(real_time, value, speed):
 
 
 def test_the_manuals_node_drives_until_it_is_interrupted(real_time, spawn):
-    page = (Path(__file__).parents[3] / "docs" / "ros.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[4] / "docs" / "ros.md").read_text(encoding="utf-8")
     (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     real_time.listen("odom", "episode")
     node = spawn(sys.executable, "-c", code, "--ros-args", "-r", "__ns:=/real_time")

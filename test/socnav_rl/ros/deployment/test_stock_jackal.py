@@ -14,7 +14,7 @@ import pytest
 from geometry_msgs.msg import Twist, TwistStamped, Vector3
 from std_msgs.msg import Bool
 
-STAGE = runpy.run_path(str(Path(__file__).with_name("stock_stage.py")))
+STAGE = runpy.run_path(str(Path(__file__).parents[1] / "fixtures/stock_stage.py"))
 STOCK, STOP = STAGE["STOCK"], (0.0, 0.0, 0.0)
 ROOM = STOCK["box"](-1.5, 5, -3, 3)
 

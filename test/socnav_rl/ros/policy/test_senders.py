@@ -14,7 +14,7 @@ from std_msgs.msg import Bool, Empty
 from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim.ros.runtime import qos
 
-HERE = Path(__file__).parent
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 STOP = (0, 0, 0)
 
@@ -52,20 +52,20 @@ def remote(nodes, spawn, tmp_path):
         if lossy:
             libraries.append(tmp_path / "losing_sends.so")
             compiler = shutil.which("cc") or pytest.skip("there is no C compiler")
-            source = HERE / "losing_sends.c"
+            source = FIXTURES / "losing_sends.c"
             subprocess.run([compiler, "-shared", "-fPIC", "-o", libraries[-1], source], check=True)
         environment = os.environ | {
             "LD_PRELOAD": " ".join(map(str, libraries)),
             "FAKETIME": f"{offset:+d}",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # the profile keeps it local
-            "FASTRTPS_DEFAULT_PROFILES_FILE": str(HERE / "udp_only.xml"),
-            "FASTDDS_DEFAULT_PROFILES_FILE": str(HERE / "udp_only.xml"),
+            "FASTRTPS_DEFAULT_PROFILES_FILE": str(FIXTURES / "udp_only.xml"),
+            "FASTDDS_DEFAULT_PROFILES_FILE": str(FIXTURES / "udp_only.xml"),
         }
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 1}
         began = time.time()
         sender = spawn(
-            sys.executable, HERE / "remote_sender.py", "staged", env=environment, **pipes
+            sys.executable, FIXTURES / "remote_sender.py", "staged", env=environment, **pipes
         )
         assert began < float(sender.stdout.readline()) - offset < time.time()
         nodes.enter()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-STAGE = runpy.run_path(str(Path(__file__).with_name("stock_stage.py")))
+STAGE = runpy.run_path(str(Path(__file__).parents[1] / "fixtures/stock_stage.py"))
 MODELS, LIDARS, PLACES = (STAGE["STOCK"][name] for name in ("MODELS", "LIDARS", "PLACES"))
 STOP = (0.0, 0.0, 0.0)
 

@@ -24,7 +24,7 @@ from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.node import open_node
 
-ROBOTS = runpy.run_path(str(Path(__file__).with_name("stock_robots.py")))
+ROBOTS = runpy.run_path(str(Path(__file__).parents[1] / "fixtures/stock_robots.py"))
 CLEARPATH, TURTLEBOT3, TURTLEBOT4 = (ROBOTS[n] for n in ("Clearpath", "TurtleBot3", "TurtleBot4"))
 
 

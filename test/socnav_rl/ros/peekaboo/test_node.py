@@ -30,11 +30,11 @@ from socnav_sim.peekaboo import Game
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.overrides import validate_parameters
 
-GraphClient = runpy.run_path(str(Path(__file__).parents[2] / "graph_client.py"))["GraphClient"]
+ProbeClient = runpy.run_path(str(Path(__file__).parents[3] / "graph_client.py"))["ProbeClient"]
 NUMBERS = itertools.count()
 
 
-class Client(GraphClient):
+class Client(ProbeClient):
     """A node in a bridge's namespace."""
 
     def __init__(self, node, spin_until, process):

@@ -20,7 +20,7 @@ from socnav_rl.tasks.navigation.percept import BODY_FIELDS
 from socnav_sim.ros.runtime import qos
 from socnav_sim.scenario import shipped_scenarios
 
-STOCK = runpy.run_path(str(Path(__file__).with_name("test_stock_robots.py")))
+STOCK = runpy.run_path(str(Path(__file__).parents[1] / "deployment/test_stock_robots.py"))
 LIMITS = {
     "radius": (0.2, 0.4),
     "max_speed": (0.5, 1.0),

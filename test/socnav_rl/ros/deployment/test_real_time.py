@@ -23,7 +23,7 @@ from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim.resources import CONFIG
 from socnav_sim.ros.runtime import qos
 
-ROBOT = Path(__file__).with_name("standalone_robot.py").read_text()
+ROBOT = (Path(__file__).parents[1] / "fixtures/standalone_robot.py").read_text()
 PREAMBLE = "from socnav_cli import runtime; runtime.activate()\n"
 NAP = "import signal, time; signal.signal(signal.SIGUSR2, lambda *_: time.sleep(0.9))"
 

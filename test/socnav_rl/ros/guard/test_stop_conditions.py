@@ -21,7 +21,7 @@ from socnav_sim.ros.messages.conversions import header, pose_message, transform_
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
 
-STAGE = runpy.run_path(str(Path(__file__).with_name("stage.py")))
+STAGE = runpy.run_path(str(Path(__file__).parents[1] / "fixtures/stage.py"))
 STOP = (0, 0, 0)
 
 

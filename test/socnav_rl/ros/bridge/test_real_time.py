@@ -21,7 +21,7 @@ from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim.errors import ScenarioError, UsageError
 from socnav_sim.ros.runtime import qos
 
-ROBOT = Path(__file__).with_name("standalone_robot.py")
+ROBOT = Path(__file__).parents[1] / "fixtures/standalone_robot.py"
 UNNAMED = {"namespace": "other", "lockstep": False, "remap": {"scan": "base_scan"}}
 ARGUMENTS = UNNAMED | {"robot": str(ROBOT.with_suffix(".yaml"))}
 BEYOND_THE_PILLAR = 12.5, -5.0
