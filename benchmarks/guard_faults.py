@@ -1,9 +1,9 @@
-"""Whether a sense that fails drives a preset at full speed into something that its lidar has seen.
+"""Checks that no sensor fault lets a robot at full speed hit an obstacle that its lidar has seen.
 
     python benchmarks/guard_faults.py --runs 2000
 
-Each run draws a preset, the rates of its lidar and odometry, a wall or a lone post, and a fault
-with its size and onset. The joystick or the policy asks for full speed throughout.
+Each run samples a robot preset, the rates of its lidar and odometry, a wall or a lone post, and a
+fault with its size and onset. The joystick or the policy asks for full speed throughout.
 """
 
 import argparse
@@ -49,7 +49,7 @@ def approach(
 
 
 def repeating(count: int) -> Callable[[Any], Any]:
-    """Return a fault that sends the next `count` messages in turn for ever, with new stamps."""
+    """Return a fault that repeats the next `count` messages in a cycle, with new timestamps."""
     kept: list[Any] = []
     turns = itertools.count()
 
@@ -63,7 +63,7 @@ def repeating(count: int) -> Callable[[Any], Any]:
 def cover(
     rig: StandIn, width: float, centre: float = 0.0, value: float = math.inf
 ) -> Callable[[Scan], Scan]:
-    """Return a fault that gives `value` over a sector, in degrees from the robot's ahead."""
+    """Return a fault that gives `value` over a sector, in degrees from straight ahead."""
 
     def fault(scan: Scan) -> Scan:
         angles = rig.lidar.yaw + scan.angle_min + scan.angle_increment * np.arange(len(scan.ranges))
@@ -81,17 +81,17 @@ def without_twist(message: OdometryReading) -> OdometryReading:
     return message._replace(velocity=STOP)
 
 
-def drawn_faults(rig: StandIn, chance: np.random.Generator) -> dict[str, dict[str, Any]]:
+def random_faults(rig: StandIn, rng: np.random.Generator) -> dict[str, dict[str, Any]]:
     """Return one fault of each kind, as the attributes of the stand-in that it sets."""
-    delay = chance.choice([chance.uniform(0.05, 0.5), chance.uniform(0.5, 8)])
-    sector = chance.uniform(5, 360) * chance.choice([0.25, 1]), chance.uniform(-50, 50)
-    no_return = chance.choice([0, math.inf, math.nan, 0.005])
-    jump = Pose2D(*chance.uniform(-0.6, 0.6, 3) * [1, *chance.integers(2, size=2)])
+    delay = rng.choice([rng.uniform(0.05, 0.5), rng.uniform(0.5, 8)])
+    sector = rng.uniform(5, 360) * rng.choice([0.25, 1]), rng.uniform(-50, 50)
+    no_return = rng.choice([0, math.inf, math.nan, 0.005])
+    jump = Pose2D(*rng.uniform(-0.6, 0.6, 3) * [1, *rng.integers(2, size=2)])
     return {
         "old scans": {"scan_delay": delay},
         "old odometry": {"odometry_delay": delay},
         "both old": {"scan_delay": delay, "odometry_delay": delay},
-        "repeated scans": {"scan_fault": repeating(chance.choice([1, 2, chance.integers(3, 12)]))},
+        "repeated scans": {"scan_fault": repeating(rng.choice([1, 2, rng.integers(3, 12)]))},
         "covered sector": {"scan_fault": cover(rig, *sector, no_return)},
         "no twist": {"odometry_fault": without_twist},
         "frozen odometry": {"odometry_fault": repeating(1)},
@@ -101,18 +101,18 @@ def drawn_faults(rig: StandIn, chance: np.random.Generator) -> dict[str, dict[st
 
 def run(seed: int) -> tuple[str, str, bool]:
     """Return the preset and the fault of a seed, and whether the robot hit anything."""
-    chance = np.random.default_rng(seed)
-    robot = str(chance.choice(list(RATES)))
-    rates = chance.choice([4, 5, 7, 10, 15, 25, 40]), chance.choice([10, 20, 30, 50])
-    post = chance.choice([0, 0, 0, 0.04, 0.1, 0.3])
-    yaw, run_up = chance.uniform(-1, 1) * (0.05 if post else 0.9), chance.uniform(0.6, 1.4)
-    lidar = {"noise": chance.choice([0, 0.015, 0.015, 0.03])}
+    rng = np.random.default_rng(seed)
+    robot = str(rng.choice(list(RATES)))
+    rates = rng.choice([4, 5, 7, 10, 15, 25, 40]), rng.choice([10, 20, 30, 50])
+    post = rng.choice([0, 0, 0, 0.04, 0.1, 0.3])
+    yaw, run_up = rng.uniform(-1, 1) * (0.05 if post else 0.9), rng.uniform(0.6, 1.4)
+    lidar = {"noise": rng.choice([0, 0.015, 0.015, 0.03])}
     rig = approach(robot, yaw, rates, post, run_up * RUN_UP[robot], lidar)
-    faults = drawn_faults(rig, chance)
-    kind, turn = str(chance.choice(list(faults))), chance.choice([0, 0, chance.uniform(-0.4, 0.4)])
-    asked = {str(chance.choice(["stick", "wish"])): (10.0, 0.0, turn)}
+    faults = random_faults(rig, rng)
+    kind, turn = str(rng.choice(list(faults))), rng.choice([0, 0, rng.uniform(-0.4, 0.4)])
+    asked = {str(rng.choice(["stick", "wish"])): (10.0, 0.0, turn)}
     rig.give_goal()
-    rig.run(chance.uniform(0, 3), **asked)
+    rig.run(rng.uniform(0, 3), **asked)
     vars(rig).update(faults[kind])
     rig.run(9, **asked)
     return robot, kind, rig.contacts > 0
@@ -121,7 +121,7 @@ def run(seed: int) -> tuple[str, str, bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=0, help="of the first run")
+    parser.add_argument("--seed", type=int, default=0, help="the first run's seed")
     options = parser.parse_args()
     runs, hits = Counter[str](), Counter[str]()
     for seed in range(options.seed, options.seed + options.runs):

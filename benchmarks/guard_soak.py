@@ -1,10 +1,10 @@
-"""How often the guard stops a robot whose senses are sound.
+"""Measures how often the guard stops a robot whose sensors work correctly.
 
     python benchmarks/guard_soak.py --minutes 60
 
-A policy drives each preset to goal after goal through the guard's decision, on the stand-in of
+A policy drives each preset to goal after goal through the guard's logic, on the robot of
 `stand_in.py`. A false stop is any time in which the guard reports a fault, or holds the robot still
-although the limiter of training would let it move by the same scan and odometry.
+although the limiter used in training would let it move, given the same scan and odometry.
 """
 
 import argparse
@@ -34,13 +34,13 @@ STEP_SECONDS, PUSH_SECONDS, GOAL_SECONDS, WORLD_SECONDS = 0.1, 1, 60, 300
 
 
 class PolicyStepper:
-    """The policy node's part: it steps a policy on what the stand-in's sensors say."""
+    """Replaces the policy node: it runs a policy on the stand-in robot's sensor readings."""
 
     def __init__(self, rig: StandIn, policy: str) -> None:
         self._rig, self._runner = rig, load_policy(policy)
         card = self._runner.card
         self._policy_io = PolicyIO(card.settings, (1, 1), card.period, True, rig.sim.state.layouts)
-        self._chance, self.reached, self.cancelled = random.Random(0), 0, Counter[str]()
+        self._rng, self.reached, self.cancelled = random.Random(0), 0, Counter[str]()
         self._touched = -math.inf, ""
         self._new_goal()
 
@@ -73,7 +73,7 @@ class PolicyStepper:
         return tuple((self._runner(observation[0, 0], drive="holonomic") * limits).tolist())
 
     def new_world(self) -> None:
-        """Carry the robot to another building, unknown to its odometry and to the guard."""
+        """Teleport the robot to another building, without its odometry or the guard noticing."""
         self._rig.world.reset()
         self._policy_io.use_layouts(self._rig.sim.state.layouts)
         self._new_goal()
@@ -83,7 +83,7 @@ class PolicyStepper:
         left, bottom, right, top = rig.sim.bounds()
         for _ in range(100):
             with suppress(PlacementError):
-                uniform = self._chance.uniform
+                uniform = self._rng.uniform
                 rig.robot.set_goal(uniform(left, right), uniform(bottom, top))
                 break
         rig.give_goal()
@@ -92,12 +92,12 @@ class PolicyStepper:
 
 def lose_messages(rig: StandIn, delay: float, loss: float) -> None:
     """Delay and drop readings on their way to the guard, and commands on their way back."""
-    chance, commands = random.Random(0), deque([STOP] * (round(delay / TICK) + 1))
+    rng, commands = random.Random(0), deque([STOP] * (round(delay / TICK) + 1))
     rig.scan_delay = rig.odometry_delay = delay
-    rig.scan_fault = rig.odometry_fault = lambda each: each if chance.random() >= loss else None
+    rig.scan_fault = rig.odometry_fault = lambda each: each if rng.random() >= loss else None
 
     def base(command: Velocity) -> Velocity:
-        commands.append(command if chance.random() >= loss else commands[-1])
+        commands.append(command if rng.random() >= loss else commands[-1])
         commands.popleft()
         return commands[0]
 

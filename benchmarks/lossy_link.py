@@ -1,4 +1,4 @@
-"""A policy's success over a slow and lossy link, beside its success in process.
+"""Compares a policy's success over a slow and lossy link with its success in a single process.
 
     python benchmarks/lossy_link.py --policy office --goals 200
 
@@ -52,12 +52,12 @@ from socnav_sim.scenario.loading import changed
 
 PEOPLE = {"tracks": Humans, "detections": PoseArray, "none": None}
 LATCHED = {"tf_static": TFMessage, "profile": RobotProfile, "map": OccupancyGrid}
-PATIENCE = 120.0  # seconds; the first start compiles
+TIMEOUT = 120.0  # seconds; the first start compiles
 TICKS_TO_GIVE_UP = 2  # after which the nodes have stopped waiting for a lost scan
 
 
-class Timeless(GraphClient):
-    """Nothing grows stale while the simulator waits."""
+class FrozenClockClient(GraphClient):
+    """A client whose clock stands still, so that no message times out while the simulator waits."""
 
     def now(self) -> float:
         return 0.0
@@ -71,32 +71,37 @@ class Relay:
     """
 
     def __init__(
-        self, link: GraphClient, plant: str, robot: str, people: str, options: argparse.Namespace
+        self,
+        link: GraphClient,
+        sim_ns: str,
+        robot: str,
+        people: str,
+        options: argparse.Namespace,
     ) -> None:
         self._link, self._delay, self._loss = link, round(options.delay * 1e9), options.loss
         self._latest: dict[str, bytes] = {}
-        self._outlets: dict[str, Any] = {}
+        self._publishers: dict[str, Any] = {}
         readings = {"tf": TFMessage, "odom": Odometry, people: PEOPLE[people], "scan": LaserScan}
         self._readings = [topic for topic, kind in readings.items() if kind]
         for topic, kind in (readings | LATCHED | {"goal_pose": PoseStamped}).items():
             if kind is not None:
                 profile = qos.LATCHED if topic in LATCHED else qos.STREAM
-                source = f"{plant}/{'orders' if topic == 'goal_pose' else topic}"
+                source = f"{sim_ns}/{'orders' if topic == 'goal_pose' else topic}"
                 link.subscribe(kind, source, profile, partial(self._keep, topic), raw=True)
-                self._outlets[topic] = link.advertise(kind, f"{robot}/{topic}", profile)
+                self._publishers[topic] = link.advertise(kind, f"{robot}/{topic}", profile)
         for topic, kind in (("clock", Clock), ("cancel_goal", Empty)):
-            self._outlets[topic] = link.advertise(kind, f"{robot}/{topic}", qos.STREAM)
+            self._publishers[topic] = link.advertise(kind, f"{robot}/{topic}", qos.STREAM)
         link.subscribe(Twist, f"{robot}/cmd_vel", qos.STREAM, self._on_command)
         link.subscribe(GuardStatus, f"{robot}/guard/status", qos.STREAM, self._on_status)
-        self._step = link.node.create_client(Step, f"{plant}/step")
-        self._pause = link.node.create_client(SetBool, f"{plant}/pause")
+        self._step = link.node.create_client(Step, f"{sim_ns}/step")
+        self._pause = link.node.create_client(SetBool, f"{sim_ns}/pause")
         self._barriers = [
             link.node.create_client(GetParameterTypes, f"{robot}/{node}/get_parameter_types")
             for node in ("policy", "guard")
         ]
         self._inward: deque[tuple[int, dict[str, bytes]]] = deque()
         self._outward: deque[tuple[int, Twist]] = deque()
-        self._command, self._status, self._chance = Twist(), GuardStatus(), random.Random(0)
+        self._command, self._status, self._rng = Twist(), GuardStatus(), random.Random(0)
         self._now = self._clock = self._commanded_at = 0
         self._command_survives = True
         self._tick = self._ticks = 1
@@ -108,8 +113,8 @@ class Relay:
         clients = self._pause, self._step, *self._barriers
         self._await(lambda: all(each.service_is_ready() for each in clients), "the services")
         self._await(lambda: self._latest.keys() >= {*self._readings, *LATCHED}, "the simulator")
-        outlets = self._outlets.values()
-        self._await(lambda: all(each.get_subscription_count() for each in outlets), "the nodes")
+        publishers = self._publishers.values()
+        self._await(lambda: all(each.get_subscription_count() for each in publishers), "the nodes")
         self._link.call(self._pause, SetBool.Request(data=True))
         self._now = nanoseconds_of(self._link.call(self._step, Step.Request()).stamp)
 
@@ -121,14 +126,14 @@ class Relay:
         self.states.clear()
 
     def begin(self, seed: int) -> None:
-        """Go over to an episode that the simulator has just begun, and wait for its goal."""
+        """Switch to the episode that the simulator has just begun, and wait for its goal."""
         self._await(lambda: "goal_pose" in self._latest, "a goal")
         self._now, self._command = _stamp("goal_pose", self._latest["goal_pose"]), Twist()
-        self._outlets["cancel_goal"].publish(Empty())
+        self._publishers["cancel_goal"].publish(Empty())
         self._settle()
         self._inward.clear()
         self._outward.clear()
-        self._chance.seed(seed)
+        self._rng.seed(seed)
 
     def advance(self, lossless: bool = False) -> None:
         """Pass on what is due, let the nodes answer, and run the simulator for a step."""
@@ -144,7 +149,7 @@ class Relay:
         for topic, message in arrived.items():
             if topic not in self._readings:
                 self._settle()  # a goal must not overtake its map, nor that the robot's new pose
-            self._outlets[topic].publish(message)
+            self._publishers[topic].publish(message)
         self._settle()
         for tick in range(1, self._ticks):
             stepped = "scan" in arrived or tick > TICKS_TO_GIVE_UP
@@ -169,7 +174,7 @@ class Relay:
     def _set_clock(self, nanoseconds: int) -> None:
         # One draw serves all the commands of an instant, whose number the wall clock can affect.
         self._clock, self._command_survives = nanoseconds, self._survives()
-        self._outlets["clock"].publish(Clock(clock=stamp_of(nanoseconds)))
+        self._publishers["clock"].publish(Clock(clock=stamp_of(nanoseconds)))
 
     def _settle(self) -> None:
         """A node answers a service only when it has handled all that came before."""
@@ -181,7 +186,7 @@ class Relay:
         return all(_stamp(topic, self._latest[topic]) >= self._now for topic in self._readings)
 
     def _survives(self) -> bool:
-        return self._chance.random() >= self._loss
+        return self._rng.random() >= self._loss
 
     def _await(self, condition: Any, what: str) -> None:
         def listen(seconds: float) -> None:
@@ -212,9 +217,9 @@ def _stamp(topic: str, message: bytes) -> int:
 
 
 def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> EpisodeResults:
-    plant, robot = (f"/{name}_{people}_{os.getpid()}" for name in ("plant", "robot"))
+    sim_ns, robot = (f"/{name}_{people}_{os.getpid()}" for name in ("sim", "robot"))
     world = {"scenario": options.scenario, "people": people}
-    simulator = shipped_arguments("simulator.yaml", plant), world, {"windowed": False}
+    simulator = shipped_arguments("simulator.yaml", sim_ns), world, {"windowed": False}
     arguments = [*shipped_arguments(PARAMETER_FILE, robot), "-p", "use_sim_time:=true"]
     arguments += ["-p", "open_ground:=true", "--log-level", options.log_level]
     overrides = {"policy": options.policy, "people": people, "extra_delay": 2 * options.delay}
@@ -223,9 +228,9 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Epi
     jobs += [job for job in nodes if job.name != "brake"]  # which keeps the wall clock's time
     with ExitStack() as stack:
         stack.enter_context(started(jobs))
-        link = stack.enter_context(closing(GraphClient("relay", "", False, {}, PATIENCE)))
-        relay = Relay(link, plant, robot, people, options)
-        scoring = Timeless("scoring", plant, False, {"goal_pose": "orders"}, PATIENCE)
+        link = stack.enter_context(closing(GraphClient("relay", "", False, {}, TIMEOUT)))
+        relay = Relay(link, sim_ns, robot, people, options)
+        scoring = FrozenClockClient("scoring", sim_ns, False, {"goal_pose": "orders"}, TIMEOUT)
         arena = LiveArena(stack.enter_context(closing(scoring)), ResetRequest(randomise=False))
         ticks, tick = tick_plan(load_scenario(options.scenario))
         relay.connect(tick, ticks)
@@ -233,10 +238,10 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Epi
         def act() -> None:
             if arena.fresh[0]:
                 relay.begin(int(arena.seeds[0]))
-            relay.advance(lossless=arena.fresh[0])  # the robot has just been carried elsewhere
+            relay.advance(lossless=arena.fresh[0])  # the robot has just been teleported
 
         run = EpisodeResults({}, {})
-        play(arena, act, seeds, progress=partial(tell_progress, people, run), into=run)
+        play(arena, act, seeds, progress=partial(print_progress, people, run), into=run)
     steps = relay.states.total()
     shares = ", ".join(f"{state} {count / steps:.2%}" for state, count in relay.states.items())
     print(f"The guard over {steps * ticks * tick / 60:.0f} minutes: {shares}")
@@ -244,7 +249,7 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Epi
     return run
 
 
-def tell_progress(people: str, run: EpisodeResults, _: int) -> None:
+def print_progress(people: str, run: EpisodeResults, _: int) -> None:
     successes = run.figures["success_rate"]
     if (ended := np.isfinite(successes).sum()) % 10 == 0:
         reached = f"{np.nansum(successes):.0f} of {ended} goals reached"
@@ -276,8 +281,10 @@ def main() -> None:
     parser.add_argument("--scenario", default="office")
     parser.add_argument("--people", nargs="+", choices=PEOPLE, default=list(PEOPLE))
     parser.add_argument("--goals", type=int, default=200)
-    parser.add_argument("--seed", type=int, default=0, help="of the first goal's episode")
-    parser.add_argument("--delay", type=float, default=0.1, help="seconds each way; whole steps")
+    parser.add_argument("--seed", type=int, default=0, help="the first episode's seed")
+    parser.add_argument(
+        "--delay", type=float, default=0.1, help="seconds each way, a multiple of the step"
+    )
     parser.add_argument("--loss", type=float, default=0.1, help="share of messages, each way")
     parser.add_argument("--log-level", default="error", help="of the policy node and the guard")
     options = parser.parse_args()

@@ -3,8 +3,8 @@
     python benchmarks/realism.py biwi_eth.txt:15 crowds_zara02.txt:25 --plot realism.png
 
 Each recording is FILE:FRAME_RATE. A camera sees a patch of ground that people pass through, so the
-simulated crowd is watched likewise: through a window of the same area, with as many people in it,
-in the middle of open ground three times as wide.
+simulated crowd is observed likewise: through a window of the same area, with as many people
+in it, in the middle of open ground three times as wide.
 """
 
 import argparse
@@ -31,7 +31,7 @@ class Walkers(NamedTuple):
 
     speeds: NDArray[np.float64]
     distances: NDArray[np.float64]  # between centres
-    company: float  # how many are in view, on average over the people in view
+    in_view: float  # how many are in view, on average over the people in view
 
 
 def measure(moments: list[tuple[Any, Any]]) -> Walkers:
@@ -43,8 +43,8 @@ def measure(moments: list[tuple[Any, Any]]) -> Walkers:
             points = np.column_stack([at.real, at.imag])
             distances.append(KDTree(points).query(points[speed > WALKING], k=2)[0][:, 1])
     counts = [len(at) for at, _ in moments]
-    company = float(np.average(counts, weights=counts))
-    return Walkers(np.concatenate(speeds), np.concatenate(distances), company)
+    in_view = float(np.average(counts, weights=counts))
+    return Walkers(np.concatenate(speeds), np.concatenate(distances), in_view)
 
 
 def recorded(tracks: Trajectories) -> tuple[Walkers, float]:
@@ -54,8 +54,8 @@ def recorded(tracks: Trajectories) -> tuple[Walkers, float]:
     speed = abs(tracks.velocity)
     points = np.column_stack([tracks.position.real, tracks.position.imag])
     points -= points.mean(axis=0)
-    remoteness = (points @ np.linalg.inv(np.cov(points.T)) * points).sum(axis=1)
-    area = ConvexHull(points[remoteness <= np.quantile(remoteness, 0.95)]).volume
+    mahalanobis = (points @ np.linalg.inv(np.cov(points.T)) * points).sum(axis=1)
+    area = ConvexHull(points[mahalanobis <= np.quantile(mahalanobis, 0.95)]).volume
     walkers = measure([(tracks.position[frame], speed[frame]) for frame in frames])
     return walkers, area
 
@@ -80,11 +80,11 @@ def simulated(people: int, area: float, model: str) -> Walkers:
 
 
 def as_crowded_as(real: Walkers, area: float, model: str) -> Walkers:
-    """Return simulated walkers who have about as much company as the recorded ones."""
-    people = 5 * real.company
+    """Return simulated walkers with about as many people in view as the recorded ones."""
+    people = 5 * real.in_view
     for _ in range(3):
         ours = simulated(round(people), area, model)
-        people *= real.company / ours.company
+        people *= real.in_view / ours.in_view
     return ours
 
 
@@ -114,11 +114,11 @@ def main() -> None:
         file, _, rate = recording.rpartition(":")
         real, area = recorded(load_trajectories(file, float(rate)))
         ours = as_crowded_as(real, area, arguments.model)
-        row = f"{Path(file).stem:16}{real.company / area:8.2f}{ours.company / area:8.2f}"
+        row = f"{Path(file).stem:16}{real.in_view / area:8.2f}{ours.in_view / area:8.2f}"
         for axes, a, b, (label, most) in zip(column, real[:2], ours[:2], MEASURES, strict=True):
             draw(axes, a, b, label, most)
             row += f"{np.median(a):8.2f}{np.median(b):8.2f}{wasserstein_distance(a, b):8.2f}"
-        column[0].set_title(f"{Path(file).stem}: {real.company:.0f} on {area:.0f} m²", fontsize=11)
+        column[0].set_title(f"{Path(file).stem}: {real.in_view:.0f} on {area:.0f} m²", fontsize=11)
         print(row)
     panels[1, 0].legend(frameon=False, fontsize=9)
     figure.supxlabel(arguments.credit, fontsize=9, parse_math=False)

@@ -1,8 +1,8 @@
-"""The guard's decision in a closed loop with a simulated robot, in one process and with no ROS.
+"""Runs the guard's logic in a closed loop with a simulated robot, in one process and without ROS.
 
 The lidar has its own rate and takes time over each sweep, and its scans are written as the preset's
-driver writes them. The base holds its last command. `scan_fault` and `odometry_fault` can spoil
-each message, and `scan_delay` and `odometry_delay` hold them back with honest stamps.
+driver writes them. The base holds its last command. `scan_fault` and `odometry_fault` can alter
+each message, and `scan_delay` and `odometry_delay` delay them without changing their timestamps.
 """
 
 import math
@@ -27,13 +27,13 @@ from socnav_sim.ros.simulator.streams import as_sent
 from socnav_sim.ros.simulator.world import LiveWorld
 
 TICK = 0.02  # seconds
-EPOCH = 1_800_000_000 * 10**9  # the robot's date when the simulation starts
+EPOCH = 1_800_000_000 * 10**9  # the robot's clock in nanoseconds when the simulation starts
 # The lidar's rate and the odometry's, in hertz.
 RATES = {"turtlebot3": (5, 20), "turtlebot4": (7.7, 20), "jackal": (40, 50), "dingo": (40, 50)}
 
 
 class StandIn:
-    """Call `run` with what the policy or the joystick wants. It is also the guard's `Graph`."""
+    """The robot and its guard. It also serves as the guard's clock and view of the ROS graph."""
 
     def __init__(
         self, scenario: Scenario, rates: tuple[float, float], seed: int = 0, **settings: Any
@@ -86,7 +86,7 @@ class StandIn:
     def decide(self, wish: Velocity | None = None, stick: Velocity | None = None) -> bool:
         """Let the guard decide on this tick, and return whether it made a new command.
 
-        A wish or the joystick is heard ten times a second.
+        The policy's and the joystick's commands reach the guard at 10 Hz.
         """
         arbiter, asked = self.guard.arbiter, self._ticks % 5 == 0
         self._ticks += 1

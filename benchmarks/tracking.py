@@ -17,7 +17,7 @@ DETECTORS = {
     "poor": {"noise": 0.1, "miss_rate": 0.2, "ghost_rate": 0.3},
 }
 SEEDS, STEPS = 20, 300
-SAME_PERSON = 0.4  # metres between a track and the person whom it counts for
+SAME_PERSON = 0.4  # metres between a track and the person that it is matched with
 
 
 def measure(detector: dict[str, float]) -> str:

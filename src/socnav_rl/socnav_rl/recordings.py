@@ -1,4 +1,4 @@
-"""Recorded episodes, in our format and SocNavGym's, and their arrays for imitation learning."""
+"""Recorded episodes, as .npz and as SocNavGym's JSON, and their arrays for imitation learning."""
 
 import io
 import json
@@ -22,6 +22,8 @@ from socnav_sim.files.fields import check_version
 FORMAT_VERSION = 1
 FOLDER = "episode_recordings"
 
+Observations = NDArray[np.float32] | dict[str, NDArray[np.float32]]
+
 _FLAT = "observation"  # the key of an observation that is one vector
 _PREFIX = "observations/"
 # What NumPy, zipfile and json raise for a damaged file. A header may claim any size.
@@ -37,7 +39,7 @@ class RecordingError(SocNavError):
 
 @dataclass
 class Episode:
-    """An episode as it is played. It has one more observation than actions: the first."""
+    """An episode being recorded. It has one more observation than actions: the initial one."""
 
     observations: list[Any]
     actions: list[Any] = field(default_factory=list)
@@ -58,7 +60,7 @@ class Recorder:
         self.folder, self._start = Path(folder), start
         self._lock = FileLock(self.folder / ".lock")
         self._half_saved: tuple[Episode, Path] | None = None  # its JSON is still to be written
-        try:  # now, and not after somebody has played an episode
+        try:  # fail now, and not after the user has played an episode
             self.folder.mkdir(parents=True, exist_ok=True)
             with self._lock, tempfile.TemporaryFile(buffering=0, dir=self.folder) as probe:
                 remove_partials(self.folder)
@@ -66,13 +68,13 @@ class Recorder:
         except OSError as error:
             raise RecordingError(
                 f"{self.folder}: cannot record there: {error.strerror}; "
-                "mend that, or choose another folder"
+                "fix that, or choose another folder"
             ) from None
 
     def save(self, episode: Episode) -> Path:
-        """Write the two files, each whole or not at all, and return the path of ours.
+        """Write the .npz and the .json file atomically, and return the path of the .npz.
 
-        After an error, saving the episode again finishes the job, and does not store it twice.
+        After an error, saving the episode again writes what is missing, without a duplicate.
         """
         if not 0 < len(episode.actions) == len(episode.rewards) == len(episode.observations) - 1:
             raise RecordingError(
@@ -80,15 +82,15 @@ class Recorder:
                 "each with an action, an observation and a reward"
             )
         steps = [step if isinstance(step, dict) else {_FLAT: step} for step in episode.observations]
-        ours, theirs, path = _as_npz(episode, steps), _as_json(episode, steps), None
+        as_npz, as_json, path = _as_npz(episode, steps), _as_json(episode, steps), None
         if self._half_saved is not None and self._half_saved[0] is episode:
             path = self._half_saved[1]
         try:
             with self._lock:
                 target = path or self._next_path()
-                write_atomically(target, ours)
+                write_atomically(target, as_npz)
                 path, self._half_saved = target, (episode, target)
-                write_atomically(path.with_suffix(".json"), theirs)
+                write_atomically(path.with_suffix(".json"), as_json)
                 self._half_saved = None
         except OSError as error:
             what = f"{path}: is saved, but not as JSON" if path else f"{self.folder}: cannot save"
@@ -143,14 +145,14 @@ def _as_json(episode: Episode, steps: list[dict[str, Any]]) -> bytes:
 
 
 class Demonstrations(NamedTuple):
-    """Steps of recorded episodes, one a row: `actions[t]` was taken on seeing `observations[t]`."""
+    """Recorded steps, one per row: `actions[t]` was taken in response to `observations[t]`."""
 
-    observations: Any  # an array, or for SocNavGym's task a dictionary of them
-    actions: NDArray[np.float32]
-    rewards: NDArray[np.float64]
-    next_observations: Any
-    dones: NDArray[np.bool_]  # the last step of its episode
-    episodes: NDArray[np.intp]  # an index into `files`
+    observations: Observations  # (steps, features); for SocNavGym's task, a dictionary of such
+    actions: NDArray[np.float32]  # (steps, action size)
+    rewards: NDArray[np.float64]  # (steps,)
+    next_observations: Observations
+    dones: NDArray[np.bool_]  # (steps,): true on the last step of an episode
+    episodes: NDArray[np.intp]  # (steps,): an index into `files`
     files: list[Path]
 
 
@@ -163,7 +165,7 @@ class _Loaded(NamedTuple):
 def load_recordings(source: str | Path | Iterable[str | Path] = FOLDER) -> Demonstrations:
     """Return the steps of a folder of recordings, of one file, or of several of either.
 
-    Where a folder has an episode in both formats, ours is read. SocNavGym's lacks an episode's
+    Where a folder has an episode in both formats, the .npz is read. The JSON lacks an episode's
     first observation, so its first action is left out. Keys whose length differs between episodes
     are filled with zeros, as SocNavGym pads them.
     """
@@ -222,7 +224,9 @@ def _read(path: Path) -> _Loaded:
 
 def _read_npz(path: Path) -> _Loaded:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-        _check_room(path, sum(member.file_size for member in zipfile.ZipFile(file).infolist()))
+        _check_memory_for(
+            path, sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+        )
         check_version(arrays["version"].tolist(), FORMAT_VERSION, path, RecordingError)
         names = [name for name in arrays if name.startswith(_PREFIX)]
         observations = {name.removeprefix(_PREFIX): arrays[name] for name in names}
@@ -230,7 +234,7 @@ def _read_npz(path: Path) -> _Loaded:
 
 
 def _read_json(path: Path) -> _Loaded:
-    _check_room(path, 2 * path.stat().st_size)  # a number is larger in Python than as text
+    _check_memory_for(path, 2 * path.stat().st_size)  # a number is larger in Python than as text
     document = json.loads(path.read_bytes())
     steps = [document[str(i)] for i in range(max(len(document), 1))]
     actions = np.array([step["action"] for step in steps], np.float32)
@@ -240,12 +244,12 @@ def _read_json(path: Path) -> _Loaded:
     return _Loaded(_stack(steps), actions[1:], rewards[1:])
 
 
-def _check_room(path: Path, size: int) -> None:
+def _check_memory_for(path: Path, size: int) -> None:
     """The steps are kept three times: as read, as observations and as next observations."""
     check_memory(3 * size, f"{path}: its steps", "load fewer or shorter recordings")
 
 
-def _join(episodes: list[_Loaded], rows: slice) -> Any:
+def _join(episodes: list[_Loaded], rows: slice) -> Observations:
     joined, total = {}, sum(len(episode.actions) for episode in episodes)
     for key in dict.fromkeys(key for episode in episodes for key in episode.observations):
         width = max(e.observations[key].shape[1] for e in episodes if key in e.observations)

@@ -1,4 +1,4 @@
-"""Ctrl-C, put off until the work so far has been saved."""
+"""Defers Ctrl-C and SIGTERM, so that work can be saved before the process exits."""
 
 import signal
 import threading
@@ -10,7 +10,7 @@ from contextlib import contextmanager
 def stop_requests() -> Iterator[threading.Event]:
     """Yield an event that SIGINT or SIGTERM sets. A second signal acts at once, as usual."""
     asked = threading.Event()
-    in_main = threading.current_thread() is threading.main_thread()  # the only one with signals
+    in_main = threading.current_thread() is threading.main_thread()  # only it gets signals
     usual = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM) if in_main}
 
     def restore() -> None:

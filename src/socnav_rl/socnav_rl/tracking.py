@@ -1,28 +1,30 @@
-"""A people tracker: bare detections in a fixed frame become ids and velocities."""
+"""A Kalman people tracker, which adds ids and velocities to positions in a fixed frame."""
 
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import linear_sum_assignment
 
 from socnav_sim.engine.state import TRACK, Array
 from socnav_sim.errors import UsageError
 
 MOST_PEOPLE = 64  # in one update; the assignment's cost grows with the cube of this
-SHOWN_FOR = 0.35  # seconds that somebody who is no longer detected is still reported
-KEPT_FOR = 1.0  # and keeps their id
+SHOWN_FOR = 0.35  # seconds for which a person who is no longer detected is still reported
+KEPT_FOR = 1.0  # seconds for which they keep their id
 
 _RADIUS = 0.24  # of the simulator's average person
 _FARTHEST = 1e6  # metres from the origin
 _FIRST_NOISE, _LEAST_NOISE, _MOST_NOISE = 0.08**2, 0.04**2, 0.15**2  # m²: a detection's variance
-_LEARNING = 0.02  # by which each detection changes the logarithm of that
-_FIRST_SPEED_VARIANCE = 0.9**2  # (m/s)² along each axis, of somebody who is seen once
-_AGILITY = 0.4  # m²/s³: the spectral density of a walker's acceleration
+_ADAPTATION = 0.02  # the step by which each detection adapts the logarithm of that variance
+_FIRST_SPEED_VARIANCE = 0.9**2  # (m/s)² along each axis, of a person who has been seen once
+_PROCESS_NOISE = 0.4  # m²/s³: the spectral density of a walker's acceleration
 _GATE = 13.8  # holds 99.9% of a chi-squared variable with two degrees of freedom
-_USUAL_SURPRISE = 2 * math.log(2)  # the median of such a variable
+_MEDIAN_CHI_SQUARE = 2 * math.log(2)  # the median of such a variable
 _UNPAIRED = 20.0  # the cost of leaving a filter without a point, in the same units
-_IDS = 2**30  # from which the simulator numbers its ghosts
+_IDS = 2**30  # ids stay below this, where the simulator's false detections begin
+
+_Points = NDArray[np.complex128]  # x + iy, in metres
 
 # A constant-velocity Kalman filter. Both axes are alike, so they share one covariance.
 _FILTER = np.dtype(
@@ -40,9 +42,9 @@ _FILTER = np.dtype(
 
 
 class PeopleTracker:
-    """Reports people from their second detection on, so that a one-off ghost never shows.
+    """Reports people from their second detection on, which hides one-off false detections.
 
-    It learns how noisy the detector is, so that a good one's velocities lag less.
+    It estimates the detector's noise, so that velocities lag less with an accurate detector.
 
     >>> tracker = PeopleTracker()
     >>> for step in range(10):
@@ -59,11 +61,11 @@ class PeopleTracker:
     def update(
         self, seconds: float, positions: ArrayLike, near: tuple[float, float] = (0.0, 0.0)
     ) -> bool:
-        """Take the (n, 2) positions detected at one time, and return whether they were news.
+        """Add the (n, 2) positions in metres detected at one time; return whether they were used.
 
-        A repeated or overtaken time is no news, and changes nothing. After a jump of the clock by
-        more than `KEPT_FOR`, either way, tracking starts afresh. Positions that are not finite are
-        left out, and of more than `MOST_PEOPLE`, those farthest from `near`.
+        A repeated or out-of-order time is ignored. If the clock jumps either way by more than
+        `KEPT_FOR`, tracking restarts. Positions that are not finite are dropped, and only the
+        `MOST_PEOPLE` nearest to `near` are kept.
         """
         points, elapsed = _usable(positions, complex(*near)), seconds - self._seconds
         if not math.isfinite(seconds) or -KEPT_FOR <= elapsed <= 0:
@@ -72,18 +74,18 @@ class PeopleTracker:
         filters = self._filters[(self._filters["unseen"] + abs(elapsed)) <= KEPT_FOR]
         if len(filters):
             _predict(filters, elapsed)
-        rows, columns, surprises = _assign(filters, points, self._noise)
+        rows, columns, chi_squares = _assign(filters, points, self._noise)
         filters[rows] = _corrected(filters[rows], points[columns], self._noise)
-        change = math.exp(_LEARNING * np.sign(surprises - _USUAL_SURPRISE).sum())
+        change = math.exp(_ADAPTATION * np.sign(chi_squares - _MEDIAN_CHI_SQUARE).sum())
         self._noise = min(max(self._noise * change, _LEAST_NOISE), _MOST_NOISE)
-        filters = np.concatenate([filters, self._newcomers(np.delete(points, columns))])
+        filters = np.concatenate([filters, self._new_filters(np.delete(points, columns))])
         if len(filters) > 2 * MOST_PEOPLE:
             filters = filters[np.argsort(filters["unseen"], kind="stable")[: 2 * MOST_PEOPLE]]
         self._filters = filters
         return True
 
     def tracks(self) -> Array:
-        """Return TRACK records of where people were at the last update."""
+        """Return the people's state at the last update, as TRACK records of shape (people,)."""
         shown = self._filters[self._filters["confirmed"] & (self._filters["unseen"] <= SHOWN_FOR)]
         tracks, velocity = np.zeros(len(shown), TRACK), shown["velocity"]
         position = shown["position"]
@@ -92,7 +94,7 @@ class PeopleTracker:
         tracks["radius"], tracks["id"], tracks["active"] = _RADIUS, shown["id"] % _IDS, True
         return tracks
 
-    def _newcomers(self, points: Array) -> Array:
+    def _new_filters(self, points: _Points) -> Array:
         filters = np.zeros(len(points), _FILTER)
         filters["position"], filters["id"] = points, self._next_id + np.arange(len(points))
         filters["position_variance"] = self._noise
@@ -101,7 +103,7 @@ class PeopleTracker:
         return filters
 
 
-def _usable(positions: ArrayLike, near: complex) -> Array:
+def _usable(positions: ArrayLike, near: complex) -> _Points:
     """Return the positions that are to be tracked, as complex numbers."""
     given = np.asarray(positions, float)
     if given.size and given.shape[1:] != (2,):
@@ -115,7 +117,7 @@ def _usable(positions: ArrayLike, near: complex) -> Array:
 
 def _predict(filters: Array, seconds: float) -> None:
     covariance, velocity_variance = filters["covariance"], filters["velocity_variance"]
-    noise = _AGILITY * seconds
+    noise = _PROCESS_NOISE * seconds
     filters["position"] += seconds * filters["velocity"]
     filters["position_variance"] += seconds * (
         2 * covariance + seconds * (velocity_variance + noise / 3)
@@ -125,11 +127,13 @@ def _predict(filters: Array, seconds: float) -> None:
     filters["unseen"] += seconds
 
 
-def _assign(filters: Array, points: Array, noise: float) -> tuple[Array, Array, Array]:
+def _assign(
+    filters: Array, points: _Points, noise: float
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
     """Return the likeliest pairs of a filter and a point: their indices, and their chi-squares."""
     variances = (filters["position_variance"] + noise)[:, None]
     squares = abs(points - filters["position"][:, None]) ** 2 / variances
-    # Twice the negative log-likelihood: by distance alone, vague filters would rob sure ones.
+    # Twice the negative log-likelihood: distance alone would favour uncertain filters.
     costs = squares + 2 * np.log(variances / noise)
     gains = np.where(squares < _GATE, np.maximum(_UNPAIRED - costs, 1e-3), 0)
     rows, columns = linear_sum_assignment(gains, maximize=True)
@@ -137,12 +141,12 @@ def _assign(filters: Array, points: Array, noise: float) -> tuple[Array, Array, 
     return rows[paired], columns[paired], squares[rows, columns][paired]
 
 
-def _corrected(filters: Array, points: Array, noise: float) -> Array:
+def _corrected(filters: Array, points: _Points, noise: float) -> Array:
     variance = filters["position_variance"] + noise
     position_gain = filters["position_variance"] / variance
-    velocity_gain, surprise = filters["covariance"] / variance, points - filters["position"]
-    filters["position"] += position_gain * surprise
-    filters["velocity"] += velocity_gain * surprise
+    velocity_gain, innovation = filters["covariance"] / variance, points - filters["position"]
+    filters["position"] += position_gain * innovation
+    filters["velocity"] += velocity_gain * innovation
     filters["velocity_variance"] -= velocity_gain * filters["covariance"]
     filters["covariance"] *= 1 - position_gain
     filters["position_variance"] *= 1 - position_gain

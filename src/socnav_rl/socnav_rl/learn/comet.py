@@ -1,4 +1,4 @@
-"""Logging to Comet. It gets the recipe and the curves, and nothing in which a key could be."""
+"""Logging to Comet. It receives only the recipe and the metrics, so no secret can leak."""
 
 import logging
 import os
@@ -9,8 +9,8 @@ from typing import Any
 
 from socnav_sim.errors import UsageError
 
-# Left to itself, Comet uploads the command line, the output, the code and uncommitted changes.
-_WITHHELD = (
+# By default, Comet uploads the command line, the output, the code and uncommitted changes.
+_DISABLED = (
     "auto_log_co2",
     "auto_metric_logging",
     "auto_output_logging",
@@ -30,7 +30,7 @@ class Comet:
 
     project: str | None = None
     key: str | None = field(default=None, repr=False)
-    name: str | None = None  # of the experiment, in place of its folder's
+    name: str | None = None  # of the experiment; by default the name of the run's folder
 
     def __post_init__(self) -> None:
         if find_spec("comet_ml") is None:
@@ -38,16 +38,16 @@ class Comet:
 
     def start(self, name: str, recipe: dict[str, Any]) -> Any:
         """Return a new experiment."""
-        # Read on import. The first patches torch; the second reports errors to a third party.
+        # Set before the import: auto-logging patches torch, and error tracking uses a third party.
         os.environ.update(COMET_DISABLE_AUTO_LOGGING="1", COMET_ERROR_TRACKING_ENABLE="false")
         import comet_ml
 
         if key := self.key or comet_ml.get_config("comet.api_key"):
             for handler in logging.getLogger("comet_ml").handlers:
                 handler.addFilter(partial(_redact, key))
-        withheld = dict.fromkeys(_WITHHELD, False)
+        disabled = dict.fromkeys(_DISABLED, False)
         settings = comet_ml.ExperimentConfig(
-            name=self.name or name, display_summary_level=0, **withheld
+            name=self.name or name, display_summary_level=0, **disabled
         )
         try:
             experiment = comet_ml.start(
@@ -62,7 +62,7 @@ class Comet:
 
 
 def _redact(key: str, record: logging.LogRecord) -> bool:
-    """Comet prints a key that its server refuses, which may be a good one for another server."""
+    """Hide the key in log lines. Comet prints a rejected key, which may be valid elsewhere."""
     record.msg, record.args = record.getMessage().replace(key, "***"), None
     record.exc_info = None
     return True

@@ -1,4 +1,4 @@
-"""From features to a hidden vector: the default network, or a user's own."""
+"""Networks from features to a hidden vector: the default one, or a user's own."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -11,7 +11,7 @@ from socnav_sim.files.user_code import describe_failure, file_of, load_reference
 
 
 def perceptron(*widths: int) -> nn.Sequential:
-    """Return rectified linear layers from the first width to the last."""
+    """Return an MLP with a ReLU after every layer. `widths` begins with the input size."""
     layers = nn.Sequential()
     for inputs, outputs in pairwise(widths):
         linear = nn.Linear(inputs, outputs)
@@ -22,7 +22,11 @@ def perceptron(*widths: int) -> nn.Sequential:
 
 
 class SetNetwork(nn.Module):
-    """Each entity through one shared network, summed, and then a perceptron over everything."""
+    """A Deep Sets network: a shared MLP on each entity, sum pooling, then an MLP over everything.
+
+    It maps `own` (rows, own) and `entities` (rows, count, entity) to (rows, widths[-1]). An
+    entity's first feature is 1 if it is present, and 0 for padding.
+    """
 
     def __init__(self, own: int, entity: int, entity_width: int, widths: Sequence[int]) -> None:
         super().__init__()
@@ -39,7 +43,7 @@ class SetNetwork(nn.Module):
 def user_network(
     reference: str, own: Tensor, entities: Tensor, precision: torch.dtype
 ) -> nn.Module:
-    """Return the network of `FILE.py:NAME`, once it is seen to take features like these."""
+    """Build the network of `FILE.py:NAME`, and check it on these example features."""
     kind = load_reference(reference)
     try:
         network = kind(own.shape[1], entities.shape[2])
@@ -59,7 +63,7 @@ def user_network(
 def _make_deterministic(network: nn.Module) -> None:
     """Turn off dropout and batch statistics, so that acting, updating and the export agree."""
     network.eval()
-    # In evaluation mode these take shortcuts that have no gradients, or that ignore autocast.
+    # In evaluation mode these layers use fast paths that lack gradients or ignore autocast.
     for layer in network.modules():
         if isinstance(layer, nn.RNNBase | nn.MultiheadAttention):
             layer.training, layer.dropout = True, 0.0

@@ -1,4 +1,4 @@
-"""Where a run's figures go: the terminal, TensorBoard and, if asked for, Comet."""
+"""Logs a run's metrics to the terminal, to TensorBoard and optionally to Comet."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -20,7 +20,7 @@ _LINE_PERIOD = 10.0  # seconds between lines, where there is no terminal to draw
 
 
 class RunLogger:
-    """Takes the figures of a run that starts, or resumes, at `first_step`."""
+    """Logs the metrics of a run that starts, or resumes, at `first_step`."""
 
     def __init__(
         self, run: Run, total_steps: int, first_step: int = 0, comet: Comet | None = None
@@ -43,9 +43,9 @@ class RunLogger:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def record(self, step: int, figures: Mapping[str, float]) -> None:
-        """Log what was measured after `step` steps; with no figures, only move the bar."""
-        values = {name: float(value) for name, value in figures.items()}
+    def record(self, step: int, metrics: Mapping[str, float]) -> None:
+        """Log what was measured after `step` steps; with no metrics, only update the progress."""
+        values = {name: float(value) for name, value in metrics.items()}
         self._progress.show(step, values)
         if values and step >= self._first_new:
             self._events.add(step, values)
@@ -54,7 +54,7 @@ class RunLogger:
 
 
 class _Progress:
-    """A bar on a terminal; elsewhere a line now and then, and one for each evaluation."""
+    """A progress bar on a terminal. Otherwise, a line periodically and after each evaluation."""
 
     def __init__(self, total: int, first: int) -> None:
         console = Console(stderr=True)
@@ -82,10 +82,10 @@ class _Progress:
 
 
 class _Events:
-    """A file for TensorBoard, which then forgets what earlier files hold from `first_step` on.
+    """A TensorBoard event file, which overrides earlier files from `first_step` on.
 
-    `SummaryWriter` would write from a thread, which a full disk ends with a traceback, and name
-    its files so that those of one second, or of two machines' clocks, are read in any order.
+    `SummaryWriter` is not used for two reasons. It writes from a thread, where a full disk causes
+    a traceback. And it names files by the time, which does not always sort in the order written.
     """
 
     def __init__(self, folder: Path, first_step: int) -> None:

@@ -30,23 +30,23 @@ CHECKPOINT_MISMATCH = (
 
 
 class RunError(SocNavError):
-    """A run's folder cannot be claimed, written or read."""
+    """A run's folder cannot be created, written or read."""
 
 
 class WriteError(RunError):
-    """A disk is full, or the like. What was written before is as it was."""
+    """A write failed, for example on a full disk. Files written earlier are intact."""
 
 
 class _DamageError(RunError):
-    """A file is not what was saved."""
+    """A checkpoint file is corrupt."""
 
 
 class _TakenError(RunError):
-    """The folder is somebody else's."""
+    """The folder is locked by another run, or is not empty."""
 
 
 class Run:
-    """A folder that only this process writes in, until the `with` block ends."""
+    """A run's folder, locked for this process until the `with` block ends."""
 
     def __init__(self, folder: Path, recipe: dict[str, Any], lock: Any = None) -> None:
         self.folder, self.recipe, self._lock = folder, recipe, lock
@@ -54,21 +54,19 @@ class Run:
 
     @classmethod
     def create(cls, folder: Path | None, name: str, recipe: dict[str, Any]) -> "Run":
-        """Claim a new or empty folder; without one, the first free of runs/NAME, runs/NAME-2..."""
+        """Start a run in a new or empty `folder`, or else in runs/NAME, runs/NAME-2 and so on."""
         if folder is not None:
             return cls._claim(folder, recipe)
         if name in ("", "..") or name != Path(name).name or not name.isprintable():
             raise RunError(f"run name: expected a folder's name without slashes, got {name!r}")
         for number in itertools.count(1):
-            try:
+            with suppress(_TakenError):
                 return cls._claim(FOLDER / (f"{name}-{number}" if number > 1 else name), recipe)
-            except _TakenError:
-                continue
         raise AssertionError
 
     @classmethod
     def read(cls, folder: Path) -> "Run":
-        """Return a run only to `load` from, which may be training."""
+        """Open a run read-only, without its lock. It may still be training."""
         path = folder / _RECIPE
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on a name that is too long)
             raise RunError(f"{folder}: is not a run's folder: it has no {_RECIPE}")
@@ -78,7 +76,7 @@ class Run:
 
     @classmethod
     def resume(cls, folder: Path) -> "Run":
-        """Take over the folder of a run that has stopped."""
+        """Lock and open the folder of a run that has stopped."""
         recipe = cls.read(folder).recipe
         with writing(folder):
             run = cls(folder, recipe, _lock(folder))
@@ -89,12 +87,12 @@ class Run:
     def _claim(cls, folder: Path, recipe: dict[str, Any]) -> "Run":
         text = yaml.safe_dump({"version": FORMAT_VERSION} | recipe, sort_keys=False)
         with writing(folder):
-            _require_unused(folder)  # first, so as to leave no lock among somebody's files
+            _require_unused(folder)  # before locking, to leave no lock file in a used folder
             folder.mkdir(parents=True, exist_ok=True)
             run = cls(folder, yaml.safe_load(text), _lock(folder))
         del run.recipe["version"]
         try:
-            _require_unused(folder)  # a rival may have come and gone
+            _require_unused(folder)  # another process may have used it before we got the lock
             write(run.recipe_path, text.encode())
         except RunError:
             run.close()
@@ -114,7 +112,7 @@ class Run:
         """Replace the checkpoint. `state` holds only tensors and Python's own plain types."""
         content = io.BytesIO()
         torch.save({"version": FORMAT_VERSION, "state": state}, content)
-        _unpickle(content.getvalue())  # what cannot be resumed must not replace what can
+        _unpickle(content.getvalue())  # check that it loads before replacing a good checkpoint
         for name in (_CHECKPOINT, _SPARE):
             write(self.folder / name, content.getvalue())
 
@@ -132,7 +130,7 @@ class Run:
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
-    """Turn a full disk and the like into an error of one line."""
+    """Turn an `OSError`, such as a full disk, into a one-line `WriteError`."""
     try:
         yield
     except OSError as error:
@@ -140,7 +138,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def write(path: Path, content: bytes) -> None:
-    """Replace a file, whole or not at all."""
+    """Replace a file atomically."""
     with writing(path):
         write_atomically(path, content)
 

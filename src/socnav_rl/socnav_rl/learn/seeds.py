@@ -1,4 +1,4 @@
-"""Seeds, kept apart: final scores count from 0, and neither training nor validation goes there."""
+"""Separate ranges of seeds: `socnav eval` counts from 0, then come validation and training."""
 
 import numpy as np
 

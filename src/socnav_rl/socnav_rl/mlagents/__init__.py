@@ -7,6 +7,6 @@ import os
 
 from socnav_rl.mlagents import compatibility
 
-# Or gRPC logs its own account of a port in use or a peer's goodbye, which we report in one line.
+# Otherwise gRPC also logs a port in use or a disconnect, which we already report in one line.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 compatibility.install()

@@ -1,4 +1,4 @@
-"""Any ML-Agents build, as agents that have names, report and act."""
+"""A client that starts and steps any ML-Agents build, and gives its agents stable names."""
 
 import atexit
 import os
@@ -41,13 +41,13 @@ Executable = str | os.PathLike[str] | Sequence[str]
 class Action(NamedTuple):
     """An action that `Agent.action` has checked."""
 
-    discrete: NDArray[np.int32]
-    continuous: NDArray[np.float32]
+    discrete: NDArray[np.int32]  # (branches,)
+    continuous: NDArray[np.float32]  # (continuous_size,)
 
 
 @dataclass(eq=False)
 class Agent:
-    """A place in the game. Once its episode is over, a newcomer of its behaviour may take it."""
+    """A named slot for an agent. After its episode, a new agent of that behaviour may reuse it."""
 
     name: str  # valid in a ROS topic
     behaviour: str
@@ -64,7 +64,7 @@ class Agent:
         return int(self.spec.action_spec.continuous_size)
 
     def action(self, discrete: ArrayLike = (), continuous: ArrayLike = ()) -> Action:
-        """Check an action's values, of which ML-Agents checks none."""
+        """Validate an action's shape and values, since ML-Agents does not."""
         choices, amounts = np.asarray(discrete), np.asarray(continuous)
         if (
             choices.shape != (len(self.branches),)
@@ -92,7 +92,7 @@ class AgentUpdate(NamedTuple):
 
     agent: Agent
     observations: list[NDArray[np.float32]]  # one for each sensor
-    masks: list[NDArray[np.bool_]]  # one for each branch; true where a choice is open
+    masks: list[NDArray[np.bool_]]  # one for each branch; true where a choice is allowed
     reward: float
     team_reward: float
     first: bool
@@ -123,15 +123,15 @@ class Client:
 
     Args:
         executable: A build's path, a whole command as a list, or "editor".
-        arguments: More of the build's command line.
-        seed: The one that the build is started with.
+        arguments: Extra command-line arguments for the build.
+        seed: The seed that the build is started with.
         port: By default a free one, or the editor's.
-        timeout: Seconds for which the build may be silent.
+        timeout: Seconds to wait for the build to answer.
         graphics: Whether the build opens its window.
         time_scale: How much faster than real time a Unity build may run.
-        channels: More side channels.
-        names: For agents with these ids. The rest are named for their behaviours.
-        while_waiting: Called often while the build is silent.
+        channels: Extra side channels.
+        names: Names by agent id. Other agents are named after their behaviours.
+        while_waiting: Called repeatedly while waiting for the build.
 
     `parameters` is the channel of environment parameters, `stats` holds what the build recorded
     during the latest call, and `environment` is the `UnityEnvironment` beneath.
@@ -176,7 +176,7 @@ class Client:
                 label = Path(command[0]).name if len(command) == 1 else "the game"
                 self.connection.launch(label, [*command, *headless, *arguments])
             every_channel = [engine, self._stats, *self._channels]
-            with self._blaming_the_build():
+            with self._protocol_errors():
                 self.environment = _Environment(self.connection, seed, every_channel)
             on_failure.pop_all()
 
@@ -186,20 +186,20 @@ class Client:
         return any(channel.message_queue for channel in self._channels)
 
     def reset(self, seed: int | None = None) -> list[AgentUpdate]:
-        """Restart the game, and return its first decisions. A seed goes as a parameter."""
+        """Restart the game, and return its first decisions. A seed is sent as a parameter."""
         for key, part in ({} if seed is None else split_seed(seed)).items():
             self.parameters.set_float_parameter(key, part)
         for agent in self.agents.values():
             agent.playing = False
-        reports = self._exchange(self.environment.reset)
+        updates = self._exchange(self.environment.reset)
         for _ in self.until_timeout():
             if self.deciding:
                 break
-            reports = self.step({})
-        return reports
+            updates = self.step({})
+        return updates
 
     def step(self, actions: Mapping[str, Action]) -> list[AgentUpdate]:
-        """Make one exchange, and return its endings, then its decisions. Either may be missing.
+        """Step the build once. Return any ended episodes, followed by any decision requests.
 
         A deciding agent with no action gets zeros.
         """
@@ -224,15 +224,15 @@ class Client:
         self.connection.close()
 
     @contextmanager
-    def _blaming_the_build(self) -> Iterator[None]:
+    def _protocol_errors(self) -> Iterator[None]:
         try:
             yield
-        # Unity's client meets NaN, a missing sensor or a garbled channel with Python's own errors.
+        # Unity's client raises built-in errors on NaN, a missing sensor or a corrupt channel.
         except (UnityException, RuntimeError, IndexError, UnicodeDecodeError) as error:
             self.connection.fail(f"broke the protocol: {' '.join(str(error).split())}")
 
     def _exchange(self, call: Callable[[], None]) -> list[AgentUpdate]:
-        with self._blaming_the_build():
+        with self._protocol_errors():
             call()
         self.stats = self._stats.get_and_reset_stats()
         endings, decisions = [], []
@@ -241,19 +241,19 @@ class Client:
             for row, number in enumerate(done.agent_id.tolist()):
                 # Builds repeat endings after a reset, which belong to no episode.
                 if (agent := self._by_id.get((behaviour, number))) and agent.playing:
-                    endings.append(_report(agent, done, row, bool(done.interrupted[row])))
+                    endings.append(_update_of(agent, done, row, bool(done.interrupted[row])))
                     agent.playing = False
             numbers = asking.agent_id.tolist()
             for row, number in enumerate(numbers):
                 agent = self._by_id.get((behaviour, number))
-                agent = agent or self._admit(behaviour, spec, number, numbers)
-                decisions.append(_report(agent, asking, row, None))
+                agent = agent or self._assign_slot(behaviour, spec, number, numbers)
+                decisions.append(_update_of(agent, asking, row, None))
                 agent.playing = True
-        self.deciding = [report.agent for report in decisions]
+        self.deciding = [update.agent for update in decisions]
         return endings + decisions
 
-    def _admit(self, behaviour: str, spec: Any, number: int, present: list[int]) -> Agent:
-        """Give a new id a vacant place if there is one, as builds that respawn never reuse ids."""
+    def _assign_slot(self, behaviour: str, spec: Any, number: int, present: list[int]) -> Agent:
+        """Give a new id a vacant slot if there is one: respawned agents always get new ids."""
         for agent in self.agents.values():
             if agent.behaviour == behaviour and not agent.playing and agent.id not in present:
                 del self._by_id[behaviour, agent.id]
@@ -269,11 +269,11 @@ class Client:
 
 
 def bytes_channel(identity: UUID) -> Any:
-    """Return a side channel that carries whatever a build and its client have agreed on."""
+    """Return a side channel for raw bytes."""
     return RawBytesChannel(identity)
 
 
-def _report(agent: Agent, steps: Any, row: int, interrupted: bool | None) -> AgentUpdate:
+def _update_of(agent: Agent, steps: Any, row: int, interrupted: bool | None) -> AgentUpdate:
     if interrupted is None:
         masks = [~closed[row] for closed in steps.action_mask or ()]
     else:

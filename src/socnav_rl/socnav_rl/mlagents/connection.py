@@ -1,7 +1,7 @@
-"""The trainer's end of the wire: a server on loopback, and the process that dials it.
+"""The trainer's end of the protocol: a gRPC server on loopback, and the build's process.
 
-The stock server listens on every interface, shares its port with strangers, waits for ever in
-places, and keeps Python from exiting until it is closed.
+It replaces the server of `mlagents_envs`, which listens on every interface, lets other processes
+share its port, has waits with no timeout, and keeps Python from exiting until it is closed.
 """
 
 import os
@@ -24,15 +24,15 @@ from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessagePro
 from socnav_rl.mlagents.wire import GOODBYE, HOST, OK, UNLIMITED
 from socnav_sim.errors import SocNavError
 
-_GLANCE = 0.05  # seconds between looks at a silent peer
-_GRACE = 3.0  # seconds in which a peer may leave of itself
+_POLL_PERIOD = 0.05  # seconds between checks while waiting for the peer
+_GRACE = 3.0  # seconds that a peer gets to exit by itself
 
 
 class PeerError(SocNavError):
-    """The game at the other end has gone, is silent, or never came."""
+    """The game at the other end has exited, does not answer, or never connected."""
 
 
-class _Daemon(Executor):
+class _DaemonExecutor(Executor):
     """Runs calls in turn on a thread that, unlike a pool's, Python does not wait for at exit."""
 
     def __init__(self) -> None:
@@ -56,15 +56,15 @@ class Connection(Communicator):
     """Serves one peer. Port 0 takes a free one. `while_waiting` may raise, to give up."""
 
     def __init__(self, port: int, timeout: float, while_waiting: Callable[[], None]) -> None:
-        self.peer_name = ""  # as it introduces itself
+        self.peer_name = ""  # from its initialisation message
         self._timeout, self._while_waiting = timeout, while_waiting
         self._requests: SimpleQueue[tuple[Any, Any]] = SimpleQueue()
         self._replies: SimpleQueue[Any] = SimpleQueue()
-        self._call: Any = None  # the one that awaits our reply
+        self._call: Any = None  # the RPC that awaits our reply
         self._process: subprocess.Popen[bytes] | None = None
         self._failure = ""
         self._greeted = self._closed = False
-        self._worker = _Daemon()
+        self._worker = _DaemonExecutor()
         self._server = grpc.server(self._worker, options=[("grpc.so_reuseport", 0), *UNLIMITED])
         service.add_UnityToExternalProtoServicer_to_server(self, self._server)
         try:
@@ -94,7 +94,7 @@ class Connection(Communicator):
 
     def Exchange(self, request: Any, call: Any) -> Any:  # noqa: N802 (gRPC's name for it)
         if request.unity_output.rl_initialization_output.communication_version:  # a greeting
-            if self._greeted:  # or two games would take turns, and pass for one
+            if self._greeted:  # otherwise two games would alternate as if they were one
                 call.abort(grpc.StatusCode.ALREADY_EXISTS, "another game is connected")
             self._greeted = True
         self._requests.put((request, call))
@@ -125,11 +125,11 @@ class Connection(Communicator):
             with suppress(subprocess.TimeoutExpired):
                 status = self._process.wait(_GRACE) if hung_up else self._process.poll()
                 if status is not None:
-                    self.fail(self._last_words(status))
+                    self.fail(self._describe_exit(status))
         if hung_up:
             self.fail("has disconnected")
 
-    def _last_words(self, status: int) -> str:
+    def _describe_exit(self, status: int) -> str:
         if status < 0:
             return f"was ended by signal {-status}"
         self._errors.seek(max(self._errors.seek(0, os.SEEK_END) - 1000, 0))
@@ -137,7 +137,7 @@ class Connection(Communicator):
         return ": ".join([f"exited with status {status}", *lines[-1:]])
 
     def fail(self, cause: str) -> NoReturn:
-        """Give the peer up, for a cause that follows its name in a sentence."""
+        """Mark the connection as failed and raise. `cause` follows the peer's name in the error."""
         self._failure = f"{self._label} {cause}"
         raise PeerError(self._failure)
 
@@ -145,7 +145,7 @@ class Connection(Communicator):
         deadline = time.monotonic() + self._timeout
         while True:
             try:
-                request, self._call = self._requests.get(timeout=_GLANCE)
+                request, self._call = self._requests.get(timeout=_POLL_PERIOD)
             except Empty:
                 self.check()
                 self._while_waiting()
@@ -157,7 +157,7 @@ class Connection(Communicator):
             return request.unity_output
 
     def close(self) -> None:
-        """Say goodbye, free the port, and end a process that lingers, with its children."""
+        """Ask the peer to quit and free the port. If it does not exit, kill its process group."""
         if self._closed:
             return
         self._closed = True
@@ -167,7 +167,7 @@ class Connection(Communicator):
         if self._process is not None:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(0 if self._call is None else _GRACE)
-            # Once it has been waited for, its id may be another's.
+            # Once it has been waited for, its PID may belong to another process.
             if hasattr(os, "killpg") and self._process.poll() is None:
                 with suppress(ProcessLookupError):
                     os.killpg(self._process.pid, signal.SIGKILL)

@@ -21,7 +21,7 @@ class BuildEnv(ParallelEnv):
 
     Spaces:
         An observation is a Box, or a Tuple of them if there are several sensors. An action is a
-        MultiDiscrete, a Box, or if the behaviour has both a Tuple of the Box and the other.
+        MultiDiscrete, a Box, or a Tuple of (Box, MultiDiscrete) if the behaviour has both.
 
     Reward:
         The agent's own plus its group's, which is also `info["team_reward"]`. An info also has
@@ -29,10 +29,10 @@ class BuildEnv(ParallelEnv):
 
     Start:
         A step lasts until some agent decides. One that does not keeps its last observation, and
-        its next action is not used. A newcomer joins `agents` when it first decides.
+        its next action is not used. A new agent joins `agents` when it first decides.
 
     End:
-        For each agent apart. One that has ended stays out, and idle, until the next reset.
+        Each agent ends separately, and is then idle and absent from `agents` until the next reset.
 
     Args:
         executable: A build's path, or "editor".
@@ -55,14 +55,14 @@ class BuildEnv(ParallelEnv):
         self.observation_spaces: dict[str, spaces.Space[Any]] = {}
         self.action_spaces: dict[str, spaces.Space[Any]] = {}
         self._latest: dict[str, AgentUpdate] = {}
-        self._out: set[str] = set()
+        self._ended: set[str] = set()
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
-            self._unplayed = self.client.reset()  # a build tells its sizes only then
+            self._first_updates = self.client.reset()  # a build sends its specs only on a reset
             on_failure.pop_all()
-        for report in self._unplayed:
-            self._note(report)
-        self._founders = list(self.possible_agents)
+        for update in self._first_updates:
+            self._remember(update)
+        self._initial_agents = list(self.possible_agents)
         self.state_space = spaces.Box(-np.inf, np.inf, self.state().shape, np.float32)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -77,37 +77,37 @@ class BuildEnv(ParallelEnv):
         options: dict[str, Any] | None = None,  # noqa: ARG002
     ) -> tuple[dict[str, Any], Infos]:
         """Restart the build. A seed is sent as the environment parameter `seed`."""
-        stale = seed is not None or not self._unplayed or self.client.has_unsent_messages
-        reports = self.client.reset(seed) if stale else self._unplayed
-        self._unplayed, self._out = [], set()
-        for report in reports:
-            self._note(report)
-        self.agents = [report.agent.name for report in reports]
-        return self._views(self.agents, defaultdict(float))
+        stale = seed is not None or not self._first_updates or self.client.has_unsent_messages
+        updates = self.client.reset(seed) if stale else self._first_updates
+        self._first_updates, self._ended = [], set()
+        for update in updates:
+            self._remember(update)
+        self.agents = [update.agent.name for update in updates]
+        return self._observations_and_infos(self.agents, defaultdict(float))
 
     def step(
         self, actions: dict[str, Any]
     ) -> tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         if not self.agents:
             raise UsageError("no episode is under way; call reset() first")
-        needed = [agent for agent in self.client.deciding if agent.name not in self._out]
+        needed = [agent for agent in self.client.deciding if agent.name not in self._ended]
         check_names(actions, (agent.name for agent in needed), self.agents)
         checked = {agent.name: _action(agent, actions[agent.name]) for agent in needed}
         names = dict.fromkeys(self.agents)
         own: dict[str, float] = defaultdict(float)
         shared: dict[str, float] = defaultdict(float)
         for _ in self.client.until_timeout():
-            for report in self.client.step(checked):
-                if (name := report.agent.name) not in self._out:
-                    self._note(report)
+            for update in self.client.step(checked):
+                if (name := update.agent.name) not in self._ended:
+                    self._remember(update)
                     names[name] = None
-                    own[name] += report.reward
-                    shared[name] += report.team_reward
-                    self._out.update([name] if report.ended else [])
-            self.agents, checked = [name for name in names if name not in self._out], {}
+                    own[name] += update.reward
+                    shared[name] += update.team_reward
+                    self._ended.update([name] if update.ended else [])
+            self.agents, checked = [name for name in names if name not in self._ended], {}
             if not self.agents or any(each.name in self.agents for each in self.client.deciding):
                 break
-        observations, infos = self._views(list(names), shared)
+        observations, infos = self._observations_and_infos(list(names), shared)
         return (
             observations,
             {name: float(np.float32(own[name] + shared[name])) for name in names},
@@ -116,34 +116,36 @@ class BuildEnv(ParallelEnv):
             infos,
         )
 
-    def _note(self, report: AgentUpdate) -> None:
-        agent = report.agent
+    def _remember(self, update: AgentUpdate) -> None:
+        agent = update.agent
         if agent.name not in self._latest:
             self.possible_agents.append(agent.name)
             self.observation_spaces[agent.name] = _observation_space(agent)
             self.action_spaces[agent.name] = _action_space(agent)
-        self._latest[agent.name] = report
+        self._latest[agent.name] = update
 
-    def _views(self, names: list[str], shared: dict[str, float]) -> tuple[dict[str, Any], Infos]:
+    def _observations_and_infos(
+        self, names: list[str], shared: dict[str, float]
+    ) -> tuple[dict[str, Any], Infos]:
         observations, infos = {}, {}
         for name in names:
-            report = self._latest[name]
-            agent, seen = report.agent, report.observations
+            update = self._latest[name]
+            agent, seen = update.agent, update.observations
             observations[name] = seen[0] if len(seen) == 1 else tuple(seen)
             team = agent.behaviour.rpartition("?team=")[2]
-            mask: Any = tuple(branch.view(np.int8) for branch in report.masks) or None
+            mask: Any = tuple(branch.view(np.int8) for branch in update.masks) or None
             infos[name] = {
                 "action_mask": (None, mask) if mask and agent.continuous_size else mask,
                 "behaviour": agent.behaviour,
                 "team": int(team) if team.isdecimal() else 0,
                 "team_reward": shared[name],
-                "deciding": not report.ended and agent in self.client.deciding,
+                "deciding": not update.ended and agent in self.client.deciding,
             }
         return observations, infos
 
     def state(self) -> NDArray[np.float32]:
-        """Return the latest observations of the agents that the build began with, joined."""
-        seen = (self._latest[name].observations for name in self._founders)
+        """Return the latest observations of the agents that the build began with, concatenated."""
+        seen = (self._latest[name].observations for name in self._initial_agents)
         return np.concatenate([sensor.ravel() for sensors in seen for sensor in sensors])
 
     def render(self) -> None:

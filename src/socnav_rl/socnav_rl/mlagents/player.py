@@ -1,4 +1,4 @@
-"""The game's end of the protocol, which a Unity build would otherwise play."""
+"""The game's end of the protocol, which in Unity is implemented by the ML-Agents package."""
 
 import random
 import struct
@@ -22,7 +22,7 @@ _HEAD = struct.Struct("<16si")  # of a side channel's message: its id and length
 _FLOAT, _UNIFORM, _GAUSSIAN, _TIME_SCALE = 0, 0, 1, 2
 
 
-class TrainerLeft(Exception):  # noqa: N818 (it is how every game ends)
+class TrainerLeft(Exception):  # noqa: N818 (a normal exit, not an error)
     """The trainer has closed the environment, or has gone."""
 
 
@@ -34,10 +34,10 @@ class Request(NamedTuple):
 
 
 class TrainerConnection:
-    """The trainer on a port of this machine. Connecting waits for its first reset.
+    """A connection to the trainer on a local port. The constructor waits for its first reset.
 
-    `parameters` gains a function that draws each environment parameter, and `time_scale` follows
-    the engine's channel.
+    `parameters` holds a sampler for each environment parameter received so far, and `time_scale`
+    the latest value from the engine configuration channel.
     """
 
     def __init__(self, port: int, name: str, version: str) -> None:
@@ -130,11 +130,11 @@ def _messages(data: bytes) -> Iterator[tuple[UUID, Any]]:
 def _sampler(message: Any) -> Callable[[], float]:
     if message.read_int32() == _FLOAT:
         return partial(float, message.read_float32())
-    chance, kind = random.Random(message.read_int32()), message.read_int32()
+    rng, kind = random.Random(message.read_int32()), message.read_int32()
     if kind in (_UNIFORM, _GAUSSIAN):
-        draw = chance.uniform if kind == _UNIFORM else chance.gauss
+        draw = rng.uniform if kind == _UNIFORM else rng.gauss
         return partial(draw, message.read_float32(), message.read_float32())
     ends = message.read_float32_list()
     spans = list(zip(ends[::2], ends[1::2], strict=True))
     widths = [abs(high - low) for low, high in spans]
-    return lambda: chance.uniform(*chance.choices(spans, widths if any(widths) else None)[0])
+    return lambda: rng.uniform(*rng.choices(spans, widths if any(widths) else None)[0])

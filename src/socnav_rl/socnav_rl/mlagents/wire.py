@@ -1,4 +1,4 @@
-"""What both ends agree on."""
+"""Constants and the encoding of seeds, which both ends of the protocol share."""
 
 from collections.abc import Mapping
 from uuid import UUID
@@ -27,5 +27,5 @@ def split_seed(seed: int) -> dict[str, int]:
 def join_seed(parts: Mapping[str, float]) -> int:
     for key, part in parts.items():
         if not 0 <= part <= _PART or part % 1:
-            raise UsageError(f"{key}: expected a whole number from 0 to {_PART}, got {part}")
+            raise UsageError(f"{key}: expected an integer from 0 to {_PART}, got {part}")
     return sum(int(parts.get(key, 0)) * _PART**i for i, key in enumerate(SEED_KEYS))

@@ -31,7 +31,7 @@ STATE_CHANNEL = UUID("0f6c1d52-7b0e-4c4b-9a57-3e1b8f2d6a90")  # carries `Game.sa
 MAX_AREAS = 4096  # each takes milliseconds to make, and the trainer waits only a minute
 
 ACTION_SPEC = {"num_discrete_actions": len(BRANCHES), "discrete_branch_sizes": BRANCHES}
-# The settings that may be environment parameters: they change no size and no behaviour.
+# The settings that may be environment parameters: they change no array size or behaviour name.
 _TUNABLE: dict[str, Callable[[float], Any]] = {
     "max_steps": lambda steps: round(steps) if math.isfinite(steps) else steps,
     "passive_goals": bool,
@@ -43,7 +43,7 @@ _TUNABLE: dict[str, Callable[[float], Any]] = {
 
 
 class Area:
-    """One of the games that run side by side. Area i plays the seed plus i."""
+    """One of the games that run side by side. Area i uses the seed plus i."""
 
     def __init__(self, index: int, game: Game) -> None:
         self.index, self.game = index, game
@@ -92,7 +92,7 @@ class Area:
 
 
 class TrainingAreas:
-    """The areas, and the trainer that they answer to."""
+    """All the games of this build, stepped by the trainer's requests."""
 
     def __init__(self, trainer: TrainerConnection, game: Game, share_state: bool) -> None:
         self._trainer, self._share_state = trainer, share_state
@@ -106,7 +106,7 @@ class TrainingAreas:
 
     def play(self) -> None:
         """Ask for one decision and act on it."""
-        request = self._tell(self.areas)
+        request = self._send(self.areas)
         if not request.reset:
             queues = {behaviour: iter(each) for behaviour, each in request.actions.items()}
             for area in self.areas:
@@ -114,12 +114,12 @@ class TrainingAreas:
                 area.step([list(action.discrete_actions) for action in taken])
             # Endings go in a message of their own, or Unity's PettingZoo wrapper loses them.
             ended = [area for area in self.areas if area.over]
-            if not ended or not self._tell(ended).reset:
+            if not ended or not self._send(ended).reset:
                 self._restart(ended)
                 return
         self._restart(self.areas)
 
-    def _tell(self, areas: list[Area]) -> Request:
+    def _send(self, areas: list[Area]) -> Request:
         records = defaultdict(list)
         for area in areas:
             for behaviour, record in area.records():
@@ -137,7 +137,7 @@ class TrainingAreas:
         if parts := {key: samplers.pop(key)() for key in SEED_KEYS if key in samplers}:
             self._reseed(join_seed(parts))
         for area in areas:
-            # The shortest decimal of the float32, or a value at its limit would lie beyond it.
+            # Use the float32's shortest decimal, so that a value at its limit stays within it.
             area.restart({key: float(str(np.float32(draw()))) for key, draw in samplers.items()})
 
 
@@ -147,12 +147,22 @@ def _behaviour(team: int) -> str:
 
 def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("--mlagents-port", type=int, default=EDITOR_PORT, metavar="PORT")
-    parser.add_argument("--map", default="four_rooms", metavar="NAME|FILE")
-    parser.add_argument("--settings", type=json.loads, default={}, metavar="JSON")
-    parser.add_argument("--share-state", action="store_true", help="send it on a side channel")
+    parser.add_argument(
+        "--mlagents-port",
+        type=int,
+        default=EDITOR_PORT,
+        metavar="PORT",
+        help="the port that the trainer listens on",
+    )
+    parser.add_argument("--map", default="four_rooms", metavar="NAME|FILE", help="the Peekaboo map")
+    parser.add_argument(
+        "--settings", type=json.loads, default={}, metavar="JSON", help="game settings"
+    )
+    parser.add_argument(
+        "--share-state", action="store_true", help="send the game's state on a side channel"
+    )
     parser.add_argument("-nographics", "-batchmode", action="store_true", help="open no window")
-    parser.add_argument("-logFile", "-logfile", dest="log", type=Path, metavar="FILE")
+    parser.add_argument("-logFile", "-logfile", dest="log", type=Path, help="a file for errors")
     return parser.parse_args()
 
 
@@ -163,14 +173,14 @@ def _run(options: argparse.Namespace) -> None:
     with suppress(TrainerLeft, KeyboardInterrupt), ExitStack() as stack:
         trainer = TrainerConnection(options.mlagents_port, NAME, metadata.version("socnav"))
         stack.enter_context(closing(trainer))
-        scene, window = TrainingAreas(trainer, game, options.share_state), None
+        areas, window = TrainingAreas(trainer, game, options.share_state), None
         if not options.nographics and display_available():
             window = stack.enter_context(closing(GameWindow(interactive=False)))
         while True:
             began = time.monotonic()
-            scene.play()
+            areas.play()
             if window is not None:
-                if window.update(scene.areas[0].game).closed:
+                if window.update(areas.areas[0].game).closed:
                     return
                 period = STEP_SECONDS / max(trainer.time_scale, 0.01)
                 time.sleep(max(began + period - time.monotonic(), 0))

@@ -25,13 +25,13 @@ from socnav_sim.peekaboo.state import (
     STRAIGHT,
 )
 
-CELL = 0.04
+CELL = 0.04  # side of a cell of the planning grid
 LOOK_AHEAD = 3  # cells
 REPLAN_STEPS = 40
 PUSH_REPLAN_STEPS = 4
 STUCK_STEPS = 12
-COMFORT = 0.2  # from a centre to a wall; nearer costs more
-PUSH_COST, JUMP_COST, AGENT_COST, WALL_COST = 12.0, 3.0, 40.0, 1e4  # for a cell of floor at 1
+CLEARANCE = 0.2  # an agent's centre nearer to a wall than this costs extra
+PUSH_COST, JUMP_COST, AGENT_COST, WALL_COST = 12.0, 3.0, 40.0, 1e4  # a free cell costs 1
 _MOVES = (FORWARD, LEFT, BACK, RIGHT)
 
 Action = tuple[int, int, int, int]
@@ -39,7 +39,7 @@ Action = tuple[int, int, int, int]
 
 @dataclass
 class _Plan:
-    """One agent's way to one goal."""
+    """One agent's route to its goal."""
 
     goal: int = -1
     next_cell: Array = None  # from each cell
@@ -49,10 +49,10 @@ class _Plan:
 
 
 class ScriptedTeam:
-    """Plays every agent of a game. It reads the true state, so it is a bound, not a rival.
+    """Plays every agent of a game. It reads the true state, which a learned policy cannot.
 
-    Active agents share out the goals and follow the cheapest path on a grid, on which pushing
-    and jumping have a price. The others keep out of their way.
+    Active agents divide the goals and follow the cheapest path on a grid, where pushing and
+    jumping cost extra. The others keep out of their way.
 
     >>> game = Game("blocked_door")
     >>> team = ScriptedTeam(game)
@@ -77,12 +77,14 @@ class ScriptedTeam:
         for wall in walls[~walls["movable"]]:
             distance = _distance(wall, self._cells)
             low = wall["height"] <= LOW_WALL
-            self._fixed_costs += JUMP_COST * (distance < COMFORT) if low else _wall_costs(distance)
+            self._fixed_costs += (
+                JUMP_COST * (distance < CLEARANCE) if low else _wall_costs(distance)
+            )
         self._hurdles = walls[~walls["movable"] & (walls["height"] <= LOW_WALL)]
         self._episodes: dict[int, tuple[tuple[int, int], random.Random, list[_Plan]]] = {}
 
-    def act(self, playing: Array = True) -> NDArray[np.int64]:
-        """Return the next actions, shaped (worlds, agents, 4). Only the worlds of a mask move."""
+    def act(self, playing: bool | NDArray[np.bool_] = True) -> NDArray[np.int64]:
+        """Return (worlds, agents, 4) actions: zeros outside the (worlds,) mask `playing`."""
         actions = np.zeros((*self._game.state.agents.shape, 4), np.int64)
         for world in np.flatnonzero(np.broadcast_to(playing, len(actions))).tolist():
             actions[world] = self._act_in(world)
@@ -102,14 +104,14 @@ class ScriptedTeam:
                 random.Random(str(identity)),
                 [_Plan() for _ in agents],
             )
-        _, chance, plans = self._episodes[world]
+        _, rng, plans = self._episodes[world]
         doors = state.walls[world][state.walls[world]["movable"]]
-        targets = _share_out(agents, goals, [plan.goal for plan in plans])
+        targets = _assign_goals(agents, goals, [plan.goal for plan in plans])
         busy = _points(agents)[[target >= 0 for target in targets]]
         return [
             _make_way(agents[i], busy, self._game.sight.masks[world, i])
             if target < 0
-            else self._pursue(i, agents, goals, target, doors, plans[i], chance)
+            else self._pursue(i, agents, goals, target, doors, plans[i], rng)
             for i, target in enumerate(targets)
         ]
 
@@ -121,13 +123,13 @@ class ScriptedTeam:
         target: int,
         doors: Array,
         plan: _Plan,
-        chance: random.Random,
+        rng: random.Random,
     ) -> Action:
         agent = agents[index]
         here = complex(_points(agent))
         if plan.escape:
             return plan.escape.pop()
-        at_door = bool((_distance(doors, here) < COMFORT).any())
+        at_door = bool((_distance(doors, here) < CLEARANCE).any())
         if target != plan.goal or plan.age >= (PUSH_REPLAN_STEPS if at_door else REPLAN_STEPS):
             others = np.delete(_points(agents), index)
             plan.next_cell = self._route(complex(_points(goals[target])), here, doors, others)
@@ -142,7 +144,7 @@ class ScriptedTeam:
         plan.stalled = 0 if moving else plan.stalled + (move != STAY)
         if plan.stalled > STUCK_STEPS:
             plan.stalled, plan.age = 0, REPLAN_STEPS
-            plan.escape = [(chance.choice(_MOVES), STRAIGHT, 0, 0)] * chance.randint(2, 5)
+            plan.escape = [(rng.choice(_MOVES), STRAIGHT, 0, 0)] * rng.randint(2, 5)
         ahead = here + 2 * RADIUS * way / max(abs(way), 1e-6)
         jump = move != STAY and bool((_distance(self._hurdles, ahead) < RADIUS).any())
         return move, turn, int(jump), int(at_door)
@@ -156,7 +158,7 @@ class ScriptedTeam:
         costs = self._fixed_costs.copy()
         for door in doors:
             near = np.flatnonzero(
-                abs(self._cells - _points(door)) < door["half_length"] + 2 * COMFORT
+                abs(self._cells - _points(door)) < door["half_length"] + 2 * CLEARANCE
             )
             cells = self._cells[near]
             around = _wall_costs(_distance(door, cells))
@@ -191,7 +193,7 @@ def _distance(walls: Array, points: Array) -> Array:
 
 
 def _wall_costs(distance: Array) -> Array:
-    return np.where(distance < RADIUS, WALL_COST, 40 * np.maximum(COMFORT - distance, 0))
+    return np.where(distance < RADIUS, WALL_COST, 40 * np.maximum(CLEARANCE - distance, 0))
 
 
 def _grid_links(columns: int, rows: int) -> tuple[csr_array, Array]:
@@ -206,7 +208,7 @@ def _grid_links(columns: int, rows: int) -> tuple[csr_array, Array]:
     return links, links.data
 
 
-def _share_out(agents: Array, goals: Array, current: list[int]) -> list[int]:
+def _assign_goals(agents: Array, goals: Array, current: list[int]) -> list[int]:
     """Return each agent's goal, or -1. Agents keep theirs, and team-mates never share one."""
     targets = [goal if goal >= 0 and not goals["completed"][goal] else -1 for goal in current]
     distances = abs(_points(agents)[:, None] - _points(goals))
@@ -229,7 +231,7 @@ def _steer(agent: Array, way: complex) -> tuple[int, int]:
 
 
 def _make_way(agent: Array, busy: Array, mask: Array) -> Action:
-    """Step away from the nearest agent that has somewhere to go, if it is close."""
+    """Step away from the nearest agent that has a goal, if it is close."""
     offsets = (_points(agent) - busy) * complex(agent["cos"], -agent["sin"])
     if not len(busy) or abs(away := offsets[abs(offsets).argmin()]) > 4.5 * RADIUS:
         return STAY, STRAIGHT, 0, 0

@@ -101,7 +101,7 @@ def test_a_wrong_or_missing_file_is_named(checkpoint, monkeypatch):
 
 
 def test_a_checkpoint_cannot_call_functions():
-    with pytest.raises(WeightsError, match=r"builtins\.print, which is no tensor"):
+    with pytest.raises(WeightsError, match=r"builtins\.print, which is not a tensor"):
         weights.read_tensors(zipped({"archive/data.pkl": pickle.dumps(print)}))
 
 

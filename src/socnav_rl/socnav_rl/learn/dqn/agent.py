@@ -1,4 +1,4 @@
-"""Stable-Baselines3's DQN, made dueling and double, and suited to hundreds of worlds."""
+"""Stable-Baselines3's DQN, extended to dueling double DQN on hundreds of worlds."""
 
 import copy
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from stable_baselines3 import DQN
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.logger import Logger
@@ -20,14 +21,13 @@ from socnav_rl.learn.runs import CHECKPOINT_MISMATCH, RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_rl.socnavgym.compat.wrapper_base import ACTIONS
 from socnav_sim.compute.memory import check_memory
-from socnav_sim.engine.state import Array
 
 _WARM_UP = 64  # steps of each world before the first update: enough for episodes to end
 _ARRAYS = "observations", "actions", "rewards", "dones", "timeouts"
 
 
 class DQNAgent(DQN):
-    """Starts afresh, or from what `checkpoint` returned."""
+    """Starts a new run, or continues from `saved`, which `checkpoint` returned."""
 
     def __init__(
         self,
@@ -67,9 +67,9 @@ class DQNAgent(DQN):
             seed=seed % 2**32,
             device=device,
         )
-        env.seed(seed)  # all of it: the part that NumPy takes may be an evaluation's seed
+        env.seed(seed)  # the full seed, since its low 32 bits may be an evaluation seed
         self.set_logger(Logger(None, []))  # the default one leaves a temporary folder behind
-        self._chance, self.num_timesteps = np.random.default_rng(seed), step
+        self._rng, self.num_timesteps = np.random.default_rng(seed), step
         self.losses: list[float] = []
         if saved:
             try:
@@ -79,7 +79,7 @@ class DQNAgent(DQN):
 
     def _restore(self, saved: dict[str, Any]) -> None:
         self.set_parameters(saved["parameters"])
-        self._n_calls = saved["step"] // self.n_envs  # which times the target network's updates
+        self._n_calls = saved["step"] // self.n_envs  # this schedules the target updates
         self.exploration_rate = self.exploration_schedule(1 - saved["step"] / self._recipe.steps)
         if "replay" in saved:  # without it, the warm-up refills the buffer
             restore_replay(self._replay, saved["replay"])
@@ -90,7 +90,7 @@ class DQNAgent(DQN):
         return self.replay_buffer
 
     def _update_current_progress_remaining(self, num_timesteps: int, _: int) -> None:
-        """Follow the whole run, and not the one call of `learn`."""
+        """Measure progress over the whole run, and not over one call of `learn`."""
         super()._update_current_progress_remaining(num_timesteps, self._recipe.steps)
 
     def checkpoint(self) -> dict[str, Any]:
@@ -101,9 +101,9 @@ class DQNAgent(DQN):
             "learning_starts": self.learning_starts,
         }
 
-    def greedy(self, keys: Sequence[str]) -> "Greedy":
+    def greedy(self, keys: Sequence[str]) -> "GreedyPolicy":
         """Return the policy as it is now, on the CPU."""
-        return Greedy(keys, self._features, copy.deepcopy(self.q_net).cpu()).eval()
+        return GreedyPolicy(keys, self._features, copy.deepcopy(self.q_net).cpu()).eval()
 
     def train(self, gradient_steps: int, batch_size: int = 100) -> None:
         """Update towards double Q-learning's targets (van Hasselt et al., 2016)."""
@@ -125,17 +125,17 @@ class DQNAgent(DQN):
         return self._recipe.reward_scale * batch.rewards + (1 - batch.dones) * discounts * later
 
     @torch.no_grad()
-    def _sample_action(self, *_: Any, **__: Any) -> tuple[Array, Array]:
-        """Let each world explore by its own coin; the base class tosses one for all."""
+    def _sample_action(self, *_: Any, **__: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Choose epsilon-greedy actions per world. The base class explores in all or none."""
         values = self.q_net(torch.as_tensor(self._last_obs, device=self.device))
-        exploring = self._chance.random(self.n_envs) < self.exploration_rate
-        anything = self._chance.integers(len(ACTIONS), size=self.n_envs)
-        actions = np.where(exploring, anything, values.argmax(dim=1).cpu().numpy())
+        exploring = self._rng.random(self.n_envs) < self.exploration_rate
+        random_actions = self._rng.integers(len(ACTIONS), size=self.n_envs)
+        actions = np.where(exploring, random_actions, values.argmax(dim=1).cpu().numpy())
         return actions, actions
 
 
-class Greedy(nn.Module):
-    """From the parts of an observation, in the order of `keys`, to the best (vx, vy, va)."""
+class GreedyPolicy(nn.Module):
+    """Maps the parts of an observation, in the order of `keys`, to the best (vx, vy, va)."""
 
     actions: Tensor
 
@@ -150,7 +150,7 @@ class Greedy(nn.Module):
 
 
 def replay_state(replay: ReplayBuffer) -> dict[str, Any]:
-    """Return its content. A next observation is kept only where the next row does not hold it."""
+    """Return the buffer's content. Next observations are stored only at the ends of episodes."""
     rows = replay.size()
     arrays = {name: getattr(replay, name)[:rows] for name in _ARRAYS}
     # A resumed run starts new episodes, so no n-step return may run on from the newest step.
@@ -174,5 +174,5 @@ def restore_replay(replay: ReplayBuffer, state: dict[str, Any]) -> None:
     replay.pos, replay.full = len(kept) % replay.buffer_size, len(kept) == replay.buffer_size
 
 
-def _ends(arrays: dict[str, Any]) -> Any:
+def _ends(arrays: dict[str, Any]) -> NDArray[np.bool_]:
     return np.logical_or(arrays["dones"], arrays["timeouts"])

@@ -1,4 +1,4 @@
-"""The dueling Q-network and its two feature extractors, in Stable-Baselines3's terms."""
+"""The dueling Q-network and its two feature extractors, as Stable-Baselines3 classes."""
 
 import math
 from typing import Any
@@ -13,11 +13,11 @@ from socnav_rl.learn.dqn.recipe import DQNRecipe
 from socnav_rl.learn.networks import SetNetwork, perceptron
 
 _HEADS = 4
-_HIDDEN = -1e4  # added to the score of padding, which then gets no attention
+_MASKED = -1e4  # added to the attention scores of padding, to mask it
 
 
 class Transformer(nn.Module):
-    """One encoder layer over the robot and the entities, then a perceptron over all tokens."""
+    """One encoder layer over the robot and the entities, then an MLP over the pooled tokens."""
 
     def __init__(self, own: int, entity: int, entity_width: int, widths: list[int]) -> None:
         super().__init__()
@@ -35,13 +35,13 @@ class Transformer(nn.Module):
     def forward(self, own: Tensor, entities: Tensor) -> Tensor:
         tokens = torch.cat([self.robot(own)[:, None], self.each(entities)], dim=1)
         present = nn.functional.pad(entities[..., 0], (1, 0), value=1.0)
-        tokens = self.encoder(tokens, src_key_padding_mask=_HIDDEN * (1 - present))
+        tokens = self.encoder(tokens, src_key_padding_mask=_MASKED * (1 - present))
         pooled = (present[..., None] * tokens).mean(dim=1)
         return self.trunk(torch.cat([own, tokens[:, 0], pooled], dim=1))
 
 
 class Extractor(BaseFeaturesExtractor):
-    """Takes a flat vector apart into the robot's own features and each entity's."""
+    """Splits a flat vector into the robot's features and each entity's, and encodes them."""
 
     def __init__(self, space: spaces.Box, own: int, entity: int, recipe: DQNRecipe) -> None:
         super().__init__(space, recipe.widths[-1])
@@ -54,7 +54,7 @@ class Extractor(BaseFeaturesExtractor):
         return self.network(flat[:, : self._own], entities)
 
 
-class Streams(nn.Module):
+class DuelingHead(nn.Module):
     """Q(s, a) = V(s) + A(s, a) − the mean of A(s, ·), as in Wang et al. (2016)."""
 
     def __init__(self, features: int, widths: list[int], actions: int) -> None:
@@ -74,5 +74,7 @@ class DuelingPolicy(DQNPolicy):
 
     def make_q_net(self) -> QNetwork:
         network: Any = super().make_q_net()
-        network.q_net = Streams(network.features_dim, network.net_arch, int(network.action_space.n))
+        network.q_net = DuelingHead(
+            network.features_dim, network.net_arch, int(network.action_space.n)
+        )
         return network.to(self.device)

@@ -1,4 +1,4 @@
-"""All that decides a run of DQN."""
+"""The hyperparameters and the config of a DQN run."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,8 +15,8 @@ from socnav_sim.scenario.loading import from_socnavgym
 from socnav_sim.scenario.quantities import Share
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
 
-_USUAL_CONFIG = "exp1_no_sngnn"
-# Any reward but DSRNN's costs more than learning from it, so each step is replayed more often.
+_DEFAULT_CONFIG = "exp1_no_sngnn"
+# Other rewards than DSRNN's are slower than learning, so take fewer steps and replay them more.
 _FOR_COSTLY_REWARDS = {"steps": 400_000, "worlds": 64}
 
 
@@ -42,12 +42,12 @@ class DQNRecipe(Recipe):
     exploration_share: Annotated[float, number("a share of the run", 1e-6, 1)] = 0.2
     final_exploration: Share = 0.02
 
-    config: str  # a shipped one's name, or a file
-    definition: dict[str, Any]  # its content, so that editing the file changes no run
+    config: str  # the name of a shipped config, or a file
+    definition: dict[str, Any]  # its content, so that editing the file does not affect a run
 
     @property
     def name(self) -> str:
-        """What a run's folder is called."""
+        """The default name of a run's folder."""
         return f"dqn_{Path(self.config).stem}"
 
     def scenario(self, **env: Any) -> Scenario:
@@ -64,11 +64,11 @@ def recipe_for(config: str | Path | None, changes: dict[str, Any], source: str =
     """
     if config is None and "definition" in changes:
         return validate(DQNRecipe, changes, source)
-    scenario: Any = load_config(config or str(changes.get("config") or _USUAL_CONFIG))
+    scenario: Any = load_config(config or str(changes.get("config") or _DEFAULT_CONFIG))
     file, definition = Path(scenario.source), scenario.socnavgym.model_dump(mode="json")
     reward = scenario.socnavgym.env.reward_file
     if reward.lower() not in ("dsrnn", "sngnn"):  # so that it resumes from any working folder
         definition["env"]["reward_file"] = str(read_reward(reward, scenario.source)[0])
-    usual = {"trainer": "dqn"} | ({} if reward.lower() == "dsrnn" else _FOR_COSTLY_REWARDS)
+    defaults = {"trainer": "dqn"} | ({} if reward.lower() == "dsrnn" else _FOR_COSTLY_REWARDS)
     place = {"config": str(file) if file.is_file() else scenario.name, "definition": definition}
-    return validate(DQNRecipe, usual | changes | place, source)
+    return validate(DQNRecipe, defaults | changes | place, source)

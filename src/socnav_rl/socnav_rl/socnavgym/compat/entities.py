@@ -1,6 +1,6 @@
-"""The people and things of one world, as the objects that SocNavGym's users read.
+"""The people and objects of one world, with the attributes of SocNavGym's own classes.
 
-Each reads the engine's records when it is asked, so one that is kept follows its episode.
+Attributes read the engine's records on access, so a stored entity stays current in its episode.
 """
 
 import math
@@ -18,7 +18,7 @@ def _field(name: str, scale: float = 1.0) -> Any:
 
 
 class Entity:
-    """One row of one world."""
+    """A view of one record of one world."""
 
     __slots__ = ("_record", "_row", "_sim", "_world")
     name: str
@@ -74,7 +74,7 @@ class Robot(Entity):
 
 
 class Human(Entity):
-    """A person, alone or in company."""
+    """A person, alone or in an interaction."""
 
     __slots__ = ()
     name = "human"
@@ -183,7 +183,7 @@ class Pair(Entity):
 
 
 def rows_in_order(sim: SocNavGymWorlds, world: int) -> list[int]:
-    """Return the people's rows, in the order that they have within each role."""
+    """Return the rows of a world's people, in the order in which SocNavGym lists them."""
     rules = sim.state.rules
     tickets = rules.people["ticket"][world, : rules.rooms["people"][world]].tolist()
     return sorted(range(len(tickets)), key=tickets.__getitem__)

@@ -1,8 +1,9 @@
-"""What a user's reward file builds on."""
+"""SocNavGym's `RewardAPI`, the base class of a user's reward file."""
 
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from socnav_sim.errors import UsageError
@@ -17,7 +18,7 @@ COMPONENTS = (
 
 
 class EntityObs(NamedTuple):
-    """A person, a thing or a whole wall, in the robot's frame."""
+    """A person, an object or a whole wall, in the robot's frame."""
 
     id: int
     x: float
@@ -41,9 +42,12 @@ class RewardAPI:
         self.info: dict[str, Any] = dict.fromkeys(COMPONENTS, 0.0)
 
     def compute_reward(
-        self, action: NDArray[Any], prev_obs: dict[int, EntityObs], curr_obs: dict[int, EntityObs]
+        self,
+        action: NDArray[np.floating],
+        prev_obs: dict[int, EntityObs],
+        curr_obs: dict[int, EntityObs],
     ) -> float:
-        """Return the reward of the step just taken, final ones included.
+        """Return the reward of the step just taken, including the last step of an episode.
 
         `action` is (vx, vy, va) in metres and radians per second.
         """
@@ -67,7 +71,7 @@ class RewardAPI:
         return bool(abs(robot.x) > self.env.MAP_X / 2 or abs(robot.y) > self.env.MAP_Y / 2)
 
     def compute_sngnn_reward(self, action: Any, prev_obs: Any, curr_obs: Any) -> float:  # noqa: ARG002
-        """Return SNGNN's comfort with the world as it stands, from 0 to 1 (at ease).
+        """Return SNGNN's comfort score for the current state, from 0 to 1 (most comfortable).
 
         Each call adds a frame to the network's history, so call it once a step.
         """

@@ -1,4 +1,4 @@
-"""What the observation wrappers do, to a batch of observations in either frame."""
+"""The observation wrappers' noise and field of view, on batches in the robot's or world's frame."""
 
 import math
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from socnav_rl.socnavgym.kernels.state import KEYS, KINDS, ROBOT_ROW_IN_WORLD, ROW
 from socnav_sim.compute.workers import Workers
@@ -22,12 +23,12 @@ _FIRST_VALUE = len(KEYS)  # the column after the one-hot ones
 
 
 class ObservationBatch(NamedTuple):
-    """Some worlds' observations, with the world first."""
+    """The observations of several worlds. The first axis of every array is the world."""
 
-    rows: dict[str, Array]
-    pairs: dict[str, Array]  # `interactions`, filled with -1; empty where nobody asks
-    episodes: Array  # EPISODE: when each was taken
-    counts: dict[str, Array] | None = None  # of real rows, if some have been hidden
+    rows: dict[str, NDArray[np.float32]]  # (worlds, features) for each key
+    pairs: dict[str, NDArray[np.int32]]  # `interactions`, if any: (worlds, n, 2), padded with -1
+    episodes: Array  # EPISODE records, (worlds,): the seed and the step of each
+    counts: dict[str, NDArray[np.int32]] | None = None  # visible entities, if some are hidden
     threads: Workers | None = None  # if these are all the worlds of a batch
 
     def run(self, stage: Driver, *arguments: Any) -> None:
@@ -37,8 +38,8 @@ class ObservationBatch(NamedTuple):
         else:
             self.threads.run(stage, *arguments)
 
-    def floats(self, key: str) -> Array:
-        """Return some rows as drivers take them, whatever another wrapper has made of them."""
+    def floats(self, key: str) -> NDArray[np.float32]:
+        """Return a key's rows as contiguous float32, even if another wrapper has changed them."""
         rows = np.ascontiguousarray(self.rows[key], np.float32)
         if rows.ndim != 2 or len(rows) != len(self.episodes):
             raise UsageError(f"{key}: expected a flat vector for each world, got {rows.shape}")
@@ -52,8 +53,8 @@ def _number(name: str, value: Any, unit: str, least: float, most: float) -> floa
 
 
 @cache
-def _quantiles() -> Array:
-    """Return a normal deviate for each 16 bits: ten times as fast as computing one."""
+def _quantiles() -> NDArray[np.float32]:
+    """Return a table of 2**16 normal deviates. A lookup is ten times as fast as sampling."""
     normal = NormalDist()
     return np.array([normal.inv_cdf((i + 0.5) / 2**16) for i in range(2**16)], np.float32)
 
@@ -93,16 +94,16 @@ class Noise:
             if key not in KEYS:
                 raise UsageError(f"apply_noise_to: expected any of {', '.join(KEYS)}, got {key!r}")
 
-    def apply(self, sight: ObservationBatch) -> ObservationBatch:
-        rows, noise = dict(sight.rows), (self._mean, self._deviation, _quantiles())
+    def apply(self, batch: ObservationBatch) -> ObservationBatch:
+        rows, noise = dict(batch.rows), (self._mean, self._deviation, _quantiles())
         for key in rows.keys() & self._keys:
-            rows[key] = np.empty_like(clean := sight.floats(key))
-            stream = sight.episodes, self._salt, KEYS.index(key)
-            sight.run(_add_noise, clean, rows[key], *stream, *noise)
-        return sight._replace(rows=rows)
+            rows[key] = np.empty_like(clean := batch.floats(key))
+            stream = batch.episodes, self._salt, KEYS.index(key)
+            batch.run(_add_noise, clean, rows[key], *stream, *noise)
+        return batch._replace(rows=rows)
 
     def widen(self, space: Any) -> spaces.Dict:
-        """Return the space of one world's result, as clipping would bias the noise."""
+        """Return one world's space with room for the noise, since clipping would bias it."""
         reach = 1.001 * (abs(self._mean) + self._deviation * _quantiles()[-1])
         boxes = dict(space)
         for key in boxes.keys() & self._keys:
@@ -119,7 +120,7 @@ def _keep_visible(
     first: int, end: int, rows: Array, robots: Array, kind: int, edge: float, reach: float,
     kept: Array, places: Array,
 ) -> None:  # fmt: skip
-    """Copy the rows in view to the front of `kept`. Write where each went, and last, how many."""
+    """Copy visible rows to the front of `kept`. `places` gets their new indices, then the count."""
     for world in range(first, end):
         robot, count = robots[world], 0
         x, y, sin, cos = 0.0, 0.0, 0.0, 1.0
@@ -166,22 +167,22 @@ class FieldOfView:
         self._edge = np.float32(math.cos(half) if half < math.pi - 1e-6 else -2.0)
         self._reach = np.float32(min(_number("range", reach, "metres", 0, math.inf), 1e30))
 
-    def apply(self, sight: ObservationBatch) -> ObservationBatch:
-        rows, places, counts = dict(sight.rows), {}, {}
-        robots = sight.floats("robot")
+    def apply(self, batch: ObservationBatch) -> ObservationBatch:
+        rows, places, counts = dict(batch.rows), {}, {}
+        robots = batch.floats("robot")
         for key in rows.keys() & KINDS:
-            rows[key] = np.empty_like(given := sight.floats(key))
+            rows[key] = np.empty_like(given := batch.floats(key))
             places[key] = np.empty((len(given), given.shape[1] // ROW + 1), np.int32)
             sector = KEYS.index(key), self._edge, self._reach
-            sight.run(_keep_visible, given, robots, *sector, rows[key], places[key])
+            batch.run(_keep_visible, given, robots, *sector, rows[key], places[key])
             counts[key] = places[key][:, -1]
-        pairs, nobody = dict(sight.pairs), np.zeros((len(robots), 1), np.int32)
+        pairs, nobody = dict(batch.pairs), np.zeros((len(robots), 1), np.int32)
         for key, second in (("human-human", "humans"), ("human-laptop", "laptops")):
             if key in pairs and pairs[key].size:
-                given, pairs[key] = pairs[key], np.empty_like(pairs[key])
+                before, pairs[key] = pairs[key], np.empty_like(pairs[key])
                 ends = places.get("humans", nobody), places.get(second, nobody)
-                _renumber(given, *ends, pairs[key])
-        return ObservationBatch(rows, pairs, sight.episodes, counts, sight.threads)
+                _renumber(before, *ends, pairs[key])
+        return ObservationBatch(rows, pairs, batch.episodes, counts, batch.threads)
 
     def widen(self, space: Any) -> Any:
         return space

@@ -1,4 +1,4 @@
-"""Keeping the weights and their tables in the user's cache folder."""
+"""Caches SNGNN's weights and their lookup tables in the user's cache folder."""
 
 import hashlib
 import io
@@ -24,7 +24,7 @@ def published_network() -> Network:
 
 def load_network(folder: Path) -> Network:
     """Return SNGNN-v2 from a cache folder, first filling in whatever is missing or damaged."""
-    # The name is the format's version: it changes with all that the tables are made from.
+    # The file's name is a hash of everything that the tables are made from.
     recipe = Path(tables.__file__).read_bytes() + f"{LAYER}{weights.SHA256}".encode()
     path = folder / f"tables-{hashlib.sha256(recipe).hexdigest()[:16]}.npz"
     try:
@@ -46,7 +46,7 @@ def _read(path: Path) -> Network | None:
             if arrays.zip.testzip() is not None:
                 return None
             layers, *others = (arrays[name] for name in Network._fields)
-            # The file forgets that records are aligned, and Numba would compile for them again.
+            # The file loses the dtype's alignment flag, which would make Numba compile again.
             return Network(layers.view(LAYER), *others)
     except (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile):
         return None

@@ -1,10 +1,11 @@
-"""SNGNN's score for the worlds of a batch."""
+"""SNGNN's comfort score for a batch of worlds, and the reward that uses it."""
 
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
 from socnav_rl.socnavgym.sngnn import cache, network
@@ -12,10 +13,9 @@ from socnav_rl.socnavgym.sngnn.state import EVALUATE, FORGET, NOTE, allocate_gra
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.workers import Workers
-from socnav_sim.engine.state import Array
 from socnav_sim.worlds import check_integer
 
-_WEIGHT = 500  # the cost of one evaluation, in people moved
+_WEIGHT = 500  # one evaluation takes as long as moving this many people
 
 
 class Comfort:
@@ -30,43 +30,43 @@ class Comfort:
         self._bind()
 
     def restart(self, world: int) -> None:
-        """Begin a new episode from the world as it stands."""
-        self._order(world, FORGET | NOTE)
+        """Clear a world's history, and start again from its current state."""
+        self._run_in(world, FORGET | NOTE)
 
     def note(self, world: int) -> None:
         """Remember the poses from which the next step's motion is measured."""
-        self._order(world, NOTE)
+        self._run_in(world, NOTE)
 
     def evaluate(self, world: int) -> float:
-        """Add the world as it stands to its history, and return its score. Call before `note`."""
-        self._order(world, EVALUATE)
+        """Add the current state to the history, and return its score. Call before `note`."""
+        self._run_in(world, EVALUATE)
         return float(self._scores[world])
 
-    def follow(self, orders: Array) -> Array:
-        """Carry out an order from `state.py` in each world, and return the latest scores."""
-        self._orders[:] = orders
+    def run(self, operations: NDArray[np.integer]) -> NDArray[np.float32]:
+        """Apply (worlds,) bit masks of FORGET, EVALUATE and NOTE; return the (worlds,) scores."""
+        self._operations[:] = operations
         self._all_worlds()
         return self._scores
 
-    def _order(self, world: int, order: int) -> None:
+    def _run_in(self, world: int, operation: int) -> None:
         world = check_integer("world", world, 0, self.sim.worlds - 1)
-        self._orders[world] = order
+        self._operations[world] = operation
         self._compiled(world, world + 1, self.graphs[0], *self._fixed)
 
     @cached_property
     def _compiled(self) -> Callable[..., Any]:
-        return network.follow.compiled_for(0, 0, self.graphs[0], *self._fixed)
+        return network.score_worlds.compiled_for(0, 0, self.graphs[0], *self._fixed)
 
     def _bind(self) -> None:
         sim = self.sim
-        self._orders = np.zeros(sim.worlds, np.uint8)
+        self._operations = np.zeros(sim.worlds, np.uint8)
         self._scores = np.zeros(sim.worlds, np.float32)
         workers = Workers(sim.worlds, sim.threads, _WEIGHT)
         self.graphs = [allocate_graph(sim) for _ in workers.ranges]
         known = sim.state, sim.rules.settings, self.history, cache.published_network()
-        self._fixed = *known, self._orders, self._scores
+        self._fixed = *known, self._operations, self._scores
         with compile_progress():
-            self._all_worlds = workers.bind(network.follow, self.graphs, *self._fixed)
+            self._all_worlds = workers.bind(network.score_worlds, self.graphs, *self._fixed)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"sim": self.sim, "history": self.history}
@@ -77,16 +77,16 @@ class Comfort:
 
 
 class SngnnScorer:
-    """Puts the comfort score, less 1, in the place of DSRNN's discomfort. Endings keep theirs."""
+    """Replaces DSRNN's discomfort penalty with the comfort score minus 1, except on final steps."""
 
     def __init__(self, sim: SocNavGymWorlds) -> None:
         self.comfort = Comfort(sim)
 
-    def score(self, modes: Array, result: Result) -> dict[int, dict[str, Any]]:
+    def score(self, modes: NDArray[np.uint8], result: Result) -> dict[int, dict[str, Any]]:
         outcomes = result.outcomes
         going = (modes == STEP) & ~(outcomes["terminated"] | outcomes["MAX_STEPS"])
-        orders = np.where(modes == RESTART, FORGET | NOTE, going * (EVALUATE | NOTE))
-        scores = self.comfort.follow(orders)
+        operations = np.where(modes == RESTART, FORGET | NOTE, going * (EVALUATE | NOTE))
+        scores = self.comfort.run(operations)
         penalties = scores - 1
         rewards = penalties + outcomes["distance_reward"] + outcomes["alive_reward"]
         np.copyto(outcomes["DISCOMFORT_SNGNN"], scores, where=going)

@@ -1,7 +1,7 @@
-"""The graph of up to three frames, with the features on which SNGNN-v2 was trained.
+"""The history of poses, and the graph of up to three frames that SNGNN-v2 takes as input.
 
-Its mixed units, reversed velocities and doubled links between members are all part of the
-published reward.
+The features' mixed units, reversed velocities and doubled links between members are all part
+of the published reward.
 """
 
 import math
@@ -20,7 +20,7 @@ _NEAR_WALL = f32(1.5)  # metres
 
 
 @kernel
-def _place_of(scene: RoomView, thing: Record) -> int:
+def _body_index(scene: RoomView, thing: Record) -> int:
     """Return an object's index among the bodies."""
     place = int(scene.room.people)
     for other in scene.things[: scene.room.things]:
@@ -29,7 +29,7 @@ def _place_of(scene: RoomView, thing: Record) -> int:
 
 
 @kernel
-def _see(robot: Record, cos: float, sin: float, entity: Record, pose: Record) -> None:
+def _write_pose(robot: Record, cos: float, sin: float, entity: Record, pose: Record) -> None:
     pose.x, pose.y = rotate(entity.x - robot.x, entity.y - robot.y, cos, -sin)
     pose.heading = wrap(entity.yaw - robot.yaw)
 
@@ -40,17 +40,17 @@ def note_poses(scene: RoomView, poses: Array) -> int:
     robot, count = scene.robot, int(scene.room.people)
     cos, sin = math.cos(robot.yaw), math.sin(robot.yaw)
     for row in range(scene.room.people):
-        _see(robot, cos, sin, scene.humans[row], poses[row])
+        _write_pose(robot, cos, sin, scene.humans[row], poses[row])
     for thing in scene.things[: scene.room.things]:
         if thing.kind != WALL:
-            _see(robot, cos, sin, thing, poses[_place_of(scene, thing)])
+            _write_pose(robot, cos, sin, thing, poses[_body_index(scene, thing)])
             count += 1
     return count
 
 
 @kernel
 def add_frame(scene: RoomView, history: History, world: int) -> None:
-    """Store the world as it stands. A second frame of one step takes the place of the first."""
+    """Store the current state as a frame. A second frame in one step replaces the first."""
     frames, robot, number = history.frames[world], scene.robot, history.stored[world]
     if number and frames[(number - 1) % len(frames)].tick == scene.episode.tick:
         number -= 1
@@ -69,10 +69,10 @@ def add_frame(scene: RoomView, history: History, world: int) -> None:
         human, body = scene.humans[row], bodies[row]
         body.group, body.laptop = human.group, NONE
         if role_of(human) == PAIR:
-            body.laptop = _place_of(scene, scene.things[human.laptop])
+            body.laptop = _body_index(scene, scene.things[human.laptop])
     for thing in scene.things[: scene.room.things]:
         if thing.kind != WALL:
-            body = bodies[_place_of(scene, thing)]
+            body = bodies[_body_index(scene, thing)]
             body.length = 2.0 * (thing.half_length + thing.rim)
             body.width = 2.0 * (thing.half_width + thing.rim)
 
@@ -167,7 +167,7 @@ def _add_bodies(graph: Graph, age: int, room: int, scene: RoomView, bodies: Arra
 
 
 @kernel
-def _link_company(graph: Graph, first: int, bodies: Array, people: int) -> None:
+def _link_interactions(graph: Graph, first: int, bodies: Array, people: int) -> None:
     """Link the members of each group, and people to their laptops. `first` is body 0's node."""
     for i in range(people):
         human = bodies[i]
@@ -219,7 +219,7 @@ def build_graph(graph: Graph, scene: RoomView, history: History, world: int) -> 
         bodies = history.bodies[world, slot][: frame.bodies]
         room = _add_room(graph, age, frame, people)
         _add_bodies(graph, age, room, scene, bodies)
-        _link_company(graph, room + 1, bodies, people)
+        _link_interactions(graph, room + 1, bodies, people)
         _add_goal(graph, age, room, frame)
         for thing in scene.things[: scene.room.things]:
             if thing.kind == WALL:

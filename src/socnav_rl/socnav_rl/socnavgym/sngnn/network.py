@@ -1,6 +1,6 @@
-"""The forward pass.
+"""SNGNN's compiled forward pass.
 
-The driver shares this file with the intrinsic, because its cache sees no other change to one.
+The driver must share this file with the intrinsic, or its cache would miss edits to the intrinsic.
 """
 
 from typing import Any
@@ -36,7 +36,7 @@ def _add_products(
     """Add `share * vector @ matrix` to `total` for some flat matrices, with rows of `width`.
 
     Numba's own loops would keep the sums in memory; here they stay in vector registers. Each row
-    is read as `lanes` floats, so `total` gathers nonsense past `width`. The widest layer is the
+    is read as `lanes` floats, so `total` is garbage beyond `width`. The widest layer is the
     first, whose inputs are mostly zeros, so there they are skipped.
     """
     if not isinstance(lanes, types.IntegerLiteral):
@@ -163,7 +163,7 @@ def _expm1(x: float) -> float:
 
 @subroutine
 def _convolve(network: Network, index: int, graph: Graph, inputs: Array, outputs: Array) -> None:
-    """Apply one layer, at the nodes from which the later ones can still reach the score."""
+    """Apply one layer, only at the nodes that can still affect the score."""
     layer, size, reach = network.layers[index], graph.size[0], len(network.layers) - 1 - index
     leak = 1.0 if reach else 0.0  # ELU, and ReLU at the end
     for node in range(size.nodes):
@@ -180,7 +180,7 @@ def _convolve(network: Network, index: int, graph: Graph, inputs: Array, outputs
 
 
 @driver
-def follow(
+def score_worlds(
     first: int,
     end: int,
     graph: Graph,
@@ -188,15 +188,15 @@ def follow(
     settings: SocNavGymModel,
     history: History,
     network: Network,
-    orders: Array,
+    operations: Array,
     scores: Array,
 ) -> None:
-    """Do in each world what its order says: FORGET, EVALUATE into `scores`, NOTE the poses."""
+    """Apply each world's operations: FORGET its history, EVALUATE into `scores`, NOTE its poses."""
     for world in range(first, end):
-        scene, order = room_of(state, settings, world), orders[world]
-        if order & FORGET:
+        scene, operation = room_of(state, settings, world), operations[world]
+        if operation & FORGET:
             history.stored[world] = 0
-        if order & EVALUATE:
+        if operation & EVALUATE:
             add_frame(scene, history, world)
             build_graph(graph, scene, history, world)
             _sort_links(graph)
@@ -205,5 +205,5 @@ def follow(
                 _convolve(network, index, graph, values, graph.hidden[index % 2])
                 values = graph.hidden[index % 2]
             scores[world] = clamp(values[0, 0], 0.0, 1.0)
-        if order & NOTE:
+        if operation & NOTE:
             note_poses(scene, history.previous[world])

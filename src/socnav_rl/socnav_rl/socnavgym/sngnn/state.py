@@ -1,4 +1,4 @@
-"""The arrays of the network, of what it remembers, and of one graph."""
+"""The arrays of SNGNN's network, of its history of frames, and of one graph."""
 
 import math
 from typing import NamedTuple
@@ -35,7 +35,7 @@ BUCKETS = 256  # of distances up to 1.5, into which each type's links are sorted
     TO_NEWER,
 ) = range(16)
 
-# What one call does to a world, as bits, in this order.
+# The operations of `score_worlds`, as bits, in the order in which they are applied.
 FORGET, EVALUATE, NOTE = 1, 2, 4
 
 LAYER = record(
@@ -53,7 +53,7 @@ BODY = record(
     x="f4",
     y="f4",
     heading="f4",
-    back_x="f4",  # the previous step's pose, less this one
+    back_x="f4",  # the previous step's pose minus this one
     back_y="f4",
     back_turn="f4",
     length="f4",
@@ -85,7 +85,7 @@ SIZE = record(nodes="i8", links="i8")
 
 
 class Network(NamedTuple):
-    """For each layer and type of link, its matrix at the distances between which it is linear."""
+    """For each layer and type of link, a matrix that is piecewise linear in the distance."""
 
     layers: Array  # LAYER
     knots: Array  # float32: distances
@@ -93,9 +93,9 @@ class Network(NamedTuple):
 
 
 class History(NamedTuple):
-    """What a batch remembers of its episodes."""
+    """The recent frames of each world's episode."""
 
-    time_step: Array  # float64 (1,): in float32, other frames would be a second apart
+    time_step: Array  # float64 (1,): float32 rounding would select other frames
     stored: Array  # int64 (worlds,): frames so far; frame i is at i modulo the capacity
     frames: Array  # FRAME (worlds, frames)
     bodies: Array  # BODY (worlds, frames, bodies): people by row, then objects by id

@@ -1,15 +1,15 @@
-"""Turning the weights into tables, once.
+"""Converts the weights into lookup tables, once.
 
-Each layer has a perceptron that makes a matrix from a link's type and distance. With ReLUs, that
-matrix is piecewise linear in the distance, so its values at the bends say all there is to say.
+Each layer has an MLP that makes a matrix from a link's type and distance. With ReLUs, that
+matrix is piecewise linear in the distance, so its values at the knots define it completely.
 """
 
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from socnav_rl.socnavgym.sngnn.state import ITSELF, LANES, LAYER, LINK_TYPES, TO_OLDER, Network
-from socnav_sim.engine.state import Array
 
 PREFIXES = tuple(
     f"gnn_object.{name}."
@@ -18,12 +18,14 @@ PREFIXES = tuple(
 _FARTHEST = 1000.0  # 10 km, in the network's units
 _TOLERANCE = 1e-5  # of a matrix's largest entry
 
+_Floats = NDArray[np.float64]
 
-def tabulate(tensors: dict[str, Array]) -> Network:
+
+def tabulate(tensors: dict[str, NDArray[np.float32]]) -> Network:
     """Return the network that a checkpoint's tensors describe."""
     layers = np.zeros(len(PREFIXES), LAYER)
     knots: list[float] = []
-    matrices: list[Array] = []
+    matrices: list[NDArray[np.float32]] = []
     for layer, prefix in zip(layers, PREFIXES, strict=True):
         perceptron = [
             tensors[f"{prefix}edge_func.{i}.{part}"].astype(np.float64)
@@ -44,18 +46,20 @@ def tabulate(tensors: dict[str, Array]) -> Network:
     return Network(layers, np.array(knots, np.float32), np.concatenate(matrices))
 
 
-def _tabulate_type(perceptron: list[Array], link_type: int) -> tuple[Array, Array]:
+def _tabulate_type(
+    perceptron: list[_Floats], link_type: int
+) -> tuple[_Floats, NDArray[np.float32]]:
     weight0, bias0, weight1, bias1, weight2, bias2 = perceptron
 
-    def first(distances: Array) -> Array:
+    def first(distances: _Floats) -> _Floats:
         links = np.tile(np.eye(LINK_TYPES)[link_type], (len(distances), 1))
         links[:, -1] = distances  # which erases the last type, as in the network's training
         return links @ weight0.T + bias0
 
-    def second(distances: Array) -> Array:
+    def second(distances: _Floats) -> _Floats:
         return np.maximum(first(distances), 0) @ weight1.T + bias1
 
-    knots = np.zeros(1)
+    knots: _Floats = np.zeros(1)
     if link_type != ITSELF and link_type < TO_OLDER:  # the others always have distance 0
         knots = _with_zeros_of(second, _with_zeros_of(first, np.array([0.0, _FARTHEST])))
         knots = np.unique(knots.astype(np.float32)).astype(np.float64)
@@ -66,7 +70,7 @@ def _tabulate_type(perceptron: list[Array], link_type: int) -> tuple[Array, Arra
     return knots[kept], values[kept]
 
 
-def _with_zeros_of(function: Callable[[Array], Array], knots: Array) -> Array:
+def _with_zeros_of(function: Callable[[_Floats], _Floats], knots: _Floats) -> _Floats:
     """Add the points at which an output of a function, linear between `knots`, changes sign."""
     values = function(knots)
     piece, unit = np.nonzero(values[:-1] * values[1:] < 0)
@@ -74,7 +78,7 @@ def _with_zeros_of(function: Callable[[Array], Array], knots: Array) -> Array:
     return np.union1d(knots, knots[piece] + share * np.diff(knots)[piece])
 
 
-def _bends(knots: Array, values: Array) -> list[int]:
+def _bends(knots: _Floats, values: NDArray[np.float32]) -> list[int]:
     """Return the knots that interpolation cannot do without (Douglas and Peucker, 1973)."""
     allowed = _TOLERANCE * np.abs(values).max(axis=1)
     kept, spans = {0, len(knots) - 1}, [(0, len(knots) - 1)]

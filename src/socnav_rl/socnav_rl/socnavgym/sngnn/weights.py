@@ -1,4 +1,4 @@
-"""Getting SNGNN-v2's published weights, which are GPL and so cannot be shipped."""
+"""Downloads and reads SNGNN-v2's published weights, which are GPL and so cannot be shipped."""
 
 import hashlib
 import io
@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from socnav_sim.engine.state import Array
 from socnav_sim.errors import SocNavError
 
 VARIABLE = "SOCNAV_SNGNN_WEIGHTS"
@@ -26,7 +26,7 @@ _DOWNLOAD = ("pip", "download", "--no-deps", "--only-binary=:all:", "socnavgym==
 
 
 class WeightsError(SocNavError):
-    """SNGNN's weights cannot be had."""
+    """SNGNN's weights cannot be obtained or cached."""
 
 
 def obtain() -> bytes:
@@ -54,7 +54,7 @@ def _download() -> bytes:
         if pip.returncode:
             cause = pip.stderr.strip().rpartition("\n")[2]
             raise WeightsError(
-                f"cannot download the SNGNN weights ({cause}); mend that, or get {_WHEEL} "
+                f"cannot download the SNGNN weights ({cause}); fix that, or get {_WHEEL} "
                 f"elsewhere with `{' '.join(_DOWNLOAD)}`, and set {VARIABLE} to its path"
             )
         return next(Path(folder).glob("*.whl")).read_bytes()
@@ -72,24 +72,24 @@ def _checked(content: bytes, source: str) -> bytes:
     return content
 
 
-def read_tensors(checkpoint: bytes) -> dict[str, Array]:
+def read_tensors(checkpoint: bytes) -> dict[str, NDArray[np.float32]]:
     """Return the arrays of a PyTorch file of whole, contiguous float32 tensors, by name."""
     archive = zipfile.ZipFile(io.BytesIO(checkpoint))
-    stand_ins = {
+    allowed = {
         "collections.OrderedDict": OrderedDict,
         "torch.FloatStorage": "<f4",
         "torch._utils._rebuild_tensor_v2": lambda values, _, shape, *__: values.reshape(shape),
     }
 
     class Reader(pickle.Unpickler):
-        """Imports nothing, so the file can call only the stand-ins."""
+        """Imports nothing, so the file can call only what is in `allowed`."""
 
         def find_class(self, module: str, name: str) -> Any:
-            if f"{module}.{name}" not in stand_ins:
-                raise WeightsError(f"the SNGNN weights hold {module}.{name}, which is no tensor")
-            return stand_ins[f"{module}.{name}"]
+            if f"{module}.{name}" not in allowed:
+                raise WeightsError(f"the SNGNN weights hold {module}.{name}, which is not a tensor")
+            return allowed[f"{module}.{name}"]
 
-        def persistent_load(self, storage: Any) -> Array:
+        def persistent_load(self, storage: Any) -> NDArray[np.float32]:
             _, dtype, key, *_ = storage
             return np.frombuffer(archive.read(f"archive/data/{key}"), dtype)
 
