@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from socnav_bench.command import bench
 from socnav_bench.processes import peer_rows
 from socnav_bench.results import SUITES, Row, SuiteResult, as_markdown
-from socnav_bench.samples import draw_building, record_crowd
+from socnav_bench.samples import draw_building, record_bag, record_crowd
 from socnav_bench.simulator import scene_file
 from socnav_bench.timing import rate_of, seconds_of
 from socnav_cli.main import app
@@ -62,6 +62,13 @@ def test_the_drawn_building_is_one_floor_and_the_recording_has_its_crowd(tmp_pat
     assert right - left > 18 and top - bottom > 12
     crowd = Simulation(record_crowd(tmp_path, 10, 5000), worlds=20).humans
     assert crowd.active.sum(axis=1).mean() == pytest.approx(10, abs=2)
+
+
+def test_the_policy_drives_on_the_generated_bag(tmp_path):
+    path, summary = record_bag(tmp_path, "jackal", 50), tmp_path / "summary.json"
+    done = CliRunner().invoke(app, ["bag", str(path), "--robot=jackal", f"--json={summary}"])
+    found = json.loads(summary.read_text())
+    assert done.exit_code == 0 and found["scans"] >= 45 and found["driving"]["allowed_speed"] > 0
 
 
 def test_a_suite_that_fails_or_is_skipped_leaves_the_rest_of_the_table(socnav, tmp_path):
