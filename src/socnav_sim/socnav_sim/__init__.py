@@ -18,8 +18,8 @@ __all__ = [
     "load_scenario",
 ]
 
-# Numba and pydantic take half a second to import, which `socnav --help` must not pay.
-_HOMES = {"Scenario": "scenario", "load_scenario": "scenario", "Simulation": "simulation"}
+# Numba and pydantic take half a second to import, so they are loaded on first use.
+_MODULES = {"Scenario": "scenario", "load_scenario": "scenario", "Simulation": "simulation"}
 
 
 def __dir__() -> list[str]:
@@ -27,6 +27,6 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

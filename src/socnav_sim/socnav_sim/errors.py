@@ -1,13 +1,13 @@
-"""Errors that a user can mend. Each message is one line that says what, where and what to do."""
+"""Errors that a user can fix. Each message is one line: what is wrong, where, and what to do."""
 
 import shlex
 import sys
 
 
 def how_to_install(extra: str) -> str:
-    """Return the end of a message about a missing extra.
+    """Return the advice that ends a message about a missing optional dependency.
 
-    It names this interpreter, since `pip` may be another's, and keeps the install editable.
+    It names this interpreter, because `pip` may belong to another, and keeps the install editable.
     """
     python = shlex.quote(sys.executable)
     return f"run `{python} -m pip install -e '.[{extra}]'` in the SocNav checkout"
@@ -26,8 +26,8 @@ class PlacementError(SocNavError, ValueError):
 
 
 class UsageError(SocNavError, ValueError):
-    """An argument of a call is wrong."""
+    """A function or a command was given an invalid argument."""
 
 
 class DeviceError(SocNavError, RuntimeError):
-    """A GPU was asked for, and cannot be had."""
+    """A GPU was requested, but is not available."""

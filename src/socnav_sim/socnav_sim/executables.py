@@ -1,4 +1,4 @@
-"""What `ros2 run` starts. It may be in the system's Python, so this imports nothing unusual."""
+"""Entry points for `ros2 run`, which may use the system's Python, so imports are kept minimal."""
 
 import sys
 from contextlib import suppress
@@ -12,7 +12,7 @@ def simulator() -> None:
 
 
 def run_node(module: str) -> None:
-    """Call a module's `main`, with one line for a fault that the user can mend."""
+    """Call a module's `main`, and print a user's error as one line, without a traceback."""
     try:
         # colcon's packages carry no libraries; the `socnav` distribution is what brings them.
         metadata.distribution("socnav")

@@ -1,4 +1,9 @@
-"""What a user's crowd model or reward term may call, beside `math`. See docs/extending.md."""
+"""The helpers that a user's crowd model or reward term may call, besides `math`.
+
+They take and return float32 scalars, in metres, seconds and radians, and a vector is two scalars.
+`Record` is one row of a record array of `socnav_sim.engine.state`, and `Array` is a 1D array of
+such rows. See docs/extending.md.
+"""
 
 from socnav_sim.engine.compiler import checked_kernel as kernel
 from socnav_sim.engine.compiler import f32

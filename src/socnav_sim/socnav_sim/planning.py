@@ -1,4 +1,4 @@
-"""The planner's layout for obstacles that no scenario built, such as those of a ROS topic."""
+"""Route planning around obstacles that come from outside a scenario, such as a ROS topic."""
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from socnav_sim.scenario.quantities import MAX_SIZE
 
 MOST_SOLIDS = 2000  # the table of routes grows with the square of this
 
-_BEYOND_CLEARANCE = 0.7  # that the grid must reach for the planner's widest berth
+_BEYOND_CLEARANCE = 0.7  # metres that the grid must cover beyond the clearance, for wide routes
 
 
 @driver
-def _survey(layouts: Layout, solids: Array) -> None:
+def _build_layout(layouts: Layout, solids: Array) -> None:
     layout = layout_of(layouts, 0)
     for solid in solids:
         kind = i64(PLANT if solid.round else WALL)
@@ -28,10 +28,10 @@ def _survey(layouts: Layout, solids: Array) -> None:
 
 
 def plan_around(obstacles: Array, clearance: float) -> Layout:
-    """Return a batch of one layout, whose routes keep `clearance` from these OBSTACLE records.
+    """Return a batch of one layout, whose routes keep `clearance` metres from the obstacles.
 
-    They are the routes of a simulation that has the same obstacles in the same order. With no
-    obstacles, every route is straight.
+    `obstacles` is a 1D array of OBSTACLE records. The routes equal those of a simulation with the
+    same obstacles in the same order. With no obstacles, every route is straight.
     """
     solids = np.asarray(obstacles)[obstacles["z"] == 0]
     x, y, yaw, length, width = (
@@ -62,5 +62,5 @@ def plan_around(obstacles: Array, clearance: float) -> Layout:
     layouts = allocate(Scenario(), capacity, 1).layouts
     layouts.plan["clearance"] = clearance
     with compile_progress():
-        _survey(layouts, solids)
+        _build_layout(layouts, solids)
     return layouts

@@ -9,15 +9,15 @@ from socnav_sim.engine.state import NO_FAULT, Array
 EpisodeId = tuple[int, int]  # a seed, and the number of one of its episodes
 Build = Callable[[Array], None]  # builds the next episode in the worlds of a mask
 
-_LATER_DRAWS = 5  # times as many, once the scenario is known to fit
+_LATER_DRAWS = 5  # factor on the number of draws, once the scenario is known to fit
 
 
 def find_valid_episode(
     episodes: Array, chosen: Array, build: Build, draws: int
 ) -> EpisodeId | None:
-    """Return an episode that could be built in one of the chosen worlds, or None.
+    """Return an episode that was built successfully in one of the chosen worlds, or None.
 
-    If all of them have failed, only the first is drawn again, which keeps a refusal quick.
+    If all of them failed, only the first world is retried, so that a refusal comes quickly.
     """
     first = np.arange(len(chosen)) == np.argmax(chosen)
     for left in reversed(range(draws)):

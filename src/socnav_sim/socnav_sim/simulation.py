@@ -1,4 +1,4 @@
-"""The Python face of the engine."""
+"""`Simulation`, the Python interface to the engine."""
 
 import math
 from collections.abc import Sequence
@@ -43,9 +43,15 @@ class Simulation(Worlds):
         randomise: Whether each episode draws another robot and other sensors.
         map: A ROS map's YAML file, in place of the scenario's floor.
 
-    The arrays (`humans`, `robots`, `scans`, ...) are live views whose fields
-    `socnav_sim.engine.state` lists. Copy what you want to keep past the next step. On a GPU,
-    `sim.device.view(sim.scans)` is the same memory as a torch tensor.
+    Attributes:
+        humans: HUMAN records of shape (worlds, people). Rows that are not `active` are unused.
+        robots: ROBOT records of shape (worlds, robots).
+        scans: float32 ranges of shape (worlds, robots, beams), in metres: +inf for no return,
+            -inf for too close and NaN in a blind sector.
+        tracks: TRACK records of shape (worlds, robots, capacity), nearest first.
+
+    These arrays are live views whose fields `socnav_sim.engine.state` lists. Copy what you want to
+    keep past the next step. On a GPU, `sim.device.view(sim.scans)` is the same memory as a tensor.
 
     >>> sim = Simulation("office", worlds=2, seed=0)
     >>> sim.step([[[0.5, 0.0, 0.2]], [[0.0, 0.0, 0.0]]])
@@ -54,7 +60,7 @@ class Simulation(Worlds):
     """
 
     _KEPT = (*Worlds._KEPT, "_rules", "beams", "_valid_episode")
-    _valid_episode: EpisodeId | None = None  # one that has been built, which proves that it can be
+    _valid_episode: EpisodeId | None = None  # the fallback when no draw fits
 
     def __init__(
         self,
@@ -102,11 +108,13 @@ class Simulation(Worlds):
             self._sense = workers.bind(drivers.sense, scratches, state, self.beams, mount, selected)
         self._ticks_into_step = int(state.episodes["tick"][0]) % self.ticks_per_step
 
-    def reset(self, seed: int | None = None, worlds: Sequence[int] | Array | None = None) -> None:
+    def reset(
+        self, seed: int | None = None, worlds: Sequence[int] | NDArray[np.bool_] | None = None
+    ) -> None:
         """Start a new episode in the worlds of a list or a boolean mask, or in all.
 
         With a seed, world i starts the first episode of `seed + i`; without, its next episode.
-        An episode whose furniture, robots or people do not fit is passed over.
+        An episode whose furniture, robots or people do not fit is skipped.
         """
         chosen = slice(None) if worlds is None else self._choose(worlds)
         if worlds is not None and self._ticks_into_step:
@@ -119,7 +127,10 @@ class Simulation(Worlds):
         self._rules.check(self.state)
 
     def restart(self, chosen: Array) -> None:
-        """Like `reset`, between steps, for a mask on the device that needs no checking."""
+        """Like `reset`, but faster: `chosen` is an unchecked boolean mask (worlds,) on the device.
+
+        Call it only between steps.
+        """
         if self._build(chosen) or self._valid_episode is None:
             self._redraw(self.device.fetch(chosen))
             self._selected[:] = chosen
@@ -149,7 +160,7 @@ class Simulation(Worlds):
     def step(self, commands: ArrayLike | None = None) -> None:
         """Advance to the end of the current step: robots, then people, then sensors.
 
-        `commands` is (worlds, robots, 3): speed forward, speed leftward and yaw rate, in each
+        `commands` is (worlds, robots, 3): forward and leftward m/s and yaw rate in rad/s, in each
         robot's frame. One triple serves all. Commands are clipped to the robot's limits, and
         None or a triple with a NaN or an infinity in it means stop.
         """
@@ -193,7 +204,10 @@ class Simulation(Worlds):
     def route(
         self, start: tuple[float, float], goal: tuple[float, float], world: int = 0
     ) -> NDArray[np.float32]:
-        """Return the corners of the shortest route, both ends included; none if there is none."""
+        """Return the shortest route's corners, both ends included, as (corners, 2) in metres.
+
+        The array is empty if there is no route.
+        """
         _check_point("a route's start", *start)
         _check_point("a route's goal", *goal)
         corners = np.empty((self.state.layouts.waypoints.shape[1] + 2, 2), np.float32)
@@ -209,7 +223,7 @@ class Simulation(Worlds):
     def place_robot(
         self, x: float, y: float, yaw: float = 0.0, world: int = 0, robot: int = 0
     ) -> None:
-        """Lift a robot and set it down at rest, unknown to its odometry.
+        """Teleport a robot and leave it at rest. Its odometry does not register the move.
 
         Raises `PlacementError` if it does not fit there.
         """
@@ -220,7 +234,7 @@ class Simulation(Worlds):
         self._sense_again(world)
 
     def add_human(self, x: float, y: float, world: int = 0) -> int:
-        """Add a person who joins in the life of the crowd until the next reset; return their id.
+        """Add a person who behaves like the rest until the next reset, and return their id.
 
         Raises `PlacementError` if they do not fit there. The arrays may be replaced by longer
         ones, so read `humans` again afterwards.
@@ -260,7 +274,10 @@ class Simulation(Worlds):
         return snapshot.take(self.state, self._world(world))
 
     def restore(self, saved: snapshot.Snapshot, world: int = 0) -> None:
-        """Make one world what `save` returned, here or in another simulation of this scenario."""
+        """Overwrite one world with what `save` returned in any simulation of this scenario.
+
+        Snapshots from earlier releases are migrated. The arrays may be replaced by longer ones.
+        """
         saved = snapshot.prepare(self.state, saved, self.scenario.occupancy)
         phase = int(saved["episodes"]["tick"]) % self.ticks_per_step
         if self.worlds > 1 and phase != self._ticks_into_step:

@@ -36,7 +36,7 @@ def take(state: State, world: int) -> Snapshot:
 
 
 def _outline(state: State) -> dict[str, Any]:
-    """Return the length of a map's walls, which tells one map from another."""
+    """Return the total length of a map's walls, which identifies the map."""
     plan, walls = state.layouts.plan[0], state.layouts.obstacles[0]
     if not (plan["outlined"] and plan["shared"]):
         return {}
@@ -112,7 +112,7 @@ def _renumber_walls(state: State, saved: Snapshot, grid: Any) -> Snapshot:
 
 
 def scans_fit(state: State, saved: Snapshot) -> bool:
-    """Return whether a snapshot's lidar had as many beams. A preset's may have changed since."""
+    """Return whether a snapshot has as many lidar beams as the state. A preset may have changed."""
     return bool(np.shape(saved["scans"]) == state.scans.shape[1:])
 
 

@@ -1,4 +1,4 @@
-"""A batch of worlds, as something to read, seed and copy."""
+"""The base class of a batch of worlds: reading its state, seeding it and copying it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -45,10 +45,10 @@ def consecutive_seeds(first: int, count: int) -> NDArray[np.uint64]:
 
 
 class Worlds:
-    """What `Simulation` and the learning tasks have in common, and all that a picture needs.
+    """The base of `Simulation` and the learning tasks. It has all that rendering needs.
 
-    A subclass ties its compiled drivers to the state in `_attach`, and lists in `_KEPT` the
-    attributes from which a copy can be made.
+    A subclass binds its compiled drivers to the state in `_attach`, and lists in `_KEPT` the
+    attributes that a copy or a pickle needs.
     """
 
     _KEPT: tuple[str, ...] = (
@@ -73,19 +73,19 @@ class Worlds:
 
     @property
     def time(self) -> NDArray[np.float64]:
-        """Seconds since each world's episode began."""
+        """Seconds since each world's episode began, of shape (worlds,)."""
         seconds: NDArray[np.float64] = self.state.episodes["tick"] * self.tick_seconds
         return seconds
 
     def obstacles(self, world: int = 0) -> Array:
-        """Return a copy of one world's walls and furniture. An obstacle's id is its index."""
+        """Return a copy of one world's OBSTACLE records. An obstacle's id is its index."""
         layouts = self.state.layouts
         index = self._layout_index(world)
         count = layouts.plan["obstacle_count"][index]
         return layouts.obstacles[index, :count].copy().view(np.recarray)
 
     def bounds(self, world: int = 0) -> tuple[float, float, float, float]:
-        """Return the least x and y, then the greatest, of one world's floor."""
+        """Return (min_x, min_y, max_x, max_y) of one world's floor, in metres."""
         plan = self.state.layouts.plan[self._layout_index(world)]
         left, bottom, right, top = plan[["min_x", "min_y", "max_x", "max_y"]].tolist()
         return left, bottom, right, top

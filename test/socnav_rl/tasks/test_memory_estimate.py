@@ -34,7 +34,7 @@ def test_a_batch_that_is_accepted_fits_with_its_observations(make, monkeypatch):
     play(WORLDS)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    monkeypatch.setattr(memory, "_TRIFLE", 0)
+    monkeypatch.setattr(memory, "_UNCHECKED", 0)
     monkeypatch.setattr(memory, "free_memory", lambda: memory._HEADROOM + peak)
     with pytest.raises(ScenarioError, match="use fewer worlds"):
         make(WORLDS)

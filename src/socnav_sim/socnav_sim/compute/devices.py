@@ -1,8 +1,8 @@
-"""Where a batch is computed, and the few array operations that differ from one place to another.
+"""The device that computes a batch, and the array operations that differ between CPU and GPU.
 
-A batch has two kinds of array. What lasts, such as its state, is always a NumPy array, which
-`keep` has put where the device can reach it. What passes through a step (actions, observations,
-masks) is the device's own kind: a NumPy array on the CPU, and a torch tensor on a GPU.
+A batch has two kinds of array. Persistent arrays, such as its state, are always NumPy arrays, which
+`keep` has put in memory that the device can reach. The inputs and outputs of a step (actions,
+observations, masks) are native to the device: NumPy on the CPU, torch tensors on a GPU.
 """
 
 from collections.abc import Callable
@@ -23,22 +23,26 @@ class Device:
 
     name = "cpu"
     uint32: Any = np.uint32
-    # NumPy's own, as a step of one world is short enough to notice another call.
+    # NumPy's functions are used directly, since a wrapper would slow a step of one world.
     empty: Any = staticmethod(np.empty)
     zeros: Any = staticmethod(np.zeros)
     full: Any = staticmethod(np.full)
     any: Any = staticmethod(np.count_nonzero)
     where: Any = staticmethod(np.nonzero)
-    take: Any = staticmethod(np.asarray)  # what a user hands over, copied only if need be
-    packed: Any = staticmethod(np.ascontiguousarray)  # and then as a driver takes it
-    fetch: Any = staticmethod(np.asarray)  # as a NumPy array
+    take: Any = staticmethod(
+        np.asarray
+    )  # converts input to a native array, without a needless copy
+    packed: Any = staticmethod(
+        np.ascontiguousarray
+    )  # makes a native array contiguous, for a driver
+    fetch: Any = staticmethod(np.asarray)  # converts a native array to NumPy
 
     def keep(self, arrays: T) -> T:
         """Return an array, or nested tuples of them, in memory that the device and NumPy share."""
         return arrays
 
     def view(self, kept: Array) -> Array:
-        """Return a kept array, or a part of one, as the device's own kind, without a copy."""
+        """Return a kept array, or a part of one, as a native array that shares its memory."""
         return kept
 
     def copy(self, array: Array, dtype: DTypeLike | None = None) -> Array:
@@ -50,21 +54,21 @@ class Device:
         return str(array.dtype.kind)
 
     def modes(self, marked: Array, mode: int, otherwise: int) -> Array:
-        """Return a uint8 for each world of a mask."""
+        """Return a uint8 array (worlds,): `mode` where `marked` is true, else `otherwise`."""
         modes = self.full(len(marked), otherwise, np.uint8)
         modes[marked] = mode
         return modes
 
     def workers(self, worlds: int, threads: int | None, weight: int) -> Workers:
-        """Return what spreads drivers over the worlds here."""
+        """Return the `Workers` that run drivers over a batch on this device."""
         return Workers(worlds, threads, weight)
 
     def check_memory(self, needed: float, what: str, remedy: str) -> None:
-        """Raise a `ScenarioError` unless its own arrays can take `needed` more bytes."""
+        """Raise a `ScenarioError` unless the device has `needed` more bytes free."""
         check_memory(needed, what, remedy)
 
     def require_cpu(self, what: str) -> None:
-        """Refuse something that cannot run on a GPU."""
+        """Raise a `UsageError` on a GPU, for the CPU-only feature `what`."""
 
 
 CPU = Device()

@@ -1,7 +1,7 @@
-"""Refusing what cannot fit in memory, before it is allocated.
+"""Checking that an allocation fits in memory before it is made.
 
-Linux hands out pages that it does not have, and ends the process that then writes to them. So
-waiting for a `MemoryError` is not enough.
+Linux overcommits memory, and kills the process that later writes to it, so catching `MemoryError`
+is not enough.
 """
 
 import math
@@ -13,7 +13,7 @@ from pathlib import Path
 from socnav_sim.errors import ScenarioError
 
 _ROOT = Path("/")
-_TRIFLE = 2**24  # bytes; less is not worth the asking
+_UNCHECKED = 2**24  # bytes; smaller allocations are not checked
 _HEADROOM = 2**28  # bytes, for the compiler and the threads that start afterwards
 
 
@@ -21,7 +21,7 @@ def check_memory(
     needed: float, what: str, remedy: str, room: Callable[[], float] | None = None
 ) -> None:
     """Raise a `ScenarioError` unless `needed` more bytes fit in this process, or in `room()`."""
-    if needed > _TRIFLE and needed > (free := max((room or free_memory)() - _HEADROOM, 0)):
+    if needed > _UNCHECKED and needed > (free := max((room or free_memory)() - _HEADROOM, 0)):
         raise ScenarioError(
             f"{what} would take {needed / 1e9:,.2f} GB of memory, and {free / 1e9:,.2f} GB are "
             f"free; {remedy}"
@@ -29,7 +29,7 @@ def check_memory(
 
 
 def free_memory() -> float:
-    """Return the bytes that the machine, a container's limit and `ulimit` all leave."""
+    """Return the free bytes, under the limits of the machine, the container and `ulimit`."""
     machine, own = _sizes("proc/meminfo"), _sizes("proc/self/status")
     if "MemAvailable" not in machine:
         return _installed()

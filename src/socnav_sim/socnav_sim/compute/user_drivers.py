@@ -1,4 +1,4 @@
-"""Compiling a user's function into one of SocNav's loops, and saying where in it a fault lies."""
+"""Compiling a user's function into one of SocNav's drivers, with errors that give its line."""
 
 import ast
 import inspect
@@ -24,7 +24,7 @@ _DETAIL = re.compile(r'There are \d+ candidate|File "|During: |Raised from')
 
 
 class UserFunctionSlot(NamedTuple):
-    """A place for a user's function."""
+    """Where a user's function is called from, and what it must take and return."""
 
     driver: Driver  # takes (first, end, desk, ...), and calls `user_function(*arguments(desk))`
     arguments: Callable[[Any], tuple[Any, ...]]
@@ -43,7 +43,7 @@ class UserDriver(Driver):
         if sha256 not in (None, self._sha256):
             raise UsageError(f"{self._path}: it has changed since this environment was saved")
         found = load_reference(f"{self._path}:{self._name}")
-        self._own = own = getattr(found, "py_func", found)  # from under Numba's decorators
+        self._own = own = getattr(found, "py_func", found)  # unwraps a Numba decorator
         if not isinstance(own, FunctionType):
             raise UsageError(f"{self._path}: {self._name}: expected a function")
         self._home = Path(own.__code__.co_filename)
@@ -59,11 +59,11 @@ class UserDriver(Driver):
     def compiled_for(self, *arguments: Any) -> Callable[..., Any]:
         try:
             compiled = super().compiled_for(*arguments)
-        except OSError:  # of the cache, and so no fault of the function
+        except OSError:  # from the disk cache, not from the user's function
             raise
         except Exception as error:  # Numba's have no common base
-            if refusal := locate_compile_error(self._home, error):
-                raise UsageError(refusal) from error
+            if located := locate_compile_error(self._home, error):
+                raise UsageError(located) from error
             raise self._fault(f"expected it always to return {self.slot.result}") from error
 
         def run(first: int, end: int, scratch: Any, *rest: Any) -> None:
@@ -85,7 +85,7 @@ class UserDriver(Driver):
         return UsageError(f"{self._home}: line {line}: {self._name}: {cause}")
 
     def _failure(self, error: Exception, scratch: Any) -> UsageError:
-        """Compiled code has no traceback, so repeat in Python the call that is on the desk."""
+        """Compiled code has no traceback, so repeat the failed call in Python to get one."""
         parts = (
             part.view(np.recarray) if isinstance(part, np.ndarray) else part for part in scratch
         )
@@ -98,7 +98,7 @@ class UserDriver(Driver):
 
 
 def locate_compile_error(path: Path, error: Exception) -> str | None:
-    """Return where and why a file, or one beside it, did not compile; None if it was elsewhere."""
+    """Return the file, line and cause of a compile error, or None if it is not in users' code."""
     report = _COLOUR.sub("", str(error))
     if isinstance(error, KeyError):  # Numba gives no place for these two
         field = error.args[0]
@@ -119,7 +119,7 @@ def _at_first_use(path: Path, kind: str, name: str, cause: str) -> str:
 
 
 def _cause(report: str) -> str:
-    """Numba lists each call that led to a fault, and the fault itself last."""
+    """Return the cause from Numba's report, which lists the calls that led to it first."""
     if _ALLOCATION.search(report):
         return "it needs a new array, list or text; use loops and plain numbers"
     innermost = _DETAIL.split(_RECORD.sub("record", _STAGE.split(report)[-1]))[0]

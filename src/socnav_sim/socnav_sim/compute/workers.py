@@ -34,15 +34,15 @@ def together(parts: Sequence[Callable[..., Any]], *arguments: Any) -> Any:
     try:
         own = parts[0](*arguments)
     except BaseException:
-        wait(futures)  # or they would go on writing behind the caller's back
+        wait(futures)  # or they would still write to the arrays after this has returned
         raise
     return [own, *(future.result() for future in futures)]
 
 
 class Workers:
-    """An even split of the worlds, with no more parts than the work is worth.
+    """Splits the worlds evenly among threads, using fewer threads for a small batch.
 
-    `weight` is the cost of one world's step, counted in people.
+    `weight` is the cost of one world's step, in units of moving one person.
     """
 
     def __init__(self, worlds: int, threads: int | None, weight: int) -> None:

@@ -1,9 +1,9 @@
-"""Keeping drivers' machine code on disk, for any number of processes and machines.
+"""The disk cache of drivers' machine code, which many processes and machines can share.
 
-Numba's own cache has an index, which writers can mix up, fails on a damaged file or a full disk,
-never shrinks, and loads the whole compiler before it reads. Here an entry is one file, named for
-all that its content depends on and with a checksum, so a reader needs no lock and a bad file is a
-missing one.
+Numba's own cache has an index that concurrent writers can corrupt, fails on a damaged file or a
+full disk, never shrinks, and loads the whole compiler before it reads. Here an entry is one
+checksummed file, named by a hash of everything that it depends on. So a reader needs no lock, and a
+damaged file counts as missing.
 """
 
 import hashlib
@@ -26,7 +26,7 @@ from socnav_sim.engine.numba_internals import Signature
 WAITING = "socnav:wait"  # Numba's event for the time in which another process compiles
 SUFFIX = ".code"
 _FORMAT = 1
-_MOST_BYTES = 100e6  # all drivers take about a twentieth
+_MOST_BYTES = 100e6  # all drivers together take about 5 MB
 _PATIENCE = 120.0  # s; whoever holds a lock for longer is probably suspended
 # Not inside the package: pip would leave that folder behind, to shadow a later editable install.
 _BESIDE_SOURCE = Path(__file__).resolve().parents[2] / "__pycache__" / "socnav"
@@ -65,7 +65,7 @@ def load_or_compile(dispatcher: Any, signature: Signature) -> None:
 
 
 class CacheEntry:
-    """The place of one driver's code, for one signature and this kind of processor."""
+    """The cache file of one driver, for one signature and this kind of processor."""
 
     def __init__(self, dispatcher: Any, signature: Signature) -> None:
         self._dispatcher = dispatcher
@@ -110,7 +110,7 @@ class CacheEntry:
 
     @contextmanager
     def lock(self) -> Iterator[None]:
-        """Wait while another process compiles this driver. Failing to only wastes some work."""
+        """Wait while another process compiles this driver. If locking fails, both compile it."""
         from filelock import FileLock, Timeout
 
         with ExitStack() as held:
@@ -136,7 +136,7 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def _trim(folder: Path) -> None:
-    """Delete what has been unused for longest, down to the limit."""
+    """Delete the least recently used entries, down to the size limit."""
     entries = []
     for path in folder.glob(f"*{SUFFIX}"):
         with suppress(OSError):  # another process may be trimming too

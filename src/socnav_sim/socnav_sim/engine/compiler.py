@@ -26,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 f32 = cast("Callable[[Any], float]", np.float32)
 i64 = cast("Callable[[Any], int]", np.int64)
 
-ON_GPU = False  # and True in the copy of a function that is compiled for one
+ON_GPU = False  # True in the copy of a function that is compiled for a GPU
 VIEWS: set[Callable[..., Any]] = set()  # every function marked as a `view`
 
 
@@ -70,7 +70,7 @@ class Driver:
 
     @cached_property
     def digest(self) -> str:
-        """A name for all the code and constants that it reaches, in whichever file."""
+        """A hash of all the code and constants that the driver reaches, in any file."""
         parts = "".join(_describe(self.function, set())) + repr(JIT_OPTIONS)
         return hashlib.sha256(parts.encode()).hexdigest()[:16]
 
@@ -84,14 +84,14 @@ class Driver:
         return dispatcher
 
     def using(self, **names: Any) -> Callable[..., Any]:
-        """Return its function with some globals replaced, from which to make another driver.
+        """Return the function with some globals replaced, from which to make another driver.
 
         That is how to pass in a function: as an argument, it would never hit the disk cache.
         """
         return FunctionType(self.function.__code__, self.function.__globals__ | names)
 
     def __call__(self, *arguments: Any) -> Any:
-        """Run it, compiling first if need be."""
+        """Run the driver, and compile it first if necessary."""
         return self.dispatcher(*arguments)
 
     def compiled_for(self, *arguments: Any) -> Callable[..., Any]:
@@ -122,7 +122,7 @@ def with_float32_literals(function: Any) -> FunctionType:
 
 
 def _describe(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterator[str]:
-    """Yield text that changes whenever the machine code that uses `value` would."""
+    """Yield text that changes whenever a change of `value` would change the machine code."""
     if isinstance(value, ModuleType):
         if value.__name__ not in ("math", "numpy"):
             for name in names:
@@ -135,7 +135,7 @@ def _describe(value: Any, seen: set[int], names: tuple[str, ...] = ()) -> Iterat
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             for captured in (*cells, *(value.__defaults__ or ())):
                 yield from _describe(captured, seen)
-    elif hasattr(value, "py_func"):  # one of Numba's own
+    elif hasattr(value, "py_func"):  # a function with a Numba decorator
         yield from _describe(value.py_func, seen)
     elif isinstance(value, np.ndarray):
         yield repr((value.dtype, value.tobytes()))

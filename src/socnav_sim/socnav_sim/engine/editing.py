@@ -1,4 +1,4 @@
-"""Drivers that change, or ask about, one running world."""
+"""Drivers that edit or query one running world."""
 
 from socnav_sim.engine.clock import tick_in
 from socnav_sim.engine.compiler import driver, subroutine
@@ -50,7 +50,7 @@ def set_goal(state: State, index: int, which: int, x: float, y: float) -> bool:
     robot = state.robots[index, which]
     scripted = robot.follows != NONE or not robot.escorted
     if scripted and norm(x - robot.goal_x, y - robot.goal_y) < 1.0:
-        return True  # an echo of its own goal, as planners send, does not end leading or following
+        return True  # planners send the goal back; that must not end leading or following
     if not fits(layout_of(state.layouts, index), x, y, max(robot.radius - robot.goal_radius, 0.0)):
         return False
     robot.goal_x, robot.goal_y, robot.arrived = x, y, False

@@ -1,4 +1,4 @@
-"""Plane geometry on bare numbers."""
+"""Plane geometry on scalars, for compiled code. Angles are in radians."""
 
 import math
 
@@ -24,7 +24,7 @@ def greater(a: float, b: float) -> float:
 
 @kernel
 def clamp(value: float, low: float, high: float) -> float:
-    """Return the nearest number to `value` from `low` to `high`; NaN gives `low`."""
+    """Return `value` limited to the range from `low` to `high`. NaN gives `low`."""
     return lesser(greater(value, low), high)
 
 
@@ -36,7 +36,7 @@ def norm(x: float, y: float) -> float:
 
 @kernel
 def cross(ax: float, ay: float, bx: float, by: float) -> float:
-    """Return a number that is positive if b points to the left of a."""
+    """Return the 2D cross product, which is positive if b points to the left of a."""
     return ax * by - ay * bx
 
 
@@ -52,20 +52,20 @@ def shorten(x: float, y: float, longest: float) -> tuple[float, float]:
 
 @kernel
 def unit(x: float, y: float) -> tuple[float, float]:
-    """Return the vector's direction; that of a zero vector is zero."""
+    """Return the unit vector in the same direction, or (0, 0) for a zero vector."""
     scale = 1.0 / greater(norm(x, y), 1e-12)
     return x * scale, y * scale
 
 
 @kernel
 def rotate(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
-    """Turn a vector anticlockwise. With `-sin`, express it in a frame that has that heading."""
+    """Rotate a vector anticlockwise. With `-sin`, express it in a frame with that heading."""
     return x * cos - y * sin, x * sin + y * cos
 
 
 @kernel
 def wrap(angle: float) -> float:
-    """Return the same direction, from -pi to pi."""
+    """Return an angle wrapped to the range from -pi to pi."""
     return angle - TAU * f32(math.floor(angle * (1.0 / TAU) + 0.5))
 
 
@@ -151,7 +151,7 @@ def edge_blocks(
 
 @kernel
 def within(box: Array, x: float, y: float) -> bool:
-    """Return whether a point is inside a box given as least x and y, then greatest."""
+    """Return whether a point is inside a box (min_x, min_y, max_x, max_y)."""
     return bool(box[0] < x < box[2] and box[1] < y < box[3])
 
 

@@ -1,4 +1,4 @@
-"""A scenario as arrays: what resets and the natural crowd read, and nothing changes."""
+"""A scenario as constant arrays, which resets and the natural crowd read."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ from socnav_sim.engine.state import Array, record
 
 SQUARE, RECTANGLE, L_SHAPED, OPEN, RANDOM_SHAPE = range(5)
 MIXED = 2  # beside ORCA and SOCIAL_FORCE: each person has one of the two
-USER_MODEL = 3  # and this: a function in the user's own file
+USER_MODEL = 3  # the crowd model is a function in the user's own file
 WALK, STAND, TALK, WALK_TOGETHER, WORK = range(5)  # what a person may choose to do
 STAY, FOLLOW = -2, -3  # end a script with standing or following a robot; NONE ends it with roaming
 AFTER_PASSING = -1  # a cue: wait until the robot has gone by
@@ -48,11 +48,11 @@ CROWD = record(
     time_horizon="f4",
     min_group="i4",
     max_group="i4",
-    choices=("f4", 5),  # running total of the chances of WALK ... WORK
-    reactions=("f4", 6),  # and of REGULAR ... THREATENING
+    choices=("f4", 5),  # cumulative probabilities of WALK ... WORK
+    reactions=("f4", 6),  # cumulative probabilities of REGULAR ... THREATENING
 )
 
-# NaN and NONE leave a value to chance.
+# A person whom the scenario places. A value of NaN or NONE is drawn at random.
 PERSON = record(
     x="f4",
     y="f4",
@@ -72,7 +72,7 @@ STOP = record(x="f4", y="f4", next="i4")  # the following row, STAY, FOLLOW or N
 
 
 class Model(NamedTuple):
-    """Shared by all worlds of a batch."""
+    """The constant part of a batch, shared by all its worlds."""
 
     building: Array  # BUILDING (1,)
     obstacles: Array  # OBSTACLE: those that the scenario places
@@ -80,6 +80,6 @@ class Model(NamedTuple):
     people: Array  # PERSON: those that the scenario places
     stops: Array  # STOP: their scripts
     spreads: Array  # float32 (robots, 2): greatest shift of a given start, along x and y
-    robots: Array  # ROBOT: as each starts; a NaN pose or goal is left to chance
+    robots: Array  # ROBOT: as each starts; a NaN pose or goal is drawn at random
     nobody: Array  # HUMAN (1,): an unused row
     no_group: Array  # GROUP (1,)

@@ -20,7 +20,7 @@ RANDOMISATION = record(
     tracker_noise=_RANGE,
     tracker_miss_rate=_RANGE,
     tracker_ghost_rate=_RANGE,
-    blind="f4",  # chances, from here on
+    blind="f4",  # this and the following fields are probabilities
     legs="f4",
     table_legs="f4",
     no_tracker="f4",
@@ -36,7 +36,7 @@ def _within(robot: Record, bounds: Array) -> float:
 
 @kernel
 def randomise(robot: Record, ranges: Record) -> None:
-    """Vary a robot that has just been placed, with room for the largest that it can become."""
+    """Randomise a robot. It was placed with room for the largest radius that it can get."""
     robot.radius = _within(robot, ranges.radius)
     speed, acceleration = _within(robot, ranges.speed), _within(robot, ranges.acceleration)
     robot.max_speed *= speed

@@ -25,7 +25,7 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 @kernel
 def start_stream(episode: Record, purpose: int) -> None:
-    """Point a world's stream at the numbers that its next episode keeps for one purpose."""
+    """Start a world's random stream for its next episode. Each `purpose` has its own."""
     key = scramble(scramble(episode.seed + _STRIDE) + np.uint64(episode.number))
     episode.stream = scramble(key + np.uint64(purpose))
 
@@ -51,13 +51,13 @@ def happens(owner: Record, probability: float) -> bool:
 
 @subroutine
 def randint(owner: Record, low: int, high: int) -> int:
-    """Return a whole number from `low` to `high`, both included."""
+    """Return an integer from `low` to `high`, both included."""
     return low + int(np.int64(draw(owner) >> np.uint64(1)) % (high - low + 1))
 
 
 @subroutine
 def pick(owner: Record, totals: Array) -> int:
-    """Return an index, given the running total of each one's chance."""
+    """Return a random index, given the cumulative probabilities."""
     drawn, index = uniform(owner, 0.0, 1.0), 0
     while drawn >= totals[index] and index < len(totals) - 1:
         index += 1
@@ -66,7 +66,7 @@ def pick(owner: Record, totals: Array) -> int:
 
 @kernel
 def heading(owner: Record) -> float:
-    """Return a direction."""
+    """Return a uniformly random angle from -pi to pi."""
     return uniform(owner, -PI, PI)
 
 

@@ -90,7 +90,7 @@ def sweep(world: World, index: int, dx: float, dy: float) -> float:
         near = robot.radius + edge.radius + abs(dx) + abs(dy) + _TOUCHING
         if x * x + y * y <= near * near and faces(edge, robot.x, robot.y):
             share = lesser(share, _free_share(robot, TOUCHES_OBSTACLE, x, y, edge.radius, dx, dy))
-    # Only somebody nearer than anyone has been, or within the move, needs a closer look.
+    # Only a person who is within the move, or closer than the closest so far, matters.
     within = greater(robot.closest_gap, abs(dx) + abs(dy) + _TOUCHING) + robot.radius
     for human in world.humans:
         x, y, near = robot.x - human.x, robot.y - human.y, within + human.radius
@@ -107,7 +107,7 @@ def sweep(world: World, index: int, dx: float, dy: float) -> float:
 
 
 @kernel
-def _count_wheel_turns(robot: Record, forward: float, leftward: float, turned: float) -> None:
+def _update_odometry(robot: Record, forward: float, leftward: float, turned: float) -> None:
     turned += robot.heading_bias * (turned + forward)
     middle, scale = robot.odom_yaw + 0.5 * turned, 1.0 + robot.distance_bias
     dx, dy = rotate(scale * forward, scale * leftward, math.cos(middle), math.sin(middle))
@@ -132,7 +132,7 @@ def _move(world: World, index: int, seconds: float) -> None:
     robot.yaw = wrap(robot.yaw + turned)
     robot.vx, robot.vy = rotate(robot.forward, robot.leftward, cos, sin)
     robot.travelled += share * norm(dx, dy)
-    _count_wheel_turns(robot, share * forward, share * leftward, turned)
+    _update_odometry(robot, share * forward, share * leftward, turned)
 
 
 @kernel
@@ -166,7 +166,7 @@ def tick_robots(world: World, pending: Array, commands: Array) -> None:
 
 @kernel
 def record_contacts(world: World) -> None:
-    """Note what each robot touches where it stands."""
+    """Record each robot's contacts at its current position."""
     for index in range(len(world.robots)):
         if world.robots[index].active:
             sweep(world, index, 0.0, 0.0)

@@ -1,4 +1,4 @@
-"""Working space for stages, which allocate nothing. Each thread has its own."""
+"""Scratch arrays for the stages, which allocate nothing themselves. Each thread has its own."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ BODY = record(
     vx="f4",
     vy="f4",
     radius="f4",
-    share="f4",  # of the avoiding that whoever meets them must do
+    share="f4",  # of the avoidance effort that falls to whoever meets them
     search_radius="f4",
     index="i4",
 )
@@ -29,7 +29,7 @@ GRID = record(x="f4", y="f4", columns_per_metre="f4", rows_per_metre="f4", colum
 
 
 class Scratch(NamedTuple):
-    """Nothing here outlives a step of one world."""
+    """Temporary arrays. Nothing in them is kept from one world's step to the next."""
 
     grid: Record  # GRID (1,): the cells into which people are sorted
     cell_starts: Array  # int32: where each cell begins in `bodies`
@@ -44,7 +44,7 @@ class Scratch(NamedTuple):
 
 
 def allocate_scratch(state: State) -> Scratch:
-    """Return working space for any one world of `state`."""
+    """Return scratch arrays that are large enough for any one world of `state`."""
     people = state.humans.shape[1]
     lines = MAX_NEIGHBOURS + MAX_WALLS + state.robots.shape[1]
     return Scratch(

@@ -52,7 +52,7 @@ from socnav_sim.engine.state import (
 from socnav_sim.engine.vacancy import clear_places, stand, vacant
 
 _TRIES = 1000
-_TRIES_ON_A_MAP = 20_000  # whose floor may fill a thousandth of its bounds
+_TRIES_ON_A_MAP = 20_000  # a map's floor may fill only a thousandth of its bounds
 _SHORTEST_TRIP = f32(0.75)  # from a robot to the edge of a goal that is drawn for it
 _ELBOW_ROOM = f32(0.1)  # least gap between people placed at random
 _HEAD_START = f32(0.8)  # least gap between them and a robot
@@ -93,7 +93,7 @@ def spawn(world: World, scratch: Scratch, model: Model, pending: Array) -> None:
 
 @subroutine
 def create_person(human: Record, episode: Record, crowd: Record) -> None:
-    """Draw somebody's build and temperament into an unused row."""
+    """Draw a person's size, speed and behaviour into an unused row."""
     human.radius = uniform(episode, crowd.min_radius, crowd.max_radius)
     spread = 2.5 * crowd.speed_spread
     human.pace = crowd.speed * (
@@ -184,10 +184,10 @@ def _place_robot(world: World, scratch: Scratch, index: int, spread: Array) -> N
 
 @kernel
 def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
-    """Check a given goal, or draw one that has a route and is a fair way off.
+    """Check a given goal, or draw one that has a route and is well away from the robot.
 
-    Where there is none, a nearer one will do. Only a world too cramped for any trip, which a map
-    must not be, leaves the goal at the start.
+    If there is none, a nearer goal is accepted. In a world too small for any trip the goal stays at
+    the start, which on a map is an error.
     """
     robot, layout = world.robots[index], world.layout
     plan = layout.plan
@@ -221,7 +221,7 @@ def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
 
 @kernel
 def _place_crowd(world: World, scratch: Scratch, model: Model) -> None:
-    """Place people in the midst of what they are doing."""
+    """Place the random people, each in the middle of an activity."""
     episode, crowd = world.episode, model.crowd[0]
     first = person = len(model.people)
     end = first + randint(episode, crowd.min_count, crowd.max_count)

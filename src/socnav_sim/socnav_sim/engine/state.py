@@ -1,7 +1,9 @@
-"""Everything that the engine knows, as NumPy record arrays with the world first.
+"""The engine's whole state, as NumPy record arrays whose first axis is the world.
 
 Units are metres, seconds and radians; time is whole ticks. Poses and velocities are in the
 world's frame unless a comment says otherwise. The id of a person or an obstacle is its index.
+
+After adding or removing a field or an array, list it in `socnav_sim.snapshot.CHANGES`.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -10,7 +12,8 @@ import numpy as np
 
 from socnav_sim.engine.compiler import view
 
-# Array and record types are too dynamic for a type checker; these names are for the reader.
+# For what a type checker cannot describe: record arrays, arrays in compiled code, and arrays that
+# are tensors on a GPU. Plain NumPy arrays in Python are annotated with `NDArray`.
 Array: TypeAlias = Any
 Record: TypeAlias = Any
 
@@ -43,7 +46,7 @@ EPISODE = record(
 STANDING, WALKING, TALKING, WORKING = range(1, 5)
 # How a person avoids others (`human.model`).
 ORCA, SOCIAL_FORCE = range(2)
-# How a person takes a robot (`human.reaction`).
+# How a person reacts to a robot (`human.reaction`).
 REGULAR, IMPASSIVE, SURPRISED, SCARED, CURIOUS, THREATENING = range(6)
 
 HUMAN = record(
@@ -56,7 +59,7 @@ HUMAN = record(
     radius="f4",
     pace="f4",  # preferred walking speed
     gaze="f4",  # direction of the head
-    field_of_view="f4",  # whole angle, centred on the gaze
+    field_of_view="f4",  # full angle, centred on the gaze
     active="?",  # rows that are not active are unused
     activity="u1",
     model="u1",
@@ -76,8 +79,8 @@ HUMAN = record(
     goal_y="f4",
     goal_yaw="f4",  # the way to face on arrival
     glance="f4",  # where the head is turning to, from the body's heading
-    stalled="f4",  # seconds of recent walking with no headway
-    detour="f4",  # angle by which they turn from their route to get past a hold-up
+    stalled="f4",  # seconds of recent walking without progress; negative while backing off
+    detour="f4",  # angle by which they turn from their route to get past a blockage
     search_radius="f4",  # where the last search found enough neighbours; only a hint
     waypoint="i4",  # being walked to; NONE is the goal itself
     next_waypoint="i4",
@@ -87,12 +90,12 @@ HUMAN = record(
     shift_x="f4",  # of their script's places
     shift_y="f4",
     watching="f4",  # direction of the robot that they react to
-    sight="f4",  # ORCA's range, where each has their own
+    sight="f4",  # ORCA's neighbour range, in the CrowdNav benchmarks
     until="i8",  # tick at which the activity ends
-    reacts_until="i8",
-    calm_until="i8",
-    born="i8",  # tick at which this row became this person
-    notices_until="i8",
+    reacts_until="i8",  # tick at which the reaction to a robot ends
+    calm_until="i8",  # tick before which no new reaction starts
+    born="i8",  # tick at which this person appeared, since rows are reused
+    notices_until="i8",  # tick at which they forget a robot that is out of view
 )
 
 MAX_GROUP_SIZE = 6
@@ -107,7 +110,7 @@ GROUP = record(
     members=("i4", MAX_GROUP_SIZE),  # who has each place, else NONE
     leader="i4",  # whom the others walk beside; NONE unless they are walking together
     lag="f4",  # distance from the leader to the farthest of them
-    walks_on="?",  # together, when the conversation ends
+    walks_on="?",  # the group walks on together when the conversation ends
     active="?",
 )
 
@@ -129,7 +132,7 @@ ROBOT = record(
     holonomic="?",
     contact="u1",  # touched during the current or latest step
     arrived="?",  # has reached the goal since it was set
-    escorted="?",  # false while somebody whom it leads or follows keeps it from arriving
+    escorted="?",  # false while the person whom it leads or follows is not there yet
     follows="i4",  # the person behind whom its goal moves, else NONE
     goal_x="f4",
     goal_y="f4",
@@ -160,7 +163,7 @@ ROBOT = record(
     tracker_noise="f4",
     tracker_velocity_noise="f4",
     tracker_miss_rate="f4",
-    tracker_ghost_rate="f4",  # how often a second it begins to report somebody who is not there
+    tracker_ghost_rate="f4",  # false tracks (ghosts) that appear per second
     ghost_x="f4",
     ghost_y="f4",
     ghost_id="i4",
@@ -174,7 +177,7 @@ ROBOT = record(
     previous_contact="u1",
 )
 
-FIRST_GHOST = 2**30  # ids from here on are of people who do not exist
+FIRST_GHOST = 2**30  # track ids from here on are false tracks
 
 # A person as the tracker reports them: in the robot's frame, with velocity over the ground.
 TRACK = record(x="f4", y="f4", yaw="f4", vx="f4", vy="f4", radius="f4", id="i4", active="?")
@@ -233,13 +236,13 @@ PLAN = record(
     waypoint_count="i4",
     spacing="f4",  # least distance between waypoints, where a map would have too many
     ring_start="i4",  # first edge of the outline that is being added
-    outlined="?",  # the floor is ringed by a map's outline
+    outlined="?",  # the floor is enclosed by a map's outline
     shared="?",  # nothing in it is random, so it serves all worlds and episodes
 )
 
 
 def unused(dtype: np.dtype[np.void], shape: int | tuple[int, ...]) -> Array:
-    """Return records that are not in use: zeros, but for indices, which point at nothing."""
+    """Return unused records: all zeros, except that index fields are NONE."""
     rows = np.zeros(shape, dtype)
     for name in (
         "group",
@@ -257,7 +260,7 @@ def unused(dtype: np.dtype[np.void], shape: int | tuple[int, ...]) -> Array:
 
 
 class Layout(NamedTuple):
-    """What stays put during an episode.
+    """The static part of a world: obstacles, their grid index and the route graph.
 
     In `State`, each array has one more axis in front: of length one where all worlds share a
     layout, else with an entry for each world.

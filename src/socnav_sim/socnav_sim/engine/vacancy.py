@@ -1,4 +1,4 @@
-"""Who stands where while an episode is being set up.
+"""Finding free space for people while an episode is set up.
 
 People are kept in a spatial hash, so a look-up takes the same time wherever a scenario puts them
 and however large its floor is. `scratch.cell_starts` heads each bucket's linked list, and
@@ -18,7 +18,7 @@ _LARGEST_RADIUS = f32(0.6)  # that a scenario may give a person
 
 @kernel
 def clear_places(scratch: Scratch, plan: Record) -> None:
-    """Forget everybody, and number the cells so that few on this floor share a bucket."""
+    """Empty the hash, and number the cells so that few on this floor share a bucket."""
     square = int(math.sqrt(f32(len(scratch.cell_starts))))  # people may be placed beyond its bounds
     scratch.grid[0].columns = max(_cell(plan.max_x - plan.min_x) + 2, square)
     for bucket in range(len(scratch.cell_starts)):
@@ -37,7 +37,7 @@ def _bucket(scratch: Scratch, column: int, row: int) -> int:
 
 @subroutine
 def stand(humans: Array, scratch: Scratch, person: int, x: float, y: float, yaw: float) -> None:
-    """Put somebody down."""
+    """Place a person, and add them to the hash."""
     human = humans[person]
     human.x, human.y, human.active = x, y, True
     human.yaw = human.gaze = human.goal_yaw = yaw

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Atomic file writes: a file is replaced completely or not at all."""
 
 import os
 import secrets
@@ -11,10 +11,10 @@ _OPEN_FILES = Path("/proc/self/fd")
 
 
 class AtomicFile:
-    """A file that is written at `path`, and takes the place of `target` when it is committed.
+    """A temporary file at `path`, which replaces `target` on `commit`.
 
-    On Linux it has no name in its folder until then, so a killed process leaves nothing behind.
-    A child process can write to `path` too, if it is given `pass_fds`.
+    On Linux it has no name in its folder until then, so a killed process leaves nothing behind. A
+    child process can write to `path` too, if it is given `pass_fds`.
     """
 
     def __init__(self, target: Path) -> None:
@@ -29,7 +29,7 @@ class AtomicFile:
         self.close = weakref.finalize(self, _discard, self._partial, self.pass_fds)
 
     def commit(self) -> None:
-        """Put it in place, with the permissions and the owner of the file that it replaces."""
+        """Replace the target, keeping its permissions and its owner."""
         with self.path.open("ab") as file:
             os.fsync(file.fileno())
         # There may be no such file, and some file systems and users cannot set these.
@@ -56,12 +56,12 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def is_stream(path: Path) -> bool:
-    """Whether it is a pipe or a device, such as /dev/stdout, which must not be replaced."""
+    """Return whether a path is a pipe or a device, like /dev/stdout, and so is not replaceable."""
     return path.exists() and not path.is_file()
 
 
 def remove_partials(folder: Path) -> None:
-    """Remove the named drafts of killed writers. Nobody may be writing in the folder."""
+    """Remove the temporary files of killed writers. Nobody may be writing in the folder."""
     for partial in folder.glob(".*.partial"):
         partial.unlink()
 

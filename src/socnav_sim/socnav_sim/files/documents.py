@@ -81,7 +81,7 @@ def _why(error: json.JSONDecodeError) -> str:
 
 
 def validate(model: type[M], fields: Any, source: str) -> M:
-    """Return `fields` as a model, or raise an error that names the first field at fault."""
+    """Return `fields` as a model, or raise an error that names the first invalid field."""
     try:
         return model.model_validate(fields)
     except ValidationError as error:

@@ -12,7 +12,7 @@ from socnav_sim.files.user_code import is_reference
 
 
 class FieldError(ValueError):
-    """A fault in one key of the mapping that is being validated."""
+    """An error in one key of the mapping that is being validated."""
 
     def __init__(self, key: Any, cause: str) -> None:
         super().__init__(cause)
@@ -45,7 +45,7 @@ def normalise_keys(fields: Any, **synonyms: str) -> Any:
 
 
 def _hint(key: Any, value: Any, known: list[str]) -> str:
-    """YAML reads `{speed: 1,5}` as the keys `speed` and 5, and `{speed:1}` as one key."""
+    """Return advice on an unknown key. YAML splits `1,5` in two, and takes `speed:1` for a key."""
     if value is None and str(key).isdecimal():
         return "write decimals with a point, and a range as [least, most]"
     if value is None and ":" in str(key):
@@ -73,7 +73,7 @@ class Section(BaseModel):
 
 
 class Document(Section):
-    """A whole file in a format of ours. One that names no version is of the first."""
+    """A file in one of SocNav's formats. Without a `version` key, it is of version 1."""
 
     version: int = 1
 
@@ -145,7 +145,7 @@ def count(least: int, most: int) -> BeforeValidator:
 
 
 def span(unit: str, least: float, most: float, integer: bool = False) -> BeforeValidator:
-    """Accept one number, or `[least, most]` to draw from; give the pair in both cases."""
+    """Accept one number, or a range `[least, most]`. The result is a pair in both cases."""
 
     def validate(value: Any) -> tuple[float, float]:
         pair = value if isinstance(value, list | tuple) else (value, value)

@@ -17,7 +17,7 @@ _replaced: dict[tuple[int, int], str] = {}
 
 
 class OutputIsInput(BaseException):
-    """Not an `Exception`, so that no reader takes it for a fault of the file and carries on."""
+    """An output file was read. It is no `Exception`, so that file readers do not catch it."""
 
 
 @contextmanager
@@ -68,7 +68,7 @@ def _check_writable(files: Mapping[str, Path]) -> None:
 
 
 def _identity(path: str | Path) -> tuple[int, int]:
-    """The same for every name of a file: relative, through a link, or in another letter case."""
+    """Return a key that is equal for all names of a file, such as links and relative paths."""
     status = Path(path).stat()
     return status.st_dev, status.st_ino
 

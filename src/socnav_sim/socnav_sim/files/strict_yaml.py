@@ -1,4 +1,4 @@
-"""YAML as people mean it, without the format's traps, and of a bounded size."""
+"""A YAML reader that refuses repeated keys, ambiguous numbers and oversized documents."""
 
 import re
 from typing import Any
@@ -32,7 +32,7 @@ def parse_yaml(content: bytes) -> Any:
 
 
 def _explained(error: yaml.MarkedYAMLError, lines: list[str]) -> str:
-    """Return PyYAML's complaint with the line that it is about."""
+    """Return PyYAML's error message, with the line that it is about."""
     first = next((i for i, line in enumerate(lines) if line.strip()[:1] not in ("", "#")), 0)
     if not re.search(r":(\s|$)|^\s*[-{\[%]", lines[first]):
         return (
@@ -52,7 +52,7 @@ class _Loader(yaml.SafeLoader):
     def __init__(self, content: bytes) -> None:
         super().__init__(content)
         self.lines = self.buffer.strip("\ufeff\0").splitlines()
-        # PyYAML takes neither for a space. Text that was copied from a web page has the second.
+        # PyYAML does not treat a tab or a no-break space as a space. Web pages use the latter.
         self.buffer = self.buffer.replace("\t", " ").replace("\xa0", " ")
         self._depth = self._values = self._characters = 0
 
@@ -112,7 +112,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def _decimal(loader: _Loader, node: Any) -> Any:
-    """Read an integer as people mean it; YAML 1.1 takes 010 for eight and 1:30 for ninety."""
+    """Read an integer in base ten. YAML 1.1 would read 010 as eight and 1:30 as ninety."""
     text = str(loader.construct_scalar(node))
     return int(text) if re.fullmatch(r"[-+]?\d{1,28}", text) else text
 

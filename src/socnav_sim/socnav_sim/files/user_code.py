@@ -41,7 +41,7 @@ def load_reference(reference: str) -> Any:
 
 @cache
 def announce_code(path: Path) -> None:
-    """Say, once in a process, that a file's code is about to run."""
+    """Print, once per process, that a file's code is about to run."""
     name = str(path) if str(path).isprintable() else repr(str(path))
     print(f"Running the code in {name}", file=sys.stderr, flush=True)
 
@@ -83,7 +83,7 @@ def _run(path: Path) -> ModuleType:
     source, file = _read(path), path.resolve()
     if str(file.parent) not in sys.path:
         sys.path.insert(0, str(file.parent))  # as `python FILE` does
-    # Named for its content, so that no version's compiled code is taken for another's.
+    # The name includes a hash, so that an edited file never reuses stale compiled code.
     name = re.sub(r"\W", "_", f"{path.stem}_{hashlib.sha256(source).hexdigest()[:16]}")
     try:
         return run_as_module(name, file, source)

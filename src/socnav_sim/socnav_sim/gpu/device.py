@@ -1,6 +1,6 @@
 """An NVIDIA GPU.
 
-What it keeps is in CUDA's managed memory, whose pages move to whichever processor touches them.
+A batch's state is in CUDA's managed memory, whose pages move to whichever processor touches them.
 So everything that reads a batch with NumPy works as it does on the CPU, while a loop that touches
 only tensors leaves the state on the GPU.
 """
@@ -52,7 +52,7 @@ class _Managed:
 
 
 class Gpu(Device):
-    """Its own arrays are tensors, or `Records`. A kernel has finished when its call returns."""
+    """Its native arrays are tensors, or `Records`. A kernel has finished when its call returns."""
 
     uint32 = torch.uint32
 
@@ -175,7 +175,7 @@ class Gpu(Device):
 
     @cache  # noqa: B019, as cuda.core never unloads a kernel
     def load(self, driver: Driver, signature: tuple[Any, ...]) -> Launch:
-        """Return what runs a driver's kernel, on torch's current stream."""
+        """Return a function that launches a driver's kernel, on torch's current stream."""
         with self._current():
             code = machine_code(driver, signature, self.capability)
             kernel = core.ObjectCode.from_cubin(code).get_kernel(ENTRY)
@@ -217,7 +217,7 @@ _gpu = cache(Gpu)
 
 
 class GpuWorkers(Workers):
-    """All the worlds are one part, whose working space is copied for each of the GPU's threads."""
+    """Runs a driver as one kernel, with a copy of the scratch arrays for each GPU thread."""
 
     def __init__(self, gpu: Gpu, worlds: int) -> None:
         self.gpu, self.worlds, self.ranges = gpu, worlds, [(0, worlds)]
@@ -231,7 +231,7 @@ class GpuWorkers(Workers):
         *arguments: Any,
         later: tuple[Any, ...] = (),
     ) -> Callable[..., None]:
-        """As on the CPU, but every array must be the GPU's own or one that it keeps."""
+        """As on the CPU, but every array must be a tensor on this GPU or come from `Gpu.keep`."""
         scratch = map_arrays(self._for_each_thread, tuple(scratches or ()))
         fixed, examples = self._spans(arguments), self._spans(later)
         launch = self.gpu.load(driver, tuple(map(type_of, (0, scratch, fixed + examples))))

@@ -82,7 +82,7 @@ def _entry(driver: Driver) -> Callable[..., None]:
 def llvm_of(driver: Driver, signature: tuple[Any, ...], capability: tuple[int, int]) -> list[str]:
     """Return the modules of `ENTRY(worlds, scratch, arguments)`, whose threads share the worlds.
 
-    `scratch` is a tuple of the driver's working space, or empty. Its arrays are those of the first
+    `scratch` is a tuple with the driver's scratch, or empty. Its arrays are those of the first
     thread, and the other threads' elements follow each of theirs in memory.
     """
     return compile_to_llvm(_entry(driver), signature, capability)
@@ -102,7 +102,7 @@ def assemble(ptx: str, capability: tuple[int, int]) -> bytes:
 
 
 def key_of(driver: Driver, signature: tuple[Any, ...], capability: tuple[int, int]) -> str:
-    """Return a name for all that a kernel's code depends on."""
+    """Return a hash of everything that a kernel's code depends on."""
     tools = version("numba"), version("numba-cuda"), [Path(f).read_bytes() for f in _SOURCES]
     facts = driver.digest, [*map(describe_type, signature)], capability, tools
     return hashlib.sha256(repr(facts).encode()).hexdigest()

@@ -22,7 +22,7 @@ from socnav_sim.gpu.records import Records, numpy_type
 class DeviceArray(NamedTuple):
     """An array in memory that the GPU can reach."""
 
-    owner: Any  # which keeps that memory from being freed
+    owner: Any  # a reference that keeps the memory alive
     address: int
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
@@ -50,7 +50,7 @@ def strides_of(shape: tuple[int, ...], step: int) -> tuple[int, ...]:
 
 
 def type_of(value: Any) -> Any:
-    """Return Numba's type for spans, numbers and nested tuples of them."""
+    """Return Numba's type for a `DeviceArray`, a number, or nested tuples of them."""
     if isinstance(value, DeviceArray):
         return types.Array(numba.from_dtype(value.dtype), len(value.shape), value.layout)
     if isinstance(value, tuple):

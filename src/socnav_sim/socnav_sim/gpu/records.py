@@ -20,7 +20,7 @@ def numpy_type(dtype: torch.dtype) -> np.dtype[Any]:
 
 
 class Records:
-    """As in NumPy, a field's name gives a view of that field, and any other index some records.
+    """A record array on a GPU. As in NumPy, index it by a field's name or by position.
 
     >>> pairs = np.dtype([("x", "f4"), ("seen", "?")], align=True)
     >>> records = Records(torch.zeros((3, pairs.itemsize), dtype=torch.uint8), pairs)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from socnav_sim.engine.state import NONE, Array
 from socnav_sim.errors import ScenarioError
@@ -42,8 +43,8 @@ _SEAM = 1e-4  # metres between two blocks that are one wall
 _SPOTS_EACH = 4  # with fewer spots than this for each, agents and goals stay where the map has them
 
 
-def ray_angles(settings: Settings) -> Array:
-    """Return the rays' directions from an agent's heading, from right to left."""
+def ray_angles(settings: Settings) -> NDArray[np.float64]:
+    """Return the rays' angles from an agent's heading, right to left, as (rays,) radians."""
     sides = settings.rays_per_side
     return np.radians(settings.ray_degrees) * np.arange(-sides, sides + 1) / max(sides, 1)
 

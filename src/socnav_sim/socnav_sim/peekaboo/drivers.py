@@ -35,7 +35,7 @@ def restart(first: int, end: int, state: GameState, arena: Arena, selected: Arra
 
 @driver
 def find_invalid(first: int, end: int, actions: Array, invalid: Array) -> None:
-    """Mark the worlds in which a choice is not on its branch."""
+    """Mark the worlds in which an action choice is out of range."""
     for index in range(first, end):
         world, margins = _index(index), 0
         for agent in range(actions.shape[1]):
@@ -51,7 +51,7 @@ def advance(
     actions: Array, own: Array, shared: Array, endings: Array,
     observations: Array, masks: Array, states: Array,
 ) -> None:  # fmt: skip
-    """Play one step, and `observe`. A world whose episode is over stands still and pays nothing."""
+    """Play one step, and `observe`. A world whose episode is over stands still, with no reward."""
     movable = arena.rules[0].movable_count
     for start in range(first, end, _BLOCK):
         stop = min(start + _BLOCK, end)
@@ -86,7 +86,7 @@ def observe(
     masks: Array,
     states: Array,
 ) -> None:
-    """Write what the selected worlds show. `observations` is flat, and `masks` is in words."""
+    """Write the selected worlds' observations. `observations` is flat, and `masks` is uint32."""
     _observe(first, end, scratch, state, arena, selected, observations, masks, states)
 
 

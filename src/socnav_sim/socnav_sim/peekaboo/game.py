@@ -1,4 +1,4 @@
-"""The Python face of the game."""
+"""`Game`, the Python interface to Peekaboo."""
 
 import warnings
 from typing import Any, NamedTuple
@@ -23,15 +23,15 @@ from socnav_sim.worlds import MAX_WORLDS, check_integer, seed_episodes
 
 
 class Observations(NamedTuple):
-    """What the worlds show at one moment. No later step changes these arrays."""
+    """The observations of all worlds at one moment. No later step changes these arrays."""
 
     observations: NDArray[np.float32]  # (worlds, agents, observation_size)
-    masks: NDArray[np.bool_]  # (worlds, agents, 12): true where a choice is open
+    masks: NDArray[np.bool_]  # (worlds, agents, 12): true where an action choice is allowed
     states: NDArray[np.float32]  # (worlds, state_size)
 
 
 class GameStep(NamedTuple):
-    """What one step brought. An agent's whole reward is its own plus its team's."""
+    """The result of one step. An agent's total reward is its own plus its team's."""
 
     sight: Observations
     own_rewards: NDArray[np.float32]  # (worlds, agents)
@@ -39,11 +39,13 @@ class GameStep(NamedTuple):
     endings: NDArray[np.uint8]  # (worlds,): PLAYING, SOLVED, TIME_UP or FELL
 
     @property
-    def terminated(self) -> Array:
+    def terminated(self) -> NDArray[np.bool_]:
+        """Whether each world was solved, of shape (worlds,)."""
         return self.endings == SOLVED
 
     @property
-    def truncated(self) -> Array:
+    def truncated(self) -> NDArray[np.bool_]:
+        """Whether each world ran out of time or lost an agent, of shape (worlds,)."""
         return self.endings > SOLVED
 
 
@@ -60,7 +62,7 @@ class Game:
         **settings: The fields of `Settings`.
 
     `episodes`, `agents`, `goals` and `walls` are live, read-only views whose fields
-    `socnav_sim.peekaboo.state` lists. `sight` is what the latest step or reset showed.
+    `socnav_sim.peekaboo.state` lists. `sight` is the latest `Observations`.
 
     >>> game = Game("four_rooms", worlds=3)
     >>> game.step(np.zeros((3, 2, 4), int)).sight.observations.shape
@@ -160,7 +162,7 @@ class Game:
         return self.sight
 
     def restart(self, chosen: Array) -> None:
-        """Like `reset`, for a mask on the device that needs no checking; it writes into `sight`."""
+        """Like `reset`, for an unchecked mask (worlds,) on the device. It updates `sight`."""
         self._restart(chosen)
         self._observe(chosen, *self._buffers(self.sight))
 
@@ -177,8 +179,8 @@ class Game:
     def step_and_restart(self, actions: ArrayLike) -> tuple[GameStep, Observations | None, Array]:
         """Play one step, and start the next episode wherever one ends.
 
-        Returns the outcome, whose sight is that of the new episodes. If any ended, also what
-        those worlds showed last (zeros elsewhere) and a copy of `episodes` as they stood then.
+        Returns the step, whose `sight` is that of the new episodes. If any ended, it also returns
+        their final observations (zeros elsewhere) and a copy of `episodes` from before the reset.
         """
         device, outcome = self.device, self.step(actions)
         if not device.any(outcome.endings):
@@ -191,18 +193,18 @@ class Game:
         return outcome, final, episodes
 
     def save(self) -> bytes:
-        """Return all that changes, for `restore` on a game of the same map and settings."""
+        """Return the state of all worlds, for `restore` on a game of the same map and settings."""
         arrays = self.state._asdict() | self.sight._asdict()
         return saving.to_bytes({name: self.device.fetch(array) for name, array in arrays.items()})
 
     def restore(self, saved: bytes) -> None:
-        """Go on from where `save` was called."""
+        """Continue from what `save` returned, in this or an earlier release."""
         sight = self._new_sight(np.empty)
         saving.read_into(self.state._asdict() | sight._asdict(), saved)
         self.sight = Observations._make(map(self.device.take, sight))
 
     def ranges(self, world: int = 0) -> NDArray[np.float32]:
-        """Return how far each agent's rays went in `sight`, in metres; infinity for a miss."""
+        """Return the latest ray lengths as (agents, rays), in metres; infinity for a miss."""
         settings = self.settings
         frames = self.device.fetch(self.sight.observations[world, :, -settings.frame_size :])
         rays = frames.reshape(len(frames), settings.ray_count, -1)
@@ -245,7 +247,7 @@ class Game:
         )
 
     def _buffers(self, sight: Observations) -> tuple[Array, Array, Array]:
-        """Return a sight as `drivers.observe` takes it."""
+        """Return observations in the form that `drivers.observe` writes to."""
         return sight.observations.ravel(), sight.masks.view(self.device.uint32), sight.states
 
     def _new_results(self) -> tuple[Array, Array, Array]:

@@ -28,7 +28,7 @@ MAX_GOALS = 256
 MAX_WALLS = 2000
 MAX_SIDE = 2500  # units
 
-# Both spellings of a key in the wild: what Unity writes, then what its documentation shows.
+# Other spellings of keys, from the files that Unity writes and from its documentation.
 _SYNONYMS = {
     "mapsize": "size",
     "basebuildingblocksize": "block",
@@ -82,7 +82,7 @@ Rotation = Annotated[
 
 
 class MapEntry(Section):
-    """Something that stands on the floor. Its height above it, and any tilt, are ignored."""
+    """An agent, goal or wall on the floor. Its height above the floor and its tilt are ignored."""
 
     name: str = ""
     position: Position

@@ -74,7 +74,7 @@ def destination(rules: Record, agent: Record, gait: Array) -> tuple[float, float
 
 @kernel
 def stride(agent: Record, gait: Array, x: float, y: float) -> None:
-    """Put an agent at its destination, facing as the gait leaves it."""
+    """Move an agent to its destination, and turn it by the gait's rotation."""
     agent.x, agent.y = x, y
     agent.cos, agent.sin = rotate(agent.cos, agent.sin, gait[2], gait[3])
 
@@ -174,7 +174,7 @@ def _overlap(wall: Record, x: float, y: float, other: Record) -> float:
 def _slide(world: GameWorld, index: int, pusher: int, along: float, across: float) -> None:
     """Shift a wall in its own frame, unless that would drive it farther into anything.
 
-    Maps draw neighbouring walls overlapping, so an overlap that gets no deeper is let pass.
+    Maps draw neighbouring walls overlapping, so an overlap that gets no deeper is tolerated.
     """
     wall, rules = world.walls[index], world.rules
     dx, dy = rotate(along, across, wall.cos, wall.sin)

@@ -1,4 +1,4 @@
-"""One step of one world: what happens, what it pays, and whether the episode is over."""
+"""One world's episode: its start, each step with its rewards, and its end."""
 
 import math
 
@@ -138,14 +138,14 @@ def _play_ticks(
             motion.fall(agent, ground, TICK_SECONDS)
             own[i] += _note_touches(world.rules, agent, against_wall)
         if at_stake & _AGENTS:
-            _pay_collisions(world, busy, own)
+            _reward_collisions(world, busy, own)
         if at_stake & _GOALS:
             _complete_goals(world, busy, own)
 
 
 @kernel
 def _note_touches(rules: Record, agent: Record, against_wall: bool) -> float:
-    """Return what an agent pays for the wall or barrier that it has just begun to touch."""
+    """Return an agent's reward for a wall or barrier that it has just begun to touch."""
     against_barrier = motion.touches_barrier(rules, agent)
     reward = rules.boundary * f32(against_barrier & (not agent.touches_barrier))
     if against_wall & (not agent.touches_wall):
@@ -163,7 +163,7 @@ def _hit_wall(rules: Record, agent: Record) -> float:
 
 
 @kernel
-def _pay_collisions(world: GameWorld, busy: Array, own: Array) -> None:
+def _reward_collisions(world: GameWorld, busy: Array, own: Array) -> None:
     for place, i in enumerate(busy):
         agent, touched = world.agents[i], np.uint64(0)
         for j in busy[:place]:
@@ -179,7 +179,7 @@ def _pay_collisions(world: GameWorld, busy: Array, own: Array) -> None:
 
 @kernel
 def _complete_goals(world: GameWorld, busy: Array, own: Array) -> None:
-    """Give each goal that is touched to the nearest agent that may take it, or to one of equals."""
+    """Give each touched goal to the nearest agent that may take it. Ties are broken at random."""
     for g in range(len(world.goals)):
         goal, taker, least, equals = world.goals[g], NONE, INFINITY, 0.0
         if goal.completed:
@@ -271,7 +271,7 @@ def start_episode(world: GameWorld, arena: Arena) -> None:
 
 @kernel
 def _lift(thing: Record, pool: Array) -> None:
-    """Take what will be placed at random off the floor, where it is in nothing's way."""
+    """Move what will be placed at random far off the floor, so that it blocks nothing."""
     if pool[1] > pool[0]:
         thing.x = _NOWHERE
 

@@ -50,7 +50,7 @@ _index = np.uint64  # spares Numba the test for a negative index
 
 @kernel
 def update_shapes(world: GameWorld, shapes: Array, lane: int) -> None:
-    """Bring one lane of the shapes that move or change into line with a world."""
+    """Copy a world's movable walls, goals and agents into one lane of the shapes."""
     for i in range(world.rules.movable_count):
         wall, shape = world.walls[i], shapes[i]
         shape.x[lane], shape.y[lane] = wall.x, wall.y

@@ -12,7 +12,7 @@ Spawn = Annotated[Literal["anywhere", "room", "fixed"], choice]
 
 
 class Rewards(Section):
-    """What each event pays. The defaults are those of Peekaboo's documentation."""
+    """The reward for each event. The defaults are those of Peekaboo's documentation."""
 
     wall_hit_active: RewardValue = -0.01  # times n, for the episode's n-th hit
     wall_hit_passive: RewardValue = -0.05

@@ -1,7 +1,7 @@
-"""Everything that the game knows, as NumPy record arrays with the world first.
+"""The game's whole state, as NumPy record arrays whose first axis is the world.
 
 Units are metres, seconds and radians. The origin is the floor's centre, and yaw grows
-anticlockwise from x, as in REP-103.
+anticlockwise from x, as in REP-103. After changing a record of `GameState`, see `saving.py`.
 """
 
 import math
@@ -26,7 +26,7 @@ JUMP_HEIGHT = f32(0.15)
 LOW_WALL = f32(0.14)  # the tallest wall that a jump is sure to clear
 FALL_DEPTH = f32(0.24)  # an agent this far below the floor has fallen
 USE_REACH = f32(0.1)  # the widest gap across which an agent unlocks a wall
-SLOP = f32(0.001)  # overlap that is let pass
+SLOP = f32(0.001)  # overlap that is tolerated
 SKIN = f32(0.004)  # gap within which two things touch
 STRIDE = f32(SPEED * STEP_SECONDS + SKIN)  # the farthest that an agent gets in a step
 DOOR_MARGIN = f32(USE_REACH + PUSH_SPEED * STEP_SECONDS)  # a movable wall matters this much sooner
@@ -201,7 +201,7 @@ RAYS = record(
 
 
 class Arena(NamedTuple):
-    """What all worlds and episodes share."""
+    """The map and the rules as constant arrays, shared by all worlds and episodes."""
 
     rules: Array  # RULES (1,)
     agents: Array  # AGENT: as the map places them
@@ -223,7 +223,7 @@ class GameState(NamedTuple):
 
 
 class GameScratch(NamedTuple):
-    """Working space for moving one world at a time, and for observing one in each lane."""
+    """Scratch arrays for moving one world at a time, and for observing one in each lane."""
 
     shapes: Array  # SHAPE
     observer: Array  # OBSERVER (1,)

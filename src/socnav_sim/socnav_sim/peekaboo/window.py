@@ -1,4 +1,4 @@
-"""A window on a game, which reports what its user asks for and changes nothing itself."""
+"""A window that shows a game and reports the user's input, without applying it."""
 
 from dataclasses import dataclass
 
@@ -53,7 +53,7 @@ class GameControls:
     """What the user has asked for since the last update."""
 
     closed: bool = False
-    agent: int = 0  # the one that they drive
+    agent: int = 0  # the agent that the user drives
     action: tuple[int, ...] | None = None  # only while a key is down
     reset: bool = False
     toggle_pause: bool = False

@@ -1,4 +1,4 @@
-"""Pictures of a world: `painter` draws them, `video` films them and `window` shows them."""
+"""Pictures of a world: `painter` draws them, `video` records them and `window` shows them."""
 
 import os
 

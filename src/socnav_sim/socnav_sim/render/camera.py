@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-Box = tuple[float, float, float, float]  # least x and y, then greatest
+Box = tuple[float, float, float, float]  # min_x, min_y, max_x, max_y
 
 LEAST_SCALE, GREATEST_SCALE = 0.01, 300.0
 BORDER = 0.04  # of the picture's shorter side, left clear around a fitted floor
@@ -21,7 +21,7 @@ class Camera:
 
     @property
     def origin(self) -> tuple[int, int]:
-        """Where the world's origin lies: on a whole pixel, so that a pan only shifts the floor."""
+        """The pixel of the world's origin. It is rounded, so that panning can reuse drawn tiles."""
         return (
             round(self.width / 2 - self.x * self.scale),
             round(self.height / 2 + self.y * self.scale),

@@ -1,4 +1,4 @@
-"""A picture in the making, addressed in metres."""
+"""A drawing surface with coordinates in metres."""
 
 from collections.abc import Hashable, Sequence
 

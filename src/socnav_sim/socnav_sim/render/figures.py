@@ -1,4 +1,4 @@
-"""The look of people, robots and marks. Each faces +x, and its body has a radius of 1."""
+"""Sprites of people, robots and markers. Each faces +x, and its body has a radius of 1."""
 
 import cmath
 import math

@@ -64,7 +64,7 @@ class Joystick:
         ]
 
     def _deflection(self, axis: int, value: float) -> float:
-        """Measure from where the axis rested at first. One that was held waits for its release."""
+        """Measure from the axis's rest position. An axis held at first reads 0 until released."""
         if axis not in self._centres:
             self._centres[axis] = value if abs(value) <= LARGEST_OFFSET else math.nan
         if math.isnan(centre := self._centres[axis]):

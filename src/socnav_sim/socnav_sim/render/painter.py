@@ -26,7 +26,7 @@ SCAN_TINT = mix(palette.PAPER, palette.SCAN, 0.09)
 
 
 class Painter:
-    """Paints one world, again and again as it changes. Trails join the moments it has painted.
+    """Renders one world from above. Trails show the positions in the frames painted so far.
 
     It shows the whole floor until `camera` is given a `Camera`, whose size then holds. While
     `draft` is true, a new scale stretches the floor, which is blurred but much quicker.
@@ -56,7 +56,7 @@ class Painter:
         return pixels
 
     def draw(self, sim: Worlds, world: int = 0) -> pygame.Surface:
-        """Return the same picture as a surface, which the next call reuses."""
+        """Return the picture as a pygame surface, which the next call reuses."""
         camera = self.view(sim, world)
         if self._canvas.surface.size != (camera.width, camera.height):
             self._canvas = Canvas(camera, self._sprites)
@@ -118,7 +118,7 @@ class Painter:
 
 
 class _History:
-    """What a picture needs of an episode that the simulation no longer holds."""
+    """Earlier positions in an episode, for trails, which the simulation does not keep."""
 
     def __init__(self, identity: tuple[object, ...]) -> None:
         self.identity = identity
@@ -141,7 +141,7 @@ class _History:
 
 
 def _draw_way(canvas: Canvas, sim: Worlds, world: int, robot: Array) -> None:
-    """Draw the goal, and dots to it that are spaced from there so that they hold still."""
+    """Draw the goal, and the route as dots, spaced from the goal so that they do not move."""
     scale, goal = canvas.camera.scale, (float(robot["goal_x"]), float(robot["goal_y"]))
     if isinstance(sim, Simulation) and not robot["arrived"]:
         corners = sim.route((float(robot["x"]), float(robot["y"])), goal, world)[::-1] @ (1, 1j)

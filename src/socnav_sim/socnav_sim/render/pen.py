@@ -17,7 +17,7 @@ _CIRCLE = [cmath.rect(1, math.tau * i / 32) for i in range(32)]
 
 
 def mix(colour: Colour, other: Colour, share: float) -> Colour:
-    """Return `colour` with a share of `other` stirred in."""
+    """Return `colour` blended with a share of `other`."""
     red, green, blue = (round(a + (b - a) * share) for a, b in zip(colour, other, strict=True))
     return red, green, blue
 

@@ -30,7 +30,7 @@ _JOINED = 5e-3  # metres
 
 
 class Scenery:
-    """Draws what stays put during an episode."""
+    """Draws the static part of a world."""
 
     def __init__(self) -> None:
         self._scale = 0.0  # of the tiles

@@ -17,7 +17,7 @@ from socnav_sim.files.atomic import AtomicFile
 
 FASTEST_GIF = 50  # frames per second; browsers play a faster one at 10
 
-# The first error ends ffmpeg, so its complaints never fill their pipe.
+# The first error ends ffmpeg, so its messages never fill their pipe.
 _STRICT = "-loglevel error -xerror -y"
 # H.264 as players expect it: even sides, 4:2:0, stated colours, and the index at the front.
 _MP4 = (
@@ -35,13 +35,13 @@ _GIF = (
 
 
 class VideoError(SocNavError, OSError):
-    """A film could not be written."""
+    """A video could not be written."""
 
 
 class VideoWriter:
-    """Films into `path`, whose suffix is `.mp4` or `.gif`. Use it in a `with` block.
+    """Records a video to `path`, whose suffix is `.mp4` or `.gif`. Use it in a `with` block.
 
-    The file appears only when the film is complete. After any error, what was there is untouched.
+    The file appears only when the video is complete. After an error, an older file is untouched.
     """
 
     def __init__(self, path: str | Path, fps: float) -> None:
@@ -84,7 +84,7 @@ class VideoWriter:
             raise failure from None
 
     def close(self) -> None:
-        """Finish the film and put it in place."""
+        """Finish the video and move it into place."""
         if not self._open:
             return
         try:
@@ -128,12 +128,12 @@ class VideoWriter:
         )
 
     def _wait(self, ffmpeg: subprocess.Popen[bytes]) -> None:
-        complaints = ffmpeg.communicate()[1]
+        stderr = ffmpeg.communicate()[1]
         if ffmpeg.returncode:
-            raise self._failure(complaints)
+            raise self._failure(stderr)
 
-    def _failure(self, complaints: bytes) -> VideoError:
-        text = complaints.decode(errors="replace")
+    def _failure(self, stderr: bytes) -> VideoError:
+        text = stderr.decode(errors="replace")
         for cause in map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)):
             if cause in text:
                 return VideoError(f"{self.path}: {cause}; make room, or film to another disk")

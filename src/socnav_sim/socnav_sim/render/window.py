@@ -1,4 +1,4 @@
-"""A window on a simulation, which reports what its user asks for and changes nothing itself."""
+"""A window that shows a simulation and reports the user's input, without applying it."""
 
 import math
 import os
@@ -113,7 +113,7 @@ class Window:
 
     @property
     def keys(self) -> list[int]:
-        """What the held keys ask for, as -1, 0 or 1: forward, leftward and yaw rate."""
+        """The held drive keys, each as -1, 0 or 1: forward, leftward and yaw rate."""
         return [bool(self._held & more) - bool(self._held & less) for more, less in _AXES]
 
     def notify(self, text: str, seconds: float | None = None) -> None:
@@ -172,7 +172,7 @@ class Window:
         self._cursor = position
 
     def _camera(self, sim: Worlds) -> Camera:
-        """Take the view over, so that it no longer fits itself to the floor."""
+        """Return the camera, and stop fitting it to the floor automatically."""
         self._painter.camera = self._painter.view(sim)
         return self._painter.camera
 

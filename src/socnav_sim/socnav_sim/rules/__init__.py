@@ -1,4 +1,4 @@
-"""Sets of rules: how worlds are made and how their people move. The rest is the same for all."""
+"""Sets of rules: how worlds are generated and how their people move. `rules_of` chooses one."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol

@@ -42,8 +42,8 @@ CROWDNAV, PLUS_FIXED, PLUS_RANDOM = range(3)
 RADIUS, HORIZON = f32(0.3), f32(5.0)
 _CIRCLE, _PLUS_CIRCLE = f32(4.0), f32(6 * math.sqrt(2))
 _TRIES = 100_000
-_FRESH_STARTS = 10  # of placing the whole crowd, before its size is refused
-_PROVEN_STARTS = 10_000  # once it has fitted, bad luck must not end a long run
+_FRESH_STARTS = 10  # attempts to place the whole crowd before its size is refused
+_PROVEN_STARTS = 10_000  # attempts once it is known to fit, so that a long run never fails
 
 KINDS = {
     "crowdnav": CROWDNAV,
@@ -53,7 +53,7 @@ KINDS = {
 
 
 class CrowdNavModel(NamedTuple):
-    """Shared by all worlds of a batch."""
+    """The benchmark's constants, shared by all worlds of a batch."""
 
     kind: int
     people: int
@@ -69,7 +69,7 @@ def orca_margin(kind: int) -> float:
 
 @kernel
 def most_neighbours(kind: int) -> int:
-    """Return how many others ORCA heeds."""
+    """Return how many neighbours ORCA considers."""
     return 10 if kind == CROWDNAV else MAX_NEIGHBOURS
 
 

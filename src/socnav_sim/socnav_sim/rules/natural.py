@@ -1,4 +1,4 @@
-"""The rules of SocNav's own scenarios."""
+"""The rules of SocNav's own scenarios, and the errors for those that cannot be built."""
 
 from collections.abc import Callable, Sequence
 
@@ -33,14 +33,14 @@ class _ModelDriver(UserDriver):
 
 
 def bind_restart(
-    workers: Workers, scratches: Sequence[Scratch], state: State, plan: Model, selected: Array
+    workers: Workers, scratches: Sequence[Scratch], state: State, model: Model, selected: Array
 ) -> list[Callable[[], None]]:
     """Return the calls that build the selected worlds, and place their robots and people."""
-    if state.layouts.plan["shared"][0]:  # a large map would take one thread of a GPU minutes
-        drivers.build(0, 1, state, plan, selected)
+    if state.layouts.plan["shared"][0]:  # on the CPU, as one GPU thread would take minutes
+        drivers.build(0, 1, state, model, selected)
     return [
-        workers.bind(drivers.build, None, state, plan, selected),
-        workers.bind(drivers.populate, scratches, state, plan, selected),
+        workers.bind(drivers.build, None, state, model, selected),
+        workers.bind(drivers.populate, scratches, state, model, selected),
     ]
 
 
@@ -51,7 +51,7 @@ def draws_for(scenario: Scenario) -> int:
 
 
 class NaturalRules:
-    """Generated or laid-out buildings, and a crowd that goes about its day."""
+    """Generated or hand-placed buildings, and a crowd that walks, stands, talks and works."""
 
     add_human = editing.add_human
 

@@ -1,4 +1,8 @@
-"""The rules of a scenario that replays a recorded crowd."""
+"""The rules of a recorded crowd: people walk as they were recorded, whatever the robot does.
+
+Each row of `humans` plays its tracks one after another. Every row's `until` is the tick at which
+the recording ends, so a world needs no other state for its playback position. The recording loops.
+"""
 
 import dataclasses
 import heapq
@@ -51,7 +55,7 @@ _MARGIN = 1.0  # metres of floor around what was recorded
 
 
 class RecordedCrowd(NamedTuple):
-    """Shared by all worlds of a batch."""
+    """A recording as arrays, shared by all worlds of a batch."""
 
     segments: Array  # STRIDE: row by row, each in order of time
     rows: Array  # int64 (rows + 1,): where each row's segments begin
@@ -59,12 +63,12 @@ class RecordedCrowd(NamedTuple):
     earliest: int  # tick at which an episode may begin
     latest: int
     radius: float
-    robots: Array  # ROBOT: as each starts; a NaN pose is left to chance
+    robots: Array  # ROBOT: as each starts; a NaN pose is drawn at random
 
 
 @subroutine
 def _find(recording: RecordedCrowd, row: int, tick: int) -> int:
-    """Return the segment that a row is taking, or NONE."""
+    """Return the segment that a row is on at a tick, or NONE."""
     low, high = recording.rows[row], recording.rows[row + 1]
     while high - low > 1:
         middle = (low + high) // 2
@@ -119,7 +123,7 @@ def _stays_clear(episode: Record, recording: RecordedCrowd, start: int, robot: R
 
 @kernel
 def _make_room(world: World, recording: RecordedCrowd, start: int, which: int) -> bool:
-    """Return whether a robot is clear of people, once moved if its place is left to chance."""
+    """Return whether a robot is clear of people, after moving it if its start is random."""
     robot, episode = world.robots[which], world.episode
     trip = norm(robot.goal_x - robot.x, robot.goal_y - robot.y)
     if _stays_clear(episode, recording, start, robot):
@@ -266,7 +270,9 @@ def _recording(scenario: Scenario, tracks: Trajectories) -> RecordedCrowd:
             f"got {rows.max() + 1}"
         )
     if leaving.max() > 2**53:
-        raise ScenarioError(f"{scenario.source}: replay.frame_rate: the recording would last ages")
+        raise ScenarioError(
+            f"{scenario.source}: replay.frame_rate: the recording would be too long"
+        )
     return RecordedCrowd(
         segments=segments[np.lexsort((segments["tick"], rows))],
         rows=np.append(0, np.cumsum(np.bincount(rows))).astype(np.int64),

@@ -51,7 +51,7 @@ class Capacity:
     rounds: int  # how many of them are round
     discs: float  # and their total area
     extent: tuple[float, float]  # width and depth that they span
-    stride: float = 0.0  # from how far a walker heeds an edge
+    stride: float = 0.0  # the distance within which a walker avoids an edge
     segments: int = 0  # pieces of a map's outline, which are not among the solids
     shared: bool = False  # nothing in the layout is random
     sensing: bool = True  # there are sensors and routes

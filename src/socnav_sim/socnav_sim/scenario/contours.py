@@ -28,7 +28,7 @@ _BLUR = 2  # cells of grey that an editor may leave between a wall and the floor
 
 
 class FloorOutline(NamedTuple):
-    """The floor in use."""
+    """The walls, bounds and area of the part of a map that is in use."""
 
     walls: Array  # OBSTACLE: segments with no width, ring by ring, with the floor to their right
     centre: tuple[float, float]  # of its bounds, which leave out the far ends of narrow spurs
@@ -160,7 +160,7 @@ def _free_cells(grid: OccupancyMap, free: Array) -> tuple[Array, complex, float]
 
 
 def without_padding(grid: OccupancyMap, free: Array) -> Array:
-    """Return the free cells, but for the white that an editor adds when it turns or pads a map.
+    """Return the free cells, except the white that an editor adds when it turns or pads a map.
 
     Such an area reaches the image's edge and borders on unknown space, and a room lies elsewhere.
     """

@@ -90,7 +90,7 @@ def lidar_mount(scenario: Scenario) -> LidarMount:
 
 
 def make_model(scenario: Scenario) -> Model:
-    """Return everything that resets and the crowd need to know of a scenario."""
+    """Return a scenario as the arrays that resets and the crowd read."""
     obstacles = placed_obstacles(scenario)
     people, stops = _scripts(scenario)
     return Model(
@@ -181,7 +181,7 @@ def _running_shares(weights: Section) -> Array:
 
 
 def robot_records(scenario: Scenario) -> Array:
-    """Return the robots as they start; a NaN pose or goal is left to chance."""
+    """Return the robots as they start; a NaN pose or goal is drawn at random."""
     robot, lidar, tracker = scenario.robot, scenario.lidar, scenario.tracker
     reverse = robot.max_speed if robot.max_reverse_speed is None else robot.max_reverse_speed
     blind_centre, blind_width = lidar.blind_sector or (0.0, 0.0)
@@ -220,7 +220,7 @@ def robot_records(scenario: Scenario) -> Array:
 
 
 def randomisation_ranges(scenario: Scenario) -> Array:
-    """Return what each episode draws from."""
+    """Return the ranges of domain randomisation, as one RANDOMISATION record."""
     ranges = scenario.randomisation
     return one_record(
         RANDOMISATION,

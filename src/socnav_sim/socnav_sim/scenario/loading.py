@@ -81,7 +81,7 @@ def load_scenario(
 
 
 def _with_default_count(scenario: Scenario, count: tuple[int, ...]) -> Scenario:
-    """Set a number of people that the user did not give, and which another map or robot changes."""
+    """Set a default number of people, which is recomputed if the map or the robot changes."""
     given = scenario.humans.model_fields_set - {"count"}
     crowd = Crowd.model_construct(given, **dict(scenario.humans) | {"count": count})
     return scenario.model_copy(update={"humans": crowd})
@@ -148,7 +148,7 @@ def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:
 
 
 def locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path, str]:
-    """Return the file that a name or path stands for, and what messages should call it.
+    """Return the file that a name or path stands for, and its name in error messages.
 
     Only a bare name stands for a shipped file. A path to a missing file is an error.
     """
@@ -170,7 +170,7 @@ def locate(name: str | Path, shipped: dict[str, Path], what: str) -> tuple[Path,
 
 
 def shipped_config(name: object) -> Path | None:
-    """Return the shipped SocNavGym config with this file name, by which its users know it."""
+    """Return the shipped SocNavGym config with this file name, such as `exp1_no_sngnn.yaml`."""
     return next((p for p in shipped_scenarios("socnavgym").values() if p.name == name), None)
 
 
@@ -193,13 +193,13 @@ def _read(name: str | Path) -> Scenario:
 
 
 def _is_socnavgym(keys: set[str]) -> bool:
-    """One stray key does not decide, or the error would blame the keys that are right."""
+    """Decide by the majority of keys, so that one stray key gets the right error message."""
     ours, theirs = (len(keys & set(model.model_fields)) for model in (Scenario, SocNavGymConfig))
     return bool(keys & _SOCNAVGYM_SECTIONS) and theirs > ours
 
 
 def resolve_paths(folder: Path, scenario: Scenario) -> Scenario:
-    """Return a scenario with each file that it names found from a folder."""
+    """Return a scenario whose relative file paths are resolved against a folder."""
 
     def found(section: Any, key: str, home: Path = folder) -> Any:
         file = home / os.path.expanduser(getattr(section, key))  # noqa: PTH111

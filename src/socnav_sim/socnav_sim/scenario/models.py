@@ -1,4 +1,4 @@
-"""What a scenario file may say."""
+"""The top-level keys of a scenario file."""
 
 import math
 from pathlib import Path
@@ -36,7 +36,7 @@ class Scenario(Document):
     tracker: Tracker = Tracker()
     randomisation: Randomisation = Randomisation()
     task: TaskSettings = TaskSettings()
-    source: Annotated[str, Field(exclude=True)] = "scenario"  # what errors call it
+    source: Annotated[str, Field(exclude=True)] = "scenario"  # its name in error messages
     occupancy: Annotated[Any, Field(exclude=True)] = None  # the OccupancyMap that `map` names
     # Set when the file is a SocNavGym config. Its rules then replace the world's and the crowd's.
     socnavgym: Annotated[SocNavGymConfig | None, Field(exclude=True)] = None
@@ -81,7 +81,7 @@ class Scenario(Document):
         return self
 
     def _check_benchmark(self) -> None:
-        """Refuse what its rules would leave unread."""
+        """Refuse keys that a CrowdNav benchmark would ignore."""
         fixed = (
             ("", self, ("world", "walls", "furniture", "people")),
             ("humans.", self.humans, [key for key in Crowd.model_fields if key != "count"]),

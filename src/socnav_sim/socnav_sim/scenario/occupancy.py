@@ -69,7 +69,7 @@ class OccupancyMap:
     cells: NDArray[np.int8]  # 0 is free, 100 occupied and -1 unknown
     resolution: float
     origin: tuple[float, float, float]  # the pose of the first cell's outer corner
-    source: str = "map"  # what errors call it
+    source: str = "map"  # its name in error messages
     # Cells that were saved as unknown, but that the file's `free_thresh` makes free.
     unmapped: NDArray[np.bool_] | None = None
 
@@ -103,15 +103,15 @@ def load_map(path: str | Path) -> OccupancyMap:
 
     # Each is worked out for the 256 shades of grey, and then looked up.
     shade = np.arange(256) / 255
-    chance = shade if file.negate else 1 - shade
+    occupancy = shade if file.negate else 1 - shade
     between: Any = UNKNOWN
     if file.mode == "scale" and file.occupied_thresh > file.free_thresh:
-        share = (chance - file.free_thresh) / (file.occupied_thresh - file.free_thresh)
+        share = (occupancy - file.free_thresh) / (file.occupied_thresh - file.free_thresh)
         between = np.rint(100 * share).clip(FREE + 1, OCCUPIED - 1)
     table = np.where(
-        chance >= file.occupied_thresh,
+        occupancy >= file.occupied_thresh,
         OCCUPIED,
-        np.where(chance <= file.free_thresh, FREE, between),
+        np.where(occupancy <= file.free_thresh, FREE, between),
     )
     if file.mode == "raw":
         table = np.where(np.rint(255 * shade) <= 100, np.rint(255 * shade), UNKNOWN)
@@ -128,7 +128,7 @@ def load_map(path: str | Path) -> OccupancyMap:
 
 
 def _without_foreign_keys(fields: dict[str, Any]) -> dict[str, Any]:
-    """Drop other tools' keys, as Nav2 does, but keep for refusal what looks like a misspelling."""
+    """Drop other tools' keys, as Nav2 does, but keep likely misspellings, to report them."""
     missing = [key for key in MapFile.model_fields if key not in fields]
 
     def misspelt(key: Any, value: Any) -> bool:

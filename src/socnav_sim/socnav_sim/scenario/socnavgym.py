@@ -1,4 +1,4 @@
-"""SocNavGym's config files. Every key is required, as it is there."""
+"""SocNavGym's config files. As in SocNavGym, every key is required."""
 
 import math
 from typing import Annotated, Any, Literal
@@ -43,7 +43,7 @@ class RenderingConfig(Section):
 
 
 class EpisodeConfig(Section):
-    """Time."""
+    """The length of an episode and of a step."""
 
     episode_length: Annotated[int, count(1, 10**9)]
     time_step: Annotated[float, number("seconds", 0.001, 10)]
@@ -114,7 +114,7 @@ class PairsConfig(Section):
 
 
 class EnvConfig(Section):
-    """Everything else."""
+    """The room, the numbers of people and objects, speeds, and random events."""
 
     margin: Gap
     max_advance_human: Speed

@@ -14,7 +14,7 @@ from socnav_sim.scenario.samples import EXPECTED, read_samples
 _MOVING = 0.2  # m/s
 _FASTEST_MEDIAN, _FASTEST_TENTH = 4.0, 15.0  # m/s; a faster crowd was read in the wrong units
 _SLOWEST_TENTH = 0.4  # m/s; where even the quickest are slower, the frame rate is in doubt
-_SPAN = 0.4  # seconds over which a speed is judged, so that jitter and rounding count for little
+_SPAN = 0.4  # seconds over which a speed is measured, so that jitter and rounding count for little
 _JOURNEY = 1.0  # metres; somebody who ends this far from where they began has walked
 _SPARSE = 1.0  # seconds between samples
 _ABSENCE, _ABSENCE_SAMPLES = 2.0, 5  # a pause longer than both is not walked across
@@ -76,7 +76,7 @@ def load_trajectories(path: str | Path, frame_rate: float) -> Trajectories:
 
 
 def _check_speeds(recording: Trajectories, interval: float, frame_rate: float, path: Path) -> None:
-    """Find a wrong unit or frame rate from how fast people move. Those who stand tell nothing."""
+    """Detect a wrong unit or frame rate from walking speeds. People who stand are ignored."""
     track, time, position = recording.track, recording.time, recording.position
     lasts = np.flatnonzero(~recording.continues)
     firsts = np.append(0, lasts[:-1] + 1)

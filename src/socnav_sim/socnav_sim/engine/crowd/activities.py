@@ -24,12 +24,12 @@ from socnav_sim.engine.state import (
     World,
 )
 
-_ERRAND = f32(7.0)  # the reach of a short trip
+_SHORT_TRIP = f32(7.0)  # metres; the range of a short trip
 
 
 @kernel
 def draw_choice(episode: Record, crowd: Record) -> int:
-    """Return WALK, STAND, TALK, WALK_TOGETHER or WORK, with the scenario's chances."""
+    """Return WALK, STAND, TALK, WALK_TOGETHER or WORK, with the scenario's probabilities."""
     return pick(episode, crowd.choices)
 
 
@@ -47,7 +47,7 @@ def free_laptop(world: World) -> int:
 
 @subroutine
 def settle(episode: Record, human: Record) -> None:
-    """Stop, and begin what the person came for."""
+    """Stop a person, and start the activity that they were heading for."""
     human.activity, human.reacting_to = human.next_activity, NONE
     human.vx = human.vy = human.want_vx = human.want_vy = human.stalled = 0.0
     if human.activity == TALKING:  # most stay until the group parts
@@ -70,7 +70,7 @@ def _head_for(world: World, scratch: Scratch, human: Record, x: float, y: float,
 def wander(world: World, scratch: Scratch, human: Record, linger: bool) -> bool:
     """Head for a random place: to stand there if `linger`, else only to pass through."""
     layout = world.layout
-    spread = _ERRAND if linger or happens(world.episode, 0.4) else TRIP
+    spread = _SHORT_TRIP if linger or happens(world.episode, 0.4) else TRIP
     for attempt in range(30):
         x, y = point_near(layout.plan, world.episode, human.x, human.y, spread)
         if linger:
@@ -120,13 +120,13 @@ def _follow_script(world: World, scratch: Scratch, model: Model, human: Record) 
 
 @kernel
 def _turn_back(world: World, scratch: Scratch, human: Record) -> bool:
-    """Head away from a hold-up, so that a queue at a door does not grow into a jam."""
+    """Head away from a blockage, so that a queue at a door does not grow into a jam."""
     layout = world.layout
     x, y = position_of(layout, human.waypoint, human.goal_x, human.goal_y)
     ahead_x, ahead_y = unit(x - human.x, y - human.y)
     for _ in range(10):
-        x, y = human.x - 0.7 * _ERRAND * ahead_x, human.y - 0.7 * _ERRAND * ahead_y
-        x, y = point_near(layout.plan, world.episode, x, y, 0.6 * _ERRAND)
+        x, y = human.x - 0.7 * _SHORT_TRIP * ahead_x, human.y - 0.7 * _SHORT_TRIP * ahead_y
+        x, y = point_near(layout.plan, world.episode, x, y, 0.6 * _SHORT_TRIP)
         if passable(layout, human.x, human.y, x, y, 0.5 * human.radius):
             return _head_for(world, scratch, human, x, y, WALKING)
     return False
@@ -136,7 +136,7 @@ def _turn_back(world: World, scratch: Scratch, human: Record) -> bool:
 def choose_activity(
     world: World, scratch: Scratch, model: Model, person: int, blocked: bool
 ) -> None:
-    """Leave whatever somebody was doing, and set out for the next thing."""
+    """End a person's current activity, and start them towards the next."""
     human, crowd = world.humans[person], model.crowd[0]
     leave_group(world.groups, human, person)
     if human.laptop != NONE:

@@ -60,7 +60,7 @@ def turn(human: Record, max_yaw_rate: float, step: float) -> None:
     """Turn the body towards where it is going, or what it came to face, and the head with it."""
     facing = human.goal_yaw
     if human.activity == WALKING and not nearly_there(human):
-        # Some of the wish is mixed in, so that shuffling on the spot does not spin the body.
+        # The preferred velocity is mixed in, so that shuffling does not spin the body.
         x, y = human.vx + 0.3 * human.want_vx, human.vy + 0.3 * human.want_vy
         facing = bearing(x, y) if x * x + y * y > 0.04 else human.yaw
         if human.stalled < 0.0 or human.stalled > 0.8:  # sidestep and back off without spinning

@@ -38,7 +38,7 @@ def encounter(
 def evasion(
     distance: float, reach: float, angle: float, braking_focus: float, turning_focus: float
 ) -> tuple[float, float]:
-    """Return how hard an encounter makes one brake, and how hard turn aside."""
+    """Return the strengths of the braking force and of the sideways force in an encounter."""
     decay, braking, turning = -distance / reach, braking_focus * reach, turning_focus * reach
     return (
         math.exp(decay - braking * braking * angle * angle),

@@ -1,4 +1,4 @@
-"""The life of a group: people gather in a circle, talk, walk on together, and part."""
+"""Groups: people gather in a circle, talk, walk on together and disperse."""
 
 import math
 
@@ -153,7 +153,7 @@ def leave_group(groups: Array, human: Record, person: int) -> None:
 
 @subroutine
 def _dismiss(groups: Array, humans: Array, episode: Record, person: int) -> None:
-    """Let a member go, to think of something else in a moment."""
+    """Remove a member from their group. They choose a new activity shortly afterwards."""
     human = humans[person]
     leave_group(groups, human, person)
     human.next_activity, human.until = WALKING, tick_within(episode, 0.0, 1.5)
@@ -205,7 +205,7 @@ def _keep_together(world: World, group: Record) -> None:
 
 @kernel
 def update_groups(world: World, scratch: Scratch) -> None:
-    """Move every group on through its life."""
+    """Advance every group by one step."""
     for index in range(len(world.groups)):
         group = world.groups[index]
         if not group.active:

@@ -1,4 +1,7 @@
-"""The velocity that a walker would like: along their route, with their group, out of a jam."""
+"""A walker's preferred velocity: along the route, with a group, around a jam, or in reaction.
+
+The kinds of reaction to a robot, and their distances, are HuNavSim's.
+"""
 
 import math
 
@@ -34,7 +37,7 @@ from socnav_sim.engine.state import (
 # Indexed by reaction: regular, impassive, surprised, scared, curious, threatening.
 TRIGGERS = (f32(0), f32(0), f32(4), f32(3), f32(10), f32(4))  # metres
 _DURATIONS = (f32(0), f32(0), f32(30), f32(40), f32(30), f32(40))  # seconds, at most
-_RESPITE = f32(30.0)  # before somebody who has had enough reacts again
+_COOLDOWN = f32(30.0)  # seconds between the end of a reaction and the next one
 _SCARED_PACE, _THREATENING_PACE = f32(0.6), f32(2.0)
 _CURIOUS_DISTANCE, _THREATENING_DISTANCE = f32(1.5), f32(1.1)
 
@@ -51,7 +54,7 @@ def start_reaction(episode: Record, human: Record, robot: int, distance: float) 
     if alone and distance < TRIGGERS[human.reaction] and episode.tick >= human.calm_until:
         human.reacting_to = robot
         human.reacts_until = tick_in(episode, _DURATIONS[human.reaction])
-        human.calm_until = tick_in(episode, _DURATIONS[human.reaction] + _RESPITE)
+        human.calm_until = tick_in(episode, _DURATIONS[human.reaction] + _COOLDOWN)
 
 
 @subroutine
@@ -141,7 +144,7 @@ def _room_before(human: Record, other: Record, dx: float, dy: float) -> float:
 
 @subroutine
 def _find_gap(world: World, scratch: Scratch, human: Record, want_x: float, want_y: float) -> float:
-    """Return the turn from the wanted direction that makes the most headway, the right first.
+    """Return the turn from the preferred direction that makes most progress, favouring the right.
 
     Local avoidance alone waits for ever behind somebody who stands still. This is the first
     heuristic of Moussaïd, Helbing and Theraulaz (2011).
@@ -188,7 +191,7 @@ def want_velocity(
         human.stalled = lesser(human.stalled + step, 0.0)
         x, y = rotate(x, y, -0.4, -0.3)
     else:
-        # Time spent on the last half metre counts too, and makes one settle for near enough.
+        # Time spent on the last half metre counts too, and widens the arrival tolerance.
         arriving = nearly_there(human)
         held_up = arriving or human.vx * x + human.vy * y < 0.4 * (x * x + y * y)
         human.stalled = greater(human.stalled + (step if held_up else -1.5 * step), 0.0)
@@ -205,7 +208,7 @@ def want_velocity(
 
 @kernel
 def gives_up(episode: Record, human: Record, step: float) -> bool:
-    """Let somebody who is out of patience back off, or return True if they would rather leave.
+    """Make a person who has been blocked for long back off, or return True to change their goal.
 
     The moment is random, so that of two people who block each other one yields first.
     """

@@ -1,4 +1,4 @@
-"""The rules of the natural crowd: believable people who go about their day."""
+"""One step of the natural crowd, whose people walk, stand, talk and work."""
 
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import f32, kernel
@@ -15,8 +15,8 @@ from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import WALKING, Record, World
 
 _LOOKS_PER_SECOND = f32(3.0)  # how often a person checks their route and their surroundings
-# People read where others mean to go, not only where they are going. Without that, nobody would
-# make way for somebody who has had to stop.
+# People avoid others by a blend of their actual and preferred velocities. Without this share of the
+# preferred one, nobody would make way for a person who has had to stop.
 _INSISTENCE = f32(0.5)
 
 
@@ -49,7 +49,7 @@ def turn_people(world: World, crowd: Record, step: float) -> None:
 def _update_intentions(world: World, scratch: Scratch, model: Model, step: float) -> None:
     episode, crowd = world.episode, model.crowd[0]
     period = max(int(1.0 / (_LOOKS_PER_SECOND * step)), 1)
-    turn_to_look = episode.tick // episode.ticks_per_step % period  # people take it in turns
+    turn_to_look = episode.tick // episode.ticks_per_step % period  # staggered
     for person in range(len(world.humans)):
         human = world.humans[person]
         turn_to_look = turn_to_look - 1 if turn_to_look else period - 1

@@ -36,7 +36,7 @@ def squared_distance_of(key: int) -> float:
 
 @kernel
 def insert_key(nearest: Array, count: int, limit: int, key: int) -> int:
-    """Put a key among `count` sorted ones and return the new count. It has no branch to miss."""
+    """Insert a key among `count` sorted ones, without branches, and return the new count."""
     for i in range(count):
         other = nearest[i]
         nearest[i], key = min(other, key), max(other, key)
@@ -59,7 +59,7 @@ def _sort_least(keys: Array, count: int, least: Array, limit: int) -> int:
 
 @kernel
 def fit_grid(scratch: Scratch, plan: Record, people: int) -> int:
-    """Cover the floor with about one cell a person, empty them, and return how many there are."""
+    """Cover the floor with about one empty cell per person, and return the number of cells."""
     grid = scratch.grid[0]
     width, depth = plan.max_x - plan.min_x, plan.max_y - plan.min_y
     size = greater(math.sqrt(width * depth / f32(people)), greater(width, depth) / f32(people))
@@ -112,7 +112,7 @@ def sort_bodies(scratch: Scratch, plan: Record, humans: Array, insistence: float
 
 @kernel
 def gather(scratch: Scratch, x: float, y: float, radius: float, skip: int) -> int:
-    """List in `scratch.candidates` the bodies within `radius`, but for `skip`; return how many."""
+    """List in `scratch.candidates` the bodies within `radius`, except `skip`; return how many."""
     grid, starts = scratch.grid[0], scratch.cell_starts
     left, bottom = cell_at(grid, x - radius, y - radius)
     right, top = cell_at(grid, x + radius, y + radius)
@@ -129,7 +129,7 @@ def gather(scratch: Scratch, x: float, y: float, radius: float, skip: int) -> in
 
 @kernel
 def gathered(scratch: Scratch, i: int) -> int:
-    """Return who the i-th of those that `gather` listed is."""
+    """Return the index of the person in the i-th place of `gather`'s list."""
     return int(scratch.bodies[index_of(scratch.candidates[i])].index)
 
 

@@ -58,7 +58,7 @@ def avoid_disc(
 ) -> None:
     """Set the line that keeps two movers' centres `radius` apart for `horizon` seconds.
 
-    `share` is the part of the avoiding that `own` does. If they already overlap, the line parts
+    `share` is `own`'s share of the avoidance. If they already overlap, the line separates
     them within one `step`. Both cases are worked out and one is picked, since which of them
     holds is too random for the processor to predict.
     """
@@ -179,7 +179,7 @@ def _least_bad(
             set_line(projected[count], x, y, dx, dy)
             count += 1
         x, y, met = optimise(projected, count, max_speed, -line.dy, line.dx, True)
-        if met == count:  # anything else is rounding, and the last answer stands
+        if met == count:  # otherwise rounding made it fail, so keep the last answer
             vx, vy = x, y
         worst = violation(line, vx, vy)
     return vx, vy

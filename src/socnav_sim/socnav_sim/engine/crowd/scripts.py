@@ -1,4 +1,4 @@
-"""People whom a scenario places and directs: waiting for a robot, following one, being followed."""
+"""Scripted people: waiting for a robot, following one, and leading one."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""From the velocity that a walker wants to the one that they take."""
+"""Local avoidance: from a walker's preferred velocity to their actual one."""
 
 import math
 from typing import NamedTuple
@@ -38,7 +38,7 @@ _BODY_PUSH, _BODY_FALLOFF = f32(4.0), f32(0.12)
 
 
 class Disc(NamedTuple):
-    """A robot as one person takes it."""
+    """A robot as one person perceives it."""
 
     x: float
     y: float
@@ -49,7 +49,7 @@ class Disc(NamedTuple):
 
 @kernel
 def _perceived_robot(human: Record, robot: Record) -> Disc:
-    """Most give a robot room and heed its motion. To the impassive it is a piece of furniture."""
+    """Most people give a robot room and expect its motion. Impassive ones treat it as static."""
     if human.reaction == IMPASSIVE:
         return Disc(robot.x, robot.y, 0.0, 0.0, robot.radius + _WALL_MARGIN)
     return Disc(robot.x, robot.y, robot.vx, robot.vy, robot.radius + _ROBOT_MARGIN)
@@ -72,9 +72,9 @@ def _by_orca(
     if len(walls):
         radius = human.radius + _WALL_MARGIN
         hard = avoid_edges(lines, world.layout.edges, walls, human, radius, WALL_HORIZON)
-    # Somebody who is held up looks less far ahead, and so takes gaps that they would let pass.
+    # A blocked person uses a shorter horizon, and so accepts gaps that they would otherwise avoid.
     count, horizon = hard, greater(crowd.time_horizon / (1.0 + 2.0 * abs(human.stalled)), 0.5)
-    parting = greater(step, 0.4)  # a berth that is too narrow is regained without a jump
+    parting = greater(step, 0.4)  # seconds over which a violated margin is restored smoothly
     avoid_bodies(scratch, lines[hard:], people, own, _MARGIN, horizon, parting)
     count += len(people)
     for i in range(len(world.robots) if human.notices_robot else 0):
@@ -87,7 +87,7 @@ def _by_orca(
     limit = top_speed(human)
     vx, vy = solve(lines[:count], scratch.projected, hard, limit, human.want_vx, human.want_vy)
     if (human.stalled < 0.0 or human.stalled > 1.5) and vx * vx + vy * vy < 0.04:
-        # When no velocity is permitted, ORCA ignores the wish and may never move: edge past.
+        # With no feasible velocity, ORCA ignores the preferred one and may deadlock. Creep forward.
         return 0.4 * human.want_vx, 0.4 * human.want_vy
     return shorten(vx, vy, limit)
 
@@ -120,11 +120,11 @@ def _by_social_force(
         if world.robots[i].active:
             x, y = _social_push(human, _perceived_robot(human, world.robots[i]))
             ax, ay = ax + x, ay + y
-    if len(walls):  # only the nearest, or the two sides of a narrow door would add up to a plug
+    if len(walls):  # only the nearest, or the two sides of a narrow door would block it
         edge = world.layout.edges[index_of(walls[0])]
         x, y = offset_from_edge(edge, human.x, human.y)
         x, y = repulsion(x, y, norm(x, y) - edge.radius - human.radius, _BODY_FALLOFF)
-        # The push fades with the wish to move, so that one can come to rest at a table.
+        # The push scales with the preferred speed, so that one can come to rest at a table.
         strength = _BODY_PUSH * lesser(norm(human.want_vx, human.want_vy), 1.0)
         ax, ay = ax + strength * x, ay + strength * y
     return shorten(human.vx + ax * step, human.vy + ay * step, top_speed(human))
@@ -153,7 +153,7 @@ def _without_overlap(
     vx: float, vy: float, step: float,
 ) -> tuple[float, float]:  # fmt: skip
     """Return the nearest velocity that can stop short of everything. Standing still always can."""
-    # Nobody may stride so far that they could meet somebody who is not among their neighbours.
+    # Limit the step, so that nobody can reach a person who is outside their neighbour list.
     known = crowd.neighbour_range
     if len(people) == crowd.neighbours:
         known = math.sqrt(squared_distance_of(people[-1]))
@@ -208,7 +208,7 @@ def stride(
     world: World, scratch: Scratch, crowd: Record, human: Record, people: Array, walls: Array,
     vx: float, vy: float, step: float,
 ) -> None:  # fmt: skip
-    """Move a walker at a velocity, as far as their acceleration and what is around them allow."""
+    """Move a walker at a velocity, limited by their acceleration and by collisions."""
     vx, vy = shorten(vx - human.vx, vy - human.vy, crowd.max_acceleration * step)
     human.vx, human.vy = _without_overlap(
         world, scratch, crowd, human, people, walls, human.vx + vx, human.vy + vy, step

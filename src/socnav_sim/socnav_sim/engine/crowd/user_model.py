@@ -23,7 +23,7 @@ user_function: Any = None  # see `Driver.using`
 
 
 class UserModelScratch(NamedTuple):
-    """One thread's copies of what the model is shown, so that it cannot write to the world."""
+    """One thread's copies of the crowd model's inputs, so that it cannot write to the world."""
 
     scratch: Scratch
     person: Array  # HUMAN (1,)
@@ -34,7 +34,7 @@ class UserModelScratch(NamedTuple):
 
 
 def allocate_user_scratch(scratch: Scratch, robots: int) -> UserModelScratch:
-    """Return a desk for worlds with that many robots."""
+    """Return one thread's buffers for worlds with that many robots."""
     others, walls = np.zeros(MAX_NEIGHBOURS, DISC), np.zeros(MAX_WALLS, DISC)
     person, extent = np.zeros(1, HUMAN), np.zeros(1, _EXTENT)
     return UserModelScratch(scratch, person, others, np.zeros(robots, DISC), walls, extent)
@@ -90,7 +90,7 @@ def _limit_velocity(vx: float, vy: float, limit: float) -> tuple[float, float]:
 def steer_crowd(
     first: int, end: int, buffers: UserModelScratch, state: State, model: Model
 ) -> None:
-    """Move the people, once `move_crowd` has settled what each of them wants."""
+    """Move the people, after `move_crowd` has set their preferred velocities."""
     scratch, crowd = buffers.scratch, model.crowd[0]
     for index in range(first, end):
         world = world_of(state, index)

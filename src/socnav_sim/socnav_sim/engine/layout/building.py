@@ -1,4 +1,4 @@
-"""Generating a building: outer walls, rooms, a corridor and doors.
+"""Building a world's layout for an episode: outer walls, rooms, a corridor and doors.
 
 The floor is a grid of cells in one or two rows, with the corridor between the rows. An L lacks
 a corner cell. A wall stands wherever neighbouring cells belong to different rooms, with a door
@@ -73,7 +73,7 @@ def _room_at(cells: Cells, column: int, row: int) -> int:
 
 @subroutine
 def _line_at(cells: Cells, plan: Record, upright: bool, line: int) -> float:
-    """Return the x of an upright grid line, or the y of a level one."""
+    """Return the x of a vertical (`upright`) grid line, or the y of a horizontal one."""
     low, high = (plan.min_x, plan.max_x) if upright else (plan.min_y, plan.max_y)
     count = cells.columns if upright else cells.rows
     if line == 0:
@@ -101,7 +101,7 @@ def _add_wall(layout: Layout, upright: bool, across: float, start: float, end: f
 def _build_line(
     layout: Layout, episode: Record, cells: Cells, door_width: float, upright: bool, line: int
 ) -> None:
-    """Raise the walls along one grid line, each as long as it runs unbroken."""
+    """Build the walls along one grid line, each as long as it runs unbroken."""
     across = _line_at(cells, layout.plan, upright, line)
     count = cells.rows if upright else cells.columns
     running, start = False, 0.0
@@ -127,7 +127,7 @@ def _build_line(
 
 @subroutine
 def build_shell(layout: Layout, episode: Record, building: Record) -> None:
-    """Set the floor's bounds and raise its walls."""
+    """Set the floor's bounds and build its walls."""
     shape = building.shape
     if shape == RANDOM_SHAPE:
         shape = randint(episode, SQUARE, L_SHAPED)
@@ -169,7 +169,7 @@ def _mark(box: Array, cells: Cells, plan: Record, column: int, row: int, columns
 
 @kernel
 def fail(episode: Record, fault: int, index: int, total: int) -> None:
-    """Record why a reset failed, unless an earlier reason stands."""
+    """Record why a reset failed, unless a reason has already been recorded."""
     if episode.fault == NO_FAULT:
         episode.fault, episode.fault_index, episode.fault_total = fault, index, total
 
@@ -192,7 +192,7 @@ def _floor_point(layout: Layout, episode: Record, building: Record) -> tuple[flo
 
 @kernel
 def build_layout(layout: Layout, episode: Record, model: Model) -> None:
-    """Raise the walls, place the furniture, and prepare the grid and the routes."""
+    """Build the walls, place the furniture, and prepare the grid and the routes."""
     start_stream(episode, 0)
     layout.plan.obstacle_count = layout.plan.edge_count = 0
     build_shell(layout, episode, model.building[0])

@@ -1,4 +1,4 @@
-"""The one planner: shortest routes over waypoints set just off the obstacles' corners.
+"""The route planner: shortest routes over waypoints set just off the obstacles' corners.
 
 A route is two numbers, its current and its last waypoint; the table of distances gives the rest.
 `NONE` in place of a waypoint means the goal itself.
@@ -10,12 +10,13 @@ from socnav_sim.engine.layout.walls import clearance, inside_outline, obstructio
 from socnav_sim.engine.layout.waypoints import SLACK, join_parts, place_waypoints
 from socnav_sim.engine.state import NONE, Array, Layout, Record
 
+# In a graph of more than `_FEW` waypoints, those within `_NEAR` metres are searched first.
 _FEW, _NEAR = 256, f32(10.0)
 
 
 @subroutine
 def link_waypoints(layout: Layout, floor_x: float, floor_y: float, enclosed: bool) -> None:
-    """Build the graph, given a point of the floor in use and whether walls ring its bounds."""
+    """Build the graph, given a point of the floor in use and whether walls enclose its bounds."""
     first = layout.waypoints[0]
     first.x, first.y, first.out_x, first.out_y = floor_x, floor_y, 0.0, 0.0
     plan = layout.plan
@@ -141,7 +142,7 @@ def plan_route(
 ) -> tuple[int, int, float]:
     """Return the shortest route's first and last waypoint and its length, infinite if none.
 
-    Its first leg keeps `extra` more than the usual clearance. `remaining` is scratch space: two
+    Its first leg keeps `extra` metres more than the usual clearance. `remaining` is scratch: two
     rows with an entry for each waypoint.
     """
     start_margin, goal_margin = (
@@ -216,7 +217,7 @@ def start_route(
 def start_wide_route(
     layout: Layout, remaining: Array, walker: Record, goal_x: float, goal_y: float, extra: float
 ) -> bool:
-    """Like `start_route`, with a first leg that keeps a wider extra."""
+    """Like `start_route`, with a first leg that keeps `extra` metres more clearance."""
     first, last, length = plan_route(layout, remaining, walker.x, walker.y, goal_x, goal_y, extra)
     if length == INFINITY:
         return False

@@ -1,4 +1,4 @@
-"""Questions about a layout's obstacles, answered through its grid."""
+"""Distance, collision and line-of-sight queries on a layout's obstacles, through its grid."""
 
 import numpy as np
 
@@ -102,9 +102,9 @@ def passable(layout: Layout, x: float, y: float, to_x: float, to_y: float, radiu
 def obstruction(
     layout: Layout, x: float, y: float, to_x: float, to_y: float, radius: float, suspect: int
 ) -> int:
-    """Return the grid's entry for an edge that keeps a way from being `passable`, else NONE.
+    """Return the grid's entry for an edge that blocks a disc's straight path, else NONE.
 
-    `suspect` is tried first: what blocked a like way, or NONE.
+    `suspect` is tested first: the entry that blocked a similar path, or NONE.
     """
     return _obstruction(layout, x, y, to_x, to_y, radius, False, suspect)
 
@@ -117,7 +117,7 @@ def in_sight(layout: Layout, x: float, y: float, to_x: float, to_y: float) -> bo
 
 @subroutine
 def inside_outline(layout: Layout, x: float, y: float) -> bool:
-    """Return whether the first edge that is met going east from a point faces it."""
+    """Return whether a point is on a map's floor: the first edge to its east then faces it."""
     plan, nearest, facing = layout.plan, INFINITY, False
     for column in range(column_of(plan, x), plan.columns):
         for i in edges_in(layout, column, row_of(plan, y)):

@@ -1,4 +1,4 @@
-"""Setting waypoints just off the obstacles' corners, where routes bend."""
+"""Placing the route graph's waypoints off obstacles' corners, and bridging narrow gaps."""
 
 import math
 
@@ -25,7 +25,7 @@ _NEARBY = f32(4.0)  # how far they look for the parts that they would join
 
 @kernel
 def place_waypoints(layout: Layout, enclosed: bool) -> None:
-    """Set all waypoints but the first. If walls ring the floor's bounds, only those within."""
+    """Set all waypoints except the first. If `enclosed`, only those within the floor's bounds."""
     plan = layout.plan
     plan.spacing = 0.0
     while True:
@@ -62,10 +62,11 @@ def _add_corner(layout: Layout, edge: Record, enclosed: bool) -> None:
 def _reuse_waypoint(
     layout: Layout, x: float, y: float, out_x: float, out_y: float, gap: float
 ) -> bool:
-    """Share a waypoint close by, as a map's jagged corners do; return whether there is one.
+    """Return whether a nearby waypoint can serve instead, as at a map's jagged corners.
 
-    Links that meet a corner head-on are left out, so the two must face the same way, which a
-    door's jambs do not. Only where waypoints run short may they differ, and it then faces no way.
+    Links that meet a corner head-on are left out, so the two must face the same way, which the
+    sides of a door do not. When waypoints run short they may differ, and the shared one loses its
+    direction.
     """
     plan = layout.plan
     apart = (
@@ -116,7 +117,14 @@ def _add_waypoint(
 
 @subroutine
 def join_parts(layout: Layout) -> None:
-    """Add the links and waypoints that connect separate parts of the graph."""
+    """Add the links and waypoints that connect separate parts of a map's route graph.
+
+    Waypoints belong to single corners, and rarely useful links are left out. That can split the
+    graph at a gap that is barely wide enough, or along a very long corridor.
+
+    This works on the link lengths below the diagonal of `layout.distances`. Meanwhile the table's
+    first row holds the label of each waypoint's connected component.
+    """
     parts = layout.distances[0]
     for i in range(1, layout.plan.waypoint_count):
         parts[i] = f32(i)

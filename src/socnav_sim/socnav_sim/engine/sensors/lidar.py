@@ -49,11 +49,11 @@ class LidarMount(NamedTuple):
     x: float
     y: float
     posts: Array  # the range at which each beam meets the robot itself, else +inf
-    too_near: float  # the reading of what is nearer than the least range: -inf, or +inf
+    too_near: float  # the reading below the minimum range: -inf, or +inf
 
 
 class PartialScan(NamedTuple):
-    """One scan in the making."""
+    """A scan that is being computed, with the lidar's pose."""
 
     ranges: Array
     beams: Beams
@@ -202,7 +202,7 @@ def _scan_by_grid(sweep: PartialScan, layout: Layout) -> None:
 
 @kernel
 def scan(world: World, index: int, beams: Beams, mount: LidarMount, ranges: Array) -> None:
-    """Fill `ranges` with what one robot's lidar reads, marked as REP 117 asks."""
+    """Fill `ranges` with what one robot's lidar reads, with the special values of REP 117."""
     robot = world.robots[index]
     cos, sin = math.cos(robot.yaw), math.sin(robot.yaw)
     x, y = rotate(mount.x, mount.y, cos, sin)
@@ -227,7 +227,7 @@ def scan(world: World, index: int, beams: Beams, mount: LidarMount, ranges: Arra
     add_noise(robot, ranges, robot.lidar_noise)
     nearest, farthest, too_near = robot.lidar_min_range, robot.lidar_range, mount.too_near
     for i in range(len(ranges)):
-        # The noise is that of ranges of metres. It would move a post outside the robot.
+        # Posts are applied after the noise, which could otherwise move them outside the robot.
         reading = lesser(ranges[i], mount.posts[i])
         ranges[i] = INFINITY if reading > farthest else too_near if reading < nearest else reading
     if robot.blind_width > 0.0:

@@ -33,7 +33,7 @@ def _report(
 
 @kernel
 def _update_ghost(robot: Record, episode: Record) -> bool:
-    """Return whether there is a ghost: a false track that stays in one place for a moment."""
+    """Start a false track at random, and return whether one is active. It stands still."""
     chance = robot.tracker_ghost_rate * step_seconds(episode)
     if episode.tick >= robot.ghost_until and happens(robot, chance):
         direction = robot.yaw + robot.tracker_field_of_view * uniform(robot, -0.5, 0.5)
@@ -51,7 +51,7 @@ def _update_ghost(robot: Record, episode: Record) -> bool:
 def track(world: World, index: int, scratch: Scratch, tracks: Array) -> None:
     """Fill `tracks` with the nearest people whose centre one robot's tracker can see.
 
-    Walls and other people hide somebody; furniture is too low to.
+    Walls and other people hide somebody; furniture is too low to hide anyone.
     """
     robot, keys = world.robots[index], scratch.candidates
     # Past a few times the tracker's capacity, the nearer people hide all the others.

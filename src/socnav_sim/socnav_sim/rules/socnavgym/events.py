@@ -42,7 +42,7 @@ def random_events(scene: RoomView) -> None:
 
 @kernel
 def _keep(episode: Record, seen: int) -> bool:
-    """Return whether the next candidate replaces the pick among the `seen` before it."""
+    """Reservoir sampling: return whether a candidate replaces the pick among `seen` before it."""
     return randint(episode, 0, seen) == 0
 
 

@@ -76,13 +76,13 @@ def _add_partition(
 
 @kernel
 def _draw_side(episode: Record, bounds: Array) -> float:
-    """Return the least size plus whole metres."""
+    """Return the minimum size plus a random whole number of metres."""
     return f32(bounds[0] + f32(randint(episode, 0, int(bounds[1] - bounds[0] + 1e-4))))
 
 
 @kernel
 def build_room(scene: RoomView) -> None:
-    """Draw the room's shape and size, and raise its walls."""
+    """Draw the room's shape and size, and build its walls."""
     config, episode, room = scene.config, scene.episode, scene.room
     room.shape = (
         randint(episode, SQUARE, L_SHAPED) if config.shape == RANDOM_SHAPE else config.shape

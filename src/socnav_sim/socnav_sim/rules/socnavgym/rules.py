@@ -1,4 +1,4 @@
-"""The rules of SocNavGym's configs."""
+"""The rules of SocNavGym's configs, and the drivers through which `Simulation` runs them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -105,7 +105,7 @@ def add_human(state: State, index: int, settings: SocNavGymModel, x: float, y: f
 
 
 class SocNavGymRules:
-    """SocNavGym's rooms and crowd. Without `sensing`, there is no room for a lidar or routes."""
+    """SocNavGym's rooms and crowd. Without `sensing`, no lidar or routes are allocated."""
 
     add_human = add_human
     draws = 1  # a reset already makes many attempts

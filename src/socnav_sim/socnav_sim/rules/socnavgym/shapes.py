@@ -1,4 +1,7 @@
-"""Discs and rectangles: distance, overlap, and whether somebody's field of view takes them in."""
+"""Discs and rectangles: distance, overlap, and visibility in a walker's field of view.
+
+A viewer of NONE sees everything. A group or a pair is seen entirely or not at all, as one disc.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,7 +13,7 @@ from socnav_sim.rules.socnavgym.state import PAIR, RoomView, role_of
 
 
 class Shape(NamedTuple):
-    """A rectangle with no rim, or a disc with no sides. A THING has the same fields."""
+    """A rectangle (`rim` is 0), or a disc of radius `rim`. A THING has the same fields."""
 
     x: float
     y: float

@@ -38,7 +38,7 @@ from socnav_sim.rules.socnavgym.shapes import Shape, disc, overlap, rectangle
 from socnav_sim.rules.socnavgym.state import WALKER, RoomView, SocNavGymModel, role_of, take_ticket
 
 _FRESH_STARTS = 200
-_PROVEN_STARTS = 20_000  # once a config has fitted, bad luck must not end a long run
+_PROVEN_STARTS = 20_000  # attempts once a config is known to fit, so that a run never fails
 _NAN = f32(math.nan)
 
 
@@ -154,7 +154,7 @@ def add_person(scene: RoomView, activity: int, x: float, y: float, yaw: float, s
 
 @kernel
 def follow_policy(config: Record, human: Record) -> None:
-    """Give somebody who starts alone the config's policy, where the others keep their coin."""
+    """Give a lone person the config's `human_policy`. Others keep their randomly drawn one."""
     if config.human_policy != MIXED:
         human.model = config.human_policy
 
@@ -292,7 +292,7 @@ def _draw_goals(scene: RoomView) -> bool:
 
 @subroutine
 def fill_layout(layout: Layout, room: Record, things: Array, notch: Record) -> None:
-    """Show the room in the engine's own terms, for pictures, sensors and ROS."""
+    """Copy the room into the engine's layout, for rendering, sensors and ROS."""
     plan = layout.plan
     plan.obstacle_count = plan.edge_count = plan.waypoint_count = 0
     plan.max_x, plan.max_y = 0.5 * room.map_x, 0.5 * room.map_y

@@ -1,4 +1,7 @@
-"""What SocNavGym's rules keep beside the engine's state.
+"""The extra state of SocNavGym's rules.
+
+A "thing" is an obstacle, a "party" is a group, and a "pair" is a person with their laptop. A
+"ticket" is a sequence number, which reproduces the order of SocNavGym's Python lists.
 
 A person's role follows from the engine's own fields: see `role_of`. Somebody who is on their way
 to a new group or a laptop is a walker whose `next_activity` is TALKING or WORKING.
@@ -74,7 +77,7 @@ ROOM = record(
     people="i4",  # rows in use; they are the first ones
     things="i4",
     zones="i4",
-    ids="i4",  # handed out so far
+    ids="i4",  # assigned so far
     tickets="i4",
     outlined="i4",  # `tickets` when `edges` were listed; whatever changes an obstacle takes one
     edges="i4",
@@ -160,7 +163,7 @@ class RoomView(NamedTuple):
 
 
 class SocNavGymScratch(NamedTuple):
-    """Working space for one thread."""
+    """Scratch arrays for one thread."""
 
     order: Array  # int64: sort keys of people or laptops, as SocNavGym lists them
     keys: Array  # int64
@@ -172,7 +175,7 @@ class SocNavGymScratch(NamedTuple):
 
 
 def allocate_socnavgym_scratch(state: State) -> SocNavGymScratch:
-    """Return working space for any one world of `state`."""
+    """Return scratch arrays that are large enough for any one world of `state`."""
     size = state.humans.shape[1] + state.rules.things.shape[1] + 2
     return SocNavGymScratch(
         order=np.zeros(size, np.int64),
@@ -214,7 +217,7 @@ def role_of(human: Record) -> int:
 
 @kernel
 def take_ticket(room: Record) -> int:
-    """Return a place at the end of any list."""
+    """Return the next sequence number, which sorts after all earlier ones."""
     room.tickets += 1
     return int(room.tickets)
 

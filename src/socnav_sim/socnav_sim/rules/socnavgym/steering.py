@@ -31,7 +31,7 @@ from socnav_sim.rules.socnavgym.state import (
 
 
 class SteeringAgent(NamedTuple):
-    """Whoever is steering: a walker, a moving group, or a robot that does as they do."""
+    """What ORCA or social force steers: a walker, a moving group, or a robot that imitates them."""
 
     x: float
     y: float

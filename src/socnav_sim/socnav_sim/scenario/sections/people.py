@@ -37,7 +37,7 @@ class Activities(Section):
 
 
 class Reactions(Section):
-    """How people take a robot that they notice, as relative weights."""
+    """How people react to a robot that they notice, as relative weights."""
 
     regular: Weight = 0.0
     impassive: Weight = 0.0

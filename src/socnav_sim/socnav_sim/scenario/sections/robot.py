@@ -1,4 +1,4 @@
-"""The robot, its sensors, and how they vary."""
+"""The robot, its sensors, its stock ROS topics, and domain randomisation."""
 
 import math
 import re
@@ -93,7 +93,7 @@ class Base(Section):
 
 
 class Trip(Section):
-    """Where one robot starts and is to go; what is left out is random."""
+    """One robot's start and goal. Whatever is left out is drawn at random."""
 
     start: Point | None = None
     spread: Spread = (0.0, 0.0)
@@ -102,7 +102,7 @@ class Trip(Section):
 
 
 class RobotSettings(Trip):
-    """The base, its limits and its faults. All of a scenario's robots are alike."""
+    """The robot's base: size, limits, delay and drift. All robots of a scenario are alike."""
 
     follow: PersonIndex | None = None
     count: RobotCount = 1
@@ -128,7 +128,7 @@ class RobotSettings(Trip):
 
     @property
     def trips(self) -> list[Trip]:
-        """One for each robot."""
+        """The start and goal of each robot."""
         return [self, *self.others, *[Trip()] * self.count][: self.count]
 
 
@@ -192,7 +192,7 @@ class Lidar(Section):
 
     @property
     def angles(self) -> NDArray[np.float64]:
-        """Each beam's direction, from straight ahead."""
+        """Each beam's direction in radians from straight ahead, of shape (beams,)."""
         return self.angle_min + self.angle_increment * np.arange(self.beams, dtype=np.float64)
 
     @property
@@ -220,7 +220,7 @@ class Tracker(Section):
 
 
 class Randomisation(Section):
-    """What each episode draws anew for each robot, if `enabled`."""
+    """Domain randomisation: what each episode draws for each robot, if `enabled`."""
 
     enabled: bool | None = None  # by default, only for the learning task
     radius: Factors = (0.7, 1.3)

@@ -1,4 +1,4 @@
-"""What the learning task shows and rewards."""
+"""The observation and reward settings of the learning task."""
 
 import re
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ RewardWeight = Annotated[float, number("a weight", -1e6, 1e6)]
 
 
 class RewardWeights(Section):
-    """The weight of each term of `SocNav-v0`'s reward. Every term is positive, or a gain."""
+    """The weight of each term of `SocNav-v0`'s reward. A penalty has a negative weight."""
 
     progress: RewardWeight = 0.5
     arrival: RewardWeight = 10.0
@@ -33,7 +33,7 @@ class Term(Section):
 
 
 class TaskSettings(Section):
-    """What `SocNav-v0` shows and asks of a policy."""
+    """The observation, time limit and reward of `SocNav-v0`."""
 
     sectors: Annotated[int, count(0, 1024)] = 64
     people: Annotated[int, count(0, 1000)] = 10
