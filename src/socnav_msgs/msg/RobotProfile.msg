@@ -9,13 +9,13 @@ float64 max_reverse_speed     # m/s
 float64 max_yaw_rate          # rad/s
 float64 max_acceleration      # m/s^2
 float64 max_yaw_acceleration  # rad/s^2
-uint32 delay_ticks            # From a command to its effect
-float64 goal_radius           # Within which it has arrived, m
+uint32 delay_ticks            # Ticks from a command to its effect
+float64 goal_radius           # Distance from the goal that counts as arrival, m
 
 float64 lidar_x               # Where the lidar is on the robot, m
 float64 lidar_y
 float64 lidar_yaw             # Of the scan's frame on the robot, rad
-string lidar_frame            # The stock scan's frame, whose pose that is if TF has none
+string lidar_frame            # The stock scan's frame; if TF lacks it, the pose above is used
 bool lidar_clockwise          # The last beam is measured first, and the stamp is the sweep's end
 float64 lidar_field_of_view   # Centred on straight ahead, rad
 float64 angle_min             # Of the first beam, from straight ahead; a driver may start elsewhere
@@ -25,15 +25,15 @@ float64 lidar_range           # m
 float64 lidar_noise           # Standard deviation, m
 float64 blind_centre          # Of a sector that reads NaN, rad
 float64 blind_width           # rad
-bool sees_legs                # Each person is two legs
+bool sees_legs                # The lidar sees each person as two legs
 bool sees_table_legs
 
 float64 tracker_range         # m; 0 if there is no tracker
 float64 tracker_noise         # Standard deviation, m
-float64 tracker_miss_rate     # Share of sightings
-float64 tracker_ghost_rate    # False tracks a second; their ids are from 2^30
+float64 tracker_miss_rate     # Share of detections that are missed
+float64 tracker_ghost_rate    # False tracks per second; their ids start at 2^30
 
 float64 tick                  # s
 float64 step                  # Between observations, s
-float64 route_clearance       # That routes keep from obstacles, m
+float64 route_clearance       # Distance that routes keep from obstacles, m
 string task                   # The scenario's `task` section, as JSON

@@ -95,7 +95,7 @@ def _check_sim_time_users(listener: GraphListener) -> Iterator[Finding]:
         users = listener.graph.listeners(topic)
         waiting = [each for each in users if f"{each.node_namespace}/".startswith(f"{home}/")]
         if waiting and not listener.publishers(topic):
-            text = f"{nodes_of(waiting)} has use_sim_time set, but nobody publishes {topic}."
+            text = f"Nobody publishes {topic}, but use_sim_time is set on {nodes_of(waiting)}."
             fix = "Set use_sim_time:=false."
             if listener.publishers("clock"):
                 fix = f"Remap it with `-r /clock:={listener.graph.name('clock')}`."

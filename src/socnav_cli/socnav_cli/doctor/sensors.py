@@ -35,7 +35,7 @@ CAUSES = {  # of a BlockReason; the keys are those of `socnav bag --json`
     "estop": "an emergency stop is pressed",
 }
 SYNCHRONISE = "Synchronise the computers' clocks, for example with chrony."
-MAX_STAMP_OFFSET = 0.25  # seconds; a scan can take nearly this long
+MAX_STAMP_OFFSET = 0.25  # seconds; a sweep can take nearly this long
 
 _MAX_TF_OFFSET = 1.5  # seconds; AMCL stamps its transform a second ahead
 _OFTEN_LATE = 0.25  # share of late messages with which the robot would hardly move
@@ -122,7 +122,7 @@ def check_stamps(offsets: Mapping[str, Sequence[float]], clock: str, fix: str) -
     text = (
         f"The stamps differ from {clock}: {', '.join(wrong[:4])}. Either the messages are late, or "
         f"another clock stamps them. On a robot, the guard treats stamps up to {SAME_CLOCK:g} s "
-        "behind as late messages, and TF, RViz and AMCL purpose one clock."
+        "behind as late messages, and TF, RViz and AMCL need one clock."
     )
     return Finding("warning", "clock", text, fix)
 

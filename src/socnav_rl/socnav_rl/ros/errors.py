@@ -24,6 +24,7 @@ class Problem(NamedTuple):
 
 
 def as_sentence(clause: str) -> str:
-    """Return a clause with a capital letter and a full stop."""
-    ending = "" if clause.endswith((".", "?")) else "."
-    return clause and f"{clause[0].upper()}{clause[1:]}{ending}"
+    """Return a clause with a full stop, and a capital unless it starts with an identifier."""
+    if "_" not in clause.partition(" ")[0]:
+        clause = clause[:1].upper() + clause[1:]
+    return clause if not clause or clause.endswith((".", "?")) else f"{clause}."

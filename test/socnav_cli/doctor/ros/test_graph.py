@@ -91,7 +91,7 @@ def test_the_remapping_that_it_suggests_cures_the_fault(visits):
         ("stretched", "error TF .* 120 m from 'chassis'.* in metres"),
         ("lost", "error TF .* to 'wheels'. Start AMCL"),
         ("lost", "error lidar The scan has 90 beams, and 0% .* blind"),
-        ("lost", "error clock /lost/amcl has use_sim_time set"),
+        ("lost", "error clock Nobody publishes .* use_sim_time is set on /lost/amcl"),
         ("lost", r"warning clock .* computer's clock: scan by -6\d.\d s.* chrony"),
         ("contested", "error cmd_vel The base is being commanded by /contested/nav2,"),
         ("contested", "warning cmd_vel /contested/joystick sends Twist, but .* TwistStamped.*true"),
