@@ -1,14 +1,13 @@
 """Runs every check of a live graph, with the arguments that the nodes would get."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from socnav_cli.doctor import fit, wiring
-from socnav_cli.doctor.findings import Finding, Level
-from socnav_cli.doctor.listener import NAME, GraphListener, nodes_of, seconds_of
+from socnav_cli.doctor.findings import Finding
+from socnav_cli.doctor.listener import NAME, GraphListener, nodes_of
 from socnav_cli.doctor.sensors import MAX_STAMP_OFFSET, SYNCHRONISE, check_stamps
 from socnav_rl.ros.guard.arbiter import READY_STATES
 from socnav_rl.ros.guard.stop_inputs import StopInputs
@@ -43,11 +42,9 @@ def check_graph(listener: GraphListener, seconds: float, expected: bool) -> Iter
             text = "The robot's size and limits are unknown, so the guard will not drive."
             yield Finding("error", "robot", text, "Add --robot NAME|FILE.")
     yield fit.check_policy(listener.settings, listener.body.profile)
-    if (status := listener.last("guard/status")) is not None:
-        level: Level = "ok" if status.state in READY_STATES else "note"
-        yield Finding(
-            level, "guard", f"The guard is running, in state {status.state}. {status.detail}"
-        )
+    if (status := listener.guard_status) is not None:
+        text = f"The guard is running, in state {status.state}. {status.detail}"
+        yield Finding("ok" if status.state in READY_STATES else "note", "guard", text)
 
 
 def _check_sensors(listener: GraphListener) -> Iterator[Finding]:
@@ -72,20 +69,18 @@ def _check_clocks(listener: GraphListener) -> Iterator[Finding]:
     yield from _check_sim_time_users(listener)
     yield from _check_senders(listener)
     name, sources = listener.graph.name("clock"), listener.publishers("clock")
-    ticks = [seconds_of(each.message.clock) for each in listener.received["clock"]]
     if not sources and listener.graph.node.get_parameter("use_sim_time").value:
         text = f"The parameter use_sim_time is set, but nobody publishes {name}."
         yield Finding("error", "clock", text, "Leave it unset on a real robot.")
     elif len(sources) > 1:
         text = f"{name} has {len(sources)} publishers ({nodes_of(sources)}), so time will jump."
         yield Finding("error", "clock", text, "Run only one simulator or bag player.")
-    elif sources and len(set(ticks)) < 2:
+    elif sources and not listener.clock_advances:
         yield Finding("error", "clock", f"{name} is not advancing.", "Resume the simulator.")
-    elif offsets := _stamp_offsets(listener, simulated=bool(sources)):
-        if sources:
-            yield check_stamps(offsets, name, "Set use_sim_time:=true on their publishers.")
-        else:
-            yield check_stamps(offsets, "this computer's clock", SYNCHRONISE)
+    elif sources and listener.sim_offsets:
+        yield check_stamps(listener.sim_offsets, name, "Set use_sim_time:=true on their nodes.")
+    elif not sources and listener.wall_offsets:
+        yield check_stamps(listener.wall_offsets, "this computer's clock", SYNCHRONISE)
 
 
 def _check_sim_time_users(listener: GraphListener) -> Iterator[Finding]:
@@ -113,14 +108,3 @@ def _check_senders(listener: GraphListener) -> Iterator[Finding]:
                 "messages, but TF and RViz on that computer will fail."
             )
             yield Finding("warning", "clock", text, SYNCHRONISE)
-
-
-def _stamp_offsets(listener: GraphListener, simulated: bool) -> dict[str, list[float]]:
-    """Return the seconds by which each topic's and transform's stamps were ahead of the clock."""
-    offsets = defaultdict(list)
-    for topic in ("scan", "odom", "tf"):
-        for message, wall, sim_time in listener.received[topic]:
-            if (now := sim_time if simulated else wall) is not None:
-                source = f"TF to {message.child}" if topic == "tf" else topic
-                offsets[source].append(message.stamp / 1e9 - now)
-    return offsets

@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
@@ -33,16 +33,8 @@ _POLL_PERIOD = 0.05
 _WAIT_FOR_TF = 2.5  # seconds; by then the guard uses the stock lidar's pose if TF has none
 
 
-class ReceivedMessage(NamedTuple):
-    """A message and its time of arrival, in seconds."""
-
-    message: Any
-    wall: float  # by this computer's wall clock
-    simulated: float | None  # by the latest `clock`
-
-
 class GraphListener:
-    """Feeds a live graph to the sensor checks, and records every message, usable or not."""
+    """Feeds a live graph to the sensor checks, and measures the clocks of its publishers."""
 
     def __init__(self, graph: LiveGraph, settings: RobotParameters) -> None:
         self.stock = base_of(settings.robot)
@@ -50,11 +42,16 @@ class GraphListener:
         self.graph, self.settings, self.body = graph, settings, ProfileSource(graph, settings)
         sensors = SensorCache(graph, settings.timeout, settings.extra_delay / 2)
         self.checks = SensorChecks(sensors, ScanMonitor(sensors, settings.open_ground), settings)
-        self.received: dict[str, list[ReceivedMessage]] = defaultdict(list)
+        self.guard_status: GuardStatus | None = None
+        self.commanded = self.clock_advances = False
+        # Seconds by which stamps were ahead of the wall clock and of `clock`, even if unusable.
+        self.wall_offsets: dict[str, list[float]] = defaultdict(list)
+        self.sim_offsets: dict[str, list[float]] = defaultdict(list)
         # Seconds by which each sender's clock is at least ahead of this computer's.
         self.sender_offsets: dict[tuple[str, bytes], float] = {}
         self.began = self.ended = 0.0
         self._profile: Any = None
+        self._sim_time: int | None = None
         self._scanned = False
         self._numbers: dict[tuple[str, bytes], int] = {}  # of each sender's latest stop message
         for kind, topic, profile, receive in (
@@ -65,9 +62,15 @@ class GraphListener:
             (OccupancyGrid, "map", qos.LATCHED, self._on_map),
         ):
             graph.subscribe(kind, topic, profile, receive, raw=True)
-        for kind, topic in ((Clock, "clock"), (GuardStatus, "guard/status")):
-            graph.subscribe(kind, topic, qos.ANY_STREAM, partial(self._record, topic))
-        self._subscribe_to_goals_and_stops()
+        graph.subscribe(Clock, "clock", qos.ANY_STREAM, self._on_clock)
+        graph.subscribe(GuardStatus, "guard/status", qos.ANY_STREAM, self._on_guard_status)
+        stops = dict.fromkeys((*self.stock.stops, "estop"))
+        for kind, topic, profile in (
+            (PoseStamped, "goal_pose", qos.ANY_STREAM),
+            *((Bool, stop, each) for stop in stops for each in (qos.ANY_STREAM, qos.ALL_LATCHED)),
+        ):
+            on_message = partial(self._on_goal_or_stop, topic, profile is qos.ANY_STREAM)
+            graph.subscribe_with_origin(kind, topic, profile, on_message)
 
     def listen(self, seconds: float) -> None:
         """Wait for the robot to be discovered, and then listen for `seconds`."""
@@ -79,18 +82,13 @@ class GraphListener:
         self._subscribe_to_commands()
         self._take()
         self.began = time.monotonic()
-        while time.monotonic() - self.began < max(
-            seconds, 0 if self.checks.ready else _WAIT_FOR_TF
-        ):
+        extended = max(seconds, _WAIT_FOR_TF)
+        while time.monotonic() - self.began < (seconds if self.checks.ready else extended):
             self._take()
         self.ended = time.monotonic()
 
     def finds_robot(self) -> bool:
         return bool(self.publishers("scan") or self.publishers("odom"))
-
-    def last(self, topic: str) -> Any:
-        """Return the latest message, or None."""
-        return self.received[topic][-1].message if self.received[topic] else None
 
     def publishers(self, topic: str) -> list[Any]:
         found: list[Any] = self.graph.node.get_publishers_info_by_topic(self.graph.name(topic))
@@ -109,7 +107,7 @@ class GraphListener:
         return sorted(name for name, types in topics if wanted & set(types))
 
     def _discovered(self) -> bool:
-        return bool(self.received["scan"] and self.received["odom"] and self.bases())
+        return {"scan", "odom"} <= self.wall_offsets.keys() and bool(self.bases())
 
     def _subscribe_to_commands(self) -> None:
         """Subscribe only if a base does, with its type: the guard takes any subscriber for one."""
@@ -119,18 +117,6 @@ class GraphListener:
             if type_name(kind) in (sent or taken):
                 self.graph.subscribe(kind, "cmd_vel", qos.ANY_STREAM, self._on_command)
                 return
-
-    def _subscribe_to_goals_and_stops(self) -> None:
-        subscribe = self.graph.subscribe_with_origin
-        subscribe(
-            PoseStamped,
-            "goal_pose",
-            qos.ANY_STREAM,
-            partial(self._on_goal_or_stop, "goal_pose", True),
-        )
-        for topic in dict.fromkeys((*self.stock.stops, "estop")):
-            subscribe(Bool, topic, qos.ANY_STREAM, partial(self._on_goal_or_stop, topic, True))
-            subscribe(Bool, topic, qos.ALL_LATCHED, partial(self._on_goal_or_stop, topic, False))
 
     def _take(self) -> None:
         self.graph.wait_for_messages(_POLL_PERIOD)
@@ -143,13 +129,15 @@ class GraphListener:
             self.checks.check_scan()
 
     def _on_scan(self, data: bytes) -> None:
-        self._record("scan", scan := read_scan(data))
+        scan = read_scan(data)
+        self._record_stamp("scan", scan.stamp)
         if self.began:
             self.checks.add_scan(scan, self.graph.date_sent())
             self._scanned = True
 
     def _on_odometry(self, data: bytes) -> None:
-        self._record("odom", message := read_odometry(data))
+        message = read_odometry(data)
+        self._record_stamp("odom", message.stamp)
         if self.began:
             self.checks.add_odometry(message, self.graph.date_sent())
 
@@ -157,13 +145,13 @@ class GraphListener:
         transforms = read_transforms(data)
         self.checks.sensors.tf.add(transforms, static)
         for each in () if static else transforms:
-            self._record("tf", each)
+            self._record_stamp(f"TF to {each.child}", each.stamp)
 
     def _on_map(self, data: bytes) -> None:
         self.checks.monitor.map = read_grid(data)
 
     def _on_command(self, message: Any) -> None:
-        self._record("cmd_vel", message)
+        self.commanded = True
         self.checks.motion.add_command(velocity_of(getattr(message, "twist", message)))
 
     def _on_goal_or_stop(self, topic: str, prompt: bool, message: Any, origin: Origin) -> None:
@@ -176,14 +164,17 @@ class GraphListener:
             self._numbers[key] = origin.number
             self.checks.add_stop(self.graph.name(topic), origin.publisher, message.data)
 
-    def _record(self, topic: str, message: Any) -> None:
-        clock = self.last("clock")
-        simulated = None if clock is None else seconds_of(clock.clock)
-        self.received[topic].append(ReceivedMessage(message, time.time(), simulated))
+    def _on_clock(self, message: Clock) -> None:
+        last, self._sim_time = self._sim_time, nanoseconds_of(message.clock)
+        self.clock_advances |= last not in (None, self._sim_time)
 
+    def _on_guard_status(self, message: GuardStatus) -> None:
+        self.guard_status = message
 
-def seconds_of(stamp: Any) -> float:
-    return nanoseconds_of(stamp) / 1e9
+    def _record_stamp(self, source: str, stamp: int) -> None:
+        self.wall_offsets[source].append(stamp / 1e9 - time.time())
+        if self._sim_time is not None:
+            self.sim_offsets[source].append((stamp - self._sim_time) / 1e9)
 
 
 def type_name(kind: type) -> str:

@@ -111,7 +111,8 @@ class TopicStatistics:
 
 def check_stamps(offsets: Mapping[str, Sequence[float]], clock: str, fix: str) -> Finding:
     """Check the seconds by which each topic's or transform's stamps were ahead of `clock`."""
-    medians = {source: median(each) for source, each in offsets.items()}
+    # Only a few are listed, and this order puts scan and odom before TF.
+    medians = {source: median(offsets[source]) for source in sorted(offsets, reverse=True)}
     wrong = [
         f"{source} by {offset:+,.1f} s"
         for source, offset in medians.items()

@@ -156,10 +156,10 @@ def _check_other_commanders(listener: GraphListener, others: list[Any]) -> Itera
         return
     fix = "Stop that node. For a joystick, remap cmd_vel to joy_vel, which goes through the guard."
     # The guard's own commands are on cmd_vel too.
-    if (status := listener.last("guard/status")) is not None:
+    if (status := listener.guard_status) is not None:
         commanding = status.state == "yielding"
     else:
-        commanding = bool(listener.received["cmd_vel"])
+        commanding = listener.commanded
     if commanding:
         text = f"The base is being commanded by {nodes_of(others)}, so the guard will not drive."
         yield Finding("error", "cmd_vel", text, fix)

@@ -18,14 +18,14 @@ class Topic:
 
     def leave(self, name):
         self.graph.pop(self.listed(name), None)
-        self.latch.review(self.graph)
+        self.latch.update_publishers(self.graph)
 
     def say(self, name, pressed, number=None):
         self.join(name)
         origin = Origin(
             name.encode().ljust(16), next(self.count) if number is None else number, 0, 0
         )
-        self.latch.hear(origin, pressed, self.graph)
+        self.latch.on_message(origin, pressed, self.graph)
         return self.latch.held
 
 

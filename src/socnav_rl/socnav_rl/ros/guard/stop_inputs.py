@@ -62,7 +62,7 @@ class StopInputs:
             ]
             for topic, latch in self._latches.items():
                 if latch.held:
-                    latch.review(self._graph.publishers(topic))
+                    latch.update_publishers(self._graph.publishers(topic))
         if (graph_due or self._cause) and (cause := self.cause()) != self._cause:
             self._cause = cause
             self._on_stop(cause)
@@ -75,7 +75,7 @@ class StopInputs:
     def _on_button(self, topic: str, message: Bool, origin: Origin) -> None:
         latch = self._latches[topic]
         publishers = self._graph.publishers(topic) if message.data or latch.held else {}
-        latch.hear(origin, message.data, publishers)
+        latch.on_message(origin, message.data, publishers)
         if message.data:
             self._on_press()
 

@@ -40,12 +40,12 @@ class StopLatch:
     def held(self) -> bool:
         return bool(self._stops)
 
-    def hear(self, origin: Origin, pressed: bool, publishers: Publishers) -> None:
+    def on_message(self, origin: Origin, pressed: bool, publishers: Publishers) -> None:
         """Handle a message. Messages may arrive more than once, and out of order."""
         sender = origin.publisher
         self._ids_match |= sender in publishers
         if self._is_first_message(sender):
-            self.review(publishers)
+            self.update_publishers(publishers)
             self._stops = {key: stop for key, stop in self._stops.items() if not stop.abandoned}
             for other in self._stops.values():
                 if (
@@ -60,9 +60,9 @@ class StopLatch:
             stop.press = origin
             if not pressed:
                 del self._stops[sender]
-        self.review(publishers)
+        self.update_publishers(publishers)
 
-    def review(self, publishers: Publishers) -> None:
+    def update_publishers(self, publishers: Publishers) -> None:
         """Check which holders of a stop have left. DDS takes 20 s to notice a killed one."""
         for sender, stop in list(self._stops.items()):
             stop.node = publishers.get(sender) or stop.node

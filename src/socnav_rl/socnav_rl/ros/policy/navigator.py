@@ -34,11 +34,11 @@ class Navigator:
     The route is that of `plan` if it leads to the goal, else one planned on `map`, else straight.
     """
 
-    def __init__(self, station: ClockedGraph, settings: RobotParameters, card: Card) -> None:
-        self._station = station
-        self.sensors = SensorSubscriptions(station, settings.timeout, settings.extra_delay / 2)
-        self.people = PeopleInput(station, self.sensors, settings.people)
-        self.planner = MapPlanner(station)
+    def __init__(self, graph: ClockedGraph, settings: RobotParameters, card: Card) -> None:
+        self._graph = graph
+        self.sensors = SensorSubscriptions(graph, settings.timeout, settings.extra_delay / 2)
+        self.people = PeopleInput(graph, self.sensors, settings.people)
+        self.planner = MapPlanner(graph)
         self.policy_io = PolicyIO(
             card.settings, (1, 1), card.period, True, self.planner.roadmap.layouts
         )
@@ -49,7 +49,7 @@ class Navigator:
         self.goal: GoalPoint | None = None
         self._goal_is_new = False
         self._plan: tuple[PathFollower, str] | None = None
-        station.subscribe_reliably(Path, "plan", self._on_plan)
+        graph.subscribe_reliably(Path, "plan", self._on_plan)
 
     @property
     def world(self) -> str:
@@ -110,12 +110,12 @@ class Navigator:
 
     def _drop_lost_map(self) -> None:
         """Discard the map if its publisher and its transform have both gone, as when SLAM ends."""
-        sensors, station = self.sensors, self._station
+        sensors, graph = self.sensors, self._graph
         try:
             sensors.tf.require_fresh(self.world, sensors.odom_frame, sensors.stale_after)
         except GraphError:
-            if not station.offered("map"):
-                station.node.get_logger().warning(
+            if not graph.offered("map"):
+                graph.node.get_logger().warning(
                     "The map and its transform are no longer published. The robot will head "
                     "straight for its goals."
                 )

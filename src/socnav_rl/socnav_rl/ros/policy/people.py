@@ -25,17 +25,17 @@ class PeopleInput:
     With `source` "auto", a topic that is received during a drive is required until the next goal.
     """
 
-    def __init__(self, link: LiveGraph, sensors: SensorCache, source: str) -> None:
-        self._sensors, self._chosen, self._log = sensors, source, link.node.get_logger()
+    def __init__(self, graph: LiveGraph, sensors: SensorCache, source: str) -> None:
+        self._sensors, self._chosen, self._log = sensors, source, graph.node.get_logger()
         self._tracker, self._needed = PeopleTracker(), False
         self._reported = ""
         self._tracked = blank_people(0), IDENTITY
         self._measured_at: dict[str, int] = {}  # each topic's latest stamp, on the odometry's clock
         self._stamps: dict[str, int] = {}
         if source in ("auto", "tracks"):
-            link.subscribe(Humans, "tracks", qos.ANY_STREAM, self._on_tracks, raw=True)
+            graph.subscribe(Humans, "tracks", qos.ANY_STREAM, self._on_tracks, raw=True)
         if source in ("auto", "detections"):
-            link.subscribe(PoseArray, "detections", qos.ANY_STREAM, self._on_detections, raw=True)
+            graph.subscribe(PoseArray, "detections", qos.ANY_STREAM, self._on_detections, raw=True)
 
     @property
     def source(self) -> str | None:

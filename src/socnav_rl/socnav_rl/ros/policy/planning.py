@@ -42,14 +42,14 @@ def open_ground() -> Roadmap:
 class MapPlanner:
     """Builds a roadmap of each new map on a thread, since SLAM sends maps during a drive."""
 
-    def __init__(self, station: ClockedGraph) -> None:
-        self._station, self._pool = station, ThreadPoolExecutor(1)
+    def __init__(self, graph: ClockedGraph) -> None:
+        self._graph, self._pool = graph, ThreadPoolExecutor(1)
         self._map: OccupancyGrid | None = None
         self._needs_planning, self._clearance = False, 0.0
         self._pending: Future[Roadmap] | None = None
         self.roadmap = open_ground()
         self.up_to_date = True  # the latest goal need not wait for a new roadmap
-        station.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map)
+        graph.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map)
 
     @property
     def frame(self) -> str | None:
@@ -73,12 +73,12 @@ class MapPlanner:
 
     def collect(self) -> None:
         """Adopt the new roadmap if it is finished. In simulated time, wait for it."""
-        if self._pending is None or not (self._pending.done() or self._station.simulated):
+        if self._pending is None or not (self._pending.done() or self._graph.simulated):
             return
         try:
             self.roadmap = self._pending.result()
         except SocNavError as error:
-            self._station.node.get_logger().warning(
+            self._graph.node.get_logger().warning(
                 f"{error}. The robot will head straight for its goals."
             )
             self.roadmap = open_ground()
