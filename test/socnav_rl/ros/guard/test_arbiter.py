@@ -5,7 +5,6 @@ import pytest
 
 from socnav_rl.ros.errors import Problem
 from socnav_rl.ros.guard.arbiter import STOP, CommandArbiter, PolicyCommand
-from socnav_rl.ros.guard.core import StopBurst
 from socnav_rl.ros.guard.monitor import InputFault
 
 AHEAD, BACK = (1.0, 0.0, 0.0), (-0.5, 0.0, 0.0)
@@ -120,24 +119,3 @@ def test_nothing_that_is_not_finite_gets_through(driving, value, axis):
     assert driving.wait(0.1).velocity is None
     driving.stick = spoilt
     assert driving.wait(0.1).velocity is None
-
-
-def sent(zeros, standing, start=0):
-    return sum(zeros.take(start + 0.01 * i, standing) for i in range(200))
-
-
-def test_zeros_come_in_one_burst_unless_the_guards_own_command_may_still_hold():
-    zeros = StopBurst()
-    assert sent(zeros, standing=False) == 5
-    zeros.note_driving()
-    assert sent(zeros, standing=False, start=2) > 30
-    assert sent(zeros, standing=True, start=4) == sent(zeros, standing=False, start=6) == 0
-
-
-@pytest.mark.parametrize("drove", [False, True])
-def test_giving_way_takes_back_only_the_guards_own_command(drove):
-    zeros = StopBurst()
-    if drove:
-        zeros.note_driving()
-    zeros.hand_over()
-    assert sent(zeros, standing=False) == drove

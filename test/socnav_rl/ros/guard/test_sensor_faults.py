@@ -1,4 +1,4 @@
-"""Each preset at full speed towards a wall or a post, with one of its senses failing on the way."""
+"""Each preset at full speed towards a wall or a post, with one of its sensors failing on the way."""
 
 import itertools
 import math
@@ -56,7 +56,7 @@ def charge(rig, fault, onset, seconds=6.0, by="stick"):
 
 
 @pytest.mark.parametrize("robot", PRESETS)
-def test_with_sound_senses_it_drives_up_to_the_wall_and_stays(robot):
+def test_with_working_sensors_it_drives_up_to_the_wall_and_stays(robot):
     rig = approach(robot)
     rig.give_goal()
     rig.run(7, FULL_AHEAD)
@@ -108,7 +108,9 @@ def test_a_post_that_the_robot_turns_into_a_covered_sector_is_remembered(turn):
         ("120 degrees infinite", "scan", "/scan has lost sight of a surface"),
     ],
 )
-def test_a_fault_stops_the_robot_and_is_named_and_a_sound_sense_lets_it_go_on(fault, state, words):
+def test_a_fault_stops_the_robot_and_is_named_and_a_working_sensor_lets_it_go_on(
+    fault, state, words
+):
     rig = approach("jackal", run_up=7.0)
     sound = {name: getattr(rig, name) for name in FAULTS[fault](rig)}
     charge(rig, fault, onset=0.6, seconds=2, by="wish")

@@ -21,9 +21,9 @@ def sweep(ranges, first=-math.pi, increment=math.tau / 360, model=MODEL):
     return clean_laser_scan(scan, Mount(*model.lidar_pose[:2]), model)
 
 
-def speed(limiter, time, ranges, age=0.0, forward=0.0, doubts=()):
-    beliefs = [MotionEstimate((forward, 0.0, 0.0), Pose2D()), *doubts]
-    limiter.limit(time, AHEAD, MODEL, sweep(ranges), beliefs, age)
+def speed(limiter, time, ranges, age=0.0, forward=0.0, alternatives=()):
+    estimates = [MotionEstimate((forward, 0.0, 0.0), Pose2D()), *alternatives]
+    limiter.limit(time, AHEAD, MODEL, sweep(ranges), estimates, age)
     return limiter.command[0]
 
 
@@ -45,7 +45,7 @@ def test_it_starts_from_rest_after_a_halt_and_survives_jumps_of_the_clock():
 
 
 @pytest.mark.parametrize(("age", "limited"), [(0.0, False), (0.4, True)])
-def test_old_senses_count_as_more_delay(age, limited):
+def test_old_readings_count_as_more_delay(age, limited):
     limiter = VelocityLimiter()
     for step in range(8):
         speed(limiter, 0.1 * step, np.full(360, np.inf))
@@ -53,13 +53,13 @@ def test_old_senses_count_as_more_delay(age, limited):
     assert limiter.limited == limited
 
 
-@pytest.mark.parametrize("doubt", [((1.0, 0, 0), Pose2D()), ((0, 0, 0), Pose2D(0.25))])
-def test_a_command_must_be_safe_by_every_belief(doubt):
+@pytest.mark.parametrize("alternative", [((1.0, 0, 0), Pose2D()), ((0, 0, 0), Pose2D(0.25))])
+def test_a_command_must_be_safe_by_every_estimate(alternative):
     near = np.full(360, 0.55)
     assert (
         speed(VelocityLimiter(), 0.0, near)
         > 0
-        == speed(VelocityLimiter(), 0.0, near, doubts=[MotionEstimate(*doubt)])
+        == speed(VelocityLimiter(), 0.0, near, alternatives=[MotionEstimate(*alternative)])
     )
 
 
@@ -88,8 +88,10 @@ def test_full_speed_hits_no_wall_or_standing_person(robot):
             )
             own = replace(model, robots=robots[i : i + 1])
             seen = sweep(sim.scans[i, 0], lidar.angle_min, lidar.angle_increment, own)
-            belief = MotionEstimate(own.robot[["forward", "leftward", "yaw_rate"]].item(), Pose2D())
-            limiter.limit(time, arbiter.decide(time, None).velocity, own, seen, [belief], 0.0)
+            estimate = MotionEstimate(
+                own.robot[["forward", "leftward", "yaw_rate"]].item(), Pose2D()
+            )
+            limiter.limit(time, arbiter.decide(time, None).velocity, own, seen, [estimate], 0.0)
             limited[i] |= limiter.limited
         sim.step([[limiter.command] for _, limiter in guards])
     assert limited.mean() > 0.25 and robots["travelled"].mean() > 0.3

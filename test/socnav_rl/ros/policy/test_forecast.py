@@ -31,7 +31,7 @@ def scan(lidar, *discs):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_walker_is_moved_on_and_what_stands_is_not(seed):
-    chance, movers = np.random.default_rng(seed), MovingObstacles()
+    chance, obstacles = np.random.default_rng(seed), MovingObstacles()
     place, velocity, driven = [2, 1, 0.5] * np.exp(1j * chance.uniform(0, math.tau, 3))
     if seed == 0:
         place = 2  # across the scan's seam
@@ -39,7 +39,7 @@ def test_a_walker_is_moved_on_and_what_stands_is_not(seed):
         lidar = driven * seconds
         ranges = scan(lidar, place + seconds * velocity, -place)
         ranges[chance.integers(360, size=3)] = np.nan
-        directions, later = movers.advance(seconds, lidar, DIRECTIONS, ranges, 0.2)
+        directions, later = obstacles.advance(seconds, lidar, DIRECTIONS, ranges, 0.2)
     points = (later * directions)[later < ROOM - 0.1]
     standing = abs(points + place) < 0.26
     assert np.count_nonzero(standing) == np.count_nonzero(abs(ranges * DIRECTIONS + place) < 0.26)
@@ -50,9 +50,9 @@ def test_a_walker_is_moved_on_and_what_stands_is_not(seed):
 @pytest.mark.parametrize("ranges", [[math.nan] * 9, [math.inf] * 9, [-math.inf] * 9, [1.0], []])
 @pytest.mark.filterwarnings("error")
 def test_a_scan_of_nothing_stays_as_it_is(ranges):
-    ranges, movers = np.float32(ranges), MovingObstacles()
+    ranges, obstacles = np.float32(ranges), MovingObstacles()
     for seconds in (0.0, 0.1, 0.2):
-        _, later = movers.advance(seconds, 0j, DIRECTIONS[: len(ranges)], ranges, 0.2)
+        _, later = obstacles.advance(seconds, 0j, DIRECTIONS[: len(ranges)], ranges, 0.2)
         np.testing.assert_equal(later, ranges)
 
 

@@ -6,13 +6,13 @@ from socnav_rl.ros.policy.stepping import StepScheduler
 
 def steps(rate, jitter=0.0, loss=0.0):
     """Return the times of 20 s of steps, and the age of the scan at each."""
-    chance, cadence = np.random.default_rng(0), StepScheduler(0.1)
+    chance, scheduler = np.random.default_rng(0), StepScheduler(0.1)
     stamps = np.arange(0.063, 20, 1 / rate)
     stamps = stamps[chance.random(len(stamps)) >= loss]
     arrivals = stamps + chance.uniform(0, jitter, len(stamps))
     times = np.sort([*arrivals, *np.arange(arrivals[0] + 0.004, 20, 0.01)])
     latest = np.searchsorted(arrivals, times, "right") - 1
-    taken = np.flatnonzero(list(map(cadence.take, times, stamps[latest])))[20:]
+    taken = np.flatnonzero(list(map(scheduler.take, times, stamps[latest])))[20:]
     return times[taken], (times - arrivals[latest])[taken]
 
 
@@ -33,6 +33,6 @@ def test_steps_fall_in_with_the_scans_where_the_rates_allow(rate):
 
 @pytest.mark.parametrize("jump", [-1e7, 1e7])
 def test_a_jump_of_the_clock_costs_no_step_and_brings_no_rush(jump):
-    cadence = StepScheduler(0.1)
-    assert cadence.take(2e7, 1.0) and cadence.take(2e7 + jump, 1.0)
-    assert not cadence.take(2e7 + jump + 0.05, 1.0)
+    scheduler = StepScheduler(0.1)
+    assert scheduler.take(2e7, 1.0) and scheduler.take(2e7 + jump, 1.0)
+    assert not scheduler.take(2e7 + jump + 0.05, 1.0)
