@@ -7,7 +7,7 @@ from typing import Any
 
 from socnav_cli.doctor import fit, wiring
 from socnav_cli.doctor.findings import Finding
-from socnav_cli.doctor.listener import NAME, GraphListener, nodes_of
+from socnav_cli.doctor.listener import NAME, OWN_NODES, GraphListener, nodes_of
 from socnav_cli.doctor.sensors import MAX_STAMP_OFFSET, SYNCHRONISE, check_stamps
 from socnav_rl.ros.guard.arbiter import READY_STATES
 from socnav_rl.ros.guard.stop_inputs import StopInputs
@@ -89,6 +89,8 @@ def _check_sim_time_users(listener: GraphListener) -> Iterator[Finding]:
     for topic in dict.fromkeys((listener.graph.name("clock"), "/clock")):
         users = listener.graph.listeners(topic)
         waiting = [each for each in users if f"{each.node_namespace}/".startswith(f"{home}/")]
+        if listener.publishers("clock"):  # SocNav's nodes read that, whatever rclpy subscribes to
+            waiting = [each for each in waiting if each.node_name not in (*OWN_NODES, "policy")]
         if waiting and not listener.publishers(topic):
             text = f"Nobody publishes {topic}, but use_sim_time is set on {nodes_of(waiting)}."
             fix = "Set use_sim_time:=false."

@@ -140,6 +140,8 @@ repeat(node, Clock, "clock", Clock)
 
 node = robot("sluggish", scan_every=6, ranges=[math.inf] * 90)
 repeat(node, Clock, "clock", lambda: Clock(clock=stamped(Odometry(), "", -1e9).header.stamp))
+for name in ("guard", "amcl"):
+    node_in("sluggish", name).create_subscription(Clock, "/clock", tell, 10)
 node_in("sluggish", "twin").create_publisher(Odometry, "odom", 10)
 node_in("sluggish", "nav2").create_publisher(Twist, "cmd_vel", 10)
 

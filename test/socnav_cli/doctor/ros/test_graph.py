@@ -117,6 +117,7 @@ def test_the_remapping_that_it_suggests_cures_the_fault(visits):
         ("sluggish", "error scan .* The guard stops the robot after 0.45 s"),
         ("sluggish", r"error odom .* 2 publishers \(/sluggish/driver, /sluggish/twin\)"),
         ("sluggish", "warning clock The stamps differ from /sluggish/clock.* use_sim_time:=true"),
+        ("sluggish", r"error clock Nobody publishes /clock, .* on /sluggish/amcl\. Remap"),
         ("sluggish", "warning cmd_vel /sluggish/nav2 can command the base too"),
     ],
 )
