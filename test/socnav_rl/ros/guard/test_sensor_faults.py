@@ -1,4 +1,4 @@
-"""Each preset at full speed towards a wall or a post, with one of its sensors failing on the way."""
+"""Each preset at full speed towards a wall or a post, with one sensor failing on the way."""
 
 import itertools
 import math
