@@ -50,7 +50,7 @@ def no_robot(listener: GraphListener, level: Level) -> Finding:
     text = f"Nobody publishes {listener.graph.name('scan')} or {listener.graph.name('odom')}."
     namespaces, fix = _robot_namespaces(listener), _fix_for_missing_input(listener, "odom")
     if namespaces and listener.graph.node.get_namespace() not in namespaces:
-        fix = f"Try another namespace: add --namespace {' or '.join(namespaces[:_MAX_HINTS])}."
+        fix = f"Add --namespace {' or '.join(namespaces[:_MAX_HINTS])} if that is your robot."
     return Finding(level, "robot", text, fix)
 
 
