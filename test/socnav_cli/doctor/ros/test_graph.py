@@ -45,7 +45,7 @@ def visits(policy_file):
             assert time.monotonic() < deadline  # the last that the robots make
             time.sleep(0.05)
         with ThreadPoolExecutor(6) as pool:
-            found = pool.map(lambda each: list(check_graph(each, 2.0, True)), listeners.values())
+            found = pool.map(lambda each: list(check_graph(each, 3.0, True)), listeners.values())
         robots.send_signal(signal.SIGINT)
         return dict(zip(listeners, found, strict=True)), robots.stdout.read()
 
