@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from socnav_sim import Simulation
 
@@ -21,6 +20,8 @@ _DENSITY = 0.1  # people a square metre
 
 def draw_building(folder: Path, columns: int, rows: int) -> Path:
     """Write a ROS map of square rooms, each with a box in it and a door to every neighbour."""
+    from PIL import Image, ImageDraw  # imported here, to keep it out of other suites' memory
+
     image = Image.new("L", (columns * _CELLS, rows * _CELLS), _FREE)
     pen, rng = ImageDraw.Draw(image), np.random.default_rng(0)
     for left, top in product(range(0, image.width, _CELLS), range(0, image.height, _CELLS)):
