@@ -85,7 +85,7 @@ def test_a_killed_guard_ends_everything_and_stops_a_base_that_holds_its_command(
         Odometry, "odom", lambda m: speeds.append(m.twist.twist.linear.x), qos.ANY_STREAM
     )
     spin_until(lambda: speeds[-1] > 0.2)
-    os.kill(child(process, "guard"), signal.SIGKILL)
+    os.kill(child(process, "guard.node"), signal.SIGKILL)
     spin_until(lambda: speeds[-1] == 0)
     assert process.communicate(timeout=30)[1].endswith("The guard died (Killed)\n")
     assert process.returncode == 1
