@@ -161,5 +161,5 @@ def test_each_change_of_the_people_source_is_logged_and_shown(nodes, log):
     assert "the lidar alone" in nodes.status.detail and "the lidar alone" in drawn()
     log.seek(0)
     warnings = [line for line in log if "WARN" in line and "Now using" in line]
-    assert "detections for people: nothing usable arrives on tracks" in warnings[-2]
-    assert "the lidar alone for people: nothing usable arrives on detections" in warnings[-1]
+    assert "detections for people: no usable message arrives on tracks" in warnings[-2]
+    assert "the lidar alone for people: no usable message arrives on detections" in warnings[-1]
