@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from socnav_bench.processes import ChildProcesses
@@ -59,14 +58,13 @@ def start(_: SuiteInputs) -> Iterator[Row]:
 
 def bag(_: SuiteInputs) -> Iterator[Row]:
     """`socnav bag` with the guard and the `office` policy, on a short and a long recording."""
-    from socnav_bench.samples import record_bag  # the `start` suite's process must stay small
+    from socnav_bench.samples import record_bag, scratch_folder  # not for `start`, to stay small
 
-    with tempfile.TemporaryDirectory() as folder:
-        for minutes, measure in ((1, _best), (30, process_row)):  # the first also warms the cache
-            path = record_bag(Path(folder), "jackal", scans := 600 * minutes)
-            work = f"`socnav bag`, {minutes} min of a Jackal, {scans:,} scans"
-            row = measure(work, *_SOCNAV, "bag", str(path), "--robot=jackal")
-            yield replace(row, note=f"{60 * minutes / row.figure:,.0f}x real time")
+    for minutes, measure in ((1, _best), (30, process_row)):  # the first also warms the cache
+        path = record_bag(scratch_folder(), "jackal", scans := 600 * minutes)
+        work = f"`socnav bag`, {minutes} min of a Jackal, {scans:,} scans"
+        row = measure(work, *_SOCNAV, "bag", str(path), "--robot=jackal")
+        yield replace(row, note=f"{60 * minutes / row.figure:,.0f}x real time")
 
 
 def process_row(work: str, *arguments: str, variables: Mapping[str, str] | None = None) -> Row:

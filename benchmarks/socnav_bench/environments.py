@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import math
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from itertools import cycle
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 import socnav_rl
 from socnav_bench.processes import peer_rows
 from socnav_bench.results import WALL_CLOCK, Row, SuiteInputs, UnavailableError, require
+from socnav_bench.samples import scratch_folder
 from socnav_bench.workloads import Workload, circling, env_steps, parallel_steps, sb3_steps
 from socnav_rl.peekaboo import parallel_env, vector_env
 from socnav_rl.socnavgym.sngnn.weights import WeightsError
@@ -119,15 +119,14 @@ def task(_: SuiteInputs) -> Iterator[Row]:
 
 def _extended() -> Iterator[Row]:
     office = load_scenario("office")
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "extensions.py")).write_text(_EXTENSIONS)
-        terms = {"nearness": {"function": f"{file}:nearness"}}
-        for title, scenario in (
-            ("reward term", changed(office, "task", terms=terms)),
-            ("crowd model", changed(office, "humans", model=f"{file}:steer")),
-        ):
-            rate = navigation_batch(_OFFICES, scenario=scenario).rate()
-            yield Row(f"A user's compiled {title}, {_OFFICES} worlds", rate)
+    (file := scratch_folder() / "extensions.py").write_text(_EXTENSIONS)
+    terms = {"nearness": {"function": f"{file}:nearness"}}
+    for title, scenario in (
+        ("reward term", changed(office, "task", terms=terms)),
+        ("crowd model", changed(office, "humans", model=f"{file}:steer")),
+    ):
+        rate = navigation_batch(_OFFICES, scenario=scenario).rate()
+        yield Row(f"A user's compiled {title}, {_OFFICES} worlds", rate)
 
 
 def crowdnav_batch(name: str, worlds: int, threads: int = 1) -> Workload:
@@ -173,34 +172,31 @@ def upstream_rows(inputs: SuiteInputs, **jobs: tuple[Any, ...]) -> Callable[[str
 
 def socnavgym(inputs: SuiteInputs) -> Iterator[Row]:
     """`SocNavGym-v1` and the original, with random actions, in a small room and a crowded one."""
-    with tempfile.TemporaryDirectory() as folder:
-        crowded = _config(Path(folder), **_CROWDED)
-        peer = upstream_rows(
-            inputs,
-            step=(DSRNN, "step"),
-            reset=(DSRNN, "reset"),
-            lookahead=(DSRNN, "lookahead"),
-            crowded=(crowded, "step"),
-        )
-        env = socnavgym_env()
-        yield Row("exp2, one world", env_steps(env).rate())
-        yield from peer("step")
-        for worlds in (16, _ROOMS, 4096):
-            rate = env_steps(socnavgym_envs(worlds)).in_runs_of(EPISODE).rate()
-            yield Row(f"exp2, {worlds:,} worlds", rate)
-            yield from peer("step") * (worlds == _ROOMS)
-        yield Row("exp2, `reset`", Workload(env.reset).rate(), "resets/s")
-        yield from peer("reset")
-        look_ahead = Workload(lambda: env.one_step_lookahead([1, 0, 0]))
-        yield Row("exp2, `one_step_lookahead`", look_ahead.rate())
-        yield from peer("lookahead")
-        yield Row(
-            "A room of 24 m with 26 people, one world", env_steps(socnavgym_env(crowded)).rate()
-        )
-        yield from peer("crowded")
-        yield Row(
-            "The same, 64 worlds", env_steps(socnavgym_envs(64, crowded)).in_runs_of(EPISODE).rate()
-        )
+    crowded = _config(scratch_folder(), **_CROWDED)
+    peer = upstream_rows(
+        inputs,
+        step=(DSRNN, "step"),
+        reset=(DSRNN, "reset"),
+        lookahead=(DSRNN, "lookahead"),
+        crowded=(crowded, "step"),
+    )
+    env = socnavgym_env()
+    yield Row("exp2, one world", env_steps(env).rate())
+    yield from peer("step")
+    for worlds in (16, _ROOMS, 4096):
+        rate = env_steps(socnavgym_envs(worlds)).in_runs_of(EPISODE).rate()
+        yield Row(f"exp2, {worlds:,} worlds", rate)
+        yield from peer("step") * (worlds == _ROOMS)
+    yield Row("exp2, `reset`", Workload(env.reset).rate(), "resets/s")
+    yield from peer("reset")
+    look_ahead = Workload(lambda: env.one_step_lookahead([1, 0, 0]))
+    yield Row("exp2, `one_step_lookahead`", look_ahead.rate())
+    yield from peer("lookahead")
+    yield Row("A room of 24 m with 26 people, one world", env_steps(socnavgym_env(crowded)).rate())
+    yield from peer("crowded")
+    yield Row(
+        "The same, 64 worlds", env_steps(socnavgym_envs(64, crowded)).in_runs_of(EPISODE).rate()
+    )
 
 
 def wrapped(inputs: SuiteInputs) -> Iterator[Row]:
@@ -223,14 +219,13 @@ def wrapped(inputs: SuiteInputs) -> Iterator[Row]:
 
 def rewards(inputs: SuiteInputs) -> Iterator[Row]:
     """exp2 with the rewards that cost more than its step."""
-    with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "reward.py")).write_text(_REWARD)
-        custom = _config(Path(folder), reward_file=str(file))
-        for title, config in (("A reward file in Python", custom), ("SNGNN", SNGNN)):
-            envs = socnavgym_envs(_COSTLY_ROOMS, config)
-            yield Row(f"{title}, one world", env_steps(socnavgym_env(config)).rate())
-            yield from upstream_rows(inputs, step=(config, "step"))("step")
-            yield Row(f"{title}, {_COSTLY_ROOMS} worlds", env_steps(envs).after(10).rate())
+    (file := scratch_folder() / "reward.py").write_text(_REWARD)
+    custom = _config(scratch_folder(), reward_file=str(file))
+    for title, config in (("A reward file in Python", custom), ("SNGNN", SNGNN)):
+        envs = socnavgym_envs(_COSTLY_ROOMS, config)
+        yield Row(f"{title}, one world", env_steps(socnavgym_env(config)).rate())
+        yield from upstream_rows(inputs, step=(config, "step"))("step")
+        yield Row(f"{title}, {_COSTLY_ROOMS} worlds", env_steps(envs).after(10).rate())
 
 
 def _config(folder: Path, **env: Any) -> Path:

@@ -1,7 +1,6 @@
 """Rendering and video, from `Painter` and from each environment."""
 
 import os
-import tempfile
 import time
 from collections.abc import Iterator
 from itertools import count
@@ -17,7 +16,7 @@ from socnav_bench.environments import (
     upstream_rows,
 )
 from socnav_bench.results import Row, SuiteInputs
-from socnav_bench.samples import draw_building
+from socnav_bench.samples import draw_building, scratch_folder
 from socnav_bench.workloads import Workload, circling, env_steps, parallel_steps
 from socnav_rl.peekaboo import parallel_env
 from socnav_sim import Simulation
@@ -41,18 +40,17 @@ def pictures(inputs: SuiteInputs) -> Iterator[Row]:
     env = parallel_env(render_mode="rgb_array")
     yield Row("Peekaboo", _rendering(env, parallel_steps(env)), _UNIT)
 
-    with tempfile.TemporaryDirectory() as folder:
-        office = Simulation("office")
-        for title, sim in (
-            ("`office`", office),
-            ("a map of 48 rooms", Simulation(map=draw_building(Path(folder), 8, 6), humans=20)),
-            ("`plaza` of 10,000", Simulation("plaza", humans=10_000)),
-        ):
-            for view in ("whole", "panning", "zooming"):
-                yield Row(f"`Painter`, {title}, {view}", _painting(sim, view), _UNIT)
-        for kind in ("mp4", "gif"):
-            rate = _filming(office, Path(folder, f"film.{kind}"))
-            yield Row(f"Filming `office` as {kind.upper()}", rate, _UNIT, note="with ffmpeg's time")
+    office = Simulation("office")
+    for title, sim in (
+        ("`office`", office),
+        ("a map of 48 rooms", Simulation(map=draw_building(scratch_folder(), 8, 6), humans=20)),
+        ("`plaza` of 10,000", Simulation("plaza", humans=10_000)),
+    ):
+        for view in ("whole", "panning", "zooming"):
+            yield Row(f"`Painter`, {title}, {view}", _painting(sim, view), _UNIT)
+    for kind in ("mp4", "gif"):
+        rate = _filming(office, scratch_folder() / f"film.{kind}")
+        yield Row(f"Filming `office` as {kind.upper()}", rate, _UNIT, note="with ffmpeg's time")
 
 
 def _rendering(env: Any, stepping: Workload) -> float:

@@ -1,5 +1,8 @@
 """Generated maps, recorded crowds and ROS bags of any size, since SocNav ships none."""
 
+import atexit
+import tempfile
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -16,6 +19,14 @@ _SKEW = 7  # degrees, so that walls are stairs of cells, as SLAM leaves them
 
 _SAMPLE_SECONDS, _WALK = 0.4, 50  # samples
 _DENSITY = 0.1  # people a square metre
+
+
+@cache
+def scratch_folder() -> Path:
+    """Return a temporary folder, which is removed when this process exits."""
+    folder = tempfile.TemporaryDirectory()
+    atexit.register(folder.cleanup)
+    return Path(folder.name)
 
 
 def draw_building(folder: Path, columns: int, rows: int) -> Path:

@@ -1,10 +1,8 @@
 """How cost grows with ten times the input, and how much a second core helps."""
 
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from socnav_bench.environments import (
@@ -19,7 +17,7 @@ from socnav_bench.environments import (
 )
 from socnav_bench.learning import acting, ppo, scoring, training_speed
 from socnav_bench.results import Row, SuiteInputs, UnavailableError, require
-from socnav_bench.samples import draw_building, record_crowd
+from socnav_bench.samples import draw_building, record_crowd, scratch_folder
 from socnav_bench.simulator import offices
 from socnav_bench.timing import peak_megabytes, reset_peak, seconds_of
 from socnav_bench.workloads import Workload, env_steps
@@ -38,12 +36,11 @@ def scaling(_: SuiteInputs) -> Iterator[Row]:
     yield _tenfold("Worlds of `crowdnav`", 2000, partial(crowdnav_batch, "crowdnav"))
     yield _tenfold("Worlds of exp2", 1000, lambda n: env_steps(socnavgym_envs(n)).after(10))
     yield _tenfold("Games of Peekaboo", 2000, partial(peekaboo_batch, "four_rooms"))
-    with tempfile.TemporaryDirectory() as folder:
-        maps = {n: draw_building(Path(folder), *size) for n, size in ((8, (4, 2)), (80, (10, 8)))}
-        yield _tenfold("Rooms of a map, loading", 8, lambda n: _loading(map=maps[n], humans=20))
-        yield _tenfold("Rooms of a map, stepping", 8, lambda n: offices(64, map=maps[n], humans=20))
-        crowds = {n: record_crowd(Path(folder), 100, n) for n in (50_000, 500_000)}
-        yield _tenfold("Rows of a recording, loading", 50_000, lambda n: _loading(crowds[n]))
+    maps = {n: draw_building(scratch_folder(), *size) for n, size in ((8, (4, 2)), (80, (10, 8)))}
+    yield _tenfold("Rooms of a map, loading", 8, lambda n: _loading(map=maps[n], humans=20))
+    yield _tenfold("Rooms of a map, stepping", 8, lambda n: offices(64, map=maps[n], humans=20))
+    crowds = {n: record_crowd(scratch_folder(), 100, n) for n in (50_000, 500_000)}
+    yield _tenfold("Rows of a recording, loading", 50_000, lambda n: _loading(crowds[n]))
     yield _tenfold("Episodes of `orca` on `crowdnav`", 5000, partial(scoring, "orca", "crowdnav"))
 
 

@@ -1,7 +1,6 @@
 """The engine through `Simulation`: crowds, buildings, maps and recorded crowds."""
 
 import json
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 
 from socnav_bench.processes import peer_rows
 from socnav_bench.results import Row, SuiteInputs
-from socnav_bench.samples import ROOM, draw_building, record_crowd
+from socnav_bench.samples import ROOM, draw_building, record_crowd, scratch_folder
 from socnav_bench.timing import seconds_of
 from socnav_bench.workloads import Workload, circling
 from socnav_sim import Simulation, load_scenario
@@ -28,8 +27,7 @@ def plaza(inputs: SuiteInputs) -> Iterator[Row]:
         rate = Workload(sim.step).after(30).rate(2.0)
         yield Row(f"{people:,} people", rate, note=f"{1e9 / rate / people:.0f} ns a person")
         if people <= 10_000:
-            with tempfile.TemporaryDirectory() as folder:
-                yield from peer_rows("rvo2_crowd", inputs.peers, scene_file(sim, Path(folder)))
+            yield from peer_rows("rvo2_crowd", inputs.peers, scene_file(sim, scratch_folder()))
     sim = Simulation(changed(load_scenario("plaza", 10_000), "humans", model="social_force"))
     yield Row("10,000 people, by social force", Workload(sim.step).after(30).rate())
 
@@ -77,10 +75,9 @@ def offices(worlds: int, threads: int = 1, beams: int = 360, **changes: Any) -> 
 def maps(inputs: SuiteInputs) -> Iterator[Row]:
     """Generated buildings and the user's maps, each with `office`'s robot and twenty people."""
     Simulation("office")  # so that the first map does not pay for loading the engine
-    with tempfile.TemporaryDirectory() as folder:
-        for columns, rows in ((4, 3), (10, 8)):
-            title = f"{columns * rows} rooms, {ROOM * columns} × {ROOM * rows} m"
-            yield from _map_rows(title, draw_building(Path(folder), columns, rows))
+    for columns, rows in ((4, 3), (10, 8)):
+        title = f"{columns * rows} rooms, {ROOM * columns} × {ROOM * rows} m"
+        yield from _map_rows(title, draw_building(scratch_folder(), columns, rows))
     for path in inputs.maps:
         yield from _map_rows(f"`{path.stem}`", path)
 
@@ -98,10 +95,9 @@ def _map_rows(title: str, path: Path) -> Iterator[Row]:
 
 def replay(inputs: SuiteInputs) -> Iterator[Row]:
     """Generated recordings and the user's own, with a robot, its scan and its tracks."""
-    with tempfile.TemporaryDirectory() as folder:
-        for people, rows in ((20, 10_000), (1000, 500_000)):
-            title = f"{people:,} people at once, {rows:,} rows"
-            yield from _replay_rows(title, record_crowd(Path(folder), people, rows))
+    for people, rows in ((20, 10_000), (1000, 500_000)):
+        title = f"{people:,} people at once, {rows:,} rows"
+        yield from _replay_rows(title, record_crowd(scratch_folder(), people, rows))
     for path in inputs.recordings:
         yield from _replay_rows(f"`{path.stem}`", path)
 

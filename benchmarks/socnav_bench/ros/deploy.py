@@ -1,11 +1,9 @@
 """The policy node and the guard, as they drive the simulator in real time."""
 
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -16,7 +14,7 @@ from socnav_msgs.msg import GuardStatus
 
 from socnav_bench.results import WALL_CLOCK, Row, SuiteInputs
 from socnav_bench.ros.graph import SHARE, NodeGroup, bare_call, cpu_percentages
-from socnav_bench.samples import draw_building
+from socnav_bench.samples import draw_building, scratch_folder
 from socnav_bench.timing import BareCall, alternating_rates, peak_megabytes
 from socnav_rl.ros.bridge.plant import ResetRequest, Resetter
 from socnav_rl.ros.robot_io.client import GraphClient
@@ -93,8 +91,8 @@ class DriveMonitor:
 
 def deploy(_: SuiteInputs) -> Iterator[Row]:
     """From scan to command there are three hops between processes; a service call has two."""
-    with tempfile.TemporaryDirectory() as folder, NodeGroup() as other:
-        floor, building = bare_call(other), draw_building(Path(folder), 8, 6)
+    with NodeGroup() as other:
+        floor, building = bare_call(other), draw_building(scratch_folder(), 8, 6)
         yield from _rows("`office`", floor)
         yield from _rows("A map of 48 rooms, 100 people", floor, "--map", building, "--humans", 100)
 

@@ -1,11 +1,9 @@
 """The simulator node, the Gymnasium bridge and the Peekaboo bridge."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from std_srvs.srv import SetBool
 from socnav_bench.mlagents import MAPS, bare_exchange
 from socnav_bench.results import Row, SuiteInputs, require
 from socnav_bench.ros.graph import SHARE, NodeGroup, bare_call, cpu_percentages, real_time_rows
-from socnav_bench.samples import draw_building
+from socnav_bench.samples import draw_building, scratch_folder
 from socnav_bench.timing import BareCall, alternating_rows, peak_megabytes
 from socnav_bench.workloads import env_steps
 from socnav_rl.ros.bridge.env import SocNavRosEnv
@@ -35,8 +33,8 @@ _REAL_TIME_STEPS = 30
 
 def node(inputs: SuiteInputs) -> Iterator[Row]:
     """The simulator node: stepped with no subscribers, then in real time with one on each topic."""
-    with tempfile.TemporaryDirectory() as folder, NodeGroup() as other:
-        floor, building = bare_call(other), draw_building(Path(folder), 8, 6)
+    with NodeGroup() as other:
+        floor, building = bare_call(other), draw_building(scratch_folder(), 8, 6)
         yield from _simulator_rows("`office`", floor)
         yield from _simulator_rows(
             "`plaza`, 2,000 people", floor, "--scenario", "plaza", "--humans", 2000
@@ -69,11 +67,11 @@ def _simulator_rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row
 
 def bridge(_: SuiteInputs) -> Iterator[Row]:
     """`SocNavRos-v0` with random actions and resets. Memory excludes the simulator's."""
-    with tempfile.TemporaryDirectory() as folder, NodeGroup() as graph, NodeGroup() as other:
+    with NodeGroup() as graph, NodeGroup() as other:
         floor = bare_call(other)
         graph.start_command("sim")
-        building = Path(folder, "building.yaml")
-        building.write_text(f"map: {draw_building(Path(folder), 8, 6).name}")
+        building = scratch_folder() / "building.yaml"
+        building.write_text(f"map: {draw_building(scratch_folder(), 8, 6).name}")
 
         def rows(work: str, seconds: float = 1.0, **arguments: Any) -> Iterator[Row]:
             with SocNavRosEnv(namespace=graph.namespace, **arguments) as env:
