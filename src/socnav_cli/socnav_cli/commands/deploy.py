@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from socnav_cli import runtime
-from socnav_cli.commands.flags import given, ros_arguments
+from socnav_cli.commands.flags import option, parameter_overrides, ros_arguments
 
 if TYPE_CHECKING:
     from socnav_cli.processes import Job
@@ -19,46 +19,39 @@ PARAMETER_FILE = "deploy.yaml"
 def deploy(
     context: typer.Context,
     policy: Annotated[
-        str | None,
-        typer.Option(metavar="NAME|FILE", help="Shipped policy or ONNX file. Default: office."),
+        str | None, option("NAME|FILE", "Shipped policy or ONNX file. Default: office.")
     ] = None,
     robot: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME|FILE",
-            help="Robot preset or file, for its size and limits. Required except with the "
-            "simulator.",
+        option(
+            "NAME|FILE",
+            "Robot preset or file, for its size and limits. Required except with the simulator.",
         ),
     ] = None,
     max_speed: Annotated[
-        float | None, typer.Option(metavar="M/S", help="Speed limit, lower than the robot's own.")
+        float | None, option("M/S", "Speed limit, lower than the robot's own.")
     ] = None,
     extra_delay: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="Round-trip delay of a slow network to allow for."),
+        float | None, option("SECONDS", "Round-trip delay of a slow network to allow for.")
     ] = None,
     timeout: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="Stop when an input is silent for this long."),
+        float | None, option("SECONDS", "Stop when an input is silent for this long.")
     ] = None,
     patience: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="Cancel the goal when a fault lasts this long."),
+        float | None, option("SECONDS", "Cancel the goal when a fault lasts this long.")
     ] = None,
     people: Annotated[
         str | None,
-        typer.Option(
-            metavar="auto|tracks|detections|none", help="Which topic of people the policy requires."
-        ),
+        option("auto|tracks|detections|none", "Which topic of people the policy requires."),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show the commands without sending them.")
     ] = False,
     command_type: Annotated[
         str | None,
-        typer.Option(
-            metavar="auto|twist|stamped",
-            help="Message type of cmd_vel; auto uses the type that the base subscribes to.",
+        option(
+            "auto|twist|stamped",
+            "Message type of cmd_vel; auto uses the type that the base subscribes to.",
         ),
     ] = None,
     open_ground: Annotated[
@@ -68,9 +61,7 @@ def deploy(
             help="Treat a scan with no returns as open space, and not as a covered lidar.",
         ),
     ] = False,
-    namespace: Annotated[
-        str, typer.Option(metavar="NAME", help="ROS namespace of the robot's topics and TF.")
-    ] = "",
+    namespace: Annotated[str, option("NAME", "ROS namespace of the robot's topics and TF.")] = "",
 ) -> None:
     """Drive a robot with a policy, through the safety guard.
 
@@ -78,24 +69,11 @@ def deploy(
     settings allow. Arguments after --ros-args go to ROS.
     """
     arguments = ros_arguments(context, PARAMETER_FILE, namespace)
-    overrides = given(
-        policy=policy,
-        robot=robot,
-        max_speed=max_speed,
-        extra_delay=extra_delay,
-        timeout=timeout,
-        patience=patience,
-        people=people,
-        dry_run=dry_run or None,
-        command_type=command_type,
-        open_ground=open_ground or None,
-    )
-
     runtime.activate()
     from socnav_cli.processes import run_together
 
     print(reach(os.environ), file=sys.stderr)
-    raise typer.Exit(run_together(deployment(arguments, overrides)))
+    raise typer.Exit(run_together(deployment(arguments, parameter_overrides(context))))
 
 
 def deployment(arguments: Sequence[str], overrides: Mapping[str, Any]) -> list["Job"]:

@@ -10,30 +10,30 @@ from socnav_cli import runtime
 from socnav_sim.errors import UsageError
 from socnav_sim.resources import CONFIG
 
-Seed = Annotated[
-    int | None, typer.Option(metavar="N", help="Random seed, to make the episodes repeatable.")
-]
+
+def option(metavar: str, text: str, *names: str) -> Any:
+    """Return an option that takes a value. Without `names`, it is named after its parameter."""
+    return typer.Option(*names, metavar=metavar, help=text)
+
+
+Seed = Annotated[int | None, option("N", "Random seed, to make the episodes repeatable.")]
 RealTimeFactor = Annotated[
     float | None,
-    typer.Option(metavar="X", help="Run at X times real time; 0 is as fast as possible."),
+    option("X", "Run at X times real time; 0 is as fast as possible."),
 ]
 Namespace = Annotated[
     str,
-    typer.Option(metavar="NAME", help="ROS namespace of all topics, services, TF and the clock."),
+    option("NAME", "ROS namespace of all topics, services, TF and the clock."),
 ]
 Headless = Annotated[bool, typer.Option("--headless", help="Do not open a window.")]
 Network = Annotated[
     bool,
     typer.Option("--network", help="Also reach other computers, including real robots."),
 ]
-Humans = Annotated[
-    int | None, typer.Option(metavar="N", help="Number of people to place at random.")
-]
+Humans = Annotated[int | None, option("N", "Number of people to place at random.")]
 Robot = Annotated[
     str | None,
-    typer.Option(
-        metavar="NAME|FILE", help="Robot preset or robot file, replacing the scenario's robot."
-    ),
+    option("NAME|FILE", "Robot preset or robot file, replacing the scenario's robot."),
 ]
 Randomise = Annotated[
     bool, typer.Option("--randomise", help="Sample a different robot and sensors for each episode.")
@@ -48,8 +48,24 @@ def activate_ros(network: bool) -> None:
 
 
 def given(**flags: Any) -> dict[str, Any]:
-    """Return only the flags that the user gave. They override ROS parameters of the same name."""
+    """Return the flags whose values are not None."""
     return {name: value for name, value in flags.items() if value is not None}
+
+
+def given_flags(context: typer.Context) -> dict[str, str]:
+    """Return the flags on the command line, by the names of their parameters."""
+    flags = {each.name or "": each.opts[0] for each in context.command.params}
+    return {
+        name: flag
+        for name, flag in flags.items()
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
+    }
+
+
+def parameter_overrides(context: typer.Context, *others: str) -> dict[str, Any]:
+    """Return the given flags as ROS parameters of the same names, except for `others`."""
+    names = given_flags(context).keys() - {"namespace", "headless", "network", *others}
+    return {name: context.params[name] for name in sorted(names)}
 
 
 def ros_arguments(context: typer.Context, parameter_file: str, namespace: str) -> list[str]:

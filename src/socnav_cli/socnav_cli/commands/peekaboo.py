@@ -11,22 +11,18 @@ from socnav_cli.commands.flags import (
     RealTimeFactor,
     Seed,
     activate_ros,
-    given,
+    option,
+    parameter_overrides,
     ros_arguments,
 )
 
 
 def peekaboo(
     context: typer.Context,
-    map: Annotated[  # noqa: A002
-        str | None, typer.Option(metavar="NAME|FILE", help="Peekaboo map. Default: four_rooms.")
-    ] = None,
+    map: Annotated[str | None, option("NAME|FILE", "Peekaboo map. Default: four_rooms.")] = None,
     executable: Annotated[
         str | None,
-        typer.Option(
-            metavar="FILE|editor",
-            help="Start this Unity build instead, or wait for the Unity editor.",
-        ),
+        option("FILE|editor", "Start this Unity build instead, or wait for the Unity editor."),
     ] = None,
     seed: Seed = None,
     lockstep: Annotated[
@@ -42,17 +38,9 @@ def peekaboo(
 ) -> None:
     """Bridge Peekaboo, or any ML-Agents build, to ROS 2. Arguments after --ros-args go to ROS."""
     arguments = ros_arguments(context, "peekaboo.yaml", namespace)
-    flags = {
-        "map": map,
-        "executable": executable,
-        "seed": seed,
-        "lockstep": lockstep or None,
-        "real_time_factor": real_time_factor,
-        "autopilot": autopilot or None,
-    }
-
     activate_ros(network)
     from socnav_rl.ros.peekaboo import node
     from socnav_sim.render.window import display_available
 
-    node.run(arguments, given(**flags), windowed=not headless and display_available())
+    windowed = not headless and display_available()
+    node.run(arguments, parameter_overrides(context), windowed=windowed)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from socnav_cli.commands.flags import Humans, Robot, given
+from socnav_cli.commands.flags import Humans, Robot, given, option
 from socnav_sim.errors import SocNavError
 
 
@@ -20,17 +20,11 @@ class TrueOrFalse(str, Enum):
 
 def play(
     scenario: Annotated[
-        str | None,
-        typer.Option(metavar="NAME|FILE", help="Scenario of SocNav-v0. Default: office."),
+        str | None, option("NAME|FILE", "Scenario of SocNav-v0. Default: office.")
     ] = None,
     config: Annotated[
         str | None,
-        typer.Option(
-            "--config",
-            "-c",
-            metavar="NAME|FILE",
-            help="Play SocNavGym-v1 with this config instead.",
-        ),
+        option("NAME|FILE", "Play SocNavGym-v1 with this config instead.", "--config", "-c"),
     ] = None,
     episodes: Annotated[
         int | None,
@@ -45,10 +39,7 @@ def play(
         ),
     ] = 0,
     axes: Annotated[
-        str | None,
-        typer.Option(
-            metavar="F,L,T", help="The joystick's axes for forward, leftward and turning."
-        ),
+        str | None, option("F,L,T", "The joystick's axes for forward, leftward and turning.")
     ] = None,
     record: Annotated[
         TrueOrFalse,
@@ -63,8 +54,7 @@ def play(
     humans: Humans = None,
     robot: Robot = None,
     randomise: Annotated[
-        bool | None,
-        typer.Option(help="Sample a different robot and sensors for each episode."),
+        bool | None, typer.Option(help="Sample a different robot and sensors for each episode.")
     ] = None,
     seed: Annotated[
         int | None,

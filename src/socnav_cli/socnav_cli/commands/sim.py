@@ -16,7 +16,8 @@ from socnav_cli.commands.flags import (
     Robot,
     Seed,
     activate_ros,
-    given,
+    option,
+    parameter_overrides,
     ros_arguments,
     shipped_arguments,
 )
@@ -25,29 +26,25 @@ from socnav_cli.commands.flags import (
 def sim(
     context: typer.Context,
     scenario: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Scenario to simulate. Default: office.")
+        str | None, option("NAME|FILE", "Scenario to simulate. Default: office.")
     ] = None,
     humans: Humans = None,
-    map: Annotated[  # noqa: A002
-        str | None,
-        typer.Option(metavar="YAML", help="ROS map that replaces the scenario's walls."),
+    map: Annotated[
+        str | None, option("YAML", "ROS map that replaces the scenario's walls.")
     ] = None,
     robot: Robot = None,
     robots: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Number of robots. Several get one namespace each."),
+        int | None, option("N", "Number of robots. Several get one namespace each.")
     ] = None,
     randomise: Randomise = False,
     people: Annotated[
         str | None,
-        typer.Option(
-            metavar="both|tracks|detections|none",
-            help="Which topics of perceived people the robot publishes.",
+        option(
+            "both|tracks|detections|none", "Which topics of perceived people the robot publishes."
         ),
     ] = None,
     policy: Annotated[
-        str | None,
-        typer.Option(metavar="NAME|FILE", help="Drive to one goal after another with this policy."),
+        str | None, option("NAME|FILE", "Drive to one goal after another with this policy.")
     ] = None,
     seed: Seed = None,
     lockstep: Annotated[
@@ -60,19 +57,7 @@ def sim(
 ) -> None:
     """Run the simulator as a ROS 2 node. Arguments after --ros-args go to ROS."""
     arguments = ros_arguments(context, "simulator.yaml", namespace)
-    overrides = given(
-        scenario=scenario,
-        humans=humans,
-        map=map,
-        robot=robot,
-        robots=robots,
-        randomise=randomise or None,
-        people=people,
-        seed=seed,
-        lockstep=lockstep or None,
-        real_time_factor=real_time_factor,
-    )
-
+    overrides = parameter_overrides(context, "policy")
     activate_ros(network)
     windowed = not headless and _has_display(advise=policy is None)
     if policy is not None:

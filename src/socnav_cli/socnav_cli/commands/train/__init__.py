@@ -6,14 +6,9 @@ from socnav_cli.commands.flags import ScriptCommand
 from socnav_cli.commands.train.dqn import dqn
 from socnav_cli.commands.train.ppo import MAPPO_HELP, PPO_HELP, ppo
 
-train = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+_HELP = "Train a policy. Each run gets a folder for its checkpoints, logs and policy."
 
-
-@train.callback()
-def _describe() -> None:
-    """Train a policy. Each run gets a folder for its checkpoints, logs and policy."""
-
-
+train = typer.Typer(help=_HELP, no_args_is_help=True, rich_markup_mode=None)
 train.command("ppo", cls=ScriptCommand, help=PPO_HELP)(ppo)
 train.command("mappo", cls=ScriptCommand, help=MAPPO_HELP)(ppo)
 train.command(cls=ScriptCommand)(dqn)

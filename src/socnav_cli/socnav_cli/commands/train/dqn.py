@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from socnav_cli.commands.flags import given
+from socnav_cli.commands.flags import given, option
 from socnav_cli.commands.train.flags import (
     CometKey,
     CometProject,
@@ -28,33 +28,21 @@ _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 def dqn(
     context: typer.Context,
     scenario: Annotated[
-        str | None,
-        typer.Option(
-            "--scenario", "-e", "--env_config", metavar="NAME|FILE", help="A SocNavGym config."
-        ),
+        str | None, option("NAME|FILE", "A SocNavGym config.", "--scenario", "-e", "--env_config")
     ] = None,
     transformer: Annotated[
         str | None,
-        typer.Option(
-            "--use_deep_net",
-            "-d",
-            metavar="True|False",
-            help="Use a transformer as the feature extractor.",
-        ),
+        option("True|False", "Use a transformer as the feature extractor.", "--use_deep_net", "-d"),
     ] = None,
     name: Annotated[
-        str | None,
-        typer.Option(
-            "--run_name", "-r", metavar="NAME", help="The run's name in runs/ and on Comet."
-        ),
+        str | None, option("NAME", "The run's name in runs/ and on Comet.", "--run_name", "-r")
     ] = None,
     gpu: Annotated[
         int | None,
         typer.Option("--gpu", "-g", metavar="N", min=0, help="Index of the GPU to train on."),
     ] = None,
     recipe: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Hyperparameters, with the keys of a run's recipe.yaml."),
+        Path | None, option("FILE", "Hyperparameters, with the keys of a run's recipe.yaml.")
     ] = None,
     steps: Steps = None,
     seed: Seed = None,

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from socnav_cli.commands.flags import option
 from socnav_sim.errors import UsageError, how_to_install
 
 _EXTRA = "torch", "stable_baselines3", "tensorboard", "onnx", "onnxscript"
@@ -33,33 +34,25 @@ Steps = Annotated[
 ]
 Out = Annotated[
     Path | None,
-    typer.Option(
-        "--out",
-        "-s",
-        "--save_path",
-        metavar="FOLDER",
-        help="The run's folder. Default: a new one in runs/.",
+    option(
+        "FOLDER", "The run's folder. Default: a new one in runs/.", "--out", "-s", "--save_path"
     ),
 ]
-Resume = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="Continue this run from its last checkpoint.")
-]
+Resume = Annotated[Path | None, option("FOLDER", "Continue this run from its last checkpoint.")]
 Threads = Annotated[
     int | None, typer.Option(metavar="N", min=1, max=1024, help="Number of cores to use.")
 ]
 CometProject = Annotated[
     str | None,
-    typer.Option(
-        "--comet", "-p", "--project_name", metavar="PROJECT", help="Also log to this Comet project."
-    ),
+    option("PROJECT", "Also log to this Comet project.", "--comet", "-p", "--project_name"),
 ]
 CometKey = Annotated[
     str | None,
-    typer.Option(
+    option(
+        "KEY",
+        "Comet API key. COMET_API_KEY is safer: other users can see a command line.",
         "--api_key",
         "-a",
-        metavar="KEY",
-        help="Comet API key. COMET_API_KEY is safer: other users can see a command line.",
     ),
 ]
 

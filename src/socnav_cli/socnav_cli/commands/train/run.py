@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import typer
 
+from socnav_cli.commands.flags import given_flags
 from socnav_cli.commands.train.flags import require_extra
 from socnav_sim.errors import UsageError
 
@@ -96,7 +97,7 @@ def _resumed(context: typer.Context, folder: Path) -> "Run":
     """Open a stopped run. Reject flags that its saved recipe would override."""
     from socnav_rl.learn.runs import Run
 
-    for name, flag in _given_flags(context).items():
+    for name, flag in given_flags(context).items():
         if name not in _FREE_ON_RESUME:
             raise UsageError(f"{flag} does not go with --resume, which keeps the run's own recipe")
     run = Run.resume(folder)
@@ -104,16 +105,6 @@ def _resumed(context: typer.Context, folder: Path) -> "Run":
         run.close()
         raise UsageError(f"{run.recipe_path}: trainer: it is {trainer!r}, not {context.info_name}")
     return run
-
-
-def _given_flags(context: typer.Context) -> dict[str, str]:
-    """Return the flags on the command line, by the names of their parameters."""
-    flags = {each.name or "": each.opts[0] for each in context.command.params}
-    return {
-        name: flag
-        for name, flag in flags.items()
-        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
-    }
 
 
 def _conclude(context: typer.Context, run: "Run", finished: bool, ranks: "Ranks") -> None:
@@ -126,7 +117,7 @@ def _conclude(context: typer.Context, run: "Run", finished: bool, ranks: "Ranks"
 
 def _how_to_continue(context: typer.Context, run: "Run", ranks: "Ranks") -> str:
     words = ["--resume", str(run.folder)]
-    for name, flag in _given_flags(context).items():
+    for name, flag in given_flags(context).items():
         if name in _REPEATED_ON_RESUME:
             words += flag, str(context.params[name])
     how = ", alone or under torchrun" if ranks.world_size > 1 else ""
