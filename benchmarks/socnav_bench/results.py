@@ -11,7 +11,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from socnav_sim.compute.workers import available_cores
 from socnav_sim.errors import how_to_install
 
 WALL_CLOCK = "wall clock"
@@ -149,6 +148,8 @@ def as_json(results: Sequence[SuiteResult]) -> str:
 
 def machine() -> str:
     """Describe the hardware and the software versions that affect speed."""
+    from socnav_sim.compute.workers import available_cores  # it imports Numba
+
     processor, system = platform.processor() or platform.machine(), platform.system()
     with suppress(OSError, IndexError):
         processor = re.findall(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())[0]

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from socnav_bench.commands import FIRST_STEPS, process_row
+from socnav_bench.processes import ChildProcesses
 from socnav_sim.errors import SocNavError
 
 THE_COMPILER = {"numba.np.linalg", "scipy.linalg", "numba.cuda", "filelock", "rich"}
@@ -16,6 +17,13 @@ def test_a_warm_first_step_loads_only_what_it_needs(title):
     code = f"{FIRST_STEPS[title]}\nimport sys; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not (THE_COMPILER | FOR_OTHER_JOBS) & set(imported)
+
+
+def test_the_suites_own_process_stays_small_since_its_size_is_every_childs_least_peak():
+    code = "import socnav_bench.commands, sys; print(*sys.modules)"
+    with ChildProcesses() as children:
+        imported = children.start("-c", code, stdout=subprocess.PIPE).communicate()[0].split()
+    assert "socnav_bench.processes" in imported and "numpy" not in imported
 
 
 def test_a_row_is_the_processor_time_of_the_process():
