@@ -1,6 +1,7 @@
 import inspect
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -100,7 +101,10 @@ def test_guard_brake_and_doctor_find_the_base_as_plain_clients_of_a_discovery_se
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    spawn(server, "--server-id", 0, "--udp-address", "127.0.0.1", "--udp-port", port)
+    # Kilted's Fast DDS 3 takes the number of a command first, and 42 is "server".
+    is_version_3 = "command index" in subprocess.getoutput(shlex.join([str(server), "--help"]))
+    command = [server, 42] if is_version_3 else [server]
+    spawn(*command, "--server-id", 0, "--udp-address", "127.0.0.1", "--udp-port", port)
     client = os.environ | {
         "ROS_DISCOVERY_SERVER": f"127.0.0.1:{port}",
         "ROS_SUPER_CLIENT": "False",

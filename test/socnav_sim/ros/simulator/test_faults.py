@@ -29,7 +29,8 @@ import signal
 from socnav_sim.ros.runtime.node import start_node
 
 def arguments():
-    yield signal.raise_signal(signal.SIGINT)
+    signal.raise_signal(signal.SIGINT)
+    yield "--ros-args"
 
 with start_node("early", arguments(), {}):
     raise AssertionError

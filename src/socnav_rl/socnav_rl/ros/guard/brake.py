@@ -86,6 +86,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     for number in QUIT_AND_SUSPEND:  # the terminal sends these to the guard and the brake alike
         signal.signal(number, signal.SIG_IGN)
     with start_node("brake", arguments, overrides, start_parameter_services=False) as process:
+        process.shutdown.immediate = False
         brake = Brake(LiveGraph(process.node))
         process.stack.callback(brake.apply)
         while process.ok():

@@ -99,12 +99,14 @@ def start_node(
     started = False
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         shutdown = ShutdownRequest(shutdown_signals)
-        node = stack.enter_context(open_node(name, arguments, overrides, **options))
+        shutdown.immediate = False  # an exception would leave rclpy's objects half built
+        node = stack.enter_context(open_node(name, list(arguments), overrides, **options))
         process = NodeProcess(node, stack, shutdown)
         if model is not None:
             process.parameters = declare_parameters(node, model, adjustable)
-        started = True
-        yield process
+        shutdown.immediate = True
+        if started := not shutdown.requested:
+            yield process
     if not started:  # Ctrl-C came before the block, and only an exception can skip a block
         raise SystemExit
 
