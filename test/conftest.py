@@ -33,8 +33,11 @@ def pytest_configure(config):
     os.environ["ROS_DOMAIN_ID"] = str(claim_domain(config))
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
-    for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"):
-        os.environ[name] = str(Path(__file__).with_name("prompt_discovery.xml"))
+    # Fast DDS 3, in Kilted, renamed this variable, and warns of the old name.
+    prefixes = sys.prefix, *os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    renamed = any(Path(prefix, "share", "fastdds").is_dir() for prefix in prefixes)
+    name = "FASTDDS_DEFAULT_PROFILES_FILE" if renamed else "FASTRTPS_DEFAULT_PROFILES_FILE"
+    os.environ[name] = str(Path(__file__).with_name("prompt_discovery.xml"))
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
     for way_off_this_machine in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"):
