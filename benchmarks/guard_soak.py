@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from stand_in import RATES, TICK, StandIn
 
-from socnav_rl.policies.runner import load_policy
+from socnav_rl.policies.choice import load_policy
 from socnav_rl.ros.guard.velocity_limiter import MotionEstimate, VelocityLimiter
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.scans import fill_percept

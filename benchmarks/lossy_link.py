@@ -38,11 +38,11 @@ from socnav_cli.commands.deploy import PARAMETER_FILE, deployment
 from socnav_cli.commands.flags import shipped_arguments
 from socnav_cli.processes import Job, started
 from socnav_rl.evaluate import statistics
+from socnav_rl.evaluate.choice import make_arena
 from socnav_rl.evaluate.episodes import EpisodeResults, play
-from socnav_rl.evaluate.navigation import NavigationArena
 from socnav_rl.policies.choice import resolve
 from socnav_rl.ros.bridge.plant import ResetRequest, require_success
-from socnav_rl.ros.bridge.scoring import LiveArena
+from socnav_rl.ros.bridge.scoring import LivePlanner, LiveTask
 from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim import load_scenario
 from socnav_sim.ros.messages.conversions import nanoseconds_of, stamp_of
@@ -231,17 +231,24 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Epi
         link = stack.enter_context(closing(GraphClient("relay", "", False, {}, TIMEOUT)))
         relay = Relay(link, sim_ns, robot, people, options)
         scoring = FrozenClockClient("scoring", sim_ns, False, {"goal_pose": "orders"}, TIMEOUT)
-        arena = LiveArena(stack.enter_context(closing(scoring)), ResetRequest(randomise=False))
+        task = LiveTask(stack.enter_context(closing(scoring)), ResetRequest(randomise=False))
         ticks, tick = tick_plan(load_scenario(options.scenario))
         relay.connect(tick, ticks)
 
-        def act() -> None:
-            if arena.fresh[0]:
-                relay.begin(int(arena.seeds[0]))
-            relay.advance(lossless=arena.fresh[0])  # the robot has just been teleported
+        class Relaying(LivePlanner):
+            """Passes one step's messages over the link each time that it is asked to act."""
+
+            def reset(self, _: Any = None, seeds: Any = None) -> None:
+                self.restarted = True
+                relay.begin(int(seeds[0]))
+
+            def act(self, *arguments: Any) -> Any:
+                relay.advance(lossless=self.restarted)  # the robot has just been teleported
+                self.restarted = False
+                return super().act(*arguments)
 
         run = EpisodeResults({}, {})
-        play(arena, act, seeds, progress=partial(print_progress, people, run), into=run)
+        play(task, Relaying(), seeds, progress=partial(print_progress, people, run), into=run)
     steps = relay.states.total()
     shares = ", ".join(f"{state} {count / steps:.2%}" for state, count in relay.states.items())
     print(f"The guard over {steps * ticks * tick / 60:.0f} minutes: {shares}")
@@ -250,7 +257,7 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Epi
 
 
 def print_progress(people: str, run: EpisodeResults, _: int) -> None:
-    successes = run.figures["success_rate"]
+    successes = run.metrics["success_rate"]
     if (ended := np.isfinite(successes).sum()) % 10 == 0:
         reached = f"{np.nansum(successes):.0f} of {ended} goals reached"
         print(f"{people}: {reached}, {len(successes) - ended} to go", file=sys.stderr)
@@ -263,13 +270,13 @@ def in_process(
     scenario = changed(scenario, "robot", delay=scenario.robot.delay + delay)
     if people == "none":
         scenario = changed(scenario, "tracker", range=0)
-    arena = NavigationArena(scenario, min(len(seeds), 64), threads=1)
-    return play(arena, resolve(options.policy).enter(arena), seeds)
+    task = make_arena(scenario, min(len(seeds), 64), threads=1).task
+    return play(task, resolve(options.policy).bind(task), seeds)
 
 
 def describe(run: EpisodeResults) -> str:
     success, collisions, timeouts, seconds = (
-        statistics.estimate(run.figures[name][None]).mean
+        statistics.estimate(run.metrics[name][None]).mean
         for name in ("success_rate", "collision_rate", "timeout_rate", "navigation_time")
     )
     return f"success {success:.1%}, contact {collisions:.1%}, late {timeouts:.1%}, {seconds:.1f} s"
@@ -291,7 +298,7 @@ def main() -> None:
     seeds = range(options.seed, options.seed + options.goals)
     for people in options.people:
         near, far = in_process(people, seeds, options), over_the_link(people, seeds, options)
-        successes = (run.figures["success_rate"][None] for run in (far, near))
+        successes = (run.metrics["success_rate"][None] for run in (far, near))
         gap = [100 * value for value in statistics.difference(*successes, share=True)[:3]]
         delayed = in_process(people, seeds, options, 2 * options.delay)
         print(f"People: {people}\n  in process: {describe(near)}")

@@ -189,9 +189,10 @@ def policy_file(linear_graph, tmp_path_factory):
 
     By default it is for `office`, and heads for the look-ahead point.
     """
-    from socnav_rl.policies.card import Card, limits_of
     from socnav_rl.policies.container import pack
     from socnav_rl.tasks.navigation.observation import OWN, observation_layout
+    from socnav_rl.tasks.registry import card_class
+    from socnav_rl.tasks.simulation import limits_of
     from socnav_sim import load_scenario
 
     office = load_scenario("office", randomise=True)
@@ -205,7 +206,7 @@ def policy_file(linear_graph, tmp_path_factory):
     }
 
     def write(weights=None, bias=0.0, **fields):
-        card = Card(**usual | fields)
+        card = card_class(fields.get("task", "SocNav-v0"))(**usual | fields)
         if weights is None:
             weights = np.zeros((*card.inputs["observation"], card.action_size))
             weights[len(OWN), 0] = weights[len(OWN) + 1, 1] = 1

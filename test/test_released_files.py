@@ -88,7 +88,10 @@ def test_a_saved_game_goes_on_as_it_did():
     game.restore(Path("game.bin").read_bytes())
     expected = arrays_in("game_expected.npz")
     np.testing.assert_equal(game.sight.observations, expected["first"])
-    rewards = [game.step_and_restart(actions)[0].own_rewards for actions in expected["actions"]]
+    rewards = []
+    for actions in expected["actions"]:
+        rewards.append((step := game.step(actions)).own_rewards)
+        game.restart_ended(step.endings != 0)
     np.testing.assert_allclose(rewards, expected["rewards"], atol=1e-6)
     np.testing.assert_allclose(game.sight.states, expected["states"], atol=1e-4)
 

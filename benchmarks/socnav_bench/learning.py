@@ -14,8 +14,7 @@ from socnav_bench.workloads import Workload
 from socnav_rl.evaluate import report, tables
 from socnav_rl.evaluate.choice import home_of, make_arena
 from socnav_rl.evaluate.study import Study, compare
-from socnav_rl.policies.choice import resolve
-from socnav_rl.policies.runner import load_policy
+from socnav_rl.policies.choice import load_policy, resolve
 
 _SHIPPED = ("office", "crowdnav_pp", "exp2_no_sngnn", "peekaboo")
 _BATCH = 1024

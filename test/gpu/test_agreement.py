@@ -123,7 +123,7 @@ def test_the_benchmarks_own_robot_steers_alike(gpu):
     for device in (gpu, "cpu"):
         envs = gym.make_vec("SocNav-v0", WORLDS, scenario="crowdnav_pp", device=device)
         envs.reset(seed=0)
-        actions.append(envs.task.orca_actions())
+        actions.append(envs.task.baselines()["orca"]()())
     assert_agree(gpu, *actions)
     assert abs(actions[1]).max() > 0.5
 
@@ -226,7 +226,7 @@ def test_every_driver_over_worlds_compiles_to_ptx(stand_in, scenarios):
     for arguments in scenarios.values():
         Simulation(**arguments, device=stand_in)
     gym.make_vec("SocNav-v0", 1, device=stand_in)
-    gym.make_vec("SocNav-v0", 1, scenario="crowdnav", device=stand_in).task.orca_actions()
+    gym.make_vec("SocNav-v0", 1, scenario="crowdnav", device=stand_in).task.baselines()["orca"]()()
     gym.make_vec("SocNavGym-v1", 1, config="exp2_no_sngnn", device=stand_in)
     vector_env(1, device=stand_in)
 
@@ -237,6 +237,7 @@ def test_every_driver_over_worlds_compiles_to_ptx(stand_in, scenarios):
             "socnav_sim.rules",
             "socnav_sim.peekaboo",
             "socnav_rl.tasks",
+            "socnav_rl.socnavgym.kernels",
         )
         for module in pkgutil.walk_packages(
             importlib.import_module(package).__path__, f"{package}."
@@ -245,7 +246,9 @@ def test_every_driver_over_worlds_compiles_to_ptx(stand_in, scenarios):
         if isinstance(each, Driver) and "end" in inspect.signature(each.function).parameters
     }
     left_out = drivers - {driver for driver, _ in stand_in.ptx}
-    assert {each.function.__name__ for each in left_out} == {"steer_crowd", "score_term"}  # users'
+    users, evaluation = {"steer_crowd", "score_term"}, {"_sample", "find_walls", "steer_by_dwa"}
+    evaluation |= {"steer_by_orca", "steer_by_force"}  # the baselines, which run on the CPU
+    assert {each.function.__name__ for each in left_out} == users | evaluation
     for ptx in stand_in.ptx.values():
         assert ".target sm_90" in ptx and ".extern" not in ptx
         assert "mul.f32" not in ptx  # which, unlike mul.rn.f32, may be fused

@@ -10,7 +10,7 @@ import torch
 from socnav_rl.learn.ppo.recipe import PPORecipe
 from socnav_rl.learn.ppo.training import PPOTrainer
 from socnav_rl.learn.runs import Run
-from socnav_rl.policies.runner import load_policy
+from socnav_rl.policies.choice import load_policy
 
 HALL = {"world": {"shape": "square", "width": 7}, "humans": {"count": 3}, "task": {"time_limit": 1}}
 SMALL = {"worlds": 8, "rollout": 12, "minibatch": 48, "widths": [16], "entity_width": 8}

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
-from socnav_rl.tasks.choice import make_task
+from socnav_rl.envs.navigation import navigation_task
 from socnav_sim import ScenarioError, Simulation, redrawing
 
 TIGHT = {  # about one episode in four has no room for them all
@@ -52,10 +52,10 @@ def test_when_the_draws_run_out_an_episode_that_fitted_is_played_again(monkeypat
 
 
 def test_a_benchmark_with_a_crowded_circle_keeps_starting_episodes():
-    task = make_task(20, scenario="crowdnav", humans=24)
-    task.seed(0)
-    task.restart(np.ones(20, np.bool_), task.policy_io.new_observations())
-    assert (task.humans.active.sum(axis=1) == 24).all()
+    task = navigation_task(20, scenario="crowdnav", humans=24)
+    task.sim.seed(0)
+    task.reset(np.ones(20, np.bool_))
+    assert (task.sim.humans.active.sum(axis=1) == 24).all()
 
 
 @pytest.mark.parametrize(("entries", "spread"), [(10, 5), (100, 5), (100, 100)])

@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_rl.envs.navigation.single import SocNavEnv
+from socnav_rl.envs.navigation import SocNavEnv
 from socnav_rl.recordings import Episode, Recorder, RecordingError
-from socnav_rl.socnavgym.single import SocNavGymEnv
+from socnav_rl.socnavgym.envs import SocNavGymEnv
 from socnav_sim.render.joystick import Joystick
 from socnav_sim.render.window import Controls, Window
 from socnav_sim.worlds import Worlds
@@ -57,7 +57,7 @@ def socnavgym_task(config: str) -> PlayableTask:
     env = SocNavGymEnv(config)
     # Its robot drives at 0.1 m/s, in steps of a second: real time is too slow to play.
     return PlayableTask(
-        env, env.task, 10.0, {"task": "SocNavGym-v1", "arguments": {"config": config}}
+        env, env.sim, 10.0, {"task": "SocNavGym-v1", "arguments": {"config": config}}
     )
 
 

@@ -9,40 +9,58 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 if TYPE_CHECKING:
-    from socnav_rl.envs.navigation.parallel import SocNavParallelEnv as parallel_env  # noqa: N813
-    from socnav_rl.policies.runner import load_policy
+    from socnav_rl.envs.navigation_team import parallel_env
+    from socnav_rl.policies.base import Policy, PolicyError
+    from socnav_rl.policies.choice import load_policy
     from socnav_rl.recordings import load_recordings
+    from socnav_rl.tasks.base import Step, Task
+    from socnav_rl.tasks.simulation import SimulationTask
 
-__all__ = ["load_policy", "load_recordings", "parallel_env"]
+__all__ = [
+    "Policy",
+    "PolicyError",
+    "SimulationTask",
+    "Step",
+    "Task",
+    "load_policy",
+    "load_recordings",
+    "parallel_env",
+    "register",
+]
 
-# With no wrappers, `gym.make` returns the environment itself, so SocNavGym's own methods, such as
-# `set_padded_observations`, can be called on it. It checks its actions, and starts out reset.
-gymnasium.register(
-    "SocNavGym-v1",
-    entry_point="socnav_rl.socnavgym.single:SocNavGymEnv",
-    vector_entry_point="socnav_rl.socnavgym.vector:SocNavGymVectorEnv",
-    order_enforce=False,
-    disable_env_checker=True,
-)
-gymnasium.register(
-    "SocNav-v0",
-    entry_point="socnav_rl.envs.navigation.single:SocNavEnv",
-    vector_entry_point="socnav_rl.envs.navigation.vector:SocNavVectorEnv",
-    order_enforce=False,
-    disable_env_checker=True,
-)
-gymnasium.register(
-    "SocNavRos-v0",
-    entry_point="socnav_rl.ros.bridge.env:SocNavRosEnv",
-    order_enforce=False,
-    disable_env_checker=True,
-)
+
+def register(env_id: str, task: "type[Task] | str") -> None:
+    """Give a task of your own, or `FILE.py:NAME` of one, a Gymnasium id, single and batched."""
+    _register(env_id, "envs.single:TaskEnv", "envs.vector:TaskVectorEnv", task=task)
+
+
+def _register(env_id: str, single: str, vector: str | None = None, **arguments: Any) -> None:
+    # With no wrappers, `gym.make` returns the environment itself, so that methods such as
+    # `set_padded_observations` can be called on it. It checks its actions, and starts out reset.
+    gymnasium.register(
+        env_id,
+        entry_point=f"socnav_rl.{single}",
+        vector_entry_point=vector and f"socnav_rl.{vector}",
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs=arguments,
+    )
+
+
+_register("SocNavGym-v1", "socnavgym.envs:SocNavGymEnv", "socnavgym.envs:SocNavGymVectorEnv")
+_register("SocNav-v0", "envs.navigation:SocNavEnv", "envs.navigation:SocNavVectorEnv")
+_register("SocNavRos-v0", "ros.bridge.env:SocNavRosEnv")
 
 # Numba, pydantic and PettingZoo take a second to import, which registering must not pay.
 _HOMES = {
-    "load_policy": "socnav_rl.policies.runner:load_policy",
+    "Policy": "socnav_rl.policies.base:Policy",
+    "PolicyError": "socnav_rl.policies.base:PolicyError",
+    "SimulationTask": "socnav_rl.tasks.simulation:SimulationTask",
+    "Step": "socnav_rl.tasks.base:Step",
+    "Task": "socnav_rl.tasks.base:Task",
+    "load_policy": "socnav_rl.policies.choice:load_policy",
     "load_recordings": "socnav_rl.recordings:load_recordings",
-    "parallel_env": "socnav_rl.envs.navigation.parallel:SocNavParallelEnv",
+    "parallel_env": "socnav_rl.envs.navigation_team:parallel_env",
     "peekaboo": "socnav_rl.peekaboo",
 }
 

@@ -5,7 +5,7 @@ import numba
 import pytest
 
 from socnav_cli.doctor.install import check_install
-from socnav_rl.policies import runner
+from socnav_rl.policies import onnx_policy
 
 
 def found(subject):
@@ -40,7 +40,7 @@ def test_a_library_that_is_too_old_is_named(tmp_path, monkeypatch):
 def test_a_damaged_shipped_policy_is_an_error(policy_file, monkeypatch):
     path = policy_file()
     path.with_stem("cut").write_bytes(path.read_bytes()[:-1])
-    monkeypatch.setattr(runner, "SHIPPED", path.parent)
+    monkeypatch.setattr(onnx_policy, "SHIPPED", path.parent)
     damaged, sound = found("policies")
     assert (damaged.level, damaged.text[:12]) == ("error", "cut: damaged")
     assert (sound.level, sound.text) == ("ok", "linear")

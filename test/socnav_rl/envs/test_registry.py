@@ -13,11 +13,7 @@ import socnav_rl  # noqa: F401
 from socnav_sim.errors import UsageError
 
 ARGUMENTS = {"SocNavGym-v1": {"config": "exp1_no_sngnn"}}
-IN_PROCESS = [
-    name
-    for name, spec in gym.registry.items()
-    if str(spec.entry_point).startswith("socnav_rl.envs")
-]
+IN_PROCESS = ["SocNav-v0", "SocNavGym-v1"]
 
 
 @pytest.fixture(params=IN_PROCESS)

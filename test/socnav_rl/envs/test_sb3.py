@@ -100,7 +100,7 @@ def test_attributes_and_methods_reach_the_batch_or_its_worlds():
     assert envs.env_method("set_padded_observations", True) == [None] * 4
     (goal,) = (np.array([[robot.goal_x, robot.goal_y]]) for robot in envs.get_attr("robot", 3))
     (seen,) = envs.env_method("get_robot_frame_coordinates", goal, indices=3)
-    assert seen[0] == pytest.approx(envs.env.unwrapped.task.observe().robot[3, 6:8], abs=1e-4)
+    assert seen[0] == pytest.approx(envs.env.unwrapped.sim.observe().robot[3, 6:8], abs=1e-4)
     envs.set_attr("stage", 2)
     assert envs.get_attr("stage") == [2] * 4 and not envs.has_attr("nothing")
     assert envs.render().shape == (2000, 2000, 3)

@@ -8,7 +8,7 @@ from socnav_rl.policies.choice import resolve
 
 
 def run(arena, source, seeds, tracked=False):
-    return play(arena, resolve(source).enter(arena), seeds, tracked)
+    return play(arena.task, resolve(source).bind(arena.task), seeds, tracked)
 
 
 def test_orca_gets_crowdnavs_published_scores_on_its_cases():
@@ -43,44 +43,44 @@ def test_crowdnav_pp_gets_the_reference_runs_figures():
     ],
 )
 def test_a_seed_is_the_same_episode_in_any_batch(scenario, source):
-    batch = run(make_arena(scenario, 3), source, range(10, 15)).figures
-    alone = run(make_arena(scenario, 1), source, range(14, 15)).figures
+    batch = run(make_arena(scenario, 3), source, range(10, 15)).metrics
+    alone = run(make_arena(scenario, 1), source, range(14, 15)).metrics
     assert len(set(batch["return"])) > 1
     np.testing.assert_equal({key: values[4:] for key, values in batch.items()}, alone)
 
 
 def test_the_first_and_the_worst_episodes_are_kept_whole():
-    figures, tracks = run(make_arena("crowdnav", 8), "orca", range(60), tracked=True)
+    metrics, tracks = run(make_arena("crowdnav", 8), "orca", range(60), tracked=True)
     assert {0, 1, 2} < tracks.keys()
     for index, track in tracks.items():
         assert track.paths[0, 0] == -4j
         length = abs(np.diff(track.paths[:, 0])).sum()
-        assert length == pytest.approx(figures["path_length"][index], abs=1e-3)
-        assert index < 3 or figures["robot_into_human"][index]
+        assert length == pytest.approx(metrics["path_length"][index], abs=1e-3)
+        assert index < 3 or metrics["robot_into_human"][index]
 
 
 def test_several_robots_are_averaged_and_timed_until_the_last_arrives():
-    figures = run(make_arena("office", 6, robots=2, humans=0), "orca", range(6)).figures
-    both = figures["success_rate"] == 1
-    assert both.any() and (figures["team_time"] > figures["navigation_time"])[both].all()
-    assert np.isnan(figures["team_time"][~both]).all()
+    metrics = run(make_arena("office", 6, robots=2, humans=0), "orca", range(6)).metrics
+    both = metrics["success_rate"] == 1
+    assert both.any() and (metrics["team_time"] > metrics["navigation_time"])[both].all()
+    assert np.isnan(metrics["team_time"][~both]).all()
 
 
 def test_socnavgym_counts_a_collision_as_a_whole_episode(tmp_path):
     (tmp_path / "ahead.py").write_text("def act(observation): return 4")
-    figures = run(make_arena("exp2_no_sngnn", 30), f"{tmp_path}/ahead.py:act", range(30)).figures
+    metrics = run(make_arena("exp2_no_sngnn", 30), f"{tmp_path}/ahead.py:act", range(30)).metrics
     endings = sum(
-        figures[f"{key}_rate"] for key in ("success", "collision", "timeout", "out_of_map")
+        metrics[f"{key}_rate"] for key in ("success", "collision", "timeout", "out_of_map")
     )
-    crashed = figures["collision_rate"] == 1
+    crashed = metrics["collision_rate"] == 1
     assert (endings == 1).all() and crashed.any()
-    assert (figures["steps"][crashed] == 200).all() and (figures["duration"][crashed] < 200).all()
+    assert (metrics["steps"][crashed] == 200).all() and (metrics["duration"][crashed] < 200).all()
 
 
 @pytest.mark.parametrize("source", ["orca", "sfm", "dwa", "rvo2"])
 def test_a_baseline_does_not_freeze_before_people_who_stand(source):
-    figures = run(make_arena("joining_group", 12), source, range(12)).figures
-    assert figures["success_rate"].mean() > 0.7
+    metrics = run(make_arena("joining_group", 12), source, range(12)).metrics
+    assert metrics["success_rate"].mean() > 0.7
 
 
 def test_the_record_tells_two_recordings_of_one_name_apart(tmp_path):
@@ -88,5 +88,5 @@ def test_the_record_tells_two_recordings_of_one_name_apart(tmp_path):
     digests = set()
     for end in (8, 9):
         (tmp_path / "a.txt").write_text(f"0 1 0 0\n10 1 {end} 8\n")
-        digests.add(make_arena(tmp_path / "a.yaml", 1).setting()["replay_sha256"])
+        digests.add(make_arena(tmp_path / "a.yaml", 1).task.describe()["replay_sha256"])
     assert len(digests) == 2

@@ -8,9 +8,10 @@ import torch
 
 from socnav_rl import load_policy
 from socnav_rl.learn.export import write_policy
-from socnav_rl.policies.card import Card, PolicyError
+from socnav_rl.policies.base import PolicyError
+from socnav_rl.socnavgym.task import SocNavGymCard
 
-CARD = Card(
+CARD = SocNavGymCard(
     task="SocNavGym-v1", layout={"robot": (9,), "humans": (None,)}, drive="holonomic", period=1.0
 )
 

@@ -158,6 +158,6 @@ def test_human_rendering_opens_a_window_that_closes(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     env = parallel_env(render_mode="human")
     env.reset(seed=0)
-    assert pygame.surfarray.array3d(pygame.display.get_surface()).std() > 10
+    assert pygame.surfarray.array3d(env._viewer._window.get_surface()).std() > 10
     env.close()
-    assert not pygame.display.get_init()
+    assert env._viewer._window is None

@@ -3,7 +3,7 @@ import pytest
 
 from socnav_rl.evaluate.choice import make_arena
 from socnav_rl.policies.card import card_for
-from socnav_rl.policies.runner import load_policy
+from socnav_rl.policies.choice import load_policy
 from socnav_sim.scenario.loading import load_preset, shipped_scenarios
 
 
@@ -15,20 +15,19 @@ def test_each_preset_is_within_the_limits_of_the_office_policy(name):
 
 
 def test_the_limits_are_those_that_the_engine_draws():
-    arena = make_arena("plaza", 64, randomise=True, humans=0, robot="turtlebot4")
-    arena.seeds[:] = range(64)
-    arena.begin(np.ones(64, bool))
-    card = card_for(arena, {})
-    assert card == card_for(arena.task, {})
+    task = make_arena("plaza", 64, randomise=True, humans=0, robot="turtlebot4").task
+    task.seed(np.arange(64), np.ones(64, bool))
+    task.reset(np.ones(64, bool))
+    card = card_for(task, {})
     assert len(card.limits) == 7
     for name, (least, most) in card.limits.items():
-        drawn = arena.task.policy_io.senses[name]
+        drawn = task.policy_io.senses[name]
         assert (drawn.min(), drawn.max()) == pytest.approx((least, most), abs=(most - least) / 8)
         assert not any(card.unfamiliar({name: value}) for value in drawn.ravel())
 
 
 def test_several_lessons_widen_the_limits_and_a_robot_outside_them_is_named():
-    lessons = [make_arena("plaza", 1, robot=name) for name in ("turtlebot3", "jackal")]
+    lessons = [make_arena("plaza", 1, robot=name).task for name in ("turtlebot3", "jackal")]
     card = card_for(lessons, {})
     speeds = tuple(lesson.sim.scenario.robot.max_speed for lesson in lessons)
     assert card.limits["max_speed"] == speeds

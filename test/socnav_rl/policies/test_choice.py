@@ -6,7 +6,8 @@ import pytest
 
 from socnav_rl.evaluate.choice import home_of, make_arena
 from socnav_rl.evaluate.study import compare
-from socnav_rl.policies.card import PolicyError, card_for
+from socnav_rl.policies.base import PolicyError
+from socnav_rl.policies.card import card_for
 from socnav_rl.policies.choice import resolve
 from socnav_rl.policies.container import pack
 from socnav_rl.tasks.navigation.observation import observation_layout
@@ -42,7 +43,7 @@ def test_each_policy_is_shown_what_it_was_trained_on_in_the_same_episodes(policy
     assert first == second != third
     assert paths(study(changed(scenario, "task", look_ahead=4.0), [far], range(2))) == [third]
     with pytest.raises(PolicyError, match=r"needs `task: \{look_ahead: 4.0\}`"):
-        resolve(str(far)).enter(make_arena(scenario, 1))
+        resolve(str(far)).bind(make_arena(scenario, 1).task)
 
 
 def test_a_differential_policy_drives_a_holonomic_robot_but_not_the_reverse(policy_file):
@@ -62,16 +63,17 @@ def test_a_socnavgym_config_is_played_as_the_task_of_the_policy(policy_file):
 
 
 def test_peekaboos_noise_follows_from_the_seed_whatever_the_batch(tmp_path):
-    card, path = card_for(make_arena("peekaboo", 1), {}), tmp_path / "coin.onnx"
+    card, path = card_for(make_arena("peekaboo", 1).task, {}), tmp_path / "coin.onnx"
     sizes = (card.layout[key][0] for key in ("observation", "action_mask"))
     path.write_bytes(pack(onnx.parser.parse_model(COIN.format(*sizes)), card))
 
     def first_actions(seeds):
-        arena = make_arena("peekaboo", len(seeds))
-        arena.seeds[:], arena.fresh[:], arena.running[:] = seeds, True, True
-        act = resolve(str(path)).enter(arena)
-        first, arena.fresh[:] = act(), False
-        return np.stack([first, act(), act()], axis=1).reshape(len(seeds), -1)
+        task, running = make_arena("peekaboo", len(seeds)).task, np.ones(len(seeds), bool)
+        policy, seen = resolve(str(path)).bind(task), task.reset(running)
+        policy.reset(running, np.array(seeds))
+        return np.stack([policy.act(seen, running) for _ in range(3)], axis=1).reshape(
+            len(seeds), -1
+        )
 
     together = first_actions([5, 6])
     assert together[1].tolist() == first_actions([6])[0].tolist() != together[0].tolist()
@@ -95,19 +97,21 @@ def test_a_policy_is_at_home_in_the_shipped_scenario_of_its_training(policy_file
 
 def test_a_team_is_at_home_on_its_first_map():
     team = resolve("peekaboo")
-    card = team.card.model_copy(update={"recipe": {"lessons": [{"map": "hurdles"}]}})
-    assert home_of([team._replace(card=card)]) == ("peekaboo", "hurdles")
+    team.card = team.card.model_copy(update={"recipe": {"lessons": [{"map": "hurdles"}]}})
+    assert home_of([team]) == ("peekaboo", "hurdles")
 
 
 @pytest.mark.parametrize("name", ["office", "crowdnav_pp", "exp2_no_sngnn", "peekaboo"])
 def test_a_policy_acts_alike_while_other_worlds_wait(name):
     policy = resolve(name)
-    arena = make_arena(name, 8, [policy])
-    arena.seeds[:], arena.fresh[:], arena.running[:] = range(8), True, True
-    act = policy.enter(arena)
-    arena.begin(arena.fresh)
-    together = act().reshape(8, -1)
+    task, everywhere = make_arena(name, 8, [policy]).task, np.ones(8, bool)
+    policy, seen = policy.bind(task), task.reset(everywhere)
+
+    def act(running):
+        policy.reset(everywhere, np.arange(8))
+        return policy.act(seen, running).reshape(8, -1)
+
+    together = act(everywhere)
     for world, only in enumerate(np.eye(8, dtype=bool)):
-        arena.running[:] = only
-        alone = act().reshape(8, -1)
+        alone = act(only)
         assert alone[world].tolist() == together[world].tolist() and not alone[~only].any()

@@ -8,10 +8,11 @@ from onnx import TensorProto, helper
 
 from socnav_rl import load_policy
 from socnav_rl.policies import container
-from socnav_rl.policies.card import Card, PolicyError
-from socnav_rl.policies.runner import Runner
+from socnav_rl.policies.base import PolicyError
+from socnav_rl.policies.onnx_policy import OnnxPolicy
+from socnav_rl.socnavgym.task import SocNavGymCard
 
-CARD = Card(task="SocNavGym-v1", layout={"robot": (9,)}, drive="holonomic", period=1.0)
+CARD = SocNavGymCard(task="SocNavGym-v1", layout={"robot": (9,)}, drive="holonomic", period=1.0)
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def model(linear_graph):
 
 def refusal(content):
     with pytest.raises(PolicyError) as caught:
-        Runner(content, "a.onnx")
+        OnnxPolicy(content, "a.onnx")
     (line,) = str(caught.value).splitlines()
     assert line.startswith("a.onnx: ")
     return line
@@ -37,7 +38,7 @@ def test_the_file_is_plain_onnx_that_survives_another_tools_saving(model):
     reread = onnx.load_from_string(content)
     onnx.checker.check_model(reread, full_check=True)
     assert json.loads(reread.metadata_props[0].value)["layout"] == {"robot": [9]}
-    assert Runner(reread.SerializeToString(), "a.onnx").card == CARD
+    assert OnnxPolicy(reread.SerializeToString(), "a.onnx").card == CARD
 
 
 def test_any_flipped_bit_is_found(model):
@@ -64,7 +65,7 @@ def test_foreign_files_are_told_from_damaged_ones(model):
     [
         ({"version": 2, "task": "New", "more": 1}, "reads version 1, got 2; upgrade SocNav"),
         ({"period": -1}, "period: expected seconds"),
-        ({"task": "Chess"}, "task: expected 'SocNav-v0'"),
+        ({"task": "Chess"}, "actions: "),
         ({"drive": None}, "drive: SocNavGym-v1 needs one"),
         ({"layout": {"robot": [8]}}, "does not match its card: 'robot' is"),
         ({"layout": {"robot": [9], "humans": [14]}}, "'humans' is missing"),
@@ -122,4 +123,4 @@ def test_the_recipe_keeps_no_folders_of_the_machine(model, tmp_path):
     recipe = {"lessons": [{"map": tmp_path / "lab.yaml"}], "network": f"{tmp_path}/net.py:Net"}
     content = container.pack(model, CARD.model_copy(update={"recipe": recipe}))
     kept = {"lessons": [{"map": "lab.yaml"}], "network": "net.py:Net"}
-    assert Runner(content, "a.onnx").card.recipe == kept
+    assert OnnxPolicy(content, "a.onnx").card.recipe == kept

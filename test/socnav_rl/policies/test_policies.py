@@ -2,8 +2,10 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+from socnav_rl import load_policy
 from socnav_rl.evaluate.choice import make_arena
 from socnav_rl.evaluate.episodes import play
+from socnav_rl.policies.base import PolicyError
 from socnav_rl.policies.choice import resolve
 from socnav_sim import load_scenario
 from socnav_sim.errors import UsageError
@@ -19,6 +21,13 @@ class Late:
     def __call__(self, observation):
         self.steps += 1
         return one(observation) if self.steps > 4 else [0, 0, 0]
+import socnav_rl
+class Counting(socnav_rl.Policy):
+    def prepare(self): self.steps = np.zeros(self.task.rows)
+    def reset(self, mask=None, seeds=None): self.steps[self.rows_of(mask)] = 0
+    def act(self, observations, running):
+        self.steps += 1
+        return many(observations) * (self.steps > 4)[:, None]
 def short(observation): return [1]
 def nothing(observation): pass
 def still(observation): return observation["action_mask"][:4] * 0
@@ -31,15 +40,15 @@ def mine(tmp_path):
     return f"{tmp_path}/mine.py"
 
 
-def figures(source, scenario, episodes, worlds=None, **changes):
-    arena = make_arena(scenario, worlds or episodes, **changes)
-    return play(arena, resolve(source).enter(arena), range(episodes)).figures
+def metrics(source, scenario, episodes, worlds=None, **changes):
+    task = make_arena(scenario, worlds or episodes, **changes).task
+    return play(task, resolve(source).bind(task), range(episodes)).metrics
 
 
 @pytest.mark.parametrize("drive", ["differential", "holonomic"])
 @pytest.mark.parametrize("name", ["orca", "sfm", "dwa", "rvo2"])
 def test_baselines_cross_the_office(name, drive):
-    found = figures(name, changed(load_scenario("office"), "robot", drive=drive), 12)
+    found = metrics(name, changed(load_scenario("office"), "robot", drive=drive), 12)
     assert found["success_rate"].mean() >= 0.75
     assert not found["obstacle_collision_rate"].any()
 
@@ -48,36 +57,35 @@ def test_baselines_cross_the_office(name, drive):
 def test_a_baseline_acts_alike_on_any_number_of_threads(name):
     actions = []
     for threads in (1, 3):
-        arena = make_arena("office", 64, threads=threads)
-        arena.seeds[:], arena.running[:] = range(64), True
-        arena.begin(arena.running)
-        act = resolve(name).enter(arena)
+        task, running = make_arena("office", 64, threads=threads).task, np.ones(64, bool)
+        task.seed(np.arange(64), running)
+        policy, seen = resolve(name).bind(task), task.reset(running)
         for _ in range(5):
-            arena.step(act())
-        actions.append(act())
+            seen = task.step(policy.act(seen, running)).observations
+        actions.append(policy.act(seen, running))
     assert actions[0].any()
     assert (actions[0] == actions[1]).all()
 
 
 def test_the_library_and_our_orca_end_crowdnavs_episodes_alike():
-    ours, theirs = (figures(name, "crowdnav", 60)["duration"] for name in ("orca", "rvo2"))
+    ours, theirs = (metrics(name, "crowdnav", 60)["duration"] for name in ("orca", "rvo2"))
     assert (ours == theirs).mean() > 0.95
 
 
 def test_the_published_social_force_robot_does_as_its_log_says():
-    found = figures("sfm", "crowdnav_pp_fixed", 500)
+    found = metrics("sfm", "crowdnav_pp_fixed", 500)
     assert found["success_rate"].mean() == pytest.approx(0.34, abs=0.08)
     assert np.nanmean(found["navigation_time"]) == pytest.approx(19.95, abs=2)
 
 
 def test_a_function_acts_for_one_or_for_all_and_a_class_is_new_in_each_episode(mine):
     for name, seconds in (("one", 7.75), ("many", 7.75), ("Late", 8.75)):
-        found = figures(f"{mine}:{name}", "crowdnav", 5, worlds=2, humans=0)
+        found = metrics(f"{mine}:{name}", "crowdnav", 5, worlds=2, humans=0)
         assert found["navigation_time"].tolist() == [seconds] * 5
 
 
 def test_a_function_plays_peekaboo(mine):
-    assert figures(f"{mine}:still", "peekaboo", 1)["timeout_rate"] == 1
+    assert metrics(f"{mine}:still", "peekaboo", 1)["timeout_rate"] == 1
 
 
 @pytest.mark.parametrize(
@@ -87,15 +95,15 @@ def test_a_function_plays_peekaboo(mine):
         ("{}:nothing", "got None"),
         ("{}:absent", "defines no function or class 'absent'"),
         ("absent.zip", "No such file"),
-        ("ocra", "expected orca, sfm"),
-        (".", "expected a run's policy.onnx"),
+        ("ocra", "did you mean 'orca'"),
+        (".", "a run's policy.onnx"),
         ("checkpoint.pt", "socnav export"),
         ("scripted", "plays Peekaboo"),
     ],
 )
 def test_a_bad_policy_is_refused_with_its_cause(mine, source, cause):
-    with pytest.raises(UsageError, match=cause):
-        figures(source.format(mine), "crowdnav", 1)
+    with pytest.raises((UsageError, PolicyError), match=cause):
+        metrics(source.format(mine), "crowdnav", 1)
 
 
 def test_a_stable_baselines_model_plays_as_in_its_own_environment(tmp_path):
@@ -112,22 +120,60 @@ def test_a_stable_baselines_model_plays_as_in_its_own_environment(tmp_path):
     while not any(ended):
         observation, reward, *ended, _ = env.step(model.predict(observation, deterministic=True)[0])
         total += reward
-    assert figures(path, "exp2_no_sngnn", 2)["return"][1] == pytest.approx(total)
+    assert metrics(path, "exp2_no_sngnn", 2)["return"][1] == pytest.approx(total)
     with pytest.raises(UsageError, match="but this scenario of SocNav-v0 has"):
-        figures(path, "crowdnav", 1)
+        metrics(path, "crowdnav", 1)
 
 
-def test_a_recurrent_model_is_refused_and_not_scored_without_its_memory(tmp_path, capsys):
-    sb3 = pytest.importorskip("stable_baselines3")
+def test_a_recurrent_model_is_scored_with_its_memory(tmp_path, capsys):
+    torch, contrib = map(pytest.importorskip, ("torch", "sb3_contrib"))
+    env, path = gym.make("SocNav-v0", scenario="crowdnav"), str(tmp_path / "lstm.zip")
+    model = contrib.RecurrentPPO("MlpLstmPolicy", env, seed=0, device="cpu")
+    with torch.no_grad():
+        model.policy.action_net.weight *= 100  # so that what it remembers shows in its path
+    model.save(path)
 
-    class Remembering(sb3.ppo.MlpPolicy):
-        """Like sb3-contrib's recurrent policy, it is one of PPO's that returns a state."""
+    def episode_return(seed, remembering):
+        (observation, _), state, total, ended = env.reset(seed=seed), None, 0, ()
+        while not any(ended):
+            action, memory = model.predict(observation, state, deterministic=True)
+            observation, reward, *ended, info = env.step(action)
+            state, total = memory if remembering else None, total + reward
+        return info["remaining"], total
 
-        def predict(self, *arguments):
-            return super().predict(*arguments)[0], (0.0, 0.0)
+    def scored_by_hand(remembering):
+        return np.array([episode_return(seed, remembering) for seed in range(5)])
 
-    path = tmp_path / "lstm.zip"
-    sb3.PPO(Remembering, gym.make("SocNav-v0", scenario="crowdnav"), device="cpu").save(path)
-    with pytest.raises(UsageError, match=r"lstm\.zip: it is a recurrent model"):
-        resolve(str(path))
-    assert capsys.readouterr().err.endswith(f"Running the code in {path}\n")
+    # With two worlds, later episodes reuse the rows of earlier ones, and must not see their past.
+    task = make_arena("crowdnav", 2).task
+    remaining, step = {}, task.step
+
+    def watched(actions):
+        result = step(actions)
+        for world in np.flatnonzero(result.terminated | result.truncated):
+            remaining[int(task.sim.state.episodes["seed"][world])] = result.info["remaining"][world]
+        return result
+
+    task.step = watched
+    returns = play(task, resolve(path).bind(task), range(5)).metrics["return"]
+    scored = np.column_stack([[remaining[seed] for seed in range(5)], returns])
+    assert scored == pytest.approx(scored_by_hand(True), abs=1e-2)
+    assert scored != pytest.approx(scored_by_hand(False), abs=0.1)
+    assert f"Running the code in {path}\n" in capsys.readouterr().err
+
+
+def test_every_kind_of_policy_drives_a_single_environment(mine):
+    env = gym.make("SocNav-v0", scenario="crowdnav", humans=0)
+    for source in ("dwa", "follower", "crowdnav", f"{mine}:one", f"{mine}:many", f"{mine}:Late"):
+        policy, (observation, _), ended = load_policy(source, env=env), env.reset(seed=0), ()
+        while not any(ended):
+            observation, _, *ended, info = env.step(policy(observation))
+        assert info["is_success"], source
+    assert load_policy(f"{mine}:one")(observation).shape == (3,)
+    with pytest.raises(UsageError, match=r"needs load_policy\(\.\.\., env=env\)"):
+        load_policy("dwa")(observation)
+
+
+def test_a_policy_of_your_own_is_told_when_each_world_restarts(mine):
+    found = metrics(f"{mine}:Counting", "crowdnav", 5, worlds=2, humans=0)
+    assert found["navigation_time"].tolist() == [8.75] * 5

@@ -7,7 +7,7 @@ from socnav_rl import load_policy, peekaboo
 from socnav_rl.evaluate.choice import make_arena
 from socnav_rl.evaluate.study import compare
 from socnav_rl.policies.choice import resolve
-from socnav_rl.policies.runner import shipped_policies
+from socnav_rl.policies.onnx_policy import shipped_policies
 
 
 def means(policy, scenario, episodes, **changes):

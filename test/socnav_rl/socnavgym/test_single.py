@@ -12,13 +12,13 @@ import yaml
 from gymnasium.utils.env_checker import check_env
 from numpy.testing import assert_equal
 
-from socnav_rl.socnavgym import single, vector
+from socnav_rl.socnavgym import envs
 from socnav_rl.socnavgym.compat import wrappers
 from socnav_sim.errors import ScenarioError, UsageError
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
 
 
-@pytest.mark.parametrize("module", [single, vector, wrappers])
+@pytest.mark.parametrize("module", [envs, wrappers])
 def test_the_examples_run(module):
     failed, attempted = doctest.testmod(module)
     assert attempted and not failed

@@ -41,7 +41,7 @@ def test_in_any_order_they_keep_to_their_space_and_look_ahead(make, play, order)
             assert len(observation["robot"]) == 16
             assert (
                 not padded
-                or len(observation["humans"]) == 14 * env.unwrapped.task.capacity["humans"]
+                or len(observation["humans"]) == 14 * env.unwrapped.sim.capacity["humans"]
             )
             for pair in info["interactions"]["human-human"]:
                 assert all(observation["humans"][14 * row + 1] == 1 for row in pair)

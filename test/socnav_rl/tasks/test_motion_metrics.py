@@ -6,7 +6,6 @@ import math
 import numpy as np
 import pytest
 
-from socnav_rl.evaluate.metrics import episode_figures
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.motion_metrics import MotionMetrics
 from socnav_rl.tasks.navigation.reward import OUTCOME
@@ -46,7 +45,7 @@ def measure(request):
         endings = np.zeros((1, 1), OUTCOME)
         for flag in ending:
             endings[flag] = True
-        return {key: value.item() for key, value in episode_figures(meter, [0], endings).items()}
+        return {key: value.item() for key, value in meter.summary([0], endings).items()}
 
     return run
 

@@ -14,6 +14,12 @@ def random_actions(game, steps):
     return np.random.default_rng(0).integers(0, BRANCHES, (steps, *game.agents.shape, 4))
 
 
+def step_on(game, actions):
+    outcome = game.step(actions)
+    game.restart_ended(outcome.endings != 0)
+    return outcome
+
+
 def test_a_seed_fixes_the_sequence_of_episodes_however_they_are_played():
     idle, played = Game(seed=4), Game(seed=9)
     played.reset(4)
@@ -30,7 +36,7 @@ def test_a_seed_fixes_the_sequence_of_episodes_however_they_are_played():
 def test_threads_change_nothing():
     one, three = (Game("crowd", 600, threads=threads, max_steps=7) for threads in (1, 3))
     for actions in random_actions(one, 20):
-        ours, theirs = one.step_and_restart(actions)[0], three.step_and_restart(actions)[0]
+        ours, theirs = step_on(one, actions), step_on(three, actions)
         assert all(map(np.array_equal, (*ours.sight, *ours[1:]), (*theirs.sight, *theirs[1:])))
 
 
@@ -108,7 +114,7 @@ def test_a_restored_game_plays_on_as_the_saved_one_did():
     other.restore(game.save())
     for each in actions[20:]:
         np.testing.assert_equal(other.sight, game.sight)
-        np.testing.assert_equal(other.step_and_restart(each)[0], game.step_and_restart(each)[0])
+        np.testing.assert_equal(step_on(other, each), step_on(game, each))
     with pytest.raises(ValueError, match="another map"):
         Game("hurdles").restore(game.save())
     other.restore(game.save().removeprefix(b"Peekaboo\1"))

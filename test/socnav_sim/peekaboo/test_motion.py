@@ -166,7 +166,7 @@ def test_nothing_tunnels_in_a_long_random_run(stage, name):
     for step in range(3000):
         change = chance.random(actions.shape[:2]) < 0.1
         actions[change] = chance.integers(0, BRANCHES, (change.sum(), 4))
-        game.step_and_restart(actions)
+        game.restart_ended(game.step(actions).endings != 0)
         places = agents["x"] + 1j * agents["y"]
         offsets = places[:, :, None] - (walls["x"] + 1j * walls["y"])[:, None]
         offsets *= (walls["cos"] - 1j * walls["sin"])[:, None]

@@ -217,7 +217,7 @@ def test_it_does_so_however_the_map_is_named(save, tmp_path):
     env.reset(seed=0)
     assert env.task.sim.humans.active.sum() == 4
     assert load_scenario(tmp_path / "visit.yaml").humans.count == (4, 4)
-    assert Lesson(map=str(path)).load().humans.count == (4, 4)
+    assert Lesson(map=str(path)).factory().options["scenario"].humans.count == (4, 4)
     moved = load_scenario(load_scenario("office", map=DRAWN / "small_room.yaml"), map=path)
     assert moved.humans.count == (4, 4)
 

@@ -37,7 +37,7 @@ def drive(name, seconds=20):
     task = NavigationTask(WORLDS, scenario=changed(task_scenario(name), "lidar", beams=2))
     sim, observations = task.sim, task.policy_io.new_observations()
     sim.seed(0)
-    task.restart(np.ones(WORLDS, bool), observations)
+    task.reset(np.ones(WORLDS, bool))
     humans, robots, senses = [], [], task.policy_io.senses
     for _ in range(10 * seconds):
         turn = np.arctan2(senses["ahead_y"], senses["ahead_x"])

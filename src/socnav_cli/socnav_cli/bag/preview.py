@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from socnav_rl.policies.runner import Runner
 from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.guard.velocity_limiter import MotionEstimate, VelocityLimiter
-from socnav_rl.ros.policy.fit import fit_robot
+from socnav_rl.ros.policy.fit import RobotPolicy, fit_robot
 from socnav_rl.ros.policy.stepping import StepScheduler, observe
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.model import RobotModel
@@ -39,13 +38,18 @@ class PolicyPreview:
     """
 
     def __init__(
-        self, runner: Runner, sensors: SensorCache, monitor: ScanMonitor, settings: RobotParameters
+        self,
+        policy: RobotPolicy,
+        sensors: SensorCache,
+        monitor: ScanMonitor,
+        settings: RobotParameters,
     ) -> None:
-        self._runner, self._sensors, self._period = runner, sensors, runner.card.period
+        self._policy, self._sensors, self._period = policy, sensors, policy.card.period
         self._monitor, self._limiter = monitor, VelocityLimiter()
         self._limiter.period = self._period
-        self._fit = fit_robot(runner, profile_of(sensors.model), settings)
-        self._policy_io = single_robot_io(runner.card.settings, self._period)
+        self._fit = fit_robot(policy, profile_of(sensors.model), settings)
+        self._policy_io = single_robot_io(policy.card.settings, self._period)
+        policy.bind(self._policy_io, self._fit.robot.holonomic)
         self._scheduler, self._restart, self.requested = StepScheduler(self._period), True, STOP
 
     @property
@@ -85,5 +89,5 @@ class PolicyPreview:
         policy_io.courses["age"] = 0  # the goal has moved, so plan the route again
         scan, tick = sensors.current_scan(), sensors.model.tick
         observation = observe(policy_io, robots, tick, scan, _NO_TRACKS, sent, self._restart)
-        forward, leftward, turn = self._runner(observation, drive="holonomic").tolist()
-        return self._fit.velocity((forward, leftward, turn), sent, self._period)
+        action = self._policy.act(observation, self._restart)
+        return self._fit.velocity(action, sent, self._period)

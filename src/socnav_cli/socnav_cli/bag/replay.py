@@ -19,9 +19,9 @@ from socnav_cli.bag.reader import (
 from socnav_cli.doctor.findings import Finding
 from socnav_cli.doctor.fit import check_policy
 from socnav_cli.doctor.sensors import SYNCHRONISE, BlockReason, SensorChecks, check_stamps
-from socnav_rl.policies.card import PolicyError
+from socnav_rl.policies.base import PolicyError
 from socnav_rl.ros.guard.monitor import ScanMonitor
-from socnav_rl.ros.policy.fit import load_for_robot
+from socnav_rl.ros.policy.fit import RobotPolicy
 from socnav_rl.ros.robot.cache import SensorCache
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.odometry import STOP
@@ -106,7 +106,7 @@ class BagReplay:
     ) -> None:
         self._recording, self.topics, self._settings = recording, topics, settings
         self._roles = {topic: role for role, topic in topics.items()}
-        self._has_odometry, runner = "odom" in topics, load_for_robot(settings)
+        self._has_odometry, policy = "odom" in topics, RobotPolicy(settings)
         self._mounting = find_mounting(recording, topics, model, ReplayClock(topics))
         self._clock = ReplayClock(topics)
         self.sensors = SensorCache(self._clock, settings.timeout)
@@ -116,7 +116,7 @@ class BagReplay:
         self._checks = SensorChecks(self.sensors, self.monitor, settings, self._has_odometry)
         self._preview: PolicyPreview | None = None
         with suppress(PolicyError):  # the findings say why it cannot drive this robot
-            self._preview = PolicyPreview(runner, self.sensors, self.monitor, settings)
+            self._preview = PolicyPreview(policy, self.sensors, self.monitor, settings)
         self._simulated: int | None = None  # by the latest `clock`
         # Stamps minus recording times.
         self._offsets = defaultdict[str, "array[float]"](lambda: array("d"))

@@ -21,7 +21,7 @@ def bridge(
         str | None,
         option(
             "FILE.py:NAME|FILE.zip",
-            "Python function or Stable-Baselines3 model. Default: a path follower.",
+            "Any policy that `socnav eval` takes. Default: follower.",
         ),
     ] = None,
     config: Annotated[

@@ -16,9 +16,10 @@ from socnav_sim.errors import UsageError
 from socnav_sim.files.outputs import checked_outputs, note_inputs
 
 if TYPE_CHECKING:
-    from socnav_rl.evaluate.arena import Arena
+    from socnav_rl.evaluate.evaluator import Evaluator
     from socnav_rl.evaluate.study import Study
-    from socnav_rl.policies.choice import Policy
+    from socnav_rl.policies.base import Policy
+    from socnav_rl.tasks.base import Task
 
 _EPISODES, _LIVE_EPISODES = 500, 10
 _MOST_EPISODES, _LAST_SEED = 10_000_000, 2**62
@@ -48,6 +49,12 @@ def evaluate(
             metavar="NAME|FILE",
             help="A scenario, a SocNavGym config or `peekaboo`. Default: the one that the "
             "policy was trained on, or else office.",
+        ),
+    ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.py:NAME", help="Your own task class, in place of a built-in task."
         ),
     ] = None,
     floor: Annotated[
@@ -122,9 +129,9 @@ def evaluate(
     """Score policies on the same episodes, with confidence intervals."""
     if live:
         runtime.activate()
-    from socnav_rl.evaluate.choice import PEEKABOO, home_of, make_arena
-    from socnav_rl.evaluate.navigation import CASES
-    from socnav_rl.policies.choice import resolve
+    from socnav_rl.evaluate.choice import home_of, make_arena
+    from socnav_rl.policies.choice import load_policy
+    from socnav_rl.tasks.registry import CASES, default_policy
 
     usual = _LIVE_EPISODES if live else max(CASES - seed, 1) if cases else _EPISODES
     policy, count, film = policy or [], episodes or usual, None
@@ -141,32 +148,34 @@ def evaluate(
     from socnav_sim.scenario.loading import note_scenario
 
     with checked_outputs(outputs | ({"--show": Path(film)} if film else {})):
-        note_inputs(scenario, floor, robot)
+        note_inputs(scenario, floor, robot, task)
         if live:
-            unfit = {"map": floor, "robots": robots, "cases": cases, "show": show}
+            unfit = {"map": floor, "robots": robots, "task": task, "cases": cases, "show": show}
             why = "does not go with --live, which scores one planner"
             _refuse(unfit | {"policy": policy[1:]}, why)
             note_inputs(*policy)
             note_scenario(scenario)
             wish = scenario, humans, robot, randomise or "keep"
-            with _live_arena(namespace, network, *wish) as arena:
-                _score_live(arena, policy[0] if policy else "live", seeds, files)
+            with _live_task(namespace, network, *wish) as graph:
+                _score_live(graph, policy[0] if policy else "live", seeds, files)
             return
         _refuse({"namespace": namespace, "network": network}, "goes only with --live")
-        named = list(map(_labelled, policy or ["scripted" if scenario == PEEKABOO else "orca"]))
-        policies = [(name, resolve(source)) for name, source in named]
+        named = list(map(_labelled, policy or [default_policy(task, scenario)]))
+        policies = [(name, load_policy(source)) for name, source in named]
         chosen = [each for _, each in policies]
-        if not scenario:
+        if not (scenario or task):
             if not floor:
                 _point_out_own_files(chosen)
             scenario, own_floor = home_of(chosen)
             floor = floor or own_floor
         changes: dict[str, Any] = {"map": floor, "humans": humans, "robot": robot, "robots": robots}
-        arena = make_arena(scenario, count, chosen, cases, randomise=randomise or None, **changes)
+        evaluator = make_arena(
+            scenario, count, chosen, cases, task=task, randomise=randomise or None, **changes
+        )
         if show is None:
-            _score(arena, policies, seeds, files)
+            _score(evaluator, policies, seeds, files)
         else:
-            _publish(_shown(arena, policies[0], seeds, Path(film) if film else None), files)
+            _publish(_shown(evaluator, policies[0], seeds, Path(film) if film else None), files)
 
 
 def _refuse(flags: dict[str, Any], why: str) -> None:
@@ -195,7 +204,10 @@ def _labelled(word: str) -> tuple[str, str]:
 
 
 def _score(
-    arena: "Arena", policies: list[tuple[str, "Policy"]], seeds: range, files: dict[str, Path]
+    evaluator: "Evaluator",
+    policies: list[tuple[str, "Policy"]],
+    seeds: range,
+    files: dict[str, Path],
 ) -> None:
     """Publish the finished episodes however the run ends."""
     from socnav_rl.evaluate.study import compare
@@ -205,7 +217,7 @@ def _score(
     try:
         with _progress(len(policies) * len(seeds)) as advance:
             tracked = "report" in files
-            studies.append(compare(arena, policies, seeds, tracked, advance, studies.append))
+            studies.append(compare(evaluator, policies, seeds, tracked, advance, studies.append))
     finally:
         signal.signal(signal.SIGTERM, usual)
         for study in studies:
@@ -213,36 +225,36 @@ def _score(
 
 
 @contextmanager
-def _live_arena(namespace: str, network: bool, *wish: Any) -> Iterator["Arena"]:
+def _live_task(namespace: str, network: bool, *wish: Any) -> Iterator["Task"]:
     from socnav_rl.ros.bridge.plant import ResetRequest
-    from socnav_rl.ros.bridge.scoring import LiveArena
+    from socnav_rl.ros.bridge.scoring import LiveTask
     from socnav_rl.ros.robot_io.client import GraphClient
 
     with closing(GraphClient(f"scoring_{os.getpid()}", namespace, network, {}, _SILENCE)) as link:
-        yield LiveArena(link, ResetRequest(*wish))
+        yield LiveTask(link, ResetRequest(*wish))
 
 
-def _score_live(arena: "Arena", name: str, seeds: range, files: dict[str, Path]) -> None:
+def _score_live(task: "Task", name: str, seeds: range, files: dict[str, Path]) -> None:
     """Publish the finished episodes however the run ends, since they cannot be played again."""
     from socnav_rl.evaluate.episodes import EpisodeResults, play
     from socnav_rl.evaluate.study import Method, Study
-    from socnav_rl.policies.choice import Policy
+    from socnav_rl.ros.bridge.scoring import LivePlanner
     from socnav_sim.ros.runtime.node import ShutdownRequest
 
     policy, run, interruption = (
-        Policy("live", lambda _: list),
+        LivePlanner(),
         EpisodeResults({}, {}),
         ShutdownRequest(),
     )
     try:
         with _progress(len(seeds)) as advance:
-            play(arena, policy.enter(arena), seeds, "report" in files, advance, into=run)
+            play(task, policy, seeds, "report" in files, advance, into=run)
     finally:
         interruption.immediate = False
         if run.episodes:
-            setting = arena.setting() | {"episodes_asked_for": len(seeds)}
+            setting = task.describe() | {"episodes_asked_for": len(seeds)}
             method = Method(name, [policy], [run])
-            _publish(Study(arena.name, setting, seeds[: run.episodes], [method]), files)
+            _publish(Study(task.name, setting, seeds[: run.episodes], [method]), files)
 
 
 @contextmanager
@@ -256,17 +268,20 @@ def _progress(episodes: int) -> Iterator[Callable[[int], None]]:
         yield lambda count: bar.advance(task, count)
 
 
-def _shown(arena: "Arena", named: tuple[str, "Policy"], seeds: range, film: Path | None) -> "Study":
+def _shown(
+    evaluator: "Evaluator", named: tuple[str, "Policy"], seeds: range, film: Path | None
+) -> "Study":
+    from socnav_rl.envs.viewer import showing
     from socnav_rl.evaluate.episodes import play
-    from socnav_rl.evaluate.showing import showing
     from socnav_rl.evaluate.study import Method, Study
 
     name, policy = named
-    own = policy.arena_like(arena)
-    act = policy.enter(own)
-    with showing(own, film) as draw:
-        run = play(own, act, seeds, draw=draw)
-    return Study(arena.name, arena.setting(), seeds, [Method(name, [policy], [run])])
+    (bound,) = evaluator.bind(policy)
+    with showing(bound.task, film) as draw:
+        run = play(bound.task, bound, seeds, draw=draw)
+    return Study(
+        evaluator.task.name, evaluator.task.describe(), seeds, [Method(name, [policy], [run])]
+    )
 
 
 def _publish(study: "Study", files: dict[str, Path]) -> None:

@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from socnav_cli.doctor.findings import Finding
-from socnav_rl.policies.card import PolicyError
-from socnav_rl.ros.policy.fit import REMEDY, fit_robot, load_for_robot
+from socnav_rl.policies.base import PolicyError
+from socnav_rl.ros.policy.fit import REMEDY, RobotPolicy, fit_robot
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ _RETRAIN = "Choose another --policy, or train one with `socnav train ppo --robot
 
 def check_policy(settings: RobotParameters, profile: "RobotProfile | None") -> Finding:
     try:
-        runner = load_for_robot(settings)
+        runner = RobotPolicy(settings)
         held = [] if profile is None else fit_robot(runner, profile, settings).held
     except PolicyError as error:
         return Finding("error", "policy", str(error).removesuffix(f". {REMEDY}"), _RETRAIN)

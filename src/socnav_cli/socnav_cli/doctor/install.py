@@ -18,7 +18,7 @@ _MODULES = (
     "socnav_sim.simulation",
     "socnav_sim.scenario.occupancy",
     "socnav_sim.render.painter",
-    "socnav_rl.policies.runner",
+    "socnav_rl.policies.choice",
 )
 _REINSTALL = "In the SocNav checkout, run `pip install -e .`, or `make ros` with a sourced ROS 2."
 
@@ -143,7 +143,8 @@ def _check_cache() -> Finding:
 
 
 def _check_shipped() -> Iterator[Finding]:
-    from socnav_rl.policies.runner import load_policy, shipped_policies
+    from socnav_rl.policies.choice import load_policy
+    from socnav_rl.policies.onnx_policy import shipped_policies
 
     loaded = []
     for name in (names := shipped_policies()):

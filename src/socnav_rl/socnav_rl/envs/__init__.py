@@ -1,1 +1,1 @@
-"""The tasks as Gymnasium environments."""
+"""One Gymnasium, one vector and one PettingZoo environment, each over any `Task`."""

@@ -3,18 +3,18 @@
 import time
 import warnings
 import weakref
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pygame
-from numpy.typing import NDArray
 
-from socnav_sim.render.painter import Painter
+from socnav_rl.tasks.base import Picture, Task
+from socnav_sim.errors import UsageError
 from socnav_sim.render.video import VideoError, VideoWriter
 from socnav_sim.render.window import display_available
-from socnav_sim.worlds import Worlds
 
 
 class Viewer:
@@ -23,26 +23,20 @@ class Viewer:
     If it is `live`, the window follows every step and reset, at least `delay` seconds apart.
     """
 
-    def __init__(
-        self,
-        worlds: Worlds,
-        size: tuple[int, int],
-        delay: float,
-        frames_per_second: float,
-        live: bool,
-    ) -> None:
-        self._worlds, self._size, self._delay = worlds, size, delay
-        self._rate, self._live = frames_per_second, live
-        self._painters: dict[int, Painter] = {}
+    def __init__(self, task: Task, delay: float, frames_per_second: float, live: bool) -> None:
+        self._task, self._delay, self._rate, self._live = task, delay, frames_per_second, live
+        self._painters: dict[int, Callable[[], Picture]] = {}
         self._window: pygame.Window | None = None
         self._dismissed = False
         self._shown_at = 0.0
         self._film: VideoWriter | None = None
         self._filmed: Path | None = None  # in this episode
 
-    def picture(self, world: int = 0) -> NDArray[np.uint8]:
+    def picture(self, world: int = 0) -> Picture:
         """Return a new RGB array."""
-        return self._painter(world).paint(self._worlds, world)
+        if world not in self._painters:
+            self._painters[world] = self._task.painter(world)
+        return self._painters[world]()
 
     def show(self) -> None:
         """Draw in the window, no sooner than `delay` after the last time.
@@ -61,7 +55,7 @@ class Viewer:
             self._dismissed = True
             return
         pygame.event.clear((pygame.MOUSEMOTION, pygame.KEYUP))
-        self._window.get_surface().blit(self._painter(0).draw(self._worlds))
+        self._window.get_surface().blit(self._surface())
         time.sleep(max(self._shown_at + self._delay - time.monotonic(), 0.0))
         self._window.flip()
         self._shown_at = time.monotonic()
@@ -93,14 +87,13 @@ class Viewer:
         self._painters.clear()
         self._dismissed = False
 
-    def _painter(self, world: int) -> Painter:
-        if world not in self._painters:
-            self._painters[world] = Painter(*self._size)
-        return self._painters[world]
+    def _surface(self) -> pygame.Surface:
+        picture = np.ascontiguousarray(self.picture())
+        return pygame.image.frombuffer(picture.data, picture.shape[1::-1], "RGB")
 
     def _open(self) -> None:
         if display_available():
-            self._window = pygame.Window(self._worlds.scenario.name, self._size)
+            self._window = pygame.Window(self._task.describe()["scenario"], self._surface().size)
         else:
             self._dismissed = True
             advice = "use render_mode='rgb_array' or record(path)"
@@ -128,7 +121,21 @@ class Viewer:
             self._keep_film()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Viewer, (self._worlds, self._size, self._delay, self._rate, self._live)
+        return Viewer, (self._task, self._delay, self._rate, self._live)
+
+
+@contextmanager
+def showing(task: Task, film: Path | None) -> Iterator[Callable[[], None]]:
+    """Give a function that adds the first world to a film, or else shows it in a window."""
+    viewer = Viewer(task, task.period, 1 / task.period, live=False)
+    if film is not None:
+        with VideoWriter(film, 1 / task.period) as video:
+            yield lambda: video.add(viewer.picture())
+    elif display_available():
+        with closing(viewer):
+            yield viewer.show
+    else:
+        raise UsageError("--show: there is no display; film the episode with --show SEED:FILE.mp4")
 
 
 def _dismisses(event: pygame.Event) -> bool:

@@ -1,4 +1,4 @@
-"""Playing a policy through a range of seeds, and keeping the tracks of a few episodes."""
+"""Playing a policy through a range of seeds, and keeping the trajectories of a few episodes."""
 
 from collections import deque
 from collections.abc import Callable
@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from socnav_rl.evaluate.arena import Arena, Scene
 from socnav_rl.evaluate.statistics import mean_where_known
+from socnav_rl.policies.base import Policy
+from socnav_rl.tasks.base import Scene, Task
 from socnav_sim.engine.state import Array
 
-FIRST_TRACKS, WORST_TRACKS = 3, 3
+FIRST_KEPT, WORST_KEPT = 3, 3
 
 
 class Trajectory(NamedTuple):
-    """How an episode went."""
+    """Everybody's path through one episode."""
 
     scene: Scene
     paths: Array  # complex (steps, bodies)
@@ -25,76 +26,87 @@ class Trajectory(NamedTuple):
 class EpisodeResults(NamedTuple):
     """One policy's episodes, in the order of their seeds."""
 
-    figures: dict[str, Array]  # each (episodes,): the mean over an episode's agents
-    tracks: dict[int, Trajectory]  # by index: the first episodes, and the worst
+    metrics: dict[str, Array]  # each (episodes,): the mean over an episode's agents
+    trajectories: dict[int, Trajectory]  # by index: the first episodes, and the worst
 
     @property
     def episodes(self) -> int:
-        return len(next(iter(self.figures.values()), ()))
+        return len(next(iter(self.metrics.values()), ()))
+
+    def add(self, indices: Array, metrics: dict[str, Array], total: int) -> None:
+        """Store the metrics (episodes, agents) of some of `total` episodes."""
+        for name, values in metrics.items():
+            if name not in self.metrics:
+                self.metrics[name] = np.full(total, np.nan)
+            finite = np.where(np.isfinite(values), values, np.nan)
+            alone = finite.shape[1] == 1
+            self.metrics[name][indices] = finite[:, 0] if alone else mean_where_known(finite, 1)
 
     def keep_first(self, count: int) -> None:
         """Drop all but so many episodes."""
-        self.figures.update({name: values[:count] for name, values in self.figures.items()})
-        for index in [index for index in self.tracks if index >= count]:
-            del self.tracks[index]
+        self.metrics.update({name: values[:count] for name, values in self.metrics.items()})
+        for index in [index for index in self.trajectories if index >= count]:
+            del self.trajectories[index]
 
 
 def play(
-    arena: Arena,
-    act: Callable[[], Any],
+    task: Task,
+    policy: Policy,
     seeds: range,
     tracked: bool = False,
     progress: Callable[[int], Any] = lambda _: None,
     draw: Callable[[], Any] = lambda: None,
     into: EpisodeResults | None = None,
 ) -> EpisodeResults:
-    """Play the episode of each seed once, to its end.
+    """Play the episode of each seed once, to its end, with a policy that is bound to the task.
 
     `progress` is told how many have just ended, and `draw` is called whenever anything has moved.
     `into` is filled as they end. After an error or Ctrl-C it holds those before the first that is
     unfinished. Later ones are dropped, since only the shortest of them have ended.
     """
-    figures, tracks = run = into or EpisodeResults({}, {})
-    tracker, begun = _Tracker(arena, tracks) if tracked else None, 0
-    arena.running[:] = False
+    results, metrics, begun = into or EpisodeResults({}, {}), task.metrics(), 0
+    playing, running = np.zeros(task.worlds, np.int64), np.zeros(task.worlds, np.bool_)
+    active = np.zeros(task.rows, np.bool_)  # the agents that have not finished
+    active_by_world = active.reshape(task.worlds, task.agents)
+    has_plots = tracked and task.positions() is not None
+    recorder = _TrajectoryRecorder(task, results.trajectories) if has_plots else None
     try:
-        while begun < len(seeds) or arena.running.any():
-            if begun < len(seeds) and (arena.refills or not arena.running.any()):
-                idle = np.flatnonzero(~arena.running)[: len(seeds) - begun]
-                if len(idle):
-                    arena.seeds[idle] = seeds[begun : begun + len(idle)]
-                    arena.fresh[idle] = arena.running[idle] = True
-                    arena.begin(arena.fresh.copy())
-                    begun += len(idle)
-                    draw()
-                    if tracker:
-                        tracker.begin(idle)
-            ended = np.flatnonzero(arena.step(act()) & arena.running)
-            arena.fresh[:] = False
+        while begun < len(seeds) or running.any():
+            if len(idle := np.flatnonzero(~running)[: len(seeds) - begun]):
+                playing[idle], fresh = seeds[begun : begun + len(idle)], np.zeros_like(running)
+                fresh[idle] = running[idle] = active_by_world[idle] = True
+                task.seed(playing, fresh)
+                observations = task.reset(fresh)
+                policy.reset(fresh, playing)
+                metrics.begin(fresh)
+                begun += len(idle)
+                draw()
+                if recorder:
+                    recorder.begin(idle)
+            step = task.step(task.check_actions(policy.act(observations, running), (task.rows,)))
+            observations, finished = step.observations, active & (step.terminated | step.truncated)
+            metrics.update(step, active, finished)
+            active ^= finished
             draw()
-            if tracker:
-                tracker.follow()
-            if len(ended):
-                indices = (arena.seeds[ended] - seeds.start) // seeds.step
-                for name, values in arena.figures(ended).items():
-                    if name not in figures:
-                        figures[name] = np.full(len(seeds), np.nan)
-                    finite = np.where(np.isfinite(values), values, np.nan)
-                    alone = arena.agents == 1
-                    figures[name][indices] = finite[:, 0] if alone else mean_where_known(finite, 1)
-                if tracker:
+            if recorder:
+                recorder.follow(running)
+            if finished.any() and len(ended := np.flatnonzero(running & ~active_by_world.any(1))):
+                indices = (playing[ended] - seeds.start) // seeds.step
+                results.add(indices, metrics.read(ended), len(seeds))
+                if recorder:
                     for world, index in zip(ended.tolist(), indices.tolist(), strict=True):
-                        tracker.consider(world, index, (*_badness(figures, index), -seeds[index]))
-                arena.running[ended] = False
+                        badness = *_badness(results.metrics, index), -seeds[index]
+                        recorder.consider(world, index, badness)
+                running[ended] = False
                 progress(len(ended))
     except BaseException:
-        unfinished = (arena.seeds[arena.running] - seeds.start) // seeds.step
-        run.keep_first(int(unfinished.min(initial=begun)))
+        unfinished = (playing[running] - seeds.start) // seeds.step
+        results.keep_first(int(unfinished.min(initial=begun)))
         raise
-    return run
+    return results
 
 
-def _badness(figures: dict[str, Array], index: int) -> tuple[float, ...]:
+def _badness(metrics: dict[str, Array], index: int) -> tuple[float, ...]:
     """Rank failures first, the robot's own collisions before others, and then by intrusion."""
     signs = {
         "success_rate": -1,
@@ -103,43 +115,44 @@ def _badness(figures: dict[str, Array], index: int) -> tuple[float, ...]:
         "personal_space_intrusion": 1,
         "duration": 1,
     }
-    ranks = [sign * figures[name][index] for name, sign in signs.items() if name in figures]
+    ranks = [sign * metrics[name][index] for name, sign in signs.items() if name in metrics]
     return tuple(np.nan_to_num(ranks).tolist())
 
 
-class _Tracker:
+class _TrajectoryRecorder:
     """Keeps positions for as long as their episode runs, since a policy may not repeat itself."""
 
-    def __init__(self, arena: Arena, tracks: dict[int, Trajectory]) -> None:
-        self.tracks = tracks
-        self._arena, self._worst = arena, list[int]()
+    def __init__(self, task: Task, trajectories: dict[int, Trajectory]) -> None:
+        self.trajectories = trajectories
+        self._task: Any = task
+        self._worst = list[int]()
         self._frames: deque[Array] = deque()
-        self._starts = np.zeros(arena.worlds, np.int64)  # in `_frames`
+        self._starts = np.zeros(task.worlds, np.int64)  # in `_frames`
         self._firsts: dict[int, Array] = {}
 
     def begin(self, worlds: Array) -> None:
         self._starts[worlds] = len(self._frames)
-        self._firsts.update(zip(worlds.tolist(), self._arena.bodies()[worlds], strict=True))
+        self._firsts.update(zip(worlds.tolist(), self._task.positions()[worlds], strict=True))
 
-    def follow(self) -> None:
-        self._frames.append(self._arena.bodies())
-        spent = self._starts[self._arena.running].min()
+    def follow(self, running: Array) -> None:
+        self._frames.append(self._task.positions())
+        spent = self._starts[running].min()
         self._starts -= spent
         for _ in range(spent):
             self._frames.popleft()
 
     def consider(self, world: int, index: int, badness: tuple[float, ...]) -> None:
-        if len(self._worst) == WORST_TRACKS and badness > self.tracks[self._worst[0]].badness:
+        if len(self._worst) == WORST_KEPT and badness > self.trajectories[self._worst[0]].badness:
             mildest = self._worst.pop(0)
-            if mildest >= FIRST_TRACKS:
-                del self.tracks[mildest]
-        among_worst = len(self._worst) < WORST_TRACKS
-        if among_worst or index < FIRST_TRACKS:
+            if mildest >= FIRST_KEPT:
+                del self.trajectories[mildest]
+        among_worst = len(self._worst) < WORST_KEPT
+        if among_worst or index < FIRST_KEPT:
             later = (frame[world] for frame in islice(self._frames, self._starts[world], None))
             rows = [self._firsts[world], *later]
             paths = np.full((len(rows), max(map(len, rows))), np.nan, np.complex64)
             for path, row in zip(paths, rows, strict=True):  # a live crowd may grow
                 path[: len(row)] = row
-            self.tracks[index] = Trajectory(self._arena.scene(world), paths, badness)
+            self.trajectories[index] = Trajectory(self._task.scene(world), paths, badness)
         if among_worst:
-            self._worst = sorted([*self._worst, index], key=lambda i: self.tracks[i].badness)
+            self._worst = sorted([*self._worst, index], key=lambda i: self.trajectories[i].badness)

@@ -2,11 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from socnav_rl.tasks import motion_metrics
-from socnav_rl.tasks.motion_metrics import MotionMetrics
-from socnav_sim.engine.state import Array
 
 HIGHER, NEITHER, LOWER = 1, 0, -1
 
@@ -40,7 +36,7 @@ FAMILIES = {
         "spl": Metric("Success weighted by path", "", HIGHER, True),
         "stalled_time": Metric("Stalled", "s", LOWER),
         "progress_failures": Metric("Failures to progress", "", LOWER),
-        "return": Metric("Return", "", HIGHER),
+        "return": Metric("Return", "", HIGHER, True),
     },
     "Contacts": {
         "obstacle_collision_rate": Metric("With a wall or furniture", "%", LOWER),
@@ -104,22 +100,3 @@ THRESHOLDS = {
         "moving_into_m_per_s": motion_metrics.MOVING_INTO,
     }.items()
 }
-
-
-def episode_figures(measured: MotionMetrics, worlds: Array, endings: Array) -> dict[str, Array]:
-    """Return the figures of episodes that have ended, as (worlds, robots), given their OUTCOMEs."""
-    figures, success = measured.read(worlds), endings["is_success"]
-    robot, human = measured.blame(worlds)
-    shortest = np.maximum(figures.pop("shortest_length"), 1e-9)
-    return figures | {
-        "success_rate": success,
-        "collision_rate": endings["collision"],
-        "timeout_rate": endings["timeout"],
-        "navigation_time": np.where(success, figures["duration"], np.nan),
-        "spl": success * shortest / np.maximum(shortest, figures["path_length"]),
-        "obstacle_collision_rate": endings["hit_obstacle"],
-        "robot_collision_rate": endings["hit_robot"],
-        "human_collision_rate": endings["hit_human"],
-        "robot_into_human": endings["hit_human"] & robot,
-        "human_into_robot": endings["hit_human"] & human,
-    }

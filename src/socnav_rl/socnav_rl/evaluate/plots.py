@@ -10,7 +10,7 @@ import numpy as np
 from socnav_rl.evaluate.episodes import Trajectory
 from socnav_rl.evaluate.metrics import Metric
 from socnav_rl.evaluate.statistics import Estimate
-from socnav_rl.evaluate.tables import figures
+from socnav_rl.evaluate.tables import formatted
 from socnav_sim.engine.state import WALL, Array
 
 # Okabe and Ito's, which readers with any colour vision can tell apart.
@@ -52,12 +52,12 @@ def intervals(estimates: Sequence[Estimate], names: Sequence[str], metric: Metri
         return _MARGIN + length * ((value - least) / (most - least) if most > least else 0.5)
 
     for end, anchor in {least: "start", most: "end" if most > least else "middle"}.items():
-        text, x = figures(Estimate(end, end, end, 0), metric)[0], place(end)
+        text, x = formatted(Estimate(end, end, end, 0), metric)[0], place(end)
         chart.append(tag("line", x1=x, x2=x, y1=0, y2=height, class_="axis"))
         chart.append(tag("text", text, x=x, y=height + 12, text_anchor=anchor, class_="tick"))
     for index, (name, each) in enumerate(zip(names, estimates, strict=True)):
         y, colour = _ROW * (index + 0.5), colour_of(index)
-        mean, interval = figures(each, metric)
+        mean, interval = formatted(each, metric)
         row = tag("g", tag("title", f"{name}: {mean} {interval}"), fill=colour)
         row.append(tag("text", mean, x=_WIDTH, y=y + 4, text_anchor="end"))
         if not math.isnan(each.low):
@@ -69,16 +69,16 @@ def intervals(estimates: Sequence[Estimate], names: Sequence[str], metric: Metri
     return chart
 
 
-def trajectories(tracks: dict[int, Trajectory], people: bool) -> Element:
+def trajectories(trajectories: dict[int, Trajectory], people: bool) -> Element:
     """Return one episode from above, with the path of each method, by its index."""
-    scene, paths, _ = next(iter(tracks.values()))
+    scene, paths, _ = next(iter(trajectories.values()))
     solids = scene.obstacles[scene.obstacles["z"] == 0]
     centres, turns = solids["x"] + 1j * solids["y"], np.exp(1j * solids["yaw"])
     corners = np.outer(solids["length"], (1, 1, -1, -1)) + np.outer(
         solids["width"], (1j, -1j, -1j, 1j)
     )
     corners = centres[:, None] + turns[:, None] * corners / 2
-    robots = [track.paths[:, : scene.robots].ravel() for track in tracks.values()]
+    robots = [trajectory.paths[:, : scene.robots].ravel() for trajectory in trajectories.values()]
     shown = np.concatenate([corners.ravel(), scene.goals, *robots])
     if not len(solids):  # room for the people near the path
         shown = np.concatenate([shown - 2 - 2j, shown + 2 + 2j])
@@ -106,9 +106,9 @@ def trajectories(tracks: dict[int, Trajectory], people: bool) -> Element:
                 plot.append(_disc(tail[-1], scene.radii[scene.robots + i], class_="person"))
     for goal in scene.goals:
         plot.append(_disc(goal, width / 60, class_="goal"))
-    for index, track in tracks.items():
+    for index, trajectory in trajectories.items():
         colour = colour_of(index)
-        for path, radius in zip(track.paths.T[: scene.robots], scene.radii, strict=False):
+        for path, radius in zip(trajectory.paths.T[: scene.robots], scene.radii, strict=False):
             thinned = np.append(path[:: len(path) // _MOST_POINTS + 1], path[-1])
             plot.append(tag("path", d=_line(thinned), stroke=colour, class_="way"))
             plot.append(_disc(path[0], width / 120, class_="start"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, tostring
 
 from socnav_rl.evaluate import plots, tables
-from socnav_rl.evaluate.episodes import FIRST_TRACKS, WORST_TRACKS, EpisodeResults
+from socnav_rl.evaluate.episodes import FIRST_KEPT, WORST_KEPT, EpisodeResults
 from socnav_rl.evaluate.metrics import FAMILIES, METRICS
 from socnav_rl.evaluate.plots import tag
 from socnav_rl.evaluate.statistics import Estimate
@@ -61,7 +61,8 @@ def as_html(study: Study) -> str:
         tag("style", _STYLE),
     )
     body = tag("body", tag("h1", scenario), tag("p", tables.provenance(study)))
-    for section in (_charts, _figures, _first_episodes, _worst_episodes, _record):
+    paths = (_first_episodes, _worst_episodes) if study.methods[0].runs[0].trajectories else ()
+    for section in (_charts, _tables, *paths, _record):
         body.extend(list(section(study)))
     page = tostring(tag("html", head, body, lang="en"), encoding="unicode", method="html")
     return f"<!doctype html>\n{page}\n"
@@ -83,8 +84,8 @@ def _charts(study: Study) -> Iterator[Element]:
     yield grid
 
 
-def _figures(study: Study) -> Iterator[Element]:
-    yield tag("h2", "All figures")
+def _tables(study: Study) -> Iterator[Element]:
+    yield tag("h2", "All metrics")
     if "path_length" in study.keys:
         yield tag("p", tables.MEANINGS)
     yield _table(study, study.estimates, signed=False)
@@ -107,7 +108,7 @@ def _table(study: Study, rows: dict[str, list[Estimate]], signed: bool) -> Eleme
         for key in keys:
             row = tag("tr", tag("th", tables.heading(metrics[key]), scope="row"))
             for estimate in rows[key]:
-                mean, interval = tables.figures(estimate, metrics[key], signed)
+                mean, interval = tables.formatted(estimate, metrics[key], signed)
                 verdict = tables.verdict(estimate, metrics[key]) * signed
                 mark = {"better": "▲ ", "worse": "▼ "}.get(verdict, "")
                 row.append(tag("td", mark + mean, tag("small", interval), class_=verdict))
@@ -118,23 +119,23 @@ def _table(study: Study, rows: dict[str, list[Estimate]], signed: bool) -> Eleme
 
 def _ending(run: EpisodeResults, index: int) -> str:
     found = [
-        text for key, text in _ENDINGS.items() if key in run.figures and run.figures[key][index]
+        text for key, text in _ENDINGS.items() if key in run.metrics and run.metrics[key][index]
     ]
-    return f"{' and '.join(found)} after {run.figures['duration'][index]:.1f} s"
+    return f"{' and '.join(found)} after {run.metrics['duration'][index]:.1f} s"
 
 
 def _first_episodes(study: Study) -> Iterator[Element]:
     yield tag("h2", "The first episodes")
     yield tag("p", "Each path runs from the black dot towards the ring.")
     grid = tag("div", class_="grid wide")
-    for index, seed in enumerate(study.seeds[:FIRST_TRACKS]):
+    for index, seed in enumerate(study.seeds[:FIRST_KEPT]):
         runs = {i: each.runs[0] for i, each in enumerate(study.methods) if index < each.episodes}
         caption = tag("figcaption", tag("b", f"Seed {seed}"))
         for i, run in runs.items():
             line = f"{tables.printable(study.methods[i].name)} {_ending(run, index)}"
             caption.append(tag("div", line, style=f"color: {plots.colour_of(i)}"))
-        tracks = {i: run.tracks[index] for i, run in runs.items()}
-        grid.append(tag("figure", plots.trajectories(tracks, people=len(runs) == 1), caption))
+        trajectories = {i: run.trajectories[index] for i, run in runs.items()}
+        grid.append(tag("figure", plots.trajectories(trajectories, people=len(runs) == 1), caption))
     yield grid
 
 
@@ -149,10 +150,11 @@ def _worst_episodes(study: Study) -> Iterator[Element]:
     )
     for i, method in enumerate(study.methods):
         run, grid = method.runs[0], tag("div", class_="grid wide")
-        for index in sorted(run.tracks, key=lambda j: run.tracks[j].badness)[::-1][:WORST_TRACKS]:
+        ranked = sorted(run.trajectories, key=lambda j: run.trajectories[j].badness, reverse=True)
+        for index in ranked[:WORST_KEPT]:
             seed = tag("b", f"Seed {study.seeds[index]}")
             caption = tag("figcaption", seed, f": {_ending(run, index)}")
-            plot = plots.trajectories({i: run.tracks[index]}, people=True)
+            plot = plots.trajectories({i: run.trajectories[index]}, people=True)
             grid.append(tag("figure", plot, caption))
         yield tag("h3", _key(study, i))
         yield grid

@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from socnav_rl.evaluate import statistics
-from socnav_rl.evaluate.arena import Arena
 from socnav_rl.evaluate.episodes import EpisodeResults
-from socnav_rl.evaluate.lanes import Lane, play_together
+from socnav_rl.evaluate.evaluator import Evaluator, play_together
 from socnav_rl.evaluate.metrics import METRICS, THRESHOLDS
 from socnav_rl.evaluate.statistics import Estimate
-from socnav_rl.policies.choice import Policy
+from socnav_rl.policies.base import Policy
 from socnav_sim.engine.state import Array
 
 FORMAT_VERSION = 1  # of the summary
@@ -41,10 +40,10 @@ class Method(NamedTuple):
 
     def values(self, key: str, episodes: int | None = None) -> Array:
         """Return a metric as (runs, episodes), for all episodes or only the first ones."""
-        values = np.array([run.figures[key][:episodes] for run in self.scored])
+        values = np.array([run.metrics[key][:episodes] for run in self.scored])
         if (weight := METRICS[key].weight) is None:
             return values
-        weights = np.array([run.figures[weight][:episodes] for run in self.scored])
+        weights = np.array([run.metrics[weight][:episodes] for run in self.scored])
         return statistics.weighted(values, weights)
 
 
@@ -64,8 +63,8 @@ class Study:
         return [
             key
             for key in METRICS
-            if key in runs[0].figures
-            and (key in _HEADLINES or not all(np.isnan(run.figures[key]).all() for run in runs))
+            if key in runs[0].metrics
+            and (key in _HEADLINES or not all(np.isnan(run.metrics[key]).all() for run in runs))
         ]
 
     @cached_property
@@ -129,7 +128,7 @@ class Study:
 
 
 def compare(
-    arena: Arena,
+    arena: Evaluator,
     policies: Sequence[tuple[str, Policy]],
     seeds: range,
     tracked: bool = False,
@@ -140,19 +139,19 @@ def compare(
 
     If Ctrl-C or an error ends it, `cut_short` is first given the finished episodes, if any.
     """
-    # A misfit is refused before any plays.
-    entered = [_lanes(policy, arena) for _, policy in policies]
-    setting, runs = arena.setting(), [EpisodeResults({}, {}) for _ in policies]
+    # Binding them all first refuses one that does not fit before any time is spent.
+    bound = [arena.bind(policy) for _, policy in policies]
+    setting, runs = arena.task.describe(), [EpisodeResults({}, {}) for _ in policies]
     names = [name for name, _ in policies]
     try:
-        for i, lanes in enumerate(entered):
-            play_together(lanes, seeds, tracked and names[i] not in names[:i], progress, runs[i])
+        for i, shards in enumerate(bound):
+            play_together(shards, seeds, tracked and names[i] not in names[:i], progress, runs[i])
     except (Exception, KeyboardInterrupt):
         if played := runs[0].episodes:
             setting |= {"episodes_asked_for": len(seeds)}
-            cut_short(Study(arena.name, setting, seeds[:played], _methods(policies, runs)))
+            cut_short(Study(arena.task.name, setting, seeds[:played], _methods(policies, runs)))
         raise
-    return Study(arena.name, setting, seeds, _methods(policies, runs))
+    return Study(arena.task.name, setting, seeds, _methods(policies, runs))
 
 
 def _methods(
@@ -165,11 +164,6 @@ def _methods(
             method.policies.append(policy)
             method.runs.append(run)
     return list(methods.values())
-
-
-def _lanes(policy: Policy, arena: Arena) -> list[Lane]:
-    own = policy.arena_like(arena)
-    return [Lane(each, policy.enter(each)) for each in (own.lanes if policy.compiled else [own])]
 
 
 def _is_share(key: str) -> bool:

@@ -58,7 +58,7 @@ def provenance(study: Study) -> str:
     )
 
 
-def figures(estimate: Estimate, metric: Metric, signed: bool = False) -> tuple[str, str]:
+def formatted(estimate: Estimate, metric: Metric, signed: bool = False) -> tuple[str, str]:
     """Return the mean and its interval, in the metric's unit."""
     scale, digits = (100, 1) if metric.unit == "%" else (1, 2)
     mean, low, high = (
@@ -77,7 +77,7 @@ def verdict(difference: Estimate, metric: Metric) -> str:
 
 
 def terminal(study: Study) -> Group:
-    """Return the main figures. Users' text goes in as `Text`, which has no markup."""
+    """Return the main metrics. Users' text goes in as `Text`, which has no markup."""
     title = Text.assemble((printable(study.setting["scenario"]), "bold"), ": ", provenance(study))
     parts: list[Text | Table] = [title, _table(study.methods, study.estimates, False)]
     if len(study.methods) > 1:
@@ -101,7 +101,7 @@ def _table(methods: list[Method], rows: dict[str, list[Estimate]], signed: bool)
 
 
 def _cell(estimate: Estimate, metric: Metric, signed: bool) -> Text:
-    mean, interval = figures(estimate, metric, signed)
+    mean, interval = formatted(estimate, metric, signed)
     colour = {"better": "green", "worse": "red"}.get(verdict(estimate, metric) * signed, "")
     star = "*" * (signed and estimate.excludes_zero)
     return Text.assemble((star + mean, colour), " ", (interval.replace(" ", "\xa0"), "dim"))
@@ -113,7 +113,7 @@ def as_json(study: Study) -> str:
 
 def as_csv(study: Study) -> str:
     """Return a row for each episode of each policy. A figure with no value is an empty cell."""
-    keys = list(dict.fromkeys([*study.keys, *study.methods[0].runs[0].figures]))
+    keys = list(dict.fromkeys([*study.keys, *study.methods[0].runs[0].metrics]))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["method", "policy", "scenario", "version", "seed", *keys])
@@ -121,7 +121,7 @@ def as_csv(study: Study) -> str:
         for policy, run in zip(method.policies, method.runs, strict=True):
             names = method.name, policy.source, study.setting["scenario"], version("socnav")
             head = list(map(_inert, names))
-            columns = [run.figures[key].tolist() for key in keys]
+            columns = [run.metrics[key].tolist() for key in keys]
             for seed, *values in zip(study.seeds[: run.episodes], *columns, strict=True):
                 cells = ("" if math.isnan(value) else f"{value:.6g}" for value in values)
                 writer.writerow([*head, seed, *cells])

@@ -13,8 +13,9 @@ import onnx
 import torch
 
 from socnav_rl.policies import container
-from socnav_rl.policies.card import Card, PolicyError
-from socnav_rl.policies.runner import Runner
+from socnav_rl.policies.base import PolicyError
+from socnav_rl.policies.onnx_policy import OnnxPolicy
+from socnav_rl.tasks.card import Card
 from socnav_sim.files.atomic import write_atomically
 
 _OPSET = 18
@@ -52,7 +53,7 @@ def exported(
         with _quiet():
             model = _graph(source, module, examples, card)
         content = container.pack(model, card)
-        runner = Runner(content, source)
+        runner = OnnxPolicy(content, source)
         _compare(runner, module, examples)
         _compare(runner, module, {name: batch[:1] for name, batch in examples.items()})
     return content
@@ -85,13 +86,15 @@ def _graph(
     return model
 
 
-def _compare(runner: Runner, module: torch.nn.Module, examples: dict[str, torch.Tensor]) -> None:
+def _compare(
+    runner: OnnxPolicy, module: torch.nn.Module, examples: dict[str, torch.Tensor]
+) -> None:
     with torch.no_grad():
         expected = module(*examples.values()).cpu().numpy()
     if not np.isfinite(expected).all():
         raise PolicyError(f"{runner.source}: the network's actions are not finite")
     found = runner({name: batch.detach().cpu().numpy() for name, batch in examples.items()})
-    wrong = ~np.isclose(found, expected, _TOLERANCE, _TOLERANCE).all(axis=1)
+    wrong = ~np.isclose(found.reshape(expected.shape), expected, _TOLERANCE, _TOLERANCE).all(axis=1)
     if wrong.mean() > _TIES:
         raise PolicyError(
             f"{runner.source}: the exported graph acts otherwise than the network "

@@ -10,21 +10,24 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from socnav_rl.evaluate.arena import Arena
 from socnav_rl.evaluate.episodes import play
 from socnav_rl.evaluate.statistics import mean_where_known
 from socnav_rl.learn.comet import Comet
 from socnav_rl.learn.distributed import ALONE, Ranks
 from socnav_rl.learn.export import exported
+from socnav_rl.learn.features.base import tensors
 from socnav_rl.learn.plan import Recipe
 from socnav_rl.learn.run_logger import RunLogger
 from socnav_rl.learn.runs import Run, RunError, write
 from socnav_rl.learn.seeds import VALIDATION
-from socnav_rl.policies.card import Card
-from socnav_rl.socnavgym.kernels.state import ROW
+from socnav_rl.policies.base import Policy
 from socnav_rl.stopping import stop_requests
+from socnav_rl.tasks.base import Mask, Observations, Task
+from socnav_rl.tasks.card import Card
+from socnav_sim.worlds import consecutive_seeds
 
 _CHECKPOINT_PERIOD = 30.0  # seconds, where evaluations are further apart
 _EPISODES_A_RECORD = 100
@@ -33,6 +36,7 @@ _EVALUATED = (
     "collision_rate",
     "timeout_rate",
     "navigation_time",
+    "return",
     "personal_space_intrusion",
     "intrusion_time_ratio",
 )
@@ -42,7 +46,7 @@ class Trainer(ABC):
     """Making one builds the worlds and the network, so a faulty recipe fails before any run."""
 
     recipe: Recipe
-    arena: Arena  # where it is evaluated
+    validation: Task  # where it is evaluated
     card: Card
     step: int
     ranks: Ranks = ALONE
@@ -93,15 +97,10 @@ class Trainer(ABC):
     @torch.no_grad()
     def evaluate(self) -> dict[str, float]:
         """Return the means over the validation episodes, which are the same each time."""
-        policy, noise = self.policy(), torch.Generator().manual_seed(0)
+        policy = _ModulePolicy(self.policy(), self.card).bind(self.validation)
         seeds = range(VALIDATION, VALIDATION + self.recipe.evaluation_episodes)
-        figures = play(
-            self.arena,
-            lambda: policy(*self._seen(noise)).numpy(),
-            seeds,
-            draw=self._while_evaluating,
-        ).figures
-        return {key: mean_where_known(figures[key], 0) for key in _EVALUATED if key in figures}
+        metrics = play(self.validation, policy, seeds, draw=self._while_evaluating).metrics
+        return {key: mean_where_known(metrics[key], 0) for key in _EVALUATED if key in metrics}
 
     def export(self, path: Path) -> None:
         """Write the policy as it is now."""
@@ -109,14 +108,16 @@ class Trainer(ABC):
 
     def policy_file(self, source: str) -> bytes:
         """Return what `export` writes. `source` is what errors call it."""
-        self.arena.begin(np.ones(self.arena.worlds, np.bool_))
-        examples = dict(zip(self.card.inputs, self._seen(torch.Generator()), strict=True))
+        task, policy = self.validation, _ModulePolicy(self.policy(), self.card)
+        everywhere = np.ones(task.worlds, np.bool_)
+        task.seed(consecutive_seeds(VALIDATION, task.worlds), everywhere)
+        examples, padding = policy.inputs(task.reset(everywhere)), 2 * self.card.entity_size
         for name, shape in self.card.inputs.items():
             if None in shape:  # tracing takes an empty axis to be always empty
-                examples[name] = torch.nn.functional.pad(examples[name], (0, 2 * ROW))
+                examples[name] = torch.nn.functional.pad(examples[name], (0, padding))
         unfinished = {"stopped_at": self.step} if self.step < self.recipe.steps else {}
         card = self.card.model_copy(update={"recipe": self.card.recipe | unfinished})
-        return exported(source, self.policy(), examples, card)
+        return exported(source, policy.module, examples, card)
 
     def _evaluate_heeding(self, stop: Event, run: Run) -> dict[str, float]:
         """Save as soon as asked to stop, since torchrun or a scheduler may not wait for the end."""
@@ -127,21 +128,31 @@ class Trainer(ABC):
         finally:
             del self._while_evaluating
 
-    def _seen(self, noise: torch.Generator) -> list[Tensor]:
-        seen = self.arena.observations
-        parts = seen if isinstance(seen, dict) else {"observation": seen}
-        return [
-            torch.rand(parts["action_mask"].shape, generator=noise)
-            if name == "noise"
-            else torch.as_tensor(parts[name], dtype=torch.float32)
-            for name in self.card.inputs
-        ]
-
     def _any_rank(self, asked: Event) -> bool:
         return any(self.ranks.all_reduce(asked.is_set()))
 
     def _evaluations_due(self) -> int:
         return self.step * self.recipe.evaluations // self.recipe.steps
+
+
+class _ModulePolicy(Policy):
+    """A network under training, whose noise is the same at each evaluation."""
+
+    card: Card
+
+    def __init__(self, module: torch.nn.Module, card: Card) -> None:
+        self.module, self.card, self._noise = module, card, torch.Generator().manual_seed(0)
+
+    def inputs(self, observations: Observations) -> dict[str, Tensor]:
+        """Return the inputs of the policy file's graph, in order."""
+        parts = tensors(observations)
+        rows = len(next(iter(parts.values())))
+        parts["noise"] = torch.rand((rows, self.card.options), generator=self._noise)
+        return {name: parts[name] for name in self.card.inputs}
+
+    def act(self, observations: Observations, running: Mask) -> NDArray[Any]:  # noqa: ARG002
+        actions = self.module(*self.inputs(observations).values()).numpy()
+        return actions.reshape(-1, *self.task.action_space.shape)
 
 
 class Tally:

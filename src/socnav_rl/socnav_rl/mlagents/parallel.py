@@ -9,7 +9,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from socnav_rl.joint_action import check_names
+from socnav_rl.envs.parallel import check_names
 from socnav_rl.mlagents.client import Action, Agent, AgentUpdate, Client, Executable
 from socnav_sim.errors import UsageError
 

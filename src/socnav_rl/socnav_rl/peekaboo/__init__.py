@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pettingzoo import ParallelEnv
 
-from socnav_rl.peekaboo.parallel import PeekabooEnv
-from socnav_rl.peekaboo.vector import PeekabooVectorEnv
+from socnav_rl.peekaboo.envs import PeekabooEnv, PeekabooVectorEnv
 from socnav_sim.errors import SocNavError, UsageError
 from socnav_sim.peekaboo import Settings
 

@@ -1,4 +1,4 @@
-"""Policies: the baselines, and whatever a name or a file stands for (`choice.py`)."""
+"""The `Policy` protocol (`base.py`), its kinds, and their one loader (`choice.py`)."""
 
 import os
 

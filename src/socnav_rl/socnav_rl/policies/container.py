@@ -14,7 +14,9 @@ from typing import Any
 import onnx
 from google.protobuf.message import DecodeError, Message
 
-from socnav_rl.policies.card import FORMAT_VERSION, Card, PolicyError
+from socnav_rl.policies.base import PolicyError
+from socnav_rl.tasks.card import FORMAT_VERSION, Card
+from socnav_rl.tasks.registry import card_class
 from socnav_sim.errors import ScenarioError
 from socnav_sim.files.documents import validate
 from socnav_sim.files.fields import check_version, show
@@ -93,7 +95,7 @@ def _card(model: onnx.ModelProto, source: str) -> Card:
         raise PolicyError(f"{source}: its card is missing or unreadable") from None
     check_version(found, FORMAT_VERSION, source, PolicyError)
     try:
-        return validate(Card, fields, source)
+        return validate(card_class(fields.get("task")), fields, source)
     except ScenarioError as error:
         raise PolicyError(str(error)) from None
 

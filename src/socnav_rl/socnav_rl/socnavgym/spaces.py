@@ -10,6 +10,12 @@ from gymnasium import spaces
 from socnav_rl.socnavgym.kernels.observation import position_bounds
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
 
+# The (vx, vy, va) of the seven discrete actions.
+ACTIONS = np.array(
+    [(0, 0, 1), (0, 0, -1), (1, 0, 1), (1, 0, -1), (1, 0, 0), (-1, 0, 0), (0, 0, 0)], np.float32
+)
+PAIRS = ("human-human", "human-laptop")  # the keys of `info["interactions"]`
+
 # Compiled code clamps to the same bounds in float32, and may round them a little the other way.
 _ROUNDING = 1 + 5e-7
 

@@ -1,11 +1,9 @@
-"""A batch of SocNavGym worlds, without the Gymnasium interface."""
+"""A batch of SocNavGym worlds, which the task, reward files and wrappers all read."""
 
-import secrets
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from socnav_rl.socnavgym.kernels import drivers
 from socnav_rl.socnavgym.kernels.capacity import most_rows
@@ -22,7 +20,7 @@ from socnav_rl.socnavgym.kernels.state import (
     Memory,
     Result,
 )
-from socnav_rl.tasks.actions import as_actions
+from socnav_rl.tasks.simulation import SingleTickWorlds
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.state import Array, State
@@ -31,7 +29,6 @@ from socnav_sim.rules.socnavgym.rules import SocNavGymRules
 from socnav_sim.rules.socnavgym.state import allocate_socnavgym_scratch
 from socnav_sim.scenario import Scenario, load_scenario
 from socnav_sim.scenario.loading import from_socnavgym
-from socnav_sim.worlds import Worlds
 
 ConfigSource: TypeAlias = str | Path | dict[str, Any] | Scenario
 
@@ -48,10 +45,11 @@ def load_config(config: ConfigSource) -> Scenario:
     return scenario
 
 
-class SocNavGymWorlds(Worlds):
-    """Steps, restarts and observes worlds, with the DSRNN reward. Its first seed is random."""
+class SocNavGymWorlds(SingleTickWorlds):
+    """Steps, restarts and observes worlds in one driver, with the DSRNN reward."""
 
-    _KEPT = (*Worlds._KEPT, "rules", "memory")
+    _KEPT = (*SingleTickWorlds._KEPT, "memory")
+    memory: Memory
 
     def __init__(
         self,
@@ -60,18 +58,13 @@ class SocNavGymWorlds(Worlds):
         threads: int | None = None,
         device: str | Device = CPU,
     ) -> None:
-        super().__init__(load_config(config), worlds, threads, device)
-        self.ticks_per_step, self.tick_seconds = 1, self.scenario.step
-        self.rules = SocNavGymRules(self.scenario, self.device, sensing=False)
-        state = self.rules.allocate(self.worlds)
-        state.episodes["ticks_per_step"], state.episodes["tick_seconds"] = 1, self.tick_seconds
-        memory = Memory(np.zeros(self.worlds, PROGRESS), np.zeros(state.humans.shape, BEARING))
-        self.memory = self.device.keep(memory)
-        self._attach(self.device.keep(state))
-        self.seed(secrets.randbits(62))
+        super().__init__(load_config(config), SocNavGymRules, worlds, threads, device)
 
     def _attach(self, state: State) -> None:
         super()._attach(state)
+        if not hasattr(self, "memory"):  # a copy brings its own
+            memory = Memory(np.zeros(self.worlds, PROGRESS), np.zeros(state.humans.shape, BEARING))
+            self.memory = self.device.keep(memory)
         self.config, env = self.rules.config, self.rules.config.env
         self.capacity = most_rows(self.rules)
         self.holonomic = self.config.robot.robot_type == "holonomic"
@@ -114,9 +107,9 @@ class SocNavGymWorlds(Worlds):
         ]
         return Result._make(arrays)
 
-    def load_actions(self, actions: ArrayLike, modes: Array, shape: tuple[int, ...]) -> None:
-        """Take the next actions, which must have `shape`, or raise an error that says why not."""
-        self.actions[...] = as_actions(self.device, actions, shape, " (vx, vy, va)")
+    def load_actions(self, actions: Array, modes: Array) -> None:
+        """Take the next (vx, vy, va) of every world, or raise an error that says which is wrong."""
+        self.actions[...] = actions
         self._find_bad(modes)
         if self.device.any(self._bad):
             world = int(self.device.fetch(self._bad).argmax())
@@ -126,14 +119,13 @@ class SocNavGymWorlds(Worlds):
                 if np.isnan(action).any()
                 else "must have vy = 0 on a diff-drive robot"
             )
-            whose = f" of environment {world}" if len(shape) > 1 else ""
+            whose = f" of environment {world}" if self.worlds > 1 else ""
             raise UsageError(f"action{whose}: {action} {cause}")
 
     def advance(self, modes: Array, result: Result) -> Result:
         """Apply each world's mode (a uint8 from `state.py`), and write its rows of `result`."""
         self._advance(modes, result)
-        if self.device.any(self._faults):
-            self.rules.check(self.state)
+        self.check()
         return result
 
     def observe(self, in_world: bool = False) -> Result:

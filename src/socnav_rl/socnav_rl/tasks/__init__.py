@@ -1,1 +1,1 @@
-"""The observation, reward and ending of each task, compiled and batched."""
+"""The `Task` protocol, and the robot's own task with its benchmarks."""

@@ -123,6 +123,24 @@ class MotionMetrics:
                 columns[f"{name}_max"] = np.where(count, totals["greatest"][..., order], np.nan)
         return {name: np.where(np.isfinite(each), each, np.nan) for name, each in columns.items()}
 
+    def summary(self, worlds: Array, endings: Array) -> dict[str, Array]:
+        """Return `read` with the outcomes of episodes that have ended, given their last OUTCOME."""
+        metrics, success = self.read(worlds), endings["is_success"]
+        robot, human = self.blame(worlds)
+        shortest = np.maximum(metrics.pop("shortest_length"), 1e-9)
+        return metrics | {
+            "success_rate": success,
+            "collision_rate": endings["collision"],
+            "timeout_rate": endings["timeout"],
+            "navigation_time": np.where(success, metrics["duration"], np.nan),
+            "spl": success * shortest / np.maximum(shortest, metrics["path_length"]),
+            "obstacle_collision_rate": endings["hit_obstacle"],
+            "robot_collision_rate": endings["hit_robot"],
+            "human_collision_rate": endings["hit_human"],
+            "robot_into_human": endings["hit_human"] & robot,
+            "human_into_robot": endings["hit_human"] & human,
+        }
+
     def blame(self, worlds: Array) -> tuple[Array, Array]:
         """Return whether the robot, and whether the person, moved into a contact just now."""
         robot, human = (self.totals[f"{who}_closing"][worlds] for who in ("robot", "human"))

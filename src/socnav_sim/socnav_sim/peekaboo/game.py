@@ -18,7 +18,7 @@ from socnav_sim.peekaboo.arrays import allocate, allocate_scratch, make_arena, r
 from socnav_sim.peekaboo.floorplan import FloorPlan, MapWarning
 from socnav_sim.peekaboo.maps import MapSource, load_map
 from socnav_sim.peekaboo.settings import Settings
-from socnav_sim.peekaboo.state import BRANCHES, PLAYING, SOLVED
+from socnav_sim.peekaboo.state import BRANCHES, SOLVED
 from socnav_sim.worlds import MAX_WORLDS, check_integer, seed_episodes
 
 
@@ -176,21 +176,18 @@ class Game:
         self._advance(choices, *results, *self._buffers(self.sight))
         return GameStep(self.sight, *results)
 
-    def step_and_restart(self, actions: ArrayLike) -> tuple[GameStep, Observations | None, Array]:
-        """Play one step, and start the next episode wherever one ends.
+    def restart_ended(self, ended: Array) -> tuple[Observations, Array]:
+        """Start the next episode in the worlds of a mask, in the arrays of the latest step.
 
-        Returns the step, whose `sight` is that of the new episodes. If any ended, it also returns
-        their final observations (zeros elsewhere) and a copy of `episodes` from before the reset.
+        Returns what those worlds showed last (zeros elsewhere), and `episodes` as they stood then.
         """
-        device, outcome = self.device, self.step(actions)
-        if not device.any(outcome.endings):
-            return outcome, None, None
-        ended, episodes = outcome.endings != PLAYING, device.copy(device.view(self.state.episodes))
+        device = self.device
+        episodes = device.copy(device.view(self.state.episodes))
         final, rows = self._new_sight(device.zeros), device.where(ended)
-        for kept, part in zip(final, outcome.sight, strict=True):
+        for kept, part in zip(final, self.sight, strict=True):
             kept[rows] = part[rows]
         self.restart(ended)
-        return outcome, final, episodes
+        return final, episodes
 
     def save(self) -> bytes:
         """Return the state of all worlds, for `restore` on a game of the same map and settings."""

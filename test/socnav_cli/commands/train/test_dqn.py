@@ -18,7 +18,7 @@ import yaml
 
 from socnav_rl.learn.dqn.agent import DQNAgent
 from socnav_rl.learn.seeds import VALIDATION
-from socnav_rl.policies.runner import load_policy
+from socnav_rl.policies.choice import load_policy
 from socnav_sim.errors import SocNavError
 
 KEY = "a1b2c3-very-secret"

@@ -14,7 +14,7 @@ import torch
 
 from socnav_cli.commands.export import export
 from socnav_rl.learn.seeds import VALIDATION
-from socnav_rl.policies.runner import load_policy
+from socnav_rl.policies.choice import load_policy
 from socnav_sim.errors import SocNavError
 
 TINY = """
@@ -234,7 +234,7 @@ def test_ctrl_c_waits_for_the_policy_file(command, monkeypatch):
         (
             "ppo --recipe bad.yaml --scenario crowdnav",
             "reward: {intrusion: -1}",
-            "intrusion: does not apply to a benchmark",
+            "intrusion: does not apply here",
         ),
         ("mappo --recipe bad.yaml --scenario peekaboo", "warm_up: 0.1", "warm_up: does not apply"),
         ("ppo --recipe bad.yaml", "lessons: [{}, {scenario: peekaboo}]", r"lessons\[1\]: its task"),

@@ -92,7 +92,7 @@ def test_a_checkpoint_restores_the_networks_and_adam_but_not_the_episodes(traine
     moments = [each.policy.optimizer.state_dict()["state"] for each in (again, agent)]
     torch.testing.assert_close(*moments)
     assert moments[0] and not np.isclose(again.env.reset(), first).all(axis=1).any()
-    assert again.env.env.unwrapped.task.state.episodes["seed"].min() > 2 * VALIDATION
+    assert again.env.env.unwrapped.sim.state.episodes["seed"].min() > 2 * VALIDATION
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -153,7 +153,7 @@ def test_a_checkpoint_without_a_replay_resumes_and_refills_it(trainer):
 
 def test_a_stop_during_an_evaluation_saves_before_that_ends(tmp_path, monkeypatch):
     trainer = DQNTrainer(recipe_for("exp2_no_sngnn", SMALL | {"steps": 1600, "evaluations": 2}))
-    step, saved = trainer.arena.step, []
+    step, saved = trainer.validation.step, []
 
     def interrupted_step(actions):
         if not saved:
@@ -161,7 +161,7 @@ def test_a_stop_during_an_evaluation_saves_before_that_ends(tmp_path, monkeypatc
         saved.append((tmp_path / "run/checkpoint.pt").exists())
         return step(actions)
 
-    monkeypatch.setattr(trainer.arena, "step", interrupted_step)
+    monkeypatch.setattr(trainer.validation, "step", interrupted_step)
     with Run.create(tmp_path / "run", "", {}) as run:
         assert not trainer.train(run)
     assert saved[:2] == [False, True]

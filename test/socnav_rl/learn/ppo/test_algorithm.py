@@ -8,8 +8,8 @@ pytest.importorskip("tensorboard")
 
 import torch
 
-from socnav_rl.learn.features.base import Feedback
 from socnav_rl.learn.ppo.algorithm import advantages
+from socnav_rl.learn.ppo.batch import StepResult
 from socnav_rl.learn.ppo.distributions import Branches, Gaussian
 from socnav_rl.learn.ppo.recipe import Lesson, recipe_for, revised
 from socnav_rl.learn.ppo.training import PPOTrainer
@@ -27,13 +27,13 @@ def random_episodes(random, steps, rows):
         ended & (random.random(ended.shape) < 0.5),
         random.normal(size=acted.shape),
     )
-    return Feedback(rewards, 0 * rewards, acted, ended, terminated, terminated)
+    return StepResult(rewards, 0 * rewards, acted, ended, terminated, terminated)
 
 
 def test_with_a_full_trace_an_advantage_is_the_episode_s_return_less_the_value():
     random = np.random.default_rng(0)
     feedback, values = random_episodes(random, 12, 40), random.normal(size=(13, 40))
-    estimates = advantages(torch.tensor(values), Feedback(*map(torch.tensor, feedback)), 0.9, 1.0)
+    estimates = advantages(torch.tensor(values), StepResult(*map(torch.tensor, feedback)), 0.9, 1.0)
     estimates = estimates.numpy()
     assert not estimates[~feedback.acted].any()
     for first, row in np.argwhere(feedback.acted):
@@ -56,7 +56,7 @@ def test_branches_choose_only_open_options_and_as_often_as_they_say():
         shares = torch.bincount(taken, minlength=each.probs.shape[1]) / len(taken)
         assert torch.equal(shares == 0, each.probs[0] == 0)
         assert shares == pytest.approx(each.probs[0], abs=0.015)
-    logs, entropy = branches.judge(outputs, masks, choices)
+    logs, entropy = branches.log_prob(outputs, masks, choices)
     assert torch.allclose(
         logs, sum(e.log_prob(c) for e, c in zip(expected, choices.T, strict=True))
     )
@@ -72,7 +72,7 @@ def test_gaussian_likelihoods_are_the_normal_s_less_a_constant():
         gaussian.log_spread.normal_(0, 0.5)
         choices = gaussian.sample(means, None)
         normal = torch.distributions.Normal(means, gaussian.log_spread.exp())
-        offsets.append(gaussian.judge(means, None, choices)[0] - normal.log_prob(choices).sum(1))
+        offsets.append(gaussian.log_prob(means, None, choices)[0] - normal.log_prob(choices).sum(1))
     assert torch.cat(offsets).std() < 1e-5
 
 

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from socnav_rl.learn.ppo.recipe import Lesson, read_recipe, recipe_for
-from socnav_rl.policies.runner import load_policy, shipped_policies
+from socnav_rl.policies.choice import load_policy
+from socnav_rl.policies.onnx_policy import shipped_policies
 from socnav_sim import ScenarioError
 from socnav_sim.scenario.loading import shipped_scenarios
 
@@ -55,7 +56,7 @@ def test_a_shipped_scenario_is_named_as_for_eval(tmp_path, name, recipe):
 @pytest.mark.parametrize("named", [{"scenario": "office.yaml"}, {"robot": "dingo.yaml"}])
 def test_a_lessons_missing_file_is_not_replaced_by_a_shipped_one(tmp_path, named):
     with pytest.raises(ScenarioError, match="No such file"):
-        Lesson(**named).anchored(tmp_path).load()
+        Lesson(**named).anchored(tmp_path).factory()
 
 
 @pytest.mark.parametrize("name", ["office.yaml", "./office.yaml", "./office"])

@@ -14,7 +14,7 @@ from socnav_msgs.msg import Episode, EpisodeResult
 from std_msgs.msg import Float32, Float32MultiArray
 from tf2_msgs.msg import TFMessage
 
-from socnav_rl.ros.bridge.agents import load_agent
+from socnav_rl import load_policy
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.socnavgym.compat.wrappers import DiscreteActions
 from socnav_rl.tasks.navigation.view import view_of
@@ -80,7 +80,7 @@ def test_a_thousand_delayed_steps_equal_the_episodes_in_process(make, spawn_pyth
         direct.observation_space,
         direct.action_space,
     )
-    follower, _ = load_agent("follower", bridged)
+    follower = load_policy("follower", env=bridged)
     chance, endings = np.random.default_rng(0), []
     observation, info = direct.reset(seed=7)
     np.testing.assert_equal(bridged.reset(seed=7), (observation, info))
@@ -118,7 +118,7 @@ def test_two_bridges_in_one_process_keep_apart_and_leave_a_simulator_running(
 def follow_alike(bridged, direct, steps):
     observation, info = direct.reset(seed=1)
     np.testing.assert_equal(bridged.reset(seed=1), (observation, info))
-    follower, _ = load_agent("follower", bridged)
+    follower = load_policy("follower", env=bridged)
     for _ in range(steps):
         action = follower(observation)
         observation, *_ = expected = direct.step(action)
@@ -217,11 +217,11 @@ def test_stable_baselines3_trains_on_it_and_its_model_loads_as_an_agent(make, tm
     model.learn(128).save(tmp_path / "model.zip")
     assert len(model.ep_info_buffer) >= 4
     assert not np.array_equal(model.policy.parameters_to_vector(), before)
-    agent, _ = load_agent(str(tmp_path / "model.zip"), env)
+    agent = load_policy(str(tmp_path / "model.zip"), env=env)
     observation, _ = env.reset()
     assert np.array_equal(agent(observation), model.predict(observation, deterministic=True)[0])
-    with pytest.raises(UsageError, match=r"action_space is \(2,\), but the bridge's is \(3,\)"):
-        load_agent(str(tmp_path / "model.zip"), make("b", robot="dingo"))
+    with pytest.raises(UsageError, match=r"acts with \(2,\), but .* and \(3,\)"):
+        load_policy(str(tmp_path / "model.zip"), env=make("b", robot="dingo"))
 
 
 def test_the_command_runs_a_users_function(make, socnav, tmp_path):
@@ -236,6 +236,23 @@ def test_the_command_runs_a_users_function(make, socnav, tmp_path):
         check=True,
     )
     assert "Episode 2: success" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("agent", "world"),
+    [
+        ("office", "--scenario office"),
+        ("dwa", "--scenario office"),
+        ("exp1_no_sngnn", "--config exp1_no_sngnn"),
+    ],
+)
+def test_the_command_plays_shipped_policies_and_baselines(make, socnav, agent, world):
+    flags = f"--namespace a --agent {agent} {world} --seed 1 --episodes 3 --real-time-factor 0"
+    done = subprocess.run(
+        [socnav, "bridge", *flags.split()], capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count(": success after") >= 2, done.stderr
 
 
 @pytest.mark.parametrize("config", ["exp2_no_sngnn", "exp3_no_sngnn"])

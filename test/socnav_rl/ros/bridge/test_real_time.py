@@ -15,7 +15,7 @@ from socnav_msgs.msg import Obstacle, Obstacles
 from socnav_msgs.srv import Reset
 from std_msgs.msg import String
 
-from socnav_rl.ros.bridge.agents import load_agent
+from socnav_rl import load_policy
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_rl.tasks.navigation.view import view_of
 from socnav_sim.errors import ScenarioError, UsageError
@@ -110,7 +110,7 @@ def test_it_sees_the_room_as_it_is_and_drives_round_the_pillar(env, robot):
     assert view.distances[30] > 5 and view.distances[33] < 2  # the pillar is a little to the left
     assert (view.own["tracking"], view.way["goal_distance"]) == (0, pytest.approx(3.5))
 
-    follower, _ = load_agent("follower", env)
+    follower = load_policy("follower", env=env)
     start, ended = time.monotonic(), False
     while not ended:
         observation, _, terminated, truncated, info = env.step(follower(observation))

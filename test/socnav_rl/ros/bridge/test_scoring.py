@@ -9,6 +9,7 @@ from geometry_msgs.msg import PoseStamped, Twist
 
 from socnav_rl.evaluate.choice import make_arena
 from socnav_rl.evaluate.episodes import play
+from socnav_rl.policies.choice import FunctionPolicy
 
 HALL = """
 walls:
@@ -33,8 +34,8 @@ def test_a_live_planner_scores_as_the_same_driving_does_in_a_batch(
 ):
     hall, out, space = tmp_path / "hall.yaml", tmp_path / "a.json", f"scored_{resettable}"
     hall.write_text(HALL)
-    arena = make_arena(hall, 1)
-    batch = play(arena, lambda: [[0.5, 0]], range(1)).figures
+    task = make_arena(hall, 1).task
+    batch = play(task, FunctionPolicy(lambda _: [0.5, 0]).bind(task), range(1)).metrics
 
     hidden = [] if resettable else ["--ros-args", "-r", "reset:=other", "-r", "goal:=unheard"]
     flags = "--headless", "--real-time-factor", 3, "--scenario", hall, "--namespace", space

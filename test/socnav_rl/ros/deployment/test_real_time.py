@@ -15,7 +15,7 @@ from rcl_interfaces.srv import GetParameters
 from socnav_msgs.msg import GuardStatus
 from std_msgs.msg import Bool, Empty, Float32MultiArray, String
 
-from socnav_rl.policies.card import PolicyError
+from socnav_rl.policies.base import PolicyError
 from socnav_rl.ros.policy import node as policy_node
 from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.tasks.navigation.observation import observation_layout

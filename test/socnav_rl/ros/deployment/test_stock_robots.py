@@ -18,7 +18,7 @@ from std_msgs.msg import Bool
 from socnav_cli.doctor.graph import check_graph, open_listener
 from socnav_rl.ros.guard.brake import Brake
 from socnav_rl.ros.guard.node import Guard
-from socnav_rl.ros.policy.node import PolicyNode, load_for_robot
+from socnav_rl.ros.policy.node import PolicyNode, RobotPolicy
 from socnav_rl.ros.robot_io.graph import ClockedGraph, LiveGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_sim.ros.runtime import qos
@@ -38,7 +38,7 @@ class Deployment:
         self.stations = station("policy"), station("guard")
         self.nodes = [
             stack.enter_context(
-                closing(PolicyNode(self.stations[0], settings, load_for_robot(settings)))
+                closing(PolicyNode(self.stations[0], settings, RobotPolicy(settings)))
             ),
             stack.enter_context(closing(Guard(self.stations[1], settings))),
         ]

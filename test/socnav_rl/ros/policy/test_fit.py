@@ -10,9 +10,8 @@ from socnav_msgs.msg import Wish
 from std_msgs.msg import Float32MultiArray
 
 from socnav_cli.doctor.fit import check_policy
-from socnav_rl.policies.card import PolicyError
-from socnav_rl.policies.runner import load_policy
-from socnav_rl.ros.policy.fit import fit_robot
+from socnav_rl.policies.base import PolicyError
+from socnav_rl.ros.policy.fit import RobotPolicy, fit_robot
 from socnav_rl.ros.robot_io.body import load_profile
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.tasks.navigation.observation import OWN
@@ -60,25 +59,31 @@ def test_the_node_and_the_doctor_refuse_what_cannot_be_held(policy, limits, word
     finding = check_policy(settings, robot_with(**limits))
     assert finding.level == "error" and "socnav train" in finding.fix
     with pytest.raises(PolicyError, match=f"{words}.*socnav train") as refusal:
-        fit_robot(load_policy(policy), robot_with(**limits), settings)
+        fit_robot(RobotPolicy(RobotParameters(policy=str(policy))), robot_with(**limits), settings)
     assert str(refusal.value).startswith(finding.text)
 
 
 def test_the_advice_in_a_refusal_works(policy):
-    runner = load_policy(policy)
+    runner = RobotPolicy(RobotParameters(policy=str(policy)))
     slow = fit_robot(runner, robot_with(max_acceleration=0.5, max_speed=0.25), RobotParameters())
     assert slow.velocity((1, 0, 0), (0, 0, 0), 0.1) == (0.25, 0, 0)
 
 
 def test_a_links_delay_is_left_to_the_forecast(policy):
     far = fit_robot(
-        load_policy(policy), robot_with(extra_delay=1.0), RobotParameters(extra_delay=1)
+        RobotPolicy(RobotParameters(policy=str(policy))),
+        robot_with(extra_delay=1.0),
+        RobotParameters(extra_delay=1),
     )
     assert not far.held and far.shown == far.robot
 
 
 def test_whatever_is_not_refused_is_shown_and_driven_within_both_limits(policy):
-    runner, chance, fitted = load_policy(policy), np.random.default_rng(0), 0
+    runner, chance, fitted = (
+        RobotPolicy(RobotParameters(policy=str(policy))),
+        np.random.default_rng(0),
+        0,
+    )
     for _ in range(300):
         limits = {name: most * chance.uniform(0.3, 2) for name, (_, most) in LIMITS.items()}
         robot = robot_with(**limits)
@@ -104,7 +109,9 @@ def test_whatever_is_not_refused_is_shown_and_driven_within_both_limits(policy):
 def test_the_shipped_policy_takes_each_preset_as_it_is_over_the_lossy_link(preset):
     robot = load_profile(preset)
     robot.delay_ticks += round(0.2 / robot.tick)
-    assert not fit_robot(load_policy("office"), robot, RobotParameters(extra_delay=0.2)).held
+    assert not fit_robot(
+        RobotPolicy(RobotParameters()), robot, RobotParameters(extra_delay=0.2)
+    ).held
 
 
 def test_too_fast_a_robot_drives_at_the_trained_top_speed(policy_file):

@@ -13,7 +13,7 @@ from geometry_msgs.msg import PoseArray, PoseStamped
 from nav_msgs import msg as nav_msgs
 from PIL import Image
 
-from socnav_rl.policies.runner import load_policy
+from socnav_rl.policies.choice import load_policy
 from socnav_rl.tasks.navigation.task import NavigationTask
 from socnav_sim.ros.messages.conversions import header, pose_message
 from socnav_sim.ros.messages.frames import Pose2D
@@ -111,18 +111,17 @@ def test_observations_and_commands_equal_the_environments(nodes, mapped, followe
     policy_io.senses["laser_x"], policy_io.senses["laser_y"] = laser
 
     def compare():
-        observations, seen, expected = policy_io.new_observations(), [], []
+        seen, expected = [], []
         mapped.sim.seed(0)
-        mapped.restart(np.ones(1, bool), observations)
+        observations = mapped.reset(np.ones(1, bool))
         nodes.send_map(mapped.scenario.occupancy)
         nodes.enter(mapped.sim, laser=laser, people="tracks")
         nodes.send_goal()
         nodes.settle()
         while len(seen) < 50:
             seen.append([*nodes.heard["policy/observation"][-1].data, *nodes.command])
-            before = observations[0, 0]
-            policy_io.load_actions(runner(observations), policy_io.actions.shape)
-            observations, outcome = mapped.step()
+            before, step = observations[0], mapped.step(runner(observations))
+            observations, outcome = step.observations, step.outcomes
             expected.append([*before, *policy_io.commands[0, 0], outcome["limited"].item()])
             nodes.advance(0.1)
             nodes.sense()

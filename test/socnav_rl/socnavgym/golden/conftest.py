@@ -63,7 +63,7 @@ class Replay:
     def __init__(self, case):
         files = [folder / "configs" / f"{case['config']}.yaml" for folder in (GOLDENS.parent, DATA)]
         self.env = gym.make("SocNavGym-v1", config=next(filter(Path.exists, files), case["config"]))
-        self.task, self.scene = self.env.task, case["scene"]
+        self.sim, self.scene = self.env.sim, case["scene"]
         self.ids = {}  # a person keeps their row through a step
 
     def load(self, state):
@@ -71,12 +71,12 @@ class Replay:
         self._load_things(state)
         self._load_people(state)
         self._load_robots(state)
-        self.env._fit_space(self.task.observe())
+        self.env._fit_space(self.sim.observe())
         return self.env
 
     def step_to(self, after, action, env=None):
         """Step `env`, or a wrapper of it, with the recorded outcome in place of the simulation."""
-        task, memory, real = self.task, self.task.memory, self.task._advance
+        task, memory, real = self.sim, self.sim.memory, self.sim._advance
 
         def jump(modes, result):
             task._advance = real
@@ -92,7 +92,7 @@ class Replay:
         return (env or self.env).step(action)
 
     def _load_things(self, state):
-        config, scene, rules = self.task.config, self.scene, self.task.state.rules
+        config, scene, rules = self.sim.config, self.scene, self.sim.state.rules
         table, laptop = config.table, config.laptop
         sized = [
             *((w, codes.WALL, w["length"], config.wall.wall_thickness, 0) for w in scene["walls"]),
@@ -139,7 +139,7 @@ class Replay:
         )
 
     def _load_people(self, state):
-        rules, humans = self.task.state.rules, self.task.state.humans[0]
+        rules, humans = self.sim.state.rules, self.sim.state.humans[0]
         humans[:] = codes.unused(codes.HUMAN, 1)
         rows = [self.ids.setdefault(entry["id"], len(self.ids)) for entry in state["humans"]]
         laptops = np.array([complex(laptop["x"], laptop["y"]) for laptop in state["laptops"]])
@@ -159,11 +159,11 @@ class Replay:
                 active=True,
                 activity=activity,
                 next_activity=joining or activity,
-                radius=self.task.config.human.human_diameter / 2,
+                radius=self.sim.config.human.human_diameter / 2,
                 model=POLICIES[entry.get("policy", "orca")],
             )
             assign(rules.people[0, row], id=entry["id"], ticket=ticket)
-            assign(self.task.memory.bearings[0, row], heading=yaw - state["robot"]["theta"], rate=0)
+            assign(self.sim.memory.bearings[0, row], heading=yaw - state["robot"]["theta"], rate=0)
             if joining:
                 assign(rules.rooms[0], forming=joining, forming_steps=0, huddled_steps=0)
             if joining == codes.WORKING:
@@ -189,7 +189,7 @@ class Replay:
         forward, leftward, yaw_rate = robot["vel"]
         velocity = complex(forward, leftward) * np.exp(1j * robot["theta"])
         assign(
-            self.task.state.robots[0, 0],
+            self.sim.state.robots[0, 0],
             x=robot["x"],
             y=robot["y"],
             yaw=robot["theta"],
@@ -203,7 +203,7 @@ class Replay:
         )
         remembered = state["prev_goal_distance"]
         assign(
-            self.task.memory.progress[0],
+            self.sim.memory.progress[0],
             x=reference["x"],
             y=reference["y"],
             yaw=reference["theta"],
@@ -212,7 +212,7 @@ class Replay:
             goal_distance=math.nan if remembered is None else remembered,
             compliant_steps=state["compliant_steps"],
         )
-        self.task.state.episodes["tick"] = state["ticks"]
+        self.sim.state.episodes["tick"] = state["ticks"]
 
 
 @pytest.fixture

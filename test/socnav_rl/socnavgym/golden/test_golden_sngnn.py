@@ -33,8 +33,8 @@ def assert_same_graph(graph, recorded):
 
 def test_golden_sngnn_episode(sngnn_case, replay):
     world = replay(sngnn_case)
-    scorer = world.load(sngnn_case["initial"])._scorer
-    scorer.score(world.task.modes(RESTART), world.task.new_result())
+    scorer = world.load(sngnn_case["initial"]).task.scorer
+    scorer.score(world.sim.modes(RESTART), world.sim.new_result())
     (graph,) = scorer.comfort.graphs
     for step in sngnn_case["steps"]:
         _, reward, _, _, info = world.step_to(step["after"], step["action"])

@@ -30,7 +30,7 @@ def first_episodes(name, policy):
     """Return each statistic's mean and standard error over every world's first episode."""
     envs = gym.make_vec("SocNavGym-v1", num_envs=EPISODES, config=name)
     observation, _ = envs.reset(seed=0)
-    humans, running = envs.task.humans, np.ones(EPISODES, bool)
+    humans, running = envs.sim.humans, np.ones(EPISODES, bool)
     totals, weights, finals = {}, {}, {}
     finals["initial_goal_distance"] = np.hypot(*observation["robot"][:, 6:8].T)
     finals["min_closest_human_dist"] = np.full(EPISODES, np.inf)
@@ -42,7 +42,7 @@ def first_episodes(name, policy):
     before, activity, speed, stale = roles(humans)[1], humans.activity.copy(), 0, 0
     while running.any():
         observation, reward, terminated, truncated, info = envs.step(
-            act(policy, observation, envs.task.config)
+            act(policy, observation, envs.sim.config)
         )
         # Those who settle stop, where SocNavGym goes on reporting their last speed: carry it.
         settling = (humans.activity != WALKING) & (activity == WALKING)

@@ -17,7 +17,7 @@ def turn(a, b):
 def test_golden_kinematics(replay, step_case):
     env, expected = replay(step_case).load(step_case["before"]), step_case["after"]["robot"]
     env.step(step_case["action"])
-    robot = env.task.robots[0, 0]
+    robot = env.sim.robots[0, 0]
     assert [robot.x, robot.y] == close([expected["x"], expected["y"]])
     assert [robot.forward, robot.leftward, robot.yaw_rate] == close(expected["vel"])
     assert turn(robot.yaw, expected["theta"]) < TOLERANCE
@@ -46,12 +46,12 @@ def test_golden_human_motion(replay, with_fixes, step_case):
     world.load(step_case["before"]).step(step_case["action"])
     joining = {entry["id"] for entry in step_case["before"]["humans"] if "joining" in entry}
     for entry in with_fixes(step_case)["after"]["humans"]:
-        human = world.task.humans[0, world.ids[entry["id"]]]
+        human = world.sim.humans[0, world.ids[entry["id"]]]
         ours = [human.x, human.y, math.hypot(human.vx, human.vy)]
         assert ours == close([entry["x"], entry["y"], entry["speed"]]), entry
         assert entry["id"] in joining or turn(human.yaw, entry["theta"]) < HEADING_TOLERANCE, entry
     for ours, group in zip(
-        world.task.state.rules.parties[0], step_case["before"]["groups"], strict=False
+        world.sim.state.rules.parties[0], step_case["before"]["groups"], strict=False
     ):
         same = [
             g
@@ -63,7 +63,7 @@ def test_golden_human_motion(replay, with_fixes, step_case):
 
 def test_golden_reset_observation_and_space(replay, reset_case):
     env, expected = replay(reset_case).load(reset_case["state"]), reset_case["expected"]
-    observation = env._observation(env.task.observe())
+    observation = env._observation(env.sim.observe()._asdict())
     assert observation.keys() == expected["observation"].keys() == env.observation_space.keys()
     diagonal = math.hypot(reset_case["scene"]["map_x"], reset_case["scene"]["map_y"])
     for key, recorded in expected["observation_space"].items():
@@ -81,9 +81,9 @@ def test_golden_walls_are_ones_that_we_generate(replay, reset_case):
     scene, env = reset_case["scene"], replay(reset_case).env
     for seed in range(5000):
         env.reset(seed=seed)
-        room = env.task.state.rules.rooms[0]
+        room = env.sim.state.rules.rooms[0]
         drawn = room["map_x"], room["map_y"], room["variant"]
-        walls = env.task.obstacles()
+        walls = env.sim.obstacles()
         walls = walls[walls.kind == 0]
         wanted = scene["map_x"], scene["map_y"], scene.get("l_variant", 0)
         if drawn == wanted and len(walls) == len(scene["walls"]):
@@ -91,7 +91,7 @@ def test_golden_walls_are_ones_that_we_generate(replay, reset_case):
     partitions = range(4) if scene["shape"] == "L" else range(len(walls) - 4, len(walls))
     for index, (ours, theirs) in enumerate(zip(walls, scene["walls"], strict=True)):
         assert ours.yaw == close(theirs["theta"])
-        if env.task.config.env.add_corridors and index in partitions:
+        if env.sim.config.env.add_corridors and index in partitions:
             across = "x" if theirs["theta"] else "y"
             assert ours[across] == close(theirs[across])
         else:

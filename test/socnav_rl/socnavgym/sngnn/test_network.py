@@ -30,7 +30,7 @@ def test_tables_give_what_the_perceptrons_would(config, tensors, shape):
     config["env"] |= {"set_shape": shape, "max_map_x": 30, "max_map_y": 30, "add_corridors": True}
     env = gym.make("SocNavGym-v1", config=config)
     env.reset(seed=1)
-    (graph,), scores = env._scorer.comfort.graphs, set()
+    (graph,), scores = env.task.scorer.comfort.graphs, set()
     for _ in range(4):
         scores.add(score := env.step([0.3, 0, 0.8])[4]["DISCOMFORT_SNGNN"])
         assert score == pytest.approx(forward(tensors, graph), abs=1e-5)

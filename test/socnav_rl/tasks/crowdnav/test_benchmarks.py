@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from socnav_rl.tasks.choice import make_task
+from socnav_rl.envs.navigation import navigation_task
+from socnav_rl.tasks.crowdnav.task import CrowdNavTask
 from socnav_rl.tasks.navigation.reward import OUTCOME
 from socnav_sim import ScenarioError, Simulation
 from socnav_sim.rules.crowdnav import crowdnav_starts
@@ -19,36 +20,31 @@ def recorded(name):
 
 
 def started(name, worlds=1, seed=0, **arguments):
-    task = make_task(worlds, scenario=name, **arguments)
+    task = navigation_task(worlds, scenario=name, **arguments)
     task.sim.seed(seed)
-    observations = task.policy_io.new_observations()
-    task.restart(np.ones(worlds, bool), observations)
-    return task, observations
+    return task, task.reset(np.ones(worlds, bool))[:, None]
 
 
 def play_orca(task):
-    endings = np.zeros((task.worlds, 1), OUTCOME)
-    while not task.finished.all():
-        running = ~task.finished
-        task.policy_io.actions[:] = task.orca_actions()
-        endings[running] = task.step()[1][running]
-    return endings[:, 0]
+    endings, orca = np.zeros(task.worlds, OUTCOME), task.baselines()["orca"]()
+    while (running := ~task.finished[:, 0]).any():
+        endings[running] = task.step(orca()).outcomes[running]
+    return endings
 
 
 def step(task, x=0.0, y=0.0):
-    task.policy_io.actions[:] = x, y, 0
-    observations, outcomes = task.step()
-    return observations[0, 0], outcomes[0, 0]
+    result = task.step(np.tile(np.float32([x, y, 0]), (task.worlds, 1)))
+    return result.observations[0], result.outcomes[0]
 
 
 def put_people(task, *places):
     """Stand people at their goals, and the rest far away."""
-    humans = task.humans[0]
+    humans = task.sim.humans[0]
     humans.x, humans.y, humans.radius, humans.pace = 30 + 3 * np.arange(len(humans)), 30, 0.3, 0
     for human, place in zip(humans, places, strict=False):
         human.x, human.y = place
     humans.goal_x, humans.goal_y = humans.x + 9, humans.y
-    task.robots[["x", "y"]] = (0, 0)
+    task.sim.robots[["x", "y"]] = (0, 0)
 
 
 def test_the_first_case_starts_where_crowdnavs_does():
@@ -63,8 +59,9 @@ def test_the_first_case_starts_where_crowdnavs_does():
 
 
 def test_orca_ends_crowdnavs_500_cases_as_it_does_there():
-    task, observations = started("crowdnav", 500)
-    task.load_cases(range(500), range(500), observations)
+    task = CrowdNavTask(500, scenario="crowdnav", cases=True)
+    task.seed(np.arange(500), everywhere := np.ones(500, bool))
+    task.reset(everywhere)
     endings, cases = play_orca(task), recorded("crowdnav_orca_500.csv")
     outcomes = np.select(
         [endings["is_success"], endings["collision"]], ["success", "collision"], "timeout"
@@ -94,10 +91,10 @@ def test_orca_on_crowdnav_pp_agrees_with_the_reference_runs(name):
         (endings["is_success"], success),
         (endings["elapsed"][endings["is_success"]], theirs["clock_before_last_step_s"][success]),
         (
-            100 * task.tallies["intrusions"] / task.policy_io.scores["steps"][:, 0],
+            100 * task.state.tallies["intrusions"] / task.policy_io.scores["steps"][:, 0],
             theirs["intrusion_percent"],
         ),
-        (task.tallies["path_length"], theirs["path_m"]),
+        (task.state.tallies["path_length"], theirs["path_m"]),
     ]:
         error = np.hypot(*(np.std(values) / np.sqrt(len(values)) for values in (ours, reference)))
         assert abs(ours.mean() - reference.mean()) < 1.96 * error
@@ -129,12 +126,15 @@ def test_crowdnav_pp_shows_no_radii_and_velocities_only_as_differences():
     task, observations = started("crowdnav_pp", 200)
     assert not observations[..., 19:].reshape(200, 20, 6)[..., 3:5].any()
     for _ in range(30):
-        before, tracks = task.humans.copy(), task.policy_io.percepts.tracks[:, 0].view(np.recarray)
+        before, tracks = (
+            task.sim.humans.copy(),
+            task.policy_io.percepts.tracks[:, 0].view(np.recarray),
+        )
         was_seen = tracks.active.copy()
-        task.step(task.finished[:, 0].copy())
-    humans, robots = task.humans, task.robots
+        task.step_and_reset(np.zeros((200, 3)), task.finished[:, 0].copy())
+    humans, robots = task.sim.humans, task.sim.robots
     gaps = np.hypot(humans.x - robots.x, humans.y - robots.y) - humans.radius - 0.3
-    followed = tracks.active & was_seen & (task.time > 0)[:, None]
+    followed = tracks.active & was_seen & (task.sim.time > 0)[:, None]
     assert (tracks.active == (gaps <= 5)).all()
     assert (tracks.radius == np.float32(0.3)).all()
     assert tracks.vx[followed] == pytest.approx((humans.x - before.x)[followed] / 0.25, abs=1e-5)
@@ -145,10 +145,10 @@ def test_crowdnav_pp_does_not_tell_the_robot_that_somebody_was_replaced():
     task, replaced = started("crowdnav_pp", 200)[0], 0
     tracks = task.policy_io.percepts.tracks[:, 0].view(np.recarray)
     for _ in range(150):
-        before, was_seen = task.humans.copy(), tracks.active.copy()
-        task.step(task.finished[:, 0].copy())
-        new = tracks.active & was_seen & (task.humans.born > before.born)
-        assert tracks.vx[new] == pytest.approx((task.humans.x - before.x)[new] / 0.25, abs=1e-4)
+        before, was_seen = task.sim.humans.copy(), tracks.active.copy()
+        task.step_and_reset(np.zeros((200, 3)), task.finished[:, 0].copy())
+        new = tracks.active & was_seen & (task.sim.humans.born > before.born)
+        assert tracks.vx[new] == pytest.approx((task.sim.humans.x - before.x)[new] / 0.25, abs=1e-4)
         replaced += new.sum()
     assert replaced > 5
 
@@ -159,17 +159,17 @@ def test_people_ignore_the_robot_and_a_seed_fixes_them_in_any_batch(name):
     twin = copy.deepcopy(alone)
     for _ in range(4):
         step(batch, x=1), step(alone, y=1), step(twin, x=-1)
-    assert (batch.humans[600] == alone.humans[0]).all()
-    assert (twin.humans == alone.humans).all()
+    assert (batch.sim.humans[600] == alone.sim.humans[0]).all()
+    assert (twin.sim.humans == alone.sim.humans).all()
 
 
 def test_the_simulator_runs_the_same_crowd():
     sim, (task, _) = Simulation("crowdnav_pp", seed=5), started("crowdnav_pp", seed=5)
-    task.robots.x = 99
+    task.sim.robots.x = 99
     sim.robots.x = 99
     for _ in range(60):
         sim.step(), step(task)
-    assert sim.humans.x == pytest.approx(task.humans.x, abs=1e-2)
+    assert sim.humans.x == pytest.approx(task.sim.humans.x, abs=1e-2)
 
 
 @pytest.mark.parametrize("arguments", [{"randomise": True}, {"robots": 2}, {"humans": 200}])

@@ -22,14 +22,19 @@ class Scene:
         self.task = task = NavigationTask(1, scenario=sections | merged)
         self.robots = task.sim.robots[0]
         task.sim.seed(0)
-        self.observations = task.policy_io.new_observations()
-        task.restart(np.ones(1, bool), self.observations)
+        task.reset(np.ones(1, bool))
+
+    @property
+    def observations(self):
+        return self.task.observations
 
     @property
     def parts(self):
         parts, start = {}, 0
         for name, shape in self.task.policy_io.layout.items():
-            parts[name] = self.observations[0, 0, start : start + math.prod(shape)].reshape(shape)
+            parts[name] = self.task.observations[0, 0, start : start + math.prod(shape)].reshape(
+                shape
+            )
             start += math.prod(shape)
         return parts
 
@@ -37,11 +42,8 @@ class Scene:
         """Return the first robot's outcomes, up to its last."""
         policy_io, outcomes = self.task.policy_io, []
         while len(outcomes) < steps and not self.task.finished[0, 0]:
-            policy_io.load_actions(
-                np.broadcast_to(action, policy_io.actions.shape), policy_io.actions.shape
-            )
-            self.observations, outcome = self.task.step()
-            outcomes.append(outcome[0, 0])
+            step = self.task.step(np.broadcast_to(np.float32(action), policy_io.actions.shape))
+            outcomes.append(step.outcomes[0])
         return np.array(outcomes).view(np.recarray)
 
 

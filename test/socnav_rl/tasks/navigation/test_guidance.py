@@ -2,7 +2,7 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from socnav_rl.tasks.choice import make_task
+from socnav_rl.envs.navigation import navigation_task
 
 
 def test_following_the_look_ahead_point_gets_through_a_cluttered_map(tmp_path):
@@ -15,12 +15,12 @@ def test_following_the_look_ahead_point_gets_through_a_cluttered_map(tmp_path):
         yaml.safe_dump(keys | {"occupied_thresh": 0.65, "free_thresh": 0.2})
     )
 
-    task = make_task(60, map=tmp_path / "map.yaml", humans=0, randomise=False)
+    task = navigation_task(60, map=tmp_path / "map.yaml", humans=0, randomise=False)
     task.sim.seed(0)
-    observations, arrived = task.policy_io.new_observations(), 0
-    task.restart(np.ones(60, bool), observations)
+    arrived = 0
+    task.reset(np.ones(60, bool))
     while not task.finished.all():
         bearing = np.arctan2(task.policy_io.senses["ahead_y"], task.policy_io.senses["ahead_x"])
-        task.policy_io.actions[:] = np.stack([np.cos(bearing).clip(0) ** 8, 1.5 * bearing], axis=2)
-        arrived += task.step()[1]["is_success"].sum()
+        actions = np.stack([np.cos(bearing).clip(0) ** 8, 1.5 * bearing], axis=2)
+        arrived += task.step(actions).success.sum()
     assert arrived >= 58

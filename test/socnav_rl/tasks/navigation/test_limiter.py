@@ -61,13 +61,14 @@ def test_wild_driving_hits_no_wall_furniture_or_standing_person(drive, legs):
     scenario = changed(scenario, "randomisation", legs=legs, table_legs=0)
     task, chance = NavigationTask(64, scenario=scenario), np.random.default_rng(0)
     task.sim.seed(0)
-    task.restart(np.ones(64, bool), task.policy_io.new_observations())
+    task.reset(np.ones(64, bool))
     shape, outcomes = task.policy_io.actions.shape, []
     for _ in range(30):
         actions = chance.choice([-1, 0, 1], shape)
         actions[..., 0] = chance.choice([-1, 1, 1], shape[:2])
-        task.policy_io.load_actions(actions, shape)
-        outcomes += [task.step(task.finished[:, 0].copy())[1] for _ in range(10)]
+        outcomes += [
+            task.step_and_reset(actions, task.finished[:, 0].copy()).outcomes for _ in range(10)
+        ]
     outcomes = np.array(outcomes)
     assert outcomes["limited"].mean() > 0.05
     assert (outcomes["hit_obstacle"].sum(), outcomes["hit_human"].sum()) == (0, 0)

@@ -45,7 +45,7 @@ def test_standing_between_companions_cuts_through_their_group(scene, x, y, group
     task = scene(people=[{"position": [x, y]}, {"position": [x, -y]}]).task
     humans = task.sim.state.humans.copy()
     humans["group"][0, :2] = groups
-    outcome = task.policy_io.judge(task.sim.state.robots, humans, np.ones(1, np.uint8))
+    outcome = task.policy_io.score(task.sim.state.robots, humans, np.ones(1, np.uint8))
     assert outcome["reward_groups"].item() == pytest.approx(cost)
 
 

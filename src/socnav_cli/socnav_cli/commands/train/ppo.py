@@ -42,7 +42,7 @@ def ppo(
     robots: Annotated[int | None, _option("N", "Number of robots, which share the policy.")] = None,
     task: Annotated[
         str | None,
-        _option("ID", "Give SocNav-v0 to train that task in a SocNavGym config's rooms."),
+        _option("ID|FILE.py:NAME", "Your own task class, or SocNav-v0 for a SocNavGym config."),
     ] = None,
     recipe: Annotated[
         str | None,
@@ -78,7 +78,7 @@ def _recipe(trainer: str, name: str | None, where: dict[str, Any], changes: Any)
         if where:
             recipe = revised(recipe, lessons=[recipe.lessons[0].model_dump() | where])
     else:
-        usual = "peekaboo" if trainer == "mappo" and "robots" not in where else "office"
-        lesson = validate(Lesson, {"scenario": usual} | where, "")
-        recipe = recipe_for(lesson.anchored(Path()), changes.get("task"))
+        task, team = changes.get("task"), trainer == "mappo" and "robots" not in where
+        usual = {} if ":" in (task or "") else {"scenario": "peekaboo" if team else "office"}
+        recipe = recipe_for(validate(Lesson, usual | where, "").anchored(Path()), task)
     return anchored(revised(recipe, trainer=trainer, **changes), Path())

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from socnav_rl.evaluate.socnavgym import SocNavGymArena
 from socnav_rl.learn.dqn.agent import DQNAgent
 from socnav_rl.learn.dqn.recipe import DQNRecipe
 from socnav_rl.learn.dqn.worlds import DQNVectorEnv
-from socnav_rl.learn.features.socnavgym import LAYOUT
+from socnav_rl.learn.features.socnavgym import SocNavGymFeatures
 from socnav_rl.learn.runs import RunError
 from socnav_rl.learn.trainer import Tally, Trainer
 from socnav_rl.policies.card import card_for
+from socnav_rl.socnavgym.task import SocNavGymTask
 from socnav_sim.errors import UsageError
 
 _STRETCH = 25  # steps of each world between two looks at the log, the clock and Ctrl-C
@@ -35,8 +35,8 @@ class DQNTrainer(Trainer):
         self.recipe, self.step, self._tally = recipe, self.agent.num_timesteps, Tally(recipe.worlds)
         # Outcomes do not depend on the reward, and this one costs least.
         scenario = recipe.scenario(reward_file="dsrnn")
-        self.arena = SocNavGymArena(scenario, recipe.evaluated_worlds, threads)
-        self.card = card_for(self.arena, recipe.plain, LAYOUT)
+        self.validation = SocNavGymTask(recipe.evaluated_worlds, threads, scenario=scenario)
+        self.card = card_for(self.validation, recipe.plain, SocNavGymFeatures.layout)
 
     def learn(self) -> dict[str, float]:
         agent, recipe = self.agent, self.recipe
@@ -50,7 +50,7 @@ class DQNTrainer(Trainer):
         return self.agent.checkpoint()
 
     def policy(self) -> torch.nn.Module:
-        return self.agent.greedy(list(LAYOUT))
+        return self.agent.greedy(list(self.card.inputs))
 
     def _count(self, step: dict[str, Any], _: Any) -> bool:
         if not np.isfinite(step["rewards"]).all():

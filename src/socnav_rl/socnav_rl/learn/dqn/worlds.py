@@ -9,12 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from torch import Tensor, nn
 
-from socnav_rl.envs.batched import finals, masked
+from socnav_rl.envs.vector import finals, masked
 from socnav_rl.learn.dqn.recipe import DQNRecipe
 from socnav_rl.learn.features.base import tensors
 from socnav_rl.learn.features.socnavgym import SocNavGymFeatures
 from socnav_rl.socnavgym.compat.vector_wrappers import VectorDiscreteActions
-from socnav_rl.socnavgym.vector import SocNavGymVectorEnv
+from socnav_rl.socnavgym.envs import SocNavGymVectorEnv
 from socnav_sim.engine.state import Array
 
 
@@ -23,8 +23,8 @@ class FlatFeatures(nn.Module):
 
     def __init__(self, env: SocNavGymVectorEnv, entities: int) -> None:
         super().__init__()
-        most = sum(rows for kind, rows in env.task.capacity.items() if kind != "walls")
-        self.features = SocNavGymFeatures(env, max(min(entities, most), 1))
+        most = sum(rows for kind, rows in env.sim.capacity.items() if kind != "walls")
+        self.features = SocNavGymFeatures(env.task, max(min(entities, most), 1))
         own, rows = self.features(**tensors(env.reset()[0]))
         self.own, self.entity = own.shape[1], rows.shape[2]
         self.size = self.own + rows[0].numel()
@@ -61,8 +61,9 @@ class DQNVectorEnv(VectorWrapper):
         flat = self._flat(
             {key: np.vstack([rows, *(o[key] for o in lasts)]) for key, rows in observations.items()}
         )
+        last_rows = flat[self.num_envs - 1 + np.cumsum(ended)]  # for each world that has ended
         endings = masked({"REACHED_GOAL": info["final_info"]["REACHED_GOAL"]}, ended)
-        info = finals(flat[self.num_envs :], endings, ended)
+        info = finals(last_rows, endings, ended)
         return flat[: self.num_envs], rewards, terminated, truncated, info
 
     def _flat(self, observations: dict[str, Array]) -> Array:

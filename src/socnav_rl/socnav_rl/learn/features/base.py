@@ -1,40 +1,25 @@
-"""What PPO needs of a task."""
+"""The interface of features, and those of a task that has none of its own."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from itertools import accumulate
-from typing import NamedTuple
+from typing import Any
 
+import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor, nn
 
-from socnav_sim.engine.state import Array
+from socnav_rl.tasks.base import Observations, Task, choices_of
+from socnav_rl.tasks.card import Shapes
+from socnav_sim.errors import UsageError
 
 
-def tensors(observations: dict[str, Array]) -> dict[str, Tensor]:
-    return {key: torch.as_tensor(rows) for key, rows in observations.items()}
-
-
-class Sight(NamedTuple):
-    """What there is to act on. Every tensor has a row for each agent of each world."""
-
-    observations: dict[str, Tensor]  # the policy's inputs
-    states: Tensor  # what a central critic knows besides
-
-
-class Feedback(NamedTuple):
-    """What a step brought, by row."""
-
-    rewards: Tensor
-    manners: Tensor  # the part of the rewards that is for considering people
-    acted: Tensor  # false for an agent that had finished, whose action was ignored
-    ended: Tensor
-    terminated: Tensor  # it ended, and not merely for lack of time
-    succeeded: Tensor
+def tensors(observations: Observations) -> dict[str, Tensor]:
+    """Return observations as float32 tensors, by the names of a policy file's inputs."""
+    parts = observations if isinstance(observations, dict) else {"observation": observations}
+    return {key: torch.as_tensor(rows, dtype=torch.float32) for key, rows in parts.items()}
 
 
 class Features(nn.Module):
-    """Turns observations into what a network takes, and its choices into actions.
+    """Turns observations into what a network takes, and the network's choices into actions.
 
     It has no parameters, and becomes part of the policy file. `forward` takes the observation's
     parts by name. It returns `own` (rows, floats) and `entities` (rows, count, floats), whose
@@ -42,57 +27,60 @@ class Features(nn.Module):
     """
 
     choices: int | tuple[int, ...]  # how many numbers, or the options of each discrete branch
+    layout: Shapes | None = None  # what it reads, if that is not just the task's observation
+
+    def __init__(self, task: Any, entities: int) -> None:  # noqa: ARG002
+        super().__init__()
+        self.choices = choices_of(task.action_space) or task.action_space.shape[0]
 
     def action(self, choice: Tensor, observations: dict[str, Tensor]) -> Tensor:  # noqa: ARG002
-        """Return the task's action."""
+        """Return the task's actions, as (rows, size)."""
         return choice
 
-
-class Batch(ABC):
-    """Worlds that restart by themselves, in the step after their last.
-
-    That step is no part of any episode, so the sight before it is an episode's true end, from
-    which one that only ran out of time can be valued. Tensors are on the worlds' device.
-    """
-
-    rows: int
-
-    @abstractmethod
-    def reset(self, seed: int) -> Sight:
-        """Start every world anew; world i has the episodes of `seed + i`."""
-
-    @abstractmethod
-    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
-        """Follow an action for each row."""
+    def critic_state(self, task: Any) -> Tensor:
+        """Return what a central critic knows besides an agent's observation, as (rows, floats)."""
+        if (state := task.global_state()) is None:
+            return torch.zeros((task.rows, 0), device=task.device.name)
+        return torch.as_tensor(state).repeat_interleave(task.agents, dim=0)
 
 
-class Mixture(Batch):
-    """Several batches as one. Each one's states get columns of their own."""
+class DefaultFeatures(Features):
+    """All of the observation as one vector. Bounded values are scaled to lie from -1 to 1."""
 
-    def __init__(self, parts: Sequence[Batch]) -> None:
-        self._parts = parts
-        *self._cuts, self.rows = accumulate(part.rows for part in parts)
+    seen: Tensor  # the middle and the reach of each value of an observation
+    acts: Tensor  # and of an action
 
-    def reset(self, seed: int) -> Sight:
-        starts = zip(self._parts, [0, *self._cuts], strict=True)
-        return self._joined([part.reset(seed + first) for part, first in starts])
+    def __init__(self, task: Task, entities: int) -> None:
+        seen, acts = task.observation_space, task.action_space
+        parts = seen if isinstance(seen, spaces.Dict) else {"observation": seen}
+        flat = isinstance(acts, spaces.Box) and len(acts.shape) == 1
+        if not (flat or choices_of(acts)):
+            raise UsageError(f"{task.name}: PPO needs a flat Box, Discrete or MultiDiscrete action")
+        if not all(isinstance(part, spaces.Box | spaces.MultiBinary) for part in parts.values()):
+            raise UsageError(f"{task.name}: PPO needs an observation of Box spaces, got {seen}")
+        super().__init__(task, entities)
+        self._keys = list(parts)
+        bounds = [_middle_and_reach(part) for part in parts.values()]
+        self.register_buffer("seen", torch.cat(bounds, dim=1), persistent=False)
+        self.register_buffer("acts", _middle_and_reach(acts) if flat else None, persistent=False)
+        self._bounds = (acts.low.tolist(), acts.high.tolist()) if flat else None  # type: ignore[attr-defined]
 
-    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
-        shares = zip(self._parts, actions.tensor_split(self._cuts), strict=True)
-        sights, feedbacks = zip(*(part.step(own) for part, own in shares), strict=True)
-        return self._joined(sights), Feedback(*map(torch.cat, zip(*feedbacks, strict=True)))
+    def forward(self, **observations: Tensor) -> tuple[Tensor, Tensor]:
+        rows = [observations[key].unsqueeze(-1).flatten(1) for key in self._keys]
+        own = (torch.cat(rows, dim=1) - self.seen[0]) / self.seen[1]
+        return own, own.new_zeros(own.shape[0], 0, 0)
 
-    def _joined(self, sights: Sequence[Sight]) -> Sight:
-        observations = {
-            key: _stacked([sight.observations[key] for sight in sights])
-            for key in sights[0].observations
-        }
-        return Sight(observations, torch.block_diag(*(sight.states for sight in sights)))
+    def action(self, choice: Tensor, observations: dict[str, Tensor]) -> Tensor:  # noqa: ARG002
+        if self._bounds is None:
+            return choice
+        low, high = map(choice.new_tensor, self._bounds)
+        return (self.acts[0] + self.acts[1] * choice).maximum(low).minimum(high)
 
 
-def _stacked(parts: Sequence[Tensor]) -> Tensor:
-    """Return the rows of all, with zeros after the shorter ones."""
-    width = max(part.shape[1] for part in parts)
-    return torch.cat(
-        [p if p.shape[1] == width else nn.functional.pad(p, (0, width - p.shape[1])) for p in parts]
-    )
+def _middle_and_reach(space: Any) -> Tensor:
+    """Return two rows: each value's middle and half range, or 0 and 1 where it has no bounds."""
+    box: Any = spaces.flatten_space(space)
+    low, high = box.low.astype(np.float64), box.high.astype(np.float64)
+    bounded = (high - low < 1e6) & (high > low)
+    low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
+    return torch.tensor(np.stack([high + low, high - low]) / 2, dtype=torch.float32)

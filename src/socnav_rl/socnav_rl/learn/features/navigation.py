@@ -4,52 +4,53 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from socnav_rl.learn.features.base import Batch, Features, Feedback, Sight, tensors
-from socnav_rl.tasks.choice import Task
+from socnav_rl.learn.features.base import Features, tensors
 from socnav_rl.tasks.navigation.observation import FRAMES, OWN, PERSON, WAY
-from socnav_sim.engine.state import Array
+from socnav_rl.tasks.navigation.task import GoalReachingTask
+
+_Described = tuple[list[Tensor], list[Tensor], list[Tensor]]
 
 _FAR = 3.0  # metres, or seconds: what counts as 1
-_MANNERS = [f"reward_{term}" for term in ("personal_space", "intrusion", "in_the_way", "groups")]
 _TRUTHS = "x", "y", "yaw", "vx", "vy", "goal_x", "goal_y"
 _HEAD_START = 0.7  # of the top speed, along the path
 _MOTION = 4.0  # brings the change between two scans to the size of the other features
 
 
-class NavigationBatch(Batch):
-    """Each action is held for `hold` steps. A world restarts once all its robots have finished."""
+class NavigationFeatures(Features):
+    """The robot's own state, its path, what is near in the scan, and how people will pass it."""
 
-    def __init__(self, task: Task, hold: int) -> None:
-        self.task, self.rows, self._hold = task, task.policy_io.senses.size, hold
+    def __init__(self, task: GoalReachingTask, entities: int) -> None:
+        super().__init__(task, entities)
+        layout = task.policy_io.layout
+        self._sizes = [int(np.prod(shape)) for shape in layout.values()]
+        self._people = min(entities, max(layout["people"][0], 1))
 
-    def reset(self, seed: int) -> Sight:
-        task, observations = self.task, self.task.policy_io.new_observations()
-        task.sim.seed(seed)
-        task.restart(task.device.full(task.worlds, True, np.bool_), observations)
-        return self._sight(observations)
+    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
+        own, way, scan, people = observation.split(self._sizes, dim=1)
+        if not self._sizes[-1]:  # ONNX cannot reshape an empty list, so show a row of padding
+            people = own.new_zeros(own.shape[0], len(PERSON))
+        listed = people[:, : self._people * len(PERSON)].unflatten(1, (-1, len(PERSON)))
+        present, *person = listed.permute(2, 0, 1).contiguous()
+        distances = way[:, [WAY.index("goal_distance"), WAY.index("remaining")]]
+        parts, columns, context = self._describe(own, way, scan, person)
+        entities = torch.stack([present, *columns, *(c.expand_as(present) for c in context)], dim=2)
+        return torch.cat([distances / _FAR**2, 1 / (1 + distances), *parts], dim=1), entities
 
-    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
-        task, finished = self.task, torch.as_tensor(self.task.finished)  # a live view
-        acted, over = ~finished.ravel(), task.device.take(finished.all(1))
-        task.policy_io.load_actions(actions, tuple(actions.shape))
-        earlier = [task.step()[1] for _ in range(self._hold - 1)]
-        observations, last = task.step(over)
+    def _describe(self, own: Tensor, way: Tensor, scan: Tensor, person: list[Tensor]) -> _Described:
+        """Return the robot's features, each person's, and the robot's to add to each person's."""
+        parts = [own, 2 * way[:, : WAY.index("goal_distance")], *_surroundings(scan)]
+        return parts, _encounter(person, own[:, :1], own[:, 1:2]), [way[:, :1], way[:, 1:2]]
 
-        def total(*keys: str) -> Tensor:
-            first, *rest = (each[key] for each in (*earlier, last) for key in keys)
-            return torch.as_tensor(sum(rest, first)).ravel()  # of flags, whether any is set
+    def action(self, choice: Tensor, observations: dict[str, Tensor]) -> Tensor:
+        """A choice corrects the action that follows the path, so learning starts from there."""
+        cos, sin = _path_direction(observations)
+        sideways = [_HEAD_START * sin] if self.choices == 3 else []
+        wanted = choice + torch.stack([_HEAD_START * cos, *sideways, sin], dim=1)
+        return (1.1 * wanted.tanh()).clamp(-1, 1)  # a hard limit would hide most of the exploring
 
-        flags = acted, acted & finished.ravel(), total("terminated"), total("is_success")
-        return self._sight(observations), Feedback(total("reward"), total(*_MANNERS), *flags)
-
-    def _sight(self, observations: Array) -> Sight:
-        rows = torch.as_tensor(observations).view(self.rows, -1)
-        alone = self.rows == self.task.worlds
-        return Sight({"observation": rows}, rows[:, :0] if alone else self._others())
-
-    def _others(self) -> Tensor:
+    def critic_state(self, task: GoalReachingTask) -> Tensor:
         """Return each robot's truth about the others, nearest first and in its own frame."""
-        records = self.task.device.view(self.task.sim.state.robots)
+        records = task.device.view(task.sim.state.robots)
         robots = tensors({name: records[name] for name in _TRUTHS})
         place, velocity, goal = (
             torch.complex(robots[f"{name}x"], robots[f"{name}y"]) for name in ("", "v", "goal_")
@@ -65,53 +66,31 @@ class NavigationBatch(Batch):
             of_others(goal - place) / _FAR**2,
         ]
         turned = torch.cat(vectors, dim=2) * (-1j * robots["yaw"]).exp()[..., None]
-        parts = [turned.real, turned.imag, of_others(torch.as_tensor(self.task.finished))]
-        return torch.cat(parts, dim=2).view(self.rows, -1)
+        parts = [turned.real, turned.imag, of_others(torch.as_tensor(task.finished))]
+        return torch.cat(parts, dim=2).view(task.rows, -1)
 
 
-class NavigationFeatures(Features):
-    """A robot that cannot turn, as in the benchmarks, sees and acts as if it faced its way."""
+class CrowdNavFeatures(NavigationFeatures):
+    """The benchmarks' robot cannot turn, so it sees and acts as if it faced along its path."""
 
-    def __init__(self, task: Task, entities: int) -> None:
-        super().__init__()
-        layout = task.policy_io.layout
-        self._sizes = [int(np.prod(shape)) for shape in layout.values()]
-        self._people = min(entities, max(layout["people"][0], 1))
-        self._aligned = task.scenario.benchmark is not None
-        self.choices = 2 if self._aligned else task.policy_io.actions.shape[2]
+    def __init__(self, task: GoalReachingTask, entities: int) -> None:
+        super().__init__(task, entities)
+        self.choices = 2
 
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        own, way, scan, people = observation.split(self._sizes, dim=1)
-        if not self._sizes[-1]:  # ONNX cannot reshape nobody, so show a row of padding
-            people = own.new_zeros(own.shape[0], len(PERSON))
-        listed = people[:, : self._people * len(PERSON)].unflatten(1, (-1, len(PERSON)))
-        present, x, y, vx, vy, gap = listed.permute(2, 0, 1).contiguous()
-        forward, leftward, cos, sin = own[:, :1], own[:, 1:2], way[:, :1], way[:, 1:2]
-        distances = way[:, [WAY.index("goal_distance"), WAY.index("remaining")]]
-        parts = [distances / _FAR**2, 1 / (1 + distances)]
-        if self._aligned:
-            x, y = _rotated(x, y, cos, -sin)
-            vx, vy = _rotated(vx, vy, cos, -sin)
-            forward, leftward = _rotated(forward, leftward, cos, -sin)
-            parts += [forward, leftward]
-            context = [forward, leftward]
-        else:
-            parts += [own, 2 * way[:, : WAY.index("goal_distance")], *_surroundings(scan)]
-            context = [cos, sin]
-        columns = _encounter(x, y, vx, vy, gap, forward, leftward)
-        entities = torch.stack([present, *columns, *(c.expand_as(x) for c in context)], dim=2)
-        return torch.cat(parts, dim=1), entities
+    def _describe(self, own: Tensor, way: Tensor, scan: Tensor, person: list[Tensor]) -> _Described:  # noqa: ARG002
+        (x, y, vx, vy, gap), turn = person, (way[:, :1], -way[:, 1:2])
+        velocity = list(_rotated(own[:, :1], own[:, 1:2], *turn))
+        columns = _encounter([*_rotated(x, y, *turn), *_rotated(vx, vy, *turn), gap], *velocity)
+        return velocity, columns, velocity
 
     def action(self, choice: Tensor, observations: dict[str, Tensor]) -> Tensor:
-        """A choice corrects the action that follows the path, so learning starts from there."""
-        cos, sin = observations["observation"][:, len(OWN) : len(OWN) + 2].unbind(1)
-        if self._aligned:
-            x, y = _rotated(choice[:, 0] + _HEAD_START, choice[:, 1], cos, sin)
-            action = torch.stack([x, y, torch.zeros_like(x)], dim=1)
-            return action / action.norm(dim=1, keepdim=True).clamp(min=1)
-        sideways = [_HEAD_START * sin] if self.choices == 3 else []
-        wish = choice + torch.stack([_HEAD_START * cos, *sideways, sin], dim=1)
-        return (1.1 * wish.tanh()).clamp(-1, 1)  # a hard limit would hide most of the exploring
+        x, y = _rotated(choice[:, 0] + _HEAD_START, choice[:, 1], *_path_direction(observations))
+        action = torch.stack([x, y, torch.zeros_like(x)], dim=1)
+        return action / action.norm(dim=1, keepdim=True).clamp(min=1)
+
+
+def _path_direction(observations: dict[str, Tensor]) -> tuple[Tensor, ...]:
+    return observations["observation"][:, len(OWN) : len(OWN) + 2].unbind(1)
 
 
 def _rotated(x: Tensor, y: Tensor, cos: Tensor, sin: Tensor) -> tuple[Tensor, Tensor]:
@@ -125,10 +104,9 @@ def _surroundings(scan: Tensor) -> list[Tensor]:
     return [0.7 * now * now * now, *(0.25 * now.abs() * change for change in changes)]
 
 
-def _encounter(
-    x: Tensor, y: Tensor, vx: Tensor, vy: Tensor, gap: Tensor, forward: Tensor, leftward: Tensor
-) -> list[Tensor]:
+def _encounter(person: list[Tensor], forward: Tensor, leftward: Tensor) -> list[Tensor]:
     """Return where each person is, and how they will pass if both keep their velocity."""
+    x, y, vx, vy, gap = person
     distance = (x * x + y * y + 1e-6).sqrt()
     closeness = 1 / (0.5 + gap.clamp(min=0))
     ux, uy, closing_x, closing_y = x / distance, y / distance, vx - forward, vy - leftward

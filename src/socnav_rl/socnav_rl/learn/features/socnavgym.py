@@ -1,62 +1,25 @@
 """`SocNavGym-v1`."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 
-from socnav_rl.learn.features.base import Batch, Features, Feedback, Sight, tensors
-from socnav_rl.policies.card import Shapes
+from socnav_rl.learn.features.base import Features
 from socnav_rl.socnavgym.kernels.state import KINDS, ROBOT_ROW, ROW
-from socnav_rl.socnavgym.vector import SocNavGymVectorEnv
-from socnav_sim.engine.state import Array
-
-LAYOUT: Shapes = {"robot": (ROBOT_ROW,), **dict.fromkeys(KINDS, (None,))}  # any number of each
+from socnav_rl.socnavgym.task import SocNavGymTask
 
 _FAR = 3.0  # metres: what counts as 1
 _WALLS = 3  # pieces that are shown; more would only say the same
 
 
-class Bonuses(NamedTuple):
-    """What is added to the config's own reward at the end of an episode."""
-
-    arrival: float = 0.0
-    contact: float = 0.0  # or leaving the map
-
-
-class SocNavGymBatch(Batch):
-    """The vector environment, which restarts its worlds in just the way of a batch."""
-
-    def __init__(self, env: SocNavGymVectorEnv, bonuses: Bonuses) -> None:
-        self._env, self.rows, self._bonuses = env, env.num_envs, bonuses
-        self._ended = torch.zeros(self.rows, dtype=torch.bool, device=env.device.name)
-
-    def reset(self, seed: int) -> Sight:
-        self._ended = torch.zeros_like(self._ended)
-        return _sight(self._env.reset(seed=seed)[0])
-
-    def step(self, actions: Tensor) -> tuple[Sight, Feedback]:
-        observations, *results, info = self._env.step(actions)
-        rewards, terminated, truncated = map(torch.as_tensor, results)
-        succeeded = torch.as_tensor(info["REACHED_GOAL"])
-        acted, self._ended = ~self._ended, terminated | truncated
-        rewards = rewards.float() + terminated * torch.where(succeeded, *self._bonuses)
-        flags = acted, self._ended, terminated, succeeded
-        return _sight(observations), Feedback(rewards, torch.zeros_like(rewards), *flags)
-
-
-def _sight(observations: dict[str, Array]) -> Sight:
-    seen = tensors(observations)
-    return Sight(seen, seen["robot"][:, :0])
-
-
 class SocNavGymFeatures(Features):
     """The nearest people and things, and the nearest pieces of wall."""
 
-    def __init__(self, env: SocNavGymVectorEnv, entities: int) -> None:
-        super().__init__()
-        self._entities, self._top_speed = entities, env.task.scenario.robot.max_speed
-        self.choices = 3 if env.task.holonomic else 2
+    layout = {"robot": (ROBOT_ROW,), **dict.fromkeys(KINDS, (None,))}  # any number of each
+
+    def __init__(self, task: SocNavGymTask, entities: int) -> None:
+        super().__init__(task, entities)
+        self._entities, self._top_speed = entities, task.scenario.robot.max_speed
+        self.choices = 3 if task.sim.holonomic else 2
 
     def forward(self, robot: Tensor, walls: Tensor, **things: Tensor) -> tuple[Tensor, Tensor]:
         others = _nearest(torch.cat([things[key] for key in sorted(things)], 1), self._entities)

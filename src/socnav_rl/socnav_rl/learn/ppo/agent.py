@@ -5,8 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from socnav_rl.learn.features.base import Features, Sight
+from socnav_rl.learn.features import Features
 from socnav_rl.learn.networks import SetNetwork, perceptron, user_network
+from socnav_rl.learn.ppo.batch import BatchObservation
 from socnav_rl.learn.ppo.distributions import Branches, Gaussian
 from socnav_rl.learn.ppo.recipe import PPORecipe
 
@@ -34,7 +35,7 @@ class ActorCritic(nn.Module):
 
     return_scale: Tensor  # the running mean and deviation of returns, in which the critic speaks
 
-    def __init__(self, features: Features, recipe: PPORecipe, example: Sight) -> None:
+    def __init__(self, features: Features, recipe: PPORecipe, example: BatchObservation) -> None:
         super().__init__()
         self.features, self._central = features, recipe.trainer == "mappo"
         self._precision = precision_on(example.states.device)
@@ -58,7 +59,7 @@ class ActorCritic(nn.Module):
         matrices = [each for each in self.parameters() if each.ndim == 2 and each not in heads]
         return matrices, [each for each in self.parameters() if each not in set(matrices)]
 
-    def take(self, sight: Sight) -> Inputs:
+    def take(self, sight: BatchObservation) -> Inputs:
         observations = sight.observations
         own, entities = self.features(**observations)
         nothing = own[:, :0]
@@ -94,5 +95,5 @@ class Actor(nn.Module):
         noise = observations.pop("noise", None)
         choices = agent.actor(agent.network(*agent.features(**observations)))
         if isinstance(agent.distribution, Branches):
-            choices = agent.distribution.sample(choices, observations["action_mask"], noise)
+            choices = agent.distribution.sample(choices, observations.get("action_mask"), noise)
         return agent.features.action(choices, observations)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from socnav_rl.learn.distributed import ALONE, Ranks
-from socnav_rl.learn.features.base import Batch, Feedback, Sight
 from socnav_rl.learn.ppo.agent import ActorCritic, Inputs
+from socnav_rl.learn.ppo.batch import BatchObservation, MixedBatch, StepResult, TaskBatch
 from socnav_rl.learn.ppo.recipe import PPORecipe
 from socnav_sim.device_choice import device_of
 from socnav_sim.errors import UsageError
@@ -25,10 +25,10 @@ class Rollout(NamedTuple):
     choices: Tensor
     log_probabilities: Tensor
     values: Tensor  # (steps + 1, rows)
-    feedback: Feedback  # each (steps, rows)
+    feedback: StepResult  # each (steps, rows)
 
 
-def advantages(values: Tensor, feedback: Feedback, discount: float, trace_decay: float) -> Tensor:
+def advantages(values: Tensor, feedback: StepResult, discount: float, trace_decay: float) -> Tensor:
     """Return generalised advantage estimates. A step in which a row did not act cuts the trace."""
     errors = feedback.rewards + discount * values[1:] * ~feedback.terminated - values[:-1]
     estimates = torch.zeros_like(values)
@@ -43,9 +43,9 @@ class PPO:
     def __init__(
         self,
         recipe: PPORecipe,
-        batch: Batch,
+        batch: TaskBatch | MixedBatch,
         agent: ActorCritic,
-        sight: Sight,
+        sight: BatchObservation,
         ranks: Ranks = ALONE,
     ) -> None:
         self.recipe, self.batch, self.agent, self.sight = recipe, batch, agent, sight
@@ -89,9 +89,9 @@ class PPO:
         return Rollout(
             inputs,
             choices,
-            agent.distribution.judge(outputs, inputs.masks, choices)[0],
+            agent.distribution.log_prob(outputs, inputs.masks, choices)[0],
             mean + deviation * torch.stack(values),
-            Feedback(*map(torch.stack, zip(*feedbacks, strict=True))),
+            StepResult(*map(torch.stack, zip(*feedbacks, strict=True))),
         )
 
     def improve(self, rollout: Rollout, progress: float) -> dict[str, float]:
@@ -116,7 +116,7 @@ class PPO:
         """Return the normalised advantages, and the returns in the critic's units."""
         recipe, feedback, scale = self.recipe, rollout.feedback, self.agent.return_scale
         if progress < recipe.warm_up:  # a novice that is fined in full learns to stay at home
-            waived = (1 - progress / recipe.warm_up) * feedback.manners
+            waived = (1 - progress / recipe.warm_up) * feedback.social_rewards
             feedback = feedback._replace(rewards=feedback.rewards - waived)
         estimates = advantages(rollout.values, feedback, recipe.discount, recipe.trace_decay)
         gains, acted = estimates.flatten(), feedback.acted.flatten()
@@ -132,7 +132,7 @@ class PPO:
     ) -> Tensor:
         recipe, agent = self.recipe, self.agent
         outputs, values = agent(inputs)
-        now, entropy = agent.distribution.judge(outputs, inputs.masks, choices)
+        now, entropy = agent.distribution.log_prob(outputs, inputs.masks, choices)
         ratios = (now - before).exp()
         clipped = ratios.clamp(1 - recipe.clip, 1 + recipe.clip)
         gain = torch.minimum(ratios * gains, clipped * gains).mean()

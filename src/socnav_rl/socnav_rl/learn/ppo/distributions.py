@@ -17,7 +17,7 @@ class Gaussian(nn.Module):
     def sample(self, outputs: Tensor, _masks: Tensor) -> Tensor:
         return outputs + self.log_spread.exp() * torch.randn_like(outputs)
 
-    def judge(self, outputs: Tensor, _masks: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
+    def log_prob(self, outputs: Tensor, _masks: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
         """Return the choices' log-probabilities and the mean entropy, less constants."""
         entropy = self.log_spread.sum()
         deviations = (choices - outputs) / self.log_spread.exp()
@@ -39,18 +39,18 @@ class Branches(nn.Module):
         self.register_buffer("slots", slots, persistent=False)
         self.register_buffer("real", (options < counts)[..., None], persistent=False)
 
-    def _logits(self, outputs: Tensor, masks: Tensor) -> Tensor:
-        return torch.where(
-            self.real, torch.where(masks > 0, outputs, _CLOSED).T[self.slots], _CLOSED
-        )
+    def _logits(self, outputs: Tensor, masks: Tensor | None) -> Tensor:
+        if masks is not None and masks.shape[1]:
+            outputs = torch.where(masks > 0, outputs, _CLOSED)
+        return torch.where(self.real, outputs.T[self.slots], _CLOSED)
 
-    def sample(self, outputs: Tensor, masks: Tensor, noise: Tensor | None = None) -> Tensor:
+    def sample(self, outputs: Tensor, masks: Tensor | None, noise: Tensor | None = None) -> Tensor:
         """Choose by Gumbel's trick, with `noise` uniform between 0 and 1."""
         noise = torch.rand_like(outputs) if noise is None else noise
         gumbel = -(-noise.clamp(1e-9, 1 - 1e-7).log()).log()
         return self._logits(outputs + gumbel, masks).max(0).indices.T
 
-    def judge(self, outputs: Tensor, masks: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
+    def log_prob(self, outputs: Tensor, masks: Tensor, choices: Tensor) -> tuple[Tensor, Tensor]:
         """Return the choices' log-probabilities and the mean entropy."""
         logs = self._logits(outputs, masks).log_softmax(0)
         entropy = -(logs.clamp(min=-30).exp() * logs).sum() / len(outputs)

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from socnav_rl.evaluate.choice import PEEKABOO
 from socnav_rl.learn.plan import Rate, Recipe, Width
+from socnav_rl.tasks.registry import PEEKABOO_SCENARIO, TaskFactory, choose_task
 from socnav_sim import Scenario, load_scenario
 from socnav_sim.files.documents import read_yaml, validate
 from socnav_sim.files.fields import (
@@ -20,6 +20,7 @@ from socnav_sim.files.fields import (
     show,
     user_function,
 )
+from socnav_sim.files.user_code import is_reference
 from socnav_sim.peekaboo import shipped_maps
 from socnav_sim.scenario.loading import locate, resolve_paths, shipped_config, shipped_scenarios
 from socnav_sim.scenario.quantities import MAX_ROBOTS, Share
@@ -40,19 +41,21 @@ def _scenario(value: Any) -> Any:
 class Lesson(Section):
     """Worlds of one kind, named as for `socnav eval`, and their share of all worlds."""
 
-    scenario: Annotated[str | dict[str, Any], BeforeValidator(_scenario)] = "office"
+    scenario: Annotated[str | dict[str, Any], BeforeValidator(_scenario)] | None = None
     map: str | None = None
     humans: Annotated[int, count(0, 100_000)] | None = None
     robot: str | None = None
     robots: Annotated[int, count(1, MAX_ROBOTS)] | None = None
     share: Annotated[float, number("a weight", 1e-6, 1e6)] = 1.0
 
-    def load(self) -> Scenario:
-        return load_scenario(self.scenario, self.humans, self.robot, self.robots, map=self.map)
+    def factory(self, task: str | None = None, training: bool = False) -> TaskFactory:
+        """Return what makes its worlds, for the task of a recipe."""
+        options = self.model_dump(include={"map", "humans", "robot", "robots"})
+        return choose_task(task, self.scenario, training=training, **options)
 
     def anchored(self, folder: Path) -> "Lesson":
         """Return it with its files found from `folder`, wherever it is resumed."""
-        scenarios = {PEEKABOO, *shipped_scenarios(), *shipped_scenarios("socnavgym")}
+        scenarios = {PEEKABOO_SCENARIO, *shipped_scenarios(), *shipped_scenarios("socnavgym")}
         shipped: Any = scenarios, shipped_maps(), shipped_scenarios("robots")
         found: dict[str, Any] = {
             key: _found(name, folder, known)
@@ -70,7 +73,7 @@ class PPORecipe(Recipe):
     """docs/training.md explains each field."""
 
     trainer: Annotated[Literal["ppo", "mappo"], choice] = "ppo"
-    task: Literal["SocNav-v0", "SocNavGym-v1"] | None = None
+    task: str | None = None
     lessons: Annotated[list[Lesson], Field(min_length=1, max_length=64)] = [Lesson()]
     reward: Annotated[dict[str, RewardWeight], BeforeValidator(normalise_keys)] = {}
     warm_up: Share = 0.0
@@ -102,7 +105,7 @@ class PPORecipe(Recipe):
     @property
     def name(self) -> str:
         """What a run's folder is called."""
-        first = self.lessons[0].scenario
+        first = self.lessons[0].scenario or (self.task or "office").rpartition(":")[2]
         return Path(first).stem if isinstance(first, str) else self.trainer
 
 
@@ -117,17 +120,18 @@ def recipe_for(lesson: Lesson, task: str | None = None) -> PPORecipe:
     plain = lesson == Lesson(scenario=lesson.scenario) and task is None
     if plain and lesson.scenario in [*shipped_scenarios("recipes")]:
         return read_recipe(str(lesson.scenario))
-    if lesson.scenario == PEEKABOO:
-        return revised(read_recipe(PEEKABOO), lessons=[lesson])
-    scenario = lesson.load()
-    if scenario.socnavgym is not None and task != "SocNav-v0":
-        return revised(read_recipe("exp3_no_sngnn"), lessons=[lesson])
-    alike = read_recipe((scenario.benchmark or "office").removesuffix("_fixed"))
-    own = _own_terms(scenario)
-    reward = {term: weight for term, weight in alike.reward.items() if term not in own}
-    hold = max(round(alike.hold * alike.lessons[0].load().step / scenario.step), 1)
-    steps = min(alike.steps, _LONGEST_BORROWED)
-    return revised(alike, lessons=[lesson], reward=reward, hold=hold, steps=steps)
+    factory = lesson.factory(task)
+    if factory.recipe is None:
+        return PPORecipe(lessons=[lesson])
+    alike = read_recipe(factory.recipe)
+    changes: dict[str, Any] = {"lessons": [lesson], "steps": min(alike.steps, _LONGEST_BORROWED)}
+    if scenario := factory.options.get("scenario"):
+        own = _own_terms(scenario)
+        changes["reward"] = {term: value for term, value in alike.reward.items() if term not in own}
+    if alike.hold > 1:  # keep the seconds for which an action is held
+        step = alike.lessons[0].factory().options["scenario"].step
+        changes["hold"] = max(round(alike.hold * step / factory.options["scenario"].step), 1)
+    return revised(alike, **changes)
 
 
 def _own_terms(scenario: Scenario) -> set[str]:
@@ -148,7 +152,8 @@ def anchored(recipe: PPORecipe, folder: Path) -> PPORecipe:
     """Return a recipe whose files are found from `folder`, wherever it is resumed."""
     lessons = [each.anchored(folder) for each in recipe.lessons]
     network = recipe.network and _found(recipe.network, folder)
-    return recipe.model_copy(update={"lessons": lessons, "network": network})
+    task = _found(recipe.task, folder) if is_reference(recipe.task or "") else recipe.task  # type: ignore[arg-type]
+    return recipe.model_copy(update={"lessons": lessons, "network": network, "task": task})
 
 
 def _found(name: str, folder: Path, shipped: Collection[str] = ()) -> str:

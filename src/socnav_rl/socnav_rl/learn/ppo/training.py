@@ -34,7 +34,7 @@ class PPOTrainer(Trainer):
         device = ranks.device(device)
         torch.set_num_threads(threads := ranks.threads(threads))
         self.recipe, self.ranks, self.step = recipe, ranks, saved["step"] if saved else 0
-        batch, features, self.arena, self.card = prepare(recipe, threads, ranks, device)
+        batch, features, self.validation, self.card = prepare(recipe, threads, ranks, device)
         torch.manual_seed(seed := training_seed(recipe.seed, self.step, ranks.rank))
         sight, self._tally = batch.reset(seed), Tally(batch.rows, ranks, device.name)
         agent = ActorCritic(features, recipe, sight).to(device.name)

@@ -9,10 +9,10 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from socnav_rl.envs.navigation import spaces
 from socnav_rl.ros.bridge.profiles import policy_io_for, task_of
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.tasks.modes import RESTART, STEP
+from socnav_rl.tasks.navigation.interface import NavigationInterface, NavigationStep
 from socnav_sim.errors import UsageError
 from socnav_sim.files.documents import validate
 from socnav_sim.scenario import load_scenario
@@ -88,8 +88,9 @@ class SocNavRosEnv(gym.Env[Any, Any]):
             self._terms = BridgeTerms(task.terms, (1, 1), 0, profile.step)
         self._feed, self.period = PerceptFeed(self.policy_io), profile.step
         self.layout = self.policy_io.layout
-        self.action_space = spaces.action_space(self.policy_io)
-        self.observation_space = spaces.observation_space(self.policy_io)
+        self.task = NavigationInterface(self.policy_io, profile.holonomic, profile.step)
+        self.action_space = self.task.action_space
+        self.observation_space = self.task.observation_space
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -122,7 +123,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
         with self.bridge as plant:
             if self._finished:
                 raise UsageError("no episode is running; call reset() before step()")
-            policy_io.load_actions(action, policy_io.actions.shape[2:])
+            policy_io.load_actions(policy_io.check_actions(action, ()))
             self._finished = True  # and stays so, if the graph fails
             # The limiter must not use an old scan.
             if (news := plant.current_snapshot()) is not None:
@@ -131,9 +132,8 @@ class SocNavRosEnv(gym.Env[Any, Any]):
                 policy_io.senses["sent"] = 0
             forward, leftward, yaw_rate = policy_io.limit()[0, 0].tolist()
             moment = plant.step((forward, leftward, yaw_rate), self.period)
-            observation, outcome = self._conclude(moment, _STEPPING)
-            info, reward = spaces.info_of(outcome), float(outcome["reward"])
-            terminated, truncated = bool(outcome["terminated"]), info["timeout"]
+            observation, step = self._conclude(moment, _STEPPING)
+            reward, terminated, truncated, info = step.of_agent(0)
             self._finished = terminated or truncated
             reports.stepped(observation, reward)
             if self._finished:
@@ -157,7 +157,11 @@ class SocNavRosEnv(gym.Env[Any, Any]):
         policy_io.observe(modes, out)
         self.bridge.reports.draw(lambda: self._markers(out[0, 0], moment))
         bodies = moment.robots, moment.humans[None]
-        return out[0, 0], self._terms.add(policy_io.judge(*bodies, modes), *bodies)[0, 0]
+        self.observations, outcomes = (
+            out[0],
+            self._terms.add(policy_io.score(*bodies, modes), *bodies),
+        )
+        return out[0, 0], NavigationStep(out[0], outcomes[0])
 
     def _markers(self, observation: NDArray[np.float32], moment: Any) -> bytes:
         from socnav_rl.ros.bridge.markers import view_markers

@@ -8,9 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 from rclpy.node import Node
 
-from socnav_rl.ros.bridge.agents import Agent, Environment, check_agent, load_agent
+from socnav_rl.policies.base import Policy
+from socnav_rl.policies.choice import FunctionPolicy, load_policy
 from socnav_rl.ros.bridge.bridge import NAMES
 from socnav_rl.ros.bridge.env import SocNavRosEnv
 from socnav_rl.ros.bridge.parameters import AS_IN_SIMULATOR, BridgeParameters
@@ -32,10 +34,12 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Run until interrupted. `overrides` are parameters that override the ROS arguments."""
     with start_node("bridge", arguments, overrides, BridgeParameters) as process:
         node, stack, settings = process.node, process.stack, process.parameters
-        check_agent(settings.agent)
+        agent = load_policy(settings.agent)
         _serve_parameters(process)
         env = _retry(node, settings.wait, partial(_environment, node, settings))
-        agent, env = load_agent(settings.agent, stack.enter_context(env))
+        stack.enter_context(env)
+        if not isinstance(agent, FunctionPolicy):
+            agent = agent.bind(env.task)
         mode = "lockstep" if settings.lockstep else "real time"
         node.get_logger().info(f"Ready: {settings.agent}, in {mode}")
         seed = None if settings.seed == AS_IN_SIMULATOR else settings.seed
@@ -60,7 +64,7 @@ def _retry(node: Node, seconds: float, attempt: Callable[[], T]) -> T:
             time.sleep(_POLL_PERIOD)
 
 
-def _environment(node: Node, settings: BridgeParameters) -> Environment:
+def _environment(node: Node, settings: BridgeParameters) -> SocNavRosEnv:
     arguments: dict[str, Any] = {"config": settings.config} if settings.config else {}
     return SocNavRosEnv(
         scenario=settings.scenario or None,
@@ -90,17 +94,16 @@ def _serve_parameters(process: NodeProcess) -> None:
 
 
 def _episode(
-    node: Node, settings: BridgeParameters, agent: Agent, env: Environment, seed: int | None
+    node: Node, settings: BridgeParameters, agent: Policy, env: SocNavRosEnv, seed: int | None
 ) -> None:
     try:
         _play(node, settings, agent, env, _reset(node, env, seed))
     except GraphError:
-        base: Any = env.unwrapped
-        base.bridge.plant.finish()  # or a robot would set off for its old goal when the fault ends
+        env.bridge.plant.finish()  # or a robot would set off for its old goal when the fault ends
         raise
 
 
-def _reset(node: Node, env: Environment, seed: int | None) -> Any:
+def _reset(node: Node, env: SocNavRosEnv, seed: int | None) -> Any:
     logged = False
     while True:
         try:
@@ -114,18 +117,22 @@ def _reset(node: Node, env: Environment, seed: int | None) -> Any:
 
 
 def _play(
-    node: Node, settings: BridgeParameters, agent: Agent, env: Environment, observation: Any
+    node: Node, settings: BridgeParameters, agent: Policy, env: SocNavRosEnv, observation: Any
 ) -> None:
-    base: Any = env.unwrapped
+    agent.reset()
     paced = settings.lockstep and settings.real_time_factor
-    pacer, period = Pacer(), base.period / settings.real_time_factor if paced else 0.0
+    pacer, period = Pacer(), env.task.period / settings.real_time_factor if paced else 0.0
     ended = False
     while not ended:
         while not pacer.take(time.monotonic(), period):
             time.sleep(max(pacer.due(period) - time.monotonic(), 0))
-        observation, _, terminated, truncated, _ = env.step(agent(observation))
+        if agent.task is None:  # a function gets the environment's own form of the observation
+            action = agent(observation)
+        else:
+            action = agent.act(env.observations, np.ones(1, np.bool_))[0]
+        observation, _, terminated, truncated, _ = env.step(action)
         ended = terminated or truncated
-    result = base.bridge.reports.result
+    result = env.bridge.reports.result
     node.get_logger().info(
         f"Episode {result.number}: {OUTCOMES[result.outcome]} after {result.steps} steps, "
         f"reward {result.total_reward:.2f}"

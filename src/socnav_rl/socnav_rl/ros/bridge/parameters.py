@@ -4,7 +4,6 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictInt, StrictStr
 
-from socnav_rl.ros.bridge.agents import FOLLOWER
 from socnav_sim.files.fields import Section, number
 from socnav_sim.worlds import MAX_SEED
 
@@ -14,7 +13,7 @@ AS_IN_SIMULATOR = -1
 class BridgeParameters(Section):
     """The bridge node's parameters."""
 
-    agent: StrictStr = Field(FOLLOWER, description="follower, FILE.py:NAME or an SB3 FILE.zip")
+    agent: StrictStr = Field("follower", description="Any policy that `socnav eval` takes")
     config: StrictStr = Field("", description="A SocNavGym config, whose task is then served")
     scenario: StrictStr = Field("", description="A name or a file; empty keeps the simulator's")
     robot: StrictStr = Field("", description="A preset's name or a file; else the simulator's")

@@ -7,14 +7,15 @@ from typing import Any, Literal, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from socnav_rl.envs.single import Transition
 from socnav_rl.ros.bridge.bridge import Bridge
 from socnav_rl.ros.bridge.plant import Plant, ResetRequest
 from socnav_rl.ros.bridge.room import RoomLoader
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
+from socnav_rl.socnavgym.envs import Observation, SocNavGymEnv
 from socnav_rl.socnavgym.kernels.observation import note_headings
 from socnav_rl.socnavgym.kernels.reward import judge
 from socnav_rl.socnavgym.kernels.state import OBSERVE, RESTART, STEP, Memory, Result
-from socnav_rl.socnavgym.single import Observation, SocNavGymEnv, Transition
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import driver
@@ -33,7 +34,7 @@ def _judge_as_it_stands(
     judge(scene, memory.progress[0], outcomes[0], scene.episode.tick)
 
 
-class GraphTask(SocNavGymWorlds):
+class GraphWorlds(SocNavGymWorlds):
     """Once it has a plant, the graph moves its world. It observes and judges that as ever."""
 
     def __init__(self, config: str | Path) -> None:
@@ -83,7 +84,7 @@ class SocNavGymRosEnv(SocNavGymEnv):
     """`SocNavGym-v1`, whose world is read from `humans` and `obstacles`. Its wrappers fit."""
 
     metadata = {"render_modes": [], "render_fps": 1}
-    task: GraphTask
+    sim: GraphWorlds
 
     def __init__(
         self,
@@ -96,23 +97,17 @@ class SocNavGymRosEnv(SocNavGymEnv):
         render_mode: None = None,  # noqa: ARG002
         **graph: Any,
     ) -> None:
-        self._graph_task = GraphTask(config)
-        super().__init__(config)
+        super().__init__(GraphWorlds(config))
         wish = ResetRequest(scenario or config, humans, robot, randomise)
         self.bridge = Bridge(wish, needs=("humans", "obstacles"), **graph)
-        self.task.plant, self.period = self.bridge.plant, self.task.scenario.step
+        self.sim.plant, self.period = self.bridge.plant, self.sim.scenario.step
         self._finished = True
-
-    def _begin(self, _: SocNavGymWorlds, render_mode: str | None) -> None:
-        super()._begin(self._graph_task, render_mode)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        if self.task.plant is None:
-            return super().reset()
         with self.bridge:
-            self.task.start = seed, (options or {}).get("goal")
+            self.sim.start = seed, (options or {}).get("goal")
             observation, info = super().reset(seed=seed)
             self.bridge.reports.began(observation)
         return observation, info
@@ -124,7 +119,7 @@ class SocNavGymRosEnv(SocNavGymEnv):
             self.bridge.reports.stepped(observation, float(reward))
             if terminated or truncated:
                 plant.finish()
-                self.bridge.reports.ended(self.task.moment.stamp, info["REACHED_GOAL"], truncated)
+                self.bridge.reports.ended(self.sim.moment.stamp, info["REACHED_GOAL"], truncated)
         return observation, reward, terminated, truncated, info
 
     def trial(self) -> NoReturn:

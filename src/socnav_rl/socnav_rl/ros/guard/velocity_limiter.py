@@ -86,7 +86,9 @@ class VelocityLimiter:
         sense["period"], sense["sent"] = self.period, self._earlier
         sense["delay"] += max(age, 0.0)
         limits = sense["max_speed"], sense["max_speed"], sense["max_yaw_rate"]
-        policy_io.load_actions(np.clip(np.divide(requested, limits), -1, 1), (3,))
+        policy_io.load_actions(
+            policy_io.check_actions(np.clip(np.divide(requested, limits), -1, 1), ())
+        )
         forward, leftward, yaw_rate = policy_io.limit()[0, 0].tolist()
         return (forward, leftward, yaw_rate), bool(policy_io.scores["limited"][0, 0])
 

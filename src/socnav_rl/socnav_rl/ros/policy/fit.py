@@ -4,11 +4,19 @@ import copy
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
-from socnav_rl.policies.card import NAVIGATION, PolicyError
-from socnav_rl.policies.runner import Runner, load_policy
+import numpy as np
+from numpy.typing import NDArray
+
+from socnav_rl.policies.base import PolicyError
+from socnav_rl.policies.choice import load_policy
 from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_rl.tasks.navigation.interface import NavigationCard, NavigationInterface
+from socnav_rl.tasks.navigation.observation import observation_layout
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS
+from socnav_rl.tasks.navigation.policy_io import PolicyIO
+from socnav_rl.tasks.registry import NAVIGATION
 from socnav_sim.ros.messages.frames import Velocity
+from socnav_sim.scenario.sections.task import TaskSettings
 
 if TYPE_CHECKING:  # `socnav bag` has no ROS, and gives an object with the same fields
     from socnav_msgs.msg import RobotProfile
@@ -48,21 +56,58 @@ class Fit(NamedTuple):
         return forward, leftward, yaw_rate
 
 
-def load_for_robot(settings: RobotParameters) -> Runner:
-    runner = load_policy(settings.policy)
-    runner.check(NAVIGATION)
-    if 1.5 * runner.card.period > settings.timeout:
-        raise PolicyError(
-            f"{runner.source}: it acts only every {runner.card.period:g} s, which is too seldom "
-            f"for a `timeout` of {settings.timeout:g} s"
-        )
-    return runner
+class RobotPolicy:
+    """Any policy, as the policy node and `socnav bag` run it on one robot.
+
+    One that has no card is shown the default observation ten times a second, and drives any robot.
+    """
+
+    def __init__(self, settings: RobotParameters) -> None:
+        self._loaded = self._bound = load_policy(settings.policy)
+        self.source, self.card = self._loaded.source, self._loaded.card or _default_card()
+        if (task := self._loaded.needs_task) not in (None, NAVIGATION):
+            raise PolicyError(f"{self.source}: made for {task}, not {NAVIGATION}")
+        self.check()
+        if 1.5 * self.card.period > settings.timeout:
+            raise PolicyError(
+                f"{self.source}: it acts only every {self.card.period:g} s, which is too seldom "
+                f"for a `timeout` of {settings.timeout:g} s"
+            )
+
+    def check(self, drive: str | None = None) -> None:
+        """Raise a `PolicyError` unless it can drive a real robot with this drive, or with any."""
+        if cause := self.card.mismatch(NAVIGATION, drive=drive):
+            raise PolicyError(f"{self.source}: {cause}")
+
+    def bind(self, policy_io: PolicyIO, holonomic: bool) -> None:
+        """Act for the robot of `policy_io` from now on."""
+        self._bound = self._loaded.bind(NavigationInterface(policy_io, holonomic, self.card.period))
+        if self._loaded.releases_gil:  # compiled code is slow at its first call
+            self.act(np.zeros(policy_io.size, np.float32), restarted=True)
+
+    def act(self, observation: NDArray[np.float32], restarted: bool) -> Velocity:
+        """Return the forward, leftward and turning shares. A restart clears the policy's memory."""
+        if restarted:
+            self._bound.reset()
+        forward, *leftward, turn = np.clip(self._bound(observation), -1, 1).tolist()
+        return forward, sum(leftward, 0.0), turn
 
 
-def fit_robot(runner: Runner, robot: "RobotProfile", settings: RobotParameters) -> Fit:
+def _default_card() -> NavigationCard:
+    usual = TaskSettings()
+    return NavigationCard(
+        task=NAVIGATION,
+        layout=dict(observation_layout(usual.sectors, usual.people)),
+        look_ahead=usual.look_ahead,
+        drive="differential",
+        period=0.1,
+    )
+
+
+def fit_robot(policy: RobotPolicy, robot: "RobotProfile", settings: RobotParameters) -> Fit:
     """Raise a `PolicyError` for another drive, or for a limit to which the robot cannot be held."""
-    runner.check(NAVIGATION, drive="holonomic" if robot.holonomic else "differential")
-    card, link_ticks = runner.card, round(settings.extra_delay / robot.tick)
+    policy.check("holonomic" if robot.holonomic else "differential")
+    card, link_ticks = policy.card, round(settings.extra_delay / robot.tick)
     limits = {name: getattr(robot, name) for name in BODY_FIELDS}
     # The link's delay does not count, since the forecast takes out what exceeds training.
     limits["delay"] = (robot.delay_ticks - link_ticks) * robot.tick
@@ -87,7 +132,7 @@ def fit_robot(runner: Runner, robot: "RobotProfile", settings: RobotParameters) 
             del refusals["max_acceleration"]
     if refusals:
         causes = "; ".join(refusals.values())
-        raise PolicyError(f"{runner.source} cannot drive this robot: {causes}. {REMEDY}")
+        raise PolicyError(f"{policy.source} cannot drive this robot: {causes}. {REMEDY}")
     return Fit(robot, shown, [text for _, text in outside.values()])
 
 

@@ -9,7 +9,6 @@ from nav_msgs.msg import Path
 from numpy.typing import NDArray
 from socnav_msgs.msg import RobotProfile
 
-from socnav_rl.policies.card import Card
 from socnav_rl.ros.errors import GraphError, Problem
 from socnav_rl.ros.policy.forecast import DelayCompensator
 from socnav_rl.ros.policy.people import PeopleInput
@@ -19,6 +18,7 @@ from socnav_rl.ros.robot.cache import GoalPoint
 from socnav_rl.ros.robot_io.graph import ClockedGraph
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.ros.robot_io.sensors import SensorSubscriptions
+from socnav_rl.tasks.navigation.interface import NavigationCard
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_sim.engine.state import Array
 from socnav_sim.ros.messages.conversions import Velocity
@@ -34,7 +34,9 @@ class Navigator:
     The route is that of `plan` if it leads to the goal, else one planned on `map`, else straight.
     """
 
-    def __init__(self, graph: ClockedGraph, settings: RobotParameters, card: Card) -> None:
+    def __init__(
+        self, graph: ClockedGraph, settings: RobotParameters, card: NavigationCard
+    ) -> None:
         self._graph = graph
         self.sensors = SensorSubscriptions(graph, settings.timeout, settings.extra_delay / 2)
         self.people = PeopleInput(graph, self.sensors, settings.people)

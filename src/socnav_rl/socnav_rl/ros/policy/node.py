@@ -10,10 +10,9 @@ from typing import Any
 from geometry_msgs.msg import PoseStamped
 from socnav_msgs.msg import GuardStatus, Wish
 
-from socnav_rl.policies.runner import Runner
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.arbiter import TAKEOVERS
-from socnav_rl.ros.policy.fit import Fit, fit_robot, load_for_robot
+from socnav_rl.ros.policy.fit import Fit, RobotPolicy, fit_robot
 from socnav_rl.ros.policy.navigator import Navigator
 from socnav_rl.ros.policy.orders import GoalInputs
 from socnav_rl.ros.policy.reports import ObservationPublisher
@@ -42,29 +41,28 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any]) -> None:
     """Run until interrupted. `overrides` are parameters that override the ROS arguments."""
     with start_node("policy", arguments, overrides, RobotParameters) as process:
         node, stack, settings = process.node, process.stack, process.parameters
-        runner = load_for_robot(settings)
+        policy = RobotPolicy(settings)
         graph = ClockedGraph(node)
-        policy_node = stack.enter_context(closing(PolicyNode(graph, settings, runner)))
-        node.get_logger().info(f"Ready: {runner.source}; goals go to {graph.name('goal_pose')}")
+        policy_node = stack.enter_context(closing(PolicyNode(graph, settings, policy)))
+        node.get_logger().info(f"Ready: {policy.source}; goals go to {graph.name('goal_pose')}")
         process.spin(policy_node.update)
 
 
 class PolicyNode:
     """Takes goals, and steps the policy until one is reached or the guard cancels it."""
 
-    def __init__(self, graph: ClockedGraph, settings: RobotParameters, runner: Runner) -> None:
-        self._graph, self._runner, self._log = graph, runner, graph.node.get_logger()
+    def __init__(self, graph: ClockedGraph, settings: RobotParameters, policy: RobotPolicy) -> None:
+        self._graph, self._policy, self._log = graph, policy, graph.node.get_logger()
         graph.use_stock_names(base_of(settings.robot))
         self._settings, self._profile_source = settings, ProfileSource(graph, settings)
         self._fit: Fit | None = None
+        self._navigator = Navigator(graph, settings, policy.card)
         self._check_fit()
-        self._navigator = Navigator(graph, settings, runner.card)
-        runner([0.0] * self._navigator.policy_io.size)  # since the first call is slow
         self._scheduler, self._reports = (
-            StepScheduler(runner.card.period),
+            StepScheduler(policy.card.period),
             ObservationPublisher(graph.node),
         )
-        self._wish = Wish(period=runner.card.period)
+        self._wish = Wish(period=policy.card.period)
         self._guard: GuardStatus | None = None
         self._restarted = True
         self._published: object = None
@@ -102,7 +100,9 @@ class PolicyNode:
         robot, last = self._profile_source.profile, self._fit
         if robot is None or (last is not None and robot is last.robot):
             return
-        self._fit = fit_robot(self._runner, robot, self._settings)
+        self._fit = fit_robot(self._policy, robot, self._settings)
+        if last is None or robot.holonomic != last.robot.holonomic:
+            self._policy.bind(self._navigator.policy_io, robot.holonomic)
         if self._fit.held and (last is None or self._fit.held != last.held):
             self._log.info(f"The robot is held to the trained limits: {'; '.join(self._fit.held)}")
 
@@ -156,9 +156,9 @@ class PolicyNode:
         assert self._guard is not None
         sent = velocity_of(self._guard.command)
         observation = navigator.observe(robots, profile.tick, sent, self._restarted)
-        forward, leftward, turn = self._runner(observation, drive="holonomic").tolist()
+        action = self._policy.act(observation, self._restarted)
         self._restarted = False
-        self._send(fit.velocity((forward, leftward, turn), sent, self._wish.period), "")
+        self._send(fit.velocity(action, sent, self._wish.period), "")
         os.sched_yield()  # the guard may be waiting to run on this core
         self._reports.observed(observation, navigator.policy_io.layout, robots, navigator.world)
         return True

@@ -15,16 +15,16 @@ from socnav_sim.scenario.socnavgym import SocNavGymConfig
 
 
 class WorldAttributes:
-    """One world of a task. Beside what is listed here, each key of the config, in capitals."""
+    """One world of a batch. Beside what is listed here, each key of the config, in capitals."""
 
-    task: SocNavGymWorlds
+    sim: SocNavGymWorlds
     _world = 0
 
-    MAP_X = property(lambda self: float(self.task.state.rules.rooms["map_x"][self._world]))
-    MAP_Y = property(lambda self: float(self.task.state.rules.rooms["map_y"][self._world]))
+    MAP_X = property(lambda self: float(self.sim.state.rules.rooms["map_x"][self._world]))
+    MAP_Y = property(lambda self: float(self.sim.state.rules.rooms["map_y"][self._world]))
     GOAL_THRESHOLD = property(lambda self: self.ROBOT_RADIUS + self.GOAL_RADIUS)
-    TABLE_RADIUS = property(lambda self: radii(self.task.config)["tables"])
-    LAPTOP_RADIUS = property(lambda self: radii(self.task.config)["laptops"])
+    TABLE_RADIUS = property(lambda self: radii(self.sim.config)["tables"])
+    LAPTOP_RADIUS = property(lambda self: radii(self.sim.config)["laptops"])
     ROBOT_TYPE = property(lambda self: self.robot.type)
 
     static_humans = property(lambda self: self._alone(Human, codes.STANDING))
@@ -40,11 +40,11 @@ class WorldAttributes:
     @property
     def ticks(self) -> int:
         """Steps taken in this episode."""
-        return int(self.task.state.episodes["tick"][self._world])
+        return int(self.sim.state.episodes["tick"][self._world])
 
     @property
     def robot(self) -> Robot:
-        return Robot(self.task, self._world, 0)
+        return Robot(self.sim, self._world, 0)
 
     def get_robot_frame_coordinates(self, coord: ArrayLike) -> NDArray[np.float64]:
         """Return points of the world, of shape (N, 2), as the robot sees them."""
@@ -54,35 +54,35 @@ class WorldAttributes:
 
     def _doing(self, activity: int) -> Iterator[tuple[int, int]]:
         """Yield the row and the group of everybody with that activity."""
-        humans = self.task.state.humans[self._world]
+        humans = self.sim.state.humans[self._world]
         activities, groups = humans["activity"].tolist(), humans["group"].tolist()
         if activity in activities:
-            for row in rows_in_order(self.task, self._world):
+            for row in rows_in_order(self.sim, self._world):
                 if activities[row] == activity:
                     yield row, groups[row]
 
     def _alone(self, kind: type, activity: int) -> list[Any]:
         rows = (row for row, group in self._doing(activity) if group == codes.NONE)
-        return [kind(self.task, self._world, row) for row in rows]
+        return [kind(self.sim, self._world, row) for row in rows]
 
     def _groups(self, activity: int) -> list[Group]:
         rows = dict.fromkeys(group for _, group in self._doing(activity) if group != codes.NONE)
-        return [Group(self.task, self._world, row) for row in rows]
+        return [Group(self.sim, self._world, row) for row in rows]
 
     def _things(self, kind: int) -> list[Thing]:
-        rules = self.task.state.rules
+        rules = self.sim.state.rules
         things = rules.things[self._world, : rules.rooms["things"][self._world]]
         rows = np.flatnonzero((things["kind"] == kind) & (things["user"] == codes.NONE)).tolist()
         if kind == codes.LAPTOP:
             rows.sort(key=things["ticket"].__getitem__)
-        return [Thing(self.task, self._world, row) for row in rows]
+        return [Thing(self.sim, self._world, row) for row in rows]
 
 
 class WorldView(WorldAttributes):
     """One world of a batch."""
 
-    def __init__(self, task: SocNavGymWorlds, world: int) -> None:
-        self.task, self._world = task, world
+    def __init__(self, sim: SocNavGymWorlds, world: int) -> None:
+        self.sim, self._world = sim, world
 
 
 _RENAMED = {
@@ -99,7 +99,7 @@ def _offer_config_keys() -> None:
         for key in model.model_fields:
             name = _RENAMED.get(key, key.upper())
             if not hasattr(WorldAttributes, name):
-                setattr(WorldAttributes, name, property(attrgetter(f"task.config.{section}.{key}")))
+                setattr(WorldAttributes, name, property(attrgetter(f"sim.config.{section}.{key}")))
 
 
 _offer_config_keys()

@@ -14,7 +14,6 @@ import numpy as np
 from socnav_rl.socnavgym.compat.attributes import WorldView
 from socnav_rl.socnavgym.compat.reward_api import COMPONENTS, EntityObs, RewardAPI
 from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
-from socnav_rl.socnavgym.scoring import PythonReward
 from socnav_rl.socnavgym.sngnn.weights import WeightsError
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine.state import Array
@@ -35,16 +34,16 @@ class RewardError(SocNavError, ValueError):
 class CustomScorer:
     """Keeps one instance of the file's `Reward` for each world."""
 
-    def __init__(self, task: SocNavGymWorlds) -> None:
-        self._task = task
-        self._path, self._source = read_reward(task.config.env.reward_file, task.scenario.source)
+    def __init__(self, sim: SocNavGymWorlds) -> None:
+        self._sim = sim
+        self._path, self._source = read_reward(sim.config.env.reward_file, sim.scenario.source)
         self._reward_class = _load(self._path, self._source)
         _check_timeouts(self._path, self._source)
         self._rewards: dict[int, RewardAPI] = {}
         self._seen: dict[int, dict[int, EntityObs]] = {}
         self.comfort: Comfort | None = None
 
-    def score(self, modes: Array, result: Result) -> dict[int, PythonReward]:  # noqa: ARG002
+    def score(self, modes: Array, result: Result) -> dict[int, tuple[float, dict[str, Any]]]:  # noqa: ARG002
         verdicts = {}
         try:
             for world, mode in enumerate(modes.tolist()):
@@ -63,23 +62,23 @@ class CustomScorer:
         if self.comfort is None:
             from socnav_rl.socnavgym.sngnn.comfort import Comfort
 
-            self.comfort = Comfort(self._task)
-            for world in range(self._task.worlds):
+            self.comfort = Comfort(self._sim)
+            for world in range(self._sim.worlds):
                 self.comfort.restart(world)
         return self.comfort
 
     def _restart(self, world: int) -> None:
-        self._rewards[world] = reward = self._reward_class(_RewardsView(self._task, world, self))
+        self._rewards[world] = reward = self._reward_class(_RewardsView(self._sim, world, self))
         if not hasattr(reward, "info"):
             raise RewardError(f"{self._path}: Reward.__init__ must call super().__init__(env)")
-        self._seen[world] = _entities(self._task, world)
+        self._seen[world] = _entities(self._sim, world)
         if reward.use_sngnn or self.comfort is not None:
             self.need_comfort().restart(world)
 
-    def _step(self, world: int) -> PythonReward:
-        reward, robot = self._rewards[world], self._task.state.robots[world, 0]
+    def _step(self, world: int) -> tuple[float, dict[str, Any]]:
+        reward, robot = self._rewards[world], self._sim.state.robots[world, 0]
         action = np.array([robot["forward"], robot["leftward"], robot["yaw_rate"]])
-        before, self._seen[world] = self._seen[world], _entities(self._task, world)
+        before, self._seen[world] = self._seen[world], _entities(self._sim, world)
         value = reward.compute_reward(action, before, self._seen[world])
         if self.comfort is not None:
             self.comfort.note(world)
@@ -87,7 +86,7 @@ class CustomScorer:
             key: item if isinstance(item, _IMMUTABLE) else copy.deepcopy(item)
             for key, item in reward.info.items()
         }
-        return PythonReward(self._number(value), _NO_COMPONENTS | info)
+        return self._number(value), _NO_COMPONENTS | info
 
     def _number(self, value: Any) -> float:
         number = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
@@ -108,16 +107,16 @@ def _revive(path: Path, source: bytes) -> CustomScorer:
 class _RewardsView(WorldView):
     """A reward's `self.env`."""
 
-    def __init__(self, task: SocNavGymWorlds, world: int, scorer: CustomScorer) -> None:
-        super().__init__(task, world)
+    def __init__(self, sim: SocNavGymWorlds, world: int, scorer: CustomScorer) -> None:
+        super().__init__(sim, world)
         self._scorer = scorer
 
     def comfort(self) -> float:
         return self._scorer.need_comfort().evaluate(self._world)
 
 
-def _entities(task: SocNavGymWorlds, world: int) -> dict[int, EntityObs]:
-    state, rules = task.state, task.state.rules
+def _entities(sim: SocNavGymWorlds, world: int) -> dict[int, EntityObs]:
+    state, rules = sim.state, sim.state.rules
     robot, room = state.robots[world, 0], rules.rooms[world]
     origin_x, origin_y, facing = float(robot["x"]), float(robot["y"]), float(robot["yaw"])
     cos, sin = math.cos(facing), math.sin(facing)

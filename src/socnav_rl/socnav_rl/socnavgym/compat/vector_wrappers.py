@@ -9,8 +9,9 @@ from gymnasium.vector.utils import batch_space
 
 from socnav_rl.socnavgym.compat import wrapper_base
 from socnav_rl.socnavgym.compat.transforms import FieldOfView, ObservationBatch
+from socnav_rl.socnavgym.envs import SocNavGymVectorEnv
 from socnav_rl.socnavgym.kernels.state import KEYS
-from socnav_rl.socnavgym.vector import SocNavGymVectorEnv
+from socnav_rl.socnavgym.spaces import PAIRS
 from socnav_sim.compute.devices import CPU
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.state import Array
@@ -55,13 +56,11 @@ class _Observing(wrapper_base.Observing, VectorWrapper):
         return observation, *outcome, (self._final(info) if "final_obs" in info else info)
 
     def _current(self, observation: Any, info: Any) -> tuple[dict[str, Array], Any]:
-        pairs = {
-            key: info["interactions"][key] for key in wrapper_base.PAIRS if "interactions" in info
-        }
-        task = self._base.task
-        threads = self._remember("threads", task, lambda _: Workers(task.worlds, task.threads, 1))
-        sight = ObservationBatch(observation, pairs, task.state.episodes, threads=threads)
-        sight = self._look(sight, task.observe(True) if self.in_world else None)
+        pairs = {key: info["interactions"][key] for key in PAIRS if "interactions" in info}
+        sim = self._base.sim
+        threads = self._remember("threads", sim, lambda _: Workers(sim.worlds, sim.threads, 1))
+        sight = ObservationBatch(observation, pairs, sim.state.episodes, threads=threads)
+        sight = self._look(sight, sim.observe(True) if self.in_world else None)
         if pairs and self._hides:
             info = info | {"interactions": info["interactions"] | sight.pairs}
         return sight.rows, info
@@ -72,7 +71,7 @@ class _Observing(wrapper_base.Observing, VectorWrapper):
         rows = {
             key: np.array([final[key] for final in finals[worlds]]) for key in finals[worlds[0]]
         }
-        pairs = {key: final_info["interactions"][key] for key in wrapper_base.PAIRS}
+        pairs = {key: final_info["interactions"][key] for key in PAIRS}
         chosen = {key: array[worlds] for key, array in pairs.items()}
         sight = self._look(ObservationBatch(rows, chosen, episodes), in_world)
         for world, *values in zip(worlds, *sight.rows.values(), strict=True):

@@ -12,13 +12,9 @@ from socnav_rl.socnavgym import spaces
 from socnav_rl.socnavgym.compat.attributes import WorldAttributes
 from socnav_rl.socnavgym.compat.transforms import FieldOfView, Noise, ObservationBatch
 from socnav_rl.socnavgym.kernels.state import Result
+from socnav_rl.socnavgym.spaces import ACTIONS, PAIRS
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
-
-ACTIONS = np.array(
-    [(0, 0, 1), (0, 0, -1), (1, 0, 1), (1, 0, -1), (1, 0, 0), (-1, 0, 0), (0, 0, 0)], np.float32
-)
-PAIRS = ("human-human", "human-laptop")
 
 _FORWARDED = {
     "get_padded_observations",
@@ -85,7 +81,7 @@ class Observing(Layer):
                 f"{type(self).__name__}: expected SocNavGym-v1 as `gym.make` or `gym.make_vec` "
                 f"gives it by default, got {type(self._base).__name__}"
             )
-        self.env.unwrapped.task.device.require_cpu(type(self).__name__)
+        self.env.unwrapped.sim.device.require_cpu(type(self).__name__)
         self._spaces: dict[str, tuple[Any, Any]] = {}
 
     def _use(self, lenses: list[Noise | FieldOfView]) -> None:
@@ -131,7 +127,7 @@ class Observing(Layer):
         """Return one world's observation space, given the inner one."""
         if self.in_world:
             rows, size = self._base.layout
-            space = spaces.observation_space(self._base.task.config, rows, size, in_world=True)
+            space = spaces.observation_space(self._base.sim.config, rows, size, in_world=True)
         for lens in self._lenses:
             space = lens.widen(space)
         return space

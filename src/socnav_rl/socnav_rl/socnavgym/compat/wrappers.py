@@ -17,8 +17,9 @@ from gymnasium.utils import RecordConstructorArgs
 
 from socnav_rl.socnavgym.compat import vector_wrappers, wrapper_base
 from socnav_rl.socnavgym.compat.transforms import FieldOfView, ObservationBatch
+from socnav_rl.socnavgym.envs import Observation, SocNavGymEnv
 from socnav_rl.socnavgym.kernels.state import KEYS, ROW, Result
-from socnav_rl.socnavgym.single import Observation, SocNavGymEnv
+from socnav_rl.socnavgym.spaces import ACTIONS, PAIRS
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 
@@ -52,8 +53,8 @@ class DiscreteActions(_Wrapper):
 
     def action(self, action: Any) -> Array:
         """Return the (vx, vy, va) of a discrete action."""
-        if isinstance(action, int | np.integer) and 0 <= action < len(wrapper_base.ACTIONS):
-            return wrapper_base.ACTIONS[int(action)].copy()
+        if isinstance(action, int | np.integer) and 0 <= action < len(ACTIONS):
+            return ACTIONS[int(action)].copy()
         return wrapper_base.continuous(np.squeeze(action), ())
 
     discrete_to_continuous_action = action
@@ -91,12 +92,12 @@ class _Observing(wrapper_base.Observing, _Wrapper):
         return observation, *outcome, info
 
     def _change(self, observation: Observation, info: Any) -> tuple[Observation, Any]:
-        task, pairs = self._base.task, {}
+        sim, pairs = self._base.sim, {}
         if renumbering := self._hides and "interactions" in info:
-            for key in wrapper_base.PAIRS:
+            for key in PAIRS:
                 pairs[key] = np.array(info["interactions"][key], np.int32).reshape(1, -1, 2)
-        sight = ObservationBatch(_as_batch(observation), pairs, task.state.episodes)
-        sight = self._look(sight, task.observe(True) if self.in_world else None)
+        sight = ObservationBatch(_as_batch(observation), pairs, sim.state.episodes)
+        sight = self._look(sight, sim.observe(True) if self.in_world else None)
         observation = {key: rows[0] for key, rows in sight.rows.items()}
         if sight.counts is not None and not self._base.get_padded_observations:
             for key, counts in sight.counts.items():
@@ -114,7 +115,7 @@ class _Observing(wrapper_base.Observing, _Wrapper):
         return observation, info
 
     def _rows_of(self, result: Result) -> dict[str, Array]:
-        return _as_batch(self._base._observation(result))
+        return _as_batch(self._base._observation(dict(zip(KEYS, result, strict=False))))
 
 
 def _as_batch(observation: Observation) -> dict[str, Array]:

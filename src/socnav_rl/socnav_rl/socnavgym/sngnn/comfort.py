@@ -82,7 +82,7 @@ class SngnnScorer:
     def __init__(self, sim: SocNavGymWorlds) -> None:
         self.comfort = Comfort(sim)
 
-    def score(self, modes: NDArray[np.uint8], result: Result) -> dict[int, dict[str, Any]]:
+    def score(self, modes: NDArray[np.uint8], result: Result) -> dict[int, Any]:
         outcomes = result.outcomes
         going = (modes == STEP) & ~(outcomes["terminated"] | outcomes["MAX_STEPS"])
         operations = np.where(modes == RESTART, FORGET | NOTE, going * (EVALUATE | NOTE))

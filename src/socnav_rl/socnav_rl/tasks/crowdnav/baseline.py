@@ -1,6 +1,9 @@
 """The ORCA robot that both benchmarks publish as their baseline."""
 
+import numpy as np
+
 from socnav_rl.tasks.crowdnav.rules import STEP
+from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_sim.engine.compiler import driver, kernel
 from socnav_sim.engine.crowd.neighbours import index_of, insert_key, sort_key
 from socnav_sim.engine.crowd.orca import Mover, avoid_disc, solve
@@ -49,3 +52,17 @@ def steer_by_orca(
         x, y = shorten(sense.goal_x, sense.goal_y, 1.0)
         x, y = solve(scratch.lines[:count], scratch.projected, 0, sense.max_speed, x, y)
         actions[world, 0, 0], actions[world, 0, 1] = x / sense.max_speed, y / sense.max_speed
+
+
+def social_force_actions(policy_io: PolicyIO) -> Array:
+    """Return the actions of CrowdNav++'s social-force robot, as (worlds, 3)."""
+    senses, tracks = policy_io.senses, policy_io.percepts.tracks
+    velocity = senses["forward"] + 1j * senses["leftward"]
+    goal, people = senses["goal_x"] + 1j * senses["goal_y"], tracks["x"] + 1j * tracks["y"]
+    distances = np.maximum(abs(people), 1e-6)
+    gaps = distances - tracks["radius"] - senses["radius"][..., None]
+    pushes = np.where(tracks["active"], -2 * np.exp(-gaps) * people / distances, 0).sum(axis=2)
+    desired = senses["max_speed"] * goal / np.maximum(abs(goal), 1e-6)
+    share = (velocity + senses["period"] * (desired - velocity + pushes)) / senses["max_speed"]
+    share /= np.maximum(abs(share), 1)
+    return np.column_stack([share.real, share.imag, np.zeros_like(share.real)])

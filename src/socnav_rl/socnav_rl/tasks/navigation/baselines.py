@@ -1,21 +1,22 @@
 """The baseline robots. They act on a `PolicyIO`, so they have any policy's path and limiter."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from socnav_rl.tasks.choice import Task
-from socnav_rl.tasks.crowdnav.task import CrowdNavTask
+from socnav_rl.tasks.base import Mask
 from socnav_rl.tasks.navigation import planners
 from socnav_rl.tasks.navigation.planners import Dwa, Orca, SocialForce
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_rl.tasks.navigation.rvo2 import Rvo2, steer_by_rvo2
+from socnav_rl.tasks.navigation.view import View, view_of
 from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.scratch import LINE
 from socnav_sim.engine.state import Array
-from socnav_sim.rules.crowdnav import HORIZON, orca_margin
 
 Tuning: TypeAlias = Orca | SocialForce | Dwa | Rvo2
 
@@ -29,24 +30,21 @@ _DRIVERS: dict[type, Any] = {
 _WEIGHT = 40  # the cost of one robot's plan, in people moved
 _BEHIND = 2.2  # radians; a differential drive backs towards a slow velocity farther round than this
 
-
-def baseline(name: str, task: Task) -> Callable[[], Array]:
-    """Return a function that gives the next actions, shaped as `task.policy_io.actions`."""
-    if isinstance(task, CrowdNavTask):
-        if name == "orca":
-            return task.orca_actions
-        if name == "sfm":
-            return lambda: _published_social_force(task.policy_io)
-        if name == "rvo2":
-            kept = float(orca_margin(task.rules.settings.kind))
-            return Baseline(task.policy_io, Rvo2(kept, kept, float(HORIZON)), task.sim.threads)
-    return Baseline(task.policy_io, TUNINGS[name], task.sim.threads)
+# The follower's settings.
+_DETOURS = np.radians(sorted(range(-120, 121, 10), key=abs))
+_BERTH = 0.12  # metres beside the robot that a direction needs
+_PERSON_BERTH = 0.35
+_FORESIGHT = 1.2  # metres
+_TURN_TIME = 0.4  # seconds in which to make good a wrong heading
 
 
 class Baseline:
     """The planner that `tuning` belongs to. Call it for the actions of all robots."""
 
-    def __init__(self, policy_io: PolicyIO, tuning: Tuning, threads: int | None = None) -> None:
+    def __init__(
+        self, policy_io: PolicyIO, tuning: Tuning, holonomic: bool, threads: int | None = None
+    ) -> None:
+        self._holonomic = holonomic
         narrowed: Any = map(np.float32, tuning)
         self._policy_io, self._tuning = policy_io, type(tuning)(*narrowed)
         self._rows = policy_io.senses.size
@@ -79,13 +77,8 @@ class Baseline:
         later = *self._sight()[3:], self._commands
         return workers.bind(_DRIVERS[type(tuning)], lines, tuning, senses, later=later)
 
-    def __call__(self) -> Array:
-        policy_io, senses, tuning, commands = (
-            self._policy_io,
-            self._senses,
-            self._tuning,
-            self._commands,
-        )
+    def __call__(self, *_: Any) -> NDArray[np.float32]:
+        senses, tuning, commands = self._senses, self._tuning, self._commands
         sight = self._sight()
         self._find_walls(*sight)
         self._steer(*sight[3:], commands)
@@ -93,8 +86,7 @@ class Baseline:
             _steer_towards(senses, commands, tuning.turning, tuning.focus)
         limits = np.column_stack([senses[f"max_{name}"] for name in ("speed", "speed", "yaw_rate")])
         shares = np.clip(commands / np.maximum(limits, 1e-6), -1, 1)
-        wanted = shares if policy_io.actions.shape[2] == 3 else shares[:, ::2]
-        return wanted.reshape(policy_io.actions.shape)
+        return shares if self._holonomic else shares[:, ::2]
 
 
 def _steer_towards(senses: Array, commands: Array, turning: float, focus: float) -> None:
@@ -109,15 +101,32 @@ def _steer_towards(senses: Array, commands: Array, turning: float, focus: float)
     commands[:, 0] = np.where(holonomic | backing, x, speed * along)
 
 
-def _published_social_force(policy_io: PolicyIO) -> Array:
-    """Return the actions of CrowdNav++'s social-force robot."""
-    senses, tracks = policy_io.senses, policy_io.percepts.tracks
-    velocity = senses["forward"] + 1j * senses["leftward"]
-    goal, people = senses["goal_x"] + 1j * senses["goal_y"], tracks["x"] + 1j * tracks["y"]
-    distances = np.maximum(abs(people), 1e-6)
-    gaps = distances - tracks["radius"] - senses["radius"][..., None]
-    pushes = np.where(tracks["active"], -2 * np.exp(-gaps) * people / distances, 0).sum(axis=2)
-    desired = senses["max_speed"] * goal / np.maximum(abs(goal), 1e-6)
-    share = (velocity + senses["period"] * (desired - velocity + pushes)) / senses["max_speed"]
-    share /= np.maximum(abs(share), 1)
-    return np.stack([share.real, share.imag, np.zeros_like(share.real)], axis=2)
+def follow_path(
+    observations: Array,
+    _running: Mask,
+    layout: Mapping[str, tuple[int, ...]],
+    holonomic: bool,
+) -> NDArray[np.float64]:
+    """Steer each robot for its look-ahead point, or for the nearest open direction to that."""
+    return np.array([_follow(view_of(row, layout), holonomic) for row in observations])
+
+
+def _follow(view: View, holonomic: bool) -> list[float]:
+    own, way, bearings, distances, people = view
+    seen = np.isfinite(distances)
+    points = np.concatenate(
+        [distances[seen] * np.exp(1j * bearings[seen]), people[:, 0] + 1j * people[:, 1]]
+    )
+    berths = np.concatenate(
+        [np.full(seen.sum(), _BERTH), np.full(len(people), _PERSON_BERTH + 0.1)]
+    )
+    headings = math.atan2(way["ahead_sin"], way["ahead_cos"]) + _DETOURS
+    ahead = points * np.exp(-1j * headings)[:, None]
+    blocking = (ahead.real > 0) & (abs(ahead.imag) < own["radius"] + berths)
+    room = np.where(blocking, ahead.real, np.inf).min(axis=1, initial=np.inf)
+    wanted = min(way["ahead_distance"], _FORESIGHT)
+    scores = np.minimum(room / max(wanted, 1e-3), 1) - 0.2 * abs(_DETOURS) + 0.05 * np.cos(headings)
+    heading = math.remainder(headings[scores.argmax()], math.tau)
+    turn = float(np.clip(heading / _TURN_TIME / own["max_yaw_rate"], -1, 1))
+    forward = max(math.cos(heading), 0.0) ** 3
+    return [math.cos(heading), math.sin(heading), turn] if holonomic else [forward, turn]

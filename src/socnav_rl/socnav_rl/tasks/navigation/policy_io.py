@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from socnav_rl.tasks.actions import as_actions
+from socnav_rl.tasks.base import as_actions, without_nan
 from socnav_rl.tasks.navigation import drivers
 from socnav_rl.tasks.navigation.guidance import COURSE
 from socnav_rl.tasks.navigation.observation import observation_layout
@@ -139,19 +139,21 @@ class PolicyIO:
             self._find_ways(modes)
         self._observe(self.percepts, modes, out)
 
-    def judge(self, robots: Array, humans: Array, modes: Array) -> Array:
+    def score(self, robots: Array, humans: Array, modes: Array) -> Array:
         """Return the OUTCOME of the step just observed, given ROBOT and HUMAN records."""
         outcomes = self.new_outcomes()
         self._score(robots, humans, modes, outcomes)
         return outcomes
 
-    def load_actions(self, actions: ArrayLike, shape: tuple[int, ...]) -> None:
-        """Take the next actions, which must have `shape`, or raise an error that says why not."""
-        given = as_actions(self.device, actions, shape, _ACTION_PARTS[self.actions.shape[-1]])
-        if math.isnan(given.max()):
-            place = np.argwhere(np.isnan(self.device.fetch(given)))[0]
-            raise UsageError(f"action: holds a NaN, at {place.tolist()}")
-        self.device.view(self.actions)[...] = given.reshape(self.actions.shape)
+    def check_actions(self, actions: ArrayLike, axes: tuple[int, ...]) -> Array:
+        """Return actions that have the shape (*axes, action size), or raise a `UsageError`."""
+        size = self.actions.shape[-1]
+        given = as_actions(self.device, actions, (*axes, size), _ACTION_PARTS[size])
+        return without_nan(self.device, given)
+
+    def load_actions(self, actions: Array) -> None:
+        """Take the next actions, one for each robot, which `check_actions` has returned."""
+        self.device.view(self.actions)[...] = actions.reshape(self.actions.shape)
 
     def limit(self) -> NDArray[np.float32]:
         """Return the commands for the loaded actions, in an array that the next call reuses."""

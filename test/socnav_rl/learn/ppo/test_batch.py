@@ -5,6 +5,7 @@ pytest.importorskip("torch")
 
 import torch
 
+from socnav_rl import load_policy
 from socnav_rl.evaluate.episodes import play
 from socnav_rl.learn.ppo.recipe import PPORecipe
 from socnav_rl.learn.ppo.setup import prepare
@@ -25,16 +26,16 @@ def course(*lessons, **fields):
 
 def played(batch, features, steps):
     """Yield each step's feedback, for choices that are random but seeded."""
-    random, sight = np.random.default_rng(0), batch.reset(5)
+    random, seen = np.random.default_rng(0), batch.reset(5)
     for _ in range(steps):
         if isinstance(features.choices, int):
             choices = torch.tensor(random.normal(0, 0.3, (batch.rows, features.choices))).float()
         else:
             choices = torch.tensor(random.integers(features.choices, size=(batch.rows, 4)))
-        sight, feedback = batch.step(features.action(choices, sight.observations))
-        own, entities = features(**sight.observations)
+        seen, feedback = batch.step(features.action(choices, seen.observations))
+        own, entities = features(**seen.observations)
         assert own.isfinite().all() and entities.isfinite().all()
-        assert np.isin(entities[..., :1], (0, 1)).all() and len(sight.states) == batch.rows
+        assert np.isin(entities[..., :1], (0, 1)).all() and len(seen.states) == batch.rows
         yield feedback
 
 
@@ -61,10 +62,10 @@ def test_a_held_action_earns_what_it_would_step_by_step():
     held, single = (course({"scenario": HALL}, hold=hold).batch for hold in (3, 1))
     actions = torch.tensor([[0.4, 0.3]] * 6)
     held.reset(1), single.reset(1)
-    sight, feedback = held.step(actions)
+    seen, feedback = held.step(actions)
     steps = [single.step(actions) for _ in range(3)]
     assert np.array_equal(
-        sight.observations["observation"], steps[-1][0].observations["observation"]
+        seen.observations["observation"], steps[-1][0].observations["observation"]
     )
     assert torch.allclose(feedback.rewards, sum(each.rewards for _, each in steps))
 
@@ -86,7 +87,7 @@ def test_on_a_benchmark_the_features_do_not_depend_on_the_way_that_the_scene_lie
 
 def test_opposing_teams_are_rows_of_one_batch_and_a_game_restarts_after_its_end():
     batch, features, *_ = course({"scenario": "peekaboo", "map": "two_teams"}, worlds=2)
-    batch.game.arena.rules["max_steps"] = 4
+    batch.task.game.arena.rules["max_steps"] = 4
     steps = list(played(batch, features, 6))
     assert batch.rows == 12
     assert [each.ended.all() for each in steps] == [False, False, False, True, False, False]
@@ -96,10 +97,10 @@ def test_opposing_teams_are_rows_of_one_batch_and_a_game_restarts_after_its_end(
 
 def test_a_building_with_no_room_is_drawn_again_from_the_start_and_in_validation():
     crowded = HALL | {"world": {"shape": "square", "width": 6, "tables": [0, 3]}}
-    batch, features, arena, _ = course({"scenario": crowded}, worlds=64, evaluation_episodes=64)
+    batch, features, task, _ = course({"scenario": crowded}, worlds=64, evaluation_episodes=64)
     assert sum(each.ended.sum() for each in played(batch, features, 40)) >= 64
-    run = play(arena, lambda: np.zeros((64, 2)), range(5, 69))
-    assert not np.isnan(run.figures["success_rate"]).any()
+    run = play(task, load_policy("random").bind(task), range(5, 69))
+    assert not np.isnan(run.metrics["success_rate"]).any()
     with pytest.raises(ScenarioError, match="people fit"):
         course({"scenario": HALL, "humans": 200})
 

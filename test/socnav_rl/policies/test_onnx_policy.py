@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from socnav_rl import load_policy
-from socnav_rl.policies import runner as runner_module
-from socnav_rl.policies.card import PolicyError
+from socnav_rl.policies import onnx_policy
+from socnav_rl.policies.base import PolicyError
 from socnav_rl.tasks.navigation.observation import observation_layout
 
 SIZE = 271
@@ -55,7 +55,7 @@ def test_a_misfit_is_refused_with_its_reason(policy_file, made, offered, cause):
 
 
 def test_a_shipped_policy_is_found_by_name(policy_file, monkeypatch):
-    monkeypatch.setattr(runner_module, "SHIPPED", policy_file().parent)
+    monkeypatch.setattr(onnx_policy, "SHIPPED", policy_file().parent)
     assert load_policy("linear").source == "linear"
     with pytest.raises(PolicyError, match="did you mean 'linear'"):
         load_policy("liner")

@@ -1,1 +1,0 @@
-"""`SocNav-v0`: the robot's own task, for Gymnasium and PettingZoo."""

@@ -1,0 +1,144 @@
+"""Tasks in a user's own file, through Gymnasium, PettingZoo, `socnav train` and `socnav eval`."""
+
+import json
+import subprocess
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import parallel_api_test
+
+import socnav_rl
+from socnav_rl.evaluate.choice import make_arena
+from socnav_sim.errors import UsageError
+
+# It needs no simulator, has two agents that finish apart, and reuses the arrays that it returns.
+WALK = """
+import numpy as np
+from gymnasium import spaces
+from socnav_rl import Step, Task
+
+class Walk(Task):
+    period, agents = 0.5, 2
+    observation_space = spaces.Dict(place=spaces.Box(-9, 9, (1,)), clock=spaces.Box(0, 9, (1,)))
+    action_space = spaces.Discrete(3)
+
+    def __init__(self, worlds):
+        self.worlds = worlds
+        self.seen = {key: np.zeros((self.rows, 1), np.float32) for key in ("place", "clock")}
+        self.random = [None] * worlds
+
+    def seed(self, seeds, mask):
+        for world in np.flatnonzero(mask):
+            self.random[world] = np.random.default_rng(seeds[world])
+
+    def reset(self, mask):
+        starts = [self.random[i].choice([-3, -2, 2, 3], self.agents) for i in np.flatnonzero(mask)]
+        self.seen["place"][self.rows_of(mask), 0] = np.ravel(starts)
+        self.seen["clock"][self.rows_of(mask)] = 0
+        return self.seen
+
+    def step(self, actions):
+        place, clock = self.seen["place"][:, 0], self.seen["clock"][:, 0]
+        before = abs(place)
+        place += actions - 1
+        clock += 1
+        home = place == 0
+        return Step(self.seen, before - abs(place), home, ~home & (clock >= 5), home)
+
+class Alone(Walk):
+    agents = 1
+
+class Unfinished(Task):
+    def step(self, actions): ...
+"""
+
+
+@pytest.fixture
+def walk(tmp_path):
+    (tmp_path / "walk.py").write_text(WALK)
+    return tmp_path / "walk.py"
+
+
+@pytest.fixture
+def register():
+    def add(task):
+        socnav_rl.register("Own-v0", str(task))
+        return "Own-v0"
+
+    yield add
+    del gym.registry["Own-v0"]
+
+
+def train_and_score(socnav, folder, task, trainer, recipe):
+    """Return the metrics of the trained policy and of the random one."""
+    pytest.importorskip("torch")
+    (folder / "recipe.yaml").write_text(json.dumps(recipe | {"evaluations": 1}))
+    train = "train", trainer, "--recipe", "recipe.yaml", "--out", "run", "--threads", "1"
+    score = "eval", "--policy", "run/policy.onnx", "--policy", "random", "-n", "100"
+    for command in (train, (*score, "--json", "scores.json", "--report", "report.html")):
+        subprocess.run([socnav, *command, "--task", task], cwd=folder, check=True)
+    scores = json.loads((folder / "scores.json").read_text())
+    assert scores["task"] == task.partition(":")[2]
+    return [{k: v["mean"] for k, v in method["metrics"].items()} for method in scores["methods"]]
+
+
+def test_the_example_is_trained_and_scored(socnav, examples):
+    recipe = {"steps": 800_000}
+    trained, random = train_and_score(socnav, examples, "greeter.py:Greeter", "ppo", recipe)
+    assert (
+        trained["success_rate"] > 0.7 > random["success_rate"]
+        and trained["return"] > random["return"] + 1
+    )
+    assert trained["navigation_time"] < 8
+
+
+def test_a_team_with_discrete_actions_is_trained_and_scored(socnav, walk):
+    recipe = {"steps": 40_000, "worlds": 64, "rollout": 8, "minibatch": 256}
+    trained, random = train_and_score(socnav, walk.parent, "walk.py:Walk", "mappo", recipe)
+    assert trained["success_rate"] > 0.9 > 0.5 > random["success_rate"]
+    with pytest.raises(socnav_rl.PolicyError, match="made for Walk, not SocNav-v0"):
+        make_arena("office", 1).bind(socnav_rl.load_policy(walk.parent / "run/policy.onnx"))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_example_passes_gymnasiums_checker_and_is_drawn(examples, register, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    env = gym.make(register(examples / "greeter.py:Greeter"), humans=1, render_mode="rgb_array")
+    check_env(env)
+    assert env.task.sim.humans.shape == (1, 1) and env.render().std() > 10
+    assert env.step([0, 0])[4].keys() == {"is_success", "distance"}
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_a_batch_plays_as_gymnasiums_own_batch_of_single_environments(walk, register, mode):
+    name = register(f"{walk}:Alone")
+    ours = gym.make_vec(name, 3, autoreset_mode=mode)
+    theirs = gym.make_vec(name, 3, "sync", vector_kwargs={"autoreset_mode": mode})
+    actions = np.random.default_rng(0).integers(3, size=(40, 3))
+    steps = [[envs.reset(seed=4), *map(envs.step, actions)] for envs in (ours, theirs)]
+    for one, other in zip(*steps, strict=True):  # only now, so that overwritten arrays would show
+        np.testing.assert_equal(one[:-1], other[:-1])
+        np.testing.assert_equal(one[-1].get("final_obs"), other[-1].get("final_obs"))
+    assert sum(step[2].sum() for step in steps[0][1:]) > 0
+
+
+def test_a_team_passes_pettingzoos_checker(walk):
+    parallel_api_test(socnav_rl.parallel_env(task=f"{walk}:Walk"))
+
+
+def test_a_faulty_task_or_action_is_refused_with_its_cause(walk, register):
+    for task, options, cause in [
+        (f"{walk}:Unfinished", {}, "must also define `reset`, `seed`"),
+        (f"{walk}:Step", {}, r"expected a subclass of socnav_rl\.Task"),
+        ("Walk", {}, r"task: expected SocNav-v0, SocNavGym-v1 or FILE\.py:NAME"),
+        (f"{walk}:Walk", {"humans": 3}, "humans: does not apply to Walk"),
+    ]:
+        with pytest.raises(UsageError, match=cause):
+            make_arena(None, 1, task=task, **options)
+    env = gym.make(register(f"{walk}:Alone"))
+    with pytest.raises(UsageError, match=r"expected a member of Discrete\(3\), got 3"):
+        env.step(3)
+    with pytest.raises(UsageError, match="defines no `painter`"):
+        env.task.painter(0)
