@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import driver, i64
 from socnav_sim.engine.layout.obstacles import add_obstacle, index_edges
 from socnav_sim.engine.layout.routes import link_waypoints
@@ -61,6 +60,5 @@ def plan_around(obstacles: Array, clearance: float) -> Layout:
     )
     layouts = allocate(Scenario(), capacity, 1).layouts
     layouts.plan["clearance"] = clearance
-    with compile_progress():
-        _build_layout(layouts, solids)
+    _build_layout(layouts, solids)
     return layouts

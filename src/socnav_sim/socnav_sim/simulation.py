@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from socnav_sim import snapshot
 from socnav_sim.compute.devices import Device
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine import drivers, editing
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import NONE, Array, State
@@ -96,16 +95,15 @@ class Simulation(Worlds):
         self.workers = workers = device.workers(self.worlds, self.threads, weight)
         scratches = [allocate_scratch(state) for _ in workers.ranges]
         self._scratch = scratches[0]
-        with compile_progress():
-            self._restart, self._move_crowd = self._rules.bind(workers, scratches, state, selected)
-            if self.scenario.randomisation.enabled:
-                ranges = device.keep(randomisation_ranges(self.scenario))
-                self._restart.append(
-                    workers.bind(drivers.randomise_robots, None, state, ranges, selected)
-                )
-            self._drive = workers.bind(drivers.drive, None, state, commands, later=(0,))
-            self.mount = mount = device.keep(lidar_mount(self.scenario))
-            self._sense = workers.bind(drivers.sense, scratches, state, self.beams, mount, selected)
+        self._restart, self._move_crowd = self._rules.bind(workers, scratches, state, selected)
+        if self.scenario.randomisation.enabled:
+            ranges = device.keep(randomisation_ranges(self.scenario))
+            self._restart.append(
+                workers.bind(drivers.randomise_robots, None, state, ranges, selected)
+            )
+        self._drive = workers.bind(drivers.drive, None, state, commands, later=(0,))
+        self.mount = mount = device.keep(lidar_mount(self.scenario))
+        self._sense = workers.bind(drivers.sense, scratches, state, self.beams, mount, selected)
         self._ticks_into_step = int(state.episodes["tick"][0]) % self.ticks_per_step
 
     def reset(
@@ -259,15 +257,13 @@ class Simulation(Worlds):
         """Compile `route`, `set_goal`, `place_robot` and `add_human` now, not at first use."""
         common = (self.state, 0)
         zero, corners = np.float32(0), np.empty((1, 2), np.float32)
-        with compile_progress():
-            editing.trace.compiled_for(*common, self._scratch, corners, zero, zero, zero, zero)
-            editing.set_goal.compiled_for(*common, 0, zero, zero)
-            editing.place_robot.compiled_for(*common, 0, zero, zero, zero)
-            self._rules.add_human.compiled_for(*common, self._rules.settings, zero, zero)
+        editing.trace.compiled_for(*common, self._scratch, corners, zero, zero, zero, zero)
+        editing.set_goal.compiled_for(*common, 0, zero, zero)
+        editing.place_robot.compiled_for(*common, 0, zero, zero, zero)
+        self._rules.add_human.compiled_for(*common, self._rules.settings, zero, zero)
 
     def _edit(self, driver: Any, world: int, subject: tuple[Any, ...], *numbers: float) -> Any:
-        with compile_progress():
-            return driver(self.state, self._world(world), *subject, *map(np.float32, numbers))
+        return driver(self.state, self._world(world), *subject, *map(np.float32, numbers))
 
     def save(self, world: int = 0) -> snapshot.Snapshot:
         """Return a copy of everything in one world, random numbers included."""

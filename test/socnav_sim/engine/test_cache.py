@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from numba.core import event
 
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine import cache
 from socnav_sim.engine.compiler import Driver
 from socnav_sim.files.user_code import run_as_module
@@ -99,33 +98,26 @@ def test_loading_needs_neither_the_compiler_nor_the_lock(start, process):
     assert not {"numba.np.linalg", "scipy.linalg", "filelock"} & set(imported)
 
 
-def test_a_process_that_dies_while_compiling_is_waited_for_no_longer(start, process, capsys):
+def test_a_process_that_dies_while_compiling_is_waited_for_no_longer(start, process, monkeypatch):
     holder = process("event.register('numba:compile', Stall()); report()")
     assert holder.stdout.readline() == "compiling\n"
-
-    class Killer(event.Listener):
-        def on_start(self, _):
-            holder.kill()
-
-        def on_end(self, _): ...
-
-    with compile_progress(), event.install_listener(cache.WAITING, Killer()):
-        assert start() == COMPILED
-    assert capsys.readouterr().err.startswith("Another process is compiling the engine")
+    monkeypatch.setattr(cache, "announce", lambda *_: holder.kill())  # once it has to wait
+    assert start() == COMPILED
     assert start() == LOADED
 
 
 def test_a_stuck_process_holds_up_no_reader_and_a_writer_only_for_a_while(
-    start, process, monkeypatch
+    start, process, monkeypatch, capsys
 ):
     assert start() == COMPILED
+    assert capsys.readouterr().err == "Compiling the engine (first run only): double\n"
     holder = process("event.register('numba:compile', Stall()); double(0.5)")
     assert holder.stdout.readline() == "compiling\n"
-    with event.install_recorder(cache.WAITING) as waits:
-        assert start() == LOADED
-    assert not waits.buffer
-    monkeypatch.setattr(cache, "_PATIENCE", 0.01)
+    assert start() == LOADED
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(cache, "_LOCK_TIMEOUT", 0.01)
     assert start(21.0) == COMPILED
+    assert capsys.readouterr().err.startswith("Another process is compiling the engine")
     holder.kill()
 
 

@@ -22,7 +22,6 @@ from socnav_rl.socnavgym.kernels.state import (
 )
 from socnav_rl.tasks.simulation import SingleTickWorlds
 from socnav_sim.compute.devices import CPU, Device
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.state import Array, State
 from socnav_sim.errors import ScenarioError, UsageError
 from socnav_sim.rules.socnavgym.rules import SocNavGymRules
@@ -80,17 +79,16 @@ class SocNavGymWorlds(SingleTickWorlds):
         spaces = [allocate_socnavgym_scratch(state) for _ in workers.ranges]
         fixed = state, self.rules.settings, self.memory, self.actions
         modes = self.modes(OBSERVE)
-        with compile_progress():
-            later = modes, self.new_result()
-            self._advance = workers.bind(drivers.advance, spaces, *fixed, later=later)
-            self._find_bad = self.device.workers(self.worlds, 1, 1).bind(
-                drivers.find_bad_actions,
-                None,
-                self.actions,
-                self.holonomic,
-                self._bad,
-                later=(modes,),
-            )
+        later = modes, self.new_result()
+        self._advance = workers.bind(drivers.advance, spaces, *fixed, later=later)
+        self._find_bad = self.device.workers(self.worlds, 1, 1).bind(
+            drivers.find_bad_actions,
+            None,
+            self.actions,
+            self.holonomic,
+            self._bad,
+            later=(modes,),
+        )
 
     def modes(self, mode: int) -> Array:
         """Return an array that gives every world the same mode."""

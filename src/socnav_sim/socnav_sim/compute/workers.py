@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 from typing import Any
 
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import Driver
 
 _WORTH_A_THREAD = 1000  # in people; waking a thread costs as much as moving about a hundred
@@ -56,8 +55,7 @@ class Workers:
         On several threads, later calls must have the types of the first, since nothing checks them.
         """
         if driver not in self._bound:
-            with compile_progress():
-                self._bound[driver] = self.bind(driver, None, later=arguments)
+            self._bound[driver] = self.bind(driver, None, later=arguments)
             if len(self.ranges) == 1:
                 self._bound[driver] = partial(driver, *self.ranges[0])
         self._bound[driver](*arguments)

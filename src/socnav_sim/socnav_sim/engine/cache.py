@@ -11,23 +11,21 @@ import os
 import sys
 import warnings
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event
 
 from socnav_sim.engine import numba_internals
 from socnav_sim.engine.numba_internals import Signature
 
-WAITING = "socnav:wait"  # Numba's event for the time in which another process compiles
 SUFFIX = ".code"
 _FORMAT = 1
 _MOST_BYTES = 100e6  # all drivers together take about 5 MB
-_PATIENCE = 120.0  # s; whoever holds a lock for longer is probably suspended
+_LOCK_TIMEOUT = 120.0  # seconds; whoever holds a lock for longer is probably suspended
 # Not inside the package: pip would leave that folder behind, to shadow a later editable install.
 _BESIDE_SOURCE = Path(__file__).resolve().parents[2] / "__pycache__" / "socnav"
 _CONFIG: Any = numba.config
@@ -54,75 +52,83 @@ def writable_folder() -> Path | None:
     return None
 
 
+def announce(function: Callable[..., Any], action: str = "Compiling") -> None:
+    """Tell the user which driver is being compiled, since that takes up to a minute."""
+    name = function.__name__.replace("_", " ").strip()
+    print(f"{action} the engine (first run only): {name}", file=sys.stderr, flush=True)
+
+
 def load_or_compile(dispatcher: Any, signature: Signature) -> None:
     """Give a Numba function its code for a signature: from the cache, or by compiling it."""
-    entry = CacheEntry(dispatcher, signature)
-    if entry.load():
+    function = dispatcher.py_func
+    driver = f"{function.__module__}.{function.__name__}"
+    name = f"{driver}-{_key_of(dispatcher, signature)}{SUFFIX}"
+    if _load(dispatcher, name):
         return
-    with entry.lock():
-        if not entry.load():  # another process may have compiled it meanwhile
-            entry.save(numba_internals.compile_code(dispatcher, signature))
-
-
-class CacheEntry:
-    """The cache file of one driver, for one signature and this kind of processor."""
-
-    def __init__(self, dispatcher: Any, signature: Signature) -> None:
-        self._dispatcher = dispatcher
-        function = dispatcher.py_func
-        self._driver = f"{function.__module__}.{function.__name__}"
-        facts = (
-            (_FORMAT, sys.implementation.cache_tag, numba.__version__, np.__version__),
-            numba_internals.describe_target(dispatcher),
-            (function.__qualname__, Path(function.__code__.co_filename).read_bytes()),
-            [numba_internals.describe_type(each) for each in signature],
-        )
-        key = hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
-        self._name = f"{self._driver}-{key}{SUFFIX}"
-
-    def load(self) -> bool:
-        """Load the cached code into the function, and return whether an intact copy was found."""
-        for folder in folders():
-            path = folder / self._name
-            try:
-                packed = zlib.decompress(path.read_bytes())
-            except (OSError, zlib.error):
-                continue
-            with suppress(OSError):
-                os.utime(path)
-            _log("loaded from", path)
-            numba_internals.load_code(self._dispatcher, packed)
-            return True
-        return False
-
-    def save(self, code: bytes | None) -> None:
-        """Store compiled code, or warn that it cannot be stored."""
-        if code is None:
-            _warn(f"{self._driver} uses a global array of over a megabyte, or a pointer")
-        elif (folder := writable_folder()) is None:
-            _warn(f"{folders()[-1]} cannot be written; set NUMBA_CACHE_DIR to a folder that can")
+    with _lock(function, f"{driver}.lock"):
+        if _load(dispatcher, name):  # another process may have compiled it meanwhile
+            return
+        announce(function)
+        if (code := numba_internals.compile_code(dispatcher, signature)) is None:
+            _warn(f"{driver} uses a global array of over a megabyte, or a pointer")
         else:
-            try:
-                _write(folder / self._name, zlib.compress(code, 1))
-            except OSError as error:
-                _warn(f"{folder}: {error.strerror}; make room there, or set NUMBA_CACHE_DIR")
-            _trim(folder)
+            _save(name, code)
 
-    @contextmanager
-    def lock(self) -> Iterator[None]:
-        """Wait while another process compiles this driver. If locking fails, both compile it."""
-        from filelock import FileLock, Timeout
 
-        with ExitStack() as held:
-            if folder := writable_folder():
-                lock = FileLock(folder / f"{self._driver}.lock")
-                with suppress(OSError, NotImplementedError):  # as where files cannot be locked
-                    try:
-                        held.enter_context(lock.acquire(timeout=0))
-                    except Timeout:
-                        with event.trigger_event(WAITING, {"dispatcher": self._dispatcher}):
-                            held.enter_context(lock.acquire(timeout=_PATIENCE))
-            yield
+def _key_of(dispatcher: Any, signature: Signature) -> str:
+    """Return a hash of all that the machine code depends on, this kind of processor included."""
+    function = dispatcher.py_func
+    facts = (
+        (_FORMAT, sys.implementation.cache_tag, numba.__version__, np.__version__),
+        numba_internals.describe_target(dispatcher),
+        (function.__qualname__, Path(function.__code__.co_filename).read_bytes()),
+        [numba_internals.describe_type(each) for each in signature],
+    )
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:32]
+
+
+def _load(dispatcher: Any, name: str) -> bool:
+    """Load an entry's code into the function, and return whether an intact copy was found."""
+    for path in (folder / name for folder in folders()):
+        try:
+            code = zlib.decompress(path.read_bytes())
+        except (OSError, zlib.error):
+            continue
+        with suppress(OSError):
+            os.utime(path)
+        _log("loaded from", path)
+        numba_internals.load_code(dispatcher, code)
+        return True
+    return False
+
+
+def _save(name: str, code: bytes) -> None:
+    """Store an entry, or warn that it cannot be stored."""
+    if (folder := writable_folder()) is None:
+        _warn(f"{folders()[-1]} cannot be written; set NUMBA_CACHE_DIR to a folder that can")
+        return
+    try:
+        _write(folder / name, zlib.compress(code, 1))
+    except OSError as error:
+        _warn(f"{folder}: {error.strerror}; make room there, or set NUMBA_CACHE_DIR")
+    _trim(folder)
+
+
+@contextmanager
+def _lock(function: Callable[..., Any], name: str) -> Iterator[None]:
+    """Wait while another process compiles a driver. If locking fails, both compile it."""
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as held:
+        if folder := writable_folder():
+            lock = FileLock(folder / name)
+            with suppress(OSError, NotImplementedError):  # as where files cannot be locked
+                try:
+                    held.enter_context(lock.acquire(timeout=0))
+                except Timeout:
+                    announce(function, "Another process is compiling")
+                    held.enter_context(lock.acquire(timeout=_LOCK_TIMEOUT))
+        yield
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -13,9 +13,8 @@ from typing import Any
 from cuda.core import Program, ProgramOptions
 from cuda.core.utils import FileStreamProgramCache, InMemoryProgramCache, ProgramCacheResource
 from numba import cuda
-from numba.core import event
 
-from socnav_sim.engine.cache import writable_folder
+from socnav_sim.engine.cache import announce, writable_folder
 from socnav_sim.engine.compiler import VIEWS, Driver, with_float32_literals
 from socnav_sim.engine.numba_internals import describe_type
 from socnav_sim.gpu import numba_internals
@@ -113,9 +112,8 @@ def machine_code(driver: Driver, signature: tuple[Any, ...], capability: tuple[i
     key = key_of(driver, signature, capability)
     with _disk_cache() as kept:
         if (code := kept.get(key)) is None:
-            with event.trigger_event("numba:compile", {"dispatcher": driver.dispatcher}):
-                ptx = ptx_of(llvm_of(driver, signature, capability), capability)
-                code = assemble(ptx, capability)
+            announce(driver.function)
+            code = assemble(ptx_of(llvm_of(driver, signature, capability), capability), capability)
             with suppress(OSError):  # a full disk costs only time
                 kept[key] = code
     return bytes(code)

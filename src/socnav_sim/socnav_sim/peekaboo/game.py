@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.compute.memory import check_memory
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.device_choice import device_of
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
@@ -125,22 +124,21 @@ class Game:
             self._new_sight(device.empty),
             self._new_results(),
         )
-        with compile_progress():
-            self._find_invalid = device.workers(self.worlds, 1, 1).bind(
-                drivers.find_invalid, None, later=(self._actions, selected)
-            )
-            self._restart = workers.bind(drivers.restart, None, state, arena, later=(selected,))
-            self._advance = workers.bind(
-                drivers.advance,
-                scratches,
-                state,
-                arena,
-                selected,
-                later=(self._actions, *results, *self._buffers(sight)),
-            )
-            self._observe = workers.bind(
-                drivers.observe, scratches, state, arena, later=(selected, *self._buffers(sight))
-            )
+        self._find_invalid = device.workers(self.worlds, 1, 1).bind(
+            drivers.find_invalid, None, later=(self._actions, selected)
+        )
+        self._restart = workers.bind(drivers.restart, None, state, arena, later=(selected,))
+        self._advance = workers.bind(
+            drivers.advance,
+            scratches,
+            state,
+            arena,
+            selected,
+            later=(self._actions, *results, *self._buffers(sight)),
+        )
+        self._observe = workers.bind(
+            drivers.observe, scratches, state, arena, later=(selected, *self._buffers(sight))
+        )
 
     def reset(self, seed: int | None = None, reset_mask: ArrayLike | None = None) -> Observations:
         """Start a new episode in every world, or in those where `reset_mask` is true.

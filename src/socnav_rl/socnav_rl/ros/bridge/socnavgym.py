@@ -17,7 +17,6 @@ from socnav_rl.socnavgym.kernels.observation import note_headings
 from socnav_rl.socnavgym.kernels.reward import judge
 from socnav_rl.socnavgym.kernels.state import OBSERVE, RESTART, STEP, Memory, Result
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.state import TOUCHES_HUMAN, Array, State
 from socnav_sim.errors import UsageError
@@ -42,9 +41,8 @@ class GraphWorlds(SocNavGymWorlds):
         self.plant: Plant | None = None
         self.start: tuple[int | None, Any] = None, None  # the next episode's seed and goal
         self._loader = RoomLoader(self)
-        with compile_progress():
-            arguments = self.state, self.rules.settings, self.memory, self.new_result().outcomes
-            self._judge = _judge_as_it_stands.compiled_for(*arguments)
+        arguments = self.state, self.rules.settings, self.memory, self.new_result().outcomes
+        self._judge = _judge_as_it_stands.compiled_for(*arguments)
 
     def advance(self, modes: Array, result: Result) -> Result:
         if self.plant is None or modes[0] not in (RESTART, STEP):

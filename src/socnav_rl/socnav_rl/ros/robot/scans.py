@@ -13,7 +13,6 @@ from socnav_rl.ros.robot.mounts import Mount
 from socnav_rl.ros.robot.readings import Scan
 from socnav_rl.tasks.navigation.cleaning import clean_scan, deskew
 from socnav_rl.tasks.navigation.policy_io import MOST_BEAMS, PolicyIO
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.geometry import INFINITY
 from socnav_sim.engine.sensors.lidar import Beams
@@ -89,8 +88,7 @@ def clean_laser_scan(
 
 def prepare_cleaning(model: RobotModel) -> None:
     """Compile the cleaning code now, so that the first scan is not delayed."""
-    with compile_progress():
-        clean_laser_scan(Scan(0, "", 0.0, 1.0, 0.0, 1.0, np.zeros(2, np.float32)), Mount(), model)
+    clean_laser_scan(Scan(0, "", 0.0, 1.0, 0.0, 1.0, np.zeros(2, np.float32)), Mount(), model)
 
 
 @driver

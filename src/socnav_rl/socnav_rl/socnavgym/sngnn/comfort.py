@@ -11,7 +11,6 @@ from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
 from socnav_rl.socnavgym.sngnn import cache, network
 from socnav_rl.socnavgym.sngnn.state import EVALUATE, FORGET, NOTE, allocate_graph, allocate_history
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.workers import Workers
 from socnav_sim.worlds import check_integer
 
@@ -65,8 +64,7 @@ class Comfort:
         self.graphs = [allocate_graph(sim) for _ in workers.ranges]
         known = sim.state, sim.rules.settings, self.history, cache.published_network()
         self._fixed = *known, self._operations, self._scores
-        with compile_progress():
-            self._all_worlds = workers.bind(network.score_worlds, self.graphs, *self._fixed)
+        self._all_worlds = workers.bind(network.score_worlds, self.graphs, *self._fixed)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"sim": self.sim, "history": self.history}

@@ -21,7 +21,6 @@ from socnav_rl.tasks.navigation.rvo2 import Rvo2
 from socnav_rl.tasks.navigation.task import GoalReachingTask, NavigationMetrics, task_scenario
 from socnav_rl.tasks.simulation import SingleTickWorlds
 from socnav_sim.compute.devices import CPU, Device
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import HUMAN, TRACK, Array
 from socnav_sim.errors import ScenarioError, UsageError
@@ -98,11 +97,8 @@ class CrowdNavTask(GoalReachingTask):
         ]
         fixed = state, self.sim.rules.settings, self.state, policy_io.percepts, policy_io.memory
         modes = self.device.zeros(self.worlds, np.uint8)
-        with compile_progress():
-            later = modes, policy_io.new_observations(), policy_io.new_outcomes()
-            self._advance = self._workers.bind(
-                drivers.advance, self._scratches, *fixed, later=later
-            )
+        later = modes, policy_io.new_observations(), policy_io.new_outcomes()
+        self._advance = self._workers.bind(drivers.advance, self._scratches, *fixed, later=later)
 
     def advance(self, modes: Array) -> Array:
         outcomes = self.policy_io.new_outcomes()
@@ -140,11 +136,8 @@ class CrowdNavTask(GoalReachingTask):
         seen = policy_io.senses, policy_io.percepts.tracks, policy_io.scores, beliefs
         scratches = [each.scratch for each in self._scratches]
         new_actions = partial(device.zeros, policy_io.actions.shape, np.float32)
-        with compile_progress():
-            kind = self.sim.rules.settings.kind
-            steer = self._workers.bind(
-                steer_by_orca, scratches, kind, *seen, later=(new_actions(),)
-            )
+        kind = self.sim.rules.settings.kind
+        steer = self._workers.bind(steer_by_orca, scratches, kind, *seen, later=(new_actions(),))
 
         def act(*_: Any) -> Array:
             steer(actions := new_actions())

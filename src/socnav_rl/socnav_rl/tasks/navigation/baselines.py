@@ -13,7 +13,6 @@ from socnav_rl.tasks.navigation.planners import Dwa, Orca, SocialForce
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_rl.tasks.navigation.rvo2 import Rvo2, steer_by_rvo2
 from socnav_rl.tasks.navigation.view import View, view_of
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.scratch import LINE
 from socnav_sim.engine.state import Array
@@ -52,9 +51,8 @@ class Baseline:
         self._commands = np.zeros((self._rows, 3), np.float32)
         self._senses = policy_io.senses.reshape(self._rows)
         workers = Workers(self._rows, threads, _WEIGHT)
-        with compile_progress():
-            self._find_walls = workers.bind(planners.find_walls, None, later=self._sight())
-            self._steer = self._bind(workers)
+        self._find_walls = workers.bind(planners.find_walls, None, later=self._sight())
+        self._steer = self._bind(workers)
 
     def _sight(self) -> tuple[Any, ...]:
         percepts = self._policy_io.percepts

@@ -18,7 +18,6 @@ from socnav_rl.tasks.navigation.percept import (
 )
 from socnav_rl.tasks.navigation.reward import OUTCOME, SCORE, WEIGHTS
 from socnav_sim.compute.devices import CPU, Device
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.sensors.lidar import Beams
 from socnav_sim.engine.state import HUMAN, ROBOT, TRACK, Array, Layout
@@ -76,22 +75,19 @@ class PolicyIO:
         robots, humans = device.zeros(shape, ROBOT), device.zeros((shape[0], 0), HUMAN)
         sortings = [allocate_percept_scratch(self.most_beams, task.people) for _ in parts]
         weights = device.keep(one_record(WEIGHTS, **task.reward.model_dump()))
-        with compile_progress():
-            later: Any = robots, np.float32(0), self.senses, self.courses, modes
-            self._read = bind(drivers.read_robots, None, later=later)
-            later = robots, self.percepts.scans, self.percepts, modes
-            self._clean = bind(drivers.clean_scans, None, later=later)
-            later = self.percepts, modes, self.new_observations()
-            self._observe = bind(
-                drivers.write_observations, sortings, self.memory, task.sectors, later=later
-            )
-            later = self.percepts, self.actions
-            self._limit = bind(
-                drivers.limit_actions, sortings, self.scores, self.commands, later=later
-            )
-            fixed = self.senses, weights, np.float32(task.time_limit or 0), self.scores
-            later = robots, humans, modes, self.new_outcomes()
-            self._score = bind(drivers.score_steps, None, *fixed, later=later)
+        later: Any = robots, np.float32(0), self.senses, self.courses, modes
+        self._read = bind(drivers.read_robots, None, later=later)
+        later = robots, self.percepts.scans, self.percepts, modes
+        self._clean = bind(drivers.clean_scans, None, later=later)
+        later = self.percepts, modes, self.new_observations()
+        self._observe = bind(
+            drivers.write_observations, sortings, self.memory, task.sectors, later=later
+        )
+        later = self.percepts, self.actions
+        self._limit = bind(drivers.limit_actions, sortings, self.scores, self.commands, later=later)
+        fixed = self.senses, weights, np.float32(task.time_limit or 0), self.scores
+        later = robots, humans, modes, self.new_outcomes()
+        self._score = bind(drivers.score_steps, None, *fixed, later=later)
         self.use_layouts(self.layouts)
 
     def use_layouts(self, layouts: Layout) -> None:
@@ -100,9 +96,8 @@ class PolicyIO:
         size = layouts.waypoints.shape[1]
         scratches = [np.zeros((2, size), np.float32) for _ in self.workers.ranges]
         fixed = layouts, self.courses, np.float32(self.task.look_ahead), self.senses
-        with compile_progress():
-            later = (self.device.zeros(len(self.senses), np.uint8),)
-            self._find_ways = self.workers.bind(drivers.find_ways, scratches, *fixed, later=later)
+        later = (self.device.zeros(len(self.senses), np.uint8),)
+        self._find_ways = self.workers.bind(drivers.find_ways, scratches, *fixed, later=later)
 
     def sense(self, scans: NDArray[np.float32], beams: Beams, tracks: Array) -> None:
         """Read these arrays from now on: (worlds, robots, beams) and (worlds, robots, tracks)."""

@@ -8,7 +8,6 @@ import numpy as np
 
 from socnav_rl.tasks.navigation.reward import OUTCOME
 from socnav_sim.compute.devices import CPU, Device
-from socnav_sim.compute.progress import compile_progress
 from socnav_sim.compute.user_drivers import UserDriver, UserFunctionSlot
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import driver, f32, view
@@ -115,11 +114,10 @@ class UserTerms:
         sizes = (1, robot), (people, human), (1, OUTCOME), (1, _EXTENT)
         desks = [TermScratch(*(np.zeros(*size) for size in sizes)) for _ in workers.ranges]
         later = tuple(np.zeros((1, 1), kind) for kind in (robot, human, OUTCOME, np.float32))
-        with compile_progress():
-            self._calls: list[Callable[..., None]] = [
-                workers.bind(each, desks, weight, self._period, later=later)
-                for each, weight in zip(self._drivers.values(), self._weights, strict=True)
-            ]
+        self._calls: list[Callable[..., None]] = [
+            workers.bind(each, desks, weight, self._period, later=later)
+            for each, weight in zip(self._drivers.values(), self._weights, strict=True)
+        ]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_calls": []}
