@@ -14,20 +14,19 @@ from socnav_bench.workloads import Workload
 from socnav_rl.evaluate import report, tables
 from socnav_rl.evaluate.choice import home_of, make_arena
 from socnav_rl.evaluate.study import Study, compare
-from socnav_rl.policies.choice import load_policy, resolve
+from socnav_rl.policies.choice import load_policy
+from socnav_rl.tasks.base import map_observations
 
 _SHIPPED = ("office", "crowdnav_pp", "exp2_no_sngnn", "peekaboo")
 _BATCH = 1024
-
-
 _SB3 = "Stable-Baselines3"
 
 
 def score(policy: str, scenario: str, episodes: int, threads: int = 1, **options: Any) -> Study:
     """Do what `socnav eval` does, except for printing and writing the results."""
-    resolved = resolve(policy)
-    arena = make_arena(scenario, episodes, [resolved], threads=threads)
-    study = compare(arena, [(policy, resolved)], range(episodes), **options)
+    loaded = load_policy(policy)
+    evaluator = make_arena(scenario, episodes, [loaded], threads=threads)
+    study = compare(evaluator, [(policy, loaded)], range(episodes), **options)
     study.summary()
     return study
 
@@ -70,17 +69,14 @@ def policies(_: SuiteInputs) -> Iterator[Row]:
 
 def acting(name: str, rows: int, threads: int = 1) -> Workload:
     """Return the call of a shipped policy on a batch of `rows` observations."""
-    policy = resolve(name)
-    arena = policy.arena_like(make_arena(home_of([policy])[0], 64, [policy], threads=1))
-    arena.seeds[:] = range(arena.worlds)
-    arena.begin(np.ones(arena.worlds, np.bool_))
-    chosen, seen = np.arange(rows) % arena.worlds if rows > 1 else 0, arena.observations
-    seen = (
-        {key: each[chosen] for key, each in seen.items()}
-        if isinstance(seen, dict)
-        else seen[chosen]
-    )
-    return Workload(partial(load_policy(name, threads), seen), rows)
+    policy = load_policy(name, threads)
+    evaluator = make_arena(home_of([policy])[0], 64, [policy], threads=1)
+    task = evaluator.bind(policy)[0].task
+    everywhere = np.ones(task.worlds, np.bool_)
+    task.seed(np.arange(task.worlds), everywhere)
+    chosen = np.arange(rows) % task.rows if rows > 1 else 0
+    observations = map_observations(lambda each: each[chosen], task.reset(everywhere))
+    return Workload(partial(policy, observations), rows)
 
 
 def training(_: SuiteInputs) -> Iterator[Row]:

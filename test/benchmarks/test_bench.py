@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from socnav_bench.command import bench
+from socnav_bench.learning import acting
 from socnav_bench.processes import peer_rows
 from socnav_bench.results import SUITES, Row, SuiteResult, as_markdown
 from socnav_bench.samples import draw_building, record_bag, record_crowd
@@ -55,6 +56,11 @@ def test_every_suite_is_a_function_of_its_module():
     for name, suite in SUITES.items():
         if not suite.module.startswith("ros."):
             assert callable(getattr(import_module(f"socnav_bench.{suite.module}"), name))
+
+
+@pytest.mark.parametrize("name", ["office", "peekaboo"])
+def test_a_shipped_policy_is_timed_on_a_batch_of_its_own_observations(name):
+    assert len(acting(name, 100).call()) == 100
 
 
 def test_the_drawn_building_is_one_floor_and_the_recording_has_its_crowd(tmp_path):
