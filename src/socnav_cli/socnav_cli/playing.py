@@ -161,7 +161,7 @@ def _rescue(episode: Episode, error: RecordingError) -> NoReturn:
         path = Recorder(tempfile.mkdtemp(prefix="socnav-")).save(episode)
     except (OSError, RecordingError):
         raise error from None
-    raise RecordingError(f"{str(error).rpartition(';')[0]}, so the episode is in {path}")
+    raise RecordingError(f"{error.cause}, so the episode is in {path}")
 
 
 def _ending(info: dict[str, Any]) -> str:

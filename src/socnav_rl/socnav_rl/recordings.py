@@ -95,7 +95,7 @@ class Recorder:
         except OSError as error:
             what = f"{path}: is saved, but not as JSON" if path else f"{self.folder}: cannot save"
             raise RecordingError(
-                f"{what}: {error.strerror}; make room or allow writing there, and save again"
+                f"{what}: {error.strerror}", "make room or allow writing there, and save again"
             ) from None
         return path
 

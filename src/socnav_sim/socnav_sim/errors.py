@@ -14,7 +14,14 @@ def how_to_install(extra: str) -> str:
 
 
 class SocNavError(Exception):
-    """Base of every error that the command line prints without a traceback."""
+    """Base of every error that the command line prints without a traceback.
+
+    Its message is the `cause`, followed by the `remedy` if that is given separately.
+    """
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause}; {remedy}" if remedy else cause)
+        self.cause, self.remedy = cause, remedy
 
 
 class ScenarioError(SocNavError, ValueError):

@@ -24,6 +24,24 @@ def test_a_sound_drive_is_never_blocked(made, record, replay, robot):
     assert 0.1 < result.driving["allowed_speed"] <= result.driving["wished_speed"] + 0.05
 
 
+def test_a_baseline_drives_and_is_not_said_to_be_trained(made, record, replay):
+    result = replay(record(made.drive(ahead=9)), "--policy", "dwa")
+    assert result.driving["allowed_speed"] > 0.1
+    assert "note policy The policy dwa gets the default observation at 10 Hz." in result.lines
+
+
+def test_the_findings_say_why_a_policy_with_no_card_never_ran(made, record, replay, tmp_path):
+    (tmp_path / "fussy.py").write_text(
+        "from socnav_rl.policies.base import Policy, PolicyError\n"
+        "class Fussy(Policy):\n"
+        "    def prepare(self): raise PolicyError('it needs a camera', 'fit one')\n"
+        "    def act(self, observations, running): ...\n"
+    )
+    result = replay(record(made.drive()), "--policy", f"{tmp_path}/fussy.py:Fussy")
+    assert result.driving is None
+    assert "error policy it needs a camera Fit one." in result.lines
+
+
 def test_the_guard_is_slower_near_a_wall_than_the_policy_would_like(made, record, replay):
     near, far = (replay(record(made.drive(ahead=x), name=f"at_{x}")) for x in (1, 9))
     assert near.blocked_share == 0

@@ -19,7 +19,6 @@ from socnav_cli.bag.reader import (
 from socnav_cli.doctor.findings import Finding
 from socnav_cli.doctor.fit import check_policy
 from socnav_cli.doctor.sensors import SYNCHRONISE, BlockReason, SensorChecks, check_stamps
-from socnav_rl.policies.base import PolicyError
 from socnav_rl.ros.guard.monitor import ScanMonitor
 from socnav_rl.ros.policy.fit import RobotPolicy
 from socnav_rl.ros.robot.cache import SensorCache
@@ -33,6 +32,7 @@ from socnav_rl.ros.robot.readings import (
     read_transforms,
 )
 from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_sim.errors import SocNavError
 from socnav_sim.ros.messages import frames
 from socnav_sim.ros.messages.cdr import CdrReader, MalformedMessageError
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
@@ -115,7 +115,7 @@ class BagReplay:
         self.monitor = ScanMonitor(self.sensors, has_odometry=self._has_odometry)
         self._checks = SensorChecks(self.sensors, self.monitor, settings, self._has_odometry)
         self._preview: PolicyPreview | None = None
-        with suppress(PolicyError):  # the findings say why it cannot drive this robot
+        with suppress(SocNavError):  # the findings say why it cannot drive this robot
             self._preview = PolicyPreview(policy, self.sensors, self.monitor, settings)
         self._simulated: int | None = None  # by the latest `clock`
         # Stamps minus recording times.

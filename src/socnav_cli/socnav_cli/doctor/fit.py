@@ -3,27 +3,34 @@
 from typing import TYPE_CHECKING
 
 from socnav_cli.doctor.findings import Finding
-from socnav_rl.policies.base import PolicyError
-from socnav_rl.ros.policy.fit import REMEDY, RobotPolicy, fit_robot
+from socnav_rl.ros.errors import as_sentence
+from socnav_rl.ros.policy.fit import RobotPolicy, fit_robot
+from socnav_rl.ros.robot.scans import single_robot_io
 from socnav_rl.ros.robot_io.parameters import RobotParameters
+from socnav_sim.errors import SocNavError
 
 if TYPE_CHECKING:
     from socnav_msgs.msg import RobotProfile
 
-_RETRAIN = "Choose another --policy, or train one with `socnav train ppo --robot NAME|FILE`."
-
 
 def check_policy(settings: RobotParameters, profile: "RobotProfile | None") -> Finding:
     try:
-        runner = RobotPolicy(settings)
-        held = [] if profile is None else fit_robot(runner, profile, settings).held
-    except PolicyError as error:
-        return Finding("error", "policy", str(error).removesuffix(f". {REMEDY}"), _RETRAIN)
-    card = runner.card
-    policy = f"The policy {runner.source} is for a {card.drive} drive at {1 / card.period:.3g} Hz."
+        policy = RobotPolicy(settings)
+        card = policy.card
+        held = [] if profile is None else fit_robot(policy, profile, settings).held
+        if profile is not None and not policy.has_card:  # only binding shows whether it fits
+            policy.bind(single_robot_io(card.settings, card.period), profile.holonomic)
+    except SocNavError as error:
+        fix = as_sentence(error.remedy or "choose another --policy")
+        return Finding("error", "policy", error.cause, fix)
+    kind = f"is for a {card.drive} drive" if policy.has_card else "gets the default observation"
+    text = f"The policy {policy.source} {kind} at {1 / card.period:.3g} Hz."
     if profile is None:
-        return Finding("note", "policy", policy, "To check it for a robot, add --robot NAME|FILE.")
-    if held:
-        text = f"{policy} The robot will be held to the limits of training: {'; '.join(held)}."
+        return Finding("note", "policy", text, "To check it for a robot, add --robot NAME|FILE.")
+    if not policy.has_card:
+        text = f"{text} It states no limits of its own, so it may use all of this robot's."
         return Finding("note", "policy", text)
-    return Finding("ok", "policy", f"{policy} It was trained on robots like this one.")
+    if held:
+        text = f"{text} The robot will be held to the limits of training: {'; '.join(held)}."
+        return Finding("note", "policy", text)
+    return Finding("ok", "policy", f"{text} It was trained on robots like this one.")

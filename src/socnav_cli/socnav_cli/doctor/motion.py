@@ -103,4 +103,4 @@ class MotionChecks:
 
 
 def _times(count: int) -> str:
-    return "once" if count == 1 else f"{count} _times"
+    return "once" if count == 1 else f"{count} times"

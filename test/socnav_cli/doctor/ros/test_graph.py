@@ -107,7 +107,7 @@ def test_the_remapping_that_it_suggests_cures_the_fault(visits):
         ("stuck", "error lidar /stuck/scan is frozen or late"),
         ("stuck", "warning odom The twist on /stuck/odom is zero"),
         ("stuck", "error stop The publishers of /stuck/estop disagree"),
-        ("uneven", "warning odom /uneven/odom jumped .* by up to 1.00 m"),
+        ("uneven", r"warning odom /uneven/odom jumped \d+ times, by up to 1.00 m"),
         ("veiled", "error lidar /veiled/scan has lost sight of a surface"),
         ("wheelless", "error cmd_vel /wheelless/odom does not follow /wheelless/cmd_vel"),
         ("frozen", "error scan The stamp on /frozen/scan never changes"),

@@ -21,8 +21,6 @@ from socnav_sim.scenario.sections.task import TaskSettings
 if TYPE_CHECKING:  # `socnav bag` has no ROS, and gives an object with the same fields
     from socnav_msgs.msg import RobotProfile
 
-REMEDY = "Name another policy, or train one with `socnav train ppo --robot NAME|FILE`"
-
 # A robot can act as a wider, slower, weaker or later one, but not the other way round. Too low a
 # top speed is no reason to refuse, since driving more slowly only leaves more room.
 _REFUSED_ABOVE = ("radius", "delay")
@@ -65,6 +63,7 @@ class RobotPolicy:
     def __init__(self, settings: RobotParameters) -> None:
         self._loaded = self._bound = load_policy(settings.policy)
         self.source, self.card = self._loaded.source, self._loaded.card or _default_card()
+        self.has_card = self._loaded.card is not None
         if (task := self._loaded.needs_task) not in (None, NAVIGATION):
             raise PolicyError(f"{self.source}: made for {task}, not {NAVIGATION}")
         self.check()
@@ -132,7 +131,8 @@ def fit_robot(policy: RobotPolicy, robot: "RobotProfile", settings: RobotParamet
             del refusals["max_acceleration"]
     if refusals:
         causes = "; ".join(refusals.values())
-        raise PolicyError(f"{policy.source} cannot drive this robot: {causes}. {REMEDY}")
+        remedy = "choose another policy, or train one with `socnav train ppo --robot NAME|FILE`"
+        raise PolicyError(f"{policy.source} cannot drive this robot: {causes}", remedy)
     return Fit(robot, shown, [text for _, text in outside.values()])
 
 
