@@ -50,7 +50,7 @@ def test_the_loop_stays_on_the_device_and_resumes_on_the_cpu(gpu, fields, monkey
         rollout = ours.ppo.collect()
         figures = ours.learn()
     assert np.isfinite(list(figures.values())).all()
-    tensors = *rollout.inputs, *rollout[1:4], *rollout.feedback, *ours.ppo.agent.parameters()
+    tensors = *rollout.inputs, *rollout[1:4], *rollout.results, *ours.ppo.agent.parameters()
     assert all(map(gpu.reaches, tensors))
 
     monkeypatch.undo()  # on the CPU, NumPy does read tensors

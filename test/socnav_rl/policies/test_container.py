@@ -30,7 +30,7 @@ def refusal(content):
 
 def with_card(model, text):
     model.metadata_props.add(key="socnav", value=text)
-    return container.sealed(model.SerializeToString())
+    return container.with_checksum(model.SerializeToString())
 
 
 def test_the_file_is_plain_onnx_that_survives_another_tools_saving(model):

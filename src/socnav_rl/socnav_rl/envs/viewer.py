@@ -105,7 +105,7 @@ class Viewer:
         self._window = None
 
     def _add_frame(self) -> None:
-        """A film that fails is given up, so that it is an error once and not at every step."""
+        """Add a frame. If that fails, drop the film, so that the error is raised only once."""
         if self._film is None:
             return
         try:

@@ -10,11 +10,11 @@ from socnav_rl.tasks.base import Task
 from socnav_rl.tasks.card import Card
 from socnav_rl.tasks.registry import choose_task, shipped_home
 
-_EPISODES_A_WORLD = 16  # with fewer, waiting for the last ones costs more than threads gain
+_EPISODES_PER_WORLD = 16  # with fewer, waiting for the last ones costs more than threads gain
 
 
 def home_of(policies: Sequence[Policy]) -> tuple[str, str | None]:
-    """Return the scenario and map to play if none is named: those of the first that has its own."""
+    """Return the scenario and map to play if none is named: where the first policy trained."""
     cards = filter(None, (policy.card for policy in policies))
     homes = (shipped_home(card, *_first_lesson(card)) for card in cards)
     return next(filter(None, homes), ("office", None))
@@ -48,5 +48,5 @@ def make_arena(
     """
     wanted = (policy.needs_task for policy in policies)
     factory = choose_task(task, scenario, prefer=wanted, cases=cases or None, **changes)
-    worlds = max(factory.least_worlds, episodes // _EPISODES_A_WORLD)
+    worlds = max(factory.least_worlds, episodes // _EPISODES_PER_WORLD)
     return Evaluator(factory, min(episodes, worlds, factory.most_worlds), threads)

@@ -20,7 +20,7 @@ class Trajectory(NamedTuple):
 
     scene: Scene
     paths: Array  # complex (steps, bodies)
-    badness: tuple[float, ...]  # of equally bad ones, the earlier seed's is the greater
+    severity: tuple[float, ...]  # greater is worse; ties go to the earlier seed
 
 
 class EpisodeResults(NamedTuple):
@@ -43,7 +43,7 @@ class EpisodeResults(NamedTuple):
             self.metrics[name][indices] = finite[:, 0] if alone else mean_where_known(finite, 1)
 
     def keep_first(self, count: int) -> None:
-        """Drop all but so many episodes."""
+        """Keep only the first `count` episodes."""
         self.metrics.update({name: values[:count] for name, values in self.metrics.items()})
         for index in [index for index in self.trajectories if index >= count]:
             del self.trajectories[index]
@@ -62,7 +62,7 @@ def play(
 
     `progress` is told how many have just ended, and `draw` is called whenever anything has moved.
     `into` is filled as they end. After an error or Ctrl-C it holds those before the first that is
-    unfinished. Later ones are dropped, since only the shortest of them have ended.
+    unfinished. Later ones are dropped: only the short ones have ended, which would bias the means.
     """
     results, metrics, begun = into or EpisodeResults({}, {}), task.metrics(), 0
     playing, running = np.zeros(task.worlds, np.int64), np.zeros(task.worlds, np.bool_)
@@ -95,8 +95,8 @@ def play(
                 results.add(indices, metrics.read(ended), len(seeds))
                 if recorder:
                     for world, index in zip(ended.tolist(), indices.tolist(), strict=True):
-                        badness = *_badness(results.metrics, index), -seeds[index]
-                        recorder.consider(world, index, badness)
+                        severity = *_severity(results.metrics, index), -seeds[index]
+                        recorder.consider(world, index, severity)
                 running[ended] = False
                 progress(len(ended))
     except BaseException:
@@ -106,7 +106,7 @@ def play(
     return results
 
 
-def _badness(metrics: dict[str, Array], index: int) -> tuple[float, ...]:
+def _severity(metrics: dict[str, Array], index: int) -> tuple[float, ...]:
     """Rank failures first, the robot's own collisions before others, and then by intrusion."""
     signs = {
         "success_rate": -1,
@@ -120,7 +120,7 @@ def _badness(metrics: dict[str, Array], index: int) -> tuple[float, ...]:
 
 
 class _TrajectoryRecorder:
-    """Keeps positions for as long as their episode runs, since a policy may not repeat itself."""
+    """Buffers positions until their episode ends. Replaying it later might give another path."""
 
     def __init__(self, task: Task, trajectories: dict[int, Trajectory]) -> None:
         self.trajectories = trajectories
@@ -141,8 +141,8 @@ class _TrajectoryRecorder:
         for _ in range(spent):
             self._frames.popleft()
 
-    def consider(self, world: int, index: int, badness: tuple[float, ...]) -> None:
-        if len(self._worst) == WORST_KEPT and badness > self.trajectories[self._worst[0]].badness:
+    def consider(self, world: int, index: int, severity: tuple[float, ...]) -> None:
+        if len(self._worst) == WORST_KEPT and severity > self.trajectories[self._worst[0]].severity:
             mildest = self._worst.pop(0)
             if mildest >= FIRST_KEPT:
                 del self.trajectories[mildest]
@@ -153,6 +153,6 @@ class _TrajectoryRecorder:
             paths = np.full((len(rows), max(map(len, rows))), np.nan, np.complex64)
             for path, row in zip(paths, rows, strict=True):  # a live crowd may grow
                 path[: len(row)] = row
-            self.trajectories[index] = Trajectory(self._task.scene(world), paths, badness)
+            self.trajectories[index] = Trajectory(self._task.scene(world), paths, severity)
         if among_worst:
-            self._worst = sorted([*self._worst, index], key=lambda i: self.trajectories[i].badness)
+            self._worst = sorted([*self._worst, index], key=lambda i: self.trajectories[i].severity)

@@ -1,7 +1,7 @@
 """The evaluator, which makes the batches that a policy is scored in, and plays them on threads.
 
-The threads of one batch must meet at every stage of a step, and wait while Python runs. Shards,
-each a batch with its own share of the seeds and threads, never do.
+The threads of one batch synchronise at every stage of a step, and are idle while Python runs. So a
+large evaluation is split into shards: independent batches, each with its own seeds and threads.
 """
 
 from collections.abc import Callable, Sequence
@@ -100,7 +100,7 @@ def _join(runs: Sequence[EpisodeResults], whole: EpisodeResults) -> None:
         trajectories |= {
             i + count * index: trajectory for index, trajectory in run.trajectories.items()
         }
-    worst = sorted(trajectories, key=lambda index: trajectories[index].badness)[-WORST_KEPT:]
+    worst = sorted(trajectories, key=lambda index: trajectories[index].severity)[-WORST_KEPT:]
     whole.trajectories.update(
         {i: trajectory for i, trajectory in trajectories.items() if i < FIRST_KEPT or i in worst}
     )

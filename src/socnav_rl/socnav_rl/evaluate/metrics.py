@@ -8,13 +8,13 @@ HIGHER, NEITHER, LOWER = 1, 0, -1
 
 
 class Metric(NamedTuple):
-    """A figure of each episode. It is averaged over the episodes in which it has a value."""
+    """A measure of each episode. It is averaged over the episodes in which it has a value."""
 
     title: str
     unit: str  # "%" is for a share, which files hold from 0 to 1
     better: int = NEITHER
-    brief: bool = False  # it is in the terminal's table and the report's charts
-    weight: str | None = None  # another figure, by which episodes are weighted
+    brief: bool = False  # whether it is in the terminal's table and the report's charts
+    weight: str | None = None  # another metric, by which episodes are weighted
 
 
 def _ranged(name: str, unit: str, better: int) -> dict[str, Metric]:

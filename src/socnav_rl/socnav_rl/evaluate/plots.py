@@ -19,7 +19,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 _WIDTH, _ROW, _MARGIN, _VALUES = 240, 20, 8, 48  # pixels
 _MOST_POINTS, _MOST_PEOPLE = 300, 60
 _TAIL = 12  # samples of a person's path that are drawn
-_LEAP = 1.5  # metres between samples, beyond which a row has become somebody else
+_LEAP = 1.5  # metres between samples; a longer jump means that a new person took the row
 
 
 def tag(name: str, /, *children: Element | str, **attributes: Any) -> Element:

@@ -150,7 +150,7 @@ def _worst_episodes(study: Study) -> Iterator[Element]:
     )
     for i, method in enumerate(study.methods):
         run, grid = method.runs[0], tag("div", class_="grid wide")
-        ranked = sorted(run.trajectories, key=lambda j: run.trajectories[j].badness, reverse=True)
+        ranked = sorted(run.trajectories, key=lambda j: run.trajectories[j].severity, reverse=True)
         for index in ranked[:WORST_KEPT]:
             seed = tag("b", f"Seed {study.seeds[index]}")
             caption = tag("figcaption", seed, f": {_ending(run, index)}")

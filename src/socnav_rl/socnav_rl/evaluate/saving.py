@@ -1,4 +1,4 @@
-"""Writing a study's files. It may have taken hours, so what does not fit is kept elsewhere."""
+"""Writing a study's files. It may have taken hours, so a failed write is saved elsewhere."""
 
 import tempfile
 from collections.abc import Mapping

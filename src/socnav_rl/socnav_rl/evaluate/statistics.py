@@ -15,7 +15,7 @@ _Z = float(ndtri(_QUANTILE))
 
 
 class Estimate(NamedTuple):
-    """A mean and its interval. What too few episodes cannot tell is NaN."""
+    """A mean and its interval. Either is NaN if there are too few episodes."""
 
     mean: float
     low: float
@@ -35,7 +35,7 @@ def mean_where_known(values: Array, axis: int) -> Array:
 
 
 def weighted(values: Array, weights: Array) -> Array:
-    """Return values whose plain mean is the weighted one, and whose spread is its error's."""
+    """Return values whose plain mean and standard error are those of the weighted mean."""
     with np.errstate(invalid="ignore", divide="ignore"):
         sums = np.where(weights > 0, values * weights, 0)
         ratio = sums.sum(1, keepdims=True) / weights.sum(1, keepdims=True)
@@ -66,7 +66,7 @@ def difference(values: Array, reference: Array, share: bool = False) -> Estimate
         return Estimate(math.nan, math.nan, math.nan, 0)
     mean, spread = float(pairs.mean()), pairs
     if share and _binary(values) and _binary(reference):
-        # A pair each way, after Bonett and Price (2012), so that full agreement is not certainty.
+        # Add one discordant pair each way (Bonett and Price, 2012), so the interval is never empty.
         spread = np.append(pairs, (-1, 1))
     margin, most = _margin(spread, *_runs(values), *_runs(reference)), 1 if share else math.inf
     low, high = np.clip(spread.mean() + np.array([-margin, margin]), -most, most).tolist()

@@ -128,7 +128,7 @@ class Study:
 
 
 def compare(
-    arena: Evaluator,
+    evaluator: Evaluator,
     policies: Sequence[tuple[str, Policy]],
     seeds: range,
     tracked: bool = False,
@@ -140,8 +140,8 @@ def compare(
     If Ctrl-C or an error ends it, `cut_short` is first given the finished episodes, if any.
     """
     # Binding them all first refuses one that does not fit before any time is spent.
-    bound = [arena.bind(policy) for _, policy in policies]
-    setting, runs = arena.task.describe(), [EpisodeResults({}, {}) for _ in policies]
+    bound = [evaluator.bind(policy) for _, policy in policies]
+    setting, runs = evaluator.task.describe(), [EpisodeResults({}, {}) for _ in policies]
     names = [name for name, _ in policies]
     try:
         for i, shards in enumerate(bound):
@@ -149,9 +149,9 @@ def compare(
     except (Exception, KeyboardInterrupt):
         if played := runs[0].episodes:
             setting |= {"episodes_asked_for": len(seeds)}
-            cut_short(Study(arena.task.name, setting, seeds[:played], _methods(policies, runs)))
+            cut_short(Study(evaluator.task.name, setting, seeds[:played], _methods(policies, runs)))
         raise
-    return Study(arena.task.name, setting, seeds, _methods(policies, runs))
+    return Study(evaluator.task.name, setting, seeds, _methods(policies, runs))
 
 
 def _methods(

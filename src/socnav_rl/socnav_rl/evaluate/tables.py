@@ -112,7 +112,7 @@ def as_json(study: Study) -> str:
 
 
 def as_csv(study: Study) -> str:
-    """Return a row for each episode of each policy. A figure with no value is an empty cell."""
+    """Return a row for each episode of each policy. A metric with no value is an empty cell."""
     keys = list(dict.fromkeys([*study.keys, *study.methods[0].runs[0].metrics]))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
@@ -120,7 +120,7 @@ def as_csv(study: Study) -> str:
     for method in study.methods:
         for policy, run in zip(method.policies, method.runs, strict=True):
             names = method.name, policy.source, study.setting["scenario"], version("socnav")
-            head = list(map(_inert, names))
+            head = list(map(_escape_formula, names))
             columns = [run.metrics[key].tolist() for key in keys]
             for seed, *values in zip(study.seeds[: run.episodes], *columns, strict=True):
                 cells = ("" if math.isnan(value) else f"{value:.6g}" for value in values)
@@ -128,7 +128,7 @@ def as_csv(study: Study) -> str:
     return text.getvalue()
 
 
-def _inert(name: str) -> str:
+def _escape_formula(name: str) -> str:
     """Put an apostrophe before what a spreadsheet would run as a formula."""
     name = printable(name)
     return "'" + name if name.lstrip().startswith(_FORMULA_STARTS) else name

@@ -26,12 +26,12 @@ _TIES = 0.01  # the share of rows in which rounding may decide between two equal
 def write_policy(
     path: str | Path, module: torch.nn.Module, examples: dict[str, torch.Tensor], card: Card
 ) -> None:
-    """Write a policy file, whole or not at all, once it is seen to act as the module does.
+    """Write a policy file, whole or not at all, after checking that it acts as the module does.
 
     Args:
         path: The file, which is replaced if it exists.
         module: It takes the inputs in the order of `examples`, and returns the action.
-        examples: A batch of each of `card.inputs`; real observations make the check worth more.
+        examples: A batch of each of `card.inputs`; real observations make the best check.
         card: See `card_for`.
     """
     content = exported(str(path), module, examples, card)
@@ -97,7 +97,7 @@ def _compare(
     wrong = ~np.isclose(found.reshape(expected.shape), expected, _TOLERANCE, _TOLERANCE).all(axis=1)
     if wrong.mean() > _TIES:
         raise PolicyError(
-            f"{runner.source}: the exported graph acts otherwise than the network "
+            f"{runner.source}: the exported graph differs from the network "
             f"on {wrong.sum()} of {len(wrong)} examples"
         )
 

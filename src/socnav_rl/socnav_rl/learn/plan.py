@@ -10,7 +10,7 @@ Rate = Annotated[float, number("a rate", 1e-9, 1)]
 
 
 class RecipeError(UsageError):
-    """A fault of a recipe that shows only once its worlds are known."""
+    """An error in a recipe that is found only when its worlds are built."""
 
 
 class Recipe(Document):

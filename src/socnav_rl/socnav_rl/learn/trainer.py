@@ -1,4 +1,4 @@
-"""The course of a run, whatever learns in it: logging, evaluation, checkpoints and export."""
+"""The training loop that all algorithms share: logging, evaluation, checkpoints and export."""
 
 import time
 from abc import ABC, abstractmethod
@@ -30,7 +30,7 @@ from socnav_rl.tasks.card import Card
 from socnav_sim.worlds import consecutive_seeds
 
 _CHECKPOINT_PERIOD = 30.0  # seconds, where evaluations are further apart
-_EPISODES_A_RECORD = 100
+_EPISODES_PER_LOG = 100
 _EVALUATED = (
     "success_rate",
     "collision_rate",
@@ -54,11 +54,11 @@ class Trainer(ABC):
 
     @abstractmethod
     def learn(self) -> dict[str, float]:
-        """Learn for a moment, advance `step`, and return figures for the log."""
+        """Run one iteration, advance `step`, and return metrics for the log."""
 
     @abstractmethod
     def checkpoint(self) -> dict[str, Any]:
-        """Return what the constructor takes to go on from here."""
+        """Return the state from which the constructor can resume."""
 
     @abstractmethod
     def policy(self) -> torch.nn.Module:
@@ -71,12 +71,12 @@ class Trainer(ABC):
             stopping = False
             while self.step < total and not stopping:
                 done = self._evaluations_due()
-                figures = _under("train", self.learn())
-                if not np.isfinite(list(figures.values())).all():
+                metrics = _prefixed("train", self.learn())
+                if not np.isfinite(list(metrics.values())).all():
                     raise RunError(f"{run.folder}: the reward or the network gave NaN or infinity")
                 if due := self._evaluations_due() > done:
-                    figures |= _under("eval", self._evaluate_heeding(stop, run))
-                logger.record(self.step, figures)
+                    metrics |= _prefixed("eval", self._evaluate_interruptibly(stop, run))
+                logger.record(self.step, metrics)
                 stopping = self._any_rank(stop)
                 if due or stopping or time.monotonic() > saved_at + _CHECKPOINT_PERIOD:
                     run.save(self.checkpoint())
@@ -86,7 +86,7 @@ class Trainer(ABC):
         return finished
 
     def assist(self) -> bool:
-        """Learn beside the rank that runs `train`, and return what it does."""
+        """Train on a rank other than 0, which writes no files. Return the same as `train`."""
         with stop_requests() as stop:
             while self.step < self.recipe.steps:
                 self.learn()
@@ -119,7 +119,7 @@ class Trainer(ABC):
         card = self.card.model_copy(update={"recipe": self.card.recipe | unfinished})
         return exported(source, policy.module, examples, card)
 
-    def _evaluate_heeding(self, stop: Event, run: Run) -> dict[str, float]:
+    def _evaluate_interruptibly(self, stop: Event, run: Run) -> dict[str, float]:
         """Save as soon as asked to stop, since torchrun or a scheduler may not wait for the end."""
         save = cache(lambda: run.save(self.checkpoint()))
         self._while_evaluating = lambda: stop.is_set() and save()
@@ -170,13 +170,13 @@ class Tally:
         self._running *= ~ended
 
     def means(self) -> dict[str, float]:
-        """Return the figures since the last ones, once enough episodes have ended."""
+        """Return the metrics since the last ones, once enough episodes have ended."""
         count, successes, returns = self._ranks.all_reduce(*self._sums.tolist())
-        if count < _EPISODES_A_RECORD:
+        if count < _EPISODES_PER_LOG:
             return {}
         self._sums.zero_()
         return {"success_rate": successes / count, "return": returns / count}
 
 
-def _under(heading: str, figures: dict[str, float]) -> dict[str, float]:
-    return {f"{heading}/{name}": value for name, value in figures.items()}
+def _prefixed(heading: str, metrics: dict[str, float]) -> dict[str, float]:
+    return {f"{heading}/{name}": value for name, value in metrics.items()}

@@ -37,12 +37,12 @@ def pack(model: onnx.ModelProto, card: Card) -> bytes:
     bare.producer_name, bare.producer_version = _NAME, card.socnav
     card = card.model_copy(update={"recipe": _without_folders(card.recipe)})
     bare.metadata_props.add(key=_NAME, value=card.model_dump_json())
-    return sealed(bare.SerializeToString())
+    return with_checksum(bare.SerializeToString())
 
 
-def sealed(body: bytes) -> bytes:
+def with_checksum(body: bytes) -> bytes:
     """Return a serialised model with its checksum."""
-    return body + _seal(body)
+    return body + _checksum(body)
 
 
 def read(path: Path, source: str) -> bytes:
@@ -59,27 +59,26 @@ def read(path: Path, source: str) -> bytes:
 
 def unpack(content: bytes, source: str) -> Card:
     """Return the card of a file that is whole, and whose graph is self-contained arithmetic."""
-    body = content[: -len(_seal(b""))]
-    if sealed(body) != content:
-        raise PolicyError(f"{source}: {_why_unsealed(content)}")
+    body = content[: -len(_checksum(b""))]
+    if with_checksum(body) != content:
+        raise PolicyError(f"{source}: {_why_no_checksum(content)}")
     try:
         model = onnx.ModelProto.FromString(body)
     except DecodeError:
         raise PolicyError(f"{source}: not an ONNX file") from None
     card = _card(model, source)
     for part in _parts(model):
-        if cause := _objection(part):
+        if cause := _forbidden_feature(part):
             raise PolicyError(f"{source}: its graph {cause}, which a policy may not")
     return card
 
 
-def _seal(body: bytes) -> bytes:
+def _checksum(body: bytes) -> bytes:
     entry = {"key": _CHECKSUM, "value": sha256(body).hexdigest()}
-    seal: bytes = onnx.ModelProto(metadata_props=[entry]).SerializeToString()
-    return seal
+    return bytes(onnx.ModelProto(metadata_props=[entry]).SerializeToString())
 
 
-def _why_unsealed(content: bytes) -> str:
+def _why_no_checksum(content: bytes) -> str:
     producer = onnx.ModelProto(producer_name=_NAME).SerializeToString()
     if producer in content[:32] or _CHECKSUM.encode() in content[-100:]:
         return "damaged: cut short or changed since it was written; copy or export it again"
@@ -114,7 +113,7 @@ def _parts(message: Message) -> Iterator[Any]:
             yield from _parts(value)
 
 
-def _objection(part: Any) -> str | None:
+def _forbidden_feature(part: Any) -> str | None:
     if isinstance(part, onnx.TensorProto) and (part.external_data or part.data_location):
         return "keeps weights in another file"
     if isinstance(part, onnx.NodeProto) and part.domain not in ("", "ai.onnx"):

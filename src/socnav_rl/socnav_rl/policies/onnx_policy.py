@@ -21,7 +21,7 @@ from socnav_sim.files.fields import show
 
 SHIPPED = Path(__file__).with_name("shipped")
 
-_ROWS_A_THREAD = 64
+_ROWS_PER_THREAD = 64
 _EDGE = 2.0**-24  # noise stays this far from 0 and 1, since the graph takes logarithms of it
 
 
@@ -121,15 +121,15 @@ class OnnxPolicy(Policy):
         return OnnxPolicy, (self._content, self.source, self.threads), kept
 
     def _run(self, feed: dict[str, Array], rows: int) -> Array:
-        """Threads take a share of the rows each: these layers are too small to share out."""
-        if (count := min(self.threads or available_cores(), rows // _ROWS_A_THREAD)) < 2:
+        """Split the rows among threads, since the layers are too small to gain from threads."""
+        if (count := min(self.threads or available_cores(), rows // _ROWS_PER_THREAD)) < 2:
             return self._session.run(None, feed)[0]
         shares = zip(*(np.array_split(each, count) for each in feed.values()), strict=True)
         parts = [partial(self._session.run, None, dict(zip(feed, s, strict=True))) for s in shares]
         return np.concatenate([outputs[0] for outputs in together(parts)])
 
     def _check_graph(self) -> None:
-        """Hold the graph's inputs and output against the card."""
+        """Check the graph's inputs and output against the card."""
         kind = "tensor(int64)" if self.card.options else "tensor(float)"
         wanted = {name: ("tensor(float)", (None, *shape)) for name, shape in self._inputs.items()}
         wanted["action"] = kind, (None, self.card.action_size)

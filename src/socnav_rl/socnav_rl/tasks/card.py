@@ -29,9 +29,9 @@ class Card(BaseModel):
     # The observation's keys, or the parts of a flat observation in order, with their shapes.
     layout: dict[str, tuple[NonNegativeInt | None, ...]]
     look_ahead: float | None = None
-    benchmark: str | None = None  # by whose rules it was trained: no scan, limiter or turning
+    benchmark: str | None = None  # the CrowdNav benchmark that it was trained on, if any
     drive: Literal["differential", "holonomic"] | None = None
-    limits: Limits = {}  # the least and the greatest of each that training met
+    limits: Limits = {}  # the range of each robot limit during training
     period: Annotated[float, number("seconds", 1e-3, 1e3)]
     recipe: dict[str, Any] = {}
     socnav: str = ""  # the version that wrote it

@@ -16,18 +16,18 @@ from socnav_sim.engine.geometry import INFINITY, clamp, greater, lesser, norm, u
 from socnav_sim.engine.layout.walls import clearance
 from socnav_sim.engine.state import Array, Layout, Record, layout_of, record
 
-# Gaps within which the nearest person counts: Hall's zones, then Francis's personal space.
+# Metres between surfaces: Hall's three zones, then the personal space of Francis and others.
 ZONES = (f32(0.45), f32(1.2), f32(3.6), PERSONAL_SPACE)
 WINDOW = 0.5  # seconds over which speed, acceleration and jerk are taken
 STALL_SPEED = f32(0.05)
 PROGRESS_TIME, PROGRESS_DISTANCE = f32(5.0), f32(0.25)
 LONGEST_TTC = f32(10.0)
 FARTHEST_OBSTACLE = f32(3.0)
-MOVING_INTO = f32(0.1)  # m/s towards the other, from which a contact is one's own doing
+MOVING_INTO = f32(0.1)  # m/s towards the other, from which one counts as causing a contact
 
 _TOUCHING = f32(0.01)
 _ORDERS = 3
-_WEIGHT = 4  # the cost of one robot's sample, in people moved
+_COST = 4  # the time for one robot's sample, in units of moving one person
 _ROUNDING = 1e-4  # seconds
 
 TOTALS = record(
@@ -47,9 +47,9 @@ TOTALS = record(
     least=("f4", _ORDERS),  # of speed, acceleration and jerk
     summed=("f8", _ORDERS),
     greatest=("f4", _ORDERS),
-    spell_time="f4",  # since when, and from how far, it has made no progress
-    spell_remaining="f4",
-    spells="i4",
+    stall_time="f4",  # the time of its last progress, and the distance that was then left
+    stall_remaining="f4",
+    progress_failures="i4",
     shortest="f4",
     path_length="f8",
     stalled="f8",  # seconds
@@ -70,7 +70,7 @@ class MotionMetrics:
     """Keeps the totals of (worlds, robots), whether a simulation or a ROS graph is sampled."""
 
     def __init__(self, shape: tuple[int, ...], threads: int | None = 1) -> None:
-        self._threads = Workers(shape[0], threads, _WEIGHT * shape[1])
+        self._threads = Workers(shape[0], threads, _COST * shape[1])
         self.totals = np.zeros(shape, TOTALS)
         self._places = np.zeros((*shape, 0), _PLACE)
 
@@ -78,9 +78,9 @@ class MotionMetrics:
         self, modes: Array, times: Array, remaining: Array, robots: Array, humans: Array,
         layouts: Layout,
     ) -> None:  # fmt: skip
-        """Take a sample of each robot whose mode is STEP, and begin anew for RESTART.
+        """Take a sample of each robot whose mode is STEP, and start a new episode for RESTART.
 
-        `times` are seconds since the episode began, and `remaining` the length of the way to the
+        `times` are seconds since the episode began, and `remaining` the length of the path to the
         goal. A row of `humans` is the same person as before if it has the same `born`.
         """
         if (more := humans.shape[1] - self._places.shape[2]) > 0:
@@ -105,7 +105,7 @@ class MotionMetrics:
                 "path_length": totals["path_length"],
                 "shortest_length": totals["shortest"],
                 "stalled_time": totals["stalled"],
-                "progress_failures": totals["spells"],
+                "progress_failures": totals["progress_failures"],
                 "clearance_min": totals["least_clearance"],
                 "clearance_mean": totals["clearance_time"] / time,
                 "human_distance_min": np.maximum(totals["least_gap"], 0),
@@ -126,7 +126,7 @@ class MotionMetrics:
     def summary(self, worlds: Array, endings: Array) -> dict[str, Array]:
         """Return `read` with the outcomes of episodes that have ended, given their last OUTCOME."""
         metrics, success = self.read(worlds), endings["is_success"]
-        robot, human = self.blame(worlds)
+        robot, human = self.who_moved_into_contact(worlds)
         shortest = np.maximum(metrics.pop("shortest_length"), 1e-9)
         return metrics | {
             "success_rate": success,
@@ -141,7 +141,7 @@ class MotionMetrics:
             "human_into_robot": endings["hit_human"] & human,
         }
 
-    def blame(self, worlds: Array) -> tuple[Array, Array]:
+    def who_moved_into_contact(self, worlds: Array) -> tuple[Array, Array]:
         """Return whether the robot, and whether the person, moved into a contact just now."""
         robot, human = (self.totals[f"{who}_closing"][worlds] for who in ("robot", "human"))
         enough = np.minimum(np.maximum(robot, human), MOVING_INTO)
@@ -159,7 +159,7 @@ def _time_to_collision(robot: Record, human: Record) -> float:
 
 
 @kernel
-def _meet_people(total: Record, places: Array, robot: Record, humans: Array, span: float) -> float:
+def _update_gaps(total: Record, places: Array, robot: Record, humans: Array, span: float) -> float:
     """Note the closest approach since the last sample, and return the gap to the nearest now."""
     gap = closest = INFINITY
     step_x, step_y = robot.x - f32(total.x), robot.y - f32(total.y)
@@ -200,7 +200,7 @@ def _share_below(before: float, after: float, limit: float) -> float:
 
 
 @kernel
-def _close_windows(total: Record, robot: Record, time: float) -> None:
+def _update_derivatives(total: Record, robot: Record, time: float) -> None:
     while (total.windows + 1) * WINDOW <= time + _ROUNDING:
         total.windows += 1
         share = (total.windows * WINDOW - total.time) / (time - total.time)
@@ -218,16 +218,16 @@ def _close_windows(total: Record, robot: Record, time: float) -> None:
 
 
 @kernel
-def _watch_progress(total: Record, time: float, remaining: float) -> None:
-    """Count the spells of `PROGRESS_TIME` in which it got no `PROGRESS_DISTANCE` nearer."""
-    while remaining <= total.spell_remaining - PROGRESS_DISTANCE:
-        mark = total.spell_remaining - PROGRESS_DISTANCE
+def _update_progress(total: Record, time: float, remaining: float) -> None:
+    """Count the periods of `PROGRESS_TIME` in which it got no `PROGRESS_DISTANCE` nearer."""
+    while remaining <= total.stall_remaining - PROGRESS_DISTANCE:
+        mark = total.stall_remaining - PROGRESS_DISTANCE
         share = _share_below(total.remaining, remaining, mark)
-        total.spell_time, total.spell_remaining = time - share * (time - total.time), mark
-    while time + _ROUNDING >= total.spell_time + PROGRESS_TIME:
-        total.spells += 1
-        total.spell_time += PROGRESS_TIME
-        total.spell_remaining = remaining
+        total.stall_time, total.stall_remaining = time - share * (time - total.time), mark
+    while time + _ROUNDING >= total.stall_time + PROGRESS_TIME:
+        total.progress_failures += 1
+        total.stall_time += PROGRESS_TIME
+        total.stall_remaining = remaining
 
 
 @driver
@@ -241,16 +241,15 @@ def _sample(
             total, robot, time = totals[world, i], robots[world, i], times[world, i]
             span, left = f32(time - total.time), lesser(remaining[world, i], 1e5)
             if modes[world, i] == RESTART:
-                total.shortest = total.spell_remaining = left
+                total.shortest = total.stall_remaining = left
                 total.least_gap = total.least_clearance = INFINITY
-                total.least_ttc, total.motion[0, 0], total.motion[0, 1] = (
-                    LONGEST_TTC, robot.x, robot.y
-                )  # fmt: skip
+                total.least_ttc = LONGEST_TTC
+                total.motion[0, 0], total.motion[0, 1] = robot.x, robot.y
                 for order in range(_ORDERS):
                     total.least[order] = INFINITY
             elif modes[world, i] == SKIP or span <= 0.0:
                 continue
-            gap = _meet_people(total, places[world, i], robot, humans[world], span)
+            gap = _update_gaps(total, places[world, i], robot, humans[world], span)
             in_group, room = f32(cuts_through_group(robot, humans[world])), INFINITY
             if layout.plan.edge_count:
                 room = clearance(layout, robot.x, robot.y, FARTHEST_OBSTACLE + robot.radius)
@@ -264,8 +263,8 @@ def _sample(
                     total.within[zone] += span * _share_below(total.gap, gap, ZONES[zone])
                 total.among_group += 0.5 * span * (total.in_group + in_group)
                 total.clearance_time += 0.5 * span * (total.clearance + room)
-                _close_windows(total, robot, time)
-                _watch_progress(total, time, left)
+                _update_derivatives(total, robot, time)
+                _update_progress(total, time, left)
             total.time, total.x, total.y = time, robot.x, robot.y
             total.vx, total.vy, total.remaining = robot.vx, robot.vy, left
             total.gap, total.clearance, total.in_group = gap, room, in_group

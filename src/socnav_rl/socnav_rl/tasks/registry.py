@@ -109,10 +109,8 @@ def choose_task(
     options["scenario"] = loaded
     fitting = _MOST_PEOPLE // (int(np.max(loaded.humans.count)) + 1) + 1
     if loaded.benchmark:
-        kind, worlds = (
-            resolve_name("socnav_rl.tasks.crowdnav.task:CrowdNavTask"),
-            min(fitting, 1024),
-        )
+        kind = resolve_name("socnav_rl.tasks.crowdnav.task:CrowdNavTask")
+        worlds = min(fitting, 1024)
         return TaskFactory(kind, options, loaded.benchmark.removesuffix("_fixed"), worlds, worlds)
     kind = resolve_name("socnav_rl.tasks.navigation.task:NavigationTask")
     return TaskFactory(kind, options, "office", most_worlds=min(fitting, 512))

@@ -39,7 +39,7 @@ from socnav_rl.learn.distributed import join_ranks
 
 with join_ranks() as ranks:
     trainer = PPOTrainer(read_recipe("tiny.yaml"), threads=2, ranks=ranks)
-    first = torch.as_tensor(trainer.ppo.sight.observations["observation"])
+    first = torch.as_tensor(trainer.ppo.observed.observations["observation"])
     figures = [trainer.learn() for _ in range(3)]
     own = torch.arange(7.0).square()[ranks.rank :: 2]
     ranks.all_reduce_mean([mean := own.mean()], len(own) / 7)

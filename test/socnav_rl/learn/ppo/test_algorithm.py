@@ -8,9 +8,9 @@ pytest.importorskip("tensorboard")
 
 import torch
 
-from socnav_rl.learn.ppo.algorithm import advantages
+from socnav_rl.learn.ppo.algorithm import gae
 from socnav_rl.learn.ppo.batch import StepResult
-from socnav_rl.learn.ppo.distributions import Branches, Gaussian
+from socnav_rl.learn.ppo.distributions import Categorical, Gaussian
 from socnav_rl.learn.ppo.recipe import Lesson, recipe_for, revised
 from socnav_rl.learn.ppo.training import PPOTrainer
 
@@ -32,22 +32,22 @@ def random_episodes(random, steps, rows):
 
 def test_with_a_full_trace_an_advantage_is_the_episode_s_return_less_the_value():
     random = np.random.default_rng(0)
-    feedback, values = random_episodes(random, 12, 40), random.normal(size=(13, 40))
-    estimates = advantages(torch.tensor(values), StepResult(*map(torch.tensor, feedback)), 0.9, 1.0)
+    results, values = random_episodes(random, 12, 40), random.normal(size=(13, 40))
+    estimates = gae(torch.tensor(values), StepResult(*map(torch.tensor, results)), 0.9, 1.0)
     estimates = estimates.numpy()
-    assert not estimates[~feedback.acted].any()
-    for first, row in np.argwhere(feedback.acted):
-        last = next(t for t in range(first, 12) if feedback.ended[t, row] or t == 11)
-        earned = [*feedback.rewards[first : last + 1, row]]
-        # An episode that only ran out of time is worth what the critic says of its last sight.
-        earned += [0 if feedback.terminated[last, row] else values[last + 1, row]]
+    assert not estimates[~results.acted].any()
+    for first, row in np.argwhere(results.acted):
+        last = next(t for t in range(first, 12) if results.ended[t, row] or t == 11)
+        earned = [*results.rewards[first : last + 1, row]]
+        # An episode that only ran out of time is worth the value of its last observation.
+        earned += [0 if results.terminated[last, row] else values[last + 1, row]]
         total = sum(0.9**k * reward for k, reward in enumerate(earned))
         assert estimates[first, row] == pytest.approx(total - values[first, row])
 
 
 def test_branches_choose_only_open_options_and_as_often_as_they_say():
     torch.manual_seed(0)
-    branches, outputs = Branches(BRANCHES), torch.randn(1, 12).expand(20_000, -1)
+    branches, outputs = Categorical(BRANCHES), torch.randn(1, 12).expand(20_000, -1)
     masks = torch.tensor([[1.0, 0, 1, 1, 0, 1, 1, 1, 1, 0, 1, 1]]).expand(20_000, -1)
     choices = branches.sample(outputs, masks)
     logits = outputs.masked_fill(masks == 0, -torch.inf).split(BRANCHES, dim=1)

@@ -47,38 +47,40 @@ class Features(nn.Module):
 class DefaultFeatures(Features):
     """All of the observation as one vector. Bounded values are scaled to lie from -1 to 1."""
 
-    seen: Tensor  # the middle and the reach of each value of an observation
-    acts: Tensor  # and of an action
+    observed: Tensor  # the centre and the half range of each value of an observation
+    actions: Tensor  # and of an action
 
     def __init__(self, task: Task, entities: int) -> None:
-        seen, acts = task.observation_space, task.action_space
-        parts = seen if isinstance(seen, spaces.Dict) else {"observation": seen}
-        flat = isinstance(acts, spaces.Box) and len(acts.shape) == 1
-        if not (flat or choices_of(acts)):
+        observed, actions = task.observation_space, task.action_space
+        parts = observed if isinstance(observed, spaces.Dict) else {"observation": observed}
+        flat = isinstance(actions, spaces.Box) and len(actions.shape) == 1
+        if not (flat or choices_of(actions)):
             raise UsageError(f"{task.name}: PPO needs a flat Box, Discrete or MultiDiscrete action")
         if not all(isinstance(part, spaces.Box | spaces.MultiBinary) for part in parts.values()):
-            raise UsageError(f"{task.name}: PPO needs an observation of Box spaces, got {seen}")
+            raise UsageError(f"{task.name}: PPO needs an observation of Box spaces, got {observed}")
         super().__init__(task, entities)
         self._keys = list(parts)
-        bounds = [_middle_and_reach(part) for part in parts.values()]
-        self.register_buffer("seen", torch.cat(bounds, dim=1), persistent=False)
-        self.register_buffer("acts", _middle_and_reach(acts) if flat else None, persistent=False)
-        self._bounds = (acts.low.tolist(), acts.high.tolist()) if flat else None  # type: ignore[attr-defined]
+        bounds = [_centre_and_scale(part) for part in parts.values()]
+        self.register_buffer("observed", torch.cat(bounds, dim=1), persistent=False)
+        self.register_buffer(
+            "actions", _centre_and_scale(actions) if flat else None, persistent=False
+        )
+        self._bounds = (actions.low.tolist(), actions.high.tolist()) if flat else None  # type: ignore[attr-defined]
 
     def forward(self, **observations: Tensor) -> tuple[Tensor, Tensor]:
         rows = [observations[key].unsqueeze(-1).flatten(1) for key in self._keys]
-        own = (torch.cat(rows, dim=1) - self.seen[0]) / self.seen[1]
+        own = (torch.cat(rows, dim=1) - self.observed[0]) / self.observed[1]
         return own, own.new_zeros(own.shape[0], 0, 0)
 
     def action(self, choice: Tensor, observations: dict[str, Tensor]) -> Tensor:  # noqa: ARG002
         if self._bounds is None:
             return choice
         low, high = map(choice.new_tensor, self._bounds)
-        return (self.acts[0] + self.acts[1] * choice).maximum(low).minimum(high)
+        return (self.actions[0] + self.actions[1] * choice).maximum(low).minimum(high)
 
 
-def _middle_and_reach(space: Any) -> Tensor:
-    """Return two rows: each value's middle and half range, or 0 and 1 where it has no bounds."""
+def _centre_and_scale(space: Any) -> Tensor:
+    """Return two rows: each value's centre and half range, or 0 and 1 where it has no bounds."""
     box: Any = spaces.flatten_space(space)
     low, high = box.low.astype(np.float64), box.high.astype(np.float64)
     bounded = (high - low < 1e6) & (high > low)

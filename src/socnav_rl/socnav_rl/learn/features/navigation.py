@@ -1,4 +1,4 @@
-"""`SocNav-v0` and its benchmarks, for one robot or several."""
+"""The network's features for `SocNav-v0` and its benchmarks, for one robot or several."""
 
 import numpy as np
 import torch
@@ -10,9 +10,9 @@ from socnav_rl.tasks.navigation.task import GoalReachingTask
 
 _Described = tuple[list[Tensor], list[Tensor], list[Tensor]]
 
-_FAR = 3.0  # metres, or seconds: what counts as 1
-_TRUTHS = "x", "y", "yaw", "vx", "vy", "goal_x", "goal_y"
-_HEAD_START = 0.7  # of the top speed, along the path
+_FAR = 3.0  # metres, or seconds, that are scaled to 1
+_STATE_FIELDS = "x", "y", "yaw", "vx", "vy", "goal_x", "goal_y"
+_BASE_SPEED = 0.7  # of the top speed, along the path
 _MOTION = 4.0  # brings the change between two scans to the size of the other features
 
 
@@ -42,16 +42,16 @@ class NavigationFeatures(Features):
         return parts, _encounter(person, own[:, :1], own[:, 1:2]), [way[:, :1], way[:, 1:2]]
 
     def action(self, choice: Tensor, observations: dict[str, Tensor]) -> Tensor:
-        """A choice corrects the action that follows the path, so learning starts from there."""
+        """The network gives a residual on following the path, so training starts from that."""
         cos, sin = _path_direction(observations)
-        sideways = [_HEAD_START * sin] if self.choices == 3 else []
-        wanted = choice + torch.stack([_HEAD_START * cos, *sideways, sin], dim=1)
-        return (1.1 * wanted.tanh()).clamp(-1, 1)  # a hard limit would hide most of the exploring
+        sideways = [_BASE_SPEED * sin] if self.choices == 3 else []
+        wanted = choice + torch.stack([_BASE_SPEED * cos, *sideways, sin], dim=1)
+        return (1.1 * wanted.tanh()).clamp(-1, 1)  # plain clipping would cancel much of the noise
 
     def critic_state(self, task: GoalReachingTask) -> Tensor:
-        """Return each robot's truth about the others, nearest first and in its own frame."""
+        """Return the true state of each robot's teammates, nearest first and in its own frame."""
         records = task.device.view(task.sim.state.robots)
-        robots = tensors({name: records[name] for name in _TRUTHS})
+        robots = tensors({name: records[name] for name in _STATE_FIELDS})
         place, velocity, goal = (
             torch.complex(robots[f"{name}x"], robots[f"{name}y"]) for name in ("", "v", "goal_")
         )
@@ -84,7 +84,7 @@ class CrowdNavFeatures(NavigationFeatures):
         return velocity, columns, velocity
 
     def action(self, choice: Tensor, observations: dict[str, Tensor]) -> Tensor:
-        x, y = _rotated(choice[:, 0] + _HEAD_START, choice[:, 1], *_path_direction(observations))
+        x, y = _rotated(choice[:, 0] + _BASE_SPEED, choice[:, 1], *_path_direction(observations))
         action = torch.stack([x, y, torch.zeros_like(x)], dim=1)
         return action / action.norm(dim=1, keepdim=True).clamp(min=1)
 

@@ -1,4 +1,4 @@
-"""Peekaboo."""
+"""The network's features for Peekaboo."""
 
 import torch
 from torch import Tensor
@@ -7,7 +7,7 @@ from socnav_rl.learn.features.base import Features
 from socnav_rl.peekaboo.task import PeekabooTask
 from socnav_sim.peekaboo.senses import AGENT_FLOATS
 
-_FAR = 3.0  # metres: what counts as 1
+_FAR = 3.0  # metres that are scaled to 1
 
 
 class PeekabooFeatures(Features):

@@ -1,4 +1,4 @@
-"""`SocNavGym-v1`."""
+"""The network's features for `SocNavGym-v1`."""
 
 import torch
 from torch import Tensor
@@ -7,8 +7,8 @@ from socnav_rl.learn.features.base import Features
 from socnav_rl.socnavgym.kernels.state import KINDS, ROBOT_ROW, ROW
 from socnav_rl.socnavgym.task import SocNavGymTask
 
-_FAR = 3.0  # metres: what counts as 1
-_WALLS = 3  # pieces that are shown; more would only say the same
+_FAR = 3.0  # metres that are scaled to 1
+_WALLS = 3  # wall segments that the network sees; more add no information
 
 
 class SocNavGymFeatures(Features):
@@ -35,7 +35,7 @@ class SocNavGymFeatures(Features):
             *kinds,
             *(x / _FAR, y / _FAR, sin, cos, radius, kinds[0] * speed / self._top_speed),
             *(closeness, closeness * ux, closeness * uy),
-            # As the entity has it, which tells a table's sides from its ends.
+            # In the entity's own frame, which tells a table's sides from its ends.
             *((x * cos + y * sin).abs() / _FAR, (y * cos - x * sin).abs() / _FAR),
             *(ux * goal_x + uy * goal_y, uy * goal_x - ux * goal_y, (distance < away).float()),
         ]

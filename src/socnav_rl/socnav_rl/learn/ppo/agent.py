@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from socnav_rl.learn.features import Features
 from socnav_rl.learn.networks import SetNetwork, perceptron, user_network
 from socnav_rl.learn.ppo.batch import BatchObservation
-from socnav_rl.learn.ppo.distributions import Branches, Gaussian
+from socnav_rl.learn.ppo.distributions import Categorical, Gaussian
 from socnav_rl.learn.ppo.recipe import PPORecipe
 
 
@@ -22,7 +22,7 @@ def precision_on(device: torch.device) -> torch.dtype:
 
 
 class Inputs(NamedTuple):
-    """A sight as the agent takes it, by row."""
+    """The network's inputs, with one row for each agent."""
 
     own: Tensor
     entities: Tensor
@@ -31,22 +31,22 @@ class Inputs(NamedTuple):
 
 
 class ActorCritic(nn.Module):
-    """For MAPPO, its critic is central: it also sees the batch's states. It is made on the CPU."""
+    """The policy and the value function. MAPPO's critic also sees the global state."""
 
-    return_scale: Tensor  # the running mean and deviation of returns, in which the critic speaks
+    return_scale: Tensor  # the running mean and deviation by which value targets are normalised
 
     def __init__(self, features: Features, recipe: PPORecipe, example: BatchObservation) -> None:
         super().__init__()
         self.features, self._central = features, recipe.trainer == "mappo"
         self._precision = precision_on(example.states.device)
-        own, entities, states, _ = (each.float().cpu() for each in self.take(example))
+        own, entities, states, _ = (each.float().cpu() for each in self.encode(example))
         self.network = (
             user_network(recipe.network, own, entities, self._precision)
             if recipe.network
             else SetNetwork(own.shape[1], entities.shape[2], recipe.entity_width, recipe.widths)
         )
         width, choices = self.network(own, entities).shape[1], features.choices
-        self.distribution = Gaussian(choices) if isinstance(choices, int) else Branches(choices)
+        self.distribution = Gaussian(choices) if isinstance(choices, int) else Categorical(choices)
         self.actor, self.critic = nn.Linear(width, self.distribution.size), nn.Linear(width, 1)
         self.central = perceptron(width + states.shape[1], width, width) if self._central else None
         nn.init.orthogonal_(self.actor.weight, 0.01)
@@ -59,31 +59,31 @@ class ActorCritic(nn.Module):
         matrices = [each for each in self.parameters() if each.ndim == 2 and each not in heads]
         return matrices, [each for each in self.parameters() if each not in set(matrices)]
 
-    def take(self, sight: BatchObservation) -> Inputs:
-        observations = sight.observations
+    def encode(self, observed: BatchObservation) -> Inputs:
+        observations = observed.observations
         own, entities = self.features(**observations)
         nothing = own[:, :0]
-        states = sight.states if self._central else nothing
+        states = observed.states if self._central else nothing
         masks = observations.get("action_mask", nothing)
         return Inputs(*(each.to(self._precision) for each in (own, entities, states, masks)))
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """Return the actor's outputs, and the critic's in units of `return_scale`."""
+        """Return the actor's outputs, and the value, normalised by `return_scale`."""
         with torch.autocast(
             inputs.own.device.type, torch.bfloat16, self._precision != torch.float32
         ):
-            hidden = known = self.network(inputs.own, inputs.entities)
+            hidden = joint = self.network(inputs.own, inputs.entities)
             if self.central is not None:
-                known = self.central(torch.cat([hidden, inputs.states], dim=1))
+                joint = self.central(torch.cat([hidden, inputs.states], dim=1))
         exact = hidden.float()
-        return self.actor(exact), self.critic(exact if known is hidden else known.float())[:, 0]
+        return self.actor(exact), self.critic(exact if joint is hidden else joint.float())[:, 0]
 
 
 class Actor(nn.Module):
     """An agent as it is evaluated and exported: from an observation's parts to the action.
 
-    It takes the likeliest numbers. Discrete choices stay random, by a last input of noise: an
-    agent with no memory needs chance to get out of a loop.
+    A continuous action is the distribution's mean. A discrete one is still sampled, using a last
+    input of noise, because an agent with no memory needs randomness to get out of a loop.
     """
 
     def __init__(self, agent: ActorCritic, names: list[str]) -> None:
@@ -94,6 +94,6 @@ class Actor(nn.Module):
         agent, observations = self.agent, dict(zip(self.names, parts, strict=True))
         noise = observations.pop("noise", None)
         choices = agent.actor(agent.network(*agent.features(**observations)))
-        if isinstance(agent.distribution, Branches):
+        if isinstance(agent.distribution, Categorical):
             choices = agent.distribution.sample(choices, observations.get("action_mask"), noise)
         return agent.features.action(choices, observations)

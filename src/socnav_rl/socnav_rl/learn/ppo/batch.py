@@ -14,14 +14,14 @@ from socnav_sim.worlds import consecutive_seeds
 
 
 class BatchObservation(NamedTuple):
-    """What there is to act on. Every tensor has a row for each agent of each world."""
+    """The observations of a batch. Every tensor has a row for each agent of each world."""
 
     observations: dict[str, Tensor]  # the policy's inputs
-    states: Tensor  # what a central critic knows besides
+    states: Tensor  # the extra inputs of MAPPO's centralised critic
 
 
 class StepResult(NamedTuple):
-    """What a step brought, by row."""
+    """The results of one step, with one entry for each row."""
 
     rewards: Tensor
     social_rewards: Tensor  # the part of the rewards that is for considering people
@@ -34,8 +34,8 @@ class StepResult(NamedTuple):
 class TaskBatch:
     """A world restarts in the step after the one in which its last agent finished.
 
-    That step belongs to no episode, so the observation before it is an episode's true end, from
-    which a truncated one can be valued. Each action is repeated for `action_repeat` steps.
+    That step belongs to no episode, so the observation before it is the episode's last, from
+    which the value of a truncated one is bootstrapped. Each action lasts `action_repeat` steps.
     """
 
     def __init__(self, task: Task, features: Features, action_repeat: int = 1) -> None:
@@ -47,7 +47,7 @@ class TaskBatch:
         task, everywhere = self.task, np.ones(self.task.worlds, np.bool_)
         task.seed(consecutive_seeds(seed, task.worlds), everywhere)
         self._active = task.device.full(self.rows, True, np.bool_)
-        return self._sight(task.reset(task.device.take(everywhere)))
+        return self._observed(task.reset(task.device.take(everywhere)))
 
     def step(self, actions: Tensor) -> tuple[BatchObservation, StepResult]:
         """Follow an action for each row."""
@@ -68,9 +68,9 @@ class TaskBatch:
             active = active & ~(step.terminated | step.truncated)
         self._active = (active.reshape(task.worlds, task.agents) | over[:, None]).reshape(-1)
         results = rewards, social, acted, acted & ~active, terminated, succeeded
-        return self._sight(step.observations), StepResult(*map(torch.as_tensor, results))
+        return self._observed(step.observations), StepResult(*map(torch.as_tensor, results))
 
-    def _sight(self, observations: Observations) -> BatchObservation:
+    def _observed(self, observations: Observations) -> BatchObservation:
         seen = tensors(observations)
         if self.task.agents > 1:
             return BatchObservation(seen, self._features.critic_state(self.task))
@@ -90,15 +90,15 @@ class MixedBatch:
 
     def step(self, actions: Tensor) -> tuple[BatchObservation, StepResult]:
         shares = zip(self._parts, actions.tensor_split(self._cuts), strict=True)
-        sights, feedbacks = zip(*(part.step(own) for part, own in shares), strict=True)
-        return self._joined(sights), StepResult(*map(torch.cat, zip(*feedbacks, strict=True)))
+        observed, results = zip(*(part.step(own) for part, own in shares), strict=True)
+        return self._joined(observed), StepResult(*map(torch.cat, zip(*results, strict=True)))
 
-    def _joined(self, sights: Sequence[BatchObservation]) -> BatchObservation:
+    def _joined(self, parts: Sequence[BatchObservation]) -> BatchObservation:
         observations = {
-            key: _stacked([sight.observations[key] for sight in sights])
-            for key in sights[0].observations
+            key: _stacked([part.observations[key] for part in parts])
+            for key in parts[0].observations
         }
-        return BatchObservation(observations, torch.block_diag(*(sight.states for sight in sights)))
+        return BatchObservation(observations, torch.block_diag(*(part.states for part in parts)))
 
 
 def _stacked(parts: Sequence[Tensor]) -> Tensor:

@@ -1,18 +1,18 @@
-"""How a network's outputs become random choices."""
+"""The action distributions of PPO."""
 
 import torch
 from torch import Tensor, nn
 
-_FIRST_LOG_SPREAD = -0.6
-_CLOSED = -1e4  # the logit of a masked option
+_INITIAL_LOG_STD = -0.6
+_MASKED = -1e4  # the logit of a masked option
 
 
 class Gaussian(nn.Module):
-    """Numbers, each with a learned spread that is the same in every state."""
+    """A diagonal Gaussian whose learned standard deviations are the same in every state."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
-        self.size, self.log_spread = size, nn.Parameter(torch.full((size,), _FIRST_LOG_SPREAD))
+        self.size, self.log_spread = size, nn.Parameter(torch.full((size,), _INITIAL_LOG_STD))
 
     def sample(self, outputs: Tensor, _masks: Tensor) -> Tensor:
         return outputs + self.log_spread.exp() * torch.randn_like(outputs)
@@ -24,8 +24,8 @@ class Gaussian(nn.Module):
         return -0.5 * deviations.square().sum(1) - entropy, entropy
 
 
-class Branches(nn.Module):
-    """One option from each of several branches, among those that the mask leaves open."""
+class Categorical(nn.Module):
+    """One option from each of several branches, among those that the action mask allows."""
 
     slots: Tensor
     real: Tensor
@@ -33,7 +33,7 @@ class Branches(nn.Module):
     def __init__(self, branches: tuple[int, ...]) -> None:
         super().__init__()
         self.size, counts = sum(branches), torch.tensor(branches)
-        # All branches go at once, as (options, branches, rows), padded with closed options.
+        # All branches go at once, as (options, branches, rows), padded with masked options.
         options = torch.arange(max(branches))[:, None]
         slots = counts.cumsum(0) - counts + options.minimum(counts - 1)
         self.register_buffer("slots", slots, persistent=False)
@@ -41,11 +41,11 @@ class Branches(nn.Module):
 
     def _logits(self, outputs: Tensor, masks: Tensor | None) -> Tensor:
         if masks is not None and masks.shape[1]:
-            outputs = torch.where(masks > 0, outputs, _CLOSED)
-        return torch.where(self.real, outputs.T[self.slots], _CLOSED)
+            outputs = torch.where(masks > 0, outputs, _MASKED)
+        return torch.where(self.real, outputs.T[self.slots], _MASKED)
 
     def sample(self, outputs: Tensor, masks: Tensor | None, noise: Tensor | None = None) -> Tensor:
-        """Choose by Gumbel's trick, with `noise` uniform between 0 and 1."""
+        """Sample by the Gumbel-max trick, with `noise` uniform between 0 and 1."""
         noise = torch.rand_like(outputs) if noise is None else noise
         gumbel = -(-noise.clamp(1e-9, 1 - 1e-7).log()).log()
         return self._logits(outputs + gumbel, masks).max(0).indices.T

@@ -39,7 +39,7 @@ def _scenario(value: Any) -> Any:
 
 
 class Lesson(Section):
-    """Worlds of one kind, named as for `socnav eval`, and their share of all worlds."""
+    """One part of the training mix: a scenario, named as for `socnav eval`, and its share."""
 
     scenario: Annotated[str | dict[str, Any], BeforeValidator(_scenario)] | None = None
     map: str | None = None
@@ -54,7 +54,7 @@ class Lesson(Section):
         return choose_task(task, self.scenario, training=training, **options)
 
     def anchored(self, folder: Path) -> "Lesson":
-        """Return it with its files found from `folder`, wherever it is resumed."""
+        """Return it with paths made absolute from `folder`, so that it resumes anywhere."""
         scenarios = {PEEKABOO_SCENARIO, *shipped_scenarios(), *shipped_scenarios("socnavgym")}
         shipped: Any = scenarios, shipped_maps(), shipped_scenarios("robots")
         found: dict[str, Any] = {
@@ -116,7 +116,7 @@ def read_recipe(name: str | Path) -> PPORecipe:
 
 
 def recipe_for(lesson: Lesson, task: str | None = None) -> PPORecipe:
-    """Return the shipped recipe of a scenario's name, or else one for it from the most alike."""
+    """Return a scenario's shipped recipe, or else adapt that of the most similar scenario."""
     plain = lesson == Lesson(scenario=lesson.scenario) and task is None
     if plain and lesson.scenario in [*shipped_scenarios("recipes")]:
         return read_recipe(str(lesson.scenario))
@@ -149,7 +149,7 @@ def revised(recipe: PPORecipe, **changes: Any) -> PPORecipe:
 
 
 def anchored(recipe: PPORecipe, folder: Path) -> PPORecipe:
-    """Return a recipe whose files are found from `folder`, wherever it is resumed."""
+    """Return a recipe with paths made absolute from `folder`, so that it resumes anywhere."""
     lessons = [each.anchored(folder) for each in recipe.lessons]
     network = recipe.network and _found(recipe.network, folder)
     task = _found(recipe.task, folder) if is_reference(recipe.task or "") else recipe.task  # type: ignore[arg-type]

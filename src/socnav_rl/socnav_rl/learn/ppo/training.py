@@ -15,11 +15,11 @@ from socnav_rl.learn.seeds import training_seed
 from socnav_rl.learn.trainer import Tally, Trainer
 from socnav_sim.compute.devices import CPU, Device
 
-_FIXED = {"task", "benchmark", "drive", "period", "look_ahead"}  # of the card, for a whole run
+_FIXED = {"task", "benchmark", "drive", "period", "look_ahead"}  # may not change during a run
 
 
 class PPOTrainer(Trainer):
-    """Starts afresh, or from a checkpoint and in episodes that the run has not met."""
+    """Starts afresh or from a checkpoint. A resumed run plays episodes that it has not yet seen."""
 
     recipe: PPORecipe
 
@@ -36,23 +36,23 @@ class PPOTrainer(Trainer):
         self.recipe, self.ranks, self.step = recipe, ranks, saved["step"] if saved else 0
         batch, features, self.validation, self.card = prepare(recipe, threads, ranks, device)
         torch.manual_seed(seed := training_seed(recipe.seed, self.step, ranks.rank))
-        sight, self._tally = batch.reset(seed), Tally(batch.rows, ranks, device.name)
-        agent = ActorCritic(features, recipe, sight).to(device.name)
+        observed, self._tally = batch.reset(seed), Tally(batch.rows, ranks, device.name)
+        agent = ActorCritic(features, recipe, observed).to(device.name)
         shapes = [tuple(each.shape) for each in agent.state_dict().values()]
         if ranks.broadcast(shapes) != shapes:
             raise RankError("the recipe's files differ between machines, and so do the networks")
-        self.ppo = PPO(recipe, batch, agent, sight, ranks)
+        self.ppo = PPO(recipe, batch, agent, observed, ranks)
         self._limits_now = self.card.limits
         if saved:
-            self._recall_card(saved.get("card", {}))
+            self._restore_card(saved.get("card", {}))
             try:
                 self.ppo.load_state_dict(saved)
             except (KeyError, RuntimeError, ValueError):
                 raise RunError(CHECKPOINT_MISMATCH) from None
-        elif recipe.network and ranks.is_main:  # better now than after hours of training
+        elif recipe.network and ranks.is_main:  # check now that it exports, not after training
             self.policy_file(recipe.network)
 
-    def _recall_card(self, trained: dict[str, Any]) -> None:
+    def _restore_card(self, trained: dict[str, Any]) -> None:
         """Keep the card true to training, although the recipe's files may have been edited."""
         for key, now in self.card.model_dump(include=_FIXED).items():
             if trained.get(key, now) != now:
@@ -67,10 +67,10 @@ class PPOTrainer(Trainer):
         limits = {key: (min(values), max(values)) for key, values in met.items()}
         self.card = self.card.model_copy(update={"limits": limits})
         rollout = self.ppo.collect()
-        losses = self.ppo.improve(rollout, self.step / self.recipe.steps)
-        feedback = rollout.feedback
+        losses = self.ppo.update(rollout, self.step / self.recipe.steps)
+        results = rollout.results
         self.step += self.ppo.samples * self.recipe.hold
-        for each in zip(feedback.rewards, feedback.ended, feedback.succeeded, strict=True):
+        for each in zip(results.rewards, results.ended, results.succeeded, strict=True):
             self._tally.add(*each)
         return losses | self._tally.means()
 

@@ -16,7 +16,7 @@ _RANGE = 10
 
 
 @kernel
-def _recall(sense: Record, tracks: Array, beliefs: Array, fresh: bool) -> None:
+def _update_beliefs(sense: Record, tracks: Array, beliefs: Array, fresh: bool) -> None:
     """Update the people, relative to the robot: those out of view go on as they were last seen."""
     for i in range(len(tracks)):
         belief = beliefs[i]
@@ -37,7 +37,7 @@ def steer_by_orca(
     """Choose each robot's action as the people choose their velocity."""
     for world in range(first, end):
         sense, people, count = senses[world, 0], beliefs[world], 0
-        _recall(sense, tracks[world, 0], people, scores[world, 0].steps == 0)
+        _update_beliefs(sense, tracks[world, 0], people, scores[world, 0].steps == 0)
         for i in range(len(people)):
             squared = people[i].x ** 2 + people[i].y ** 2
             if people[i].active and squared < _RANGE**2:

@@ -1,34 +1,30 @@
 """Each benchmark's order of events, reward, ending and view of the people."""
 
-from socnav_rl.tasks.navigation.reward import closest_gap, price_of_standing, swept_gap
+from socnav_rl.tasks.navigation.reward import closest_gap, in_the_way_reward, swept_gap
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.geometry import norm, shorten
 from socnav_sim.engine.state import Array, Record, record
 from socnav_sim.rules.crowdnav import CROWDNAV, RADIUS
 
 STEP = f32(0.25)  # seconds
-UNPRICED = ("intrusion", "groups", "smoothness")  # terms that no benchmark computes
+UNPAID_TERMS = ("intrusion", "groups", "smoothness")  # terms that no benchmark computes
 _VIEW = f32(5.0)  # between surfaces, in CrowdNav++
 
 # What the robot last saw of one row of people.
-SIGHTING = record(x="f4", y="f4", visible="?")
+LAST_SEEN = record(x="f4", y="f4", visible="?")
 
 
 @kernel
-def judge(
+def score_step(
     robot: Record, humans: Array, kind: int, weights: Record, score: Record, outcome: Record
 ) -> None:
-    """Judge a step before anybody moves, given the robot's new velocity.
+    """Score a step before anybody moves, given the robot's new velocity.
 
     CrowdNav looks ahead through the step. CrowdNav++ takes the positions as they stand, so its
-    verdict comes a step after the move that earned it.
+    reward comes one step after the move that earned it.
     """
-    x, y, space, clock = (
-        robot.goal_x - robot.x,
-        robot.goal_y - robot.y,
-        0.25,
-        f32(score.steps) * STEP,
-    )
+    x, y = robot.goal_x - robot.x, robot.goal_y - robot.y
+    space, clock = 0.25, f32(score.steps) * STEP
     if kind == CROWDNAV:
         gap = swept_gap(robot, humans, robot.vx, robot.vy, STEP)  # people as they last moved
         space, elapsed = 0.2, clock + STEP
@@ -50,7 +46,7 @@ def judge(
     else:
         outcome.reward_progress = weights.progress * (score.remaining - outcome.remaining)
         score.remaining = outcome.remaining
-    outcome.reward_in_the_way = price_of_standing(robot, humans, weights.in_the_way) * STEP
+    outcome.reward_in_the_way = in_the_way_reward(robot, humans, weights.in_the_way) * STEP
     outcome.reward_time = weights.time * STEP
     outcome.reward = (
         outcome.reward_contact
@@ -65,7 +61,7 @@ def judge(
 
 @kernel
 def perceive(
-    robot: Record, humans: Array, kind: int, look_ahead: float, sightings: Array, sense: Record,
+    robot: Record, humans: Array, kind: int, look_ahead: float, last_seen: Array, sense: Record,
     tracks: Array,
 ) -> None:  # fmt: skip
     """Fill the Percept with no more than the published methods were given.
@@ -79,14 +75,10 @@ def perceive(
     sense.ahead_x, sense.ahead_y = shorten(sense.goal_x, sense.goal_y, look_ahead)
     sense.remaining = norm(sense.goal_x, sense.goal_y)
     for i in range(len(humans)):
-        human, track, last = humans[i], tracks[i], sightings[i]
+        human, track, last = humans[i], tracks[i], last_seen[i]
         track.x, track.y, track.id = human.x - robot.x, human.y - robot.y, i
-        track.vx, track.vy, track.radius, track.active = (
-            human.vx,
-            human.vy,
-            human.radius,
-            human.active,
-        )
+        track.vx, track.vy = human.vx, human.vy
+        track.radius, track.active = human.radius, human.active
         if kind != CROWDNAV:
             track.active &= norm(track.x, track.y) - human.radius - robot.radius <= _VIEW
             known = f32(last.visible) / STEP

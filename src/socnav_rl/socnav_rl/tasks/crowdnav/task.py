@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from socnav_rl.tasks.base import Mask, Planner, Step
 from socnav_rl.tasks.crowdnav import drivers
 from socnav_rl.tasks.crowdnav.baseline import social_force_actions, steer_by_orca
-from socnav_rl.tasks.crowdnav.intrusion import AHEAD, TALLY
-from socnav_rl.tasks.crowdnav.rules import SIGHTING, STEP, UNPRICED
+from socnav_rl.tasks.crowdnav.intrusion import AHEAD, INTRUSIONS
+from socnav_rl.tasks.crowdnav.rules import LAST_SEEN, STEP, UNPAID_TERMS
 from socnav_rl.tasks.modes import SKIP
 from socnav_rl.tasks.navigation.baselines import Baseline
 from socnav_rl.tasks.navigation.percept import BODY_FIELDS, allocate_percept_scratch
@@ -38,7 +38,7 @@ class CrowdNavTask(GoalReachingTask):
     With `cases`, a world's seed is the number of one of CrowdNav's test cases.
     """
 
-    unpaid_terms = UNPRICED
+    unpaid_terms = UNPAID_TERMS
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class CrowdNavTask(GoalReachingTask):
         policy_io.senses["max_acceleration"] = 0.0  # which means no limit
         policy_io.senses["tracking"] = True
         super().__init__(sim, policy_io)
-        # The clock is read before the step, against a second less than the nominal limit.
+        # Both benchmarks time out one second before their nominal limit, checked before a step.
         seconds = settings.time_limit or _NOMINAL_SECONDS[kind]
         own = drivers.CrowdNavState(
             one_record(WEIGHTS, **settings.reward.model_dump()),
@@ -77,8 +77,8 @@ class CrowdNavTask(GoalReachingTask):
             max(round((seconds - 1) / scenario.step), 0) + 1,
             policy_io.actions,
             policy_io.scores,
-            np.zeros((worlds, people), SIGHTING),
-            np.zeros(worlds, TALLY),
+            np.zeros((worlds, people), LAST_SEEN),
+            np.zeros(worlds, INTRUSIONS),
             np.zeros((worlds, AHEAD, people), np.bool_),
         )
         self.cases, self.state = cases, sim.device.keep(own)
@@ -134,7 +134,7 @@ class CrowdNavTask(GoalReachingTask):
         policy_io, device = self.policy_io, self.device
         beliefs = device.keep(np.zeros(self.sim.state.humans.shape, TRACK))
         seen = policy_io.senses, policy_io.percepts.tracks, policy_io.scores, beliefs
-        scratches = [each.scratch for each in self._scratches]
+        scratches = [each.crowd for each in self._scratches]
         new_actions = partial(device.zeros, policy_io.actions.shape, np.float32)
         kind = self.sim.rules.settings.kind
         steer = self._workers.bind(steer_by_orca, scratches, kind, *seen, later=(new_actions(),))
@@ -191,11 +191,11 @@ class CrowdNavPlusPlusMetrics(NavigationMetrics):
         return active & ~ended
 
     def read(self, worlds: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
-        metrics, tallies = super().read(worlds), self._task.state.tallies[worlds, None]
+        metrics, totals = super().read(worlds), self._task.state.totals[worlds, None]
         del metrics["group_intrusion"]
-        count = tallies["intrusions"]
+        count = totals["intrusions"]
         return metrics | {
             "intrusions": count,
             "intrusion_time_ratio": count / self._task.policy_io.scores["steps"][worlds],
-            "social_distance": tallies["intrusion_distances"] / np.where(count, count, np.nan),
+            "social_distance": totals["intrusion_distances"] / np.where(count, count, np.nan),
         }

@@ -1,4 +1,4 @@
-"""The baseline robots. They act on a `PolicyIO`, so they have any policy's path and limiter."""
+"""The baseline robots. They act on a `PolicyIO`, so they share a policy's route and limiter."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -19,26 +19,26 @@ from socnav_sim.engine.state import Array
 
 Tuning: TypeAlias = Orca | SocialForce | Dwa | Rvo2
 
-TUNINGS: dict[str, Tuning] = {"orca": Orca(), "sfm": SocialForce(), "dwa": Dwa(), "rvo2": Rvo2()}
+PLANNERS: dict[str, Tuning] = {"orca": Orca(), "sfm": SocialForce(), "dwa": Dwa(), "rvo2": Rvo2()}
 
 _DRIVERS: dict[type, Any] = {
     Orca: planners.steer_by_orca,
     SocialForce: planners.steer_by_force,
     Dwa: planners.steer_by_dwa,
 }
-_WEIGHT = 40  # the cost of one robot's plan, in people moved
+_COST = 40  # the time for one robot's plan, in units of moving one person
 _BEHIND = 2.2  # radians; a differential drive backs towards a slow velocity farther round than this
 
 # The follower's settings.
 _DETOURS = np.radians(sorted(range(-120, 121, 10), key=abs))
-_BERTH = 0.12  # metres beside the robot that a direction needs
-_PERSON_BERTH = 0.35
-_FORESIGHT = 1.2  # metres
-_TURN_TIME = 0.4  # seconds in which to make good a wrong heading
+_WALL_MARGIN = 0.12  # metres beside the robot that a direction needs
+_PERSON_MARGIN = 0.35
+_LOOK_AHEAD = 1.2  # metres
+_TURN_TIME = 0.4  # seconds in which to correct a heading error
 
 
 class Baseline:
-    """The planner that `tuning` belongs to. Call it for the actions of all robots."""
+    """A classical planner, chosen by the type of `tuning`. Call it for all robots' actions."""
 
     def __init__(
         self, policy_io: PolicyIO, tuning: Tuning, holonomic: bool, threads: int | None = None
@@ -50,11 +50,11 @@ class Baseline:
         self._walls = np.zeros((self._rows, 2, planners.SECTORS), np.float32)
         self._commands = np.zeros((self._rows, 3), np.float32)
         self._senses = policy_io.senses.reshape(self._rows)
-        workers = Workers(self._rows, threads, _WEIGHT)
-        self._find_walls = workers.bind(planners.find_walls, None, later=self._sight())
+        workers = Workers(self._rows, threads, _COST)
+        self._find_walls = workers.bind(planners.find_walls, None, later=self._sensor_arrays())
         self._steer = self._bind(workers)
 
-    def _sight(self) -> tuple[Any, ...]:
+    def _sensor_arrays(self) -> tuple[Any, ...]:
         percepts = self._policy_io.percepts
         scans, tracks = (
             a.reshape(self._rows, a.shape[2]) for a in (percepts.scans, percepts.tracks)
@@ -72,14 +72,14 @@ class Baseline:
         lines = (
             [np.zeros(shape, LINE) for _ in workers.ranges] if isinstance(tuning, Orca) else None
         )
-        later = *self._sight()[3:], self._commands
+        later = *self._sensor_arrays()[3:], self._commands
         return workers.bind(_DRIVERS[type(tuning)], lines, tuning, senses, later=later)
 
     def __call__(self, *_: Any) -> NDArray[np.float32]:
         senses, tuning, commands = self._senses, self._tuning, self._commands
-        sight = self._sight()
-        self._find_walls(*sight)
-        self._steer(*sight[3:], commands)
+        arrays = self._sensor_arrays()
+        self._find_walls(*arrays)
+        self._steer(*arrays[3:], commands)
         if not isinstance(tuning, Dwa):
             _steer_towards(senses, commands, tuning.turning, tuning.focus)
         limits = np.column_stack([senses[f"max_{name}"] for name in ("speed", "speed", "yaw_rate")])
@@ -92,18 +92,15 @@ def _steer_towards(senses: Array, commands: Array, turning: float, focus: float)
     x, y, holonomic = commands[:, 0], commands[:, 1], senses["holonomic"]
     angle, speed = np.arctan2(y, x), np.hypot(x, y)
     course = np.arctan2(senses["ahead_y"], senses["ahead_x"])
-    # Turning about takes too long to get out of somebody's way.
+    # Reversing gets out of somebody's way sooner than turning round would.
     backing = (abs(angle) > _BEHIND) & (abs(course) < np.pi / 2)
     along = np.maximum(np.cos(angle), 0) ** focus
     commands[:, 2] = turning * np.where(backing | holonomic, course, angle)
     commands[:, 0] = np.where(holonomic | backing, x, speed * along)
 
 
-def follow_path(
-    observations: Array,
-    _running: Mask,
-    layout: Mapping[str, tuple[int, ...]],
-    holonomic: bool,
+def follower_actions(
+    observations: Array, _running: Mask, layout: Mapping[str, tuple[int, ...]], holonomic: bool
 ) -> NDArray[np.float64]:
     """Steer each robot for its look-ahead point, or for the nearest open direction to that."""
     return np.array([_follow(view_of(row, layout), holonomic) for row in observations])
@@ -115,14 +112,14 @@ def _follow(view: View, holonomic: bool) -> list[float]:
     points = np.concatenate(
         [distances[seen] * np.exp(1j * bearings[seen]), people[:, 0] + 1j * people[:, 1]]
     )
-    berths = np.concatenate(
-        [np.full(seen.sum(), _BERTH), np.full(len(people), _PERSON_BERTH + 0.1)]
+    margins = np.concatenate(
+        [np.full(seen.sum(), _WALL_MARGIN), np.full(len(people), _PERSON_MARGIN + 0.1)]
     )
     headings = math.atan2(way["ahead_sin"], way["ahead_cos"]) + _DETOURS
     ahead = points * np.exp(-1j * headings)[:, None]
-    blocking = (ahead.real > 0) & (abs(ahead.imag) < own["radius"] + berths)
+    blocking = (ahead.real > 0) & (abs(ahead.imag) < own["radius"] + margins)
     room = np.where(blocking, ahead.real, np.inf).min(axis=1, initial=np.inf)
-    wanted = min(way["ahead_distance"], _FORESIGHT)
+    wanted = min(way["ahead_distance"], _LOOK_AHEAD)
     scores = np.minimum(room / max(wanted, 1e-3), 1) - 0.2 * abs(_DETOURS) + 0.05 * np.cos(headings)
     heading = math.remainder(headings[scores.argmax()], math.tau)
     turn = float(np.clip(heading / _TURN_TIME / own["max_yaw_rate"], -1, 1))

@@ -6,7 +6,7 @@ from socnav_rl.tasks.navigation.guidance import guide
 from socnav_rl.tasks.navigation.limiter import limit
 from socnav_rl.tasks.navigation.observation import observe
 from socnav_rl.tasks.navigation.percept import Percepts, PerceptScratch, ScanStack, percept_of
-from socnav_rl.tasks.navigation.reward import begin, judge
+from socnav_rl.tasks.navigation.reward import begin_episode, score_step
 from socnav_sim.engine.compiler import driver, f32
 from socnav_sim.engine.geometry import clamp
 from socnav_sim.engine.state import Array, Layout, layout_of
@@ -26,11 +26,8 @@ def read_robots(
     for world in range(first, end):
         for i in range(robots.shape[1] * (modes[world] != SKIP)):
             robot, sense, course = robots[world, i], senses[world, i], courses[world, i]
-            sense.forward, sense.leftward, sense.yaw_rate = (
-                robot.forward,
-                robot.leftward,
-                robot.yaw_rate,
-            )
+            sense.forward, sense.leftward = robot.forward, robot.leftward
+            sense.yaw_rate = robot.yaw_rate
             sense.odom_x, sense.odom_y, sense.odom_yaw = robot.odom_x, robot.odom_y, robot.odom_yaw
             course.x, course.y, course.yaw = robot.x, robot.y, robot.yaw
             if course.goal_x != robot.goal_x or course.goal_y != robot.goal_y:
@@ -58,11 +55,11 @@ def clean_scans(
 
 
 @driver
-def find_ways(
+def plan_paths(
     first: int, end: int, scratch: Array, layouts: Layout, courses: Array, look_ahead: float,
     senses: Array, modes: Array,
 ) -> None:  # fmt: skip
-    """Fill in each robot's way to its goal."""
+    """Update each robot's path to its goal, and its look-ahead point."""
     for world in range(first, end):
         for i in range(courses.shape[1] * (modes[world] != SKIP)):
             if modes[world] == RESTART:
@@ -73,8 +70,8 @@ def find_ways(
 
 @driver
 def write_observations(
-    first: int, end: int, work: PerceptScratch, memory: ScanStack, sectors: int, percepts: Percepts,
-    modes: Array, out: Array,
+    first: int, end: int, scratch: PerceptScratch, memory: ScanStack, sectors: int,
+    percepts: Percepts, modes: Array, out: Array,
 ) -> None:  # fmt: skip
     """Write each robot's observation. A restart forgets earlier scans and commands."""
     for world in range(first, end):
@@ -84,12 +81,9 @@ def write_observations(
                 memory.counts[world, i] = 0
                 for sent in percept.sense.sent:
                     sent[0] = sent[1] = sent[2] = 0.0
-            points, poses, taken = (
-                memory.points[world, i],
-                memory.poses[world, i],
-                memory.counts[world, i],
-            )
-            observe(percept, work, points, poses, taken, sectors, out[world, i])
+            points, poses = memory.points[world, i], memory.poses[world, i]
+            taken = memory.counts[world, i]
+            observe(percept, scratch, points, poses, taken, sectors, out[world, i])
             memory.counts[world, i] = taken + 1
 
 
@@ -97,7 +91,7 @@ def write_observations(
 def limit_actions(
     first: int,
     end: int,
-    work: PerceptScratch,
+    scratch: PerceptScratch,
     scores: Array,
     commands: Array,
     percepts: Percepts,
@@ -109,18 +103,14 @@ def limit_actions(
     """
     for world in range(first, end):
         for i in range(commands.shape[1]):
-            percept, action, command = (
-                percept_of(percepts, world, i),
-                actions[world, i],
-                commands[world, i],
-            )
+            percept = percept_of(percepts, world, i)
+            action, command = actions[world, i], commands[world, i]
             sense, live = percept.sense, f32(not scores[world, i].finished)
             command[0] = live * sense.max_speed * clamp(action[0], -1.0, 1.0)
-            command[1] = (
-                live * sense.max_speed * clamp(action[1], -1.0, 1.0) * f32(len(action) == 3)
-            )
+            sideways = f32(len(action) == 3)
+            command[1] = live * sense.max_speed * clamp(action[1], -1.0, 1.0) * sideways
             command[2] = live * sense.max_yaw_rate * clamp(action[-1], -1.0, 1.0)
-            scores[world, i].limited = limit(percept, work, command)
+            scores[world, i].limited = limit(percept, scratch, command)
 
 
 @driver
@@ -128,11 +118,13 @@ def score_steps(
     first: int, end: int, senses: Array, weights: Array, time_limit: float, scores: Array,
     robots: Array, humans: Array, modes: Array, outcomes: Array,
 ) -> None:  # fmt: skip
-    """Judge each robot that stepped and had not finished; begin anew for those that restarted."""
+    """Score each robot that stepped and had not finished, and reset those that restarted."""
     for world in range(first, end):
         for i in range(robots.shape[1]):
             sense, score = senses[world, i], scores[world, i]
             if modes[world] == RESTART:
-                begin(score, sense, time_limit)
+                begin_episode(score, sense, time_limit)
             elif modes[world] == STEP and not score.finished:
-                judge(robots[world, i], humans[world], sense, weights[0], score, outcomes[world, i])
+                score_step(
+                    robots[world, i], humans[world], sense, weights[0], score, outcomes[world, i]
+                )

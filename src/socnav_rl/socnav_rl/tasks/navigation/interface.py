@@ -11,7 +11,7 @@ from pydantic import model_validator
 
 from socnav_rl.tasks.base import Planner, Step, TaskInterface
 from socnav_rl.tasks.card import Card, Shapes
-from socnav_rl.tasks.navigation.baselines import TUNINGS, Baseline, follow_path
+from socnav_rl.tasks.navigation.baselines import PLANNERS, Baseline, follower_actions
 from socnav_rl.tasks.navigation.observation import LIMIT, observation_layout
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_rl.tasks.registry import NAVIGATION
@@ -94,10 +94,10 @@ class NavigationInterface(TaskInterface):
 
     def baselines(self) -> Mapping[str, Callable[[], Planner]]:
         policy_io, holonomic = self.policy_io, self.holonomic
-        follower = partial(follow_path, layout=policy_io.layout, holonomic=holonomic)
+        follower = partial(follower_actions, layout=policy_io.layout, holonomic=holonomic)
         return {"follower": lambda: follower} | {
-            name: partial(Baseline, policy_io, tuning, holonomic, self.threads)
-            for name, tuning in TUNINGS.items()
+            name: partial(Baseline, policy_io, settings, holonomic, self.threads)
+            for name, settings in PLANNERS.items()
         }
 
 

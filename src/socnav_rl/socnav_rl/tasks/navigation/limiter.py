@@ -1,10 +1,10 @@
 """The limiter between a policy and the wheels, in training as on a real robot.
 
-It holds a command to the robot's speed and acceleration. It then lets it through only if the robot
-could still stop short of everything in the scan: after the commands already on their way, one
-period of this one, and full braking. Otherwise it slows the command until that is so, or stops,
-which the last period found to be safe. The robot may always turn on the spot, and may never move
-towards where the lidar has no reading.
+It clamps a command to the robot's speed and acceleration. It then simulates the commands that
+are still on their way to the wheels, one period of this one, and full braking. If the robot would
+not stop short of everything in the scan, it tries slower commands, and at last a stop, which the
+previous check has shown to be safe. The robot may always turn on the spot, and may never move in a
+direction in which the lidar has no reading.
 """
 
 import math
@@ -16,21 +16,21 @@ from socnav_sim.engine.geometry import clamp, cross, greater, lesser, norm, rota
 from socnav_sim.engine.robot import limit_velocity
 from socnav_sim.engine.state import Array, Record
 
-MARGIN = f32(0.05)  # kept from every point
-_STILL_SEEN = f32(0.02)  # and from the lidar's least range, within which a range says nothing
-_BODY_OVER_LEG = f32(0.2)  # and more from anything as thin as a leg, since a body overhangs it
-_THIN = f32(0.4)  # both of a person's legs, side by side
-_JUMP = f32(0.15)  # in range between neighbouring beams, which parts one thing from the next
+MARGIN = f32(0.05)  # metres kept from every scan point
+_RANGE_MARGIN = f32(0.02)  # metres kept beyond the lidar's minimum range
+_BODY_OVER_LEG = f32(0.2)  # extra metres kept from a leg, since the body overhangs it
+_THIN = f32(0.4)  # metres; the width of two legs side by side
+_JUMP = f32(0.15)  # metres between neighbouring ranges at which a new segment begins
 _BRAKING = f32(0.8)  # share of the greatest deceleration that is counted on
-_STRIDE = f32(0.05)  # seconds between the predicted poses
-_LONGEST_STOP = 2000  # strides
-_VIEW = f32(math.sqrt(0.5))  # the sine of the angle to either side of the way that must be in view
-_SLICES = 23  # of that view, each of which needs a reading: no gap can then hide a nearby leg
+_TIME_STEP = f32(0.05)  # seconds between the predicted poses
+_LONGEST_STOP = 2000  # time steps
+_VIEW = f32(math.sqrt(0.5))  # the lidar must see 45° to either side of the direction of travel
+_SLICES = 23  # each slice of that view needs a reading, so that no gap can hide a nearby leg
 
 
 @kernel
 def _reading(percept: Percept, beam: int) -> float:
-    """Return a beam's range; one with no reading, or past either end, is endless."""
+    """Return a beam's range; it is infinite with no reading, or past either end."""
     if not 0 <= beam < len(percept.scan) or math.isnan(percept.scan[beam]):
         return f32(math.inf)
     return greater(percept.scan[beam], percept.sense.min_range)
@@ -45,7 +45,7 @@ def _point(percept: Percept, beam: int) -> tuple[float, float]:
 
 @kernel
 def _is_leg(percept: Percept, first: int, last: int) -> bool:
-    """Return whether a run of beams ends on something narrow, and is not just a glimpse of it."""
+    """Return whether a segment is narrow, and is not just the visible end of a hidden surface."""
     (x, y), (last_x, last_y) = _point(percept, first), _point(percept, last)
     before = _reading(percept, first - 1) - _reading(percept, first)
     after = _reading(percept, last + 1) - _reading(percept, last)
@@ -53,13 +53,13 @@ def _is_leg(percept: Percept, first: int, last: int) -> bool:
 
 
 @kernel
-def _gather_points(percept: Percept, work: PerceptScratch, travel: float) -> int:
+def _gather_points(percept: Percept, scratch: PerceptScratch, travel: float) -> int:
     """List the points that matter within `travel`, each with how near the robot's centre may come.
 
     A point that is already nearer than its margin must only come no nearer.
     """
     sense, count, beam = percept.sense, 0, 0
-    narrow, unseen = sense.radius + MARGIN, sense.min_range + _STILL_SEEN
+    narrow, unseen = sense.radius + MARGIN, sense.min_range + _RANGE_MARGIN
     near = travel + greater(narrow, unseen) + _BODY_OVER_LEG + norm(sense.laser_x, sense.laser_y)
     while beam < len(percept.scan):
         if not percept.scan[beam] < near:
@@ -71,13 +71,13 @@ def _gather_points(percept: Percept, work: PerceptScratch, travel: float) -> int
         while abs(_reading(percept, last + 1) - _reading(percept, last)) < _JUMP:
             last += 1
         leg = sense.sees_legs and _is_leg(percept, first, last)
-        berth = narrow + (_BODY_OVER_LEG if leg else 0.0)
+        margin = narrow + (_BODY_OVER_LEG if leg else 0.0)
         for i in range(beam, last + 1):
             x, y = _point(percept, i)
             offset = sense.laser_x * percept.beams.cos[i] + sense.laser_y * percept.beams.sin[i]
-            radius = greater(berth, offset + unseen)
-            work.xs[count], work.ys[count] = x, y
-            work.squares[count] = lesser(radius * radius, x * x + y * y - 1e-5)
+            radius = greater(margin, offset + unseen)
+            scratch.xs[count], scratch.ys[count] = x, y
+            scratch.squares[count] = lesser(radius * radius, x * x + y * y - 1e-5)
             count += x * x + y * y < (travel + radius) ** 2
         beam = last + 1
     return count
@@ -110,7 +110,7 @@ def _in_view(percept: Percept, forward: float, leftward: float) -> bool:
 @subroutine
 def _can_stop(
     percept: Percept,
-    work: PerceptScratch,
+    scratch: PerceptScratch,
     count: int,
     all_round: bool,
     forward: float,
@@ -120,29 +120,29 @@ def _can_stop(
     """Follow the robot through its delay, this command and braking; return whether all is clear."""
     sense, x, y, yaw = percept.sense, 0.0, 0.0, 0.0
     vx, vy, turning = sense.forward, sense.leftward, sense.yaw_rate
-    for stride in range(_LONGEST_STOP if count or not all_round else 0):
-        early = sense.delay - (f32(stride) + 0.5) * _STRIDE
-        to_x, to_y, to_turning, effort = forward, leftward, yaw_rate, _STRIDE
+    for step in range(_LONGEST_STOP if count or not all_round else 0):
+        early = sense.delay - (f32(step) + 0.5) * _TIME_STEP
+        to_x, to_y, to_turning, effort = forward, leftward, yaw_rate, _TIME_STEP
         if early > 0.0:
             sent = sense.sent[min(int(early / sense.period), IN_FLIGHT - 1)]
             to_x, to_y, to_turning = sent[0], sent[1], sent[2]
-        elif early < -greater(sense.period, _STRIDE):
+        elif early < -greater(sense.period, _TIME_STEP):
             if vx == 0.0 and vy == 0.0:
                 break
-            to_x, to_y, to_turning, effort = 0.0, 0.0, 0.0, _BRAKING * _STRIDE
+            to_x, to_y, to_turning, effort = 0.0, 0.0, 0.0, _BRAKING * _TIME_STEP
         change_x, change_y = shorten(to_x - vx, to_y - vy, sense.max_acceleration * effort)
-        most = sense.max_yaw_acceleration * _STRIDE
+        most = sense.max_yaw_acceleration * _TIME_STEP
         change = clamp(to_turning - turning, -most, most)
-        turned = (turning + 0.5 * change) * _STRIDE
+        turned = (turning + 0.5 * change) * _TIME_STEP
         middle = yaw + 0.5 * turned
         dx, dy = rotate(
             vx + 0.5 * change_x, vy + 0.5 * change_y, math.cos(middle), math.sin(middle)
         )
-        x, y, yaw = x + dx * _STRIDE, y + dy * _STRIDE, yaw + turned
+        x, y, yaw = x + dx * _TIME_STEP, y + dy * _TIME_STEP, yaw + turned
         vx, vy, turning = vx + change_x, vy + change_y, turning + change
         touching = 0
         for i in range(count):
-            touching += (work.xs[i] - x) ** 2 + (work.ys[i] - y) ** 2 < work.squares[i]
+            touching += (scratch.xs[i] - x) ** 2 + (scratch.ys[i] - y) ** 2 < scratch.squares[i]
         if touching:
             return False
     # A turn can carry the robot to where the lidar is blind, even if it heads elsewhere now.
@@ -150,7 +150,7 @@ def _can_stop(
 
 
 @kernel
-def _gently(sense: Record, command: Array) -> tuple[float, float, float]:
+def _within_limits(sense: Record, command: Array) -> tuple[float, float, float]:
     forward, leftward, yaw_rate = limit_velocity(sense, command[0], command[1], command[2])
     last, most = sense.sent[0], sense.max_acceleration * sense.period
     forward, leftward = shorten(forward - last[0], leftward - last[1], most)
@@ -159,34 +159,34 @@ def _gently(sense: Record, command: Array) -> tuple[float, float, float]:
 
 
 @kernel
-def limit(percept: Percept, work: PerceptScratch, command: Array) -> bool:
+def limit(percept: Percept, scratch: PerceptScratch, command: Array) -> bool:
     """Make a command safe, in place, and note it as sent. Return whether the scan changed it."""
     sense, last = percept.sense, percept.sense.sent[0]
-    forward, leftward, yaw_rate = _gently(sense, command)
+    forward, leftward, yaw_rate = _within_limits(sense, command)
     all_round, moving = _sees_all_round(percept), forward != 0.0 or leftward != 0.0
-    hindered = moving and not all_round and not _in_view(percept, forward, leftward)
-    if hindered:
+    limited = moving and not all_round and not _in_view(percept, forward, leftward)
+    if limited:
         forward = leftward = 0.0
 
     fastest = greater(norm(sense.forward, sense.leftward), norm(forward, leftward))
     for sent in sense.sent:
         fastest = greater(fastest, norm(sent[0], sent[1]))
-    stopping = sense.delay + sense.period + _STRIDE
+    stopping = sense.delay + sense.period + _TIME_STEP
     stopping += 0.5 * fastest / (_BRAKING * sense.max_acceleration)
-    count = _gather_points(percept, work, fastest * stopping)
+    count = _gather_points(percept, scratch, fastest * stopping)
 
     slowest = greater(norm(last[0], last[1]) - sense.max_acceleration * sense.period, 0.0)
-    slow_x, slow_y = shorten(last[0], last[1], 0.0 if hindered else slowest)
+    slow_x, slow_y = shorten(last[0], last[1], 0.0 if limited else slowest)
     command[0] = command[1] = command[2] = 0.0
     for quarters in range(4, -1, -1):
         share = 0.25 * f32(quarters)
         x, y = slow_x + share * (forward - slow_x), slow_y + share * (leftward - slow_y)
-        if _can_stop(percept, work, count, all_round, x, y, yaw_rate):
+        if _can_stop(percept, scratch, count, all_round, x, y, yaw_rate):
             command[0], command[1], command[2] = x, y, yaw_rate
             break
-        hindered = True
+        limited = True
     note_sent(sense, command)
-    return hindered
+    return limited
 
 
 @kernel

@@ -46,7 +46,7 @@ WAY = (
 )
 PERSON = ("present", "x", "y", "vx", "vy", "gap")
 FRAMES = 1 + len(PAST_STEPS)
-LIMIT = f32(20.0)  # of the size of any value
+LIMIT = f32(20.0)  # every value is clamped to this magnitude
 BLIND = f32(-1.0)
 
 _FAR = f32(1e4)  # where a sector with no return puts its point
@@ -65,38 +65,38 @@ def observation_layout(sectors: int, people: int) -> dict[str, tuple[int, ...]]:
 
 
 @kernel
-def _classify(work: PerceptScratch, count: int, sectors: int) -> None:
+def _classify(scratch: PerceptScratch, count: int, sectors: int) -> None:
     """Find each point's sector and squared distance. Sector 0 begins straight behind."""
     per_radian, last = f32(sectors) / TAU, f32(sectors - 1)
     for i in range(count):
-        x, y = work.xs[i], work.ys[i]
+        x, y = scratch.xs[i], scratch.ys[i]
         # The offset keeps the beams of common lidars off the boundaries, where rounding decides.
-        work.sectors[i] = np.int32(lesser((bearing(x, y) + PI + 1e-3) * per_radian, last))
-        work.squares[i] = x * x + y * y
+        scratch.sectors[i] = np.int32(lesser((bearing(x, y) + PI + 1e-3) * per_radian, last))
+        scratch.squares[i] = x * x + y * y
 
 
 @kernel
-def _reduce_scan(percept: Percept, work: PerceptScratch, points: Array) -> None:
+def _reduce_scan(percept: Percept, scratch: PerceptScratch, points: Array) -> None:
     """Keep the nearest point of each fine sector, about the robot's centre."""
     sense, count = percept.sense, len(percept.scan)
     for i in range(count):
         reading = percept.scan[i]
         reach = clamp(reading, sense.min_range, _FAR) if reading == reading else _BLIND
-        work.xs[i] = sense.laser_x + reach * percept.beams.cos[i]
-        work.ys[i] = sense.laser_y + reach * percept.beams.sin[i]
-    _classify(work, count, FINE_SECTORS)
+        scratch.xs[i] = sense.laser_x + reach * percept.beams.cos[i]
+        scratch.ys[i] = sense.laser_y + reach * percept.beams.sin[i]
+    _classify(scratch, count, FINE_SECTORS)
     for sector in range(FINE_SECTORS):
-        work.nearest[sector], points[0, sector], points[1, sector] = INFINITY, _BLIND, 0.0
+        scratch.nearest[sector], points[0, sector], points[1, sector] = INFINITY, _BLIND, 0.0
     for i in range(count):
-        hit = np.uint32(work.sectors[i])
-        if work.squares[i] < work.nearest[hit]:
-            work.nearest[hit] = work.squares[i]
-            points[0, hit], points[1, hit] = work.xs[i], work.ys[i]
+        hit = np.uint32(scratch.sectors[i])
+        if scratch.squares[i] < scratch.nearest[hit]:
+            scratch.nearest[hit] = scratch.squares[i]
+            points[0, hit], points[1, hit] = scratch.xs[i], scratch.ys[i]
 
 
 @kernel
 def _write_frame(
-    sense: Record, work: PerceptScratch, points: Array, pose: Array, frame: Array
+    sense: Record, scratch: PerceptScratch, points: Array, pose: Array, frame: Array
 ) -> None:
     """Write how close each sector's nearest point is, as seen from where the robot is now."""
     cos, sin = math.cos(sense.odom_yaw), math.sin(sense.odom_yaw)
@@ -105,13 +105,13 @@ def _write_frame(
     xs, ys = points[0], points[1]
     for i in range(FINE_SECTORS):
         x, y = rotate(xs[i], ys[i], cos, sin)
-        work.xs[i], work.ys[i] = from_x + x, from_y + y
-    _classify(work, FINE_SECTORS, len(frame))
+        scratch.xs[i], scratch.ys[i] = from_x + x, from_y + y
+    _classify(scratch, FINE_SECTORS, len(frame))
     for sector in range(len(frame)):
         frame[sector] = INFINITY
     for i in range(FINE_SECTORS):
-        hit = np.uint32(work.sectors[i])
-        frame[hit] = lesser(work.squares[i], frame[hit])
+        hit = np.uint32(scratch.sectors[i])
+        frame[hit] = lesser(scratch.squares[i], frame[hit])
     for sector in range(len(frame)):
         distance = math.sqrt(frame[sector])
         closeness = 1.0 / (1.0 + greater(distance - sense.radius, 0.0))
@@ -147,14 +147,14 @@ def _write_people(percept: Percept, keys: Array, rows: Array) -> None:
 @kernel
 def observe(
     percept: Percept,
-    work: PerceptScratch,
+    scratch: PerceptScratch,
     points: Array,
     poses: Array,
     taken: int,
     sectors: int,
     out: Array,
 ) -> None:
-    """Write the observation, and remember the scan; `taken` earlier ones are remembered already."""
+    """Write the observation, and store the scan; `taken` scans are stored already."""
     sense = percept.sense
     out[0], out[1], out[2] = sense.forward, sense.leftward, sense.yaw_rate
     out[3], out[4], out[5] = sense.sent[0, 0], sense.sent[0, 1], sense.sent[0, 2]
@@ -166,12 +166,12 @@ def observe(
 
     if sectors:
         now = taken % len(poses)
-        _reduce_scan(percept, work, points[now])
+        _reduce_scan(percept, scratch, points[now])
         poses[now, 0], poses[now, 1], poses[now, 2] = sense.odom_x, sense.odom_y, sense.odom_yaw
         for frame in range(FRAMES):
             slot = max(taken - (i64(PAST_STEPS[frame - 1]) if frame else 0), 0) % len(poses)
             start = _HEAD + frame * sectors
-            _write_frame(sense, work, points[slot], poses[slot], out[start : start + sectors])
-    _write_people(percept, work.keys, out[_HEAD + FRAMES * sectors :])
+            _write_frame(sense, scratch, points[slot], poses[slot], out[start : start + sectors])
+    _write_people(percept, scratch.keys, out[_HEAD + FRAMES * sectors :])
     for i in range(len(out)):
         out[i] = clamp(out[i], -LIMIT, LIMIT)

@@ -8,7 +8,7 @@ from socnav_sim.engine.compiler import view
 from socnav_sim.engine.sensors.lidar import Beams
 from socnav_sim.engine.state import Array, Record, record
 
-IN_FLIGHT = 6
+IN_FLIGHT = 6  # commands that may have been sent and not yet have reached the wheels
 
 # Lengths and velocities are in the robot's frame, x ahead and y to the left.
 BODY_FIELDS = (
@@ -58,7 +58,7 @@ class Percepts(NamedTuple):
 
 
 class Percept(NamedTuple):
-    """A view of one robot's."""
+    """A view of one robot's part of `Percepts`."""
 
     sense: Record
     scan: Array

@@ -31,8 +31,8 @@ MOST_PEOPLE = 64
 STANDING = f32(0.25)  # m/s; three times the tracker's usual noise
 
 _NEAR = f32(3.0)  # farther returns do not matter
-_OF_A_PERSON = f32(0.15)  # a return this close to a tracked body belongs to it
-_STRIDE = f32(0.25)  # seconds between the poses of a rollout
+_PERSON_MARGIN = f32(0.15)  # a return this close to a tracked body belongs to it
+_TIME_STEP = f32(0.25)  # seconds between the poses of a rollout
 _SPEEDS = (f32(1.0), f32(0.7), f32(0.4), f32(0.15), f32(0.0), f32(-0.5))
 _TURNS = 5  # to either side
 _HEADINGS = 20
@@ -42,13 +42,13 @@ _ARRIVED = f32(0.15)
 class Orca(NamedTuple):
     """ORCA (van den Berg and others, 2011), with the scan as walls."""
 
-    berth: float = 0.4  # metres kept from people
+    margin: float = 0.4  # metres kept from people
     horizon: float = 1.8  # seconds
-    share: float = 1.0  # of the avoiding that the robot does
-    wall_berth: float = 0.07
+    share: float = 1.0  # of the responsibility for avoiding that the robot takes
+    wall_margin: float = 0.07
     wall_horizon: float = 0.8
-    turning: float = 2.7  # yaw rate for each radian off course
-    focus: float = 2.0  # how sharply a differential drive slows when off course
+    turning: float = 2.7  # yaw rate for each radian of heading error
+    focus: float = 2.0  # how sharply a differential drive slows with heading error
 
 
 class SocialForce(NamedTuple):
@@ -71,13 +71,13 @@ class Dwa(NamedTuple):
 
     horizon: float = 2.0  # seconds
     turn_time: float = 0.6  # for which an arc is held, before going straight
-    heading: float = 0.45  # cost of each radian off course at the end, against a metre to go
-    berth: float = 0.45  # metres from people within which it costs
-    standing_berth: float = 0.25  # with the full one, it would never pass between two who stand
+    heading: float = 0.45  # cost of a radian of final heading error; a metre to go costs 1
+    margin: float = 0.45  # metres from people within which the cost rises
+    standing_margin: float = 0.25  # smaller, so that it can pass between two standing people
     people: float = 4.0
-    wall_berth: float = 0.15
+    wall_margin: float = 0.15
     walls: float = 0.15
-    fading: float = 0.9  # of those two costs, with each stride
+    fading: float = 0.9  # the discount of those two costs at each time step
 
 
 @driver
@@ -104,7 +104,7 @@ def find_walls(
 def _on_person(tracks: Array, x: float, y: float) -> bool:
     for i in range(len(tracks)):
         track = tracks[i]
-        if track.active and norm(track.x - x, track.y - y) < track.radius + _OF_A_PERSON:
+        if track.active and norm(track.x - x, track.y - y) < track.radius + _PERSON_MARGIN:
             return True
     return False
 
@@ -127,23 +127,23 @@ def steer_by_orca(
         sense, count = senses[row], 0
         for sector in range(SECTORS):
             x, y = walls[row, 0, sector], walls[row, 1, sector]
-            gap = norm(x, y) - sense.radius - tuning.wall_berth
+            gap = norm(x, y) - sense.radius - tuning.wall_margin
             closing = greater(gap, 0.0) / tuning.wall_horizon
             if closing < sense.max_speed:
                 x, y = unit(x, y)
                 set_line(lines[0, count], closing * x, closing * y, -y, x)
                 count += 1
-        firm, own = count, Mover(0.0, 0.0, sense.forward, sense.leftward)
+        wall_lines, own = count, Mover(0.0, 0.0, sense.forward, sense.leftward)
         for i in range(min(tracks.shape[1], MOST_PEOPLE)):
             track = tracks[row, i]
             if track.active:
-                # Somebody already inside the berth must only come no nearer.
+                # Somebody already inside the margin must only come no nearer.
                 touching = sense.radius + track.radius
-                apart = clamp(0.98 * norm(track.x, track.y), touching, touching + tuning.berth)
+                apart = clamp(0.98 * norm(track.x, track.y), touching, touching + tuning.margin)
                 avoid_disc(lines[0, count], own, track, apart, tuning.share, tuning.horizon, 0.5)
                 count += 1
         x, y = _preferred_velocity(sense)
-        x, y = solve(lines[0, :count], lines[1], firm, sense.max_speed, x, y)
+        x, y = solve(lines[0, :count], lines[1], wall_lines, sense.max_speed, x, y)
         velocities[row, 0], velocities[row, 1] = x, y
 
 
@@ -152,7 +152,7 @@ def steer_by_force(
     first: int, end: int, tuning: SocialForce, senses: Array, tracks: Array, walls: Array,
     velocities: Array,
 ) -> None:  # fmt: skip
-    """Choose the velocity at which the pull of the path balances every push."""
+    """Choose the velocity at which the path's attraction balances all repulsive forces."""
     for row in range(first, end):
         sense = senses[row]
         vx, vy = _preferred_velocity(sense)
@@ -195,9 +195,11 @@ def _crowding(
     for i in range(len(tracks)):
         track = tracks[i]
         if track.active:
-            berth = tuning.standing_berth if norm(track.vx, track.vy) < STANDING else tuning.berth
+            margin = (
+                tuning.standing_margin if norm(track.vx, track.vy) < STANDING else tuning.margin
+            )
             distance = norm(track.x + seconds * track.vx - x, track.y + seconds * track.vy - y)
-            cost += greater(1.0 - (distance - track.radius - sense.radius) / berth, 0.0) ** 2
+            cost += greater(1.0 - (distance - track.radius - sense.radius) / margin, 0.0) ** 2
     return cost
 
 
@@ -213,27 +215,27 @@ def _rollout_cost(
     aim_x, aim_y = reach * aim_x, reach * aim_y
     x = y = yaw = cost = 0.0
     vx, vy, turning, weight = sense.forward, sense.leftward, sense.yaw_rate, 1.0
-    most = sense.max_acceleration * _STRIDE if sense.max_acceleration > 0.0 else FAR
-    most_turn = sense.max_yaw_acceleration * _STRIDE
+    most = sense.max_acceleration * _TIME_STEP if sense.max_acceleration > 0.0 else FAR
+    most_turn = sense.max_yaw_acceleration * _TIME_STEP
     tightest = lesser(_wall_gap(sense, walls, 0.0, 0.0) - 0.005, 0.06)
-    strides = max(int(tuning.horizon / _STRIDE + 0.5), 1)
-    for stride in range(strides):
-        seconds = f32(stride + 1) * _STRIDE
+    steps = max(int(tuning.horizon / _TIME_STEP + 0.5), 1)
+    for step in range(steps):
+        seconds = f32(step + 1) * _TIME_STEP
         dx, dy = shorten(forward - vx, leftward - vy, most)
         wanted = yaw_rate if seconds <= tuning.turn_time else 0.0
         vx, vy, turning = vx + dx, vy + dy, clamp(wanted, turning - most_turn, turning + most_turn)
-        middle = yaw + 0.5 * turning * _STRIDE
-        dx, dy = rotate(vx * _STRIDE, vy * _STRIDE, math.cos(middle), math.sin(middle))
-        yaw += turning * _STRIDE
+        middle = yaw + 0.5 * turning * _TIME_STEP
+        dx, dy = rotate(vx * _TIME_STEP, vy * _TIME_STEP, math.cos(middle), math.sin(middle))
+        yaw += turning * _TIME_STEP
         gap = _wall_gap(sense, walls, x + dx, y + dy)
         if gap < tightest:  # the limiter would stop it here
             cost += tuning.walls * weight
         else:
             x, y = x + dx, y + dy
-            cost += tuning.walls * weight * greater(1.0 - gap / tuning.wall_berth, 0.0) ** 2
+            cost += tuning.walls * weight * greater(1.0 - gap / tuning.wall_margin, 0.0) ** 2
         cost += tuning.people * weight * _crowding(tuning, sense, tracks, x, y, seconds)
         left, weight = norm(aim_x - x, aim_y - y), weight * tuning.fading
-        cost += left / f32(strides)
+        cost += left / f32(steps)
         if cost > bound or (left < _ARRIVED and reach == sense.remaining):
             return cost
     if sense.holonomic:

@@ -35,7 +35,7 @@ class PolicyIO:
     Before each `observe`, fill `senses` and `courses` (or call `read_robots`), and pass the scan
     and the tracks to `sense`. Each method takes a uint8 mode for every world: see `tasks.modes`.
     Without `bind` it compiles nothing, and only holds the arrays for a task with its own drivers.
-    Modes, actions, observations and outcomes are the device's own arrays; all else it keeps.
+    On a GPU, modes, actions, observations and outcomes are tensors; the rest are NumPy views.
     """
 
     def __init__(
@@ -73,7 +73,7 @@ class PolicyIO:
         device, shape = self.device, self.senses.shape
         modes = device.zeros(shape[0], np.uint8)
         robots, humans = device.zeros(shape, ROBOT), device.zeros((shape[0], 0), HUMAN)
-        sortings = [allocate_percept_scratch(self.most_beams, task.people) for _ in parts]
+        scratches = [allocate_percept_scratch(self.most_beams, task.people) for _ in parts]
         weights = device.keep(one_record(WEIGHTS, **task.reward.model_dump()))
         later: Any = robots, np.float32(0), self.senses, self.courses, modes
         self._read = bind(drivers.read_robots, None, later=later)
@@ -81,10 +81,12 @@ class PolicyIO:
         self._clean = bind(drivers.clean_scans, None, later=later)
         later = self.percepts, modes, self.new_observations()
         self._observe = bind(
-            drivers.write_observations, sortings, self.memory, task.sectors, later=later
+            drivers.write_observations, scratches, self.memory, task.sectors, later=later
         )
         later = self.percepts, self.actions
-        self._limit = bind(drivers.limit_actions, sortings, self.scores, self.commands, later=later)
+        self._limit = bind(
+            drivers.limit_actions, scratches, self.scores, self.commands, later=later
+        )
         fixed = self.senses, weights, np.float32(task.time_limit or 0), self.scores
         later = robots, humans, modes, self.new_outcomes()
         self._score = bind(drivers.score_steps, None, *fixed, later=later)
@@ -97,7 +99,7 @@ class PolicyIO:
         scratches = [np.zeros((2, size), np.float32) for _ in self.workers.ranges]
         fixed = layouts, self.courses, np.float32(self.task.look_ahead), self.senses
         later = (self.device.zeros(len(self.senses), np.uint8),)
-        self._find_ways = self.workers.bind(drivers.find_ways, scratches, *fixed, later=later)
+        self._plan_paths = self.workers.bind(drivers.plan_paths, scratches, *fixed, later=later)
 
     def sense(self, scans: NDArray[np.float32], beams: Beams, tracks: Array) -> None:
         """Read these arrays from now on: (worlds, robots, beams) and (worlds, robots, tracks)."""
@@ -129,9 +131,9 @@ class PolicyIO:
         return self.device.zeros(self.senses.shape, OUTCOME)
 
     def observe(self, modes: Array, out: NDArray[np.float32], plan: bool = True) -> None:
-        """Write the observations; call it once a step. Without `plan`, `senses` has the way."""
+        """Write the observations; call it once a step. Without `plan`, fill in the path first."""
         if plan:
-            self._find_ways(modes)
+            self._plan_paths(modes)
         self._observe(self.percepts, modes, out)
 
     def score(self, robots: Array, humans: Array, modes: Array) -> Array:

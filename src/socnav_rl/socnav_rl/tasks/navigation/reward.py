@@ -37,9 +37,9 @@ TERMS = (
 FLAGS = ("is_success", "collision", "timeout", "hit_human", "hit_obstacle", "hit_robot", "limited")
 MEASURES = ("closest_gap", "remaining", "elapsed")
 PERSONAL_SPACE = f32(0.5)  # metres between surfaces
-_FORESIGHT = f32(1.25)  # seconds of a person's way that are theirs
-_VERGE = f32(0.2)  # metres to either side of it
-_LONGEST_TIE = f32(3.0)  # members of a group who are farther apart leave a way between them
+_HORIZON = f32(1.25)  # seconds of a person's path that the robot should keep out of
+_FADE = f32(0.2)  # metres to either side of that path
+_MAX_GROUP_GAP = f32(3.0)  # metres; a robot may pass between members who are farther apart
 
 WEIGHTS = record(**dict.fromkeys(TERMS, "f4"))
 
@@ -51,7 +51,7 @@ OUTCOME = record(
     terminated="?",
 )
 
-# What the judge keeps of one robot between steps.
+# What scoring keeps of one robot's episode between steps.
 SCORE = record(
     steps="i4",
     step_limit="i4",
@@ -62,7 +62,7 @@ SCORE = record(
 
 
 @kernel
-def begin(score: Record, sense: Record, time_limit: float) -> None:
+def begin_episode(score: Record, sense: Record, time_limit: float) -> None:
     """Start an episode. A time limit of 0 allows 20 s more than three times the fastest drive."""
     seconds = time_limit if time_limit > 0.0 else 20.0 + 3.0 * sense.remaining / sense.max_speed
     score.steps, score.step_limit = 0, max(round(lesser(seconds / sense.period, 1e9)), 1)
@@ -94,17 +94,17 @@ def swept_gap(robot: Record, humans: Array, vx: float, vy: float, seconds: float
 
 
 @kernel
-def price_of_standing(robot: Record, humans: Array, weight: float) -> float:
-    """Return `weight` if the robot is where somebody is about to be, and less on the verge."""
+def in_the_way_reward(robot: Record, humans: Array, weight: float) -> float:
+    """Return `weight` if the robot stands in somebody's path, fading out in its margin."""
     if weight == 0.0:
         return 0.0
-    return weight * clamp(1.0 - swept_gap(robot, humans, 0.0, 0.0, _FORESIGHT) / _VERGE, 0.0, 1.0)
+    return weight * clamp(1.0 - swept_gap(robot, humans, 0.0, 0.0, _HORIZON) / _FADE, 0.0, 1.0)
 
 
 @kernel
 def cuts_through_group(robot: Record, humans: Array) -> bool:
     """Return whether the robot is on the line between two people who are together."""
-    near = _LONGEST_TIE + robot.radius
+    near = _MAX_GROUP_GAP + robot.radius
     for i in range(len(humans)):
         one = humans[i]
         x, y = robot.x - one.x, robot.y - one.y
@@ -115,13 +115,13 @@ def cuts_through_group(robot: Record, humans: Array) -> bool:
                 length = norm(other.x - one.x, other.y - one.y)
                 dx, dy = unit(other.x - one.x, other.y - one.y)
                 away_x, away_y = offset_from_segment(x, y, dx, dy, length)
-                if length < _LONGEST_TIE and norm(away_x, away_y) < robot.radius:
+                if length < _MAX_GROUP_GAP and norm(away_x, away_y) < robot.radius:
                     return True
     return False
 
 
 @kernel
-def _roughness(sense: Record) -> float:
+def _command_change(sense: Record) -> float:
     """Return the squared change of the command, as a share of the robot's limits, per second."""
     now, before = sense.sent[0], sense.sent[1]
     change = norm(now[0] - before[0], now[1] - before[1])
@@ -130,7 +130,7 @@ def _roughness(sense: Record) -> float:
 
 
 @kernel
-def judge(
+def score_step(
     robot: Record, humans: Array, sense: Record, weights: Record, score: Record, outcome: Record
 ) -> None:
     """Score one step. Any contact ends the episode as a failure, even at the goal."""
@@ -152,9 +152,9 @@ def judge(
     outcome.reward_contact = weights.contact * f32(outcome.collision)
     outcome.reward_personal_space = weights.personal_space * depth * sense.period
     outcome.reward_intrusion = weights.intrusion * f32(depth > 0.0) * sense.period
-    outcome.reward_in_the_way = price_of_standing(robot, humans, weights.in_the_way) * sense.period
+    outcome.reward_in_the_way = in_the_way_reward(robot, humans, weights.in_the_way) * sense.period
     outcome.reward_groups = weights.groups * f32(cuts_through_group(robot, humans)) * sense.period
-    outcome.reward_smoothness = weights.smoothness * _roughness(sense)
+    outcome.reward_smoothness = weights.smoothness * _command_change(sense)
     outcome.reward_time = weights.time * sense.period
     score.remaining = sense.remaining
     outcome.reward = (

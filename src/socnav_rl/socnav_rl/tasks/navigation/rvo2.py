@@ -9,16 +9,16 @@ from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError, how_to_install
 
 _RANGE, _NEIGHBOURS = 10.0, 20
-_POST = 0.02  # half the length of the wall that stands for a return
+_POST = 0.02  # metres; half the length of the wall segment that represents a scan point
 
 
 class Rvo2(NamedTuple):
-    """As `planners.Orca`, but the library always leaves half of the avoiding to the other."""
+    """As `planners.Orca`, but the library always expects the person to do half of the avoiding."""
 
-    berth: float = 0.4
-    standing_berth: float = 0.15  # with the full one, it would never pass between two who stand
+    margin: float = 0.4
+    standing_margin: float = 0.15  # smaller, so that it can pass between two standing people
     horizon: float = 2.0
-    wall_berth: float = 0.07
+    wall_margin: float = 0.07
     wall_horizon: float = 0.8
     turning: float = 3.0
     focus: float = 2.0
@@ -32,10 +32,10 @@ def steer_by_rvo2(
         from pyrvo import RVOSimulator
     except ImportError:
         raise UsageError(f"--policy rvo2 needs pyrvo; {how_to_install('rvo2')}") from None
-    berth, standing_berth, horizon, wall_berth, wall_horizon = map(float, tuning[:5])
+    margin, standing_margin, horizon, wall_margin, wall_horizon = map(float, tuning[:5])
     for row in rows:
         sense, simulator = senses[row : row + 1].view(np.recarray)[0], RVOSimulator()
-        radius, top = float(sense.radius) + wall_berth, float(sense.max_speed)
+        radius, top = float(sense.radius) + wall_margin, float(sense.max_speed)
         simulator.set_time_step(float(sense.period))
         simulator.set_agent_defaults(_RANGE, _NEIGHBOURS, horizon, wall_horizon, radius, top)
         simulator.add_agent((0.0, 0.0))
@@ -48,8 +48,8 @@ def steer_by_rvo2(
             if active:
                 person = simulator.add_agent((x, y))
                 simulator.set_agent_velocity(person, (vx, vy))
-                kept = standing_berth if abs(complex(vx, vy)) < STANDING else berth
-                simulator.set_agent_radius(person, size + kept - wall_berth)
+                kept = standing_margin if abs(complex(vx, vy)) < STANDING else margin
+                simulator.set_agent_radius(person, size + kept - wall_margin)
         points = walls[row, 0] + 1j * walls[row, 1]
         for point in points[abs(points) < radius + wall_horizon * top].tolist():
             across = 1j * _POST * point / abs(point)

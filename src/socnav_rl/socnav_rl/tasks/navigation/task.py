@@ -157,12 +157,12 @@ class GoalReachingTask(NavigationInterface, SimulationTask):
 
 
 class NavigationTask(GoalReachingTask):
-    """Robots that reach goals among people, by their own senses and behind the limiter.
+    """Robots that reach goals among people, using only their sensors, behind the limiter.
 
     `arguments` are those of `task_scenario`.
     """
 
-    # Python takes a sixth of the step of 32 offices, and only one thread can run it at a time.
+    # In a smaller shard, over a sixth of each step is Python code, which holds the GIL.
     worlds_per_shard = 32
 
     def __init__(

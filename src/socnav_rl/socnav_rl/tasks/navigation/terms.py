@@ -1,4 +1,4 @@
-"""Reward terms from users' own files, which are added to a step that has been judged."""
+"""Reward terms from users' own files, which are added to a step's built-in reward."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -29,30 +29,30 @@ class TermScratch(NamedTuple):
 
 
 @view
-def _arguments(desk: TermScratch) -> tuple[Any, ...]:
-    extent = desk.extent[0]
-    return desk.robot[0], desk.people[: extent.people], desk.outcome[0], extent.seconds
+def _arguments(scratch: TermScratch) -> tuple[Any, ...]:
+    extent = scratch.extent[0]
+    return scratch.robot[0], scratch.people[: extent.people], scratch.outcome[0], extent.seconds
 
 
 @driver
 def score_term(
-    first: int, end: int, desk: TermScratch, weight: float, seconds: float, robots: Array,
+    first: int, end: int, scratch: TermScratch, weight: float, seconds: float, robots: Array,
     humans: Array, outcomes: Array, values: Array,
 ) -> None:  # fmt: skip
-    """Write one term of each robot that was judged, and add it to that robot's reward."""
-    extent = desk.extent[0]
+    """Write one term of each robot that was scored, and add it to that robot's reward."""
+    extent = scratch.extent[0]
     for world in range(first, end):
         for i in range(robots.shape[1]):
             outcome = outcomes[world, i]
-            if outcome.elapsed == 0.0 and outcome.remaining == 0.0:  # blank, so not judged
+            if outcome.elapsed == 0.0 and outcome.remaining == 0.0:  # blank, so not scored
                 continue
-            desk.robot[0], desk.outcome[0] = robots[world, i], outcome
+            scratch.robot[0], scratch.outcome[0] = robots[world, i], outcome
             extent.people, extent.seconds = 0, seconds
             for human in humans[world]:
                 if human.active:
-                    desk.people[extent.people] = human
+                    scratch.people[extent.people] = human
                     extent.people += 1
-            values[world, i] = value = weight * f32(user_function(*_arguments(desk)))
+            values[world, i] = value = weight * f32(user_function(*_arguments(scratch)))
             if not math.isfinite(value):
                 raise FloatingPointError("it returned a NaN or an infinity")
             outcome.reward += value
@@ -112,10 +112,10 @@ class UserTerms:
         workers = Workers(shape[0], self._threads, weight=shape[1] * (people // 16 + 1))
         robot, human = self.shown
         sizes = (1, robot), (people, human), (1, OUTCOME), (1, _EXTENT)
-        desks = [TermScratch(*(np.zeros(*size) for size in sizes)) for _ in workers.ranges]
+        scratches = [TermScratch(*(np.zeros(*size) for size in sizes)) for _ in workers.ranges]
         later = tuple(np.zeros((1, 1), kind) for kind in (robot, human, OUTCOME, np.float32))
         self._calls: list[Callable[..., None]] = [
-            workers.bind(each, desks, weight, self._period, later=later)
+            workers.bind(each, scratches, weight, self._period, later=later)
             for each, weight in zip(self._drivers.values(), self._weights, strict=True)
         ]
 

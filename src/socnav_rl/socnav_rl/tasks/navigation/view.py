@@ -21,6 +21,7 @@ class View(NamedTuple):
 
 
 def view_of(observation: NDArray[np.float32], layout: Mapping[str, tuple[int, ...]]) -> View:
+    """Split one flat observation into its named parts."""
     ends = np.cumsum([math.prod(shape) for shape in layout.values()])
     parts = zip(layout.items(), np.split(observation, ends[:-1]), strict=True)
     named = {name: part.reshape(shape) for (name, shape), part in parts}
