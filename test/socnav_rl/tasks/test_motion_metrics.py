@@ -143,4 +143,4 @@ def test_somebody_who_appears_on_the_robot_is_the_one_who_moved_into_it():
         if time == 0.2:
             place(humans[0, 1], lambda _: 0.3j, time)
         meter.sample(np.full((1, 1), mode, np.uint8), [[time]], [[9]], robots, humans, layouts)
-    assert [who.item() for who in meter.blame([0])] == [False, True]
+    assert [who.item() for who in meter.who_moved_into_contact([0])] == [False, True]
