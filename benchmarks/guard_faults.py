@@ -14,7 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from stand_in import RATES, StandIn
+from stand_in import RATES, TICK, StandIn
 
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.readings import OdometryReading, Scan
@@ -23,6 +23,7 @@ from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.scenario.loading import changed
 
 RUN_UP = {"turtlebot3": 0.9, "turtlebot4": 1.1, "jackal": 5.0, "dingo": 3.6}  # metres to the wall
+FROM_START = "loose cover since start-up"
 
 
 def approach(
@@ -73,6 +74,30 @@ def cover(
     return fault
 
 
+def intermittent(
+    fault: Callable[[Scan], Scan], period: int, good: int, phase: int = 0
+) -> Callable[[Scan], Scan]:
+    """Return a fault that spares `good` scans in a row out of every `period`."""
+    turns = itertools.count(phase)
+    return lambda scan: scan if next(turns) % period < good else fault(scan)
+
+
+def start_with(rig: StandIn, fault: Callable[[Scan], Scan]) -> None:
+    """Give the lidar a fault as if since start-up, and wait for the first scan that it spares."""
+    spared = []
+
+    def watched(scan: Scan) -> Scan:
+        spared.append((sent := fault(scan)) is scan)
+        return sent
+
+    rig.guard.monitor.fault()  # the last sound scan must be among those that are forgotten
+    rig.guard.monitor.forget()
+    rig.scan_fault = watched
+    while not any(spared):
+        rig.run(TICK)
+    rig.scan_fault = fault
+
+
 def shifted(pose: Pose2D) -> Callable[[OdometryReading], OdometryReading]:
     return lambda message: message._replace(pose=pose @ message.pose)
 
@@ -87,12 +112,17 @@ def random_faults(rig: StandIn, rng: np.random.Generator) -> dict[str, dict[str,
     sector = rng.uniform(5, 360) * rng.choice([0.25, 1]), rng.uniform(-50, 50)
     no_return = rng.choice([0, math.inf, math.nan, 0.005])
     jump = Pose2D(*rng.uniform(-0.6, 0.6, 3) * [1, *rng.integers(2, size=2)])
+    period = max(round(rng.uniform(0.2, 3) * rig.rates[0]), 2)
+    good = max(int(rng.choice([0.1, rng.uniform(0.1, 0.9)]) * period), 1)
+    loose = intermittent(cover(rig, *sector, no_return), period, good, rng.integers(period))
     return {
         "old scans": {"scan_delay": delay},
         "old odometry": {"odometry_delay": delay},
         "both old": {"scan_delay": delay, "odometry_delay": delay},
         "repeated scans": {"scan_fault": repeating(rng.choice([1, 2, rng.integers(3, 12)]))},
         "covered sector": {"scan_fault": cover(rig, *sector, no_return)},
+        "loose cover": {"scan_fault": loose},
+        FROM_START: {"scan_fault": loose},
         "no twist": {"odometry_fault": without_twist},
         "frozen odometry": {"odometry_fault": repeating(1)},
         "jump of the odometry": {"odometry_fault": shifted(jump)},
@@ -111,6 +141,8 @@ def run(seed: int) -> tuple[str, str, bool]:
     faults = random_faults(rig, rng)
     kind, turn = str(rng.choice(list(faults))), rng.choice([0, 0, rng.uniform(-0.4, 0.4)])
     asked = {str(rng.choice(["stick", "wish"])): (10.0, 0.0, turn)}
+    if kind == FROM_START:
+        start_with(rig, faults[kind]["scan_fault"])
     rig.give_goal()
     rig.run(rng.uniform(0, 3), **asked)
     vars(rig).update(faults[kind])

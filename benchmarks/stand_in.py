@@ -39,7 +39,7 @@ class StandIn:
         self, scenario: Scenario, rates: tuple[float, float], seed: int = 0, **settings: Any
     ) -> None:
         self.sim = Simulation(scenario.model_copy(update={"step": TICK}), seed=seed, threads=1)
-        self.world, self.lidar, self._rates = LiveWorld(self.sim), scenario.lidar, rates
+        self.world, self.lidar, self.rates = LiveWorld(self.sim), scenario.lidar, rates
         self.robot, self.settings = self.world.robots[0], RobotParameters(**settings)
         self.scan_fault: Callable[[Scan], Scan | None] = lambda scan: scan
         self.odometry_fault: Callable[[OdometryReading], OdometryReading | None] = lambda message: (
@@ -124,7 +124,7 @@ class StandIn:
         ):
             queue = self._queues[i]
             if self.now() >= self._due[i]:
-                self._due[i] = max(self._due[i] + 1 / self._rates[i], self.now())
+                self._due[i] = max(self._due[i] + 1 / self.rates[i], self.now())
                 if (message := make()) is not None and (message := fault(message)) is not None:
                     queue.append((self.date() + round(delay * 1e9), message))
             while queue and queue[0][0] <= self.date():

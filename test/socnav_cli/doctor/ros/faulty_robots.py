@@ -109,7 +109,7 @@ repeat(node, Bool, "estop", Bool, qos=10)
 node_in("stuck", "button").create_publisher(Bool, "estop", LATCHED).publish(Bool(data=True))
 
 robot("uneven", place=lambda: 2.0 + time.time() % 1 // 0.5)
-robot("veiled", ranges=lambda: MASKED if time.time() % 2 > 1.2 else CLEAR)
+robot("veiled", ranges=lambda: MASKED if time.time() % 1 > 0.3 else CLEAR)
 
 robot("wheelless")
 ahead = Twist()

@@ -1,11 +1,19 @@
 """Each preset at full speed towards a wall or a post, with one sensor failing on the way."""
 
-import itertools
 import math
 
 import numpy as np
 import pytest
-from guard_faults import RUN_UP, approach, cover, repeating, shifted, without_twist
+from guard_faults import (
+    RUN_UP,
+    approach,
+    cover,
+    intermittent,
+    repeating,
+    shifted,
+    start_with,
+    without_twist,
+)
 from stand_in import RATES, StandIn
 
 from socnav_rl.ros.robot.mounts import Transform3D
@@ -306,11 +314,59 @@ def test_a_small_cover_that_gives_short_returns_does_not_hide_a_post(width, valu
 
 @pytest.mark.parametrize("post", [0, 0.3])
 def test_a_cover_that_lifts_for_a_moment_does_not_wipe_what_is_remembered(post):
-    rig, turns = approach("jackal", rates=(10, 50), post=post), itertools.count()
-    covered = cover(rig, 120)
+    rig = approach("jackal", rates=(10, 50), post=post)
     rig.run(1)
-    rig.scan_fault = lambda scan: covered(scan) if next(turns) % 12 < 10 else scan
+    rig.scan_fault = intermittent(cover(rig, 120), period=12, good=2, phase=2)
     rig.run(10, stick=FULL_AHEAD)
+    assert not rig.contacts
+
+
+@pytest.mark.parametrize("post", [0, 0.04, 0.3])
+@pytest.mark.parametrize(
+    ("robot", "rate", "period", "good", "width"),
+    [
+        ("turtlebot3", 5, 10, 1, 200),
+        ("turtlebot4", 10, 30, 3, 60),
+        ("turtlebot4", 10, 45, 2, 60),
+        ("jackal", 5, 2, 1, 60),
+        ("jackal", 10, 30, 3, 360),
+        ("jackal", 40, 10, 1, 120),
+        ("dingo", 15, 30, 3, 30),
+    ],
+)
+def test_what_the_lidar_has_only_glimpsed_under_a_loose_cover_is_not_hit(
+    robot, rate, period, good, width, post
+):
+    rig = approach(robot, rates=(rate, 50), post=post)
+    start_with(rig, intermittent(cover(rig, width), period, good, phase=good))
+    rig.run(9, stick=FULL_AHEAD)
+    assert not rig.contacts
+
+
+@pytest.mark.parametrize("phase", range(10))
+@pytest.mark.parametrize("post", [0, 0.1])
+def test_a_cover_that_lifts_for_0_3_s_each_second_hides_nothing_in_any_phase(post, phase):
+    rig = approach("jackal", rates=(10, 50), post=post)
+    start_with(rig, intermittent(cover(rig, 90), period=10, good=3, phase=phase))
+    rig.run(6, stick=FULL_AHEAD)
+    assert not rig.contacts
+
+
+@pytest.mark.parametrize("phase", range(10))
+def test_a_single_good_scan_of_a_fast_lidar_reveals_a_cover_whenever_it_comes(phase):
+    rig = approach("jackal", run_up=2.0)
+    start_with(rig, intermittent(cover(rig, 80), period=1000, good=1, phase=990 - phase))
+    rig.run(6, stick=FULL_AHEAD)
+    assert not rig.contacts and "lost sight" in rig.guard.status()[1]
+
+
+def test_a_last_glimpse_does_not_make_the_guard_forget_a_post_that_it_knew():
+    rig = approach("turtlebot3", rates=(10, 50), post=0.1)
+    rig.run(1.5)
+    rig.scan_fault = intermittent(cover(rig, 120), period=3, good=1)
+    rig.run(3)
+    rig.scan_fault = cover(rig, 120)
+    rig.run(9, stick=FULL_AHEAD)
     assert not rig.contacts
 
 

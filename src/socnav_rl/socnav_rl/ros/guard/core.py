@@ -52,7 +52,7 @@ class GuardCore:
         now, was_driving = self._sensors.source.now(), self.decision.velocity is not None
         self._check_odometry(was_driving)
         due = requested or (was_driving and self.limiter.overdue(self.time))
-        fault = unready or self.monitor.fault(latest=due) or no_base or self.monitor.cover_fault()
+        fault = unready or self.monitor.fault() or no_base or self.monitor.cover_fault()
         fault = fault or self.monitor.cover_fault(self._heading)
         self.decision = self.arbiter.decide(now, fault)
         velocity = self.decision.velocity

@@ -21,7 +21,6 @@ from socnav_sim.ros.messages.frames import Pose2D
 _OVERHANG = 1.0  # metres by which a lidar may lie outside the robot's radius
 _STRAY_RETURNS = 0.02  # share of beams; a covered lidar may still have a few
 _MIN_LOST_POINTS = 10  # more than a post on the robot can hide
-_CHECK_PERIOD = 0.09  # seconds; scans in between are checked only if a command needs them
 _SHORT_RANGE = 4.0  # metres; a lidar with less range may see nothing in an ordinary room
 _STAMP_ERROR = 0.05  # seconds by which a scan's stamp may be off
 _MAX_LATENESS = 1.0  # seconds; later scans stop the robot whenever it sets off
@@ -78,11 +77,8 @@ class ScanMonitor:
         elapsed = self._sensors.source.now() - self._matched_at
         return elapsed >= self._sensors.stale_after
 
-    def fault(self, latest: bool = True) -> InputFault | None:
-        """Check the latest scan if it is new, and return any fault that must stop the robot.
-
-        Without `latest`, a new scan is skipped if another was checked a moment ago.
-        """
+    def fault(self) -> InputFault | None:
+        """Check the latest scan if it is new, and return any fault that must stop the robot."""
         sensors = self._sensors
         for state, topic in (("odometry", "odom"), ("scan", "scan")):
             if problem := sensors.check_topics(topic):
@@ -101,12 +97,7 @@ class ScanMonitor:
         if sensors.odometry.jumps != self._jumps:  # the motion across a jump is a guess
             self._jumps, self._matcher = sensors.odometry.jumps, ScanMatcher()
         if (scan := sensors.latest["scan"]) is not self._checked:
-            # A stamp in the future would place obstacles farther away than they are.
-            stamp = sensors.scanned - sensors.scan_lead
-            if latest or sensors.source.now() - self._checked_at > _CHECK_PERIOD:
-                self._check(scan, stamp)
-            else:
-                self.repeats.note(scan.ranges.tobytes(), self._pose_at(stamp))
+            self._check(scan)
         return self._scan_fault()
 
     def cover_fault(self, direction: float = 0.0) -> InputFault | None:
@@ -133,9 +124,11 @@ class ScanMonitor:
         self._lateness = 0.0
         self._mismatches.extend([-math.inf] * _MISMATCHES)
 
-    def _check(self, scan: Scan, stamp: int) -> None:
+    def _check(self, scan: Scan) -> None:
         sensors, now = self._sensors, self._sensors.source.now()
         elapsed, self._checked_at, self._checked = now - self._checked_at, now, scan
+        # A stamp in the future would place obstacles farther away than they are.
+        stamp = sensors.scanned - sensors.scan_lead
         here = self._pose_at(stamp)
         grid = ScanGrid(sensors.clean_scan(), here.odometry, stamp)
         scan_pose = self.repeats.first_seen(scan.ranges.tobytes(), grid, here)

@@ -73,6 +73,12 @@ class ScanGrid:
         return numbers
 
     @cached_property
+    def surface_beams(self) -> Floats:
+        """For each point, how many beams have returned from its surface."""
+        beams = np.bincount(self.beam_sectors, self.scan.measured < np.inf, SECTORS)[self.sectors]
+        return np.bincount(self.surfaces, beams)[self.surfaces].astype(np.float64)
+
+    @cached_property
     def on_wall(self) -> Mask:
         """Whether each point is part of a surface that is too wide to be people."""
         extents = np.zeros((2, SECTORS + 1))

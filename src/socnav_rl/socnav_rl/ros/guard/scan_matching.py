@@ -170,10 +170,6 @@ class RepeatedScans:
     def __init__(self) -> None:
         self._poses: OrderedDict[int, ScanPose] = OrderedDict()
 
-    def note(self, content: bytes, here: ScanPose) -> None:
-        """Record where a scan was taken, unless an identical one is already known."""
-        self._poses.setdefault(hash(content), here)
-
     def first_seen(self, content: bytes, grid: ScanGrid, here: ScanPose) -> ScanPose:
         """Return where this scan was first taken, which is `here` if it is new."""
         key = hash(content)

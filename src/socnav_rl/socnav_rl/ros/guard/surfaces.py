@@ -7,6 +7,7 @@ the frame of the odometry's history, and times are seconds.
 import cmath
 import math
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,7 @@ _SURFACE = record(
     missed_at="f8",
     back_at="f8",  # when it last reappeared
     wall="?",
+    glimpsed="?",  # seen too briefly to tell whether it is static
 )
 
 # The memory.
@@ -40,6 +42,7 @@ _STRIDE = 0.7  # metres within which two points may be of one person
 _ABSENT = 0.3  # seconds unseen, after which an object that is seen again has reappeared
 _JUST_GONE = 1.0  # seconds within which a vanished wall may turn out to have moved
 _DISPROVE_OBJECT, _DISPROVE_WALL = 0.5, 2.0  # seconds after which working beams disprove each
+_KEEP_GLIMPSE = 5.0  # seconds for which a glimpsed point stays an obstacle
 _NEAR = 3.0  # metres
 _NEAR_COVER, _FAR_COVER = 20.0, 45.0  # sectors of vanished wall that mean a cover, near and far
 _MAX_WIDENING = 4.0  # factor by which a point's angular width may grow as the robot nears
@@ -52,6 +55,7 @@ _LOOK_BACK = 0.3, 0.6, HISTORY  # seconds; a static point is seen at two of thes
 _MAX_ERROR = 0.3  # metres between two measurements of a static point
 _ARRIVED = 0.15  # a wide surface is moving if this share of it is in formerly free space,
 _RECEDED = 0.9  # or if this share is farther away than before
+_NEW = 0.9  # a surface is new if this share of it is where the lidar had no return
 _STATIC_SHARE = 0.9  # of the small objects' returns, above which there is no crowd
 _MIN_POINTS = 3  # fewer may be stray returns
 _DRIFT = 0.05  # error of the odometry per metre or radian travelled
@@ -62,6 +66,14 @@ _OCCUPIED = 65  # per cent; the usual threshold of Nav2's maps
 _MAP_RANGE = 5.0  # metres; beyond the stopping distance of any indoor robot
 _MIN_RAY_STEP = 0.025  # metres between the samples along a ray
 _LOCALISATION_ERROR = 0.3  # metres between a mapped wall and the same wall in the scan
+
+
+class WallMotion(NamedTuple):
+    """For each point of a scan, what is known of the motion of the wide surface that it is on."""
+
+    certain: Mask  # it is partly where beams passed to something behind, or it has receded
+    possible: Mask  # that, or it is partly where there was no return
+    new: Mask  # nearly all of it is where there was no return
 
 
 class ScanHistory(deque[tuple[float, ScanGrid]]):
@@ -94,11 +106,10 @@ class ScanHistory(deque[tuple[float, ScanGrid]]):
             sightings += distances_to(points, earlier.points) < error
         return sightings >= 2
 
-    def on_moving_wall(self, grid: ScanGrid, now: float, unseen: Points) -> Mask:
-        """Return which of a scan's points are on a wide moving object, such as a trolley.
+    def wall_motion(self, grid: ScanGrid, now: float, unseen: Points) -> WallMotion:
+        """Compare the wide surfaces of a scan with the scan of a second ago.
 
-        Either a part of it is where the lidar saw free space, or nearly all of it has receded.
-        `unseen` are remembered points, whose places do not count as free space.
+        `unseen` are remembered points, whose places do not count as empty.
         """
         earlier = self._nearest_to(now - HISTORY)
         sectors, distances = earlier.locate(grid.points)
@@ -107,11 +118,14 @@ class ScanHistory(deque[tuple[float, ScanGrid]]):
         arrived &= distances < RELIABLE * grid.scan.max_range
         arrived[arrived] = distances_to(grid.points[arrived], unseen) > error[arrived]
         receded = earlier.ranges[sectors] < distances - error
-        sizes, arrivals, retreats = (
-            np.bincount(grid.surfaces, weights) for weights in (None, arrived, receded)
-        )
-        moving = (arrivals > _ARRIVED * sizes) | (retreats > _RECEDED * sizes)
-        return np.asarray(moving[grid.surfaces] & grid.on_wall)
+        unknown = arrived & earlier.missing[sectors]
+
+        def over(share: float, points: Mask) -> Mask:
+            enough = np.bincount(grid.surfaces, points) > share * np.bincount(grid.surfaces)
+            return np.asarray(enough[grid.surfaces] & grid.on_wall)
+
+        moved = over(_ARRIVED, arrived & ~unknown) | over(_RECEDED, receded)
+        return WallMotion(moved, moved | over(_ARRIVED, arrived), over(_NEW, unknown))
 
     def seen_through(self, grid: ScanGrid, blur: int) -> Points:
         """Return the last scan's wall points that beams now pass through, as when a door opens."""
@@ -138,11 +152,14 @@ def _error(earlier: ScanGrid, later: ScanGrid, distances: Floats) -> Floats:
 
 
 class SurfaceMemory:
-    """Remembers each static point whose return vanishes, as an obstacle.
+    """Remembers each point whose return vanishes as an obstacle, unless it was seen to move.
 
     A point is forgotten when a beam returns from it or from behind it, when a person is seen
     walking away from it, or when the beams through it have since had other returns. If much of a
     wall has vanished, that whole run of sectors without a return is marked as `covered`.
+
+    A point that was only glimpsed may be a wall under a loose cover, or the floor as the robot
+    pitched. It is kept for a few seconds after each glimpse, and is no evidence of a cover.
     """
 
     def __init__(self) -> None:
@@ -165,15 +182,16 @@ class SurfaceMemory:
             blur = math.ceil(grid.spacing + smear / SECTOR)
             near_gap = around(grid.missing, blur, np.logical_or)
             kept, vanished = self._kept(grid, near_gap, now), self._vanished(grid, near_gap, now)
-            kept = kept[distances_to(kept["place"], vanished["place"]) > SAME_PLACE / 3]
-            self.lost = self._without_disproved(np.concatenate([kept, vanished]), grid, now, blur)
+            self.lost = self._without_disproved(_merged(kept, vanished), grid, now, blur)
         self._project(grid, now)
         self.history.add(grid, now)
 
     def _follow_reappeared(self, grid: ScanGrid, now: float) -> None:
         """Move each small object that has reappeared, as under a loose cover, to its new place."""
         lost = self.lost
-        (absent,) = np.nonzero(~lost["wall"] & (now - lost["seen_at"] > _ABSENT))
+        (absent,) = np.nonzero(
+            ~(lost["wall"] | lost["glimpsed"]) & (now - lost["seen_at"] > _ABSENT)
+        )
         if not len(absent):
             return
         new = grid.points[~grid.on_wall]
@@ -184,7 +202,7 @@ class SurfaceMemory:
             lost["distance"][i], lost["back_at"][i] = abs(place - grid.origin), now
 
     def _kept(self, grid: ScanGrid, near_gap: Mask, now: float) -> Array:
-        """Return the remembered points, except those seen through or visible again for a while."""
+        """Return the remembered points, except those seen through, visible again or expired."""
         lost = self.lost
         self._follow_reappeared(grid, now)
         sectors, distances = grid.locate(lost["place"])
@@ -195,23 +213,30 @@ class SurfaceMemory:
         hideable = np.bincount(point, near_gap[sector], len(lost)) > 0
         through = ~seen & (ranges > distances) & ~hideable
         found = now - lost["missed_at"] > HISTORY
-        return lost[~(through | found) & (distances < 2 * grid.scan.max_range)]
+        expired = lost["glimpsed"] & (now - lost["seen_at"] > _KEEP_GLIMPSE)
+        return lost[~(through | found | expired) & (distances < 2 * grid.scan.max_range)]
 
     def _vanished(self, grid: ScanGrid, near_gap: Mask, now: float) -> Array:
-        """Return the previous scan's static points that are missing from this scan."""
+        """Return the previous scan's points that this scan lacks, unless they were seen to move."""
         seen_at, last = self.history[-1]
         sectors, distances = grid.locate(last.points)
         gone = near_gap[sectors] & ~(abs(grid.ranges[sectors] - distances) < SAME_PLACE)
         small = gone & ~last.on_wall
         points, back = last.points[small], self.lost["place"][self._is_back(self.lost, now)]
         known = distances_to(points, back) < _STRIDE
-        gone[small] = known | self.history.stood_still(points, last, seen_at)
+        glimpsed = np.zeros(len(gone), np.bool_)
+        glimpsed[small] = ~(known | self.history.stood_still(points, last, seen_at))
+        if glimpsed.any():
+            gone &= ~glimpsed | (last.surface_beams >= _MIN_POINTS)
         if (gone & last.on_wall).any():
-            gone &= ~self.history.on_moving_wall(last, seen_at, self.lost["place"])
+            motion = self.history.wall_motion(last, seen_at, self.lost["place"])
+            gone &= ~motion.certain
+            glimpsed |= motion.new
         surfaces = np.empty(np.count_nonzero(gone), _SURFACE)
         surfaces["place"], surfaces["wall"] = last.points[gone], last.on_wall[gone]
         surfaces["distance"], surfaces["seen_at"] = last.ranges[last.sectors[gone]], seen_at
         surfaces["missed_at"], surfaces["back_at"] = now, -np.inf
+        surfaces["glimpsed"] = glimpsed[gone]
         return surfaces
 
     def _without_disproved(self, lost: Array, grid: ScanGrid, now: float, blur: int) -> Array:
@@ -231,7 +256,7 @@ class SurfaceMemory:
         close = small[(gaps < _STRIDE) & (gaps > SAME_PLACE)]
         moving = close[~self.history.stood_still(close, grid, now)]
         if (movable & lost["wall"]).any():
-            walls = grid.points[self.history.on_moving_wall(grid, now, self.lost["place"])]
+            walls = grid.points[self.history.wall_motion(grid, now, self.lost["place"]).possible]
             moving = np.concatenate([moving, walls, self.history.seen_through(grid, blur)])
         disproved[movable] = distances_to(places[movable], moving) < _STRIDE
         lost = lost[~disproved]
@@ -254,7 +279,7 @@ class SurfaceMemory:
 
         # A surface that is now farther away may simply have become too faint.
         reach = np.minimum(lost["distance"] + 2 * SAME_PLACE, RELIABLE * grid.scan.max_range)
-        due = grid.missing[sectors] & (distances < reach)
+        due = grid.missing[sectors] & (distances < reach) & ~lost["glimpsed"]
         self.expected, due, weights = int(due.sum()), due & lost["wall"], np.zeros(SECTORS)
         widths = grid.spacing * np.clip(lost["distance"][due] / distances[due], 1, _MAX_WIDENING)
         weights[sectors[due]] = widths / np.where(distances[due] < _NEAR, _NEAR_COVER, _FAR_COVER)
@@ -262,6 +287,14 @@ class SurfaceMemory:
         runs[runs == runs[-1]] = 0  # the last run wraps round into the first
         wide = np.bincount(runs, grid.missing) >= _NEAR_COVER
         self.covered = grid.missing & (wide & (np.bincount(runs, weights) >= 1))[runs]
+
+
+def _merged(kept: Array, vanished: Array) -> Array:
+    """Let new points replace old ones at the same place. What was known to be static stays so."""
+    static = kept["place"][~kept["glimpsed"]]
+    vanished["glimpsed"] &= distances_to(vanished["place"], static) > SAME_PLACE / 3
+    apart = distances_to(kept["place"], vanished["place"]) > SAME_PLACE / 3
+    return np.concatenate([kept[apart], vanished])
 
 
 def _discs(lost: Array, grid: ScanGrid) -> tuple[Indices, Indices]:
