@@ -88,7 +88,9 @@ class RobotPolicy:
         """Return the forward, leftward and turning shares. A restart clears the policy's memory."""
         if restarted:
             self._bound.reset()
-        forward, *leftward, turn = np.clip(self._bound(observation), -1, 1).tolist()
+        if not np.isfinite(action := self._bound(observation)).all():
+            return math.nan, math.nan, math.nan  # the guard then stops; clipping would hide it
+        forward, *leftward, turn = np.clip(action, -1, 1).tolist()
         return forward, sum(leftward, 0.0), turn
 
 
