@@ -34,8 +34,8 @@ from std_msgs.msg import Empty
 from std_srvs.srv import SetBool
 from tf2_msgs.msg import TFMessage
 
-from socnav_cli.commands.deploy import PARAMETER_FILE, deployment
 from socnav_cli.commands.flags import shipped_arguments
+from socnav_cli.commands.robot import PARAMETER_FILE, deployment
 from socnav_cli.processes import Job, started
 from socnav_rl.evaluate import statistics
 from socnav_rl.evaluate.choice import make_arena

@@ -5,19 +5,9 @@ from typing import Annotated
 
 import typer
 
-from socnav_cli.commands.bag import bag
-from socnav_cli.commands.bench import bench
-from socnav_cli.commands.bridge import bridge
-from socnav_cli.commands.deploy import deploy
-from socnav_cli.commands.doctor import doctor
+from socnav_cli.commands import bench, nodes, play, robot, train
 from socnav_cli.commands.eval import evaluate
-from socnav_cli.commands.export import export
 from socnav_cli.commands.flags import ScriptCommand
-from socnav_cli.commands.peekaboo import peekaboo
-from socnav_cli.commands.play import play
-from socnav_cli.commands.sim import sim
-from socnav_cli.commands.teleop import teleop
-from socnav_cli.commands.train import train
 from socnav_sim.errors import SocNavError
 
 app = typer.Typer(
@@ -50,18 +40,18 @@ def socnav(
 # Unknown arguments reach the command, such as ROS's own from `--ros-args` on.
 _PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True}
 
-app.command(context_settings=_PASS_THROUGH)(sim)
-app.command(context_settings=_PASS_THROUGH)(teleop)
-app.command(context_settings=_PASS_THROUGH)(bridge)
-app.command(context_settings=_PASS_THROUGH)(peekaboo)
-app.command(context_settings=_PASS_THROUGH)(deploy)
-app.command(cls=ScriptCommand)(play)
-app.add_typer(train, name="train")
+app.command(context_settings=_PASS_THROUGH)(nodes.sim)
+app.command(context_settings=_PASS_THROUGH)(nodes.teleop)
+app.command(context_settings=_PASS_THROUGH)(nodes.bridge)
+app.command(context_settings=_PASS_THROUGH)(nodes.peekaboo)
+app.command(context_settings=_PASS_THROUGH)(robot.deploy)
+app.command(cls=ScriptCommand)(play.play)
+app.add_typer(train.train, name="train")
 app.command("eval", cls=ScriptCommand)(evaluate)
-app.command()(export)
-app.command(context_settings=_PASS_THROUGH, add_help_option=False)(bench)
-app.command()(bag)
-app.command(context_settings=_PASS_THROUGH)(doctor)
+app.command()(train.export)
+app.command(context_settings=_PASS_THROUGH, add_help_option=False)(bench.bench)
+app.command()(robot.bag)
+app.command(context_settings=_PASS_THROUGH)(robot.doctor)
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,12 +13,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_rl.envs.navigation import SocNavEnv
+from socnav_rl.envs.single import TaskEnv
 from socnav_rl.recordings import Episode, Recorder, RecordingError
-from socnav_rl.socnavgym.envs import SocNavGymEnv
 from socnav_sim.render.joystick import Joystick
 from socnav_sim.render.window import Controls, Window
-from socnav_sim.worlds import Worlds
 
 FRAME_SECONDS = 1 / 30
 _ENDINGS = {
@@ -30,48 +27,26 @@ _ENDINGS = {
 }
 
 
-@dataclass(frozen=True)
-class PlayableTask:
-    """An environment, with its speed of play and the metadata for its recordings."""
-
-    env: SocNavEnv | SocNavGymEnv
-    worlds: Worlds
-    rate: float  # steps per second
-    about: dict[str, Any]
-
-    def action(self, forward: float, leftward: float, turn: float) -> NDArray[np.float32]:
-        """Return the action for three axes. A robot that cannot move sideways turns instead."""
-        if self.worlds.scenario.robot.drive != "holonomic":
-            leftward, turn = 0.0, turn + leftward
-        action = np.clip(np.array([forward, leftward, turn], np.float32), -1, 1)
-        return action if self.env.action_space.shape == (3,) else action[::2]
-
-
-def own_task(arguments: dict[str, Any]) -> PlayableTask:
-    env = SocNavEnv(**arguments)
-    about = {"task": "SocNav-v0", "arguments": arguments, "layout": env.layout}
-    return PlayableTask(env, env.task.sim, 1 / env.task.scenario.step, about)
-
-
-def socnavgym_task(config: str) -> PlayableTask:
-    env = SocNavGymEnv(config)
-    # Its robot drives at 0.1 m/s, in steps of a second: real time is too slow to play.
-    return PlayableTask(
-        env, env.sim, 10.0, {"task": "SocNavGym-v1", "arguments": {"config": config}}
-    )
-
-
 class Player:
     """Lets the user drive in a window, which is open within a `with` block.
 
     Within the block, Ctrl-C only closes the window, so it cannot interrupt a save.
+    `about` goes into each recording. `rate` is in steps per second; None is real time.
     """
 
     def __init__(
-        self, game: PlayableTask, joystick: int, axes: Sequence[int] | None, rate: float
+        self,
+        env: TaskEnv,
+        about: dict[str, Any],
+        joystick: int,
+        axes: Sequence[int] | None,
+        rate: float | None,
     ) -> None:
-        self._game, self._period = game, 1 / rate
-        self._window = Window(f"SocNav: {game.about['task']}", editable=False)
+        task: Any = env.task
+        self._env, self._worlds = env, task.sim
+        self._about = {"task": task.name, **about, "socnav": version("socnav")}
+        self._period = 1 / rate if rate else task.period
+        self._window = Window(f"SocNav: {task.name}", editable=False)
         self._joystick = Joystick(joystick, axes)
         self._closed = False
 
@@ -114,11 +89,10 @@ class Player:
 
     def _episode(self, seed: int | None, headline: str) -> Episode | None:
         """Play an episode from the first input on. Return None if the user abandons it."""
-        game = self._game
-        observation, info = game.env.reset(seed=seed)
-        first_seed, number = game.worlds.state.episodes[["seed", "number"]].item(0)
-        about = {"socnav": version("socnav"), "seed": first_seed, "resets": number}
-        episode = Episode([observation], about=game.about | about | info)
+        observation, info = self._env.reset(seed=seed)
+        first_seed, number = self._worlds.state.episodes[["seed", "number"]].item(0)
+        about = self._about | {"seed": first_seed, "resets": number}
+        episode = Episode([observation], about=about | info)
         paused, due = False, -math.inf
         while True:
             drawn_at, controls = time.monotonic(), self._update()
@@ -131,7 +105,7 @@ class Player:
                 self._window.notify(f"{prompt} Joystick: {self._joystick.name or 'none'}", 0.2)
                 due = drawn_at + min(self._period, FRAME_SECONDS)
             elif drawn_at >= due:
-                observation, reward, terminated, truncated, info = game.env.step(action)
+                observation, reward, terminated, truncated, info = self._env.step(action)
                 episode.add(action, observation, reward)
                 if terminated or truncated:
                     episode.about |= {"ending": _ending(info), "terminated": bool(terminated)}
@@ -140,7 +114,7 @@ class Player:
             time.sleep(max(min(due, drawn_at + FRAME_SECONDS) - time.monotonic(), 0.0))
 
     def _update(self) -> Controls:
-        controls = self._window.update(self._game.worlds)
+        controls = self._window.update(self._worlds)
         if controls.closed:
             self._close()
         return controls
@@ -152,7 +126,11 @@ class Player:
         """Return the keyboard or joystick action, and whether the joystick was just unplugged."""
         before, axes = self._joystick.name, self._joystick.read()
         keys, unplugged = self._window.keys, bool(before and not self._joystick.name)
-        return self._game.action(*(keys if any(keys) else axes)), unplugged
+        forward, leftward, turn = keys if any(keys) else axes
+        if self._worlds.scenario.robot.drive != "holonomic":  # it turns in place of going sideways
+            leftward, turn = 0.0, turn + leftward
+        action = np.clip(np.array([forward, leftward, turn], np.float32), -1, 1)
+        return action if self._env.action_space.shape == (3,) else action[::2], unplugged
 
 
 def _rescue(episode: Episode, error: RecordingError) -> NoReturn:

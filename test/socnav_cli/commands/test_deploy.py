@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from socnav_cli.commands.deploy import PARAMETER_FILE, deploy, reach
+from socnav_cli.commands.robot import PARAMETER_FILE, deploy, describe_discovery
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_sim.resources import CONFIG
 from socnav_sim.ros.runtime.launch_arguments import read_parameters
@@ -170,4 +170,4 @@ def test_a_policy_arrives_by_bare_detections_over_a_slow_and_lossy_link(
     ],
 )
 def test_it_says_where_it_looks_for_the_robot(environment, words):
-    assert words in reach(environment)
+    assert words in describe_discovery(environment)

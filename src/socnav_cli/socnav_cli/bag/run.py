@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from rich.console import Console
 from rich.progress import track
@@ -99,17 +99,10 @@ class ReplaySummary:
         }
 
 
-class OutputFiles(NamedTuple):
-    """The files to write. The fields are named after their flags."""
-
-    json: Path | None = None
-    tracks: Path | None = None
-    video: Path | None = None
-
-
 def run_bag(
-    path: Path, robot: str, policy: str, scan: str | None, odom: str | None, outputs: OutputFiles
+    path: Path, robot: str, policy: str, scan: str | None, odom: str | None, files: dict[str, Path]
 ) -> None:
+    """Run the command. `files` has any of the outputs `json`, `tracks` and `video`."""
     base = load_preset(robot, real=True).base
     model = RobotModel.of(load_scenario({}, robot=robot, randomise=False))
     settings = RobotParameters.model_validate({"robot": robot, "policy": policy})
@@ -124,10 +117,10 @@ def run_bag(
             transient=True,
             disable=not console.is_terminal,
         )
-        summary = _play(path, replay, results, outputs)
+        summary = _play(path, replay, results, files)
         findings = list(replay.findings())
 
-    if outputs.json:
+    if "json" in files:
         document = {
             "format_version": FORMAT_VERSION,
             "version": version("socnav"),
@@ -138,7 +131,7 @@ def run_bag(
             **summary.as_json(),
             "findings": [finding._asdict() for finding in findings],
         }
-        write_atomically(outputs.json, f"{json.dumps(document, indent=2)}\n".encode())
+        write_atomically(files["json"], f"{json.dumps(document, indent=2)}\n".encode())
     report = FindingPrinter()
     report.add("Findings", findings)
     report.add_text("The guard", summary.guard_lines())
@@ -147,19 +140,19 @@ def run_bag(
 
 
 def _play(
-    path: Path, replay: BagReplay, results: Iterable[ScanResult], outputs: OutputFiles
+    path: Path, replay: BagReplay, results: Iterable[ScanResult], files: dict[str, Path]
 ) -> ReplaySummary:
     summary, walkers, video = ReplaySummary(), WalkerTracks(), None
     with ExitStack() as stack:
-        if outputs.video:
+        if "video" in files:
             from socnav_sim.render.video import VideoWriter  # first, to silence pygame
 
             from socnav_cli.bag.video import FPS, ReplayVideo  # isort: skip
 
-            video = ReplayVideo(stack.enter_context(VideoWriter(outputs.video, FPS)), replay)
+            video = ReplayVideo(stack.enter_context(VideoWriter(files["video"], FPS)), replay)
         for result in results:
             summary.add(result)
-            if result.usable and (outputs.tracks or video):
+            if result.usable and ("tracks" in files or video):
                 walkers.update(replay.sensors)
             if video:
                 video.add(result, walkers.positions)
@@ -169,6 +162,6 @@ def _play(
                 f"{path}: the recording ends before the guard could check any scan"
                 + (f": {reason.cause!r}" if reason else "")
             )
-    if outputs.tracks:
-        write_atomically(outputs.tracks, bytes(walkers.csv))
+    if "tracks" in files:
+        write_atomically(files["tracks"], bytes(walkers.csv))
     return summary

@@ -1,1 +1,1 @@
-"""One module per `socnav` command. Each imports what is heavy inside its function."""
+"""The `socnav` commands. Each imports what is heavy inside its function."""

@@ -8,10 +8,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from socnav_cli import runtime
-from socnav_cli.commands.flags import given
+from socnav_cli.commands import flags
+from socnav_cli.commands.flags import given, option, switch
 from socnav_sim.errors import UsageError
 from socnav_sim.files.outputs import checked_outputs, note_inputs
 
@@ -19,112 +18,47 @@ if TYPE_CHECKING:
     from socnav_rl.evaluate.evaluator import Evaluator
     from socnav_rl.evaluate.study import Study
     from socnav_rl.policies.base import Policy
-    from socnav_rl.tasks.base import Task
 
 _EPISODES, _LIVE_EPISODES = 500, 10
-_MOST_EPISODES, _LAST_SEED = 10_000_000, 2**62
-_SILENCE = 10.0  # seconds after which a live graph has failed
+_MAX_EPISODES, _MAX_SEED = 10_000_000, 2**62
+_LIVE_TIMEOUT = 10.0  # seconds of silence after which a live graph has failed
+
+_POLICY_HELP = (
+    f"{flags.POLICY_HELP} Default: orca, or scripted for Peekaboo. Repeat it to compare policies. "
+    "Those that share a label count as training runs of one method."
+)
+_SCENARIO_HELP = "A scenario, SocNavGym config or `peekaboo`. Default: the policy's own, or office."
+_COUNT_HELP = f"Number of episodes. Default: {_EPISODES}, or {_LIVE_EPISODES} with --live."
+_SHOW_HELP = "Show one episode of the first policy in a window, or write it to an MP4 or GIF file."
 
 
 def evaluate(
     policy: Annotated[
         list[str] | None,
-        typer.Option(
-            "--policy",
-            "-w",
-            "--weight_path",
-            metavar="[LABEL=]NAME|FILE",
-            help="orca (the default), sfm, dwa, rvo2, random, scripted, a shipped policy such as "
-            "office, FILE.onnx, FILE.py:NAME or FILE.zip. "
-            "Repeat to compare policies. Those that share a label count as training runs "
-            "of one method.",
-        ),
+        option("[LABEL=]NAME|FILE", _POLICY_HELP, "--policy", "-w", "--weight_path"),
     ] = None,
     scenario: Annotated[
-        str | None,
-        typer.Option(
-            "--scenario",
-            "-c",
-            "--config",
-            metavar="NAME|FILE",
-            help="A scenario, a SocNavGym config or `peekaboo`. Default: the one that the "
-            "policy was trained on, or else office.",
-        ),
+        str | None, option("NAME|FILE", _SCENARIO_HELP, "--scenario", "-c", "--config")
     ] = None,
-    task: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE.py:NAME", help="Your own task class, in place of a built-in task."
-        ),
-    ] = None,
-    floor: Annotated[
-        str | None,
-        typer.Option("--map", metavar="FILE", help="A ROS map's YAML file, or a Peekaboo map."),
-    ] = None,
+    task: Annotated[str | None, option("FILE.py:NAME", "Your own task class.")] = None,
+    floor: flags.Map = None,
     episodes: Annotated[
         int | None,
-        typer.Option(
-            "--episodes",
-            "-n",
-            "--num_episodes",
-            metavar="N",
-            min=1,
-            max=_MOST_EPISODES,
-            help="Number of episodes. Default: 500, or 10 with --live.",
-        ),
+        option("N", _COUNT_HELP, "--episodes", "-n", "--num_episodes", min=1, max=_MAX_EPISODES),
     ] = None,
-    seed: Annotated[
-        int, typer.Option(metavar="N", min=0, max=_LAST_SEED, help="The first episode's seed.")
-    ] = 0,
-    cases: Annotated[
-        bool, typer.Option("--cases", help="Play CrowdNav's 500 numbered test cases.")
-    ] = False,
-    humans: Annotated[
-        int | None, typer.Option(metavar="N", help="Number of people to place at random.")
-    ] = None,
-    robot: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME|FILE", help="Robot preset or robot file, replacing the scenario's robot."
-        ),
-    ] = None,
-    robots: Annotated[
-        int | None, typer.Option(metavar="N", help="Number of robots, all with the same policy.")
-    ] = None,
-    randomise: Annotated[
-        bool,
-        typer.Option("--randomise", help="Sample a different robot and sensors for each episode."),
-    ] = False,
-    json: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the summary as JSON.")
-    ] = None,
-    csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write each episode's metrics as CSV.")
-    ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write an HTML report.")
-    ] = None,
-    show: Annotated[
-        str | None,
-        typer.Option(
-            metavar="SEED[:FILM]",
-            help="Show one episode of the first policy in a window, or write it to an MP4 or "
-            "GIF file.",
-        ),
-    ] = None,
-    live: Annotated[
-        bool,
-        typer.Option(
-            "--live", help="Score the planner that drives a robot in a running ROS graph."
-        ),
-    ] = False,
-    namespace: Annotated[
-        str, typer.Option(metavar="NAME", help="With --live, the robot's ROS namespace.")
-    ] = "",
-    network: Annotated[
-        bool,
-        typer.Option("--network", help="With --live, look for ROS nodes on other computers too."),
-    ] = False,
+    seed: Annotated[int, option("N", "The first episode's seed.", min=0, max=_MAX_SEED)] = 0,
+    cases: Annotated[bool, switch("--cases", "Play CrowdNav's 500 numbered test cases.")] = False,
+    humans: flags.Humans = None,
+    robot: flags.Robot = None,
+    robots: flags.Robots = None,
+    randomise: flags.Randomise = False,
+    json: Annotated[Path | None, option("FILE", "Write the summary as JSON.")] = None,
+    csv: Annotated[Path | None, option("FILE", "Write each episode's metrics as CSV.")] = None,
+    report: Annotated[Path | None, option("FILE", "Write an HTML report.")] = None,
+    show: Annotated[str | None, option("SEED[:FILM]", _SHOW_HELP)] = None,
+    live: Annotated[bool, switch("--live", "Score the planner in a running ROS graph.")] = False,
+    namespace: Annotated[str, option("NAME", "With --live, the robot's ROS namespace.")] = "",
+    network: Annotated[bool, switch("--network", "With --live, reach other computers.")] = False,
 ) -> None:
     """Score policies on the same episodes, with confidence intervals."""
     if live:
@@ -132,12 +66,13 @@ def evaluate(
     from socnav_rl.evaluate.choice import home_of, make_arena
     from socnav_rl.policies.choice import load_policy
     from socnav_rl.tasks.registry import CASES, default_policy
+    from socnav_sim.scenario.loading import note_scenario
 
-    usual = _LIVE_EPISODES if live else max(CASES - seed, 1) if cases else _EPISODES
-    policy, count, film = policy or [], episodes or usual, None
+    default_count = _LIVE_EPISODES if live else max(CASES - seed, 1) if cases else _EPISODES
+    policy, count, film = policy or [], episodes or default_count, None
     if show is not None:
         number, _, film = show.partition(":")
-        if not (number.isdecimal() and len(number) < 20 and int(number) <= _LAST_SEED):
+        if not (number.isdecimal() and len(number) < 20 and int(number) <= _MAX_SEED):
             raise UsageError(f"--show: expected SEED or SEED:FILM, got {show!r}")
         seed, count, policy = int(number), 1, policy[:1]
         json = csv = report = None  # they belong to the whole run, which this must not overwrite
@@ -145,8 +80,6 @@ def evaluate(
         raise UsageError(f"--cases: they end at {CASES - 1}, but {seed + count - 1} was asked for")
     seeds, files = range(seed, seed + count), given(json=json, csv=csv, report=report)
     outputs = {f"--{flag}": path for flag, path in files.items()}
-    from socnav_sim.scenario.loading import note_scenario
-
     with checked_outputs(outputs | ({"--show": Path(film)} if film else {})):
         note_inputs(scenario, floor, robot, task)
         if live:
@@ -155,9 +88,8 @@ def evaluate(
             _refuse(unfit | {"policy": policy[1:]}, why)
             note_inputs(*policy)
             note_scenario(scenario)
-            wish = scenario, humans, robot, randomise or "keep"
-            with _live_task(namespace, network, *wish) as graph:
-                _score_live(graph, policy[0] if policy else "live", seeds, files)
+            reset = scenario, humans, robot, randomise or "keep"
+            _score_live(policy[0] if policy else "live", namespace, network, reset, seeds, files)
             return
         _refuse({"namespace": namespace, "network": network}, "goes only with --live")
         named = list(map(_labelled, policy or [default_policy(task, scenario)]))
@@ -178,8 +110,8 @@ def evaluate(
             _publish(_shown(evaluator, policies[0], seeds, Path(film) if film else None), files)
 
 
-def _refuse(flags: dict[str, Any], why: str) -> None:
-    for flag, value in flags.items():
+def _refuse(values: dict[str, Any], why: str) -> None:
+    for flag, value in values.items():
         if value:
             raise UsageError(f"--{flag} {why}")
 
@@ -195,7 +127,7 @@ def _point_out_own_files(policies: list["Policy"]) -> None:
 
 
 def _labelled(word: str) -> tuple[str, str]:
-    """Split `LABEL=SOURCE` at its last sign, unless that is part of a file's name."""
+    """Split `LABEL=SOURCE` at its last `=`, unless that is part of a file's name."""
     for cut in (-1, *(i for i, sign in enumerate(word) if sign == "=")):
         source = word[cut + 1 :]
         if os.path.isfile(source) or os.path.isfile(source.rpartition(":")[0]):  # noqa: PTH113
@@ -213,48 +145,41 @@ def _score(
     from socnav_rl.evaluate.study import compare
 
     studies: list[Study] = []
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with _progress(len(policies) * len(seeds)) as advance:
             tracked = "report" in files
             studies.append(compare(evaluator, policies, seeds, tracked, advance, studies.append))
     finally:
-        signal.signal(signal.SIGTERM, usual)
+        signal.signal(signal.SIGTERM, previous)
         for study in studies:
             _publish(study, files)
 
 
-@contextmanager
-def _live_task(namespace: str, network: bool, *wish: Any) -> Iterator["Task"]:
-    from socnav_rl.ros.bridge.plant import ResetRequest
-    from socnav_rl.ros.bridge.scoring import LiveTask
-    from socnav_rl.ros.robot_io.client import GraphClient
-
-    with closing(GraphClient(f"scoring_{os.getpid()}", namespace, network, {}, _SILENCE)) as link:
-        yield LiveTask(link, ResetRequest(*wish))
-
-
-def _score_live(task: "Task", name: str, seeds: range, files: dict[str, Path]) -> None:
-    """Publish the finished episodes however the run ends, since they cannot be played again."""
+def _score_live(
+    name: str, namespace: str, network: bool, reset: Any, seeds: range, files: dict[str, Path]
+) -> None:
+    """Publish the finished episodes however the run ends. `reset` has a `ResetRequest`'s fields."""
     from socnav_rl.evaluate.episodes import EpisodeResults, play
     from socnav_rl.evaluate.study import Method, Study
-    from socnav_rl.ros.bridge.scoring import LivePlanner
+    from socnav_rl.ros.bridge.plant import ResetRequest
+    from socnav_rl.ros.bridge.scoring import LivePlanner, LiveTask
+    from socnav_rl.ros.robot_io.client import GraphClient
     from socnav_sim.ros.runtime.node import ShutdownRequest
 
-    policy, run, interruption = (
-        LivePlanner(),
-        EpisodeResults({}, {}),
-        ShutdownRequest(),
-    )
-    try:
-        with _progress(len(seeds)) as advance:
-            play(task, policy, seeds, "report" in files, advance, into=run)
-    finally:
-        interruption.immediate = False
-        if run.episodes:
-            setting = task.describe() | {"episodes_asked_for": len(seeds)}
-            method = Method(name, [policy], [run])
-            _publish(Study(task.name, setting, seeds[: run.episodes], [method]), files)
+    graph = GraphClient(f"scoring_{os.getpid()}", namespace, network, {}, _LIVE_TIMEOUT)
+    with closing(graph):
+        task, policy = LiveTask(graph, ResetRequest(*reset)), LivePlanner()
+        run, interruption = EpisodeResults({}, {}), ShutdownRequest()
+        try:
+            with _progress(len(seeds)) as advance:
+                play(task, policy, seeds, "report" in files, advance, into=run)
+        finally:
+            interruption.immediate = False
+            if run.episodes:
+                setting = task.describe() | {"episodes_asked_for": len(seeds)}
+                method = Method(name, [policy], [run])
+                _publish(Study(task.name, setting, seeds[: run.episodes], [method]), files)
 
 
 @contextmanager

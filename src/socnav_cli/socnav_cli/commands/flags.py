@@ -10,34 +10,50 @@ from socnav_cli import runtime
 from socnav_sim.errors import UsageError
 from socnav_sim.resources import CONFIG
 
+POLICY_HELP = (
+    "A baseline such as orca, sfm, dwa, rvo2 or random; a shipped policy such as office; "
+    "FILE.onnx; FILE.py:NAME; or a Stable-Baselines3 FILE.zip."
+)
+ROBOT_HELP = "Robot preset or robot file, for its size and limits."
 
-def option(metavar: str, text: str, *names: str) -> Any:
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+
+
+def option(metavar: str, text: str, *names: str, **checks: Any) -> Any:
     """Return an option that takes a value. Without `names`, it is named after its parameter."""
-    return typer.Option(*names, metavar=metavar, help=text)
+    return typer.Option(*names, metavar=metavar, help=text, **checks)
+
+
+def switch(name: str, text: str) -> Any:
+    """Return an option that takes no value."""
+    return typer.Option(name, help=text)
 
 
 Seed = Annotated[int | None, option("N", "Random seed, to make the episodes repeatable.")]
 RealTimeFactor = Annotated[
-    float | None,
-    option("X", "Run at X times real time; 0 is as fast as possible."),
+    float | None, option("X", "Run at X times real time; 0 is as fast as possible.")
 ]
-Namespace = Annotated[
-    str,
-    option("NAME", "ROS namespace of all topics, services, TF and the clock."),
-]
-Headless = Annotated[bool, typer.Option("--headless", help="Do not open a window.")]
-Network = Annotated[
-    bool,
-    typer.Option("--network", help="Also reach other computers, including real robots."),
-]
+Namespace = Annotated[str, option("NAME", "ROS namespace of all topics, services, TF and clock.")]
+Headless = Annotated[bool, switch("--headless", "Do not open a window.")]
+Network = Annotated[bool, switch("--network", "Also reach other computers, including real robots.")]
+Policy = Annotated[str | None, option("NAME|FILE", f"{POLICY_HELP} Default: office.")]
+Scenario = Annotated[str | None, option("NAME|FILE", "Scenario to load. Default: office.")]
+Map = Annotated[str | None, option("FILE", "A ROS map's YAML file, or a Peekaboo map.", "--map")]
 Humans = Annotated[int | None, option("N", "Number of people to place at random.")]
 Robot = Annotated[
-    str | None,
-    option("NAME|FILE", "Robot preset or robot file, replacing the scenario's robot."),
+    str | None, option("NAME|FILE", "Robot preset or robot file, replacing the scenario's robot.")
 ]
+Robots = Annotated[int | None, option("N", "Number of robots, which share the policy.")]
 Randomise = Annotated[
-    bool, typer.Option("--randomise", help="Sample a different robot and sensors for each episode.")
+    bool, switch("--randomise", "Sample a different robot and sensors for each episode.")
 ]
+
+
+def parse_boolean(flag: str, word: str) -> bool:
+    """Read the value of a flag that is typed as in SocNavGym's scripts, such as `-r False`."""
+    if word.lower() not in _BOOLEANS:
+        raise UsageError(f"{flag}: expected True or False, got {word!r}")
+    return _BOOLEANS[word.lower()]
 
 
 def activate_ros(network: bool) -> None:

@@ -1,72 +1,45 @@
 """`socnav play`: drive SocNav-v0 or SocNavGym-v1 by hand, and record the episodes."""
 
 import re
-from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from socnav_cli.commands.flags import Humans, Robot, given, option
+from socnav_cli.commands import flags
+from socnav_cli.commands.flags import option, switch
 from socnav_sim.errors import SocNavError
 
-
-class TrueOrFalse(str, Enum):
-    """The value of a flag that is typed as `-r False`."""
-
-    TRUE = "true"
-    FALSE = "false"
+_FOLDER = Path("episode_recordings")
 
 
 def play(
-    scenario: Annotated[
-        str | None, option("NAME|FILE", "Scenario of SocNav-v0. Default: office.")
-    ] = None,
+    scenario: flags.Scenario = None,
     config: Annotated[
-        str | None,
-        option("NAME|FILE", "Play SocNavGym-v1 with this config instead.", "--config", "-c"),
+        str | None, option("NAME|FILE", "Play SocNavGym-v1 with this config.", "--config", "-c")
     ] = None,
     episodes: Annotated[
-        int | None,
-        typer.Option(
-            "--episodes", "--num_episodes", "-n", min=1, help="Stop after this many episodes."
-        ),
+        int | None, option("N", "Episodes to play.", "--episodes", "--num_episodes", "-n", min=1)
     ] = None,
     joystick: Annotated[
-        int,
-        typer.Option(
-            "--joystick", "--joystick_id", "-j", min=0, max=255, help="The joystick's index."
-        ),
+        int, option("N", "Joystick's index.", "--joystick", "--joystick_id", "-j", min=0, max=255)
     ] = 0,
-    axes: Annotated[
-        str | None, option("F,L,T", "The joystick's axes for forward, leftward and turning.")
-    ] = None,
-    record: Annotated[
-        TrueOrFalse,
-        typer.Option("--record", "-r", case_sensitive=False, help="Whether to save each episode."),
-    ] = TrueOrFalse.TRUE,
-    folder: Annotated[Path, typer.Option(help="Folder for the recordings.")] = Path(
-        "episode_recordings"
-    ),
-    start: Annotated[
-        int, typer.Option("--start", "-s", min=0, help="Number the recordings from this plus one.")
-    ] = 0,
-    humans: Humans = None,
-    robot: Robot = None,
+    axes: Annotated[str | None, option("F,L,T", "Joystick axes: forward, leftward, turn.")] = None,
+    record: Annotated[str, option("True|False", "Save each episode.", "--record", "-r")] = "True",
+    folder: Annotated[Path, option("FOLDER", "Folder for the recordings.")] = _FOLDER,
+    start: Annotated[int, option("N", "Number recordings from N + 1.", "--start", "-s", min=0)] = 0,
+    humans: flags.Humans = None,
+    robot: flags.Robot = None,
     randomise: Annotated[
-        bool | None, typer.Option(help="Sample a different robot and sensors for each episode.")
+        bool | None,
+        switch("--randomise/--no-randomise", "Sample a robot and sensors for each episode."),
     ] = None,
-    seed: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=0, help="Random seed, to make the worlds repeatable."),
-    ] = None,
+    seed: Annotated[int | None, option("N", "Random seed, to repeat the worlds.", min=0)] = None,
     rate: Annotated[
-        float | None,
-        typer.Option(min=0.1, help="Steps per second. Default: real time, or 10 for SocNavGym-v1."),
+        float | None, option("HZ", "Step rate. Default: real time, or 10 with --config.", min=0.1)
     ] = None,
 ) -> None:
     """Drive by joystick or keyboard, and record the episodes."""
-    arguments = given(scenario=scenario, humans=humans, robot=robot, randomise=randomise)
+    recording = flags.parse_boolean("--record", record)
+    arguments = flags.given(scenario=scenario, humans=humans, robot=robot, randomise=randomise)
     if config is not None and arguments:
         raise SocNavError(
             f"--{next(iter(arguments))} is for SocNav-v0, and --config for SocNavGym-v1; "
@@ -79,12 +52,19 @@ def play(
 
     if not display_available():
         raise SocNavError("socnav play needs a window, and there is no display")
-    from socnav_cli import playing
+    from socnav_cli.playing import Player
+    from socnav_rl.envs.navigation import SocNavEnv
     from socnav_rl.recordings import Recorder
+    from socnav_rl.socnavgym.envs import SocNavGymEnv
 
-    game = playing.own_task(arguments) if config is None else playing.socnavgym_task(config)
-    recorder = Recorder(folder, start) if record is TrueOrFalse.TRUE else None
-    chosen = None if axes is None else [int(axis) for axis in axes.split(",")]
-    with playing.Player(game, joystick, chosen, rate or game.rate) as player:
+    env: SocNavEnv | SocNavGymEnv
+    if config is None:
+        env = SocNavEnv(**arguments)
+        about = {"arguments": arguments, "layout": env.layout}
+    else:  # its robot drives at 0.1 m/s, in steps of a second: real time is too slow to play
+        env, about, rate = SocNavGymEnv(config), {"arguments": {"config": config}}, rate or 10.0
+    recorder = Recorder(folder, start) if recording else None
+    joystick_axes = None if axes is None else [int(axis) for axis in axes.split(",")]
+    with Player(env, about, joystick, joystick_axes, rate) as player:
         for line in player.play(episodes, seed, recorder):
             print(line, flush=True)
