@@ -8,9 +8,9 @@ from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.duration import Duration
 from rclpy.node import Node
 
-from socnav_cli.teleop.keys import STOP, Keys, Velocity
-from socnav_cli.teleop.terminal import Terminal, open_terminal
+from socnav_cli.teleop.keyboard import STOP, Keys, Terminal, open_terminal
 from socnav_sim.ros.messages.conversions import TWIST_TYPES
+from socnav_sim.ros.messages.frames import Velocity
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.node import QUIT_AND_SUSPEND, NodeProcess, start_node
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from socnav_cli.teleop.keys import STOP, Keys
+from socnav_cli.teleop.keyboard import STOP, Keys
 
 
 @pytest.fixture
