@@ -15,7 +15,7 @@ from socnav_rl.envs.base import check_arguments
 from socnav_rl.envs.single import TaskEnv
 from socnav_rl.envs.vector import Info, TaskVectorEnv, check_num_envs, finals
 from socnav_rl.socnavgym import spaces
-from socnav_rl.socnavgym.compat.attributes import WorldAttributes, WorldView
+from socnav_rl.socnavgym.compat.entities import WorldAttributes, WorldView
 from socnav_rl.socnavgym.kernels.state import (
     KEYS,
     KINDS,

@@ -1,12 +1,13 @@
 """A batch of SocNavGym worlds, which the task, reward files and wrappers all read."""
 
+import math
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from socnav_rl.socnavgym.kernels import drivers
-from socnav_rl.socnavgym.kernels.capacity import most_rows
+from socnav_rl.socnavgym.kernels import step
+from socnav_rl.socnavgym.kernels.observation import LEAST_PIECE
 from socnav_rl.socnavgym.kernels.state import (
     BEARING,
     KINDS,
@@ -24,6 +25,7 @@ from socnav_rl.tasks.simulation import SingleTickWorlds
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.engine.state import Array, State
 from socnav_sim.errors import ScenarioError, UsageError
+from socnav_sim.rules.socnavgym.rooms import FOUR_WALLS, L_WALLS, least_door
 from socnav_sim.rules.socnavgym.rules import SocNavGymRules
 from socnav_sim.rules.socnavgym.state import allocate_socnavgym_scratch
 from socnav_sim.scenario import Scenario, load_scenario
@@ -80,9 +82,9 @@ class SocNavGymWorlds(SingleTickWorlds):
         fixed = state, self.rules.settings, self.memory, self.actions
         modes = self.modes(OBSERVE)
         later = modes, self.new_result()
-        self._advance = workers.bind(drivers.advance, spaces, *fixed, later=later)
+        self._advance = workers.bind(step.advance, spaces, *fixed, later=later)
         self._find_bad = self.device.workers(self.worlds, 1, 1).bind(
-            drivers.find_bad_actions,
+            step.find_bad_actions,
             None,
             self.actions,
             self.holonomic,
@@ -131,3 +133,34 @@ class SocNavGymWorlds(SingleTickWorlds):
         if in_world:
             return self.advance(self.modes(OBSERVE_IN_WORLD), self.new_result(ROBOT_ROW_IN_WORLD))
         return self.advance(self.modes(OBSERVE), self.new_result())
+
+
+def most_rows(rules: SocNavGymRules) -> dict[str, int]:
+    """Return the capacity of each kind of entity."""
+    env = rules.config.env
+    return {
+        "humans": env.most_people,
+        "tables": env.max_tables,
+        "laptops": env.max_laptops + env.most_pairs,
+        "plants": env.max_plants,
+        "walls": _most_wall_pieces(rules),
+    }
+
+
+def _most_wall_pieces(rules: SocNavGymRules) -> int:
+    env, door = rules.config.env, least_door(rules.settings.config.view(np.recarray)[0])
+    width, depth = env.largest_map
+
+    def pieces(length: float) -> int:
+        return max(math.ceil((length - LEAST_PIECE / 2) / env.wall_segment_size), 0)
+
+    def partition(length: float) -> int:
+        return pieces(length - door) + 1 if env.add_corridors else 0
+
+    def outline(walls: np.ndarray, depth: float) -> int:
+        return sum(pieces((depth if turns % 2 else width) * n / 3) for _, _, turns, n in walls)
+
+    rectangle = outline(FOUR_WALLS, depth) + 2 * partition(width)
+    notched = outline(L_WALLS[0], width) + partition(width / 3) + partition(2 * width / 3)
+    by_shape = {"no_walls": 2 * partition(width), "l": notched, "random": max(rectangle, notched)}
+    return by_shape.get(env.set_shape, rectangle)

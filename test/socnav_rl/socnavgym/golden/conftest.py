@@ -15,8 +15,8 @@ import pytest
 
 import socnav_rl  # noqa: F401
 from socnav_rl.socnavgym.kernels.observation import note_headings
-from socnav_rl.socnavgym.kernels.reward import judge
 from socnav_rl.socnavgym.kernels.state import OBSERVE
+from socnav_rl.socnavgym.kernels.step import judge
 from socnav_sim.engine import state as codes
 from socnav_sim.engine.compiler import driver
 from socnav_sim.rules.socnavgym.rules import POLICIES, SHAPES

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from socnav_rl.socnavgym.kernels.state import RESTART
-from socnav_rl.socnavgym.sngnn.cache import published_network
 from socnav_rl.socnavgym.sngnn.state import FEATURES
-from socnav_rl.socnavgym.sngnn.weights import WeightsError
+from socnav_rl.socnavgym.sngnn.weights import WeightsError, published_network
 
 TOLERANCE = 1e-3
 

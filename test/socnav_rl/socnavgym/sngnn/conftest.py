@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
-from socnav_rl.socnavgym.sngnn import cache, tables
+from socnav_rl.socnavgym.sngnn import tables, weights
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +33,7 @@ def made_network(tensors):
 @pytest.fixture
 def config(made_network, monkeypatch, repository):
     """A lively room, whose reward comes from our own weights."""
-    monkeypatch.setattr(cache, "published_network", lambda: made_network)
+    monkeypatch.setattr(weights, "published_network", lambda: made_network)
     config = yaml.safe_load((repository / "config/socnavgym/exp2_with_sngnn.yaml").read_text())
     config["env"] |= {"max_plants": 2, "min_h_l_interactions": 1, "max_h_l_interactions": 1}
     config["episode"]["episode_length"] = 40

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 import pytest
 
-from socnav_rl.socnavgym.sngnn import cache, weights
+from socnav_rl.socnavgym.sngnn import weights
 from socnav_rl.socnavgym.sngnn.weights import VARIABLE, WeightsError
 
 
@@ -74,14 +74,14 @@ def same(network, other):
 
 def test_many_first_users_download_once(wheel, made_network, tmp_path, capsys):
     with ThreadPoolExecutor(3) as pool:
-        networks = list(pool.map(cache.load_network, [tmp_path / "cache"] * 3))
+        networks = list(pool.map(weights.load_network, [tmp_path / "cache"] * 3))
     assert all(same(network, made_network) for network in networks)
     assert capsys.readouterr().err.count("Downloading") == 1
 
 
 def test_offline_the_error_says_which_file_to_supply(index, tmp_path):
     with pytest.raises(WeightsError, match=rf"get socnavgym-0.1.0-py3-none-any.whl.*{VARIABLE}"):
-        cache.load_network(tmp_path / "cache")
+        weights.load_network(tmp_path / "cache")
 
 
 @pytest.mark.parametrize("kind", ["wheel", "checkpoint"])
@@ -107,25 +107,25 @@ def test_a_checkpoint_cannot_call_functions():
 
 def test_a_damaged_cache_mends_itself(checkpoint, made_network, tmp_path, monkeypatch):
     monkeypatch.setenv(VARIABLE, str(checkpoint))
-    cache.load_network(folder := tmp_path / "cache")
+    weights.load_network(folder := tmp_path / "cache")
     (path,) = folder.glob("tables-*")
     whole = path.read_bytes()
     flipped = [whole[:i] + bytes([whole[i] ^ 1]) + whole[i + 1 :] for i in (0, 70, 110, 10**5)]
     monkeypatch.delenv(VARIABLE)  # the cached checkpoint is enough
     for damaged in (b"", whole[:-100], *flipped):
         path.write_bytes(damaged)
-        assert same(cache.load_network(folder), made_network)
+        assert same(weights.load_network(folder), made_network)
     monkeypatch.setenv(VARIABLE, str(checkpoint))
     for file in folder.iterdir():
         file.write_bytes(b"spoilt")
-    assert same(cache.load_network(folder), made_network)
+    assert same(weights.load_network(folder), made_network)
     assert (folder / checkpoint.name).read_bytes() == checkpoint.read_bytes()
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(WeightsError, match="file/cache: cannot cache"):
-        cache.load_network(tmp_path / "file" / "cache")
+        weights.load_network(tmp_path / "file" / "cache")
 
 
 def test_a_full_disk_keeps_the_weights_and_no_litter(
@@ -138,15 +138,15 @@ def test_a_full_disk_keeps_the_weights_and_no_litter(
     resource.setrlimit(resource.RLIMIT_FSIZE, (checkpoint.stat().st_size, usual[1]))
     try:
         with pytest.raises(WeightsError, match=r"File too large; .*XDG_CACHE_HOME"):
-            cache.load_network(folder)
+            weights.load_network(folder)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert {path.name for path in folder.iterdir()} - {"lock"} == {checkpoint.name}
     monkeypatch.delenv(VARIABLE)
-    assert same(cache.load_network(folder), made_network)
+    assert same(weights.load_network(folder), made_network)
 
 
 def test_the_second_run_needs_no_second_compilation(checkpoint, tmp_path, monkeypatch):
     monkeypatch.setenv(VARIABLE, str(checkpoint))
-    first, second = (cache.load_network(tmp_path / "cache") for _ in range(2))
+    first, second = (weights.load_network(tmp_path / "cache") for _ in range(2))
     assert numba.typeof(first) == numba.typeof(second)

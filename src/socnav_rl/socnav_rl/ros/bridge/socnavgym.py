@@ -14,8 +14,8 @@ from socnav_rl.ros.bridge.room import RoomLoader
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
 from socnav_rl.socnavgym.envs import Observation, SocNavGymEnv
 from socnav_rl.socnavgym.kernels.observation import note_headings
-from socnav_rl.socnavgym.kernels.reward import judge
 from socnav_rl.socnavgym.kernels.state import OBSERVE, RESTART, STEP, Memory, Result
+from socnav_rl.socnavgym.kernels.step import judge
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.state import TOUCHES_HUMAN, Array, State

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from socnav_rl.socnavgym.compat.attributes import WorldView
+from socnav_rl.socnavgym.compat.entities import WorldView
 from socnav_rl.socnavgym.compat.reward_api import COMPONENTS, EntityObs, RewardAPI
 from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
 from socnav_rl.socnavgym.sngnn.weights import WeightsError

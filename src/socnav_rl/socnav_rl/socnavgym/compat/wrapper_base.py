@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from socnav_rl.socnavgym import spaces
-from socnav_rl.socnavgym.compat.attributes import WorldAttributes
+from socnav_rl.socnavgym.compat.entities import WorldAttributes
 from socnav_rl.socnavgym.compat.transforms import FieldOfView, Noise, ObservationBatch
 from socnav_rl.socnavgym.kernels.state import Result
 from socnav_rl.socnavgym.spaces import ACTIONS, PAIRS

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
-from socnav_rl.socnavgym.sngnn import cache, network
+from socnav_rl.socnavgym.sngnn import network, weights
 from socnav_rl.socnavgym.sngnn.state import EVALUATE, FORGET, NOTE, allocate_graph, allocate_history
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.compute.workers import Workers
@@ -62,7 +62,7 @@ class Comfort:
         self._scores = np.zeros(sim.worlds, np.float32)
         workers = Workers(sim.worlds, sim.threads, _WEIGHT)
         self.graphs = [allocate_graph(sim) for _ in workers.ranges]
-        known = sim.state, sim.rules.settings, self.history, cache.published_network()
+        known = sim.state, sim.rules.settings, self.history, weights.published_network()
         self._fixed = *known, self._operations, self._scores
         self._all_worlds = workers.bind(network.score_worlds, self.graphs, *self._fixed)
 

@@ -1,13 +1,74 @@
-"""Finding free places: uniformly within the margin, and rejecting overlaps."""
+"""Discs and rectangles, and finding a free place for one by rejection sampling."""
 
 import math
+from typing import NamedTuple
 
 from socnav_sim.engine.compiler import f32, kernel, subroutine
-from socnav_sim.engine.geometry import PI, TAU, norm, wrap
+from socnav_sim.engine.geometry import PI, TAU, clamp, greater, norm, rotate, wrap
 from socnav_sim.engine.rng import uniform
 from socnav_sim.engine.state import NONE, PLANT, Array, Record
-from socnav_sim.rules.socnavgym.shapes import Shape, disc, distance_to, overlap
 from socnav_sim.rules.socnavgym.state import WALKER, RoomView, role_of
+
+
+class Shape(NamedTuple):
+    """A rectangle (`rim` is 0), or a disc of radius `rim`. A THING has the same fields."""
+
+    x: float
+    y: float
+    cos: float
+    sin: float
+    half_length: float
+    half_width: float
+    rim: float
+
+
+@kernel
+def disc(x: float, y: float, radius: float) -> Shape:
+    """Return a disc."""
+    return Shape(x, y, 1.0, 0.0, 0.0, 0.0, radius)
+
+
+@kernel
+def rectangle(x: float, y: float, yaw: float, length: float, width: float) -> Shape:
+    """Return a rectangle whose length lies along `yaw`."""
+    return Shape(x, y, math.cos(yaw), math.sin(yaw), 0.5 * length, 0.5 * width, 0.0)
+
+
+@kernel
+def offset_from(shape: Record, x: float, y: float) -> tuple[float, float]:
+    """Return the vector to a point from the nearest one of a rectangle, or a disc's centre."""
+    x, y = rotate(x - shape.x, y - shape.y, shape.cos, -shape.sin)
+    x -= clamp(x, -shape.half_length, shape.half_length)
+    y -= clamp(y, -shape.half_width, shape.half_width)
+    return rotate(x, y, shape.cos, shape.sin)
+
+
+@kernel
+def distance_to(shape: Record, x: float, y: float) -> float:
+    """Return the distance from a point to a shape: zero inside a rectangle, less inside a disc."""
+    x, y = rotate(x - shape.x, y - shape.y, shape.cos, -shape.sin)
+    x, y = greater(abs(x) - shape.half_length, 0.0), greater(abs(y) - shape.half_width, 0.0)
+    return f32(norm(x, y) - shape.rim)
+
+
+@kernel
+def _parted_along_sides_of(a: Record, b: Record) -> bool:
+    x, y = rotate(b.x - a.x, b.y - a.y, a.cos, -a.sin)
+    cos, sin = rotate(b.cos, b.sin, a.cos, -a.sin)
+    along = a.half_length + abs(cos) * b.half_length + abs(sin) * b.half_width
+    across = a.half_width + abs(sin) * b.half_length + abs(cos) * b.half_width
+    return bool(abs(x) > along or abs(y) > across)
+
+
+@subroutine
+def overlap(a: Shape, b: Record) -> bool:
+    """Return whether two shapes touch."""
+    if a.rim > 0.0:
+        return distance_to(b, a.x, a.y) <= a.rim
+    if b.rim > 0.0:
+        return bool(distance_to(a, b.x, b.y) <= b.rim)
+    return not (_parted_along_sides_of(a, b) or _parted_along_sides_of(b, a))
+
 
 TRIES = 500
 _JITTER = f32(math.pi / 14)

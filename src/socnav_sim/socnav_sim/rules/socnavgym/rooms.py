@@ -7,8 +7,7 @@ from socnav_sim.engine.geometry import PI, greater, lesser
 from socnav_sim.engine.model import L_SHAPED, OPEN, RANDOM_SHAPE, SQUARE
 from socnav_sim.engine.rng import randint, uniform
 from socnav_sim.engine.state import WALL, Array, Record
-from socnav_sim.rules.socnavgym.placement import put_thing
-from socnav_sim.rules.socnavgym.shapes import rectangle
+from socnav_sim.rules.socnavgym.placement import put_thing, rectangle
 from socnav_sim.rules.socnavgym.state import RoomView
 
 # Each wall: x and y in sixths of the room, heading in quarter turns, length in thirds.

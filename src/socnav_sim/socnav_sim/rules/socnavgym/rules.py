@@ -27,8 +27,7 @@ from socnav_sim.engine.state import (
     world_of,
 )
 from socnav_sim.errors import ScenarioError
-from socnav_sim.rules.socnavgym.crowd import step_crowd
-from socnav_sim.rules.socnavgym.events import random_events
+from socnav_sim.rules.socnavgym.crowd import random_events, step_crowd
 from socnav_sim.rules.socnavgym.placement import find_goal
 from socnav_sim.rules.socnavgym.spawning import add_person, fill_layout, follow_policy, spawn
 from socnav_sim.rules.socnavgym.state import (

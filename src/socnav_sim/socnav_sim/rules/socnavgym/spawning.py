@@ -24,17 +24,20 @@ from socnav_sim.engine.state import (
 )
 from socnav_sim.rules.socnavgym.placement import (
     TRIES,
+    Shape,
+    disc,
     face,
     find_goal,
     is_free,
+    overlap,
     put_thing,
     random_point,
     recentre,
+    rectangle,
     ring_place,
     standing_spot,
 )
 from socnav_sim.rules.socnavgym.rooms import build_room
-from socnav_sim.rules.socnavgym.shapes import Shape, disc, overlap, rectangle
 from socnav_sim.rules.socnavgym.state import WALKER, RoomView, SocNavGymModel, role_of, take_ticket
 
 _FRESH_STARTS = 200

@@ -1,33 +1,50 @@
-"""SocNavGym's two ways of choosing a velocity. Neither plans a path."""
+"""How SocNavGym chooses a velocity: by ORCA or by social force, with no path planning.
 
+A walker avoids only what is in their field of view. `viewer` is their row, or NONE for an agent
+that sees everything. A group or a pair is seen entirely or not at all, as one disc.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from socnav_sim.engine.compiler import f32, i64, kernel
+from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.crowd.forces import encounter, evasion, repulsion
 from socnav_sim.engine.crowd.neighbours import index_of, insert_key, sort_key
 from socnav_sim.engine.crowd.orca import Mover, avoid_disc, solve
 from socnav_sim.engine.crowd.orca_walls import avoid_edges
-from socnav_sim.engine.geometry import faces, greater, norm, offset_from_edge, shorten, unit
-from socnav_sim.engine.scratch import MAX_WALLS
-from socnav_sim.engine.state import NONE, Array, Record
-from socnav_sim.rules.socnavgym.outlines import outline_obstacles
-from socnav_sim.rules.socnavgym.shapes import (
-    disc,
-    limited,
-    offset_from,
-    sees,
-    sees_party,
-    sees_person,
+from socnav_sim.engine.geometry import (
+    TAU,
+    cross,
+    faces,
+    greater,
+    lesser,
+    norm,
+    offset_from_edge,
+    rotate,
+    shorten,
+    unit,
+    wrap,
 )
+from socnav_sim.engine.layout.obstacles import outline_box
+from socnav_sim.engine.scratch import MAX_WALLS
+from socnav_sim.engine.state import LAPTOP, NONE, PLANT, TABLE, TALKING, WALL, Array, Record
+from socnav_sim.rules.socnavgym.placement import Shape, disc, distance_to, offset_from
 from socnav_sim.rules.socnavgym.state import (
+    PAIR,
     STATIC_GROUP,
     WALKER,
     RoomView,
     SocNavGymScratch,
+    list_people,
+    listed,
     role_of,
 )
+
+_MOST_TO_CUT = 256  # edges; the partition's cost grows with their square
+_ON_THE_LINE = f32(1e-5)
+_LEFT, _RIGHT, _BOTH = 1, 2, 3
 
 
 class SteeringAgent(NamedTuple):
@@ -43,6 +60,191 @@ class SteeringAgent(NamedTuple):
     row: int  # a walker's, else NONE; only a walker's view can be limited
     party: int  # a group's, else NONE
     minds_robot: bool | np.bool_
+
+
+@kernel
+def sees_everything(field_of_view: float) -> bool:
+    """Return whether a field of view counts as a full circle."""
+    return field_of_view >= TAU - 0.1
+
+
+@subroutine
+def in_view(viewer: Record, field_of_view: float, shape: Record) -> bool:
+    """Return whether a shape reaches into an endless sector about the viewer's heading."""
+    if distance_to(shape, viewer.x, viewer.y) <= 0.0:
+        return True
+    x, y = shape.x - viewer.x, shape.y - viewer.y
+    direction = math.atan2(y, x)
+    left = math.asin(lesser(shape.rim / norm(x, y), 1.0))
+    right = -left
+    for corner in range(0 if shape.rim > 0.0 else 4):
+        along, across = f32(corner // 2 * 2 - 1), f32(corner % 2 * 2 - 1)
+        dx, dy = rotate(along * shape.half_length, across * shape.half_width, shape.cos, shape.sin)
+        angle = wrap(math.atan2(y + dy, x + dx) - direction)
+        left, right = greater(left, angle), lesser(right, angle)
+    middle = direction + 0.5 * (left + right)
+    return abs(wrap(middle - viewer.yaw)) <= 0.5 * (field_of_view + left - right)
+
+
+@kernel
+def limited(scene: RoomView, viewer: int) -> bool:
+    """Return whether anything could be out of view."""
+    return viewer != NONE and not sees_everything(scene.config.fov_angle)
+
+
+@kernel
+def sees(scene: RoomView, viewer: int, shape: Record) -> bool:
+    """Return whether a shape is in view."""
+    field_of_view = scene.config.fov_angle
+    return not limited(scene, viewer) or in_view(scene.humans[viewer], field_of_view, shape)
+
+
+@kernel
+def sees_party(scene: RoomView, viewer: int, index: int) -> bool:
+    """Return whether a group is in view."""
+    party = scene.parties[index]
+    return sees(scene, viewer, disc(party.x, party.y, scene.config.interaction_radius))
+
+
+@kernel
+def sees_person(scene: RoomView, viewer: int, row: int) -> bool:
+    """Return whether somebody, or the group or pair that they are in, is in view."""
+    return not limited(scene, viewer) or _sees_person(scene, viewer, scene.humans[row])
+
+
+@subroutine
+def _sees_person(scene: RoomView, viewer: int, human: Record) -> bool:
+    if human.group != NONE:
+        return sees_party(scene, viewer, human.group)
+    if role_of(human) != PAIR:
+        return sees(scene, viewer, disc(human.x, human.y, human.radius))
+    laptop = scene.things[human.laptop]
+    x, y = 0.5 * (laptop.x - human.x), 0.5 * (laptop.y - human.y)
+    return sees(scene, viewer, disc(human.x + x, human.y + y, norm(x, y)))
+
+
+@kernel
+def _add_box(edges: Array, count: int, box: Shape) -> int:
+    length, width = box.half_length + box.rim, box.half_width + box.rim
+    outline_box(edges[count:], box.x, box.y, -box.cos, -box.sin, length, width)
+    return count + 4
+
+
+@kernel
+def _square(x: float, y: float, half: float) -> Shape:
+    return Shape(x, y, 1.0, 0.0, half, half, 0.0)
+
+
+@subroutine
+def outline_obstacles(scene: RoomView, work: SocNavGymScratch, viewer: int, edges: Array) -> int:
+    """Write the edges that a viewer sees; return how many. Discs, groups and pairs are squares."""
+    config, room, count = scene.config, scene.room, 0
+    for kind in (TABLE, LAPTOP, PLANT, WALL):
+        found = 0
+        for i in range(room.things):
+            thing = scene.things[i]
+            if thing.kind == kind and thing.user == NONE and sees(scene, viewer, thing):
+                ticket = i64(thing.ticket) if kind == LAPTOP else 0
+                found = insert_key(work.keys, found, found + 1, ticket << 32 | i)
+        for i in range(found):
+            count = _add_box(edges, count, scene.things[listed(work.keys, i)])
+    list_people(scene.humans, scene.people, room.people, work.keys)
+    last = NONE
+    for i in range(room.people):
+        row = listed(work.keys, i)
+        human = scene.humans[row]
+        if human.activity == TALKING and human.group != last:
+            last, party = human.group, scene.parties[human.group]
+            if sees_party(scene, viewer, last):
+                count = _add_box(edges, count, _square(party.x, party.y, config.interaction_radius))
+        elif role_of(human) == PAIR and sees_person(scene, viewer, row):
+            count = _add_box(edges, count, _square(human.x, human.y, 2.0 * config.human_diameter))
+    return _cut(edges, count, work.lists) if 0 < count <= _MOST_TO_CUT else count
+
+
+@kernel
+def _heights(divider: Record, edge: Record) -> tuple[float, float]:
+    """Return how far each end of an edge is to the left of the divider's line."""
+    start = cross(divider.dx, divider.dy, edge.x - divider.x, edge.y - divider.y)
+    return start, start + edge.length * cross(divider.dx, divider.dy, edge.dx, edge.dy)
+
+
+@kernel
+def _sides(divider: Record, edge: Record) -> int:
+    start, end = _heights(divider, edge)
+    left = (start >= -_ON_THE_LINE) & (end >= -_ON_THE_LINE)
+    right = (start <= _ON_THE_LINE) & (end <= _ON_THE_LINE)
+    return _LEFT if left else _RIGHT if right else _BOTH
+
+
+@kernel
+def _best_divider(edges: Array, members: Array) -> int:
+    """Return the first member whose line leaves the fewest on its fuller side, then the other."""
+    best, least = 0, 2**62
+    for i in range(len(members)):
+        left, right = -1, 0  # an edge counts as left of itself
+        for j in members:
+            sides = _sides(edges[members[i]], edges[j])
+            left, right = left + (sides & _LEFT), right + (sides >> 1)
+            if max(left, right) > least >> 32:
+                break
+        balance = max(left, right) << 32 | min(left, right)
+        if balance < least:
+            best, least = i, balance
+    return best
+
+
+@kernel
+def _cut(edges: Array, count: int, lists: Array) -> int:
+    """Cut the edges as RVO2 does, append the new pieces, and return the new count.
+
+    RVO2 sorts edges into a binary space partition, cutting those that cross a dividing line. Where
+    one obstacle hides part of another, the cuts change the velocity that it finds, so matching
+    SocNavGym takes the same cuts, from the same edges in the same order.
+
+    `lists` is a stack of the lists of edges still to be divided, each followed by its length.
+    """
+    for i in range(count):
+        lists[i] = i
+    lists[count], top = count, count + 1
+    while top:
+        size = i64(lists[top - 1])
+        base = top - 1 - size
+        if size < 2 or count + size > len(edges) or top + 2 * size + 2 > len(lists):
+            top = base
+            continue
+        members, left, right = lists[base : top - 1], lists[top:], lists[top + size :]
+        chosen, lefts, rights = members[_best_divider(edges, members)], 0, 0
+        for j in members:
+            sides, to_left, to_right = 0 if j == chosen else _sides(edges[chosen], edges[j]), j, j
+            if sides == _BOTH:
+                start, end = _heights(edges[chosen], edges[j])
+                _split(edges, j, count, start / (start - end))
+                to_left, to_right = (j, i64(count)) if start > 0.0 else (i64(count), j)
+                count += 1
+            left[lefts], right[rights] = to_left, to_right
+            lefts, rights = lefts + (sides & _LEFT), rights + (sides >> 1)
+        top = _push(lists, _push(lists, base, left[:lefts]), right[:rights])
+    return count
+
+
+@kernel
+def _push(lists: Array, top: int, members: Array) -> int:
+    for i in range(len(members)):
+        lists[top + i] = members[i]
+    lists[top + len(members)] = len(members)
+    return top + len(members) + 1
+
+
+@kernel
+def _split(edges: Array, index: int, new: int, share: float) -> None:
+    edges[new] = edges[index]
+    first, second = edges[index], edges[new]
+    first.length *= share
+    second.length -= first.length
+    second.x, second.y = first.x + first.length * first.dx, first.y + first.length * first.dy
+    first.next_dx = second.previous_dx = first.dx
+    first.next_dy = second.previous_dy = first.dy
 
 
 @kernel
