@@ -181,8 +181,8 @@ def __init__(self, env):
         foretold = ours.one_step_lookahead(actions)[1]
         ours.one_step_lookahead(actions / 2)
         scores, (_, _, terminated, truncated, info) = ours.step(actions)[1], theirs.step(actions)
-        going = ~(terminated | truncated)
-        assert scores[going].tolist() == info["DISCOMFORT_SNGNN"][going].tolist()
+        running = ~(terminated | truncated)
+        assert scores[running].tolist() == info["DISCOMFORT_SNGNN"][running].tolist()
         assert scores.tolist() == foretold.tolist()
 
 

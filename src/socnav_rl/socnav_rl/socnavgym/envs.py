@@ -24,7 +24,7 @@ from socnav_rl.socnavgym.kernels.state import (
     ROBOT_ROW_IN_WORLD,
     ROW,
     SKIP,
-    Result,
+    BatchResult,
 )
 from socnav_rl.socnavgym.task import SocNavGymStep, SocNavGymTask
 from socnav_rl.socnavgym.worlds import ConfigSource, SocNavGymWorlds
@@ -54,11 +54,11 @@ class _Lookahead:
         """Undo, at the end of a `with` block, the steps taken in it. They are not drawn."""
         task, sim = self.task, self.task.sim
         attributes = [(each, dict(vars(each))) for each in (self, task)]
-        # Arrays that compiled code is bound to are rewound, since binding a copy takes ten steps.
-        comfort = None if task.scorer is None else task.scorer.comfort
+        # Restore these arrays in place: binding compiled code to copies costs as much as ten steps.
+        comfort = None if task.custom_reward is None else task.custom_reward.comfort
         arrays = sim.state, sim.memory, () if comfort is None else comfort.history
         saved = [(array, array.copy()) for array in _as_bytes(arrays)]
-        task.scorer = copy.deepcopy(task.scorer, {id(sim): sim, id(comfort): comfort})
+        task.custom_reward = copy.deepcopy(task.custom_reward, {id(sim): sim, id(comfort): comfort})
         self._viewer: Any = None
         try:
             yield
@@ -125,7 +125,7 @@ class SocNavGymEnv(_Lookahead, WorldAttributes, TaskEnv):
         return self._padded
 
     def set_padded_observations(self, padded: bool) -> None:
-        """Fill every kind but the walls, which are then left out, with zeros to its capacity."""
+        """Choose whether each kind is padded with zeros to its capacity. Padding drops `walls`."""
         self._padded = bool(padded)
         self._fit_space(self.sim.observe())
 
@@ -136,7 +136,7 @@ class SocNavGymEnv(_Lookahead, WorldAttributes, TaskEnv):
         super()._restart()
         self._fit_space(self.task.result)
 
-    def _fit_space(self, result: Result) -> None:
+    def _fit_space(self, result: BatchResult) -> None:
         """Choose the keys and their lengths, which hold for the whole episode."""
         sim, outcome = self.sim, result.outcomes[0]
         if self._padded:
@@ -162,12 +162,12 @@ class SocNavGymEnv(_Lookahead, WorldAttributes, TaskEnv):
         return observation
 
 
-class Endings(NamedTuple):
-    """What wrappers need of the episodes that the last step ended and at once replaced."""
+class FinishedEpisodes(NamedTuple):
+    """The episodes that the last step ended and reset, for wrappers that change `final_obs`."""
 
-    worlds: Array
-    episodes: Array
-    in_world: Result | None  # only if `endings_in_world` is set
+    worlds: NDArray[np.intp]
+    episodes: Array  # their EPISODE records
+    in_world: BatchResult | None  # their last observations in the world's frame, if those are kept
 
 
 class SocNavGymVectorEnv(_Lookahead, TaskVectorEnv):
@@ -183,8 +183,8 @@ class SocNavGymVectorEnv(_Lookahead, TaskVectorEnv):
     (64, 98)
     """
 
-    endings: Endings
-    endings_in_world = False
+    finished_episodes: FinishedEpisodes
+    keep_final_in_world = False
 
     def __init__(
         self,
@@ -202,7 +202,7 @@ class SocNavGymVectorEnv(_Lookahead, TaskVectorEnv):
         super().__init__(num_envs, task, render_mode, autoreset_mode)
 
     def world(self, index: int) -> WorldView:
-        """Return the attributes that a single environment has (`robot`, `ticks`, ...), of one."""
+        """Return a view of one world, with a single environment's attributes, such as `robot`."""
         return WorldView(self.sim, check_integer("index", index, 0, self.num_envs - 1))
 
     def set_padded_observations(self, padded: bool) -> None:
@@ -214,27 +214,26 @@ class SocNavGymVectorEnv(_Lookahead, TaskVectorEnv):
         return observations  # the task allocates new arrays for each step and reset
 
     def _step_info(self, step: Any, mask: Mask) -> Info:
-        added = {world: info for world, (_, info) in step.scored.items() if mask[world]}
+        added = {world: info for world, (_, info) in step.from_file.items() if mask[world]}
         info = super()._step_info(step, mask)
-        return _overlaid(info, added, self.num_envs) if added else info
+        return _merge_info(info, added, self.num_envs) if added else info
 
     def _restart_within_step(self, step: Any, finished: Mask) -> tuple[Observation, Info]:
         """Write the new episodes into the step's own arrays, so that no world is observed twice."""
         result, worlds = step.result, np.flatnonzero(finished)
-        kept = {name: getattr(result, name).copy() for name in Result._fields[len(KEYS) :]}
-        last = SocNavGymStep(result._replace(**kept), step.scored)
+        kept = {name: getattr(result, name).copy() for name in BatchResult._fields[len(KEYS) :]}
+        last = SocNavGymStep(result._replace(**kept), step.from_file)
         ending = finals(last.observations, self._step_info(last, finished), finished)
-        self.endings = Endings(worlds, self.sim.state.episodes[worlds], self._in_world(finished))
+        in_world = self._observe_in_world(finished) if self.keep_final_in_world else None
+        self.finished_episodes = FinishedEpisodes(worlds, self.sim.state.episodes[worlds], in_world)
         result.outcomes[worlds] = 0
         self.task.advance(self.device.modes(finished, RESTART, SKIP), result)
         return step.observations, self._step_info(step, ~finished) | ending
 
-    def _in_world(self, chosen: Array) -> Result | None:
-        if not self.endings_in_world:
-            return None
+    def _observe_in_world(self, chosen: Mask) -> BatchResult:
         modes = self.device.modes(chosen, OBSERVE_IN_WORLD, SKIP)
         result = self.sim.advance(modes, self.sim.new_result(ROBOT_ROW_IN_WORLD))
-        return Result._make(array[chosen] for array in result)
+        return BatchResult._make(array[chosen] for array in result)
 
 
 def _as_bytes(arrays: Any) -> Iterator[Array]:
@@ -246,8 +245,8 @@ def _as_bytes(arrays: Any) -> Iterator[Array]:
             yield item.view(np.uint8)
 
 
-def _overlaid(info: dict[str, Any], added: Mapping[int, Any], count: int) -> dict[str, Any]:
-    """Return the `info` of `count` worlds, with a dictionary merged over each of some of them.
+def _merge_info(info: dict[str, Any], added: Mapping[int, Any], count: int) -> dict[str, Any]:
+    """Return a batch's `info`, with the dictionaries in `added`, by world, merged over it.
 
     Gymnasium's own merge casts every world's value to the type and shape of the first.
     """
@@ -256,17 +255,18 @@ def _overlaid(info: dict[str, Any], added: Mapping[int, Any], count: int) -> dic
         given = {world: values[key] for world, values in added.items() if key in values}
         before, mask = info.get(key), np.array(info.get(f"_{key}", np.zeros(count, np.bool_)))
         if all(isinstance(value, dict) for value in given.values()):
-            info[key] = _overlaid(before if isinstance(before, dict) else {}, given, count)
+            info[key] = _merge_info(before if isinstance(before, dict) else {}, given, count)
         else:
             kept = np.flatnonzero(mask).tolist() if isinstance(before, np.ndarray) else []
-            info[key] = _column({w: info[key][w] for w in kept if w not in given} | given, count)
+            others = {world: info[key][world] for world in kept if world not in given}
+            info[key] = _stack_values(others | given, count)
         mask[list(given)] = True
         info[f"_{key}"] = mask
     return info
 
 
-def _column(values: dict[int, Any], count: int) -> Array:
-    """Return an array that holds each world's value as it is: of objects, unless all are alike."""
+def _stack_values(values: dict[int, Any], count: int) -> Array:
+    """Return an array of each world's value: of objects, unless all are numeric and alike."""
     numeric = all(isinstance(value, _NUMERIC) for value in values.values())
     if numeric and len({getattr(value, "shape", ()) for value in values.values()}) == 1:
         rows = np.array(list(values.values()))

@@ -14,7 +14,6 @@ from socnav_sim.scenario.socnavgym import SocNavGymConfig
 ACTIONS = np.array(
     [(0, 0, 1), (0, 0, -1), (1, 0, 1), (1, 0, -1), (1, 0, 0), (-1, 0, 0), (0, 0, 0)], np.float32
 )
-PAIRS = ("human-human", "human-laptop")  # the keys of `info["interactions"]`
 
 # Compiled code clamps to the same bounds in float32, and may round them a little the other way.
 _ROUNDING = 1 + 5e-7
@@ -26,7 +25,7 @@ def action_space(config: SocNavGymConfig) -> spaces.Box:
     return spaces.Box(0 - high, high)
 
 
-def radii(config: SocNavGymConfig) -> dict[str, float]:
+def largest_radii(config: SocNavGymConfig) -> dict[str, float]:
     """Return the largest radius that a row of each kind reports."""
     table, laptop = config.table, config.laptop
     return {
@@ -39,7 +38,7 @@ def radii(config: SocNavGymConfig) -> dict[str, float]:
 
 
 def _fastest_person(config: SocNavGymConfig) -> float:
-    """Allow six deviations of ORCA's random speed limit, and of a group's noise."""
+    """Allow for six standard deviations of ORCA's random speed limit and of a group's noise."""
     return config.env.max_advance_human + 6 * (0.01 + config.human_human_interaction.noise_variance)
 
 
@@ -64,13 +63,11 @@ def observation_space(
         top, turn = env.max_advance_robot, env.max_rotation
         pose = [bound + 2 * top * config.episode.time_step for bound in position]
         boxes["robot"] = box(1, *position, *pose, 1, 1, top, top, turn, config.robot.robot_radius)
-    for kind, radius in radii(config).items():
+    for kind, radius in largest_radii(config).items():
         speed, yaw_rate = env.max_advance_robot, env.max_rotation
         if kind == "humans":
             speed, yaw_rate = speed + env.max_advance_human, math.tau / config.episode.time_step
+        motion = (_fastest_person(config),) * 2 if in_world else (math.sqrt(2) * speed, yaw_rate)
         if kind in rows:
-            motion = math.sqrt(2) * speed, yaw_rate
-            if in_world:
-                motion = (_fastest_person(config),) * 2
             boxes[kind] = box(rows[kind], *position, 1, 1, radius, *motion, gaze=True)
     return spaces.Dict(boxes)

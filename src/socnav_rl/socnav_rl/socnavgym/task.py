@@ -12,13 +12,14 @@ from socnav_rl.socnavgym import spaces
 from socnav_rl.socnavgym.kernels.state import (
     FLAGS,
     KEYS,
-    MEASURES,
+    METRICS,
     OBSERVE,
     RESTART,
     ROW,
     SKIP,
     STEP,
-    Result,
+    BatchResult,
+    RewardsByWorld,
 )
 from socnav_rl.socnavgym.worlds import ConfigSource, SocNavGymWorlds
 from socnav_rl.tasks.base import EpisodeMetrics, Mask, Planner, Step, as_actions
@@ -30,7 +31,7 @@ from socnav_rl.tasks.simulation import SimulationTask, limits_of
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.engine.state import Array
 
-_INFO = (*FLAGS, *MEASURES)
+_INFO = (*FLAGS, *METRICS)
 
 # What evaluation reports of `info`: sums and minima over an episode, and the last values.
 _SUMMED = {"discomfort_sngnn": "DISCOMFORT_SNGNN", "discomfort_dsrnn": "DISCOMFORT_DSRNN"}
@@ -63,62 +64,55 @@ class SocNavGymCard(Card):
         return f"it needs set_padded_observations({padded}), and a config like its own"
 
     def complete(self, observations: Mapping[str, Any]) -> Mapping[str, Any]:
-        """An unpadded observation, known by its walls, leaves out the kinds that it has none of."""
+        """Add the empty keys that an unpadded observation, which is one with walls, leaves out."""
         if "walls" not in observations:
             return observations
-        nothing = np.asarray(observations["walls"])[..., :0]
-        return {key: nothing for key, shape in self.layout.items() if None in shape} | {
-            **observations
-        }
+        empty = np.asarray(observations["walls"])[..., :0]
+        defaults = {key: empty for key, shape in self.layout.items() if None in shape}
+        return {**defaults, **observations}
 
 
-class Scorer(Protocol):
+class CustomReward(Protocol):
     """Replaces the DSRNN reward. It is copied and pickled with its task."""
 
-    @property
-    def comfort(self) -> Any:
-        """Its `sngnn.comfort.Comfort`, or None."""
+    comfort: Any  # its `ComfortModel`, or None
 
-    def score(self, modes: Array, result: Result) -> dict[int, tuple[float, dict[str, Any]]]:
-        """Follow a call of `advance(modes, result)`.
+    def compute(self, modes: NDArray[np.uint8], result: BatchResult) -> RewardsByWorld:
+        """Compute the rewards of a call of `advance(modes, result)`.
 
-        Start anew in the worlds that restarted. For those that stepped, either rewrite the reward
-        and its components in `result.outcomes`, or return a reward and more `info`, by world.
+        Start anew in the worlds that restarted. For those that stepped, either overwrite the reward
+        and its terms in `result.outcomes`, or return it.
         """
 
 
 class SocNavGymStep(Step):
-    """A `Result`, and the reward and `info` that a reward file gave each world."""
+    """A `BatchResult`, and the reward and `info` that a reward file gave each world."""
 
-    def __init__(self, result: Result, scored: dict[int, tuple[float, dict[str, Any]]]) -> None:
+    def __init__(self, result: BatchResult, from_file: RewardsByWorld) -> None:
         self.observations = dict(zip(KEYS, result, strict=False))
-        self.result, self.scored = result, scored
+        self.result, self.from_file = result, from_file
 
     terminated = property(lambda self: self.result.outcomes["terminated"])
     truncated = property(lambda self: self.result.outcomes["MAX_STEPS"])
     success = property(lambda self: self.result.outcomes["REACHED_GOAL"])
+    info = property(lambda self: self.batch_info(CPU))
 
     @property
     def reward(self) -> Array:
         rewards = self.result.outcomes["reward"]
-        if self.scored:
+        if self.from_file:
             rewards = rewards.astype(np.float64)
-            rewards[list(self.scored)] = [reward for reward, _ in self.scored.values()]
+            rewards[list(self.from_file)] = [reward for reward, _ in self.from_file.values()]
         return rewards
 
-    @property
-    def info(self) -> dict[str, Any]:  # type: ignore[override]
-        result = self.result
-        pairs = dict(zip(spaces.PAIRS, (result.human_human, result.human_laptop), strict=True))
-        return {key: result.outcomes[key] for key in _INFO} | {"interactions": pairs}
-
     def batch_info(self, device: Device) -> dict[str, Any]:  # noqa: ARG002
-        return self.info
+        result = self.result
+        return {key: result.outcomes[key] for key in _INFO} | {"interactions": result.interactions}
 
-    def column(self, key: str) -> NDArray[np.floating]:
-        """Return one of the measures in `info`, with the values that a reward file gave it."""
+    def metric(self, key: str) -> NDArray[np.float64]:
+        """Return one key of `info`, as (worlds,), with any values that a reward file gave it."""
         values = self.result.outcomes[key].astype(np.float64)
-        for world, (_, info) in self.scored.items():
+        for world, (_, info) in self.from_file.items():
             values[world] = info.get(key, values[world])
         return values
 
@@ -126,14 +120,14 @@ class SocNavGymStep(Step):
         result = self.result
         outcome = result.outcomes.item(row)
         info = dict(zip(_INFO, outcome, strict=False))
-        reward, terminated, *_, together, at_laptops = outcome[len(_INFO) :]
+        reward, terminated, *_, in_groups, at_laptops = outcome[len(_INFO) :]
         info["interactions"] = {
-            "human-human": list(map(tuple, result.human_human[row, :together].tolist())),
+            "human-human": list(map(tuple, result.human_human[row, :in_groups].tolist())),
             "human-laptop": list(map(tuple, result.human_laptop[row, :at_laptops].tolist())),
         }
         truncated = info["MAX_STEPS"]
-        if self.scored:
-            reward, more = self.scored[row]
+        if self.from_file:
+            reward, more = self.from_file[row]
             info |= more
         return reward, terminated, truncated, info
 
@@ -146,8 +140,8 @@ class SocNavGymTask(SimulationTask):
         threads: The most threads to spread them over.
         device: Where to compute.
         scenario: A SocNavGym config, or worlds that have been made from one.
-        reward: `arrival` and `contact`, which are added to the config's own reward at the goal,
-            and at a collision or off the map.
+        reward: Extra rewards, on top of the config's own: `arrival` at the goal, and `contact` at
+            a collision or off the map.
     """
 
     name = SOCNAVGYM
@@ -168,9 +162,9 @@ class SocNavGymTask(SimulationTask):
         self.config, self._bonuses = self.sim.config, reward
         self.action_space = spaces.action_space(self.config)
         self.picture_size = (self.config.rendering.resolution_view,) * 2
-        self.scorer, self._stepping = _scorer_of(self.sim), self.sim.modes(STEP)
+        self.custom_reward, self._stepping = _custom_reward(self.sim), self.sim.modes(STEP)
         self.result = self.sim.new_result()  # the latest
-        self._ended = np.zeros(self.worlds, np.bool_)  # kept only if there is a scorer
+        self._ended = np.zeros(self.worlds, np.bool_)  # updated only for a custom reward
 
     @cached_property
     def observation_space(self) -> Dict:  # type: ignore[override]
@@ -182,7 +176,7 @@ class SocNavGymTask(SimulationTask):
         return self.config.rendering.milliseconds / 1000
 
     def check_actions(self, actions: ArrayLike, axes: tuple[int, ...]) -> Array:
-        """The values are checked by `step`, in the worlds that it moves."""
+        """Check only the shape. `step` checks the values, in the worlds that it moves."""
         return as_actions(self.device, actions, (*axes, 3), " (vx, vy, va)")
 
     def reset(self, mask: Mask) -> dict[str, Array]:
@@ -191,7 +185,7 @@ class SocNavGymTask(SimulationTask):
 
     def step(self, actions: Array) -> SocNavGymStep:
         modes = self._stepping
-        if self.scorer is not None:  # a user's reward must not be shown steps after the end
+        if self.custom_reward is not None:  # a user's reward must not be shown steps after the end
             modes = self.device.modes(self._ended, OBSERVE, STEP)
         self.sim.load_actions(actions, modes)
         return self.advance(modes, self.sim.new_result())
@@ -201,21 +195,19 @@ class SocNavGymTask(SimulationTask):
         self.sim.load_actions(actions, modes)
         return self.advance(modes, self.sim.new_result())
 
-    def advance(self, modes: Array, result: Result) -> SocNavGymStep:
+    def advance(self, modes: Array, result: BatchResult) -> SocNavGymStep:
         """Step, restart, observe or skip each world, and write its rows of `result`."""
-        self.result, scored = self.sim.advance(modes, result), {}
-        if self.scorer is not None:
-            scored, outcomes = self.scorer.score(modes, result), result.outcomes
-            self._ended = (self._ended | outcomes["terminated"] | outcomes["MAX_STEPS"]) & (
-                modes != RESTART
-            )
-        step = SocNavGymStep(result, scored)
+        self.result, from_file = self.sim.advance(modes, result), {}
+        if self.custom_reward is not None:
+            from_file, outcomes = self.custom_reward.compute(modes, result), result.outcomes
+            ended = self._ended | outcomes["terminated"] | outcomes["MAX_STEPS"]
+            self._ended = ended & (modes != RESTART)
+        step = SocNavGymStep(result, from_file)
         if self._bonuses:
             arrival, contact = (self._bonuses.get(term, 0.0) for term in ("arrival", "contact"))
-            reward = (
-                step.reward + arrival * step.success + contact * (step.terminated ^ step.success)
-            )
-            result.outcomes["reward"][...], step.scored = reward, {}
+            failed = step.terminated ^ step.success
+            result.outcomes["reward"][...] = step.reward + arrival * step.success + contact * failed
+            step.from_file = {}
         return step
 
     def card(self) -> SocNavGymCard:
@@ -231,7 +223,7 @@ class SocNavGymTask(SimulationTask):
         return {"follower": lambda: self._head_for_goal}
 
     def _head_for_goal(self, observations: Any, _: Mask) -> NDArray[np.floating]:
-        """Turn to the goal, and drive at it."""
+        """Turn towards the goal, and drive straight to it."""
         heading = np.arctan2(observations["robot"][:, 7], observations["robot"][:, 6])
         turn = np.clip(heading / (self.config.env.max_rotation * self.period), -1, 1)
         return np.column_stack([np.maximum(np.cos(heading), 0), np.zeros_like(turn), turn])
@@ -253,7 +245,7 @@ class SocNavGymMetrics(EpisodeMetrics):
     def __init__(self, task: SocNavGymTask) -> None:
         super().__init__(task)
         self._sim, self._motion = task.sim, MotionMetrics(self.shape, task.threads)
-        layouts = task.sim.state.layouts  # this task builds no grid in which to look walls up
+        layouts = task.sim.state.layouts  # their walls are not indexed, so hide them
         self._no_walls = layouts._replace(plan=np.zeros_like(layouts.plan))
         self._totals = {key: np.zeros(task.worlds) for key in (*_SUMMED, *_LEAST)}
 
@@ -269,16 +261,16 @@ class SocNavGymMetrics(EpisodeMetrics):
         super().update(step, active, ended)
         self._step, totals = step, self._totals
         for key, source in _SUMMED.items():
-            totals[key] += step.column(source)
+            totals[key] += step.metric(source)
         for key in _LEAST:
-            totals[key] = np.minimum(totals[key], step.column(key))
+            totals[key] = np.minimum(totals[key], step.metric(key))
         self._sample(active, STEP)
 
     def read(self, worlds: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
         endings, outcomes = np.zeros((len(worlds), 1), OUTCOME), self._step.result.outcomes
         for name, source in _ENDINGS.items():
             endings[name][:, 0] = outcomes[source][worlds]
-        own = self._totals | {key: self._step.column(key) for key in _LAST}
+        own = self._totals | {key: self._step.metric(key) for key in _LAST}
         limit = self._sim.config.episode.episode_length
         own["steps"] = np.where(outcomes["COLLISION"], limit, self.steps)
         own["return"], own["out_of_map_rate"] = self.returns, outcomes["OUT_OF_MAP"]
@@ -293,16 +285,16 @@ class SocNavGymMetrics(EpisodeMetrics):
         self._motion.sample(modes, times, remaining, robots, state.humans, self._no_walls)
 
 
-def _scorer_of(sim: SocNavGymWorlds) -> Scorer | None:
+def _custom_reward(sim: SocNavGymWorlds) -> CustomReward | None:
     """Return what the config's `reward_file` asks for, or None for the DSRNN reward."""
     name = sim.config.env.reward_file
     if name.lower() == "dsrnn":
         return None
     sim.device.require_cpu(f"{sim.scenario.source}: env.reward_file: a reward other than dsrnn")
     if name.lower() == "sngnn":
-        from socnav_rl.socnavgym.sngnn.comfort import SngnnScorer
+        from socnav_rl.socnavgym.sngnn.comfort import SngnnReward
 
-        return SngnnScorer(sim)
-    from socnav_rl.socnavgym.compat.reward_file import CustomScorer
+        return SngnnReward(sim)
+    from socnav_rl.socnavgym.compat.reward_file import FileReward
 
-    return CustomScorer(sim)
+    return FileReward(sim)

@@ -7,25 +7,25 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from socnav_rl.socnavgym.kernels import step
-from socnav_rl.socnavgym.kernels.observation import LEAST_PIECE
+from socnav_rl.socnavgym.kernels.observation import MIN_WALL_PIECE
 from socnav_rl.socnavgym.kernels.state import (
-    BEARING,
     KINDS,
     OBSERVE,
     OBSERVE_IN_WORLD,
     OUTCOME,
     PROGRESS,
+    RELATIVE_HEADING,
     ROBOT_ROW,
     ROBOT_ROW_IN_WORLD,
     ROW,
-    Memory,
-    Result,
+    BatchResult,
+    TaskMemory,
 )
 from socnav_rl.tasks.simulation import SingleTickWorlds
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.engine.state import Array, State
 from socnav_sim.errors import ScenarioError, UsageError
-from socnav_sim.rules.socnavgym.rooms import FOUR_WALLS, L_WALLS, least_door
+from socnav_sim.rules.socnavgym.rooms import FOUR_WALLS, L_WALLS, min_door_width
 from socnav_sim.rules.socnavgym.rules import SocNavGymRules
 from socnav_sim.rules.socnavgym.state import allocate_socnavgym_scratch
 from socnav_sim.scenario import Scenario, load_scenario
@@ -50,7 +50,7 @@ class SocNavGymWorlds(SingleTickWorlds):
     """Steps, restarts and observes worlds in one driver, with the DSRNN reward."""
 
     _KEPT = (*SingleTickWorlds._KEPT, "memory")
-    memory: Memory
+    memory: TaskMemory
 
     def __init__(
         self,
@@ -64,79 +64,73 @@ class SocNavGymWorlds(SingleTickWorlds):
     def _attach(self, state: State) -> None:
         super()._attach(state)
         if not hasattr(self, "memory"):  # a copy brings its own
-            memory = Memory(np.zeros(self.worlds, PROGRESS), np.zeros(state.humans.shape, BEARING))
+            memory = TaskMemory(
+                np.zeros(self.worlds, PROGRESS), np.zeros(state.humans.shape, RELATIVE_HEADING)
+            )
             self.memory = self.device.keep(memory)
         self.config, env = self.rules.config, self.rules.config.env
-        self.capacity = most_rows(self.rules)
+        self.capacity = _capacities(self.rules)
         self.holonomic = self.config.robot.robot_type == "holonomic"
         self.actions = self.device.zeros((self.worlds, 3), np.float32)
         self._bad = self.device.zeros(self.worlds, np.bool_)
-        self._widths = [(self.worlds, ROW * self.capacity[kind]) for kind in KINDS]
+        self._row_shapes = [(self.worlds, ROW * self.capacity[kind]) for kind in KINDS]
         partners = max(env.max_human_in_h_h_interactions - 1, 0)
-        self._pairs = [
+        self._pair_shapes = [
             (self.worlds, env.most_people * partners, 2),
             (self.worlds, self.capacity["laptops"], 2),
         ]
         workers = self.device.workers(self.worlds, self.threads, weight=env.most_people // 2 + 1)
-        spaces = [allocate_socnavgym_scratch(state) for _ in workers.ranges]
+        scratches = [allocate_socnavgym_scratch(state) for _ in workers.ranges]
         fixed = state, self.rules.settings, self.memory, self.actions
         modes = self.modes(OBSERVE)
         later = modes, self.new_result()
-        self._advance = workers.bind(step.advance, spaces, *fixed, later=later)
+        self._advance = workers.bind(step.advance, scratches, *fixed, later=later)
         self._find_bad = self.device.workers(self.worlds, 1, 1).bind(
-            step.find_bad_actions,
-            None,
-            self.actions,
-            self.holonomic,
-            self._bad,
-            later=(modes,),
+            step.find_bad_actions, None, self.actions, self.holonomic, self._bad, later=(modes,)
         )
 
     def modes(self, mode: int) -> Array:
         """Return an array that gives every world the same mode."""
         return self.device.full(self.worlds, mode, np.uint8)
 
-    def new_result(self, robot_row: int = ROBOT_ROW) -> Result:
+    def new_result(self, robot_row: int = ROBOT_ROW) -> BatchResult:
         """Return fresh arrays for `advance` to fill."""
         empty = self.device.empty
         arrays = [
             empty((self.worlds, robot_row), np.float32),
-            *[empty(shape, np.float32) for shape in self._widths],
-            *[empty(shape, np.int32) for shape in self._pairs],
+            *[empty(shape, np.float32) for shape in self._row_shapes],
+            *[empty(shape, np.int32) for shape in self._pair_shapes],
             self.device.zeros(self.worlds, OUTCOME),
         ]
-        return Result._make(arrays)
+        return BatchResult._make(arrays)
 
     def load_actions(self, actions: Array, modes: Array) -> None:
-        """Take the next (vx, vy, va) of every world, or raise an error that says which is wrong."""
+        """Store actions of shape (worlds, 3), or raise an error if one that will be used is bad."""
         self.actions[...] = actions
         self._find_bad(modes)
         if self.device.any(self._bad):
             world = int(self.device.fetch(self._bad).argmax())
             action = self.actions[world].tolist()
-            cause = (
-                "holds a NaN"
-                if np.isnan(action).any()
-                else "must have vy = 0 on a diff-drive robot"
-            )
+            has_nan = np.isnan(action).any()
+            cause = "holds a NaN" if has_nan else "must have vy = 0 on a diff-drive robot"
             whose = f" of environment {world}" if self.worlds > 1 else ""
             raise UsageError(f"action{whose}: {action} {cause}")
 
-    def advance(self, modes: Array, result: Result) -> Result:
-        """Apply each world's mode (a uint8 from `state.py`), and write its rows of `result`."""
+    def advance(self, modes: Array, result: BatchResult) -> BatchResult:
+        """Apply each world's mode, such as STEP or RESTART, and write its rows of `result`."""
         self._advance(modes, result)
         self.check()
         return result
 
-    def observe(self, in_world: bool = False) -> Result:
-        """Return every world's observation as it stands, in the robot's frame or the world's."""
+    def observe(self, in_world: bool = False) -> BatchResult:
+        """Return every world's current observation, in the robot's frame or the world's."""
         if in_world:
             return self.advance(self.modes(OBSERVE_IN_WORLD), self.new_result(ROBOT_ROW_IN_WORLD))
         return self.advance(self.modes(OBSERVE), self.new_result())
 
 
-def most_rows(rules: SocNavGymRules) -> dict[str, int]:
-    """Return the capacity of each kind of entity."""
+def _capacities(rules: SocNavGymRules) -> dict[str, int]:
+    """Return the most rows that each kind of entity can have in an observation."""
     env = rules.config.env
     return {
         "humans": env.most_people,
@@ -148,11 +142,11 @@ def most_rows(rules: SocNavGymRules) -> dict[str, int]:
 
 
 def _most_wall_pieces(rules: SocNavGymRules) -> int:
-    env, door = rules.config.env, least_door(rules.settings.config.view(np.recarray)[0])
+    env, door = rules.config.env, min_door_width(rules.settings.config.view(np.recarray)[0])
     width, depth = env.largest_map
 
     def pieces(length: float) -> int:
-        return max(math.ceil((length - LEAST_PIECE / 2) / env.wall_segment_size), 0)
+        return max(math.ceil((length - MIN_WALL_PIECE / 2) / env.wall_segment_size), 0)
 
     def partition(length: float) -> int:
         return pieces(length - door) + 1 if env.add_corridors else 0

@@ -14,9 +14,8 @@ import numpy as np
 import pytest
 
 import socnav_rl  # noqa: F401
-from socnav_rl.socnavgym.kernels.observation import note_headings
 from socnav_rl.socnavgym.kernels.state import OBSERVE
-from socnav_rl.socnavgym.kernels.step import judge
+from socnav_rl.socnavgym.kernels.step import finish_step
 from socnav_sim.engine import state as codes
 from socnav_sim.engine.compiler import driver
 from socnav_sim.rules.socnavgym.rules import POLICIES, SHAPES
@@ -46,10 +45,9 @@ def pytest_generate_tests(metafunc):
 
 
 @driver
-def judge_as_it_stands(state, settings, memory, outcomes):
+def finish_loaded_step(state, settings, memory, outcomes):
     scene = room_of(state, settings, 0)
-    note_headings(scene, memory.bearings[0], 1.0 / scene.config.time_step)
-    judge(scene, memory.progress[0], outcomes[0], scene.episode.tick)
+    finish_step(scene, memory.progress[0], memory.headings[0], outcomes[0])
 
 
 def assign(record, **fields):
@@ -80,12 +78,12 @@ class Replay:
 
         def jump(modes, result):
             task._advance = real
-            bearings, progress = memory.bearings.copy(), memory.progress.copy()
+            headings, progress = memory.headings.copy(), memory.progress.copy()
             self.load(after)
-            memory.bearings[:] = bearings
+            memory.headings[:] = headings
             for name in ("goal_distance", "compliant_steps"):
                 memory.progress[name] = progress[name]
-            judge_as_it_stands(task.state, task.rules.settings, memory, result.outcomes)
+            finish_loaded_step(task.state, task.rules.settings, memory, result.outcomes)
             real(task.modes(OBSERVE), result)
 
         task._advance = jump
@@ -163,7 +161,7 @@ class Replay:
                 model=POLICIES[entry.get("policy", "orca")],
             )
             assign(rules.people[0, row], id=entry["id"], ticket=ticket)
-            assign(self.sim.memory.bearings[0, row], heading=yaw - state["robot"]["theta"], rate=0)
+            assign(self.sim.memory.headings[0, row], heading=yaw - state["robot"]["theta"], rate=0)
             if joining:
                 assign(rules.rooms[0], forming=joining, forming_steps=0, huddled_steps=0)
             if joining == codes.WORKING:

@@ -19,7 +19,7 @@ from socnav_rl.learn.dqn.recipe import DQNRecipe
 from socnav_rl.learn.dqn.worlds import DQNVectorEnv, FlatFeatures
 from socnav_rl.learn.runs import CHECKPOINT_MISMATCH, RunError
 from socnav_rl.learn.seeds import training_seed
-from socnav_rl.socnavgym.compat.wrapper_base import ACTIONS
+from socnav_rl.socnavgym.spaces import ACTIONS
 from socnav_sim.compute.memory import check_memory
 
 _WARM_UP = 64  # steps of each world before the first update: enough for episodes to end

@@ -13,7 +13,7 @@ from socnav_rl.envs.vector import finals, masked
 from socnav_rl.learn.dqn.recipe import DQNRecipe
 from socnav_rl.learn.features.base import tensors
 from socnav_rl.learn.features.socnavgym import SocNavGymFeatures
-from socnav_rl.socnavgym.compat.vector_wrappers import VectorDiscreteActions
+from socnav_rl.socnavgym.compat.wrappers import VectorDiscreteActions
 from socnav_rl.socnavgym.envs import SocNavGymVectorEnv
 from socnav_sim.engine.state import Array
 

@@ -140,7 +140,7 @@ class RoomLoader:
 
     def _carry_bearings(self, ids: list[int], humans: Array) -> None:
         """Move each remembered heading to its person's new row. A newcomer has not turned."""
-        headings = self._sim.memory.bearings["heading"][0]
+        headings = self._sim.memory.headings["heading"][0]
         known = dict(zip(self._ids, headings.tolist(), strict=False))
         present = humans["yaw"] - self._sim.state.robots["yaw"][0, 0]
         headings[: len(ids)] = [known.get(*each) for each in zip(ids, present, strict=True)]

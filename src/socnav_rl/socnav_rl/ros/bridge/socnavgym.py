@@ -13,9 +13,8 @@ from socnav_rl.ros.bridge.plant import Plant, ResetRequest
 from socnav_rl.ros.bridge.room import RoomLoader
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
 from socnav_rl.socnavgym.envs import Observation, SocNavGymEnv
-from socnav_rl.socnavgym.kernels.observation import note_headings
-from socnav_rl.socnavgym.kernels.state import OBSERVE, RESTART, STEP, Memory, Result
-from socnav_rl.socnavgym.kernels.step import judge
+from socnav_rl.socnavgym.kernels.state import OBSERVE, RESTART, STEP, BatchResult, TaskMemory
+from socnav_rl.socnavgym.kernels.step import finish_step
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.state import TOUCHES_HUMAN, Array, State
@@ -25,12 +24,11 @@ from socnav_sim.rules.socnavgym.state import SocNavGymModel, room_of
 
 @driver
 def _judge_as_it_stands(
-    state: State, settings: SocNavGymModel, memory: Memory, outcomes: Array
+    state: State, settings: SocNavGymModel, memory: TaskMemory, outcomes: Array
 ) -> None:
     scene = room_of(state, settings, 0)
     scene.episode.tick += 1
-    note_headings(scene, memory.bearings[0], 1.0 / scene.config.time_step)
-    judge(scene, memory.progress[0], outcomes[0], scene.episode.tick)
+    finish_step(scene, memory.progress[0], memory.headings[0], outcomes[0])
 
 
 class GraphWorlds(SocNavGymWorlds):
@@ -44,13 +42,13 @@ class GraphWorlds(SocNavGymWorlds):
         arguments = self.state, self.rules.settings, self.memory, self.new_result().outcomes
         self._judge = _judge_as_it_stands.compiled_for(*arguments)
 
-    def advance(self, modes: Array, result: Result) -> Result:
+    def advance(self, modes: Array, result: BatchResult) -> BatchResult:
         if self.plant is None or modes[0] not in (RESTART, STEP):
             return super().advance(modes, result)
         if modes[0] == RESTART:
             self._loader.forget()
             self._load(self.plant.reset(*self.start))
-            self.state.episodes["tick"] = self.memory.bearings["rate"] = 0
+            self.state.episodes["tick"] = self.memory.headings["rate"] = 0
             progress = self.memory.progress
             progress["goal_distance"], progress["compliant_steps"] = math.nan, 0
         else:

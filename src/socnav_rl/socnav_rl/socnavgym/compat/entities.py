@@ -4,14 +4,14 @@ Attributes read the engine's records on access, so a stored entity stays current
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from socnav_rl.socnavgym.spaces import radii
+from socnav_rl.socnavgym.spaces import largest_radii
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.engine import state as codes
 from socnav_sim.engine.state import Record
@@ -28,18 +28,16 @@ class Entity:
 
     __slots__ = ("_record", "_row", "_sim", "_world")
     name: str
+    _array: Any  # gets the array that holds its record from a `State`
     x, y = _field("x"), _field("y")
 
     def __init__(self, sim: SocNavGymWorlds, world: int, row: int) -> None:
         self._sim, self._world, self._row = sim, world, row
-        self._record = self._find()
+        self._record: Record = self._array(sim.state)[world, row]
 
     def collides(self, other: "Entity") -> bool:
         """Return whether the two touch."""
         return any(overlap(a, b) for a in self._shapes() for b in other._shapes())
-
-    def _find(self) -> Record:
-        raise NotImplementedError
 
     def _shapes(self) -> Iterator[Shape]:
         yield disc(self.x, self.y, float(self._record["radius"]))
@@ -61,7 +59,7 @@ class Robot(Entity):
     """The robot. Its velocities are in its own frame."""
 
     __slots__ = ()
-    id, name = 0, "robot"
+    id, name, _array = 0, "robot", attrgetter("robots")
     orientation, radius = _field("yaw"), _field("radius")
     goal_x, goal_y = _field("goal_x"), _field("goal_y")
     vel_x, vel_y, vel_a = _field("forward"), _field("leftward"), _field("yaw_rate")
@@ -75,15 +73,12 @@ class Robot(Entity):
         """Whether the last step ended in contact with anything."""
         return bool(self._record["contact"])
 
-    def _find(self) -> Record:
-        return self._sim.state.robots[self._world, 0]
-
 
 class Human(Entity):
     """A person, alone or in an interaction."""
 
     __slots__ = ()
-    name = "human"
+    name, _array = "human", attrgetter("humans")
     orientation, width = _field("yaw"), _field("radius", 2.0)
     goal_x, goal_y = _field("goal_x"), _field("goal_y")
 
@@ -99,9 +94,6 @@ class Human(Entity):
     def policy(self) -> str:
         return "orca" if self._record["model"] == codes.ORCA else "sfm"
 
-    def _find(self) -> Record:
-        return self._sim.state.humans[self._world, self._row]
-
 
 _THING_NAMES = {
     codes.WALL: "wall",
@@ -115,6 +107,7 @@ class Thing(Entity):
     """A wall, table, plant or laptop. A rectangle's `radius` reaches its corners."""
 
     __slots__ = ()
+    _array = attrgetter("rules.things")
     orientation, radius = _field("yaw"), _field("radius")
     length = _field("half_length", 2.0)
     width = thickness = _field("half_width", 2.0)
@@ -127,9 +120,6 @@ class Thing(Entity):
     def name(self) -> str:  # type: ignore[override]
         return _THING_NAMES[self._record["kind"]]
 
-    def _find(self) -> Record:
-        return self._sim.state.rules.things[self._world, self._row]
-
     def _shapes(self) -> Iterator[Shape]:
         yield Shape._make(float(self._record[name]) for name in Shape._fields)
 
@@ -138,7 +128,7 @@ class Group(Entity):
     """People who stand or walk together. It collides through its members."""
 
     __slots__ = ()
-    name = "human-human-interaction"
+    name, _array = "human-human-interaction", attrgetter("rules.parties")
 
     @property
     def type(self) -> str:
@@ -152,12 +142,7 @@ class Group(Entity):
     def humans(self) -> list[Human]:
         sim, world = self._sim, self._world
         groups = sim.state.humans["group"][world].tolist()
-        return [
-            Human(sim, world, row) for row in rows_in_order(sim, world) if groups[row] == self._row
-        ]
-
-    def _find(self) -> Record:
-        return self._sim.state.rules.parties[self._world, self._row]
+        return [Human(sim, world, i) for i in _people_order(sim, world) if groups[i] == self._row]
 
     def _shapes(self) -> Iterator[Shape]:
         for human in self.humans:
@@ -168,7 +153,7 @@ class Pair(Entity):
     """A person and their laptop, placed at the midpoint. Its row is the person's."""
 
     __slots__ = ()
-    name = "human-laptop-interaction"
+    name, _array = "human-laptop-interaction", attrgetter("humans")
     x = property(lambda pair: (pair.human.x + pair.laptop.x) / 2)
     y = property(lambda pair: (pair.human.y + pair.laptop.y) / 2)
 
@@ -180,15 +165,12 @@ class Pair(Entity):
     def laptop(self) -> Thing:
         return Thing(self._sim, self._world, int(self._record["laptop"]))
 
-    def _find(self) -> Record:
-        return self._sim.state.humans[self._world, self._row]
-
     def _shapes(self) -> Iterator[Shape]:
         yield from self.human._shapes()
         yield from self.laptop._shapes()
 
 
-def rows_in_order(sim: SocNavGymWorlds, world: int) -> list[int]:
+def _people_order(sim: SocNavGymWorlds, world: int) -> list[int]:
     """Return the rows of a world's people, in the order in which SocNavGym lists them."""
     rules = sim.state.rules
     tickets = rules.people["ticket"][world, : rules.rooms["people"][world]].tolist()
@@ -196,7 +178,7 @@ def rows_in_order(sim: SocNavGymWorlds, world: int) -> list[int]:
 
 
 class WorldAttributes:
-    """One world of a batch. Beside what is listed here, each key of the config, in capitals."""
+    """SocNavGym's attributes of one world: those listed here, and each config key in capitals."""
 
     sim: SocNavGymWorlds
     _world = 0
@@ -204,13 +186,13 @@ class WorldAttributes:
     MAP_X = property(lambda self: float(self.sim.state.rules.rooms["map_x"][self._world]))
     MAP_Y = property(lambda self: float(self.sim.state.rules.rooms["map_y"][self._world]))
     GOAL_THRESHOLD = property(lambda self: self.ROBOT_RADIUS + self.GOAL_RADIUS)
-    TABLE_RADIUS = property(lambda self: radii(self.sim.config)["tables"])
-    LAPTOP_RADIUS = property(lambda self: radii(self.sim.config)["laptops"])
+    TABLE_RADIUS = property(lambda self: largest_radii(self.sim.config)["tables"])
+    LAPTOP_RADIUS = property(lambda self: largest_radii(self.sim.config)["laptops"])
     ROBOT_TYPE = property(lambda self: self.robot.type)
 
-    static_humans = property(lambda self: self._alone(Human, codes.STANDING))
-    dynamic_humans = property(lambda self: self._alone(Human, codes.WALKING))
-    h_l_interactions = property(lambda self: self._alone(Pair, codes.WORKING))
+    static_humans = property(lambda self: self._individuals(Human, codes.STANDING))
+    dynamic_humans = property(lambda self: self._individuals(Human, codes.WALKING))
+    h_l_interactions = property(lambda self: self._individuals(Pair, codes.WORKING))
     moving_interactions = property(lambda self: self._groups(codes.WALKING))
     static_interactions = property(lambda self: self._groups(codes.TALKING))
     walls = property(lambda self: self._things(codes.WALL))
@@ -228,26 +210,28 @@ class WorldAttributes:
         return Robot(self.sim, self._world, 0)
 
     def get_robot_frame_coordinates(self, coord: ArrayLike) -> NDArray[np.float64]:
-        """Return points of the world, of shape (N, 2), as the robot sees them."""
+        """Convert points of shape (N, 2) from the world's frame to the robot's."""
         robot = self.robot
         cos, sin = np.cos(robot.orientation), np.sin(robot.orientation)
         return (np.asarray(coord, np.float64) - (robot.x, robot.y)) @ ((cos, -sin), (sin, cos))
 
-    def _doing(self, activity: int) -> Iterator[tuple[int, int]]:
+    def _people_with(self, activity: int) -> Iterator[tuple[int, int]]:
         """Yield the row and the group of everybody with that activity."""
         humans = self.sim.state.humans[self._world]
         activities, groups = humans["activity"].tolist(), humans["group"].tolist()
         if activity in activities:
-            for row in rows_in_order(self.sim, self._world):
+            for row in _people_order(self.sim, self._world):
                 if activities[row] == activity:
                     yield row, groups[row]
 
-    def _alone(self, kind: type, activity: int) -> list[Any]:
-        rows = (row for row, group in self._doing(activity) if group == codes.NONE)
+    def _individuals(self, kind: type, activity: int) -> list[Any]:
+        rows = (row for row, group in self._people_with(activity) if group == codes.NONE)
         return [kind(self.sim, self._world, row) for row in rows]
 
     def _groups(self, activity: int) -> list[Group]:
-        rows = dict.fromkeys(group for _, group in self._doing(activity) if group != codes.NONE)
+        rows = dict.fromkeys(
+            group for _, group in self._people_with(activity) if group != codes.NONE
+        )
         return [Group(self.sim, self._world, row) for row in rows]
 
     def _things(self, kind: int) -> list[Thing]:
@@ -260,7 +244,9 @@ class WorldAttributes:
 
 
 class WorldView(WorldAttributes):
-    """One world of a batch."""
+    """One world of a batch, which is also a reward file's `self.env`."""
+
+    comfort: Callable[[], float]  # only for a reward file: evaluates SNGNN in this world
 
     def __init__(self, sim: SocNavGymWorlds, world: int) -> None:
         self.sim, self._world = sim, world
@@ -274,7 +260,7 @@ _RENAMED = {
 }
 
 
-def _offer_config_keys() -> None:
+def _add_config_attributes() -> None:
     for section, field in SocNavGymConfig.model_fields.items():
         model: Any = field.annotation
         for key in model.model_fields:
@@ -283,4 +269,4 @@ def _offer_config_keys() -> None:
                 setattr(WorldAttributes, name, property(attrgetter(f"sim.config.{section}.{key}")))
 
 
-_offer_config_keys()
+_add_config_attributes()

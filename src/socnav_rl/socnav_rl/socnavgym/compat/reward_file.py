@@ -6,22 +6,23 @@ import hashlib
 import math
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from socnav_rl.socnavgym.compat.entities import WorldView
 from socnav_rl.socnavgym.compat.reward_api import COMPONENTS, EntityObs, RewardAPI
-from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
+from socnav_rl.socnavgym.kernels.state import RESTART, STEP, BatchResult, RewardsByWorld
 from socnav_rl.socnavgym.sngnn.weights import WeightsError
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
-from socnav_sim.engine.state import Array
 from socnav_sim.errors import ScenarioError, SocNavError
 from socnav_sim.files.user_code import describe_failure, run_as_module
 
 if TYPE_CHECKING:
-    from socnav_rl.socnavgym.sngnn.comfort import Comfort
+    from socnav_rl.socnavgym.sngnn.comfort import ComfortModel
 
 _NO_COMPONENTS = dict.fromkeys(COMPONENTS, 0.0)
 _IMMUTABLE = (float, int, str, np.generic)
@@ -31,8 +32,8 @@ class RewardError(SocNavError, ValueError):
     """A reward file cannot be loaded, or fails when it runs."""
 
 
-class CustomScorer:
-    """Keeps one instance of the file's `Reward` for each world."""
+class FileReward:
+    """The `CustomReward` of a reward file. It keeps an instance of `Reward` for each world."""
 
     def __init__(self, sim: SocNavGymWorlds) -> None:
         self._sim = sim
@@ -40,55 +41,60 @@ class CustomScorer:
         self._reward_class = _load(self._path, self._source)
         _check_timeouts(self._path, self._source)
         self._rewards: dict[int, RewardAPI] = {}
-        self._seen: dict[int, dict[int, EntityObs]] = {}
-        self.comfort: Comfort | None = None
+        self._observed: dict[int, dict[int, EntityObs]] = {}
+        self.comfort: ComfortModel | None = None
 
-    def score(self, modes: Array, result: Result) -> dict[int, tuple[float, dict[str, Any]]]:  # noqa: ARG002
-        verdicts = {}
+    def compute(self, modes: NDArray[np.uint8], result: BatchResult) -> RewardsByWorld:  # noqa: ARG002
+        rewards = {}
         try:
             for world, mode in enumerate(modes.tolist()):
                 if mode == STEP:
-                    verdicts[world] = self._step(world)
+                    rewards[world] = self._step(world)
                 elif mode == RESTART:
                     self._restart(world)
         except (RewardError, WeightsError):
             raise
         except Exception as error:
             raise RewardError(describe_failure(self._path, error)) from error
-        return verdicts
+        return rewards
 
-    def need_comfort(self) -> "Comfort":
-        """Return the network, which is loaded only for a reward that asks for it."""
+    def _comfort_model(self) -> "ComfortModel":
+        """Return SNGNN, which is loaded only for a reward that asks for it."""
         if self.comfort is None:
-            from socnav_rl.socnavgym.sngnn.comfort import Comfort
+            from socnav_rl.socnavgym.sngnn.comfort import ComfortModel
 
-            self.comfort = Comfort(self._sim)
+            self.comfort = ComfortModel(self._sim)
             for world in range(self._sim.worlds):
                 self.comfort.restart(world)
         return self.comfort
 
+    def _evaluate_comfort(self, world: int) -> float:
+        return self._comfort_model().evaluate(world)
+
     def _restart(self, world: int) -> None:
-        self._rewards[world] = reward = self._reward_class(_RewardsView(self._sim, world, self))
+        env = WorldView(self._sim, world)
+        env.comfort = partial(self._evaluate_comfort, world)
+        self._rewards[world] = reward = self._reward_class(env)
         if not hasattr(reward, "info"):
             raise RewardError(f"{self._path}: Reward.__init__ must call super().__init__(env)")
-        self._seen[world] = _entities(self._sim, world)
+        self._observed[world] = _entities(self._sim, world)
         if reward.use_sngnn or self.comfort is not None:
-            self.need_comfort().restart(world)
+            self._comfort_model().restart(world)
 
     def _step(self, world: int) -> tuple[float, dict[str, Any]]:
         reward, robot = self._rewards[world], self._sim.state.robots[world, 0]
         action = np.array([robot["forward"], robot["leftward"], robot["yaw_rate"]])
-        before, self._seen[world] = self._seen[world], _entities(self._sim, world)
-        value = reward.compute_reward(action, before, self._seen[world])
+        before, self._observed[world] = self._observed[world], _entities(self._sim, world)
+        value = reward.compute_reward(action, before, self._observed[world])
         if self.comfort is not None:
-            self.comfort.note(world)
+            self.comfort.store_poses(world)
         info = {
             key: item if isinstance(item, _IMMUTABLE) else copy.deepcopy(item)
             for key, item in reward.info.items()
         }
-        return self._number(value), _NO_COMPONENTS | info
+        return self._checked_reward(value), _NO_COMPONENTS | info
 
-    def _number(self, value: Any) -> float:
+    def _checked_reward(self, value: Any) -> float:
         number = value.item() if isinstance(value, np.ndarray) and value.size == 1 else value
         if isinstance(number, np.ndarray) or not hasattr(number, "__float__") or math.isnan(number):
             raise RewardError(f"{self._path}: compute_reward: expected a number, got {value!r}")
@@ -96,43 +102,33 @@ class CustomScorer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The file's module must exist again before any instance of its classes is unpickled.
-        return _revive, (self._path, self._source), vars(self)
+        return _unpickle, (self._path, self._source), vars(self)
 
 
-def _revive(path: Path, source: bytes) -> CustomScorer:
+def _unpickle(path: Path, source: bytes) -> FileReward:
     _load(path, source)
-    return CustomScorer.__new__(CustomScorer)
-
-
-class _RewardsView(WorldView):
-    """A reward's `self.env`."""
-
-    def __init__(self, sim: SocNavGymWorlds, world: int, scorer: CustomScorer) -> None:
-        super().__init__(sim, world)
-        self._scorer = scorer
-
-    def comfort(self) -> float:
-        return self._scorer.need_comfort().evaluate(self._world)
+    return FileReward.__new__(FileReward)
 
 
 def _entities(sim: SocNavGymWorlds, world: int) -> dict[int, EntityObs]:
+    """Return every person and thing in the robot's frame, by id."""
     state, rules = sim.state, sim.state.rules
     robot, room = state.robots[world, 0], rules.rooms[world]
     origin_x, origin_y, facing = float(robot["x"]), float(robot["y"]), float(robot["yaw"])
     cos, sin = math.cos(facing), math.sin(facing)
     humans, things = state.humans[world, : room["people"]], rules.things[world, : room["things"]]
-    seen = {}
+    entities = {}
     for ids, bodies in ((rules.people["id"][world], humans), (things["id"], things)):
         columns = ids.tolist(), bodies["x"].tolist(), bodies["y"].tolist(), bodies["yaw"].tolist()
-        for number, x, y, yaw in zip(*columns, strict=False):
+        for key, x, y, yaw in zip(*columns, strict=False):
             dx, dy, theta = x - origin_x, y - origin_y, math.remainder(yaw - facing, math.tau)
             ahead, left = cos * dx + sin * dy, cos * dy - sin * dx
-            seen[number] = EntityObs(number, ahead, left, theta, math.sin(theta), math.cos(theta))
-    return seen
+            entities[key] = EntityObs(key, ahead, left, theta, math.sin(theta), math.cos(theta))
+    return entities
 
 
 def read_reward(name: str, config: str) -> tuple[Path, bytes]:
-    """Look in the working directory, as SocNavGym does, and then beside the config."""
+    """Return a reward file's path and content, from the working directory or beside the config."""
     file = os.path.expanduser(name if name.endswith(".py") else f"{name}.py")  # noqa: PTH111
     places = dict.fromkeys([Path(file).absolute(), (Path(config).parent / file).absolute()])
     for path in places:
@@ -149,7 +145,7 @@ def read_reward(name: str, config: str) -> tuple[Path, bytes]:
 
 
 def _check_timeouts(path: Path, source: bytes) -> None:
-    """Refuse SocNavGym's own test for a timeout, which needs the extra step that it took."""
+    """Refuse `ticks > EPISODE_LENGTH`, which relies on SocNavGym's one extra step."""
     for node in ast.walk(ast.parse(source)):
         match node:
             case ast.Compare(

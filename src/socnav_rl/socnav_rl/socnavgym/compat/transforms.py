@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from socnav_rl.socnavgym.kernels.state import KEYS, KINDS, ROBOT_ROW_IN_WORLD, ROW
+from socnav_rl.socnavgym.kernels.state import KEYS, KINDS, PAIRS, ROBOT_ROW_IN_WORLD, ROW
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import Driver, driver
 from socnav_sim.engine.geometry import norm
@@ -28,15 +28,15 @@ class ObservationBatch(NamedTuple):
     rows: dict[str, NDArray[np.float32]]  # (worlds, features) for each key
     pairs: dict[str, NDArray[np.int32]]  # `interactions`, if any: (worlds, n, 2), padded with -1
     episodes: Array  # EPISODE records, (worlds,): the seed and the step of each
-    counts: dict[str, NDArray[np.int32]] | None = None  # visible entities, if some are hidden
-    threads: Workers | None = None  # if these are all the worlds of a batch
+    counts: dict[str, NDArray[np.int32]] | None  # (worlds,): visible rows, if some are hidden
+    workers: Workers | None  # None to compute on this thread
 
     def run(self, stage: Driver, *arguments: Any) -> None:
-        """Call a driver for each of these worlds."""
-        if self.threads is None:
+        """Run a driver over all of these worlds."""
+        if self.workers is None:
             stage(0, len(self.episodes), *arguments)
         else:
-            self.threads.run(stage, *arguments)
+            self.workers.run(stage, *arguments)
 
     def floats(self, key: str) -> NDArray[np.float32]:
         """Return a key's rows as contiguous float32, even if another wrapper has changed them."""
@@ -46,7 +46,7 @@ class ObservationBatch(NamedTuple):
         return rows
 
 
-def _number(name: str, value: Any, unit: str, least: float, most: float) -> float:
+def _checked_number(name: str, value: Any, unit: str, least: float, most: float) -> float:
     if not isinstance(value, Real | np.floating) or not least <= float(value) <= most:
         raise UsageError(f"{name}: expected {unit} from {least:g} to {most:g}, got {value!r}")
     return float(value)
@@ -54,7 +54,7 @@ def _number(name: str, value: Any, unit: str, least: float, most: float) -> floa
 
 @cache
 def _quantiles() -> NDArray[np.float32]:
-    """Return a table of 2**16 normal deviates. A lookup is ten times as fast as sampling."""
+    """Return 2**16 normal quantiles. Looking one up is ten times as fast as sampling."""
     normal = NormalDist()
     return np.array([normal.inv_cdf((i + 0.5) / 2**16) for i in range(2**16)], np.float32)
 
@@ -74,22 +74,22 @@ def _add_noise(
         for start in range(0, len(values), width):
             if values[start + kind] == 0.0:  # padding
                 continue
-            for four in range(start + _FIRST_VALUE, start + last, 4):
+            for four in range(start + _FIRST_VALUE, start + last, 4):  # 16 random bits a column
                 bits = scramble(key + np.uint64(four) * np.uint64(0x9E3779B97F4A7C15))
                 for column in range(four, min(four + 4, start + last)):
                     values[np.uint64(column)] += mean + deviation * table[bits & np.uint64(0xFFFF)]
                     bits >>= np.uint64(16)
 
 
-class Noise:
-    """Gaussian noise that depends only on the world's seed, episode and step, and on `salt`."""
+class GaussianNoise:
+    """Adds noise that depends only on the world's seed, episode and step, and on `salt`."""
 
-    hides = False
+    salt = 0  # differs between stacked wrappers, so that their noise is independent
 
-    def __init__(self, mean: float, std_dev: float, keys: Iterable[str], salt: int) -> None:
-        self._mean = np.float32(_number("mean", mean, "a number", -1e6, 1e6))
-        self._deviation = np.float32(_number("std_dev", std_dev, "a number", 0, 1e6))
-        self._keys, self._salt = [keys] if isinstance(keys, str) else list(keys), salt
+    def __init__(self, mean: float, std_dev: float, apply_noise_to: Iterable[str] = KEYS) -> None:
+        self._mean = np.float32(_checked_number("mean", mean, "a number", -1e6, 1e6))
+        self._deviation = np.float32(_checked_number("std_dev", std_dev, "a number", 0, 1e6))
+        self._keys = [apply_noise_to] if isinstance(apply_noise_to, str) else list(apply_noise_to)
         for key in self._keys:
             if key not in KEYS:
                 raise UsageError(f"apply_noise_to: expected any of {', '.join(KEYS)}, got {key!r}")
@@ -98,7 +98,7 @@ class Noise:
         rows, noise = dict(batch.rows), (self._mean, self._deviation, _quantiles())
         for key in rows.keys() & self._keys:
             rows[key] = np.empty_like(clean := batch.floats(key))
-            stream = batch.episodes, self._salt, KEYS.index(key)
+            stream = batch.episodes, self.salt, KEYS.index(key)
             batch.run(_add_noise, clean, rows[key], *stream, *noise)
         return batch._replace(rows=rows)
 
@@ -117,10 +117,10 @@ class Noise:
 
 @driver
 def _keep_visible(
-    first: int, end: int, rows: Array, robots: Array, kind: int, edge: float, reach: float,
-    kept: Array, places: Array,
+    first: int, end: int, rows: Array, robots: Array, kind: int, min_cos: float, reach: float,
+    kept: Array, indices: Array,
 ) -> None:  # fmt: skip
-    """Copy visible rows to the front of `kept`. `places` gets their new indices, then the count."""
+    """Copy visible rows to the front of `kept`. `indices` gets their new rows, then the count."""
     for world in range(first, end):
         robot, count = robots[world], 0
         x, y, sin, cos = 0.0, 0.0, 0.0, 1.0
@@ -130,14 +130,15 @@ def _keep_visible(
             row = rows[world, ROW * index :]
             dx, dy = row[6] - x, row[7] - y
             distance = norm(dx, dy)
-            places[world, index] = NONE
-            if (row[kind] != 0.0) & (distance <= reach) & (dx * cos + dy * sin >= edge * distance):
+            indices[world, index] = NONE
+            ahead = dx * cos + dy * sin
+            if (row[kind] != 0.0) & (distance <= reach) & (ahead >= min_cos * distance):
                 target = kept[world, ROW * count :]
                 for column in range(ROW):
                     target[column] = row[column]
-                places[world, index] = count
+                indices[world, index] = count
                 count += 1
-        places[world, -1] = count
+        indices[world, -1] = count
         rest = kept[world, ROW * count :]
         for column in range(len(rest)):
             rest[column] = 0.0
@@ -145,6 +146,7 @@ def _keep_visible(
 
 @driver
 def _renumber(pairs: Array, firsts: Array, seconds: Array, kept: Array) -> None:
+    """Copy the pairs whose two entities are both visible to `kept`, with their new indices."""
     for world in range(len(pairs)):
         count = 0
         for index in range(pairs.shape[1]):
@@ -160,29 +162,24 @@ def _renumber(pairs: Array, firsts: Array, seconds: Array, kept: Array) -> None:
 class FieldOfView:
     """Keeps the rows whose centre lies in a sector ahead of the robot, and zeros the rest."""
 
-    hides = True
-
-    def __init__(self, fov_angle: float, reach: float) -> None:
-        half = _number("fov_angle", fov_angle, "radians", 0, math.tau + 0.1) / 2
-        self._edge = np.float32(math.cos(half) if half < math.pi - 1e-6 else -2.0)
-        self._reach = np.float32(min(_number("range", reach, "metres", 0, math.inf), 1e30))
+    def __init__(self, fov_angle: float, range: float) -> None:  # noqa: A002
+        half = _checked_number("fov_angle", fov_angle, "radians", 0, math.tau + 0.1) / 2
+        self._min_cos = np.float32(math.cos(half) if half < math.pi - 1e-6 else -2.0)
+        self._range = np.float32(min(_checked_number("range", range, "metres", 0, math.inf), 1e30))
 
     def apply(self, batch: ObservationBatch) -> ObservationBatch:
-        rows, places, counts = dict(batch.rows), {}, {}
+        rows, indices, counts = dict(batch.rows), {}, {}
         robots = batch.floats("robot")
         for key in rows.keys() & KINDS:
             rows[key] = np.empty_like(given := batch.floats(key))
-            places[key] = np.empty((len(given), given.shape[1] // ROW + 1), np.int32)
-            sector = KEYS.index(key), self._edge, self._reach
-            batch.run(_keep_visible, given, robots, *sector, rows[key], places[key])
-            counts[key] = places[key][:, -1]
+            indices[key] = np.empty((len(given), given.shape[1] // ROW + 1), np.int32)
+            sector = KEYS.index(key), self._min_cos, self._range
+            batch.run(_keep_visible, given, robots, *sector, rows[key], indices[key])
+            counts[key] = indices[key][:, -1]
         pairs, nobody = dict(batch.pairs), np.zeros((len(robots), 1), np.int32)
-        for key, second in (("human-human", "humans"), ("human-laptop", "laptops")):
+        for key, second in zip(PAIRS, ("humans", "laptops"), strict=True):
             if key in pairs and pairs[key].size:
                 before, pairs[key] = pairs[key], np.empty_like(pairs[key])
-                ends = places.get("humans", nobody), places.get(second, nobody)
+                ends = indices.get("humans", nobody), indices.get(second, nobody)
                 _renumber(before, *ends, pairs[key])
-        return ObservationBatch(rows, pairs, batch.episodes, counts, batch.threads)
-
-    def widen(self, space: Any) -> Any:
-        return space
+        return ObservationBatch(rows, pairs, batch.episodes, counts, batch.workers)

@@ -1,1 +1,1 @@
-"""SocNavGym's task."""
+"""The compiled step and observation of `SocNavGym-v1`."""

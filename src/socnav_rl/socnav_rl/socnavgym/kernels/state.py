@@ -1,23 +1,24 @@
 """What the task remembers between steps, and what a step returns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from socnav_rl.tasks.modes import RESTART as RESTART
 from socnav_rl.tasks.modes import SKIP as SKIP
 from socnav_rl.tasks.modes import STEP as STEP
 from socnav_sim.engine.state import Array, record
 
-OBSERVE, OBSERVE_IN_WORLD = RESTART + 1, RESTART + 2  # two more modes
+OBSERVE, OBSERVE_IN_WORLD = RESTART + 1, RESTART + 2  # modes that only observe a world
 
 KINDS = ("humans", "tables", "laptops", "plants", "walls")
 KEYS = ("robot", *KINDS)  # of an observation, in the order of the one-hot columns
+PAIRS = ("human-human", "human-laptop")  # the keys of `info["interactions"]`
 ROW = 14  # floats for each entity
 ROBOT_ROW, ROBOT_ROW_IN_WORLD = 9, 16
 
 PROGRESS = record(
     goal_distance="f4",  # after the last step that was rewarded; NaN before the first
     compliant_steps="i4",
-    # The reference robot, by whose time an arrival is weighted.
+    # The reference robot.
     x="f4",
     y="f4",
     yaw="f4",
@@ -25,9 +26,9 @@ PROGRESS = record(
     reach_step="i4",  # 0 until it arrives
 )
 
-BEARING = record(
-    heading="f4",  # a person's, less the robot's, at the last step
-    rate="f4",
+RELATIVE_HEADING = record(
+    heading="f4",  # a person's heading minus the robot's, at the last step
+    rate="f4",  # radians per second
 )
 
 # The keys of `info`, as SocNavGym spells them.
@@ -39,7 +40,7 @@ FLAGS = (
     "COLLISION",
     "MAX_STEPS",
 )
-MEASURES = (
+METRICS = (
     "DISCOMFORT_SNGNN",
     "DISCOMFORT_DSRNN",
     "sngnn_reward",
@@ -52,31 +53,42 @@ MEASURES = (
 )
 OUTCOME = record(
     **dict.fromkeys(FLAGS, "?"),
-    **dict.fromkeys(MEASURES, "f4"),
+    **dict.fromkeys(METRICS, "f4"),
     reward="f4",
     terminated="?",
-    **dict.fromkeys(KINDS, "i4"),  # rows that are real
+    **dict.fromkeys(KINDS, "i4"),  # how many rows are not padding
     human_human="i4",
     human_laptop="i4",
 )
 
+# What a reward file gave each world that stepped: its reward, and more `info`.
+RewardsByWorld: TypeAlias = dict[int, tuple[float, dict[str, Any]]]
 
-class Memory(NamedTuple):
+
+class TaskMemory(NamedTuple):
     """The task's part of a batch's state."""
 
     progress: Array  # PROGRESS (worlds,)
-    bearings: Array  # BEARING (worlds, people)
+    headings: Array  # RELATIVE_HEADING (worlds, people)
 
 
-class Result(NamedTuple):
-    """What one call writes, with the world first. Rows past the real ones are zero."""
+class BatchResult(NamedTuple):
+    """The observations and outcomes of a batch. Each kind of entity is padded with zeros."""
 
-    robot: Array  # float32, as are the next five: flat rows
-    humans: Array
+    robot: Array  # float32 (worlds, ROBOT_ROW or ROBOT_ROW_IN_WORLD)
+    humans: Array  # float32 (worlds, capacity * ROW), as are the next four
     tables: Array
     laptops: Array
     plants: Array
     walls: Array
-    human_human: Array  # int32 (worlds, pairs, 2): rows of `humans`; -1 past the real ones
-    human_laptop: Array  # the same, of a row of `humans` and one of `laptops`
+    human_human: Array  # int32 (worlds, pairs, 2): rows of `humans`, padded with -1
+    human_laptop: Array  # likewise, a row of `humans` and a row of `laptops`
     outcomes: Array  # OUTCOME (worlds,)
+
+    @property
+    def observations(self) -> dict[str, Array]:
+        return dict(zip(KEYS, self, strict=False))
+
+    @property
+    def interactions(self) -> dict[str, Array]:
+        return dict(zip(PAIRS, (self.human_human, self.human_laptop), strict=True))

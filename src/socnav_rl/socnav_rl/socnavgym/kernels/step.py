@@ -1,11 +1,22 @@
-"""One step of the task: moving the robot, ending the episode, the DSRNN reward and the metrics."""
+"""One step of the task: moving the robot, ending the episode, the DSRNN reward and the metrics.
+
+An invisible reference robot drives to the same goal by ORCA. Its time is the numerator of
+`success_weighted_by_time_length`.
+"""
 
 import math
 
 import numpy as np
 
-from socnav_rl.socnavgym.kernels.observation import note_headings, observe
-from socnav_rl.socnavgym.kernels.state import OBSERVE_IN_WORLD, RESTART, SKIP, STEP, Memory, Result
+from socnav_rl.socnavgym.kernels.observation import observe, track_headings
+from socnav_rl.socnavgym.kernels.state import (
+    OBSERVE_IN_WORLD,
+    RESTART,
+    SKIP,
+    STEP,
+    BatchResult,
+    TaskMemory,
+)
 from socnav_sim.engine.compiler import driver, f32, i64, kernel
 from socnav_sim.engine.geometry import (
     INFINITY,
@@ -26,11 +37,10 @@ from socnav_sim.engine.state import (
     Array,
     Record,
     State,
-    layout_of,
 )
-from socnav_sim.rules.socnavgym.crowd import RESTING, random_events, step_crowd
+from socnav_sim.rules.socnavgym.crowd import CONTACT_TOLERANCE, random_events, step_crowd
 from socnav_sim.rules.socnavgym.placement import distance_to
-from socnav_sim.rules.socnavgym.spawning import fill_layout, spawn
+from socnav_sim.rules.socnavgym.spawning import spawn
 from socnav_sim.rules.socnavgym.state import (
     PAIR,
     RoomView,
@@ -39,9 +49,9 @@ from socnav_sim.rules.socnavgym.state import (
     role_of,
     room_of,
 )
-from socnav_sim.rules.socnavgym.steering import SteeringAgent, by_orca
+from socnav_sim.rules.socnavgym.steering import SteeringAgent, orca_velocity
 
-ALIVE_REWARD = f32(-1e-5)
+_ALIVE_REWARD = f32(-1e-5)
 _PROGRESS_REWARD = f32(5.0)  # for each metre
 _DISCOMFORT_DISTANCE, _DISCOMFORT_PENALTY = f32(0.6), f32(0.5)
 _PERSONAL_SPACE = f32(0.45)
@@ -60,8 +70,8 @@ def _move(
 
 
 @kernel
-def move_robot(config: Record, robot: Record, action: Array) -> None:
-    """Clip and scale an action, and follow it at once."""
+def _move_robot(config: Record, robot: Record, action: Array) -> None:
+    """Clip and scale an action (vx, vy, va), and apply it with no limit on acceleration."""
     robot.forward = config.max_advance_robot * clamp(action[0], -1.0, 1.0)
     robot.leftward = config.max_advance_robot * clamp(action[1], -1.0, 1.0)
     robot.yaw_rate = config.max_rotation * clamp(action[2], -1.0, 1.0)
@@ -71,8 +81,8 @@ def move_robot(config: Record, robot: Record, action: Array) -> None:
 
 
 @kernel
-def touches(scene: RoomView, x: float, y: float, radius: float) -> tuple[bool, bool]:
-    """Return whether a disc touches a person, and whether it touches a thing."""
+def _contacts(scene: RoomView, x: float, y: float, radius: float) -> tuple[bool, bool]:
+    """Return whether a disc _contacts a person, and whether it _contacts a thing."""
     person = thing = False
     for human in scene.humans[: scene.room.people]:
         person |= (human.x - x) ** 2 + (human.y - y) ** 2 <= (radius + human.radius) ** 2
@@ -82,10 +92,8 @@ def touches(scene: RoomView, x: float, y: float, radius: float) -> tuple[bool, b
 
 
 @kernel
-def move_reference(
-    scene: RoomView, work: SocNavGymScratch, reference: Record, step_number: int
-) -> None:
-    """Drive the reference robot by all-seeing ORCA, until it collides or arrives."""
+def _move_reference(scene: RoomView, scratch: SocNavGymScratch, reference: Record) -> None:
+    """Drive the reference robot by ORCA with a full view, until it collides or arrives."""
     if reference.collided or reference.reach_step:
         return
     config, robot = scene.config, scene.robot
@@ -95,7 +103,7 @@ def move_reference(
         reference.x, reference.y, robot.radius, top * x, top * y, top,
         scene.room.orca_neighbor_dist, i64(NONE), i64(NONE), np.bool_(False),
     )  # fmt: skip
-    vx, vy = by_orca(scene, work, agent)
+    vx, vy = orca_velocity(scene, scratch, agent)
     yaw_rate = wrap(bearing(vx, vy) - reference.yaw) / step
     yaw_rate = clamp(yaw_rate, -config.max_rotation, config.max_rotation)
     forward, leftward = norm(vx, vy), 0.0
@@ -104,22 +112,22 @@ def move_reference(
         forward, leftward = rotate(vx, vy, math.cos(yaw), -math.sin(yaw))
     _move(reference, forward, leftward, yaw_rate, step)
     if norm(robot.goal_x - reference.x, robot.goal_y - reference.y) < robot.goal_radius:
-        reference.reach_step = step_number
+        reference.reach_step = scene.episode.tick
     else:
-        person, thing = touches(scene, reference.x, reference.y, robot.radius - RESTING)
+        person, thing = _contacts(scene, reference.x, reference.y, robot.radius - CONTACT_TOLERANCE)
         reference.collided = person or thing
 
 
 @kernel
 def _closest_approach(x: float, y: float, dx: float, dy: float) -> float:
-    """Return the least squared distance from the origin on the way from (x, y) by (dx, dy)."""
+    """Return the squared distance from the origin to the segment from (x, y) along (dx, dy)."""
     along = clamp(-(x * dx + y * dy) / greater(dx * dx + dy * dy, 1e-20), 0.0, 1.0)
     return (x + along * dx) ** 2 + (y + along * dy) ** 2
 
 
 @kernel
-def _least_gap_ahead(scene: RoomView) -> float:
-    """Return the robot's least gap, over the next step, to a person, group centre or pair."""
+def _least_clearance_ahead(scene: RoomView) -> float:
+    """Return the robot's least clearance from a person, group centre or pair in the next step."""
     config, robot, humans = scene.config, scene.robot, scene.humans[: scene.room.people]
     step = config.time_step
     yaw = robot.yaw + robot.yaw_rate * step
@@ -132,19 +140,19 @@ def _least_gap_ahead(scene: RoomView) -> float:
             laptop = scene.things[human.laptop]
             x, y = 0.5 * (x + laptop.x - robot.x), 0.5 * (y + laptop.y - robot.y)
             least = lesser(least, _closest_approach(x, y, -dx, -dy))
-    for index in range(len(scene.parties)):
-        party = scene.parties[index]
-        if party.size:
-            x, y, share = -dx, -dy, step / f32(party.size)
+    for index in range(len(scene.groups)):
+        group = scene.groups[index]
+        if group.size:
+            x, y, share = -dx, -dy, step / f32(group.size)
             for human in humans:
                 if human.group == index:
                     x, y = x + share * human.vx, y + share * human.vy
-            least = lesser(least, _closest_approach(party.x - robot.x, party.y - robot.y, x, y))
+            least = lesser(least, _closest_approach(group.x - robot.x, group.y - robot.y, x, y))
     return f32(math.sqrt(least) - robot.radius - 0.5 * config.human_diameter)
 
 
 @kernel
-def _measure(scene: RoomView, progress: Record, outcome: Record, steps: int) -> None:
+def _write_metrics(scene: RoomView, progress: Record, outcome: Record, steps: int) -> None:
     robot, person, thing = scene.robot, INFINITY, INFINITY
     for human in scene.humans[: scene.room.people]:
         person = lesser(person, (human.x - robot.x) ** 2 + (human.y - robot.y) ** 2)
@@ -158,12 +166,16 @@ def _measure(scene: RoomView, progress: Record, outcome: Record, steps: int) -> 
 
 
 @kernel
-def judge(scene: RoomView, progress: Record, outcome: Record, steps: int) -> None:
-    """Fill a zeroed outcome, after `steps` steps. Only the first ending that applies counts."""
-    config, room, robot = scene.config, scene.room, scene.robot
-    _measure(scene, progress, outcome, steps)
+def finish_step(scene: RoomView, progress: Record, headings: Array, outcome: Record) -> None:
+    """Once everybody has moved, write the step's ending, reward and metrics to a zeroed OUTCOME.
+
+    Only the first ending that applies counts.
+    """
+    config, room, robot, steps = scene.config, scene.room, scene.robot, scene.episode.tick
+    track_headings(scene, headings, 1.0 / config.time_step)
+    _write_metrics(scene, progress, outcome, steps)
     distance = norm(robot.goal_x - robot.x, robot.goal_y - robot.y)
-    person, thing = touches(scene, robot.x, robot.y, robot.radius)
+    person, thing = _contacts(scene, robot.x, robot.y, robot.radius)
     robot.contact = person * TOUCHES_HUMAN + thing * TOUCHES_OBSTACLE
     outcome.reward, outcome.terminated = -1.0, True
     if abs(robot.x) > 0.5 * room.map_x or abs(robot.y) > 0.5 * room.map_y:
@@ -177,53 +189,34 @@ def judge(scene: RoomView, progress: Record, outcome: Record, steps: int) -> Non
     elif steps >= config.episode_length:
         outcome.MAX_STEPS, outcome.terminated = True, False
     else:
-        closeness = lesser(_least_gap_ahead(scene) - _DISCOMFORT_DISTANCE, 0.0)
+        closeness = lesser(_least_clearance_ahead(scene) - _DISCOMFORT_DISTANCE, 0.0)
         outcome.DISCOMFORT_DSRNN = _DISCOMFORT_PENALTY * config.time_step * closeness
         if not math.isnan(progress.goal_distance):
             outcome.distance_reward = _PROGRESS_REWARD * (progress.goal_distance - distance)
-        progress.goal_distance, outcome.alive_reward = distance, ALIVE_REWARD
-        outcome.reward = outcome.DISCOMFORT_DSRNN + outcome.distance_reward + ALIVE_REWARD
+        progress.goal_distance, outcome.alive_reward = distance, _ALIVE_REWARD
+        outcome.reward = outcome.DISCOMFORT_DSRNN + outcome.distance_reward + _ALIVE_REWARD
         outcome.terminated = False
 
 
 @kernel
-def _begin(scene: RoomView, progress: Record, bearings: Array) -> None:
+def _begin_episode(scene: RoomView, progress: Record, headings: Array) -> None:
     progress.x, progress.y, progress.yaw = scene.robot.x, scene.robot.y, scene.robot.yaw
     progress.goal_distance, progress.collided = math.nan, False
     progress.compliant_steps = progress.reach_step = 0
-    note_headings(scene, bearings, 0.0)
-
-
-@kernel
-def _step(
-    scene: RoomView,
-    work: SocNavGymScratch,
-    progress: Record,
-    bearings: Array,
-    action: Array,
-    outcome: Record,
-) -> None:
-    # The last step's events happen only now, so that until now the world is the one observed.
-    random_events(scene)
-    scene.episode.tick += 1
-    move_robot(scene.config, scene.robot, action)
-    move_reference(scene, work, progress, scene.episode.tick)
-    step_crowd(scene, work)
-    note_headings(scene, bearings, 1.0 / scene.config.time_step)
-    judge(scene, progress, outcome, scene.episode.tick)
+    track_headings(scene, headings, 0.0)
 
 
 @driver
 def advance(
     first: int,
     end: int,
-    work: SocNavGymScratch,
+    scratch: SocNavGymScratch,
     state: State,
     settings: SocNavGymModel,
-    memory: Memory,
+    memory: TaskMemory,
     actions: Array,
     modes: Array,
-    result: Result,
+    result: BatchResult,
 ) -> None:
     """Step, restart or only observe each world, as its mode says, and write its observation."""
     for index in range(first, end):
@@ -231,21 +224,26 @@ def advance(
         if mode == SKIP:
             continue
         scene = room_of(state, settings, index)
-        progress, bearings = memory.progress[index], memory.bearings[index]
+        progress, headings = memory.progress[index], memory.headings[index]
         if mode == STEP:
-            _step(scene, work, progress, bearings, actions[index], result.outcomes[index])
+            # The last step's events are drawn only now, so that its observation matched the state.
+            random_events(scene)
+            scene.episode.tick += 1
+            _move_robot(scene.config, scene.robot, actions[index])
+            _move_reference(scene, scratch, progress)
+            step_crowd(scene, scratch)
+            finish_step(scene, progress, headings, result.outcomes[index])
         elif mode == RESTART:
-            spawn(scene, settings, state.robots[index])
-            fill_layout(layout_of(state.layouts, index), scene.room, scene.things, scene.zones[0])
-            _begin(scene, progress, bearings)
-        observe(scene, work, bearings, mode == OBSERVE_IN_WORLD, result, index)
+            spawn(scene, settings, state, index)
+            _begin_episode(scene, progress, headings)
+        observe(scene, scratch, headings, mode == OBSERVE_IN_WORLD, result, index)
 
 
 @driver
 def find_bad_actions(
     first: int, end: int, actions: Array, holonomic: bool, bad: Array, modes: Array
 ) -> None:
-    """Mark the worlds to be stepped with a NaN, or a sideways speed that they cannot have."""
+    """Mark each stepped world whose action holds a NaN, or a vy on a diff-drive robot."""
     for index in range(first, end):
         forward, leftward, turn = actions[index, 0], actions[index, 1], actions[index, 2]
         undefined = math.isnan(forward) or math.isnan(leftward) or math.isnan(turn)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_rl.socnavgym.kernels.state import RESTART, STEP, Result
+from socnav_rl.socnavgym.kernels.state import RESTART, STEP, BatchResult, RewardsByWorld
 from socnav_rl.socnavgym.sngnn import network, weights
-from socnav_rl.socnavgym.sngnn.state import EVALUATE, FORGET, NOTE, allocate_graph, allocate_history
+from socnav_rl.socnavgym.sngnn.state import CLEAR, EVALUATE, STORE, allocate_graph, allocate_history
 from socnav_rl.socnavgym.worlds import SocNavGymWorlds
 from socnav_sim.compute.workers import Workers
 from socnav_sim.worlds import check_integer
@@ -17,11 +17,11 @@ from socnav_sim.worlds import check_integer
 _WEIGHT = 500  # one evaluation takes as long as moving this many people
 
 
-class Comfort:
+class ComfortModel:
     """Scores, from 0 to 1, how comfortable each world's people are with its robot.
 
     The score depends on the last two seconds, so call `restart` when an episode begins, and
-    `note` at the end of every step. Copies share the network.
+    `store_poses` at the end of every step. Copies share the network.
     """
 
     def __init__(self, sim: SocNavGymWorlds) -> None:
@@ -30,19 +30,19 @@ class Comfort:
 
     def restart(self, world: int) -> None:
         """Clear a world's history, and start again from its current state."""
-        self._run_in(world, FORGET | NOTE)
+        self._run_in(world, CLEAR | STORE)
 
-    def note(self, world: int) -> None:
+    def store_poses(self, world: int) -> None:
         """Remember the poses from which the next step's motion is measured."""
-        self._run_in(world, NOTE)
+        self._run_in(world, STORE)
 
     def evaluate(self, world: int) -> float:
-        """Add the current state to the history, and return its score. Call before `note`."""
+        """Add the current state to the history and return its score, before `store_poses`."""
         self._run_in(world, EVALUATE)
         return float(self._scores[world])
 
     def run(self, operations: NDArray[np.integer]) -> NDArray[np.float32]:
-        """Apply (worlds,) bit masks of FORGET, EVALUATE and NOTE; return the (worlds,) scores."""
+        """Apply (worlds,) bit masks of `score_worlds`'s operations; return the (worlds,) scores."""
         self._operations[:] = operations
         self._all_worlds()
         return self._scores
@@ -62,8 +62,8 @@ class Comfort:
         self._scores = np.zeros(sim.worlds, np.float32)
         workers = Workers(sim.worlds, sim.threads, _WEIGHT)
         self.graphs = [allocate_graph(sim) for _ in workers.ranges]
-        known = sim.state, sim.rules.settings, self.history, weights.published_network()
-        self._fixed = *known, self._operations, self._scores
+        inputs = sim.state, sim.rules.settings, self.history, weights.published_network()
+        self._fixed = *inputs, self._operations, self._scores
         self._all_worlds = workers.bind(network.score_worlds, self.graphs, *self._fixed)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -74,20 +74,20 @@ class Comfort:
         self._bind()
 
 
-class SngnnScorer:
+class SngnnReward:
     """Replaces DSRNN's discomfort penalty with the comfort score minus 1, except on final steps."""
 
     def __init__(self, sim: SocNavGymWorlds) -> None:
-        self.comfort = Comfort(sim)
+        self.comfort = ComfortModel(sim)
 
-    def score(self, modes: NDArray[np.uint8], result: Result) -> dict[int, Any]:
+    def compute(self, modes: NDArray[np.uint8], result: BatchResult) -> RewardsByWorld:
         outcomes = result.outcomes
-        going = (modes == STEP) & ~(outcomes["terminated"] | outcomes["MAX_STEPS"])
-        operations = np.where(modes == RESTART, FORGET | NOTE, going * (EVALUATE | NOTE))
+        running = (modes == STEP) & ~(outcomes["terminated"] | outcomes["MAX_STEPS"])
+        operations = np.where(modes == RESTART, CLEAR | STORE, running * (EVALUATE | STORE))
         scores = self.comfort.run(operations)
         penalties = scores - 1
         rewards = penalties + outcomes["distance_reward"] + outcomes["alive_reward"]
-        np.copyto(outcomes["DISCOMFORT_SNGNN"], scores, where=going)
-        np.copyto(outcomes["sngnn_reward"], penalties, where=going)
-        np.copyto(outcomes["reward"], rewards, where=going)
+        np.copyto(outcomes["DISCOMFORT_SNGNN"], scores, where=running)
+        np.copyto(outcomes["sngnn_reward"], penalties, where=running)
+        np.copyto(outcomes["reward"], rewards, where=running)
         return {}

@@ -10,16 +10,16 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from socnav_rl.socnavgym.sngnn.graph import add_frame, build_graph, note_poses
+from socnav_rl.socnavgym.sngnn.graph import add_frame, build_graph, write_poses
 from socnav_rl.socnavgym.sngnn.state import (
     BUCKETS,
+    CLEAR,
     EVALUATE,
-    FORGET,
     LANES,
-    NOTE,
-    Graph,
-    History,
-    Network,
+    STORE,
+    FrameHistory,
+    NetworkTables,
+    SceneGraph,
 )
 from socnav_sim.engine.compiler import driver, f32, kernel, subroutine
 from socnav_sim.engine.geometry import clamp, greater, lesser
@@ -37,7 +37,7 @@ def _add_products(
 
     Numba's own loops would keep the sums in memory; here they stay in vector registers. Each row
     is read as `lanes` floats, so `total` is garbage beyond `width`. The widest layer is the
-    first, whose inputs are mostly zeros, so there they are skipped.
+    first, whose inputs are mostly zeros, so it skips those.
     """
     if not isinstance(lanes, types.IntegerLiteral):
         return None
@@ -62,20 +62,16 @@ def _add_products(
             result = builder.fadd(builder.load(target, align=4), product, flags=["contract"])
             builder.store(result, target, align=4)
 
+        zeros = register(None)
         parts = [
-            (
-                start,
-                share,
-                cgutils.intp_t(column),
-                cgutils.alloca_once_value(builder, register(None)),
-            )
+            (start, share, cgutils.intp_t(column), cgutils.alloca_once_value(builder, zeros))
             for start, share in zip(starts, shares, strict=True)
             for column in columns
         ]
         with cgutils.for_range(builder, vector.nitems) as loop:
             number = builder.load(builder.gep(vector.data, [loop.index]))
-            counts = builder.fcmp_unordered("!=", number, number.type(0))
-            with builder.if_then(counts if lanes.literal_value == LANES else cgutils.true_bit):
+            nonzero = builder.fcmp_unordered("!=", number, number.type(0))
+            with builder.if_then(nonzero if lanes.literal_value == LANES else cgutils.true_bit):
                 row = builder.mul(loop.index, values[6])
                 for start, _, column, partial in parts:
                     accumulate(partial, number, address(matrices, start, row, column))
@@ -87,32 +83,33 @@ def _add_products(
 
 
 @kernel
-def _bucket_of(link: Record) -> int:
-    return link.type * BUCKETS + int(lesser(link.distance * f32(BUCKETS) / 1.5, f32(BUCKETS - 1)))
+def _bucket_of(edge: Record) -> int:
+    return edge.type * BUCKETS + int(lesser(edge.distance * f32(BUCKETS) / 1.5, f32(BUCKETS - 1)))
 
 
 @kernel
-def _sort_links(graph: Graph) -> None:
-    """Order the links by type and roughly by distance, so that the tables are read in order.
+def _sort_edges(graph: SceneGraph) -> None:
+    """Order the edges by type and roughly by distance, so that the tables are read in order.
 
-    In the sorted links, `copies` becomes the link's share of the mean at its target.
+    In the sorted edges, `copies` becomes the edge's share of the mean at its target.
     """
-    buckets, links = graph.buckets, graph.links[: graph.size[0].links]
+    buckets, edges = graph.buckets, graph.edges[: graph.size[0].edges]
     for i in range(len(buckets)):
         buckets[i] = 0
-    for link in links:
-        buckets[_bucket_of(link) + 1] += 1
+    for edge in edges:
+        buckets[_bucket_of(edge) + 1] += 1
     for i in range(1, len(buckets)):
         buckets[i] += buckets[i - 1]
-    for link in links:
-        graph.sorted_links[buckets[_bucket_of(link)]] = link
-        graph.sorted_links[buckets[_bucket_of(link)]].copies /= graph.nodes[link.target].degree
-        buckets[_bucket_of(link)] += 1
+    for edge in edges:
+        bucket = _bucket_of(edge)
+        graph.sorted_edges[buckets[bucket]] = edge
+        graph.sorted_edges[buckets[bucket]].copies /= graph.nodes[edge.target].degree
+        buckets[bucket] += 1
 
 
 @kernel
-def _piece_at(knots: Array, first: int, end: int, guess: int, distance: float) -> int:
-    """Return the knot that begins the piece with `distance`. A short walk beats a bisection."""
+def _find_knot(knots: Array, first: int, end: int, guess: int, distance: float) -> int:
+    """Return the last knot at or below `distance`. From a good `guess`, this beats bisection."""
     knot = max(first, guess)
     while knot > first and knots[knot] > distance:
         knot -= 1
@@ -134,19 +131,19 @@ def _add_message(
 
 
 @kernel
-def _send(
-    network: Network, layer: Record, link: Record, guess: int, vector: Array, total: Array
+def _send_message(
+    network: NetworkTables, layer: Record, edge: Record, guess: int, vector: Array, total: Array
 ) -> int:
-    """Add one link's message to `total`, and return its knot, as a guess for the next link."""
+    """Add one edge's message to `total`, and return its knot, as a guess for the next edge."""
     knots, width, size = network.knots, layer.outputs, layer.inputs * layer.outputs
-    first, end = layer.first_knot[link.type], layer.first_knot[link.type + 1]
-    low = _piece_at(knots, first, end, guess, link.distance)
+    first, end = layer.first_knot[edge.type], layer.first_knot[edge.type + 1]
+    low = _find_knot(knots, first, end, guess, edge.distance)
     start = layer.first_value + (low - layer.first_knot[0]) * size
     if end - first == 1:
-        _add_message(total, vector, network.matrices, (start,), (link.copies,), width)
+        _add_message(total, vector, network.matrices, (start,), (edge.copies,), width)
     else:
-        share = link.copies * (link.distance - knots[low]) / (knots[low + 1] - knots[low])
-        starts, shares = (start, start + size), (link.copies - share, share)
+        share = edge.copies * (edge.distance - knots[low]) / (knots[low + 1] - knots[low])
+        starts, shares = (start, start + size), (edge.copies - share, share)
         _add_message(total, vector, network.matrices, starts, shares, width)
     return low
 
@@ -162,18 +159,20 @@ def _expm1(x: float) -> float:
 
 
 @subroutine
-def _convolve(network: Network, index: int, graph: Graph, inputs: Array, outputs: Array) -> None:
+def _convolve(
+    network: NetworkTables, index: int, graph: SceneGraph, inputs: Array, outputs: Array
+) -> None:
     """Apply one layer, only at the nodes that can still affect the score."""
-    layer, size, reach = network.layers[index], graph.size[0], len(network.layers) - 1 - index
-    leak = 1.0 if reach else 0.0  # ELU, and ReLU at the end
+    layer, size, hops_left = network.layers[index], graph.size[0], len(network.layers) - 1 - index
+    leak = 1.0 if hops_left else 0.0  # ELU, but ReLU in the last layer
     for node in range(size.nodes):
         for column in range(outputs.shape[1]):
             outputs[node, column] = layer.bias[column]
     knot = 0
-    for link in graph.sorted_links[: size.links]:
-        if graph.nodes[link.target].hops <= reach:
-            vector = inputs[link.source][: layer.inputs]
-            knot = _send(network, layer, link, knot, vector, outputs[link.target])
+    for edge in graph.sorted_edges[: size.edges]:
+        if graph.nodes[edge.target].hops <= hops_left:
+            vector = inputs[edge.source][: layer.inputs]
+            knot = _send_message(network, layer, edge, knot, vector, outputs[edge.target])
     values = outputs.reshape(outputs.size)  # one long loop vectorises; many short ones do not
     for i in range(size.nodes * LANES):
         values[i] = greater(values[i], 0.0) + leak * _expm1(clamp(values[i], -17.0, 0.0))
@@ -183,27 +182,27 @@ def _convolve(network: Network, index: int, graph: Graph, inputs: Array, outputs
 def score_worlds(
     first: int,
     end: int,
-    graph: Graph,
+    graph: SceneGraph,
     state: State,
     settings: SocNavGymModel,
-    history: History,
-    network: Network,
+    history: FrameHistory,
+    network: NetworkTables,
     operations: Array,
     scores: Array,
 ) -> None:
-    """Apply each world's operations: FORGET its history, EVALUATE into `scores`, NOTE its poses."""
+    """Apply each world's `operations`. EVALUATE writes that world's entry of `scores`."""
     for world in range(first, end):
         scene, operation = room_of(state, settings, world), operations[world]
-        if operation & FORGET:
+        if operation & CLEAR:
             history.stored[world] = 0
         if operation & EVALUATE:
             add_frame(scene, history, world)
             build_graph(graph, scene, history, world)
-            _sort_links(graph)
+            _sort_edges(graph)
             values = graph.features
             for index in range(len(network.layers)):
                 _convolve(network, index, graph, values, graph.hidden[index % 2])
                 values = graph.hidden[index % 2]
             scores[world] = clamp(values[0, 0], 0.0, 1.0)
-        if operation & NOTE:
-            note_poses(scene, history.previous[world])
+        if operation & STORE:
+            write_poses(scene, history.previous[world])

@@ -10,11 +10,11 @@ from socnav_sim.compute.memory import check_memory
 from socnav_sim.engine.compiler import f32
 from socnav_sim.engine.state import Array, record
 
-FEATURES, LINK_TYPES = 42, 18
-LANES = 48  # floats kept for each node: the widest layer, in whole vector registers
-FRAMES, FRAME_GAP = 3, 1.0  # in a graph, at least this many seconds apart
+FEATURES, EDGE_TYPES = 42, 18
+LANES = 48  # floats for each node: the widest layer, rounded up to whole vector registers
+FRAMES, FRAME_GAP = 3, 1.0  # frames in a graph, and the least seconds between them
 WALL_PIECE = f32(0.97)  # metres, at most
-BUCKETS = 256  # of distances up to 1.5, into which each type's links are sorted
+BUCKETS = 256  # each type's edges are sorted into this many ranges of distance, from 0 to 1.5
 
 (
     GOAL_TO_ROOM,
@@ -28,21 +28,21 @@ BUCKETS = 256  # of distances up to 1.5, into which each type's links are sorted
     ROOM_TO_OBJECT,
     ROOM_TO_HUMAN,
     ROOM_TO_WALL,
-    ITSELF,
+    SELF_LOOP,
     WALL_TO_HUMAN,
     WALL_TO_ROOM,
-    TO_OLDER,  # from the newest frame; two more from the middle one
+    TO_OLDER,  # these two join the newest frame and the middle one; add 2 for the next pair
     TO_NEWER,
 ) = range(16)
 
-# The operations of `score_worlds`, as bits, in the order in which they are applied.
-FORGET, EVALUATE, NOTE = 1, 2, 4
+# The operations of `score_worlds` on a world's history, as bits, in the order in which they apply.
+CLEAR, EVALUATE, STORE = 1, 2, 4  # the last keeps the poses for measuring the next step's motion
 
 LAYER = record(
     inputs="i8",
     outputs="i8",
     bias=("f4", LANES),
-    first_knot=("i8", LINK_TYPES + 1),  # of each type, in `knots`; then the end
+    first_knot=("i8", EDGE_TYPES + 1),  # each type's first index in `knots`; then the end
     first_value="i8",  # in `matrices`
 )
 
@@ -76,23 +76,23 @@ FRAME = record(
     goal_y="f4",
 )
 
-LINK = record(source="i4", target="i4", type="i4", distance="f4", copies="f4")
+GRAPH_EDGE = record(source="i4", target="i4", type="i4", distance="f4", copies="f4")
 NODE = record(
-    degree="f4",  # links that arrive, with their copies
+    degree="f4",  # incoming edges, counting their copies
     hops="i4",  # to the newest room node, from which the score is read
 )
-SIZE = record(nodes="i8", links="i8")
+SIZE = record(nodes="i8", edges="i8")
 
 
-class Network(NamedTuple):
-    """For each layer and type of link, a matrix that is piecewise linear in the distance."""
+class NetworkTables(NamedTuple):
+    """For each layer and type of edge, a matrix that is piecewise linear in the distance."""
 
     layers: Array  # LAYER
     knots: Array  # float32: distances
-    matrices: Array  # float32, flat: (inputs, outputs) for each knot, then LANES to spare
+    matrices: Array  # float32, flat: (inputs, outputs) for each knot, then LANES of padding
 
 
-class History(NamedTuple):
+class FrameHistory(NamedTuple):
     """The recent frames of each world's episode."""
 
     time_step: Array  # float64 (1,): float32 rounding would select other frames
@@ -102,15 +102,15 @@ class History(NamedTuple):
     previous: Array  # POSE (worlds, bodies)
 
 
-class Graph(NamedTuple):
-    """Working space for one thread. Node 0 is the newest frame's room."""
+class SceneGraph(NamedTuple):
+    """One world's graph, as scratch space for one thread. Node 0 is the newest frame's room."""
 
     size: Array  # SIZE (1,)
     nodes: Array  # NODE
-    links: Array  # LINK
+    edges: Array  # GRAPH_EDGE
     features: Array  # float32 (nodes, LANES)
     hidden: Array  # float32 (2, nodes, LANES): a layer's outputs, and those of the one before
-    sorted_links: Array  # LINK
+    sorted_edges: Array  # GRAPH_EDGE
     buckets: Array  # int64
 
 
@@ -118,7 +118,7 @@ def _most_bodies(sim: SocNavGymWorlds) -> int:
     return sum(rows for kind, rows in sim.capacity.items() if kind != "walls")
 
 
-def allocate_history(sim: SocNavGymWorlds) -> History:
+def allocate_history(sim: SocNavGymWorlds) -> FrameHistory:
     """Return a history that reaches back to any frame that a graph can use."""
     time_step, bodies = sim.config.episode.time_step, _most_bodies(sim)
     frames = (FRAMES - 1) * (math.floor(FRAME_GAP / time_step) + 1) + 1
@@ -128,7 +128,7 @@ def allocate_history(sim: SocNavGymWorlds) -> History:
         f"{sim.scenario.source}: SNGNN's history of {sim.worlds:,} worlds",
         "use fewer worlds or people, or a longer time_step",
     )
-    return History(
+    return FrameHistory(
         time_step=np.array([time_step], np.float64),
         stored=np.zeros(sim.worlds, np.int64),
         frames=np.zeros((sim.worlds, frames), FRAME),
@@ -137,20 +137,20 @@ def allocate_history(sim: SocNavGymWorlds) -> History:
     )
 
 
-def allocate_graph(sim: SocNavGymWorlds) -> Graph:
-    """Return working space for any one world of `sim`."""
+def allocate_graph(sim: SocNavGymWorlds) -> SceneGraph:
+    """Return a graph that is large enough for any one world of `sim`."""
     config, people, bodies = sim.config, sim.capacity["humans"], _most_bodies(sim)
     walls = sim.state.rules.things.shape[1] - (bodies - people)
     longest = max(config.env.largest_map) + config.wall.wall_thickness
     pieces = walls * (math.ceil(longest / WALL_PIECE) + 1)
     nodes = FRAMES * (bodies + pieces + 2)
-    links = 5 * nodes + FRAMES * people * (2 * pieces + people + 2)
-    return Graph(
+    edges = 5 * nodes + FRAMES * people * (2 * pieces + people + 2)
+    return SceneGraph(
         size=np.zeros(1, SIZE),
         nodes=np.zeros(nodes, NODE),
-        links=np.zeros(links, LINK),
+        edges=np.zeros(edges, GRAPH_EDGE),
         features=np.zeros((nodes, LANES), np.float32),
         hidden=np.zeros((2, nodes, LANES), np.float32),
-        sorted_links=np.zeros(links, LINK),
-        buckets=np.zeros(LINK_TYPES * BUCKETS + 1, np.int64),
+        sorted_edges=np.zeros(edges, GRAPH_EDGE),
+        buckets=np.zeros(EDGE_TYPES * BUCKETS + 1, np.int64),
     )

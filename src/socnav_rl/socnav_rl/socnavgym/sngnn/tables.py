@@ -1,6 +1,6 @@
 """Converts the weights into lookup tables, once.
 
-Each layer has an MLP that makes a matrix from a link's type and distance. With ReLUs, that
+Each layer has an MLP that makes a matrix from an edge's type and distance. With ReLUs, that
 matrix is piecewise linear in the distance, so its values at the knots define it completely.
 """
 
@@ -9,7 +9,14 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from socnav_rl.socnavgym.sngnn.state import ITSELF, LANES, LAYER, LINK_TYPES, TO_OLDER, Network
+from socnav_rl.socnavgym.sngnn.state import (
+    EDGE_TYPES,
+    LANES,
+    LAYER,
+    SELF_LOOP,
+    TO_OLDER,
+    NetworkTables,
+)
 
 PREFIXES = tuple(
     f"gnn_object.{name}."
@@ -21,7 +28,7 @@ _TOLERANCE = 1e-5  # of a matrix's largest entry
 _Floats = NDArray[np.float64]
 
 
-def tabulate(tensors: dict[str, NDArray[np.float32]]) -> Network:
+def tabulate(tensors: dict[str, NDArray[np.float32]]) -> NetworkTables:
     """Return the network that a checkpoint's tensors describe."""
     layers = np.zeros(len(PREFIXES), LAYER)
     knots: list[float] = []
@@ -36,37 +43,37 @@ def tabulate(tensors: dict[str, NDArray[np.float32]]) -> Network:
         layer["inputs"], layer["outputs"] = len(perceptron[-1]) // len(bias), len(bias)
         layer["bias"][: len(bias)] = bias
         layer["first_value"] = sum(map(len, matrices))
-        for link_type in range(LINK_TYPES):
-            layer["first_knot"][link_type] = len(knots)
-            distances, values = _tabulate_type(perceptron, link_type)
+        for edge_type in range(EDGE_TYPES):
+            layer["first_knot"][edge_type] = len(knots)
+            distances, values = _tabulate_type(perceptron, edge_type)
             knots += distances.tolist()
             matrices.append(values.ravel())
-        layer["first_knot"][LINK_TYPES] = len(knots)
+        layer["first_knot"][EDGE_TYPES] = len(knots)
     matrices.append(np.zeros(LANES, np.float32))
-    return Network(layers, np.array(knots, np.float32), np.concatenate(matrices))
+    return NetworkTables(layers, np.array(knots, np.float32), np.concatenate(matrices))
 
 
 def _tabulate_type(
-    perceptron: list[_Floats], link_type: int
+    perceptron: list[_Floats], edge_type: int
 ) -> tuple[_Floats, NDArray[np.float32]]:
     weight0, bias0, weight1, bias1, weight2, bias2 = perceptron
 
     def first(distances: _Floats) -> _Floats:
-        links = np.tile(np.eye(LINK_TYPES)[link_type], (len(distances), 1))
-        links[:, -1] = distances  # which erases the last type, as in the network's training
-        return links @ weight0.T + bias0
+        edges = np.tile(np.eye(EDGE_TYPES)[edge_type], (len(distances), 1))
+        edges[:, -1] = distances  # this overwrites the last type, as it did in training
+        return edges @ weight0.T + bias0
 
     def second(distances: _Floats) -> _Floats:
         return np.maximum(first(distances), 0) @ weight1.T + bias1
 
     knots: _Floats = np.zeros(1)
-    if link_type != ITSELF and link_type < TO_OLDER:  # the others always have distance 0
+    if edge_type != SELF_LOOP and edge_type < TO_OLDER:  # others always have distance 0
         knots = _with_zeros_of(second, _with_zeros_of(first, np.array([0.0, _FARTHEST])))
         knots = np.unique(knots.astype(np.float32)).astype(np.float64)
     hidden = np.maximum(second(knots), 0)
     alive = hidden.any(axis=0)
     values = (hidden[:, alive] @ weight2[:, alive].T + bias2).astype(np.float32)
-    kept = _bends(knots, values)
+    kept = _simplify(knots, values)
     return knots[kept], values[kept]
 
 
@@ -78,8 +85,8 @@ def _with_zeros_of(function: Callable[[_Floats], _Floats], knots: _Floats) -> _F
     return np.union1d(knots, knots[piece] + share * np.diff(knots)[piece])
 
 
-def _bends(knots: _Floats, values: NDArray[np.float32]) -> list[int]:
-    """Return the knots that interpolation cannot do without (Douglas and Peucker, 1973)."""
+def _simplify(knots: _Floats, values: NDArray[np.float32]) -> list[int]:
+    """Return the indices of the knots that interpolation needs (Douglas and Peucker, 1973)."""
     allowed = _TOLERANCE * np.abs(values).max(axis=1)
     kept, spans = {0, len(knots) - 1}, [(0, len(knots) - 1)]
     while spans:

@@ -19,7 +19,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from socnav_rl.socnavgym.sngnn import tables
-from socnav_rl.socnavgym.sngnn.state import LAYER, Network
+from socnav_rl.socnavgym.sngnn.state import LAYER, NetworkTables
 from socnav_sim.errors import SocNavError
 from socnav_sim.files.atomic import remove_partials, write_atomically
 
@@ -103,16 +103,16 @@ def read_tensors(checkpoint: bytes) -> dict[str, NDArray[np.float32]]:
 
 
 @cache
-def published_network() -> Network:
+def published_network() -> NetworkTables:
     """Return SNGNN-v2. All environments of a process share it."""
     return load_network(platformdirs.user_cache_path("socnav") / "sngnn")
 
 
-def load_network(folder: Path) -> Network:
+def load_network(folder: Path) -> NetworkTables:
     """Return SNGNN-v2 from a cache folder, first filling in whatever is missing or damaged."""
     # The file's name is a hash of everything that the tables are made from.
-    recipe = Path(tables.__file__).read_bytes() + f"{LAYER}{SHA256}".encode()
-    path = folder / f"tables-{hashlib.sha256(recipe).hexdigest()[:16]}.npz"
+    inputs = Path(tables.__file__).read_bytes() + f"{LAYER}{SHA256}".encode()
+    path = folder / f"tables-{hashlib.sha256(inputs).hexdigest()[:16]}.npz"
     try:
         if network := _read(path):
             return network
@@ -126,19 +126,19 @@ def load_network(folder: Path) -> Network:
         ) from None
 
 
-def _read(path: Path) -> Network | None:
+def _read(path: Path) -> NetworkTables | None:
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             if arrays.zip.testzip() is not None:
                 return None
-            layers, *others = (arrays[name] for name in Network._fields)
+            layers, *others = (arrays[name] for name in NetworkTables._fields)
             # The file loses the dtype's alignment flag, which would make Numba compile again.
-            return Network(layers.view(LAYER), *others)
+            return NetworkTables(layers.view(LAYER), *others)
     except (OSError, ValueError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile):
         return None
 
 
-def _prepare(path: Path) -> Network:
+def _prepare(path: Path) -> NetworkTables:
     remove_partials(path.parent)
     kept = path.with_name("SOCNAV_V2.tch")
     checkpoint = kept.read_bytes() if kept.exists() else b""

@@ -22,18 +22,18 @@ from socnav_sim.engine.state import (
     Record,
 )
 from socnav_sim.rules.socnavgym.placement import (
-    TRIES,
+    MAX_ATTEMPTS,
     disc,
     distance_to,
-    face,
     find_goal,
     is_free,
+    laptop_user_pose,
     random_point,
     recentre,
-    ring_place,
-    standing_spot,
+    ring_pose,
+    set_heading,
 )
-from socnav_sim.rules.socnavgym.spawning import unused_party
+from socnav_sim.rules.socnavgym.spawning import draw_count, unused_group
 from socnav_sim.rules.socnavgym.state import (
     MOVING_GROUP,
     PAIR,
@@ -41,68 +41,69 @@ from socnav_sim.rules.socnavgym.state import (
     RoomView,
     SocNavGymScratch,
     list_people,
-    listed,
     role_of,
+    row_at,
     take_ticket,
 )
 from socnav_sim.rules.socnavgym.steering import (
     SteeringAgent,
-    by_orca,
-    by_social_force,
-    party_radius,
+    group_radius,
+    orca_velocity,
+    social_force_velocity,
 )
 
-RESTING = f32(0.0005)  # ORCA comes to rest exactly at contact, which must not count as an overlap
-_HUDDLE_STEPS = 25
+# ORCA comes to rest exactly at contact, which must not count as an overlap.
+CONTACT_TOLERANCE = f32(0.0005)  # metres
+_HUDDLE_STEPS = 25  # a forming group that stands close together for this long stops where it is
 
 
 @kernel
-def step_crowd(scene: RoomView, work: SocNavGymScratch) -> None:
-    """Advance the people by one step. The random events that follow are due before the next."""
+def step_crowd(scene: RoomView, scratch: SocNavGymScratch) -> None:
+    """Advance the people by one step. Call `random_events` before the next one."""
     count = scene.room.people
-    for index in range(len(scene.parties)):
-        if scene.parties[index].size and scene.parties[index].moving:
-            _steer_party(scene, work, index)
-    list_people(scene.humans, scene.people, count, work.order)
+    for index in range(len(scene.groups)):
+        if scene.groups[index].size and scene.groups[index].moving:
+            _steer_group(scene, scratch, index)
+    list_people(scene.humans, scene.people, count, scratch.order)
     for i in range(count):  # one by one, each seeing the earlier ones already moved
-        if role_of(scene.humans[listed(work.order, i)]) == WALKER:
-            _move_walker(scene, work, listed(work.order, i))
-    _move_parties(scene)
+        if role_of(scene.humans[row_at(scratch.order, i)]) == WALKER:
+            _move_walker(scene, scratch, row_at(scratch.order, i))
+    _move_groups(scene)
     _renew_goals(scene)
     if scene.room.forming:
-        complete_formation(scene)
+        _complete_formation(scene)
     for human in scene.humans[:count]:
         if _overlaps_something(scene.things, scene.room.things, human):
             _push_out(scene.config, scene.things[: scene.room.things], human)
-            if role_of(human) == PAIR:  # their square has moved
+            if role_of(human) == PAIR:  # this moved an obstacle, so invalidate the cached edges
                 take_ticket(scene.room)
     scene.room.events_due = True
 
 
 @kernel
-def _steer_party(scene: RoomView, work: SocNavGymScratch, index: int) -> None:
-    party, speed = scene.parties[index], scene.config.max_advance_human
-    x, y = unit(party.goal_x - party.x, party.goal_y - party.y)
-    radius = party_radius(scene.config)
+def _steer_group(scene: RoomView, scratch: SocNavGymScratch, index: int) -> None:
+    group, speed = scene.groups[index], scene.config.max_advance_human
+    x, y = unit(group.goal_x - group.x, group.goal_y - group.y)
+    radius = group_radius(scene.config)
     agent = SteeringAgent(
-        party.x, party.y, radius, speed * x, speed * y, scene.room.orca_max_speed, 2.0 * radius,
+        group.x, group.y, radius, speed * x, speed * y, scene.room.orca_max_speed, 2.0 * radius,
         i64(NONE), index, np.bool_(False),
     )  # fmt: skip
-    party.vx, party.vy = by_orca(scene, work, agent)
+    group.vx, group.vy = orca_velocity(scene, scratch, agent)
 
 
 @kernel
-def _walk(config: Record, human: Record, vx: float, vy: float, least_speed: float) -> None:
+def _walk(config: Record, human: Record, vx: float, vy: float, min_speed: float) -> None:
     yaw = math.atan2(vy, vx)
     human.yaw_rate = wrap(yaw - human.yaw) / config.time_step
     human.yaw = human.gaze = yaw
-    human.vx, human.vy = (vx, vy) if norm(vx, vy) >= least_speed else (0.0, 0.0)
+    human.vx, human.vy = (vx, vy) if norm(vx, vy) >= min_speed else (0.0, 0.0)
     human.x += human.vx * config.time_step
     human.y += human.vy * config.time_step
 
 
 @kernel
-def _move_walker(scene: RoomView, work: SocNavGymScratch, row: int) -> None:
+def _move_walker(scene: RoomView, scratch: SocNavGymScratch, row: int) -> None:
     config, room, human = scene.config, scene.room, scene.humans[row]
     human.notices_robot = happens(scene.episode, config.prob_to_avoid_robot)
     x, y = unit(human.goal_x - human.x, human.goal_y - human.y)
@@ -111,26 +112,30 @@ def _move_walker(scene: RoomView, work: SocNavGymScratch, row: int) -> None:
         human.x, human.y, human.radius, speed * x, speed * y, room.orca_max_speed,
         room.orca_neighbor_dist, row, i64(NONE), human.notices_robot,
     )  # fmt: skip
-    vx, vy = by_orca(scene, work, agent) if human.model == ORCA else by_social_force(scene, agent)
+    vx, vy = (
+        orca_velocity(scene, scratch, agent)
+        if human.model == ORCA
+        else social_force_velocity(scene, agent)
+    )
     _walk(config, human, vx, vy, 0.0 if human.next_activity == TALKING else config.speed_threshold)
 
 
 @kernel
-def _move_parties(scene: RoomView) -> None:
+def _move_groups(scene: RoomView) -> None:
     config = scene.config
     for human in scene.humans[: scene.room.people]:
         if role_of(human) == MOVING_GROUP:
-            party = scene.parties[human.group]
-            vx, vy = party.vx / f32(party.size), party.vy / f32(party.size)  # so groups are slow
+            group = scene.groups[human.group]
+            vx, vy = group.vx / f32(group.size), group.vy / f32(group.size)  # as in SocNavGym
             if config.noise_variance > 0.0:
                 vx = normal(scene.episode, vx, config.noise_variance)
                 vy = normal(scene.episode, vy, config.noise_variance)
             _walk(config, human, vx, vy, 0.0)
         elif human.activity != WALKING:
             human.vx = human.vy = human.yaw_rate = 0.0
-    for index in range(len(scene.parties)):
-        if scene.parties[index].size and scene.parties[index].moving:
-            recentre(scene.humans, scene.room.people, scene.parties[index], index)
+    for index in range(len(scene.groups)):
+        if scene.groups[index].size and scene.groups[index].moving:
+            recentre(scene.humans, scene.room.people, scene.groups[index], index)
 
 
 @kernel
@@ -141,21 +146,22 @@ def _renew_goals(scene: RoomView) -> None:
             distance = norm(human.goal_x - human.x, human.goal_y - human.y)
             if distance < human.radius + config.human_goal_radius:
                 human.goal_x, human.goal_y, _ = find_goal(scene, config.human_goal_radius)
-    for index in range(len(scene.parties)):
-        party = scene.parties[index]
-        arrived = party.size > 0 and party.moving
-        for human in humans[: len(humans) * arrived]:
+    for index in range(len(scene.groups)):
+        group = scene.groups[index]
+        arrived = group.size > 0 and group.moving
+        for human in humans[: len(humans) if arrived else 0]:
             if human.group == index:
-                distance = norm(party.goal_x - human.x, party.goal_y - human.y)
+                distance = norm(group.goal_x - human.x, group.goal_y - human.y)
                 arrived &= distance < human.radius + config.interaction_goal_radius
         if arrived:
-            party.goal_x, party.goal_y, _ = find_goal(scene, config.interaction_goal_radius)
+            group.goal_x, group.goal_y, _ = find_goal(scene, config.interaction_goal_radius)
 
 
 @kernel
 def _overlaps(thing: Record, human: Record) -> bool:
     return bool(
-        (distance_to(thing, human.x, human.y) < human.radius - RESTING) & (thing.user == NONE)
+        (distance_to(thing, human.x, human.y) < human.radius - CONTACT_TOLERANCE)
+        & (thing.user == NONE)
     )
 
 
@@ -188,7 +194,7 @@ def _push_out(config: Record, things: Array, human: Record) -> None:
 
 @kernel
 def random_events(scene: RoomView) -> None:
-    """Make one draw of each probability for the whole world."""
+    """Let a group or a pair disperse or start to form, each by one draw for the whole world."""
     config, episode, room = scene.config, scene.episode, scene.room
     if not room.events_due:
         return
@@ -204,20 +210,20 @@ def random_events(scene: RoomView) -> None:
 
 
 @kernel
-def _keep(episode: Record, seen: int) -> bool:
+def _replaces_pick(episode: Record, seen: int) -> bool:
     """Reservoir sampling: return whether a candidate replaces the pick among `seen` before it."""
     return randint(episode, 0, seen) == 0
 
 
 @subroutine
-def _become(scene: RoomView, row: int, activity: int, party: int) -> None:
-    """Give somebody a new role, at the end of its list."""
+def _change_role(scene: RoomView, row: int, activity: int, group: int) -> None:
+    """Give somebody a new role, and make them the last of that role in the observation."""
     human = scene.humans[row]
     human.activity = human.next_activity = activity
-    human.group, scene.people[row].ticket = party, take_ticket(scene.room)
+    human.group, scene.people[row].ticket = group, take_ticket(scene.room)
     if activity != WALKING:
         human.vx = human.vy = 0.0
-    elif party == NONE:
+    elif group == NONE:
         human.goal_x, human.goal_y, _ = find_goal(scene, scene.config.human_goal_radius)
 
 
@@ -225,25 +231,25 @@ def _become(scene: RoomView, row: int, activity: int, party: int) -> None:
 def _disperse_group(scene: RoomView) -> None:
     episode, count = scene.episode, scene.room.people
     moving, index, seen = happens(episode, 0.5), NONE, 0
-    for i in range(len(scene.parties)):
-        party = scene.parties[i]
-        if party.size and party.dispersible and party.moving == moving:
-            index, seen = i if _keep(episode, seen) else index, seen + 1
+    for i in range(len(scene.groups)):
+        group = scene.groups[i]
+        if group.size and group.dispersible and group.moving == moving:
+            index, seen = i if _replaces_pick(episode, seen) else index, seen + 1
     if index == NONE:
         return
     for row in range(count):
         if scene.humans[row].group == index and happens(episode, 0.5):
-            _become(scene, row, i64(WALKING), i64(NONE))
-    party = scene.parties[index]
-    recentre(scene.humans, count, party, index)
-    halts = party.moving and happens(episode, 0.5)
+            _change_role(scene, row, i64(WALKING), i64(NONE))
+    group = scene.groups[index]
+    recentre(scene.humans, count, group, index)
+    halts = group.moving and happens(episode, 0.5)
     for row in range(count):
-        if scene.humans[row].group == index and party.size == 1:
-            _become(scene, row, i64(STANDING), i64(NONE))
-            party.size = 0
+        if scene.humans[row].group == index and group.size == 1:
+            _change_role(scene, row, i64(STANDING), i64(NONE))
+            group.size = 0
         elif scene.humans[row].group == index and halts:
-            _become(scene, row, i64(TALKING), index)
-            party.moving = False
+            _change_role(scene, row, i64(TALKING), index)
+            group.moving = False
 
 
 @subroutine
@@ -251,25 +257,27 @@ def _disperse_pair(scene: RoomView) -> None:
     row, seen = NONE, 0
     for i in range(scene.room.people):
         if role_of(scene.humans[i]) == PAIR and scene.people[i].dispersible:
-            row, seen = i if _keep(scene.episode, seen) else row, seen + 1
+            row, seen = i if _replaces_pick(scene.episode, seen) else row, seen + 1
     if row != NONE:
         laptop = scene.things[scene.humans[row].laptop]
         laptop.user, laptop.ticket, scene.humans[row].laptop = NONE, take_ticket(scene.room), NONE
-        _become(scene, row, i64(WALKING), i64(NONE))
+        _change_role(scene, row, i64(WALKING), i64(NONE))
 
 
 @subroutine
 def _pick_walker(scene: RoomView) -> tuple[int, int]:
-    """Return a random walker who is joining nothing, and how many such there are."""
+    """Return the row of a random walker who is joining nothing, and the number of those."""
     row, seen = NONE, 0
     for i in range(scene.room.people):
         if role_of(scene.humans[i]) == WALKER and scene.humans[i].next_activity == WALKING:
-            row, seen = i if _keep(scene.episode, seen) else row, seen + 1
+            row, seen = i if _replaces_pick(scene.episode, seen) else row, seen + 1
     return row, seen
 
 
 @kernel
-def _send(room: Record, human: Record, activity: int, x: float, y: float, yaw: float) -> None:
+def _start_joining(
+    room: Record, human: Record, activity: int, x: float, y: float, yaw: float
+) -> None:
     human.model, human.next_activity = ORCA, activity
     human.goal_x, human.goal_y, human.goal_yaw = x, y, yaw
     room.forming, room.forming_steps, room.huddled_steps = activity, 0, 0
@@ -278,19 +286,16 @@ def _send(room: Record, human: Record, activity: int, x: float, y: float, yaw: f
 @subroutine
 def _start_group(scene: RoomView) -> None:
     config, episode, room = scene.config, scene.episode, scene.room
-    bounds = config.human_in_h_h_interactions
-    size = randint(episode, i64(bounds[0]), i64(bounds[1]))
+    size = draw_count(episode, config.human_in_h_h_interactions)
+    radius = config.interaction_radius + 0.5 * config.human_diameter
     if size < 2 or _pick_walker(scene)[1] < size:
         return
-    for _ in range(TRIES):
+    for _ in range(MAX_ATTEMPTS):
         room.ring_x, room.ring_y = random_point(config, episode, room)
-        ring = disc(
-            room.ring_x, room.ring_y, config.interaction_radius + 0.5 * config.human_diameter
-        )
-        if is_free(scene, ring, NONE):
+        if is_free(scene, disc(room.ring_x, room.ring_y, radius), NONE):
             for member in range(size):
-                x, y, yaw = ring_place(config, episode, room.ring_x, room.ring_y, member, size)
-                _send(room, scene.humans[_pick_walker(scene)[0]], i64(TALKING), x, y, yaw)
+                x, y, yaw = ring_pose(config, episode, room.ring_x, room.ring_y, member, size)
+                _start_joining(room, scene.humans[_pick_walker(scene)[0]], i64(TALKING), x, y, yaw)
             return
 
 
@@ -299,14 +304,14 @@ def _start_pair(scene: RoomView) -> None:
     laptop, seen = NONE, 0
     for i in range(scene.room.things):
         if scene.things[i].kind == LAPTOP and scene.things[i].user == NONE:
-            laptop, seen = i if _keep(scene.episode, seen) else laptop, seen + 1
+            laptop, seen = i if _replaces_pick(scene.episode, seen) else laptop, seen + 1
     row, _ = _pick_walker(scene)
     if laptop == NONE or row == NONE:
         return
     human = scene.humans[row]
-    x, y, yaw = standing_spot(scene.config, scene.things[laptop])
+    x, y, yaw = laptop_user_pose(scene.config, scene.things[laptop])
     if is_free(scene, disc(x, y, human.radius), row):
-        _send(scene.room, human, i64(WORKING), x, y, yaw)
+        _start_joining(scene.room, human, i64(WORKING), x, y, yaw)
         human.laptop = laptop
 
 
@@ -316,15 +321,15 @@ def _is_joining(human: Record) -> bool:
 
 
 @subroutine
-def complete_formation(scene: RoomView) -> None:
-    """Make the group or pair whose people have arrived; call off one that takes too long."""
+def _complete_formation(scene: RoomView) -> None:
+    """Form the group or pair once its people have arrived, or cancel it if they take too long."""
     config, room = scene.config, scene.room
     size, arrived, centre_x, centre_y = 0, 0, 0.0, 0.0
     for human in scene.humans[: room.people]:
         if _is_joining(human):
             size, centre_x, centre_y = size + 1, centre_x + human.x, centre_y + human.y
             if norm(human.goal_x - human.x, human.goal_y - human.y) < config.human_goal_radius:
-                face(human, human.goal_yaw, norm(human.vx, human.vy))
+                set_heading(human, human.goal_yaw, norm(human.vx, human.vy))
                 arrived += 1
     centre_x, centre_y, spread = centre_x / f32(size), centre_y / f32(size), 0.0
     for human in scene.humans[: room.people]:
@@ -356,16 +361,16 @@ def _complete_pair(scene: RoomView) -> None:
         if _is_joining(human):
             human.x, human.y = human.goal_x, human.goal_y
             scene.things[human.laptop].user, scene.people[row].dispersible = row, True
-            _become(scene, row, i64(WORKING), i64(NONE))
+            _change_role(scene, row, i64(WORKING), i64(NONE))
 
 
 @kernel
 def _complete_group(scene: RoomView, ring: int, centre_x: float, centre_y: float) -> None:
-    """Form the group on a fresh ring of that many places, or with none, where its people stand."""
+    """Form the group on a ring with `ring` places or, if that is 0, where its people stand."""
     config, episode, room = scene.config, scene.episode, scene.room
-    index = unused_party(scene.parties)
-    party = scene.parties[index]
-    party.moving, party.dispersible = ring > 0 and happens(episode, 0.5), True
+    index = unused_group(scene.groups)
+    group = scene.groups[index]
+    group.moving, group.dispersible = ring > 0 and happens(episode, 0.5), True
     yaw, speed = heading(episode), uniform(episode, 0.0, config.max_advance_human)
     for row in range(room.people):
         human = scene.humans[row]
@@ -375,10 +380,10 @@ def _complete_group(scene: RoomView, ring: int, centre_x: float, centre_y: float
         if ring:
             turns = math.atan2(human.goal_y - room.ring_y, human.goal_x - room.ring_x) / TAU
             place = i64(round(turns * f32(ring)))
-            human.x, human.y, facing = ring_place(
+            human.x, human.y, facing = ring_pose(
                 config, episode, room.ring_x, room.ring_y, place, ring
             )
-        face(human, yaw if party.moving else facing, speed)
-        _become(scene, row, i64(WALKING if party.moving else TALKING), index)
-    party.goal_x, party.goal_y, _ = find_goal(scene, config.interaction_goal_radius)
-    recentre(scene.humans, room.people, party, index)
+        set_heading(human, yaw if group.moving else facing, speed)
+        _change_role(scene, row, i64(WALKING if group.moving else TALKING), index)
+    group.goal_x, group.goal_y, _ = find_goal(scene, config.interaction_goal_radius)
+    recentre(scene.humans, room.people, group, index)

@@ -9,6 +9,9 @@ from socnav_sim.engine.rng import uniform
 from socnav_sim.engine.state import NONE, PLANT, Array, Record
 from socnav_sim.rules.socnavgym.state import WALKER, RoomView, role_of
 
+MAX_ATTEMPTS = 500
+_JITTER = f32(math.pi / 14)  # radians, of a member's place and heading on a ring
+
 
 class Shape(NamedTuple):
     """A rectangle (`rim` is 0), or a disc of radius `rim`. A THING has the same fields."""
@@ -36,7 +39,7 @@ def rectangle(x: float, y: float, yaw: float, length: float, width: float) -> Sh
 
 @kernel
 def offset_from(shape: Record, x: float, y: float) -> tuple[float, float]:
-    """Return the vector to a point from the nearest one of a rectangle, or a disc's centre."""
+    """Return the vector to a point from a rectangle's nearest point, or a disc's centre."""
     x, y = rotate(x - shape.x, y - shape.y, shape.cos, -shape.sin)
     x -= clamp(x, -shape.half_length, shape.half_length)
     y -= clamp(y, -shape.half_width, shape.half_width)
@@ -45,14 +48,15 @@ def offset_from(shape: Record, x: float, y: float) -> tuple[float, float]:
 
 @kernel
 def distance_to(shape: Record, x: float, y: float) -> float:
-    """Return the distance from a point to a shape: zero inside a rectangle, less inside a disc."""
+    """Return the distance from a point to a shape: 0 inside a rectangle, negative inside a disc."""
     x, y = rotate(x - shape.x, y - shape.y, shape.cos, -shape.sin)
     x, y = greater(abs(x) - shape.half_length, 0.0), greater(abs(y) - shape.half_width, 0.0)
     return f32(norm(x, y) - shape.rim)
 
 
 @kernel
-def _parted_along_sides_of(a: Record, b: Record) -> bool:
+def _has_separating_axis(a: Record, b: Record) -> bool:
+    """Return whether one of the axes of rectangle `a` separates it from rectangle `b`."""
     x, y = rotate(b.x - a.x, b.y - a.y, a.cos, -a.sin)
     cos, sin = rotate(b.cos, b.sin, a.cos, -a.sin)
     along = a.half_length + abs(cos) * b.half_length + abs(sin) * b.half_width
@@ -67,15 +71,11 @@ def overlap(a: Shape, b: Record) -> bool:
         return distance_to(b, a.x, a.y) <= a.rim
     if b.rim > 0.0:
         return bool(distance_to(a, b.x, b.y) <= b.rim)
-    return not (_parted_along_sides_of(a, b) or _parted_along_sides_of(b, a))
-
-
-TRIES = 500
-_JITTER = f32(math.pi / 14)
+    return not (_has_separating_axis(a, b) or _has_separating_axis(b, a))
 
 
 @kernel
-def put_thing(thing: Record, kind: int, shape: Shape, yaw: float) -> None:
+def write_thing(thing: Record, kind: int, shape: Shape, yaw: float) -> None:
     """Fill a row of things or zones."""
     thing.kind, thing.user, thing.raised, thing.yaw = kind, NONE, False, yaw
     thing.x, thing.y, thing.cos, thing.sin = shape.x, shape.y, shape.cos, shape.sin
@@ -91,7 +91,7 @@ def random_point(config: Record, episode: Record, room: Record) -> tuple[float, 
 
 
 @kernel
-def _touches_any(shape: Shape, things: Array, count: int) -> bool:
+def _touches(shape: Shape, things: Array, count: int) -> bool:
     for i in range(count):  # noqa: SIM110
         if overlap(shape, things[i]):
             return True
@@ -102,9 +102,7 @@ def _touches_any(shape: Shape, things: Array, count: int) -> bool:
 def is_free(scene: RoomView, shape: Shape, ignored: int) -> bool:
     """Return whether a shape touches no zone, thing, robot or person but the `ignored` one."""
     room, robot = scene.room, scene.robot
-    if _touches_any(shape, scene.zones, room.zones) or _touches_any(
-        shape, scene.things, room.things
-    ):
+    if _touches(shape, scene.zones, room.zones) or _touches(shape, scene.things, room.things):
         return False
     for row in range(room.people):
         human = scene.humans[row]
@@ -122,9 +120,9 @@ def _clear_of_goals(scene: RoomView, x: float, y: float, radius: float) -> bool:
         close = norm(human.goal_x - x, human.goal_y - y) <= radius + config.human_goal_radius
         if close and role_of(human) == WALKER:
             return False
-    for party in scene.parties:
-        close = norm(party.goal_x - x, party.goal_y - y) <= radius + config.interaction_goal_radius
-        if close and party.size and party.moving:
+    for group in scene.groups:
+        close = norm(group.goal_x - x, group.goal_y - y) <= radius + config.interaction_goal_radius
+        if close and group.size and group.moving:
             return False
     return not norm(robot.goal_x - x, robot.goal_y - y) <= radius + config.goal_radius
 
@@ -133,7 +131,7 @@ def _clear_of_goals(scene: RoomView, x: float, y: float, radius: float) -> bool:
 def find_goal(scene: RoomView, radius: float) -> tuple[float, float, bool]:
     """Return a place for a goal, and whether it is free. Nothing checks that it can be reached."""
     x = y = 0.0
-    for _ in range(TRIES):
+    for _ in range(MAX_ATTEMPTS):
         x, y = random_point(scene.config, scene.episode, scene.room)
         if _clear_of_goals(scene, x, y, radius) and is_free(scene, disc(x, y, radius + 1e-9), NONE):
             return x, y, True
@@ -141,10 +139,10 @@ def find_goal(scene: RoomView, radius: float) -> tuple[float, float, bool]:
 
 
 @subroutine
-def ring_place(
+def ring_pose(
     config: Record, episode: Record, x: float, y: float, member: int, size: int
 ) -> tuple[float, float, float]:
-    """Return a member's pose on the ring about (x, y), facing roughly inward."""
+    """Return a group member's (x, y, yaw) on the ring around (x, y), facing roughly inward."""
     angle = TAU * f32(member) / f32(size)
     return (
         x + config.interaction_radius * math.cos(angle + uniform(episode, -_JITTER, _JITTER)),
@@ -154,27 +152,27 @@ def ring_place(
 
 
 @kernel
-def standing_spot(config: Record, laptop: Record) -> tuple[float, float, float]:
-    """Return the pose of a laptop's user."""
+def laptop_user_pose(config: Record, laptop: Record) -> tuple[float, float, float]:
+    """Return the (x, y, yaw) at which a person uses a laptop."""
     distance = config.laptop_width + config.human_laptop_distance
     facing = math.atan2(laptop.cos, -laptop.sin)
     return laptop.x + distance * laptop.sin, laptop.y - distance * laptop.cos, facing
 
 
 @subroutine
-def face(human: Record, yaw: float, speed: float) -> None:
+def set_heading(human: Record, yaw: float, speed: float) -> None:
     """Set somebody's heading, and their speed along it."""
     human.yaw = human.gaze = yaw
     human.vx, human.vy = speed * math.cos(yaw), speed * math.sin(yaw)
 
 
 @subroutine
-def recentre(humans: Array, count: int, party: Record, index: int) -> None:
+def recentre(humans: Array, count: int, group: Record, index: int) -> None:
     """Count a group's members, and put its centre at their centroid."""
     x, y, size = 0.0, 0.0, 0
     for row in range(count):
         if humans[row].group == index:
             x, y, size = x + humans[row].x, y + humans[row].y, size + 1
-    party.size = size
+    group.size = size
     if size:
-        party.x, party.y = x / f32(size), y / f32(size)
+        group.x, group.y = x / f32(size), y / f32(size)

@@ -7,7 +7,7 @@ from socnav_sim.engine.geometry import PI, greater, lesser
 from socnav_sim.engine.model import L_SHAPED, OPEN, RANDOM_SHAPE, SQUARE
 from socnav_sim.engine.rng import randint, uniform
 from socnav_sim.engine.state import WALL, Array, Record
-from socnav_sim.rules.socnavgym.placement import put_thing, rectangle
+from socnav_sim.rules.socnavgym.placement import rectangle, write_thing
 from socnav_sim.rules.socnavgym.state import RoomView
 
 # Each wall: x and y in sixths of the room, heading in quarter turns, length in thirds.
@@ -22,12 +22,12 @@ L_WALLS = np.array([
     [(1, -2, -1, 1), (2, -3, 0, 1), (3, -2, 1, 1), (3, 1, 1, 2),
      (2, 3, 2, 1), (-1, 3, 2, 2), (-3, 1, -1, 2), (-1, -1, 0, 2)],
 ])  # fmt: skip
-# Each L's notch: its inner corner, then the room's corner that it takes, in sixths.
+# The missing corner of each L: x and y of its inner and then its outer corner, in sixths.
 NOTCHES = np.array([(-1, 1, 3, 3), (-1, -1, -3, 3), (1, 1, 3, -3), (1, -1, -3, -3)])
 
 
 @kernel
-def least_door(config: Record) -> float:
+def min_door_width(config: Record) -> float:
     """Return the width of the narrowest door; the widest is twice that."""
     return greater(2.0 * config.robot_radius, config.human_diameter) + 0.5
 
@@ -35,13 +35,13 @@ def least_door(config: Record) -> float:
 @subroutine
 def _add_wall(scene: RoomView, x: float, y: float, yaw: float, length: float) -> None:
     shape = rectangle(x, y, yaw, length, scene.config.wall_thickness)
-    put_thing(scene.things[scene.room.things], i64(WALL), shape, yaw)
+    write_thing(scene.things[scene.room.things], i64(WALL), shape, yaw)
     scene.room.things += 1
 
 
 @subroutine
 def _add_zone(scene: RoomView, x: float, y: float, yaw: float, length: float, width: float) -> None:
-    put_thing(scene.zones[scene.room.zones], i64(WALL), rectangle(x, y, yaw, length, width), yaw)
+    write_thing(scene.zones[scene.room.zones], i64(WALL), rectangle(x, y, yaw, length, width), yaw)
     scene.room.zones += 1
 
 
@@ -58,18 +58,18 @@ def _add_outline(scene: RoomView, walls: Array) -> None:
 
 @subroutine
 def _add_partition(
-    scene: RoomView, upright: int, across: float, one_end: float, other_end: float, biased: int
+    scene: RoomView, vertical: int, across: float, one_end: float, other_end: float, biased: int
 ) -> None:
-    """Add two walls with a door between them; if `biased`, its centre is past the middle."""
+    """Add two walls with a door between them; if `biased`, the door's centre is above 0."""
     low, high = lesser(one_end, other_end), greater(one_end, other_end)
-    least = least_door(scene.config)
+    least = min_door_width(scene.config)
     half = 0.5 * lesser(uniform(scene.episode, least, 2.0 * least), high - low)
     door = uniform(scene.episode, 0.0 if biased else low + half, high - half)
-    yaw = 0.5 * PI * f32(upright)
+    yaw = 0.5 * PI * f32(vertical)
     for start, end in ((low, door - half), (door + half, high)):
-        x, y = (across, 0.5 * (start + end)) if upright else (0.5 * (start + end), across)
+        x, y = (across, 0.5 * (start + end)) if vertical else (0.5 * (start + end), across)
         _add_wall(scene, x, y, yaw, greater(end - start, 0.0))
-    x, y = (across, door) if upright else (door, across)
+    x, y = (across, door) if vertical else (door, across)
     _add_zone(scene, x, y, yaw, 2.0 * half, scene.config.wall_thickness + least)
 
 

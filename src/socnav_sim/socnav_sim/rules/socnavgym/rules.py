@@ -29,11 +29,11 @@ from socnav_sim.engine.state import (
 from socnav_sim.errors import ScenarioError
 from socnav_sim.rules.socnavgym.crowd import random_events, step_crowd
 from socnav_sim.rules.socnavgym.placement import find_goal
-from socnav_sim.rules.socnavgym.spawning import add_person, fill_layout, follow_policy, spawn
+from socnav_sim.rules.socnavgym.spawning import add_person, apply_human_policy, spawn
 from socnav_sim.rules.socnavgym.state import (
     CONFIG,
-    NUMBERS,
-    PARTY,
+    FLOAT_KEYS,
+    GROUP_STATE,
     PERSON,
     ROOM,
     THING,
@@ -60,19 +60,10 @@ POLICIES = {"orca": ORCA, "sfm": SOCIAL_FORCE, "random": codes.MIXED}
 
 @driver
 def restart(first: int, end: int, state: State, settings: SocNavGymModel, selected: Array) -> None:
-    """Start the next episode in the selected worlds."""
+    """Start the next episode in the selected worlds, and index them for sensors and routes."""
     for index in range(first, end):
         if selected[index]:
-            scene = room_of(state, settings, index)
-            spawn(scene, settings, state.robots[index])
-            fill_layout(layout_of(state.layouts, index), scene.room, scene.things, scene.zones[0])
-
-
-@driver
-def index_layouts(first: int, end: int, state: State, selected: Array) -> None:
-    """Prepare the selected worlds for sensors and routes, which the Gym task does without."""
-    for index in range(first, end):
-        if selected[index]:
+            spawn(room_of(state, settings, index), settings, state, index)
             layout, robot = layout_of(state.layouts, index), state.robots[index, 0]
             index_edges(layout)
             link_waypoints(layout, robot.x, robot.y, False)
@@ -81,24 +72,24 @@ def index_layouts(first: int, end: int, state: State, selected: Array) -> None:
 
 @driver
 def move_crowd(
-    first: int, end: int, work: SocNavGymScratch, state: State, settings: SocNavGymModel
+    first: int, end: int, scratch: SocNavGymScratch, state: State, settings: SocNavGymModel
 ) -> None:
     """Move the people."""
     for index in range(first, end):
         scene = room_of(state, settings, index)
         random_events(scene)
-        step_crowd(scene, work)
+        step_crowd(scene, scratch)
 
 
 @driver
 def add_human(state: State, index: int, settings: SocNavGymModel, x: float, y: float) -> int:
-    """Add a walker in the next row, if they fit; return the row, or NONE."""
+    """Add a walker in the next row and return that row, or NONE if they do not fit."""
     scene = room_of(state, settings, index)
     if not has_room(world_of(state, index), x, y, 0.5 * scene.config.human_diameter, NONE):
         return NONE
     row = add_person(scene, i64(WALKING), x, y, heading(scene.episode), 0.0)
     human = scene.humans[row]
-    follow_policy(scene.config, human)
+    apply_human_policy(scene.config, human)
     human.goal_x, human.goal_y, _ = find_goal(scene, scene.config.human_goal_radius)
     return row
 
@@ -116,7 +107,7 @@ class SocNavGymRules:
         config = one_record(
             CONFIG,
             **{name: env.bounds(name) for name in (*COUNTS, "map_x", "map_y")},
-            **{name: values[name] for name in (*NUMBERS, "episode_length", "add_corridors")},
+            **{name: values[name] for name in (*FLOAT_KEYS, "episode_length", "add_corridors")},
             human_policy=POLICIES[values["human_policy"]],
             shape=SHAPES[env.set_shape],
         )
@@ -131,14 +122,14 @@ class SocNavGymRules:
         things = walls + env.max_tables + env.max_plants + laptops
         width, depth = env.largest_map
         table, laptop = config.table, config.laptop
-        sizes = [
+        sizes = [  # of each kind of thing: the most that there can be, and half a perimeter
             (walls, max(width, depth) + config.wall.wall_thickness),
             (env.max_tables, table.table_length + table.table_width),
             (env.max_plants, 4 * config.plant.plant_radius),
             (laptops, laptop.laptop_length + laptop.laptop_width),
         ]
         overhang = max(size for _, size in sizes[1:]) + config.wall.wall_thickness
-        parties = env.most_groups + (people // 2 if env.crowd_formation_probability else 0)
+        groups = env.most_groups + (people // 2 if env.crowd_formation_probability else 0)
         capacity = Capacity(
             people=people,
             groups=0,
@@ -156,27 +147,20 @@ class SocNavGymRules:
                     "people": ((people,), PERSON),
                     "things": ((things,), THING),
                     "zones": ((3,), THING),
-                    "parties": ((parties,), PARTY),
+                    "parties": ((groups,), GROUP_STATE),
                     # Four edges each, and room for the pieces that cutting adds.
-                    "outlines": ((12 * (things + parties) + 4,), EDGE),
+                    "outlines": ((12 * (things + groups) + 4,), EDGE),
                 },
             ),
         )
         return allocate(self.scenario, capacity, worlds)
 
     def bind(
-        self,
-        workers: Workers,
-        scratches: Sequence[Scratch],
-        state: State,
-        selected: Array,
+        self, workers: Workers, scratches: Sequence[Scratch], state: State, selected: Array
     ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
-        reset = [
-            workers.bind(restart, None, state, self.settings, selected),
-            workers.bind(index_layouts, None, state, selected),
-        ]
-        spaces = [allocate_socnavgym_scratch(state) for _ in scratches]
-        return reset, workers.bind(move_crowd, spaces, state, self.settings)
+        reset = workers.bind(restart, None, state, self.settings, selected)
+        own = [allocate_socnavgym_scratch(state) for _ in scratches]
+        return [reset], workers.bind(move_crowd, own, state, self.settings)
 
     def check(self, state: State) -> None:
         if state.episodes["fault"].any():

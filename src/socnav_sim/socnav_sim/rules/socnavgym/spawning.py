@@ -1,4 +1,4 @@
-"""Filling a room, in SocNavGym's order, which is also the order of its ids."""
+"""Placing the robot, people and things in a room, in SocNavGym's order, which decides their ids."""
 
 import math
 
@@ -21,56 +21,59 @@ from socnav_sim.engine.state import (
     Array,
     Layout,
     Record,
+    State,
+    layout_of,
 )
 from socnav_sim.rules.socnavgym.placement import (
-    TRIES,
+    MAX_ATTEMPTS,
     Shape,
     disc,
-    face,
     find_goal,
     is_free,
+    laptop_user_pose,
     overlap,
-    put_thing,
     random_point,
     recentre,
     rectangle,
-    ring_place,
-    standing_spot,
+    ring_pose,
+    set_heading,
+    write_thing,
 )
 from socnav_sim.rules.socnavgym.rooms import build_room
 from socnav_sim.rules.socnavgym.state import WALKER, RoomView, SocNavGymModel, role_of, take_ticket
 
-_FRESH_STARTS = 200
-_PROVEN_STARTS = 20_000  # attempts once a config is known to fit, so that a run never fails
+_ROOM_ATTEMPTS = 200
+_ROOM_ATTEMPTS_ONCE_FITTED = 20_000  # so that a config that has fitted once never ends a long run
 _NAN = f32(math.nan)
 
 
 @kernel
-def spawn(scene: RoomView, settings: SocNavGymModel, robots: Array) -> None:
+def spawn(scene: RoomView, settings: SocNavGymModel, state: State, index: int) -> None:
     """Start the next episode. Whenever something finds no place, begin again with a new room."""
     episode, room = scene.episode, scene.room
-    starts = _PROVEN_STARTS if room.ids > 0 and episode.fault == NO_FAULT else _FRESH_STARTS
+    has_fitted = room.ids > 0 and episode.fault == NO_FAULT
     start_stream(episode, 0)
     episode.number += 1
     episode.tick, episode.fault = 0, NO_ROOM_FOR_PEOPLE
     room.forming, room.events_due, room.outlined = 0, False, NONE
     _draw_parameters(scene.config, episode, room)
-    for _ in range(starts):
-        robots[0] = settings.robots[0]
+    for _ in range(_ROOM_ATTEMPTS_ONCE_FITTED if has_fitted else _ROOM_ATTEMPTS):
+        state.robots[index, 0] = settings.robots[0]
         for row in range(len(scene.humans)):
-            scene.humans[row] = settings.nobody[0]
-        for party in scene.parties:
-            party.size = 0
+            scene.humans[row] = settings.unused_human[0]
+        for group in scene.groups:
+            group.size = 0
         room.people = room.tickets = 0
         build_room(scene)
         walls, room.ids = room.things, 1
-        if _fill(scene) and _draw_goals(scene):
+        if _populate(scene) and _draw_goals(scene):
             for wall in range(walls):
                 scene.things[wall].id = room.ids + wall
             room.ids += walls
             episode.fault = NO_FAULT
             break
     scene.robot.stream = draw(episode)
+    _fill_layout(layout_of(state.layouts, index), room, scene.things, scene.zones[0])
 
 
 @kernel
@@ -86,40 +89,44 @@ def _draw_parameters(config: Record, episode: Record, room: Record) -> None:
 
 
 @kernel
-def _how_many(episode: Record, bounds: Array) -> range:
-    return range(randint(episode, i64(bounds[0]), i64(bounds[1])))
+def draw_count(episode: Record, bounds: Array) -> int:
+    """Return a random count between a config's `min_` and `max_`."""
+    return randint(episode, i64(bounds[0]), i64(bounds[1]))
 
 
 @kernel
-def _fill(scene: RoomView) -> bool:
+def _populate(scene: RoomView) -> bool:
+    """Place the robot, people and things, and return whether all of them fit."""
     config, episode, robot = scene.config, scene.episode, scene.robot
     shape, robot.yaw, fits = _free_shape(scene, 0.0, 0.0, config.robot_radius)
     robot.x, robot.y, robot.active = shape.x, shape.y, True
     for activity, bounds in ((WALKING, config.dynamic_humans), (STANDING, config.static_humans)):
-        for _ in _how_many(episode, bounds):
-            fits = fits and _add_loner(scene, activity)
-    for _ in _how_many(episode, config.plants):
-        fits = fits and _add_loose(scene, i64(PLANT), 0.0, 0.0, config.plant_radius)
+        for _ in range(draw_count(episode, bounds)):
+            fits = fits and _add_individual(scene, activity)
+    for _ in range(draw_count(episode, config.plants)):
+        fits = fits and _place_thing(scene, i64(PLANT), 0.0, 0.0, config.plant_radius)
     first_table = scene.room.things
-    for _ in _how_many(episode, config.tables):
-        fits = fits and _add_loose(scene, i64(TABLE), config.table_length, config.table_width, 0.0)
-    tables = range(first_table, scene.room.things)
-    for _ in _how_many(episode, config.laptops):
-        fits = fits and _add_laptop(scene, tables.start, tables.stop, NONE)
+    for _ in range(draw_count(episode, config.tables)):
+        fits = fits and _place_thing(
+            scene, i64(TABLE), config.table_length, config.table_width, 0.0
+        )
+    end_table = scene.room.things
+    for _ in range(draw_count(episode, config.laptops)):
+        fits = fits and _add_laptop(scene, first_table, end_table, NONE)
     for bounds, moving, dispersible in (
         (config.h_h_dynamic_interactions, 1, 1),
         (config.h_h_dynamic_interactions_non_dispersing, 1, 0),
         (config.h_h_static_interactions, 0, 1),
         (config.h_h_static_interactions_non_dispersing, 0, 0),
     ):
-        for _ in _how_many(episode, bounds):
+        for _ in range(draw_count(episode, bounds)):
             fits = fits and _add_group(scene, moving, dispersible)
     for bounds, dispersible in (
         (config.h_l_interactions, 1),
         (config.h_l_interactions_non_dispersing, 0),
     ):
-        for _ in _how_many(episode, bounds):
-            fits = fits and _add_laptop(scene, tables.start, tables.stop, dispersible)
+        for _ in range(draw_count(episode, bounds)):
+            fits = fits and _add_laptop(scene, first_table, end_table, dispersible)
     return bool(fits)
 
 
@@ -127,9 +134,9 @@ def _fill(scene: RoomView) -> bool:
 def _free_shape(
     scene: RoomView, length: float, width: float, rim: float
 ) -> tuple[Shape, float, bool]:
-    """Return a disc or rectangle somewhere at random, its heading, and whether it is free there."""
+    """Return a randomly placed disc or rectangle, its heading, and whether that place is free."""
     shape, yaw = disc(0.0, 0.0, rim), 0.0
-    for _ in range(TRIES):
+    for _ in range(MAX_ATTEMPTS):
         x, y = random_point(scene.config, scene.episode, scene.room)
         yaw = heading(scene.episode)
         shape = disc(x, y, rim) if rim > 0.0 else rectangle(x, y, yaw, length, width)
@@ -140,7 +147,7 @@ def _free_shape(
 
 @subroutine
 def add_person(scene: RoomView, activity: int, x: float, y: float, yaw: float, speed: float) -> int:
-    """Fill the next row, and return it."""
+    """Put a person in the next row, and return that row."""
     config, room = scene.config, scene.room
     row = i64(room.people)
     human, person = scene.humans[row], scene.people[row]
@@ -148,7 +155,7 @@ def add_person(scene: RoomView, activity: int, x: float, y: float, yaw: float, s
     human.activity = human.next_activity = activity
     human.pace, human.field_of_view = config.max_advance_human, config.fov_angle
     human.model, human.goal_x, human.goal_y = happens(scene.episode, 0.5), _NAN, _NAN
-    face(human, yaw, speed)
+    set_heading(human, yaw, speed)
     person.id, person.ticket, person.dispersible = room.ids, take_ticket(room), True
     room.people += 1
     room.ids += 1
@@ -156,18 +163,20 @@ def add_person(scene: RoomView, activity: int, x: float, y: float, yaw: float, s
 
 
 @kernel
-def follow_policy(config: Record, human: Record) -> None:
+def apply_human_policy(config: Record, human: Record) -> None:
     """Give a lone person the config's `human_policy`. Others keep their randomly drawn one."""
     if config.human_policy != MIXED:
         human.model = config.human_policy
 
 
 @kernel
-def _add_loner(scene: RoomView, activity: int) -> bool:
+def _add_individual(scene: RoomView, activity: int) -> bool:
     config = scene.config
     shape, yaw, fits = _free_shape(scene, 0.0, 0.0, 0.5 * config.human_diameter)
     speed = uniform(scene.episode, 0.0, config.max_advance_human) if activity == WALKING else 0.0
-    follow_policy(config, scene.humans[add_person(scene, activity, shape.x, shape.y, yaw, speed)])
+    apply_human_policy(
+        config, scene.humans[add_person(scene, activity, shape.x, shape.y, yaw, speed)]
+    )
     return fits
 
 
@@ -175,7 +184,7 @@ def _add_loner(scene: RoomView, activity: int) -> bool:
 def _add_thing(scene: RoomView, kind: int, shape: Shape, yaw: float) -> int:
     room = scene.room
     thing = scene.things[room.things]
-    put_thing(thing, kind, shape, yaw)
+    write_thing(thing, kind, shape, yaw)
     thing.id, thing.ticket = room.ids, take_ticket(room)
     room.ids += 1
     room.things += 1
@@ -183,7 +192,7 @@ def _add_thing(scene: RoomView, kind: int, shape: Shape, yaw: float) -> int:
 
 
 @subroutine
-def _add_loose(scene: RoomView, kind: int, length: float, width: float, rim: float) -> bool:
+def _place_thing(scene: RoomView, kind: int, length: float, width: float, rim: float) -> bool:
     shape, yaw, fits = _free_shape(scene, length, width, rim)
     _add_thing(scene, kind, shape, 0.0 if kind == PLANT else yaw)
     return fits
@@ -191,6 +200,7 @@ def _add_loose(scene: RoomView, kind: int, length: float, width: float, rim: flo
 
 @kernel
 def _on_a_table(scene: RoomView, first: int, end: int) -> tuple[Shape, float, bool]:
+    """Like `_free_shape`, for a laptop at an edge of a table. Tables are rows `first` to `end`."""
     config, table = scene.config, scene.things[randint(scene.episode, first, end - 1)]
     edge = randint(scene.episode, 0, 3)
     outward = table.yaw + 0.5 * PI * f32(edge)
@@ -209,15 +219,14 @@ def _on_a_table(scene: RoomView, first: int, end: int) -> tuple[Shape, float, bo
 def _add_laptop(scene: RoomView, first_table: int, end_table: int, dispersible: int) -> bool:
     """Add a laptop, with a user unless `dispersible` is NONE."""
     config, raised = scene.config, end_table > first_table
+    radius = 0.5 * config.human_diameter
     for _ in range(60):
         if raised:
             shape, yaw, fits = _on_a_table(scene, first_table, end_table)
         else:
             shape, yaw, fits = _free_shape(scene, config.laptop_length, config.laptop_width, 0.0)
-        x, y, facing = standing_spot(config, shape)
-        if fits and (
-            dispersible == NONE or is_free(scene, disc(x, y, 0.5 * config.human_diameter), NONE)
-        ):
+        x, y, facing = laptop_user_pose(config, shape)
+        if fits and (dispersible == NONE or is_free(scene, disc(x, y, radius), NONE)):
             laptop = _add_thing(scene, i64(LAPTOP), shape, yaw)
             scene.things[laptop].raised = raised
             if dispersible != NONE:
@@ -229,10 +238,10 @@ def _add_laptop(scene: RoomView, first_table: int, end_table: int, dispersible: 
 
 
 @kernel
-def unused_party(parties: Array) -> int:
+def unused_group(groups: Array) -> int:
     """Return the first group that has no members."""
     index = 0
-    while parties[index].size:
+    while groups[index].size:
         index += 1
     return index
 
@@ -240,21 +249,17 @@ def unused_party(parties: Array) -> int:
 @subroutine
 def _add_group(scene: RoomView, moving: int, dispersible: int) -> bool:
     config, episode, first = scene.config, scene.episode, scene.room.people
-    bounds = config.human_in_h_h_interactions
-    size = randint(episode, i64(bounds[0]), i64(bounds[1]))
-    for _ in range(TRIES):
-        centre_x, centre_y = random_point(config, episode, scene.room)
+    size = draw_count(episode, config.human_in_h_h_interactions)
+    radius = 0.5 * config.human_diameter
+    for _ in range(MAX_ATTEMPTS):
+        x, y = random_point(config, episode, scene.room)
         fits = True
-        for member in range(size):  # they may overlap each other, so none counts until all fit
+        for member in range(size):  # members may overlap each other, so add none until all fit
             human = scene.humans[first + member]
-            human.x, human.y, human.yaw = ring_place(
-                config, episode, centre_x, centre_y, member, size
-            )
-            fits = fits and is_free(
-                scene, disc(human.x, human.y, 0.5 * config.human_diameter), NONE
-            )
+            human.x, human.y, human.yaw = ring_pose(config, episode, x, y, member, size)
+            fits = fits and is_free(scene, disc(human.x, human.y, radius), NONE)
         if fits:
-            index = unused_party(scene.parties)
+            index = unused_group(scene.groups)
             yaw, speed = heading(episode), uniform(episode, 0.0, config.max_advance_human)
             for human in scene.humans[first : first + size]:
                 if moving:
@@ -262,14 +267,10 @@ def _add_group(scene: RoomView, moving: int, dispersible: int) -> bool:
                 else:
                     add_person(scene, i64(TALKING), human.x, human.y, human.yaw, 0.0)
                 human.group = index
-            party = scene.parties[index]
-            party.moving, party.dispersible, party.goal_x, party.goal_y = (
-                moving,
-                dispersible,
-                _NAN,
-                _NAN,
-            )
-            recentre(scene.humans, scene.room.people, party, index)
+            group = scene.groups[index]
+            group.moving, group.dispersible = moving, dispersible
+            group.goal_x = group.goal_y = _NAN
+            recentre(scene.humans, scene.room.people, group, index)
             return True
     return False
 
@@ -285,16 +286,16 @@ def _draw_goals(scene: RoomView) -> bool:
         else:
             human.goal_x, human.goal_y = human.x, human.y
     robot.goal_x, robot.goal_y, fits = find_goal(scene, config.goal_radius)
-    for party in scene.parties:
-        if fits and party.size and party.moving:
-            party.goal_x, party.goal_y, fits = find_goal(scene, config.interaction_goal_radius)
-        elif party.size:
-            party.goal_x, party.goal_y = party.x, party.y
+    for group in scene.groups:
+        if fits and group.size and group.moving:
+            group.goal_x, group.goal_y, fits = find_goal(scene, config.interaction_goal_radius)
+        elif group.size:
+            group.goal_x, group.goal_y = group.x, group.y
     return fits
 
 
 @subroutine
-def fill_layout(layout: Layout, room: Record, things: Array, notch: Record) -> None:
+def _fill_layout(layout: Layout, room: Record, things: Array, notch: Record) -> None:
     """Copy the room into the engine's layout, for rendering, sensors and ROS."""
     plan = layout.plan
     plan.obstacle_count = plan.edge_count = plan.waypoint_count = 0

@@ -1,13 +1,14 @@
-"""The extra state of SocNavGym's rules.
+"""The state that SocNavGym's rules add to the engine's.
 
-A "thing" is an obstacle, a "party" is a group, and a "pair" is a person with their laptop. A
-"ticket" is a sequence number, which reproduces the order of SocNavGym's Python lists.
+A "thing" is a wall, table, plant or laptop, and a "pair" is a person with their laptop. SocNavGym
+keeps entities in Python lists, whose order shows in the observation. Here each has a "ticket", a
+sequence number that it takes when it would be appended to a list, and sorting gives that order.
 
 A person's role follows from the engine's own fields: see `role_of`. Somebody who is on their way
 to a new group or a laptop is a walker whose `next_activity` is TALKING or WORKING.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, get_type_hints
 
 import numpy as np
 
@@ -15,42 +16,18 @@ from socnav_sim.engine.compiler import kernel, subroutine, view
 from socnav_sim.engine.crowd.neighbours import index_of, insert_key
 from socnav_sim.engine.scratch import BODY, LINE, MAX_WALLS
 from socnav_sim.engine.state import EDGE, NONE, STANDING, WALKING, Array, Record, State, record
-from socnav_sim.scenario.socnavgym import COUNTS
+from socnav_sim.scenario.socnavgym import COUNTS, SocNavGymConfig
 
-# The config's keys, by their own names. A pair is the least and the most of a count.
-NUMBERS = (
-    "time_step",
-    "robot_radius",
-    "goal_radius",
-    "human_diameter",
-    "human_goal_radius",
-    "gaze_angle",
-    "fov_angle",
-    "prob_to_avoid_robot",
-    "laptop_width",
-    "laptop_length",
-    "plant_radius",
-    "table_width",
-    "table_length",
-    "wall_thickness",
-    "interaction_radius",
-    "interaction_goal_radius",
-    "noise_variance",  # a standard deviation, despite its name
-    "human_laptop_distance",
-    "margin",
-    "max_advance_human",
-    "max_advance_robot",
-    "max_rotation",
-    "wall_segment_size",
-    "speed_threshold",
-    "crowd_dispersal_probability",
-    "human_laptop_dispersal_probability",
-    "crowd_formation_probability",
-    "human_laptop_formation_probability",
+FLOAT_KEYS = tuple(
+    key
+    for section in get_type_hints(SocNavGymConfig).values()
+    for key, field in getattr(section, "model_fields", {}).items()
+    if field.annotation is float
 )
+# The config's keys, by their own names. A key with two values has its `min_` and its `max_`.
 CONFIG = record(
     **dict.fromkeys(COUNTS, ("i4", 2)),
-    **dict.fromkeys(NUMBERS, "f4"),
+    **dict.fromkeys(FLOAT_KEYS, "f4"),
     map_x=("f4", 2),
     map_y=("f4", 2),
     episode_length="i4",
@@ -74,24 +51,25 @@ ROOM = record(
     sfm_n="f4",
     sfm_n_prime="f4",
     sfm_lambda="f4",
-    people="i4",  # rows in use; they are the first ones
+    people="i4",  # how many rows are in use; they are the first ones
     things="i4",
     zones="i4",
-    ids="i4",  # assigned so far
+    ids="i4",  # how many have been assigned
     tickets="i4",
-    outlined="i4",  # `tickets` when `edges` were listed; whatever changes an obstacle takes one
-    edges="i4",
+    # `outlines` is a cache. Every change to an obstacle takes a ticket, which invalidates it.
+    outlined="i4",  # the value of `tickets` when it was filled
+    edges="i4",  # its length
     forming="i4",  # TALKING or WORKING while a group or a pair is forming, else 0
     forming_steps="i4",
-    huddled_steps="i4",  # in a row, that those forming a group have stood close together
-    ring_x="f4",  # where they are to meet
+    huddled_steps="i4",  # consecutive steps in which a forming group has stood close together
+    ring_x="f4",  # where that group is to meet
     ring_y="f4",
-    events_due="?",
+    events_due="?",  # the random events of the last step have not been drawn yet
 )
 
 PERSON = record(
     id="i4",  # SocNavGym's, which numbers people and things together
-    ticket="i4",  # orders those of one role: whoever changes role takes a new one
+    ticket="i4",  # orders the people of one role; a change of role takes a new one
     dispersible="?",  # may leave their laptop
 )
 
@@ -102,18 +80,18 @@ THING = record(
     yaw="f4",
     cos="f4",
     sin="f4",
-    half_length="f4",  # a plant has no sides, only a rim
+    half_length="f4",  # 0 for a disc
     half_width="f4",
-    rim="f4",
+    rim="f4",  # a disc's radius; 0 for a rectangle
     radius="f4",  # of the circumscribed circle
     id="i4",
     ticket="i4",  # orders the free laptops
-    user="i4",  # who is paired with a laptop, else NONE
+    user="i4",  # the row of the person who uses this laptop, else NONE
     kind="u1",
     raised="?",  # lies on a table
 )
 
-PARTY = record(
+GROUP_STATE = record(
     x="f4",  # centroid
     y="f4",
     goal_x="f4",
@@ -134,17 +112,17 @@ class SocNavGymState(NamedTuple):
     rooms: Array  # ROOM (worlds,)
     people: Array  # PERSON (worlds, people)
     things: Array  # THING (worlds, obstacles)
-    zones: Array  # THING (worlds, 3): the notch and the doors
-    parties: Array  # PARTY (worlds, groups)
-    outlines: Array  # EDGE (worlds, edges): as somebody who sees everything avoids them
+    zones: Array  # THING (worlds, 3): an L's missing corner, and the doorways
+    parties: Array  # GROUP_STATE (worlds, groups); in a snapshot, the name `groups` is the engine's
+    outlines: Array  # EDGE (worlds, edges): every obstacle's edges, for ORCA
 
 
 class SocNavGymModel(NamedTuple):
     """A config as arrays, shared by all worlds of a batch."""
 
     config: Array  # CONFIG (1,)
-    robots: Array  # ROBOT (1,): as it starts
-    nobody: Array  # HUMAN (1,): an unused row
+    robots: Array  # ROBOT (1,): the robot at the start of an episode
+    unused_human: Array  # HUMAN (1,)
 
 
 class RoomView(NamedTuple):
@@ -158,7 +136,7 @@ class RoomView(NamedTuple):
     people: Array
     things: Array
     zones: Array
-    parties: Array
+    groups: Array
     edges: Array
 
 
@@ -166,11 +144,11 @@ class SocNavGymScratch(NamedTuple):
     """Scratch arrays for one thread."""
 
     order: Array  # int64: sort keys of people or laptops, as SocNavGym lists them
-    keys: Array  # int64
+    keys: Array  # int64: other sort keys
     bodies: Array  # BODY
     edges: Array  # EDGE
-    lists: Array  # int64: of edges
-    lines: Array  # LINE
+    lists: Array  # int64: a stack of lists of edges, for cutting them
+    lines: Array  # LINE: ORCA's half-planes
     projected: Array  # LINE
 
 
@@ -224,12 +202,12 @@ def take_ticket(room: Record) -> int:
 
 @subroutine
 def list_people(humans: Array, people: Array, count: int, order: Array) -> None:
-    """Sort the people by role and ticket; `listed(order, i)` is then the i-th of them."""
+    """Sort the people by role and ticket; `row_at(order, i)` is then the i-th of them."""
     for row in range(count):
         insert_key(order, row, count, role_of(humans[row]) << 60 | people[row].ticket << 32 | row)
 
 
 @kernel
-def listed(order: Array, i: int) -> int:
-    """Return the row of the i-th in a list."""
+def row_at(order: Array, i: int) -> int:
+    """Return the row of the i-th entry of a list of sort keys."""
     return index_of(order[i])

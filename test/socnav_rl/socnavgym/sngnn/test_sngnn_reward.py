@@ -29,7 +29,7 @@ def test_each_world_of_a_threaded_batch_is_the_single_environment(config, mode):
     singles = gym.vector.SyncVectorEnv(
         [lambda: gym.make("SocNavGym-v1", config=padded(config))] * 8, autoreset_mode=mode
     )
-    assert len(envs.task.scorer.comfort.graphs) == 2
+    assert len(envs.task.custom_reward.comfort.graphs) == 2
     envs.reset(seed=5), singles.reset(seed=5)
     actions = np.tile(ACTION, (8, 1))
     for _ in range(20):
