@@ -68,7 +68,7 @@ def _bodies(people: Array, mount: Mount, kind: np.dtype[np.void]) -> Array:
     np.copyto(columns, 0, where=~finite)
     x, y, vx, vy, radius, half_yaw = columns
     yaw = 2 * half_yaw
-    if mount is not IDENTITY:
+    if mount != IDENTITY:
         (x, y), (vx, vy) = mount.locate(x, y), mount.turn(vx, vy)
         yaw = np.arctan2(*mount.turn(np.cos(yaw), np.sin(yaw))[::-1])
     bodies["x"], bodies["y"], bodies["vx"], bodies["vy"] = x, y, vx, vy
