@@ -4,7 +4,7 @@ import math
 from collections import deque
 
 from socnav_rl.ros.robot.model import RobotModel
-from socnav_rl.ros.robot.odometry import STOP, OdometryHistory, PoseHistory
+from socnav_rl.ros.robot.odometry import STOP, OdometryHistory, PoseHistory, motion_between
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 _STEP = 20_000_000  # nanoseconds
@@ -26,9 +26,8 @@ class CommandedMotion(PoseHistory):
     def __init__(self) -> None:
         super().__init__()
         self._command = STOP
-        self._pending: deque[tuple[int, Velocity]] = deque()
-        # Stamps and velocities of the last 1.5 s.
-        self.velocities: deque[tuple[int, Velocity]] = deque()
+        self._pending: deque[tuple[int, Velocity]] = deque()  # by when each takes effect
+        self.velocities: deque[tuple[int, Velocity]] = deque()  # recent ones, with their stamps
 
     def command(self, stamp: int, velocity: Velocity, model: RobotModel) -> None:
         """Add a command that is sent at `stamp`."""
@@ -45,22 +44,24 @@ class CommandedMotion(PoseHistory):
             self._pending.clear()
             self.velocities.clear()
             self._append(stamp, self.poses[-1][1] if self.poses else Pose2D())
-        acceleration, yaw_acceleration = model.robot[
-            ["max_acceleration", "max_yaw_acceleration"]
-        ].item()
-        step = _STEP
-        while (now := self.stamp) + step <= stamp:
-            while self._pending and self._pending[0][0] <= now + step // 2:
+        while (now := self.stamp) + _STEP <= stamp:
+            while self._pending and self._pending[0][0] <= now + _STEP // 2:
                 self._command = self._pending.popleft()[1]
-            x, y, turn = (to - part for to, part in zip(self._command, self.velocity, strict=True))
-            share = min(acceleration * step / 1e9 / (math.hypot(x, y) or 1.0), 1.0)
-            turn = min(max(turn, -yaw_acceleration * step / 1e9), yaw_acceleration * step / 1e9)
-            forward, leftward, yaw_rate = self.velocity
-            self.velocity = forward + share * x, leftward + share * y, yaw_rate + turn
-            self._append(now + step, self.poses[-1][1].moved(self.velocity, step / 1e9))
-            self.velocities.append((now + step, self.velocity))
+            self.velocity = _accelerated(self.velocity, self._command, model)
+            self._append(now + _STEP, self.poses[-1][1].moved(self.velocity, _STEP / 1e9))
+            self.velocities.append((self.stamp, self.velocity))
         while self.velocities and self.velocities[0][0] < stamp - _RECENT:
             self.velocities.popleft()
+
+
+def _accelerated(velocity: Velocity, command: Velocity, model: RobotModel) -> Velocity:
+    """Return the velocity one step later, as near to `command` as the robot's limits allow."""
+    limits = model.robot[["max_acceleration", "max_yaw_acceleration"]].item()
+    most_linear, most_angular = (limit * _STEP / 1e9 for limit in limits)
+    x, y, turn = (to - part for to, part in zip(command, velocity, strict=True))
+    share = min(most_linear / (math.hypot(x, y) or 1.0), 1.0)
+    turn = min(max(turn, -most_angular), most_angular)
+    return velocity[0] + share * x, velocity[1] + share * y, velocity[2] + turn
 
 
 class ResponseCheck:
@@ -71,12 +72,14 @@ class ResponseCheck:
     """
 
     def __init__(self) -> None:
-        self._anchors: list[tuple[Pose2D, Pose2D, float] | None] = [None, None]
-        self._agreed_at = math.inf
+        self.restart()
 
     def restart(self) -> None:
         """Start comparing afresh. Call this while the guard is not driving."""
-        self._anchors, self._agreed_at = [None, None], math.inf
+        # For driving and for turning: the measured and the commanded pose when the robot last
+        # responded, and the time from which a response has been due.
+        self._anchors: dict[int, tuple[Pose2D, Pose2D, float]] = {}
+        self._agreed_at = math.inf
 
     def check(self, odometry: OdometryHistory, commanded: CommandedMotion) -> str | None:
         """Return the cause if the two have disagreed for a second. Call this for each odometry."""
@@ -92,18 +95,13 @@ class ResponseCheck:
 
     def _no_response(self, kind: int, now: float, measured: Pose2D, commanded: Pose2D) -> bool:
         """Return whether the robot fails to drive (`kind` 0) or to turn (`kind` 1) as commanded."""
-        anchor = self._anchors[kind]
-        if anchor is None or _motion(anchor[0], measured)[kind] > _RESPONSE[kind]:
+        anchor = self._anchors.get(kind)
+        if anchor is None or motion_between(anchor[0], measured)[kind] > _RESPONSE[kind]:
             anchor = measured, commanded, now
-        expected = _motion(anchor[1], commanded)[kind]
+        expected = motion_between(anchor[1], commanded)[kind]
         since = now if expected < _RESPONSE[kind] / 2 else anchor[2]
         self._anchors[kind] = anchor[0], anchor[1], since
         return expected > _COMMANDED[kind] and now - since > _PATIENCE
-
-
-def _motion(first: Pose2D, second: Pose2D) -> tuple[float, float]:
-    turn = math.remainder(second.yaw - first.yaw, math.tau)
-    return math.hypot(second.x - first.x, second.y - first.y), abs(turn)
 
 
 def _exceeds(odometry: OdometryHistory, commanded: CommandedMotion) -> bool:

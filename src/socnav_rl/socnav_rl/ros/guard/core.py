@@ -31,7 +31,8 @@ class GuardCore:
         self.limiter = VelocityLimiter()
         self.monitor = ScanMonitor(sensors, settings.open_ground, self._commanded)
         self.decision = GuardDecision("", "")
-        self._response, self._large_jumps, self._free_at = ResponseCheck(), 0, 0.0
+        self._response, self._large_jumps = ResponseCheck(), 0
+        self._free_at = 0.0  # when the limiter last did not hold the robot still
         self._compared = 0  # the stamp of the last odometry that was compared with the commands
         self._heading = 0.0  # of the latest requested velocity, in the robot's frame
 
@@ -51,12 +52,11 @@ class GuardCore:
         """
         now, was_driving = self._sensors.source.now(), self.decision.velocity is not None
         self._check_odometry(was_driving)
-        due = requested or (was_driving and self.limiter.overdue(self.time))
         fault = unready or self.monitor.fault() or no_base or self.monitor.cover_fault()
         fault = fault or self.monitor.cover_fault(self._heading)
         self.decision = self.arbiter.decide(now, fault)
         velocity = self.decision.velocity
-        due = velocity is not None and (due or not was_driving)
+        due = requested or not was_driving or self.limiter.overdue(self.time)
         if velocity is None:
             self.limiter.halt(self.time)
         elif due:
@@ -67,7 +67,7 @@ class GuardCore:
             self._commanded.command(self._sensors.clock, self.limiter.command, self._sensors.model)
         if not self.limiter.limited or any(self.limiter.command[:2]):
             self._free_at = now
-        return due
+        return due and velocity is not None
 
     def status(self) -> tuple[str, str]:
         """Return the `state` and the `detail` of a GuardStatus."""
@@ -120,8 +120,8 @@ class StopBurst:
     """
 
     def __init__(self) -> None:
-        self._left, self._due = _BURST_SIZE, -math.inf
         self._moved = False
+        self.restart()
 
     def restart(self) -> None:
         """Start another burst."""

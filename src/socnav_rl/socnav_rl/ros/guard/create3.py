@@ -26,12 +26,11 @@ class Create3:
     def __init__(self, graph: LiveGraph, on_stop: Callable[[], None]) -> None:
         self._graph, self._on_stop = graph, on_stop
         self._causes: dict[str, Problem | None] = dict.fromkeys(_TOPICS)
+        self._hazards: dict[int, str] = {}  # stays empty if the messages cannot be read
         try:
             from irobot_create_msgs import msg
         except ImportError:
-            self._readable = False
             return
-        self._readable = True
         self._hazards = {getattr(msg.HazardDetection, name): _HAZARDS[name] for name in _HAZARDS}
         for profile in (qos.LATCHED, qos.ANY_STREAM):
             graph.subscribe(msg.DockStatus, "dock_status", profile, self._on_dock)
@@ -42,7 +41,7 @@ class Create3:
 
     def cause(self) -> Problem | None:
         """Return why the robot must stay stopped, or None."""
-        if self._readable:
+        if self._hazards:
             return next(filter(None, self._causes.values()), None)
         if (topic := next(filter(self._graph.offered, _TOPICS), None)) is None:
             return None

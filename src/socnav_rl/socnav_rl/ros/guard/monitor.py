@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -25,7 +26,8 @@ _SHORT_RANGE = 4.0  # metres; a lidar with less range may see nothing in an ordi
 _STAMP_ERROR = 0.05  # seconds by which a scan's stamp may be off
 _MAX_LATENESS = 1.0  # seconds; later scans stop the robot whenever it sets off
 _CATCH_UP = 0.01  # seconds per second by which late scans are assumed to catch up
-_MISMATCHES, _MISMATCH_WINDOW = 4, 2.0  # scans and seconds; more than a change of scene
+_MISMATCHES, _MISMATCH_WINDOW = 4, 2.0  # mismatched scans, within seconds, that are a fault
+_LOCALISATION_TIMEOUT = 2.0  # seconds
 _VIEW = 45  # sectors to either side of the direction of travel, as in the limiter
 
 
@@ -65,10 +67,10 @@ class ScanMonitor:
         self.earlier_poses: list[Pose2D] = []  # alternatives, if it is later than its stamp
         self.scan: CleanScan | None = None  # the last trusted scan, completed by memory and the map
         self._checked: Scan | None = None
-        self._matched_at, self._has_seen, self._gone_blind = -math.inf, False, False
-        self._lateness = self._suspected = 0.0
-        self._checked_at = -math.inf
-        self._jumps = self._large_jumps = 0
+        self._checked_at = self._matched_at = -math.inf  # the latter: last agreed with the odometry
+        self._has_seen = self._gone_blind = False
+        self._lateness = self._suspected = 0.0  # seconds: by two scans in a row, and by the last
+        self._jumps = self._large_jumps = 0  # of the odometry, that have been allowed for
         self._mismatches: deque[float] = deque([-math.inf] * _MISMATCHES, _MISMATCHES)
 
     @property
@@ -89,9 +91,8 @@ class ScanMonitor:
             return InputFault("transform", str(error), "check that the lidar's pose is published")
         if not (away := math.hypot(mount.x, mount.y)) < sensors.model.robot["radius"] + _OVERHANG:
             cause = f"TF puts the scan's frame {sensors.laser!r} {away:.3g} m from {sensors.base!r}"
-            return InputFault(
-                "transform", cause, "publish the lidar's pose on the robot, in metres"
-            )
+            remedy = "publish the lidar's pose on the robot, in metres"
+            return InputFault("transform", cause, remedy)
         if sensors.odometry.large_jumps != self._large_jumps:  # as when a simulator starts again
             self._large_jumps, self.repeats = sensors.odometry.large_jumps, RepeatedScans()
         if sensors.odometry.jumps != self._jumps:  # the motion across a jump is a guess
@@ -133,7 +134,7 @@ class ScanMonitor:
         grid = ScanGrid(sensors.clean_scan(), here.odometry, stamp)
         scan_pose = self.repeats.first_seen(scan.ranges.tobytes(), grid, here)
         if has_moved(scan_pose.odometry, here.odometry):
-            return
+            return  # a copy of a scan from elsewhere; `is_frozen` follows if that goes on
         smear = abs(sensors.velocity[2]) * (duration_of(scan) + _STAMP_ERROR)
         earlier, lateness, stalled, changed = self._matcher.match(
             grid, sensors.odometry, smear, partial(self.memory.history.landmarks, now=now)
@@ -176,14 +177,11 @@ class ScanMonitor:
     def _mapped(self, grid: ScanGrid) -> Floats:
         sensors, occupancy = self._sensors, self.map
         if occupancy is not None:
-            try:
-                sensors.tf.require_fresh(
-                    frame := occupancy.frame or frames.MAP, sensors.odom_frame, 2
-                )
+            frame = occupancy.frame or frames.MAP
+            with suppress(GraphError):  # the robot is not localised; the policy node waits for that
+                sensors.tf.require_fresh(frame, sensors.odom_frame, _LOCALISATION_TIMEOUT)
                 placed = sensors.tf.pose(frame, sensors.odom_frame) @ sensors.odometry.origin
                 return mapped_ranges(occupancy, placed, grid)
-            except GraphError:  # the robot is not localised; the policy node waits for that
-                pass
         return np.full(SECTORS, np.inf)
 
     def _scan_fault(self) -> InputFault | None:

@@ -60,23 +60,20 @@ class Guard:
         graph.use_stock_names(base := base_of(settings.robot))
         # Subscribed first and so taken first: the scan that led to a command is then taken with it.
         graph.subscribe(msg.Wish, "policy/wish", qos.ANY_STREAM, self._on_policy_command)
-        self._profile_source, self._status = (
-            ProfileSource(graph, settings),
-            StatusPublisher(graph.node),
-        )
+        self._robot, self._status = ProfileSource(graph, settings), StatusPublisher(graph.node)
         self._sensors = SensorSubscriptions(graph, settings.timeout, settings.extra_delay / 2)
-        self._sensors.set_profile(self._profile_source.profile)
+        self._sensors.set_profile(self._robot.profile)
         self._core, self._stop_burst = GuardCore(self._sensors, settings), StopBurst()
         self._arbiter, self._limiter = self._core.arbiter, self._core.limiter
         self._cmd_vel = None
         if not settings.dry_run:
             self._cmd_vel = CmdVelPublisher(graph, settings.command_type, self._on_other_command)
-        self._repeat_after = min(
-            1 / base.command_rate, _REPEAT_OVER_NETWORK if settings.extra_delay else math.inf
-        )
-        self._published: object = None
-        self._goal, self._new_command, self._sent_at = 0, False, -math.inf
-        self._people = ""
+        self._repeat_after = 1 / base.command_rate
+        if settings.extra_delay:
+            self._repeat_after = min(self._repeat_after, _REPEAT_OVER_NETWORK)
+        self._goal, self._people = 0, ""  # of the policy's last command, for the status
+        self._new_command, self._sent_at = False, -math.inf
+        self._published: object = None  # a summary of the last status
         graph.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map, raw=True)
         # SocNav's simulator sends a profile at each reset. The same seed repeats its scans exactly,
         # which must not be mistaken for a frozen lidar.
@@ -96,24 +93,24 @@ class Guard:
         self._stops.update()
         now, last = self._graph.now(), self._core.decision
         no_subscriber = None if self._cmd_vel is None else self._cmd_vel.missing_subscriber()
-        self._sensors.set_profile(self._profile_source.profile)
+        self._sensors.set_profile(self._robot.profile)
         no_base = InputFault("no_base", no_subscriber) if no_subscriber else None
-        commanded, self._new_command = (
-            self._core.decide(self._new_command, self._setup_fault(), no_base),
-            False,
-        )
-        decision = self._core.decision
+        commanded = self._core.decide(self._new_command, self._setup_fault(), no_base)
+        decision, self._new_command = self._core.decision, False
         if decision.state == "estop" and last.state != "estop":
             self._stop_burst.restart()
         elif decision.state == "yielding":
             self._stop_burst.hand_over()
 
-        if decision.velocity is None:
-            self._stop(has_subscriber=not no_subscriber)
-        elif commanded or now - self._sent_at >= self._repeat_after - _EARLY:
-            self._send_command()
-            self._sent_at = now
-            self._stop_burst.note_driving()
+        if self._cmd_vel is not None:
+            sensors = self._sensors
+            if decision.velocity is None:
+                if not no_subscriber and self._stop_burst.take(time.monotonic(), self._standing):
+                    self._cmd_vel.send(STOP, self._frame, 0)
+            elif commanded or now - self._sent_at >= self._repeat_after - _EARLY:
+                self._cmd_vel.send(self._limiter.command, sensors.base, sensors.clock)
+                self._sent_at = now
+                self._stop_burst.note_driving()
         self._publish_status(commanded)
 
     def close(self) -> None:
@@ -129,30 +126,15 @@ class Guard:
     def _frame(self) -> str:
         return self._sensors.base if "odom" in self._sensors.latest else frames.MAP
 
+    @property
+    def _standing(self) -> bool:
+        pairs = zip(self._sensors.velocity, _STANDING, strict=True)
+        return self._sensors.fresh("odom") and all(abs(part) < noise for part, noise in pairs)
+
     def _setup_fault(self) -> InputFault | None:
         if stalled := self._graph.stalled_clock(self._settings.timeout):
             return InputFault("clock", stalled)
-        return (
-            None
-            if self._profile_source.profile
-            else InputFault("no_robot", self._profile_source.unknown)
-        )
-
-    def _send_command(self) -> None:
-        if self._cmd_vel is not None:
-            self._cmd_vel.send(self._limiter.command, self._sensors.base, self._sensors.clock)
-
-    def _stop(self, has_subscriber: bool) -> None:
-        sensors = self._sensors
-        standing = sensors.fresh("odom") and all(
-            abs(part) < noise for part, noise in zip(sensors.velocity, _STANDING, strict=True)
-        )
-        if (
-            self._cmd_vel is not None
-            and has_subscriber
-            and self._stop_burst.take(time.monotonic(), standing)
-        ):
-            self._cmd_vel.send(STOP, self._frame, 0)
+        return None if self._robot.profile else InputFault("no_robot", self._robot.unknown)
 
     def _publish_status(self, commanded: bool) -> None:
         (state, detail), limiter, arbiter = self._core.status(), self._limiter, self._arbiter
@@ -177,10 +159,9 @@ class Guard:
 
     def _on_policy_command(self, message: msg.Wish) -> None:
         velocity = velocity_of(message.velocity) if message.state == msg.Wish.DRIVING else None
-        wish = PolicyCommand(
-            message.permit, velocity, message.state == msg.Wish.ARRIVED, message.lack
-        )
-        self._arbiter.on_policy_command(self._graph.now(), wish)
+        arrived = message.state == msg.Wish.ARRIVED
+        command = PolicyCommand(message.permit, velocity, arrived, message.lack)
+        self._arbiter.on_policy_command(self._graph.now(), command)
         self._goal, self._people, self._new_command = message.goal, message.people, True
         if math.isfinite(message.period):
             self._limiter.period = min(max(message.period, _PERIODS[0]), _PERIODS[1])

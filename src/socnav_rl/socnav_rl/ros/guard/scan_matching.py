@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from socnav_rl.ros.guard.scan_grid import SECTOR, SECTORS, Mask, Points, ScanGrid, around, sector_of
-from socnav_rl.ros.robot.odometry import PoseHistory
+from socnav_rl.ros.robot.odometry import PoseHistory, motion_between, separation
 from socnav_sim.ros.messages.frames import Pose2D
 
-_TOLERANCE = 0.05, 0.01  # metres, plus metres per metre of range
+_TOLERANCE = 0.05, 0.01  # of a matching range: metres, plus metres per metre of range
 _KEYFRAMES_APART = 0.15  # metres, or radians
 _MIN_POINTS = 5  # needed to tell one pose from another
 _MAX_CANDIDATES = 100  # earlier poses that are tried for a scan that does not fit
@@ -20,21 +20,14 @@ _FAR_BEHIND = 0.3, 0.8  # metres and radians; more than wheel slip or timing can
 _CLEARLY_LATE = 0.12, 0.15  # metres and seconds behind, from which a scan counts as late
 _STRAIGHT = 0.1  # radians; in a turn, skidding looks like lateness
 _UNSEEN_START = 0.2  # seconds for which a robot that sets off stays within the tolerance
-_CONFLICT_SHARE = 0.4  # of the landmarks, from which the scene has changed
-_MIN_CONFLICTS = 30
+_CONFLICT_SHARE = 0.4  # the scene has changed if this share of the landmarks is contradicted,
+_MIN_CONFLICTS = 30  # and at least this many
 _SKID = 0.3  # share of a turn by which odometry may be wrong
 
 _SCANS_KEPT = 1000
 _STANDING = 0.06  # metres or radians within which the robot has not moved
 _PROBE = 0.3  # metres or radians over which a scene must look the same
 _SMOOTH = 0.002  # metres by which a wall may be uneven in a scan that has no noise
-
-
-def separation(first: Pose2D, second: Pose2D) -> float:
-    """Return the larger of the metres and the radians between two poses."""
-    turn = math.remainder(first.yaw - second.yaw, math.tau)
-    return max(math.hypot(first.x - second.x, first.y - second.y), abs(turn))
-
 
 _StampedPose = tuple[int, Pose2D]
 
@@ -80,10 +73,10 @@ class ScanMatcher:
             earlier = self._best_earlier(bounds, walls, history, fits, conflicts)
         match = ScanMatch() if earlier is None else _late_match(grid, *earlier)
         if earlier is not None and separation(earlier[1], grid.pose) > (1 - _PROGRESS) * moved:
-            self._anchors[1:] = [earlier]
+            self._anchors[1:] = [earlier]  # keep the keyframe until the scans show progress
             return match
         if earlier is None and conflicts.sum() >= _MIN_CONFLICTS:
-            turn = abs(math.remainder(grid.pose.yaw - keyframe.pose.yaw, math.tau))
+            _, turn = motion_between(keyframe.pose, grid.pose)
             lenient = _RangeBounds(grid, SECTOR + smear + _SKID * turn)
             fitting, wrong = (int(each.sum()) for each in lenient.compare(walls, [grid.pose]))
             changed = wrong >= max(_MIN_CONFLICTS, _CONFLICT_SHARE * (fitting + wrong))
@@ -111,19 +104,18 @@ class ScanMatcher:
         candidates = candidates[:: 1 + len(candidates) // _MAX_CANDIDATES] + self._anchors
         then_fits, then_conflicts = bounds.compare(walls, [pose for _, pose in candidates])
         gained, lost = (then_fits & conflicts).sum(axis=1), (then_conflicts & fits).sum(axis=1)
+        # Each landmark that the earlier pose contradicts outweighs four that it explains.
         best = int(np.argmax(gained - 4 * lost))
         decisive = gained[best] >= max(_MIN_POINTS, 4 * lost[best], 0.7 * conflicts.sum())
         return candidates[best] if decisive else None
 
 
 def _late_match(grid: ScanGrid, stamp: int, pose: Pose2D) -> ScanMatch:
-    x, y, yaw = pose.inverse() @ grid.pose
-    seconds = (grid.stamp - stamp) / 1e9
-    late = (
-        math.hypot(x, y) > _CLEARLY_LATE[0] and seconds > _CLEARLY_LATE[1] and abs(yaw) < _STRAIGHT
-    )
-    lateness = seconds + _UNSEEN_START if late else 0.0
-    return ScanMatch(pose, lateness, math.hypot(x, y) > _FAR_BEHIND[0] or abs(yaw) > _FAR_BEHIND[1])
+    """Describe a scan that fits `pose`, where the robot was at the earlier `stamp`."""
+    (metres, turn), seconds = motion_between(pose, grid.pose), (grid.stamp - stamp) / 1e9
+    late = metres > _CLEARLY_LATE[0] and seconds > _CLEARLY_LATE[1] and turn < _STRAIGHT
+    stalled = metres > _FAR_BEHIND[0] or turn > _FAR_BEHIND[1]
+    return ScanMatch(pose, seconds + _UNSEEN_START if late else 0.0, stalled)
 
 
 class _RangeBounds:
@@ -146,10 +138,8 @@ class _RangeBounds:
         offsets = (points - (x + 1j * y)) * np.exp(-1j * yaw) - self.grid.lidar
         sectors, distances = sector_of(offsets), abs(offsets)
         tolerance = _TOLERANCE[0] + _TOLERANCE[1] * distances
-        fits = (distances > self._least[sectors] - tolerance) & (
-            distances < self._most[sectors] + tolerance
-        )
-        through = distances < self._least[sectors] - tolerance
+        least, most = self._least[sectors] - tolerance, self._most[sectors] + tolerance
+        fits, through = (least < distances) & (distances < most), distances < least
         return fits, through | (~fits & self._walled[sectors])
 
 

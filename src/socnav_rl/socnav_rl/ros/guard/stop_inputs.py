@@ -57,9 +57,7 @@ class StopInputs:
         """Follow the graph, and report a change. Call it after messages have been taken."""
         graph_due = self._graph_check.take(time.monotonic())
         if graph_due:
-            self._untyped = [
-                topic for topic in self._untyped if not self._subscribe_takeover(topic)
-            ]
+            self._untyped = [each for each in self._untyped if not self._subscribe_takeover(each)]
             for topic, latch in self._latches.items():
                 if latch.held:
                     latch.update_publishers(self._graph.publishers(topic))
@@ -84,13 +82,13 @@ class StopInputs:
         self._on_stop(self._cause)
 
     def _subscribe_takeover(self, topic: str) -> bool:
-        """Subscribe once the graph shows the type; a context cannot hold a topic with two."""
+        """Subscribe if the graph shows the type, since a process cannot subscribe with both."""
         graph, name = self._graph, self._graph.name(topic)
         cause = f"{name} has taken over the base"
         for each in (*graph.listeners(topic), *graph.node.get_publishers_info_by_topic(name)):
             if kind := TWIST_TYPES.get(each.topic_type):
                 graph.subscribe(
-                    kind, topic, qos.ANY_STREAM, lambda _: self._on_takeover(cause), True
+                    kind, topic, qos.ANY_STREAM, lambda _: self._on_takeover(cause), raw=True
                 )
                 return True
         return False

@@ -48,10 +48,8 @@ class StopLatch:
             self.update_publishers(publishers)
             self._stops = {key: stop for key, stop in self._stops.items() if not stop.abandoned}
             for other in self._stops.values():
-                if (
-                    sender not in other.known_at_press
-                    and origin.participant != other.press.participant
-                ):
+                same_process = origin.participant == other.press.participant
+                if not (same_process or sender in other.known_at_press):
                     other.newcomers.add(sender)
         stop = self._stops.get(sender)
         if stop is None and pressed:
@@ -69,9 +67,8 @@ class StopLatch:
             if self._ids_match:
                 stop.abandoned = sender not in publishers
             else:
-                stop.abandoned = (
-                    not stop.known_at_press or not stop.known_at_press <= publishers.keys()
-                )
+                suspects = stop.known_at_press  # any of them may have pressed it
+                stop.abandoned = not (suspects and suspects <= publishers.keys())
             stop.newcomers &= publishers.keys()
             restarted = stop.node and any(publishers[each] == stop.node for each in stop.newcomers)
             if stop.abandoned and restarted:

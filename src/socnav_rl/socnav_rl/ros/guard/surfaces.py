@@ -22,6 +22,7 @@ from socnav_rl.ros.guard.scan_grid import (
     around,
     distances_to,
 )
+from socnav_rl.ros.robot.odometry import motion_between
 from socnav_rl.ros.robot.readings import MapReading
 from socnav_sim.engine.state import Array, record
 from socnav_sim.ros.messages.frames import Pose2D
@@ -29,10 +30,10 @@ from socnav_sim.ros.messages.frames import Pose2D
 _SURFACE = record(
     place="c16",  # x + iy
     distance="f8",  # metres from the lidar when it was last seen
-    seen_at="f8",  # seconds
-    missed_at="f8",
+    seen_at="f8",  # when it last had a return
+    missed_at="f8",  # when it last had none
     back_at="f8",  # when it last reappeared
-    wall="?",
+    wall="?",  # part of a surface that is too wide to be people
     glimpsed="?",  # seen too briefly to tell whether it is static
 )
 
@@ -48,10 +49,10 @@ _NEAR_COVER, _FAR_COVER = 20.0, 45.0  # sectors of vanished wall that mean a cov
 _MAX_WIDENING = 4.0  # factor by which a point's angular width may grow as the robot nears
 
 # The history.
-SAME_PLACE = 0.1  # metres
+_SAME_PLACE = 0.1  # metres
 RELIABLE = 0.8  # share of its range within which a lidar reliably sees a surface
-HISTORY = 1.0  # seconds
-_LOOK_BACK = 0.3, 0.6, HISTORY  # seconds; a static point is seen at two of these times
+_HISTORY = 1.0  # seconds
+_LOOK_BACK = 0.3, 0.6, _HISTORY  # seconds; a static point is seen at two of these times
 _MAX_ERROR = 0.3  # metres between two measurements of a static point
 _ARRIVED = 0.15  # a wide surface is moving if this share of it is in formerly free space,
 _RECEDED = 0.9  # or if this share is farther away than before
@@ -81,7 +82,7 @@ class ScanHistory(deque[tuple[float, ScanGrid]]):
 
     def add(self, grid: ScanGrid, now: float) -> None:
         self.append((now, grid))
-        while self[0][0] < now - HISTORY:
+        while self[0][0] < now - _HISTORY:
             self.popleft()
 
     def landmarks(self, grid: ScanGrid, now: float) -> Points:
@@ -111,7 +112,7 @@ class ScanHistory(deque[tuple[float, ScanGrid]]):
 
         `unseen` are remembered points, whose places do not count as empty.
         """
-        earlier = self._nearest_to(now - HISTORY)
+        earlier = self._nearest_to(now - _HISTORY)
         sectors, distances = earlier.locate(grid.points)
         error, width = _error(earlier, grid, distances), math.ceil(2 * earlier.spacing)
         arrived = around(earlier.ranges, width, np.minimum)[sectors] > distances + error
@@ -139,16 +140,15 @@ class ScanHistory(deque[tuple[float, ScanGrid]]):
         return min(self, key=lambda each: abs(each[0] - seconds))[1]
 
 
-def drift(driven: float | Floats, distances: Floats) -> Floats:
+def _drift(driven: float | Floats, distances: Floats) -> Floats:
     """Return the metres by which odometry may misplace points after `driven` metres."""
     return np.minimum(_DRIFT * driven * (1 + distances), _MAX_DRIFT)
 
 
 def _error(earlier: ScanGrid, later: ScanGrid, distances: Floats) -> Floats:
     """Return how far apart two scans may place a static point, at each of these distances."""
-    turn = abs(math.remainder(later.pose.yaw - earlier.pose.yaw, math.tau))
-    driven = abs(later.origin - earlier.origin)
-    return SAME_PLACE + distances * _DRIFT * turn + drift(driven, distances)
+    driven, (_, turn) = abs(later.origin - earlier.origin), motion_between(earlier.pose, later.pose)
+    return _SAME_PLACE + distances * _DRIFT * turn + _drift(driven, distances)
 
 
 class SurfaceMemory:
@@ -163,7 +163,7 @@ class SurfaceMemory:
     """
 
     def __init__(self) -> None:
-        self.lost = np.zeros(0, _SURFACE)
+        self.lost = np.zeros(0, _SURFACE)  # the remembered points
         self.history = ScanHistory()
         self._returned_at = np.full(SECTORS, -np.inf)
         self.ranges = np.full(SECTORS, np.inf)  # to remembered points, where there is no return
@@ -189,14 +189,13 @@ class SurfaceMemory:
     def _follow_reappeared(self, grid: ScanGrid, now: float) -> None:
         """Move each small object that has reappeared, as under a loose cover, to its new place."""
         lost = self.lost
-        (absent,) = np.nonzero(
-            ~(lost["wall"] | lost["glimpsed"]) & (now - lost["seen_at"] > _ABSENT)
-        )
+        objects = ~(lost["wall"] | lost["glimpsed"])
+        (absent,) = np.nonzero(objects & (now - lost["seen_at"] > _ABSENT))
         if not len(absent):
             return
         new = grid.points[~grid.on_wall]
-        new = new[distances_to(new, self.history[-1][1].points) > SAME_PLACE]
-        radii = SAME_PLACE + _uncertainty(lost[absent], abs(lost["place"][absent] - grid.origin))
+        new = new[distances_to(new, self.history[-1][1].points) > _SAME_PLACE]
+        radii = _SAME_PLACE + _uncertainty(lost[absent], abs(lost["place"][absent] - grid.origin))
         for i in absent[distances_to(lost["place"][absent], new) < radii]:
             lost["place"][i] = place = new[abs(new - lost["place"][i]).argmin()]
             lost["distance"][i], lost["back_at"][i] = abs(place - grid.origin), now
@@ -207,12 +206,12 @@ class SurfaceMemory:
         self._follow_reappeared(grid, now)
         sectors, distances = grid.locate(lost["place"])
         ranges = grid.ranges[sectors]
-        seen = abs(ranges - distances) < SAME_PLACE
+        seen = abs(ranges - distances) < _SAME_PLACE
         lost["missed_at"][~seen] = now
         point, sector = _discs(lost, grid)
         hideable = np.bincount(point, near_gap[sector], len(lost)) > 0
         through = ~seen & (ranges > distances) & ~hideable
-        found = now - lost["missed_at"] > HISTORY
+        found = now - lost["missed_at"] > _HISTORY
         expired = lost["glimpsed"] & (now - lost["seen_at"] > _KEEP_GLIMPSE)
         return lost[~(through | found | expired) & (distances < 2 * grid.scan.max_range)]
 
@@ -220,9 +219,9 @@ class SurfaceMemory:
         """Return the previous scan's points that this scan lacks, unless they were seen to move."""
         seen_at, last = self.history[-1]
         sectors, distances = grid.locate(last.points)
-        gone = near_gap[sectors] & ~(abs(grid.ranges[sectors] - distances) < SAME_PLACE)
+        gone = near_gap[sectors] & ~(abs(grid.ranges[sectors] - distances) < _SAME_PLACE)
         small = gone & ~last.on_wall
-        points, back = last.points[small], self.lost["place"][self._is_back(self.lost, now)]
+        points, back = last.points[small], self.lost["place"][_is_back(self.lost, now)]
         known = distances_to(points, back) < _STRIDE
         glimpsed = np.zeros(len(gone), np.bool_)
         glimpsed[small] = ~(known | self.history.stood_still(points, last, seen_at))
@@ -242,18 +241,19 @@ class SurfaceMemory:
     def _without_disproved(self, lost: Array, grid: ScanGrid, now: float, blur: int) -> Array:
         """Drop the points that working beams disprove, and those of objects that moved away."""
         places, (point, sector) = lost["place"], _discs(lost, grid)
-        lost["seen_at"][distances_to(places, grid.points) < SAME_PLACE] = now
+        lost["seen_at"][distances_to(places, grid.points) < _SAME_PLACE] = now
         gone_for = now - lost["seen_at"]
+        # A point is disproved once every beam through it has had a return from somewhere else.
         untried = around(self._returned_at, 3, np.minimum)[sector] <= lost["seen_at"][point]
         proven = np.bincount(point, untried, len(lost)) == 0
         disproved = proven & (gone_for > np.where(lost["wall"], _DISPROVE_WALL, _DISPROVE_OBJECT))
 
-        movable = ~(disproved | self._is_back(lost, now)) & (
-            ~lost["wall"] | (gone_for < _JUST_GONE)
-        )
+        # Something that moves within a stride of a vanished point is taken to be the same object.
+        old_wall = lost["wall"] & (gone_for >= _JUST_GONE)
+        movable = ~(disproved | old_wall | _is_back(lost, now))
         small = grid.points[~grid.on_wall]
         gaps = distances_to(small, places[movable])
-        close = small[(gaps < _STRIDE) & (gaps > SAME_PLACE)]
+        close = small[(gaps < _STRIDE) & (gaps > _SAME_PLACE)]
         moving = close[~self.history.stood_still(close, grid, now)]
         if (movable & lost["wall"]).any():
             walls = grid.points[self.history.wall_motion(grid, now, self.lost["place"]).possible]
@@ -262,10 +262,6 @@ class SurfaceMemory:
         lost = lost[~disproved]
         return lost[np.argsort(abs(lost["place"] - grid.origin))[:_MAX_POINTS]]
 
-    def _is_back(self, lost: Array, now: float) -> Mask:
-        """Return which points reappeared too recently for the history to show them as static."""
-        return np.asarray(now - lost["back_at"] < HISTORY)
-
     def _project(self, grid: ScanGrid, now: float) -> None:
         """Update `ranges`, `expected` and `covered` from the remembered points."""
         self.ranges, self.covered = np.full(SECTORS, np.inf), np.zeros(SECTORS, np.bool_)
@@ -273,27 +269,33 @@ class SurfaceMemory:
         if not len(lost):
             return
         (sectors, distances), (point, sector) = grid.locate(lost["place"]), _discs(lost, grid)
-        nearest = np.maximum(distances - _uncertainty(lost, distances), SAME_PLACE)
+        nearest = np.maximum(distances - _uncertainty(lost, distances), _SAME_PLACE)
         np.minimum.at(self.ranges, sector, nearest[point])
         self.ranges[~grid.missing] = np.inf
 
         # A surface that is now farther away may simply have become too faint.
-        reach = np.minimum(lost["distance"] + 2 * SAME_PLACE, RELIABLE * grid.scan.max_range)
+        reach = np.minimum(lost["distance"] + 2 * _SAME_PLACE, RELIABLE * grid.scan.max_range)
         due = grid.missing[sectors] & (distances < reach) & ~lost["glimpsed"]
         self.expected, due, weights = int(due.sum()), due & lost["wall"], np.zeros(SECTORS)
         widths = grid.spacing * np.clip(lost["distance"][due] / distances[due], 1, _MAX_WIDENING)
         weights[sectors[due]] = widths / np.where(distances[due] < _NEAR, _NEAR_COVER, _FAR_COVER)
+        # A run of sectors without a return is covered if the weights of its walls add up to 1.
         runs = np.cumsum(~grid.missing)
         runs[runs == runs[-1]] = 0  # the last run wraps round into the first
         wide = np.bincount(runs, grid.missing) >= _NEAR_COVER
         self.covered = grid.missing & (wide & (np.bincount(runs, weights) >= 1))[runs]
 
 
+def _is_back(lost: Array, now: float) -> Mask:
+    """Return which points reappeared too recently for the history to show them as static."""
+    return np.asarray(now - lost["back_at"] < _HISTORY)
+
+
 def _merged(kept: Array, vanished: Array) -> Array:
     """Let new points replace old ones at the same place. What was known to be static stays so."""
     static = kept["place"][~kept["glimpsed"]]
-    vanished["glimpsed"] &= distances_to(vanished["place"], static) > SAME_PLACE / 3
-    apart = distances_to(kept["place"], vanished["place"]) > SAME_PLACE / 3
+    vanished["glimpsed"] &= distances_to(vanished["place"], static) > _SAME_PLACE / 3
+    apart = distances_to(kept["place"], vanished["place"]) > _SAME_PLACE / 3
     return np.concatenate([kept[apart], vanished])
 
 
@@ -312,7 +314,7 @@ def _uncertainty(lost: Array, distances: Floats) -> Floats:
     An error in heading can move a small object out of the robot's way, but hardly a wall.
     """
     lever = np.where(lost["wall"], 0, lost["distance"] / 2)
-    return drift(np.maximum(lost["distance"] - distances, 0), lever)
+    return _drift(np.maximum(lost["distance"] - distances, 0), lever)
 
 
 def mapped_ranges(occupancy: MapReading, frame_in_map: Pose2D, grid: ScanGrid) -> Floats:

@@ -86,13 +86,13 @@ class VelocityLimiter:
         sense["period"], sense["sent"] = self.period, self._earlier
         sense["delay"] += max(age, 0.0)
         limits = sense["max_speed"], sense["max_speed"], sense["max_yaw_rate"]
-        policy_io.load_actions(
-            policy_io.check_actions(np.clip(np.divide(requested, limits), -1, 1), ())
-        )
+        action = np.clip(np.divide(requested, limits), -1, 1)
+        policy_io.load_actions(policy_io.check_actions(action, ()))
         forward, leftward, yaw_rate = policy_io.limit()[0, 0].tolist()
         return (forward, leftward, yaw_rate), bool(policy_io.scores["limited"][0, 0])
 
     def _advance(self, time: float) -> None:
+        """Move `command` into the past commands, once for each period that has ended."""
         self._decided_at, late = time, (time - self._next) / self.period
         if -2 < late < -0.5:  # still the same period; below -2, the clock jumped back
             return

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from socnav_rl.ros.errors import Problem
 from socnav_rl.ros.robot.model import RobotModel, note_motion
 from socnav_rl.ros.robot.mounts import Mount
-from socnav_rl.ros.robot.odometry import OdometryHistory
+from socnav_rl.ros.robot.odometry import OdometryHistory, separation
 from socnav_rl.ros.robot.readings import OdometryReading, Scan
 from socnav_rl.ros.robot.scans import (
     CleanScan,
@@ -169,8 +169,8 @@ class SensorCache:
         stamp = self.tf.stamp(self.odom_frame, self.base)
         if stamp is None or abs(stamp - self.stamp) > _MAX_REORDERING:
             return None
-        x, y, yaw = self.odom_pose_at(stamp).inverse() @ self.tf.pose(self.odom_frame, self.base)
-        if max(math.hypot(x, y), abs(yaw)) < _MAX_TF_MISMATCH:
+        by_tf = self.tf.pose(self.odom_frame, self.base)
+        if separation(self.odom_pose_at(stamp), by_tf) < _MAX_TF_MISMATCH:
             return None
         return Problem(
             f"{self.source.name('odom')} and TF disagree on the pose of {self.base!r}, by over "

@@ -22,6 +22,17 @@ _CREEPING = 0.02  # m/s or rad/s, below which the robot counts as standing
 _MAX_YAW_RATE = 20.0  # rad/s; the TurtleBot 3 reports over 100 when its yaw wraps
 
 
+def motion_between(first: Pose2D, second: Pose2D) -> tuple[float, float]:
+    """Return the distance in metres, and the unsigned angle in radians, between two poses."""
+    turn = math.remainder(second.yaw - first.yaw, math.tau)
+    return math.hypot(second.x - first.x, second.y - first.y), abs(turn)
+
+
+def separation(first: Pose2D, second: Pose2D) -> float:
+    """Return the larger of the metres and the radians between two poses."""
+    return max(motion_between(first, second))
+
+
 class PoseHistory:
     """Recent poses with their stamps in nanoseconds, and the velocity at the latest one."""
 
@@ -83,22 +94,17 @@ class OdometryHistory(PoseHistory):
         seconds, step = (stamp - self.stamp) / 1e9, self._reported.inverse() @ pose
         coast = min(max(seconds, 0.0), _LONGEST_COAST)
         shift, turn = _unexplained(step, coast, (twist, self.velocity, self.measured))
-        restarted = abs(seconds) > _PAUSE and _size(pose) < _AT_ORIGIN < _size(step) / 5
+        at_origin = separation(Pose2D(), pose) < _AT_ORIGIN < separation(Pose2D(), step) / 5
+        restarted = at_origin and abs(seconds) > _PAUSE  # as when the base's driver starts again
         if shift < _JUMP[0] and turn < _JUMP[1] and not restarted:
             if seconds > 0:
                 self.measured = step.x / seconds, step.y / seconds, step.yaw / seconds
             return
         if shift > _LARGE_JUMP[0] or turn > _LARGE_JUMP[1] or restarted:
-            self.large_jumps, self.last_large_jump = (
-                self.large_jumps + 1,
-                math.hypot(step.x, step.y),
-            )
+            self.large_jumps += 1
+            self.last_large_jump = math.hypot(step.x, step.y)
         self.jumps += 1
         self.origin = pose @ self.poses[-1][1].moved(self.velocity, coast).inverse()
-
-
-def _size(pose: Pose2D) -> float:
-    return max(math.hypot(pose.x, pose.y), abs(pose.yaw))
 
 
 def _unexplained(
