@@ -90,7 +90,7 @@ def start_with(rig: StandIn, fault: Callable[[Scan], Scan]) -> None:
         spared.append((sent := fault(scan)) is scan)
         return sent
 
-    rig.guard.monitor.fault()  # the last sound scan must be among those that are forgotten
+    rig.guard.monitor.fault()  # check the last sound scan now, so that it is forgotten too
     rig.guard.monitor.forget()
     rig.scan_fault = watched
     while not any(spared):

@@ -10,19 +10,16 @@ although the limiter used in training would let it move, given the same scan and
 import argparse
 import math
 import random
-import time
 from collections import Counter, deque
 from contextlib import suppress
-from typing import Any
 
-import numpy as np
 from stand_in import RATES, TICK, StandIn
 
-from socnav_rl.policies.choice import load_policy
 from socnav_rl.ros.guard.velocity_limiter import MotionEstimate, VelocityLimiter
+from socnav_rl.ros.policy.fit import RobotPolicy
+from socnav_rl.ros.policy.stepping import observe
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.robot.scans import fill_percept
-from socnav_rl.tasks.modes import RESTART, STEP
+from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_sim import load_scenario
 from socnav_sim.engine.state import TOUCHES_OBSTACLE
@@ -37,40 +34,35 @@ class PolicyStepper:
     """Replaces the policy node: it runs a policy on the stand-in robot's sensor readings."""
 
     def __init__(self, rig: StandIn, policy: str) -> None:
-        self._rig, self._runner = rig, load_policy(policy)
-        card = self._runner.card
+        self._rig, self._policy = rig, RobotPolicy(RobotParameters(policy=policy))
+        card = self._policy.card
         self._policy_io = PolicyIO(card.settings, (1, 1), card.period, True, rig.sim.state.layouts)
+        self._policy.bind(self._policy_io, holonomic=False)
         self._rng, self.reached, self.cancelled = random.Random(0), 0, Counter[str]()
         self._touched = -math.inf, ""
         self._new_goal()
 
     def wish(self) -> Velocity:
-        rig, policy_io, record = self._rig, self._policy_io, self._rig.robot.record
+        """Return the velocity that the policy asks for, after setting a new goal if one is due."""
+        rig, sensors, record = self._rig, self._rig.sensors, self._rig.robot.record
         if record["contact"]:
             what = "furniture" if record["contact"] & TOUCHES_OBSTACLE else "a person"
             self._touched = rig.now(), f", while the robot pushed against {what}"
-        if rig.permit != rig.guard.arbiter.permit:
-            cause, (at, pushed) = (
-                rig.guard.decision.detail.rpartition("cancelled: ")[2].partition(". ")[0],
-                self._touched,
-            )
-            self.cancelled[cause + pushed * (rig.now() - at < PUSH_SECONDS)] += 1
+        if cancelled := rig.permit != rig.guard.arbiter.permit:
+            cause = rig.guard.decision.detail.rpartition("cancelled: ")[2].partition(". ")[0]
+            touched_at, pushing = self._touched
+            self.cancelled[cause + (pushing if rig.now() - touched_at < PUSH_SECONDS else "")] += 1
         self.reached += bool(record["arrived"])
-        if (
-            record["arrived"]
-            or rig.now() > self._deadline
-            or rig.permit != rig.guard.arbiter.permit
-        ):
+        if record["arrived"] or cancelled or rig.now() > self._deadline:
             self._new_goal()
-        robots, modes = rig.sensors.robots("odom"), np.array([self._mode], np.uint8)
-        for name in ("x", "y", "yaw", "goal_x", "goal_y"):
+        robots, restart, self._restart = sensors.robots("odom"), self._restart, False
+        for name in ("x", "y", "yaw", "goal_x", "goal_y"):  # perfect localisation
             robots[name] = record[name]
-        tracks, sweep = rig.sim.state.tracks[0, 0], rig.sensors.current_scan()
-        fill_percept(policy_io, robots, rig.sensors.model.tick, sweep, tracks, modes)
-        policy_io.senses["sent"][0, 0, 0], self._mode = rig.guard.limiter.command, STEP
-        policy_io.observe(modes, observation := policy_io.new_observations())
-        limits = record["max_speed"], record["max_speed"], record["max_yaw_rate"]
-        return tuple((self._runner(observation[0, 0], drive="holonomic") * limits).tolist())
+        inputs = sensors.current_scan(), rig.sim.state.tracks[0, 0], rig.guard.limiter.command
+        observation = observe(self._policy_io, robots, sensors.model.tick, *inputs, restart)
+        forward, leftward, turn = self._policy.act(observation, restart)
+        speed, yaw_rate = record[["max_speed", "max_yaw_rate"]].item()
+        return forward * speed, leftward * speed, turn * yaw_rate
 
     def new_world(self) -> None:
         """Teleport the robot to another building, without its odometry or the guard noticing."""
@@ -87,7 +79,7 @@ class PolicyStepper:
                 rig.robot.set_goal(uniform(left, right), uniform(bottom, top))
                 break
         rig.give_goal()
-        self._mode, self._deadline = RESTART, rig.now() + GOAL_SECONDS
+        self._restart, self._deadline = True, rig.now() + GOAL_SECONDS
 
 
 def lose_messages(rig: StandIn, delay: float, loss: float) -> None:
@@ -104,7 +96,7 @@ def lose_messages(rig: StandIn, delay: float, loss: float) -> None:
     rig.base = base
 
 
-def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
+def soak(robot: str, options: argparse.Namespace) -> None:
     scenario = load_scenario(options.scenario, robot=robot, map=options.map, randomise=False)
     scenario = changed(scenario, "lidar", table_legs=not options.solid_tables)
     rig = StandIn(scenario, RATES[robot], options.seed, extra_delay=2 * options.delay)
@@ -118,11 +110,9 @@ def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
             wish = stepper.wish()
         if rig.decide(wish):
             sensors, command = rig.sensors, rig.guard.limiter.command
-            belief, age = (
-                MotionEstimate(sensors.velocity, Pose2D()),
-                (sensors.clock - sensors.stamp) / 1e9,
-            )
-            plain.limit(rig.guard.time, wish, sensors.model, sensors.current_scan(), [belief], age)
+            estimate = MotionEstimate(sensors.velocity, Pose2D())
+            age, scan = (sensors.clock - sensors.stamp) / 1e9, sensors.current_scan()
+            plain.limit(rig.guard.time, wish, sensors.model, scan, [estimate], age)
             held = not any(command[:2]) and any(plain.command[:2])
             plain.command = command
         if rig.guard.decision.velocity is None:
@@ -131,8 +121,14 @@ def soak(robot: str, options: argparse.Namespace) -> dict[str, Any]:
             stops["held by the commanded motion or by a remembered surface"] += 1
         rig.advance()
         metres += TICK * math.hypot(*rig.robot.record[["forward", "leftward"]].item())
-    shares = {cause: count / ticks for cause, count in stops.most_common()}
-    return {"stops": shares, "metres": metres, "stepper": stepper}
+    print(
+        f"{robot}: false stops {stops.total() / ticks:.2%} of the time; {stepper.reached} goals "
+        f"reached and {stepper.cancelled.total()} cancelled; {metres:.0f} m"
+    )
+    for cause, count in stops.most_common():
+        print(f"  {count / ticks:.2%}: {cause}")
+    for cause, count in stepper.cancelled.items():
+        print(f"  {count} cancelled: {cause}")
 
 
 def main() -> None:
@@ -148,17 +144,7 @@ def main() -> None:
     parser.add_argument("--loss", type=float, default=0.0, help="share of messages, each way")
     options = parser.parse_args()
     for robot in options.robots:
-        began, result = time.process_time(), soak(robot, options)
-        stepper, stops = result["stepper"], result["stops"]
-        print(
-            f"{robot}: false stops {sum(stops.values()):.2%} of the time; {stepper.reached} goals "
-            f"reached and {stepper.cancelled.total()} cancelled; {result['metres']:.0f} m; "
-            f"{time.process_time() - began:.0f} processor seconds"
-        )
-        for cause, share in stops.items():
-            print(f"  {share:.2%}: {cause}")
-        for cause, count in stepper.cancelled.items():
-            print(f"  {count} cancelled: {cause}", flush=True)
+        soak(robot, options)
 
 
 if __name__ == "__main__":

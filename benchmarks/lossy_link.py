@@ -71,12 +71,7 @@ class Relay:
     """
 
     def __init__(
-        self,
-        link: GraphClient,
-        sim_ns: str,
-        robot: str,
-        people: str,
-        options: argparse.Namespace,
+        self, link: GraphClient, sim_ns: str, robot: str, people: str, options: argparse.Namespace
     ) -> None:
         self._link, self._delay, self._loss = link, round(options.delay * 1e9), options.loss
         self._latest: dict[str, bytes] = {}
@@ -148,7 +143,7 @@ class Relay:
         arrived = self._inward.popleft()[1] if self._inward[0][0] <= self._now else {}
         for topic, message in arrived.items():
             if topic not in self._readings:
-                self._settle()  # a goal must not overtake its map, nor that the robot's new pose
+                self._settle()  # the robot's new pose, the map and the goal must arrive in order
             self._publishers[topic].publish(message)
         self._settle()
         for tick in range(1, self._ticks):
@@ -172,12 +167,12 @@ class Relay:
         self._now = nanoseconds_of(reply.stamp)
 
     def _set_clock(self, nanoseconds: int) -> None:
-        # One draw serves all the commands of an instant, whose number the wall clock can affect.
+        # Draw once per instant, since the number of repeated commands depends on the wall clock.
         self._clock, self._command_survives = nanoseconds, self._survives()
         self._publishers["clock"].publish(Clock(clock=stamp_of(nanoseconds)))
 
     def _settle(self) -> None:
-        """A node answers a service only when it has handled all that came before."""
+        """Wait until both nodes have handled every message, which they do before a service."""
         for barrier in self._barriers:
             self._link.call(barrier, GetParameterTypes.Request())
         self._link.take()
@@ -211,7 +206,7 @@ class Relay:
 
 
 def _stamp(topic: str, message: bytes) -> int:
-    """Read the first stamp of a serialised message, which costs far less than all of it."""
+    """Return the first stamp of a serialised message, without deserialising the rest."""
     seconds, nanoseconds = struct.unpack_from("<iI", message, 8 if topic == "tf" else 4)
     return seconds * 10**9 + nanoseconds
 
@@ -225,7 +220,7 @@ def over_the_link(people: str, seeds: range, options: argparse.Namespace) -> Epi
     overrides = {"policy": options.policy, "people": people, "extra_delay": 2 * options.delay}
     nodes = deployment(arguments, overrides)
     jobs = [Job("simulator", "socnav_sim.ros.simulator.node", *simulator)]
-    jobs += [job for job in nodes if job.name != "brake"]  # which keeps the wall clock's time
+    jobs += [job for job in nodes if job.name != "brake"]  # it runs on the wall clock
     with ExitStack() as stack:
         stack.enter_context(started(jobs))
         link = stack.enter_context(closing(GraphClient("relay", "", False, {}, TIMEOUT)))

@@ -14,14 +14,15 @@ import itertools
 from socnav_bench.ros.graph import NodeGroup, TopicMonitor
 from socnav_bench.timing import describe_memory
 
+# isort: split
+from geometry_msgs.msg import Twist, Vector3
+from rosgraph_msgs.msg import Clock
+from socnav_msgs.srv import Reset
+
 EPISODE = 30  # simulated seconds
 
 
 def main() -> None:
-    from geometry_msgs.msg import Twist, Vector3
-    from rosgraph_msgs.msg import Clock
-    from socnav_msgs.srv import Reset
-
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scenario", default="plaza")
     parser.add_argument("--humans", default="200")
@@ -49,9 +50,7 @@ def main() -> None:
                 assert reply.success, reply.message
                 commands.publish(Twist(linear=Vector3(x=0.5), angular=Vector3(z=0.5)))
             if elapsed % 600 == 0:
-                print(
-                    f"Simulated minute {elapsed // 60:2}: {describe_memory(processes)}", flush=True
-                )
+                print(f"Minute {elapsed // 60:2}: {describe_memory(processes)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -32,6 +32,10 @@ EPOCH = 1_800_000_000 * 10**9  # the robot's clock in nanoseconds when the simul
 RATES = {"turtlebot3": (5, 20), "turtlebot4": (7.7, 20), "jackal": (40, 50), "dingo": (40, 50)}
 
 
+def _unchanged(message: Any) -> Any:
+    return message
+
+
 class StandIn:
     """The robot and its guard. It also serves as the guard's clock and view of the ROS graph."""
 
@@ -41,11 +45,9 @@ class StandIn:
         self.sim = Simulation(scenario.model_copy(update={"step": TICK}), seed=seed, threads=1)
         self.world, self.lidar, self.rates = LiveWorld(self.sim), scenario.lidar, rates
         self.robot, self.settings = self.world.robots[0], RobotParameters(**settings)
-        self.scan_fault: Callable[[Scan], Scan | None] = lambda scan: scan
-        self.odometry_fault: Callable[[OdometryReading], OdometryReading | None] = lambda message: (
-            message
-        )
-        self.base: Callable[[Velocity], Velocity] = lambda command: command
+        self.scan_fault: Callable[[Scan], Scan | None] = _unchanged
+        self.odometry_fault: Callable[[OdometryReading], OdometryReading | None] = _unchanged
+        self.base: Callable[[Velocity], Velocity] = _unchanged  # what the base makes of a command
         self.scan_delay = self.odometry_delay = 0.0
         self._instants: deque[np.ndarray] = deque(maxlen=max(round(1 / rates[0] / TICK), 1))
         self._queues: tuple[deque[tuple[int, Any]], ...] = deque(), deque()
@@ -111,17 +113,11 @@ class StandIn:
 
     def _publish(self) -> None:
         self._instants.append(self.sim.scans[0, 0].copy())
-        for i, (make, fault, delay, add) in enumerate(
-            (
-                (self._scan, self.scan_fault, self.scan_delay, self.sensors.add_scan),
-                (
-                    self._odometry,
-                    self.odometry_fault,
-                    self.odometry_delay,
-                    self.sensors.add_odometry,
-                ),
-            )
-        ):
+        sensors = (
+            (self._scan, self.scan_fault, self.scan_delay, self.sensors.add_scan),
+            (self._odometry, self.odometry_fault, self.odometry_delay, self.sensors.add_odometry),
+        )
+        for i, (make, fault, delay, add) in enumerate(sensors):
             queue = self._queues[i]
             if self.now() >= self._due[i]:
                 self._due[i] = max(self._due[i] + 1 / self.rates[i], self.now())
