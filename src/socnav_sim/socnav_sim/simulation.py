@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from socnav_sim import snapshot
 from socnav_sim.compute.devices import Device
-from socnav_sim.engine import drivers, editing
+from socnav_sim.engine import drivers
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import NONE, Array, State
 from socnav_sim.errors import PlacementError, UsageError
@@ -209,13 +209,13 @@ class Simulation(Worlds):
         _check_point("a route's start", *start)
         _check_point("a route's goal", *goal)
         corners = np.empty((self.state.layouts.waypoints.shape[1] + 2, 2), np.float32)
-        count = self._edit(editing.trace, world, (self._scratch, corners), *start, *goal)
+        count = self._edit(drivers.trace, world, (self._scratch, corners), *start, *goal)
         return corners[:count]
 
     def set_goal(self, x: float, y: float, world: int = 0, robot: int = 0) -> None:
         """Give a robot a new goal, or raise `PlacementError` if it cannot get there."""
         _check_point("the goal", x, y)
-        if not self._edit(editing.set_goal, world, (self._robot(robot),), x, y):
+        if not self._edit(drivers.set_goal, world, (self._robot(robot),), x, y):
             raise PlacementError(f"the robot cannot reach a goal at ({x:.2f}, {y:.2f})")
 
     def place_robot(
@@ -227,7 +227,7 @@ class Simulation(Worlds):
         """
         _check_point("the robot", x, y, yaw)
         yaw = math.remainder(yaw, math.tau)
-        if not self._edit(editing.place_robot, world, (self._robot(robot),), x, y, yaw):
+        if not self._edit(drivers.place_robot, world, (self._robot(robot),), x, y, yaw):
             raise PlacementError(f"no free floor for the robot at ({x:.2f}, {y:.2f})")
         self._sense_again(world)
 
@@ -257,9 +257,9 @@ class Simulation(Worlds):
         """Compile `route`, `set_goal`, `place_robot` and `add_human` now, not at first use."""
         common = (self.state, 0)
         zero, corners = np.float32(0), np.empty((1, 2), np.float32)
-        editing.trace.compiled_for(*common, self._scratch, corners, zero, zero, zero, zero)
-        editing.set_goal.compiled_for(*common, 0, zero, zero)
-        editing.place_robot.compiled_for(*common, 0, zero, zero, zero)
+        drivers.trace.compiled_for(*common, self._scratch, corners, zero, zero, zero, zero)
+        drivers.set_goal.compiled_for(*common, 0, zero, zero)
+        drivers.place_robot.compiled_for(*common, 0, zero, zero, zero)
         self._rules.add_human.compiled_for(*common, self._rules.settings, zero, zero)
 
     def _edit(self, driver: Any, world: int, subject: tuple[Any, ...], *numbers: float) -> Any:

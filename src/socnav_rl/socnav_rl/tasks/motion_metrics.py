@@ -13,7 +13,7 @@ from socnav_rl.tasks.navigation.reward import PERSONAL_SPACE, cuts_through_group
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.compiler import driver, f32, kernel
 from socnav_sim.engine.geometry import INFINITY, clamp, greater, lesser, norm, unit
-from socnav_sim.engine.layout.walls import clearance
+from socnav_sim.engine.layout.obstacles import clearance
 from socnav_sim.engine.state import Array, Layout, Record, layout_of, record
 
 # Metres between surfaces: Hall's three zones, then the personal space of Francis and others.

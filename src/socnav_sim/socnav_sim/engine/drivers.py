@@ -1,16 +1,24 @@
-"""Thin loops that run stages over the worlds from `first` up to `end`."""
+"""Where Python enters the engine.
 
-from socnav_sim.engine.compiler import driver
+The first drivers loop a stage over the worlds from `first` up to `end`. The rest edit or query the
+one world `index`.
+"""
+
+from socnav_sim.engine.clock import tick_in
+from socnav_sim.engine.compiler import driver, subroutine
 from socnav_sim.engine.crowd.natural import step_crowd
+from socnav_sim.engine.geometry import INFINITY, norm
 from socnav_sim.engine.layout.building import build_layout
+from socnav_sim.engine.layout.places import fits
+from socnav_sim.engine.layout.routes import plan_route, position_of, waypoint_after
 from socnav_sim.engine.model import Model
 from socnav_sim.engine.randomisation import randomise
-from socnav_sim.engine.robot import record_contacts, tick_robots
+from socnav_sim.engine.robot import forget_commands, record_contacts, tick_robots
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.sensors.lidar import Beams, LidarMount, scan
 from socnav_sim.engine.sensors.tracker import track
-from socnav_sim.engine.spawning import spawn
-from socnav_sim.engine.state import NO_FAULT, Array, State, layout_of, world_of
+from socnav_sim.engine.spawning import create_person, spawn
+from socnav_sim.engine.state import NO_FAULT, NONE, Array, State, World, layout_of, world_of
 
 
 @driver
@@ -77,3 +85,76 @@ def sense(
             for robot in range(len(world.robots)):
                 scan(world, robot, beams, mount, state.scans[index, robot])
                 track(world, robot, scratch, state.tracks[index, robot])
+
+
+@driver
+def trace(
+    state: State, index: int, scratch: Scratch, corners: Array, x: float, y: float, goal_x: float,
+    goal_y: float,
+) -> int:  # fmt: skip
+    """Write the corners of the shortest route, and return how many there are."""
+    layout = layout_of(state.layouts, index)
+    waypoint, last, length = plan_route(layout, scratch.remaining, x, y, goal_x, goal_y, 0.0)
+    if length == INFINITY:
+        return 0
+    corners[0, 0], corners[0, 1] = x, y
+    for count in range(1, len(corners)):
+        corners[count, 0], corners[count, 1] = position_of(layout, waypoint, goal_x, goal_y)
+        if waypoint == NONE:
+            break
+        waypoint = waypoint_after(layout, waypoint, last)
+    return count + 1
+
+
+@subroutine
+def has_room(world: World, x: float, y: float, radius: float, mover: int) -> bool:
+    """Return whether a disc is on free floor, not counting the robot `mover`."""
+    for human in world.humans:
+        if human.active and norm(human.x - x, human.y - y) < radius + human.radius:
+            return False
+    for i in range(len(world.robots)):
+        robot = world.robots[i]
+        if i != mover and robot.active and norm(robot.x - x, robot.y - y) < radius + robot.radius:
+            return False
+    return fits(world.layout, x, y, radius)
+
+
+@driver
+def set_goal(state: State, index: int, which: int, x: float, y: float) -> bool:
+    """Set a robot's goal, if it could get near enough to it."""
+    robot = state.robots[index, which]
+    scripted = robot.follows != NONE or not robot.escorted
+    if scripted and norm(x - robot.goal_x, y - robot.goal_y) < 1.0:
+        return True  # planners send the goal back; that must not end leading or following
+    if not fits(layout_of(state.layouts, index), x, y, max(robot.radius - robot.goal_radius, 0.0)):
+        return False
+    robot.goal_x, robot.goal_y, robot.arrived = x, y, False
+    robot.follows, robot.escorted = NONE, True
+    return True
+
+
+@driver
+def place_robot(state: State, index: int, which: int, x: float, y: float, yaw: float) -> bool:
+    """Set a robot down at rest, if it fits."""
+    robot = state.robots[index, which]
+    if not has_room(world_of(state, index), x, y, robot.radius, which):
+        return False
+    robot.x, robot.y, robot.yaw = x, y, yaw
+    robot.vx = robot.vy = robot.yaw_rate = robot.forward = robot.leftward = 0.0
+    forget_commands(state.pending[index, which])
+    return True
+
+
+@driver
+def add_human(state: State, index: int, model: Model, x: float, y: float) -> int:
+    """Put a new person in the first unused row, if they fit; return the row, or NONE."""
+    world, crowd = world_of(state, index), model.crowd[0]
+    if has_room(world, x, y, crowd.max_radius, NONE):
+        for person in range(len(world.humans)):
+            human = world.humans[person]
+            if not human.active:
+                create_person(human, world.episode, crowd)
+                human.x, human.y, human.active = x, y, True
+                human.until = tick_in(world.episode, 2.0)
+                return person
+    return NONE

@@ -14,7 +14,7 @@ from socnav_sim.engine.geometry import (
     shorten,
     wrap,
 )
-from socnav_sim.engine.layout.walls import edge_at, edges_near
+from socnav_sim.engine.layout.obstacles import edge_at, edges_near
 from socnav_sim.engine.state import (
     TOUCHES_HUMAN,
     TOUCHES_OBSTACLE,

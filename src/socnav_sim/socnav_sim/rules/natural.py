@@ -7,7 +7,7 @@ import numpy as np
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.compute.user_drivers import UserDriver, UserFunctionSlot
 from socnav_sim.compute.workers import Workers
-from socnav_sim.engine import drivers, editing
+from socnav_sim.engine import drivers
 from socnav_sim.engine import state as codes
 from socnav_sim.engine.crowd import user_model
 from socnav_sim.engine.model import Model
@@ -53,7 +53,7 @@ def draws_for(scenario: Scenario) -> int:
 class NaturalRules:
     """Generated or hand-placed buildings, and a crowd that walks, stands, talks and works."""
 
-    add_human = editing.add_human
+    add_human = drivers.add_human
 
     def __init__(self, scenario: Scenario, device: Device = CPU) -> None:
         self.scenario, self.settings = scenario, device.keep(make_model(scenario))

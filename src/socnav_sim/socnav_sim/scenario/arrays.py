@@ -9,8 +9,7 @@ import numpy as np
 
 from socnav_sim.compute.memory import check_memory
 from socnav_sim.engine.crowd.steering import HURRY, WALL_HORIZON
-from socnav_sim.engine.layout import furniture
-from socnav_sim.engine.layout.building import WALL_THICKNESS, grid_shape
+from socnav_sim.engine.layout import building
 from socnav_sim.engine.model import Model
 from socnav_sim.engine.state import (
     EDGE,
@@ -154,7 +153,7 @@ def natural_capacity(scenario: Scenario, model: Model) -> Capacity:
 
     walls, wall_length = 0, 0.0
     if world.shape != "open":
-        columns, rows = grid_shape(
+        columns, rows = building.grid_shape(
             world.rooms, world.shape in ("l", "random"), bool(world.corridor)
         )
         rows += bool(world.corridor)
@@ -163,9 +162,9 @@ def natural_capacity(scenario: Scenario, model: Model) -> Capacity:
     segments = int((placed["width"] == 0).sum())
     solid = walls + world.tables[1] + world.plants[1] + len(placed) - segments
     outline = (
-        2 * (wall_length + walls * WALL_THICKNESS)
-        + 2 * world.tables[1] * (furniture.TABLE_LENGTHS[1] + furniture.TABLE_WIDTHS[1])
-        + 4 * world.plants[1] * furniture.PLANT_DIAMETERS[1]
+        2 * (wall_length + walls * building.WALL_THICKNESS)
+        + 2 * world.tables[1] * (building.TABLE_LENGTHS[1] + building.TABLE_WIDTHS[1])
+        + 4 * world.plants[1] * building.PLANT_DIAMETERS[1]
         + np.where(
             placed["width"], 2 * (placed["length"] + placed["width"]), placed["length"]
         ).sum()

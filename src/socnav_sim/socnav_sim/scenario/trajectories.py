@@ -1,15 +1,30 @@
-"""Recorded crowds, as each person's positions over time."""
+"""Recorded crowds, as each person's positions over time.
 
+The file is a table of frame, person, x and y, or the ETH matrix, however it was saved.
+"""
+
+import codecs
+import csv
+import io
 import logging
+import math
+import re
+from array import array
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from socnav_sim.compute.memory import check_memory
 from socnav_sim.errors import ScenarioError
+from socnav_sim.files.documents import read_bytes
+from socnav_sim.files.fields import show
 from socnav_sim.scenario.quantities import MAX_SIZE
-from socnav_sim.scenario.samples import EXPECTED, read_samples
 
 _MOVING = 0.2  # m/s
 _FASTEST_MEDIAN, _FASTEST_TENTH = 4.0, 15.0  # m/s; a faster crowd was read in the wrong units
@@ -20,6 +35,26 @@ _SPARSE = 1.0  # seconds between samples
 _ABSENCE, _ABSENCE_SAMPLES = 2.0, 5  # a pause longer than both is not walked across
 _INSTANT = 1e-10  # seconds; samples closer than this are of one moment
 _LAST_FRAME = 1e20  # above any time stamp in nanoseconds
+
+MAX_FILE_BYTES = 100_000_000
+MAX_LINES = 5_000_000
+MAX_LINE_LENGTH = 10_000
+EXPECTED = "expected four columns (frame, person, x, y), a header that names them, or ETH's eight"
+
+_BYTES_PER_LINE = 200  # at the peak of reading and sorting
+_MOST_TITLE_LINES = 30
+_MOST_QUANTITIES = 20  # a table with more lines is not a transposed one
+_HEADER_REACH = 100  # how many lines above the table, with comments, may be its header
+_SEPARATORS = ";\t|, "
+_NAMES = {
+    "frame": r"(frame|fr|time|timestamp|t|step)(id|no|number|index|s)?",
+    "person": r"(pers|person|ped|pedestrian|agent|human|track|object)(id|no|nr|number)?|p?id",
+    "x": r"(pos|position|p)?x(pos|position)?m?",
+    "y": r"(pos|position|p)?y(pos|position)?m?",
+}
+_NOT_METRES = r"(pos|position)?[xy](pos|position)?(mm|cm|km|in|ft|feet|px|pixels?)|lat(itude)?"
+
+Line = tuple[int, str]  # with its number
 
 
 @dataclass(frozen=True)
@@ -106,3 +141,216 @@ def _check_speeds(recording: Trajectories, interval: float, frame_rate: float, p
         if frames > 1 and interval > _SPARSE:
             raise ScenarioError(doubt)
         logging.getLogger(__name__).warning("%s", doubt)
+
+
+class Samples(NamedTuple):
+    """The rows of a table, in the file's order."""
+
+    lines: np.ndarray
+    frame: np.ndarray
+    person: np.ndarray  # the row in which they first appear
+    position: np.ndarray  # x + iy
+
+
+class _Table(NamedTuple):
+    separator: str
+    columns: list[int]  # of frame, person, x and y
+    widths: range  # how many values a row may have
+    eth: bool
+    lettered: bool  # people have names, not numbers
+
+
+def read_samples(path: Path) -> Samples:
+    """Return the rows of a file, or raise an error that names the line at fault."""
+    content = read_bytes(path, MAX_FILE_BYTES)
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Excel's "Unicode Text"
+        content = content.decode("utf-16", "replace").encode()
+    count = max(content.count(b"\n"), content.count(b"\r"))
+    check_memory(_BYTES_PER_LINE * min(count, MAX_LINES), f"{path}: its rows", "split the file")
+    try:
+        if b"\0" in content:
+            raise ValueError("not UTF-8 or UTF-16 text; save it as CSV or plain text")
+        if count > MAX_LINES:
+            raise ValueError(f"has more than the limit of {MAX_LINES:,} lines")
+        lines = _filled_lines(content)
+        above, first, separator = _find_table(lines)
+        table = _describe(above, first, separator, count)
+        rows = np.frombuffer(_read_rows(chain([first], lines), table)).reshape(-1, 5)
+    except ValueError as error:
+        raise ScenarioError(f"{path}: {error}") from None
+    number, frame, person, x, y = rows.T
+    _, entrances, who = np.unique(person, return_index=True, return_inverse=True)
+    return Samples(number.astype(int), frame, entrances[who], x + 1j * y)
+
+
+def _filled_lines(content: bytes) -> Iterator[Line]:
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "backslashreplace")
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_LENGTH + 1), ""), 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise ValueError(
+                f"line {number}: longer than the limit of {MAX_LINE_LENGTH:,} characters; "
+                "if each row is one quantity, transpose it"
+            )
+        if line.strip().strip(_SEPARATORS + '"'):
+            yield number, line.rstrip("\n").replace("\N{MINUS SIGN}", "-")
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#")
+
+
+def _find_table(lines: Iterator[Line]) -> tuple[Iterable[str], Line, str]:
+    """Return the lines above the first line of numbers, that line, and what separates them."""
+    above, titles = deque[str](maxlen=_HEADER_REACH), 0
+    for number, line in lines:
+        if "number of splines" in line:
+            raise ValueError(
+                "these are UCY splines, in pixels; convert them to metres, as four columns "
+                "(frame, person, x, y)"
+            )
+        if not _is_comment(line):
+            if separator := _separator_of(line):
+                return above, (number, line), separator
+            if (titles := titles + 1) == _MOST_TITLE_LINES:
+                break
+        above.appendleft(line)
+    raise ValueError(f"found no table of numbers within {_MOST_TITLE_LINES} lines; {EXPECTED}")
+
+
+def _separator_of(line: str) -> str | None:
+    """Return what splits a line into numbers, if it is a row of the table."""
+    counts = {}
+    for separator in _SEPARATORS:
+        cells = _cells(line, separator)
+        numbers = sum(map(_is_number, cells))
+        prose = separator == " " and numbers == 2 and cells[0].isalpha()  # Run 3 camera 2
+        if numbers >= max(2, len(cells) / 2) and not prose:
+            counts[separator] = numbers
+    # Decimal commas, or a tab among spaces, split a row too, but into fewer numbers than it has.
+    return max(counts, key=lambda separator: min(counts[separator], 4), default=None)
+
+
+def _describe(above: Iterable[str], first: Line, separator: str, line_count: int) -> _Table:
+    """Work out the columns from the first row, and from the lines above it, nearest first."""
+    number, line = first
+    cells = _cells(line, separator)
+    width = len(cells)
+    header = _find_header(above, separator, width)
+    if header is None and separator == "\t" and all(_is_number(c) for c in line.split()):
+        cells = _cells(line, separator := " ")  # with no column to skip, any blanks separate
+        width = len(cells)
+    if header is None and width not in (4, 8):
+        advice = "; add a header that names frame, person, x and y, and give positions in metres"
+        if line_count <= _MOST_QUANTITIES and line_count < width:
+            advice += ", or if each row is one quantity, transpose it"
+        raise ValueError(f"line {number}: {EXPECTED}, got {width}{advice * (width > 4)}")
+    if header is None and separator == "," and cells == [*"0123"]:
+        raise ValueError(
+            f"line {number}: 0,1,2,3 may be a sample or the header that pandas writes; "
+            "put frame,person,x,y above it or in its place"
+        )
+    eth = header is None and width == 8
+    columns, most = header or ([0, 1, 2, 4] if eth else [0, 1, 2, 3], width)
+    # Between blanks an empty value leaves no trace, and those after it would shift.
+    least = width if header is None or separator == " " else max(columns) + 1
+    lettered = not _is_number(cells[columns[1]])
+    return _Table(separator, columns, range(least, most + 1), eth, lettered)
+
+
+def _find_header(above: Iterable[str], separator: str, width: int) -> tuple[list[int], int] | None:
+    """Return the columns of frame, person, x and y and how many there are, if a line names them."""
+    for line in above:
+        bare = re.sub(r"(?i)\s?[(\[]([ms]|met(?:re|er)s)[)\]]", "", line.lstrip("#% "))
+        bare = re.sub(r"\s([(\[])", r"\1", bare)
+        # NumPy's savetxt writes the header as it is given, whatever separates the values.
+        splits = (_cells(bare, each) for each in separator + _SEPARATORS)
+        cells = next((cells for cells in splits if len(cells) >= width), [])
+        names = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
+        found = [
+            [i for i, name in enumerate(names) if re.fullmatch(pattern, name)]
+            for pattern in _NAMES.values()
+        ]
+        if all(len(columns) == 1 and columns[0] < width for columns in found):
+            return [columns[0] for columns in found], len(names)
+        whole = len(names) == width and cells == _cells(bare, separator)
+        for cell, name in zip(cells, names, strict=True):
+            if re.fullmatch(_NOT_METRES, name) and (whole or any(found)):
+                raise ValueError(f"the header has {show(cell)}; convert positions to metres")
+        misplaced = whole and any(columns not in ([], [i]) for i, columns in enumerate(found))
+        # Between blanks, `Ped ID Frame ID x y` is six names for four columns.
+        shuffled = all(found) and len(names) <= width + 2 and found != sorted(found)
+        if misplaced or shuffled:
+            raise ValueError("the header is unclear; name one column each frame, person, x and y")
+    return None
+
+
+def _read_rows(lines: Iterable[Line], table: _Table) -> "array[float]":
+    """Return the line, frame, person, x and y of each row, one row after another."""
+    rows, people = array("d"), dict[str, int]()
+    with_point = with_comma = first = 0  # the first line of each kind
+    for number, line in lines:
+        if _is_comment(line) or not (cells := _cells(line, table.separator)):
+            continue
+        first = first or number
+        _check_row(number, cells, table)
+        used = [cells[column] for column in table.columns]
+        if table.lettered and used[1]:
+            if _is_number(used[1]):
+                raise ValueError(f"person: line {first} has a name and line {number} a number")
+            used[1] = str(people.setdefault(used[1], len(people)))
+        values, digits = [*map(_number, used)], "".join(used)
+        if math.isnan(sum(values)):
+            _refuse_values(number, used)
+        with_point = with_point or number * ("." in digits)
+        with_comma = with_comma or number * ("," in digits)
+        if with_point and with_comma:
+            raise ValueError(
+                f"line {with_comma} has a comma in a number and line {with_point} a point, so one "
+                "may mark thousands; save the numbers with only a decimal mark"
+            )
+        rows.fromlist([number, *values])
+    return rows
+
+
+def _check_row(number: int, cells: list[str], table: _Table) -> None:
+    if len(cells) not in table.widths:
+        expected = table.widths[0 if len(cells) < table.widths[0] else -1]
+        row = show(table.separator.join(cells))
+        raise ValueError(f"line {number}: expected {expected} values, got {len(cells)}: {row}")
+    if table.eth and (_number(cells[3]) or _number(cells[6])):
+        raise ValueError(
+            f"line {number}: eight columns, but not ETH's matrix, whose fourth and seventh are 0; "
+            "add a header that names frame, person, x and y"
+        )
+
+
+def _refuse_values(number: int, used: list[str]) -> None:
+    for name, cell in zip(_NAMES, used, strict=True):
+        if not _is_number(cell):
+            raise ValueError(f"line {number}: {name}: expected a number, got {show(cell)}")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """Split a line, and drop the empty cells at its end."""
+    if separator == " ":
+        return [cell.strip('"') for cell in line.split()]
+    if '"' in line:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    else:
+        cells = line.split(separator)
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return [cell.strip() for cell in cells]
+
+
+def _is_number(cell: str) -> bool:
+    return not math.isnan(_number(cell))
+
+
+def _number(cell: str) -> float:
+    """Return NaN for anything but a finite number. A comma marks decimals, as a point does."""
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) else math.nan

@@ -12,8 +12,7 @@ from socnav_sim.engine.crowd.neighbours import (
     sort_bodies,
     squared_distance_of,
 )
-from socnav_sim.engine.crowd.orca import avoid_bodies, solve
-from socnav_sim.engine.crowd.orca_walls import avoid_edges
+from socnav_sim.engine.crowd.orca import avoid_bodies, avoid_edges, solve
 from socnav_sim.engine.layout.obstacles import index_edges
 from socnav_sim.engine.scratch import MAX_WALLS, allocate_scratch
 from socnav_sim.engine.state import WALKING, world_of

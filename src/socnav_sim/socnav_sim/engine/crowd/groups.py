@@ -6,9 +6,9 @@ from socnav_sim.engine.clock import tick_in, tick_within
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.neighbours import gather, gathered
 from socnav_sim.engine.geometry import INFINITY, PI, TAU, greater, norm, wrap
+from socnav_sim.engine.layout.obstacles import in_sight
 from socnav_sim.engine.layout.places import TRIP, out_of_the_way, point_near
 from socnav_sim.engine.layout.routes import start_route
-from socnav_sim.engine.layout.walls import in_sight
 from socnav_sim.engine.model import TALK, WALK_TOGETHER
 from socnav_sim.engine.rng import happens, heading, randint, uniform
 from socnav_sim.engine.scratch import Scratch

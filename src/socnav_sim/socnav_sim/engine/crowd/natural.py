@@ -2,12 +2,10 @@
 
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import f32, kernel
-from socnav_sim.engine.crowd.activities import choose_activity, has_arrived, settle
-from socnav_sim.engine.crowd.attention import look_around, turn
+from socnav_sim.engine.crowd.activities import choose_activity, direct_people, has_arrived, settle
 from socnav_sim.engine.crowd.groups import update_groups
-from socnav_sim.engine.crowd.intentions import gives_up, want_velocity
+from socnav_sim.engine.crowd.intentions import gives_up, look_around, turn, want_velocity
 from socnav_sim.engine.crowd.neighbours import sort_bodies
-from socnav_sim.engine.crowd.scripts import direct_people
 from socnav_sim.engine.crowd.steering import walk
 from socnav_sim.engine.layout.routes import follow_route, start_route
 from socnav_sim.engine.model import USER_MODEL, Model

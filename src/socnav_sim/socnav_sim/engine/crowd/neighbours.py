@@ -9,7 +9,7 @@ import numpy as np
 
 from socnav_sim.engine.compiler import f32, i64, kernel
 from socnav_sim.engine.geometry import clamp, faces, greater, lesser, offset_from_edge
-from socnav_sim.engine.layout.walls import edges_near
+from socnav_sim.engine.layout.obstacles import edges_near
 from socnav_sim.engine.scratch import LANES, MAX_WALLS, Scratch
 from socnav_sim.engine.state import WALKING, Array, Layout, Record
 

@@ -14,12 +14,12 @@ from socnav_sim.engine.crowd.neighbours import (
 from socnav_sim.engine.crowd.orca import (
     avoid_bodies,
     avoid_disc,
+    avoid_edges,
     optimise,
     set_line,
     solve,
     violation,
 )
-from socnav_sim.engine.crowd.orca_walls import avoid_edges
 from socnav_sim.engine.geometry import greater, lesser, norm, offset_from_edge, shorten, unit
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import IMPASSIVE, ORCA, THREATENING, Array, Record, World

@@ -4,8 +4,8 @@ import math
 
 from socnav_sim.engine.compiler import f32, subroutine
 from socnav_sim.engine.geometry import clamp, greater, lesser, norm, within
+from socnav_sim.engine.layout.obstacles import clearance
 from socnav_sim.engine.layout.routes import on_floor
-from socnav_sim.engine.layout.walls import clearance
 from socnav_sim.engine.rng import uniform
 from socnav_sim.engine.state import Layout, Record
 

@@ -6,7 +6,7 @@ A route is two numbers, its current and its last waypoint; the table of distance
 
 from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, greater, lesser, norm
-from socnav_sim.engine.layout.walls import clearance, inside_outline, obstruction, passable
+from socnav_sim.engine.layout.obstacles import clearance, inside_outline, obstruction, passable
 from socnav_sim.engine.layout.waypoints import SLACK, join_parts, place_waypoints
 from socnav_sim.engine.state import NONE, Array, Layout, Record
 

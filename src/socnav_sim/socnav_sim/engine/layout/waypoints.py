@@ -4,7 +4,7 @@ import math
 
 from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, PI, cross, greater, norm, offset_from_edge, rotate
-from socnav_sim.engine.layout.walls import (
+from socnav_sim.engine.layout.obstacles import (
     clearance,
     edge_at,
     edges_near,

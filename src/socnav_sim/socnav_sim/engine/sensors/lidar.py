@@ -21,7 +21,7 @@ from socnav_sim.engine.geometry import (
     offset_from_edge,
     rotate,
 )
-from socnav_sim.engine.layout.walls import column_of, edge_at, edges_in, row_of
+from socnav_sim.engine.layout.obstacles import column_of, edge_at, edges_in, row_of
 from socnav_sim.engine.rng import add_noise
 from socnav_sim.engine.state import Array, Layout, Record, World
 

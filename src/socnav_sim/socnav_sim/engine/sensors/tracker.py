@@ -6,7 +6,7 @@ from socnav_sim.engine.clock import step_seconds, tick_in
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.crowd.neighbours import index_of, insert_key, sort_key
 from socnav_sim.engine.geometry import cross, norm, rotate, wrap
-from socnav_sim.engine.layout.walls import in_sight
+from socnav_sim.engine.layout.obstacles import in_sight
 from socnav_sim.engine.rng import happens, noise, uniform
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import FIRST_GHOST, Array, Record, World

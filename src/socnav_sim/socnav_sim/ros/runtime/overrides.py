@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from socnav_sim.errors import UsageError
-from socnav_sim.files.documents import read_bytes, validate
+from socnav_sim.files.documents import parse_yaml, read_bytes, validate
 from socnav_sim.files.fields import Section
-from socnav_sim.files.strict_yaml import parse_yaml
 
 M = TypeVar("M", bound=Section)
 

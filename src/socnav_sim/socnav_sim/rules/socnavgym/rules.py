@@ -7,7 +7,7 @@ from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine import model as codes
 from socnav_sim.engine.compiler import driver, i64
-from socnav_sim.engine.editing import has_room
+from socnav_sim.engine.drivers import has_room
 from socnav_sim.engine.layout.obstacles import index_edges
 from socnav_sim.engine.layout.routes import link_waypoints
 from socnav_sim.engine.rng import heading

@@ -12,8 +12,7 @@ import numpy as np
 from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.crowd.forces import encounter, evasion, repulsion
 from socnav_sim.engine.crowd.neighbours import index_of, insert_key, sort_key
-from socnav_sim.engine.crowd.orca import Mover, avoid_disc, solve
-from socnav_sim.engine.crowd.orca_walls import avoid_edges
+from socnav_sim.engine.crowd.orca import Mover, avoid_disc, avoid_edges, solve
 from socnav_sim.engine.geometry import (
     TAU,
     cross,
