@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from socnav_rl.envs.navigation import navigation_task
-from socnav_sim import ScenarioError, Simulation, redrawing
+from socnav_sim import ScenarioError, Simulation, simulation
 
 TIGHT = {  # about one episode in four has no room for them all
     "world": {"shape": "square", "width": [4, 8], "tables": 2},
@@ -44,7 +44,7 @@ def test_redrawing_some_worlds_leaves_the_others_alone():
 def test_when_the_draws_run_out_an_episode_that_fitted_is_played_again(monkeypatch):
     first = Simulation(TIGHT, worlds=30)
     sim = pickle.loads(pickle.dumps(first))
-    monkeypatch.setattr(redrawing, "_LATER_DRAWS", 0)
+    monkeypatch.setattr(simulation, "_LATER_DRAWS", 0)
     sim.reset(seed=100)
     assert (sim.humans.active.sum(axis=1) == 30).all()
     assert np.isin(sim.robots.x, first.robots.x).sum() > 3

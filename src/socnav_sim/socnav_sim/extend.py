@@ -1,9 +1,13 @@
 """The helpers that a user's crowd model or reward term may call, besides `math`.
 
 They take and return float32 scalars, in metres, seconds and radians, and a vector is two scalars.
-`Record` is one row of a record array of `socnav_sim.engine.state`, and `Array` is a 1D array of
-such rows. See docs/extending.md.
+`Record` is one row of a record array, such as a person, and `Array` has shape (rows,).
+See docs/extending.md.
 """
+
+from typing import TypeAlias
+
+import numpy as np
 
 from socnav_sim.engine.compiler import checked_kernel as kernel
 from socnav_sim.engine.compiler import f32
@@ -17,7 +21,10 @@ from socnav_sim.engine.geometry import (
     unit,
     wrap,
 )
-from socnav_sim.engine.state import NONE, STANDING, TALKING, WALKING, WORKING, Array, Record
+from socnav_sim.engine.state import NONE, STANDING, TALKING, WALKING, WORKING
+
+Record: TypeAlias = np.record
+Array: TypeAlias = np.recarray[tuple[int], np.dtype[np.record]]
 
 __all__ = [
     "NONE",

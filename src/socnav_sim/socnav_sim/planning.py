@@ -29,8 +29,8 @@ def _build_layout(layouts: Layout, solids: Array) -> None:
 def plan_around(obstacles: Array, clearance: float) -> Layout:
     """Return a batch of one layout, whose routes keep `clearance` metres from the obstacles.
 
-    `obstacles` is a 1D array of OBSTACLE records. The routes equal those of a simulation with the
-    same obstacles in the same order. With no obstacles, every route is straight.
+    `obstacles` holds OBSTACLE records of shape (obstacles,). The routes equal those of a simulation
+    with the same obstacles in the same order. With no obstacles, every route is straight.
     """
     solids = np.asarray(obstacles)[obstacles["z"] == 0]
     x, y, yaw, length, width = (
@@ -46,16 +46,13 @@ def plan_around(obstacles: Array, clearance: float) -> Layout:
         np.ptp([centres - half, centres + half]) if len(solids) else 0.0 for centres in (x, y)
     ]
     capacity = Capacity(
-        people=0,
-        groups=0,
         obstacles=len(solids),
         segments=segments,
         solids=2 * count,  # with no bounds to drop them, a corner may have two waypoints
-        outline=float(2 * (length + abs(width)).sum()),
-        rounds=0,
-        discs=float((length**2)[solids["round"]].sum()),
+        perimeter=float(2 * (length + abs(width)).sum()),
+        cylinder_area=float((length**2)[solids["round"]].sum()),
         extent=(float(extent[0]), float(extent[1])),
-        stride=clearance + _BEYOND_CLEARANCE,
+        wall_range=clearance + _BEYOND_CLEARANCE,
         shared=True,
     )
     layouts = allocate(Scenario(), capacity, 1).layouts

@@ -12,9 +12,8 @@ from socnav_sim import snapshot
 from socnav_sim.compute.devices import Device
 from socnav_sim.engine import drivers
 from socnav_sim.engine.scratch import allocate_scratch
-from socnav_sim.engine.state import NONE, Array, State
+from socnav_sim.engine.state import NO_FAULT, NONE, Array, RecordArray, State
 from socnav_sim.errors import PlacementError, UsageError
-from socnav_sim.redrawing import EpisodeId, find_valid_episode, redraw_failed
 from socnav_sim.rules import rules_of
 from socnav_sim.scenario import Scenario, load_scenario
 from socnav_sim.scenario.engine_model import (
@@ -25,6 +24,8 @@ from socnav_sim.scenario.engine_model import (
 )
 from socnav_sim.scenario.quantities import MAX_SIZE
 from socnav_sim.worlds import Worlds, check_integer
+
+_LATER_DRAWS = 5  # factor on the number of draws, once the scenario is known to fit
 
 
 class Simulation(Worlds):
@@ -59,7 +60,7 @@ class Simulation(Worlds):
     """
 
     _KEPT = (*Worlds._KEPT, "_rules", "beams", "_valid_episode")
-    _valid_episode: EpisodeId | None = None  # the fallback when no draw fits
+    _valid_episode: tuple[int, int] | None = None  # seed and number of one that could be built
 
     def __init__(
         self,
@@ -86,7 +87,7 @@ class Simulation(Worlds):
     def _attach(self, state: State) -> None:
         device = self.device
         super()._attach(state := device.keep(state))
-        self.tracks: Array = state.tracks.view(np.recarray)
+        self.tracks: RecordArray = state.tracks.view(np.recarray)
         self.scans: NDArray[np.float32] = state.scans
         commands = device.keep(np.zeros((*state.robots.shape, 3), np.float32))
         selected = device.keep(np.ones(self.worlds, np.bool_))
@@ -109,7 +110,7 @@ class Simulation(Worlds):
     def reset(
         self, seed: int | None = None, worlds: Sequence[int] | NDArray[np.bool_] | None = None
     ) -> None:
-        """Start a new episode in the worlds of a list or a boolean mask, or in all.
+        """Start a new episode in the worlds of a list or a boolean mask (worlds,), or in all.
 
         With a seed, world i starts the first episode of `seed + i`; without, its next episode.
         An episode whose furniture, robots or people do not fit is skipped.
@@ -130,7 +131,10 @@ class Simulation(Worlds):
         Call it only between steps.
         """
         if self._build(chosen) or self._valid_episode is None:
-            self._redraw(self.device.fetch(chosen))
+            self._valid_episode = self._valid_episode or self._find_valid_episode(chosen)
+            if self._valid_episode is not None:
+                self._replace_failed(self._valid_episode)
+            self._rules.check(self.state)
             self._selected[:] = chosen
         self._sense()
         self._selected[:] = True
@@ -143,17 +147,34 @@ class Simulation(Worlds):
             stage()
         return bool(self.device.any(self._faults))
 
-    def _redraw(self, chosen: Array) -> None:
-        episodes, draws = self.state.episodes, self._rules.draws
+    def _find_valid_episode(self, chosen: Array) -> tuple[int, int] | None:
+        """Return the seed and number of an episode that one of the chosen worlds could build.
 
-        def build(mask: Array) -> None:
-            self._build(self.device.take(mask))
+        If all of them failed, only the first world is retried, so that a refusal comes quickly.
+        """
+        episodes, chosen = self.state.episodes, self.device.fetch(chosen)
+        for retries_left in reversed(range(self._rules.draws)):
+            for episode in episodes[chosen & (episodes["fault"] == NO_FAULT)][:1]:
+                return int(episode["seed"]), int(episode["number"]) - 1
+            if retries_left:
+                self._build(self.device.take(np.arange(self.worlds) == np.argmax(chosen)))
+        return None
 
-        if self._valid_episode is None:
-            self._valid_episode = find_valid_episode(episodes, chosen, build, draws)
-        if self._valid_episode is not None:
-            redraw_failed(episodes, build, draws, self._valid_episode)
-        self._rules.check(self.state)
+    def _replace_failed(self, fallback: tuple[int, int]) -> None:
+        """Move each failed world on to its next episode that can be built, or else to `fallback`.
+
+        So a scenario that has loaded never fails at a later reset.
+        """
+        episodes = self.state.episodes
+        for _ in range(_LATER_DRAWS * self._rules.draws):
+            if not (failed := episodes["fault"] != NO_FAULT).any():
+                return
+            self._build(self.device.take(failed))
+        failed = episodes["fault"] != NO_FAULT
+        own = episodes["seed"][failed], episodes["number"][failed]
+        episodes["seed"][failed], episodes["number"][failed] = fallback
+        self._build(self.device.take(failed))
+        episodes["seed"][failed], episodes["number"][failed] = own
 
     def step(self, commands: ArrayLike | None = None) -> None:
         """Advance to the end of the current step: robots, then people, then sensors.
@@ -173,14 +194,14 @@ class Simulation(Worlds):
         return self._ticks_into_step == 0
 
     def _advance(self, commands: ArrayLike | None, ticks: int) -> None:
-        self._load(commands)
+        self._set_commands(commands)
         self._drive(ticks)
         self._ticks_into_step = (self._ticks_into_step + ticks) % self.ticks_per_step
         if self._ticks_into_step == 0:
             self._move_crowd()
             self._sense()
 
-    def _load(self, commands: ArrayLike | None) -> None:
+    def _set_commands(self, commands: ArrayLike | None) -> None:
         if commands is None:
             self._commands[...] = 0.0
             return
@@ -286,7 +307,7 @@ class Simulation(Worlds):
             snapshot.put(self.state, world, saved)  # sensing changed tracks and random numbers too
         self._ticks_into_step = phase
 
-    def _choose(self, worlds: Sequence[int] | Array) -> Array:
+    def _choose(self, worlds: Sequence[int] | NDArray[np.bool_]) -> Array:
         chosen = self.device.fetch(worlds)
         if chosen.dtype == np.bool_ and chosen.shape == (self.worlds,):
             return chosen

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.device_choice import device_of
-from socnav_sim.engine.state import Array, State
+from socnav_sim.engine.state import RecordArray, State
 from socnav_sim.errors import UsageError
 from socnav_sim.scenario import Scenario
+
+Selection = slice | Sequence[int] | NDArray[np.bool_]  # of worlds; a mask has shape (worlds,)
 
 MAX_SEED = 2**63 - 1
 MAX_WORLDS = 2**24
@@ -28,7 +30,7 @@ def check_integer(name: str, value: Any, least: int, most: int) -> int:
 
 
 def seed_episodes(
-    episodes: Array, seed: int | NDArray[np.integer], worlds: slice | Sequence[int] | Array
+    episodes: NDArray[np.void], seed: int | NDArray[np.integer], worlds: Selection
 ) -> None:
     """Make the next episode of each chosen world the first of its seed.
 
@@ -68,8 +70,8 @@ class Worlds:
     def _attach(self, state: State) -> None:
         self.state = state
         self._faults = self.device.view(state.episodes["fault"])
-        self.humans: Array = state.humans.view(np.recarray)
-        self.robots: Array = state.robots.view(np.recarray)
+        self.humans: RecordArray = state.humans.view(np.recarray)
+        self.robots: RecordArray = state.robots.view(np.recarray)
 
     @property
     def time(self) -> NDArray[np.float64]:
@@ -77,8 +79,8 @@ class Worlds:
         seconds: NDArray[np.float64] = self.state.episodes["tick"] * self.tick_seconds
         return seconds
 
-    def obstacles(self, world: int = 0) -> Array:
-        """Return a copy of one world's OBSTACLE records. An obstacle's id is its index."""
+    def obstacles(self, world: int = 0) -> RecordArray:
+        """Return a copy of one world's OBSTACLE records, of shape (obstacles,). Ids are indices."""
         layouts = self.state.layouts
         index = self._layout_index(world)
         count = layouts.plan["obstacle_count"][index]
@@ -90,9 +92,7 @@ class Worlds:
         left, bottom, right, top = plan[["min_x", "min_y", "max_x", "max_y"]].tolist()
         return left, bottom, right, top
 
-    def seed(
-        self, seed: int | NDArray[np.integer], worlds: slice | Sequence[int] | Array = slice(None)
-    ) -> None:
+    def seed(self, seed: int | NDArray[np.integer], worlds: Selection = slice(None)) -> None:
         """Make the next episode of each chosen world i the first of `seed + i`, or of `seed[i]`."""
         seed_episodes(self.state.episodes, seed, worlds)
 

@@ -29,12 +29,8 @@ class Device:
     full: Any = staticmethod(np.full)
     any: Any = staticmethod(np.count_nonzero)
     where: Any = staticmethod(np.nonzero)
-    take: Any = staticmethod(
-        np.asarray
-    )  # converts input to a native array, without a needless copy
-    packed: Any = staticmethod(
-        np.ascontiguousarray
-    )  # makes a native array contiguous, for a driver
+    take: Any = staticmethod(np.asarray)  # converts input to a native array, copying only if needed
+    packed: Any = staticmethod(np.ascontiguousarray)  # makes a native array contiguous
     fetch: Any = staticmethod(np.asarray)  # converts a native array to NumPy
 
     def keep(self, arrays: T) -> T:

@@ -26,7 +26,7 @@ _DETAIL = re.compile(r'There are \d+ candidate|File "|During: |Raised from')
 class UserFunctionSlot(NamedTuple):
     """Where a user's function is called from, and what it must take and return."""
 
-    driver: Driver  # takes (first, end, desk, ...), and calls `user_function(*arguments(desk))`
+    driver: Driver  # takes (first, end, scratch, ...); calls `user_function(*arguments(scratch))`
     arguments: Callable[[Any], tuple[Any, ...]]
     parameters: tuple[str, ...]
     result: str
@@ -43,10 +43,10 @@ class UserDriver(Driver):
         if sha256 not in (None, self._sha256):
             raise UsageError(f"{self._path}: it has changed since this environment was saved")
         found = load_reference(f"{self._path}:{self._name}")
-        self._own = own = getattr(found, "py_func", found)  # unwraps a Numba decorator
+        self._user_function = own = getattr(found, "py_func", found)  # unwraps a Numba decorator
         if not isinstance(own, FunctionType):
             raise UsageError(f"{self._path}: {self._name}: expected a function")
-        self._home = Path(own.__code__.co_filename)
+        self._source = Path(own.__code__.co_filename)
         try:
             inspect.signature(own).bind(*self.slot.parameters)
         except TypeError:
@@ -62,7 +62,7 @@ class UserDriver(Driver):
         except OSError:  # from the disk cache, not from the user's function
             raise
         except Exception as error:  # Numba's have no common base
-            if located := locate_compile_error(self._home, error):
+            if located := locate_compile_error(self._source, error):
                 raise UsageError(located) from error
             raise self._fault(f"expected it always to return {self.slot.result}") from error
 
@@ -81,8 +81,8 @@ class UserDriver(Driver):
         return self
 
     def _fault(self, cause: str) -> UsageError:
-        line = self._own.__code__.co_firstlineno
-        return UsageError(f"{self._home}: line {line}: {self._name}: {cause}")
+        line = self._user_function.__code__.co_firstlineno
+        return UsageError(f"{self._source}: line {line}: {self._name}: {cause}")
 
     def _failure(self, error: Exception, scratch: Any) -> UsageError:
         """Compiled code has no traceback, so repeat the failed call in Python to get one."""
@@ -91,9 +91,9 @@ class UserDriver(Driver):
         )
         try:
             with np.errstate(all="ignore"):
-                self._own(*self.slot.arguments(type(scratch)(*parts)))
+                self._user_function(*self.slot.arguments(type(scratch)(*parts)))
         except Exception as repeated:  # noqa: BLE001 - whatever the user's code raises
-            return UsageError(describe_failure(self._home, repeated))
+            return UsageError(describe_failure(self._source, repeated))
         return self._fault(str(error))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from socnav_sim.engine.compiler import Driver
 
-_WORTH_A_THREAD = 1000  # in people; waking a thread costs as much as moving about a hundred
+_PEOPLE_PER_THREAD = 1000  # at least; waking a thread costs as much as moving about a hundred
 
 
 @cache
@@ -45,7 +45,9 @@ class Workers:
     """
 
     def __init__(self, worlds: int, threads: int | None, weight: int) -> None:
-        parts = min(threads or available_cores(), worlds, worlds * weight // _WORTH_A_THREAD) or 1
+        parts = (
+            min(threads or available_cores(), worlds, worlds * weight // _PEOPLE_PER_THREAD) or 1
+        )
         self.ranges = [(worlds * i // parts, worlds * (i + 1) // parts) for i in range(parts)]
         self._bound: dict[Driver, Callable[..., None]] = {}
 

@@ -43,7 +43,7 @@ def subroutine(function: F) -> F:
 def view(function: F) -> F:
     """Like `kernel`, for a function that returns views of arrays, which Numba's calls cannot."""
     VIEWS.add(function)
-    return _register(function, forceinline=True, paste="always")
+    return _register(function, forceinline=True, inline="always")
 
 
 def checked_kernel(function: F) -> F:
@@ -53,16 +53,18 @@ def checked_kernel(function: F) -> F:
     return _register(function, forceinline=True, boundscheck=True)
 
 
-def _register(function: F, forceinline: bool, paste: Any = "never", **more: bool) -> F:
+def _register(function: F, forceinline: bool, inline: Any = "never", **more: bool) -> F:
     compilable = with_float32_literals(function)
     options: Any = {**JIT_OPTIONS, "forceinline": forceinline, **more}
-    overload(function, jit_options=options, strict=False, inline=paste)(lambda *_, **__: compilable)
+    overload(function, jit_options=options, strict=False, inline=inline)(
+        lambda *_, **__: compilable
+    )
     vars(function)["forceinline"] = forceinline
     return function
 
 
 class Driver:
-    """A function that Python calls, which runs without the GIL."""
+    """A function that Python calls. It is compiled at first use, and runs without the GIL."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -100,9 +102,7 @@ class Driver:
         return cast("Callable[..., Any]", self.dispatcher.compile(signature))
 
 
-def driver(function: Callable[..., Any]) -> Driver:
-    """Compile `function` at first use, or load it from the disk cache."""
-    return Driver(function)
+driver = Driver  # the decorator
 
 
 def with_float32_literals(function: Any) -> FunctionType:

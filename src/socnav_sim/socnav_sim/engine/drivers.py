@@ -149,7 +149,7 @@ def place_robot(state: State, index: int, which: int, x: float, y: float, yaw: f
 def add_human(state: State, index: int, model: Model, x: float, y: float) -> int:
     """Put a new person in the first unused row, if they fit; return the row, or NONE."""
     world, crowd = world_of(state, index), model.crowd[0]
-    if has_room(world, x, y, crowd.max_radius, NONE):
+    if has_room(world, x, y, crowd.radius[1], NONE):
         for person in range(len(world.humans)):
             human = world.humans[person]
             if not human.active:

@@ -1,4 +1,4 @@
-"""A scenario as constant arrays, which resets and the natural crowd read."""
+"""A scenario as constant arrays, which resets and the default crowd rules read."""
 
 from typing import NamedTuple
 
@@ -8,37 +8,31 @@ SQUARE, RECTANGLE, L_SHAPED, OPEN, RANDOM_SHAPE = range(5)
 MIXED = 2  # beside ORCA and SOCIAL_FORCE: each person has one of the two
 USER_MODEL = 3  # the crowd model is a function in the user's own file
 WALK, STAND, TALK, WALK_TOGETHER, WORK = range(5)  # what a person may choose to do
-STAY, FOLLOW = -2, -3  # end a script with standing or following a robot; NONE ends it with roaming
-AFTER_PASSING = -1  # a cue: wait until the robot has gone by
+STAY, FOLLOW = -2, -3  # how a script ends: standing, or following a robot. NONE means roaming
+AFTER_PASSING = -1  # a value of `PERSON.cue`: wait until the robot has gone by
 SCRIPTED_GROUPS = 2**20  # the first label of a group that the scenario names
 
 BUILDING = record(
     shape="i4",
-    centre_x="f4",
-    centre_y="f4",
-    min_width="f4",
-    max_width="f4",
-    min_depth="f4",
-    max_depth="f4",
+    centre=("f4", 2),
+    width=("f4", 2),  # least and most, like the depth and the counts of furniture
+    depth=("f4", 2),
     rooms="i4",
     corridor="f4",  # width, or 0 for none
     door_width="f4",
-    tables=("i4", 2),  # least and most
+    tables=("i4", 2),
     plants=("i4", 2),
     laptops=("i4", 2),
-    floor_x="f4",  # a point of the floor in use; NaN leaves it to the generator
-    floor_y="f4",
+    floor_point=("f4", 2),  # on the floor in use; NaN leaves it to the generator
 )
 
 CROWD = record(
-    min_count="i4",
-    max_count="i4",
+    count=("i4", 2),  # least and most, like the radius and the group size
     model="i4",
     speed="f4",
     speed_spread="f4",  # standard deviation, as a share of the speed
-    min_radius="f4",
-    max_radius="f4",
-    largest="f4",  # radius of anybody, those whom the scenario places included
+    radius=("f4", 2),
+    largest_radius="f4",  # of anybody, including the people whom the scenario places
     max_acceleration="f4",
     max_yaw_rate="f4",
     field_of_view="f4",
@@ -46,9 +40,8 @@ CROWD = record(
     neighbours="i4",
     neighbour_range="f4",
     time_horizon="f4",
-    min_group="i4",
-    max_group="i4",
-    choices=("f4", 5),  # cumulative probabilities of WALK ... WORK
+    group_size=("i4", 2),
+    activities=("f4", 5),  # cumulative probabilities of WALK ... WORK
     reactions=("f4", 6),  # cumulative probabilities of REGULAR ... THREATENING
 )
 
@@ -58,14 +51,14 @@ PERSON = record(
     y="f4",
     yaw="f4",
     spread=("f4", 2),  # greatest shift of the whole script, along x and y
-    pace=("f4", 2),
+    pace=("f4", 2),  # least and most, like the delay
     delay=("f4", 2),
     cue="f4",  # waits until the robot is this near; 0 for not at all; or AFTER_PASSING
     radius="f4",
     attentive="i4",
     reaction="i4",
     group="i4",
-    stop="i4",
+    stop="i4",  # first row of their script in `Model.stops`
 )
 
 STOP = record(x="f4", y="f4", next="i4")  # the following row, STAY, FOLLOW or NONE

@@ -1,9 +1,9 @@
-"""Drawing a different robot and different sensors for each episode, so that policies transfer."""
+"""Domain randomisation: another robot and other sensors in each episode."""
 
 from socnav_sim.engine.compiler import f32, i64, kernel
 from socnav_sim.engine.geometry import PI, lesser
-from socnav_sim.engine.rng import happens, heading, randint, uniform
-from socnav_sim.engine.state import Array, Record, record
+from socnav_sim.engine.rng import happens, heading, randint, uniform_in
+from socnav_sim.engine.state import Record, record
 
 _RANGE = ("f4", 2)
 
@@ -30,26 +30,21 @@ _NARROW = f32(0.04)  # radians; a sector no wider is a post on the robot, and ma
 
 
 @kernel
-def _within(robot: Record, bounds: Array) -> float:
-    return uniform(robot, bounds[0], bounds[1])
-
-
-@kernel
 def randomise(robot: Record, ranges: Record) -> None:
     """Randomise a robot. It was placed with room for the largest radius that it can get."""
-    robot.radius = _within(robot, ranges.radius)
-    speed, acceleration = _within(robot, ranges.speed), _within(robot, ranges.acceleration)
+    robot.radius = uniform_in(robot, ranges.radius)
+    speed, acceleration = uniform_in(robot, ranges.speed), uniform_in(robot, ranges.acceleration)
     robot.max_speed *= speed
     robot.max_reverse_speed *= speed
-    robot.max_yaw_rate *= _within(robot, ranges.yaw_rate)
+    robot.max_yaw_rate *= uniform_in(robot, ranges.yaw_rate)
     robot.max_acceleration *= acceleration
     robot.max_yaw_acceleration *= acceleration
     robot.delay_ticks = randint(robot, i64(ranges.delay_ticks[0]), i64(ranges.delay_ticks[1]))
 
-    robot.lidar_range *= _within(robot, ranges.lidar_range)
-    robot.lidar_noise = _within(robot, ranges.lidar_noise)
+    robot.lidar_range *= uniform_in(robot, ranges.lidar_range)
+    robot.lidar_noise = uniform_in(robot, ranges.lidar_noise)
     if happens(robot, ranges.blind):
-        width = _within(robot, ranges.blind_sector)
+        width = uniform_in(robot, ranges.blind_sector)
         if happens(robot, 0.3):
             width = lesser(width, _NARROW)
         centre = heading(robot) if width <= _NARROW else PI
@@ -58,10 +53,10 @@ def randomise(robot: Record, ranges: Record) -> None:
     robot.sees_legs |= happens(robot, ranges.legs)
     robot.sees_table_legs |= happens(robot, ranges.table_legs)
 
-    robot.tracker_range *= _within(robot, ranges.tracker_range)
-    robot.tracker_noise = _within(robot, ranges.tracker_noise)
+    robot.tracker_range *= uniform_in(robot, ranges.tracker_range)
+    robot.tracker_noise = uniform_in(robot, ranges.tracker_noise)
     robot.tracker_velocity_noise = 2.5 * robot.tracker_noise
-    robot.tracker_miss_rate = _within(robot, ranges.tracker_miss_rate)
-    robot.tracker_ghost_rate = _within(robot, ranges.tracker_ghost_rate)
+    robot.tracker_miss_rate = uniform_in(robot, ranges.tracker_miss_rate)
+    robot.tracker_ghost_rate = uniform_in(robot, ranges.tracker_ghost_rate)
     if happens(robot, ranges.no_tracker):
         robot.tracker_range = 0.0

@@ -12,7 +12,7 @@ from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import PI
 from socnav_sim.engine.state import Array, Record
 
-_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
@@ -26,14 +26,14 @@ def scramble(bits: np.uint64) -> np.uint64:
 @kernel
 def start_stream(episode: Record, purpose: int) -> None:
     """Start a world's random stream for its next episode. Each `purpose` has its own."""
-    key = scramble(scramble(episode.seed + _STRIDE) + np.uint64(episode.number))
+    key = scramble(scramble(episode.seed + _INCREMENT) + np.uint64(episode.number))
     episode.stream = scramble(key + np.uint64(purpose))
 
 
 @kernel
 def draw(owner: Record) -> np.uint64:
     """Return 64 random bits."""
-    owner.stream += _STRIDE
+    owner.stream += _INCREMENT
     return scramble(owner.stream)
 
 
@@ -41,6 +41,12 @@ def draw(owner: Record) -> np.uint64:
 def uniform(owner: Record, low: float, high: float) -> float:
     """Return a number from `low` up to `high`."""
     return low + (high - low) * f32(np.int32(draw(owner) >> np.uint64(40))) * 2.0**-24
+
+
+@kernel
+def uniform_in(owner: Record, bounds: Array) -> float:
+    """Return a number within a pair of bounds."""
+    return uniform(owner, bounds[0], bounds[1])
 
 
 @kernel
@@ -78,7 +84,7 @@ def normal(owner: Record, mean: float, deviation: float) -> float:
 
 
 @kernel
-def _bell(bits: np.uint64) -> float:
+def _near_normal(bits: np.uint64) -> float:
     """Sum four 16-bit uniforms: nearly normal, ending at 3.46 deviations, and cheap in bulk."""
     mask = np.uint64(0x0000FFFF0000FFFF)
     pairs = (bits & mask) + ((bits >> np.uint64(16)) & mask)
@@ -89,7 +95,7 @@ def _bell(bits: np.uint64) -> float:
 @kernel
 def noise(owner: Record, deviation: float) -> float:
     """Return sensor noise with zero mean."""
-    return deviation * _bell(draw(owner))
+    return deviation * _near_normal(draw(owner))
 
 
 @kernel
@@ -97,4 +103,4 @@ def add_noise(owner: Record, values: Array, deviation: float) -> None:
     """Add independent sensor noise to each value."""
     first = draw(owner)
     for i in range(len(values)):
-        values[i] += deviation * _bell(scramble(first + np.uint64(i) * _STRIDE))
+        values[i] += deviation * _near_normal(scramble(first + np.uint64(i) * _INCREMENT))

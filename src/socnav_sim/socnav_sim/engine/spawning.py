@@ -10,11 +10,10 @@ import math
 from socnav_sim.engine.clock import tick_within
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.activities import (
-    direct_people,
-    draw_choice,
     free_laptop,
-    set_cue,
+    run_scripts,
     settle,
+    start_script,
     wander,
 )
 from socnav_sim.engine.crowd.groups import open_group, place_on
@@ -22,15 +21,7 @@ from socnav_sim.engine.geometry import INFINITY, clamp, lesser, norm
 from socnav_sim.engine.layout.building import fail
 from socnav_sim.engine.layout.places import TRIP, fits, out_of_the_way, point_near, seat_at
 from socnav_sim.engine.layout.routes import on_floor, plan_route, position_of
-from socnav_sim.engine.model import (
-    MIXED,
-    STAND,
-    STAY,
-    TALK,
-    WALK_TOGETHER,
-    WORK,
-    Model,
-)
+from socnav_sim.engine.model import MIXED, STAND, STAY, TALK, WALK_TOGETHER, WORK, Model
 from socnav_sim.engine.rng import (
     draw,
     happens,
@@ -40,6 +31,7 @@ from socnav_sim.engine.rng import (
     randint,
     start_stream,
     uniform,
+    uniform_in,
 )
 from socnav_sim.engine.robot import forget_commands
 from socnav_sim.engine.scratch import Scratch
@@ -64,10 +56,10 @@ from socnav_sim.engine.state import (
 _TRIES = 1000
 _TRIES_ON_A_MAP = 20_000  # a map's floor may fill only a thousandth of its bounds
 _SHORTEST_TRIP = f32(0.75)  # from a robot to the edge of a goal that is drawn for it
-_ELBOW_ROOM = f32(0.1)  # least gap between people placed at random
-_HEAD_START = f32(0.8)  # least gap between them and a robot
+_PERSON_GAP = f32(0.1)  # metres, at least, between people who are placed at random
+_ROBOT_GAP = f32(0.8)  # and between them and a robot
 
-_CELL = f32(2.0)  # metres
+_HASH_CELL = f32(2.0)  # metres
 _LARGEST_RADIUS = f32(0.6)  # that a scenario may give a person
 
 
@@ -88,7 +80,7 @@ def spawn(world: World, scratch: Scratch, model: Model, pending: Array) -> None:
         world.robots[i] = model.robots[i]
         forget_commands(pending[i])
 
-    clear_places(scratch, world.layout.plan)
+    _clear_hash(scratch, world.layout.plan)
     for at_random in range(2):  # what the scenario places comes first
         for i in range(len(world.robots)):
             if math.isnan(model.robots[i].x) == at_random and episode.fault == NO_FAULT:
@@ -101,13 +93,13 @@ def spawn(world: World, scratch: Scratch, model: Model, pending: Array) -> None:
         _choose_goal(world, scratch, i)
     _place_crowd(world, scratch, model)
     if world.robots[0].follows != NONE:
-        direct_people(world, scratch, model)
+        run_scripts(world, scratch, model)
 
 
 @subroutine
 def create_person(human: Record, episode: Record, crowd: Record) -> None:
     """Draw a person's size, speed and behaviour into an unused row."""
-    human.radius = uniform(episode, crowd.min_radius, crowd.max_radius)
+    human.radius = uniform_in(episode, crowd.radius)
     spread = 2.5 * crowd.speed_spread
     human.pace = crowd.speed * (
         1.0 + clamp(normal(episode, 0.0, crowd.speed_spread), -spread, spread)
@@ -140,7 +132,7 @@ def _place_given_people(world: World, scratch: Scratch, model: Model) -> None:
         given, human = model.people[i], world.humans[i]
         create_person(human, episode, model.crowd[0])
         if not math.isnan(given.pace[0]):
-            human.pace = uniform(episode, given.pace[0], given.pace[1])
+            human.pace = uniform_in(episode, given.pace)
         human.attentive = human.attentive if given.attentive == NONE else given.attentive
         human.reaction = human.reaction if given.reaction == NONE else given.reaction
         human.radius, human.stop, human.group = given.radius, given.stop, given.group
@@ -149,9 +141,9 @@ def _place_given_people(world: World, scratch: Scratch, model: Model) -> None:
         for attempt in range(_TRIES if varied else 1):
             human.shift_x, human.shift_y = _shift(episode, given.spread, attempt)
             x, y = given.x + human.shift_x, given.y + human.shift_y
-            room = human.radius + (_ELBOW_ROOM if varied else 0.0)
-            gap = _HEAD_START if varied and attempt < _TRIES // 2 else 0.0
-            placed = fits(world.layout, x, y, human.radius) and vacant(
+            room = human.radius + (_PERSON_GAP if varied else 0.0)
+            gap = _ROBOT_GAP if varied and attempt < _TRIES // 2 else 0.0
+            placed = fits(world.layout, x, y, human.radius) and _is_vacant(
                 world.humans, world.robots, scratch, x, y, room, gap
             )
             if placed:
@@ -159,11 +151,11 @@ def _place_given_people(world: World, scratch: Scratch, model: Model) -> None:
         if not placed:
             fail(episode, BAD_PERSON, i, 0)
             return
-        stand(world.humans, scratch, i, x, y, given.yaw)
+        _put_person(world.humans, scratch, i, x, y, given.yaw)
         if human.stop == STAY:
             human.until = FOREVER
             human.activity = human.next_activity = STANDING if given.group == NONE else TALKING
-        set_cue(episode, given, human)
+        start_script(episode, given, human)
     for i in range(len(model.stops)):
         if not fits(world.layout, model.stops[i].x, model.stops[i].y, 0.1):
             fail(world.episode, BAD_STOP, i, 0)
@@ -187,7 +179,7 @@ def _place_robot(world: World, scratch: Scratch, index: int, spread: Array) -> N
         else:
             robot.x, robot.y = point_near(layout.plan, episode, 0.0, 0.0, INFINITY)
             room += 0.4 if attempt < _TRIES // 2 else 0.05
-        if fits(layout, robot.x, robot.y, room) and vacant(
+        if fits(layout, robot.x, robot.y, room) and _is_vacant(
             world.humans, world.robots, scratch, robot.x, robot.y, room, 0.0
         ):
             robot.active = True
@@ -223,7 +215,7 @@ def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
             continue
         if (
             fits(layout, x, y, room)
-            and vacant(world.humans, world.robots[:0], scratch, x, y, room, 0.0)
+            and _is_vacant(world.humans, world.robots[:0], scratch, x, y, room, 0.0)
             and plan_route(layout, scratch.remaining, robot.x, robot.y, x, y, 0.0)[2] < INFINITY
         ):
             robot.goal_x, robot.goal_y = x, y
@@ -237,9 +229,9 @@ def _place_crowd(world: World, scratch: Scratch, model: Model) -> None:
     """Place the random people, each in the middle of an activity."""
     episode, crowd = world.episode, model.crowd[0]
     first = person = len(model.people)
-    end = first + randint(episode, crowd.min_count, crowd.max_count)
+    end = first + randint(episode, crowd.count[0], crowd.count[1])
     while person < end:
-        choice, placed = draw_choice(episode, crowd), 0
+        choice, placed = pick(episode, crowd.activities), 0
         if choice in (TALK, WALK_TOGETHER):
             placed = _place_circle(world, scratch, crowd, person, end - person, choice)
         if not placed:
@@ -255,22 +247,19 @@ def _place_crowd(world: World, scratch: Scratch, model: Model) -> None:
 
 @subroutine
 def _has_room(world: World, scratch: Scratch, x: float, y: float, radius: float) -> bool:
-    return vacant(world.humans, world.robots, scratch, x, y, radius + _ELBOW_ROOM, _HEAD_START)
+    return _is_vacant(world.humans, world.robots, scratch, x, y, radius + _PERSON_GAP, _ROBOT_GAP)
 
 
 @kernel
 def _place_alone(world: World, scratch: Scratch, person: int, linger: bool) -> bool:
     human, episode, layout = world.humans[person], world.episode, world.layout
+    radius = human.radius
     for _ in range(30 if linger else _tries(layout.plan)):
         x, y = point_near(layout.plan, episode, 0.0, 0.0, INFINITY)
-        if not _has_room(world, scratch, x, y, human.radius):
+        if not _has_room(world, scratch, x, y, radius):
             continue
-        if (
-            out_of_the_way(layout, x, y, human.radius)
-            if linger
-            else fits(layout, x, y, human.radius)
-        ):
-            stand(world.humans, scratch, person, x, y, human.yaw)
+        if out_of_the_way(layout, x, y, radius) if linger else fits(layout, x, y, radius):
+            _put_person(world.humans, scratch, person, x, y, human.yaw)
             if not linger and wander(world, scratch, human, False):
                 to_x, to_y = position_of(layout, human.waypoint, human.goal_x, human.goal_y)
                 human.yaw = human.gaze = math.atan2(to_y - y, to_x - x)
@@ -290,7 +279,7 @@ def _place_worker(world: World, scratch: Scratch, person: int) -> bool:
     x, y, yaw = seat_at(world.layout, world.layout.obstacles[laptop], human.radius)
     if math.isnan(x) or not _has_room(world, scratch, x, y, human.radius):
         return False
-    stand(world.humans, scratch, person, x, y, yaw)
+    _put_person(world.humans, scratch, person, x, y, yaw)
     world.users[laptop], human.laptop, human.next_activity = person, laptop, WORKING
     settle(world.episode, human)
     return True
@@ -302,15 +291,17 @@ def _place_circle(
 ) -> int:
     """Place a group in conversation, and return how many people that took."""
     episode, layout = world.episode, world.layout
-    size = min(randint(episode, crowd.min_group, crowd.max_group), left)
+    size = min(randint(episode, crowd.group_size[0], crowd.group_size[1]), left)
     index = (
-        open_group(world.groups, episode, crowd, first, size) if size >= crowd.min_group else NONE
+        open_group(world.groups, episode, crowd, first, size)
+        if size >= crowd.group_size[0]
+        else NONE
     )
     for _ in range(30 if index != NONE else 0):
         group = world.groups[index]
         x, y = point_near(layout.plan, episode, 0.0, 0.0, INFINITY)
         if out_of_the_way(layout, x, y, group.radius + 0.2) and _has_room(
-            world, scratch, x, y, group.radius + crowd.max_radius + 0.4
+            world, scratch, x, y, group.radius + crowd.radius[1] + 0.4
         ):
             group.x, group.y, group.active, group.walks_on = x, y, True, choice == WALK_TOGETHER
             group.until = tick_within(episode, 0.0, 0.0 if group.walks_on else 35.0)
@@ -318,7 +309,7 @@ def _place_circle(
                 human = world.humans[first + place]
                 create_person(human, episode, crowd)
                 x, y, yaw = place_on(group, place)
-                stand(world.humans, scratch, first + place, x, y, yaw)
+                _put_person(world.humans, scratch, first + place, x, y, yaw)
                 group.members[place], human.meeting = first + place, index
                 human.next_activity = TALKING
                 settle(episode, human)
@@ -327,7 +318,7 @@ def _place_circle(
 
 
 @kernel
-def clear_places(scratch: Scratch, plan: Record) -> None:
+def _clear_hash(scratch: Scratch, plan: Record) -> None:
     """Empty the hash, and number the cells so that few on this floor share a bucket."""
     square = int(math.sqrt(f32(len(scratch.cell_starts))))  # people may be placed beyond its bounds
     scratch.grid[0].columns = max(_cell(plan.max_x - plan.min_x) + 2, square)
@@ -337,7 +328,7 @@ def clear_places(scratch: Scratch, plan: Record) -> None:
 
 @kernel
 def _cell(coordinate: float) -> int:
-    return int(math.floor(coordinate / _CELL))  # noqa: RUF046 - on a GPU, `floor` gives a float
+    return int(math.floor(coordinate / _HASH_CELL))  # noqa: RUF046 - on a GPU, `floor` gives a float
 
 
 @kernel
@@ -346,7 +337,9 @@ def _bucket(scratch: Scratch, column: int, row: int) -> int:
 
 
 @subroutine
-def stand(humans: Array, scratch: Scratch, person: int, x: float, y: float, yaw: float) -> None:
+def _put_person(
+    humans: Array, scratch: Scratch, person: int, x: float, y: float, yaw: float
+) -> None:
     """Place a person, and add them to the hash."""
     human = humans[person]
     human.x, human.y, human.active = x, y, True
@@ -357,7 +350,7 @@ def stand(humans: Array, scratch: Scratch, person: int, x: float, y: float, yaw:
 
 
 @subroutine
-def vacant(
+def _is_vacant(
     humans: Array, robots: Array, scratch: Scratch, x: float, y: float, radius: float, gap: float
 ) -> bool:
     """Return whether a disc overlaps nobody placed so far, and keeps `gap` from every robot."""

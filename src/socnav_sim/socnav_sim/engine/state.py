@@ -12,10 +12,11 @@ import numpy as np
 
 from socnav_sim.engine.compiler import view
 
-# For what a type checker cannot describe: record arrays, arrays in compiled code, and arrays that
-# are tensors on a GPU. Plain NumPy arrays in Python are annotated with `NDArray`.
+# `Array` and `Record` are for what a type checker cannot describe: values in compiled code, and
+# arrays that are tensors on a GPU. Elsewhere, use `NDArray` or `RecordArray`.
 Array: TypeAlias = Any
 Record: TypeAlias = Any
+RecordArray: TypeAlias = np.recarray[Any, np.dtype[np.void]]  # its fields are also attributes
 
 NONE = -1  # an index that points at nothing
 FOREVER = 2**62  # a tick that never comes
@@ -78,7 +79,7 @@ HUMAN = record(
     goal_x="f4",
     goal_y="f4",
     goal_yaw="f4",  # the way to face on arrival
-    glance="f4",  # where the head is turning to, from the body's heading
+    glance="f4",  # angle that the head is turning to, relative to the body
     stalled="f4",  # seconds of recent walking without progress; negative while backing off
     detour="f4",  # angle by which they turn from their route to get past a blockage
     search_radius="f4",  # where the last search found enough neighbours; only a hint
@@ -87,7 +88,7 @@ HUMAN = record(
     last_waypoint="i4",
     meeting="i4",  # the group that they belong to or are heading for, else NONE
     stop="i4",  # next row of their script in `Model.stops`; STAY; or NONE, to roam
-    shift_x="f4",  # of their script's places
+    shift_x="f4",  # random offset of all the places in their script
     shift_y="f4",
     watching="f4",  # direction of the robot that they react to
     sight="f4",  # ORCA's neighbour range, in the CrowdNav benchmarks
@@ -217,6 +218,7 @@ EDGE = record(
 
 WAYPOINT = record(x="f4", y="f4", out_x="f4", out_y="f4")  # and the direction from its corner
 
+# A layout's bounds and counts, and the shape of its grid.
 PLAN = record(
     min_x="f4",  # where people and goals may be put
     min_y="f4",
@@ -240,22 +242,23 @@ PLAN = record(
     shared="?",  # nothing in it is random, so it serves all worlds and episodes
 )
 
+_INDEX_FIELDS = {
+    "group",
+    "laptop",
+    "meeting",
+    "stop",
+    "waypoint",
+    "members",
+    "leader",
+    "reacting_to",
+}
+
 
 def unused(dtype: np.dtype[np.void], shape: int | tuple[int, ...]) -> Array:
     """Return unused records: all zeros, except that index fields are NONE."""
     rows = np.zeros(shape, dtype)
-    for name in (
-        "group",
-        "laptop",
-        "meeting",
-        "stop",
-        "waypoint",
-        "members",
-        "leader",
-        "reacting_to",
-    ):
-        if name in (dtype.names or ()):
-            rows[name] = NONE
+    for name in _INDEX_FIELDS.intersection(dtype.names or ()):
+        rows[name] = NONE
     return rows
 
 
@@ -287,7 +290,7 @@ class State(NamedTuple):
     scans: Array  # float32 (worlds, robots, beams): +inf for no return, -inf for too close
     tracks: Array  # TRACK (worlds, robots, tracks), nearest first
     layouts: Layout
-    rules: Any  # a named tuple of whatever else a set of rules keeps; empty for the natural crowd
+    rules: Any  # a named tuple of any further arrays that the scenario's rules keep
 
 
 class World(NamedTuple):

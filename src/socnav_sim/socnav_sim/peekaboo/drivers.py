@@ -15,8 +15,8 @@ from socnav_sim.peekaboo.state import (
     Arena,
     GameScratch,
     GameState,
-    world_among,
     world_of,
+    world_with_walls,
 )
 
 _BLOCK = 32  # worlds that stay in the nearest cache between two stages
@@ -57,7 +57,7 @@ def advance(
         stop = min(start + _BLOCK, end)
         for index in range(start, stop):
             # On the scratch walls, so that the fixed ones of each world are never fetched.
-            world = world_among(state, arena, index, scratch.walls)
+            world = world_with_walls(state, arena, index, scratch.walls)
             endings[index] = world.episode.ending
             if world.episode.ending == PLAYING:
                 _copy(state.walls[index], world.walls, movable)
@@ -74,27 +74,12 @@ def advance(
         _observe(start, stop, scratch, state, arena, everywhere, observations, masks, states)
 
 
-@driver
-def observe(
-    first: int,
-    end: int,
-    scratch: GameScratch,
-    state: GameState,
-    arena: Arena,
-    selected: Array,
-    observations: Array,
-    masks: Array,
-    states: Array,
-) -> None:
-    """Write the selected worlds' observations. `observations` is flat, and `masks` is uint32."""
-    _observe(first, end, scratch, state, arena, selected, observations, masks, states)
-
-
 @subroutine
 def _observe(
     first: int, end: int, scratch: GameScratch, state: GameState, arena: Arena, selected: Array,
     observations: Array, masks: Array, states: Array,
 ) -> None:  # fmt: skip
+    """Write the selected worlds' observations. `observations` is flat, and `masks` is uint32."""
     agents, earlier = state.history.shape[1:]
     size = len(observations) // (len(selected) * agents)
     rules = arena.rules[0]
@@ -112,7 +97,7 @@ def _observe(
             for lane in range(lanes):
                 index = _index(start + lane)
                 senses.place_observer(scratch.observer[0], lane, state.agents[index, agent])
-            senses.survey(arena, scratch, agent)
+            senses.find_shapes(arena, scratch, agent)
             for lane in range(lanes):
                 if selected[_index(start + lane)]:
                     senses.cast_rays(rules, scratch, lane)
@@ -120,7 +105,7 @@ def _observe(
                 index = _index(start + lane)
                 if selected[index]:
                     nearby, mask = state.nearby[index, agent], masks[index, agent]
-                    senses.write_findings(scratch, lane, nearby, mask)
+                    senses.write_nearby_and_mask(scratch, lane, nearby, mask)
                     newest = ((start + lane) * agents + agent) * size + earlier
                     senses.write_frame(rules, scratch.rays[lane], observations, newest)
     for index in range(first, end if earlier else first):
@@ -128,6 +113,9 @@ def _observe(
             for agent in range(agents):
                 observation = observations[(index * agents + agent) * size :][:size]
                 _stack(observation, state.history[index, agent])
+
+
+observe = driver(_observe)
 
 
 @kernel

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.compute.memory import check_memory
 from socnav_sim.device_choice import device_of
-from socnav_sim.engine.state import Array
+from socnav_sim.engine.state import Array, RecordArray
 from socnav_sim.errors import UsageError
 from socnav_sim.files.documents import validate
 from socnav_sim.peekaboo import drivers, saving, senses
@@ -60,8 +60,14 @@ class Game:
             torch tensors.
         **settings: The fields of `Settings`.
 
-    `episodes`, `agents`, `goals` and `walls` are live, read-only views whose fields
-    `socnav_sim.peekaboo.state` lists. `sight` is the latest `Observations`.
+    Attributes:
+        sight: The latest `Observations`.
+        episodes: EPISODE records of shape (worlds,).
+        agents: AGENT records of shape (worlds, agents).
+        goals: GOAL records of shape (worlds, goals).
+        walls: WALL records of shape (worlds, walls), movable ones first.
+
+    The records are live, read-only views whose fields `socnav_sim.peekaboo.state` lists.
 
     >>> game = Game("four_rooms", worlds=3)
     >>> game.step(np.zeros((3, 2, 4), int)).sight.observations.shape
@@ -115,33 +121,26 @@ class Game:
         """Tie the views and the compiled drivers to `state`."""
         state, arena, device = self.state, self.arena, self.device
         self.episodes, self.agents, self.goals, self.walls = map(_read_only, state[:4])
-        self._actions = device.zeros((*state.agents.shape, len(BRANCHES)), np.int64)
-        self._everywhere = device.full(self.worlds, True, np.bool_)
+        self._action_shape = (*state.agents.shape, len(BRANCHES))
+        actions = device.zeros(self._action_shape, np.int64)
+        selected = device.full(self.worlds, True, np.bool_)
         workers = device.workers(self.worlds, self.threads, weight=len(self.roles) // 2 + 1)
         scratches = [allocate_scratch(arena, self.settings) for _ in workers.ranges]
-        selected, sight, results = (
-            self._everywhere,
-            self._new_sight(device.empty),
-            self._new_results(),
-        )
+        buffers, results = self._buffers(self._new_sight(device.empty)), self._new_results()
         self._find_invalid = device.workers(self.worlds, 1, 1).bind(
-            drivers.find_invalid, None, later=(self._actions, selected)
+            drivers.find_invalid, None, later=(actions, selected)
         )
         self._restart = workers.bind(drivers.restart, None, state, arena, later=(selected,))
+        later = actions, *results, *buffers
         self._advance = workers.bind(
-            drivers.advance,
-            scratches,
-            state,
-            arena,
-            selected,
-            later=(self._actions, *results, *self._buffers(sight)),
+            drivers.advance, scratches, state, arena, selected, later=later
         )
         self._observe = workers.bind(
-            drivers.observe, scratches, state, arena, later=(selected, *self._buffers(sight))
+            drivers.observe, scratches, state, arena, later=(selected, *buffers)
         )
 
     def reset(self, seed: int | None = None, reset_mask: ArrayLike | None = None) -> Observations:
-        """Start a new episode in every world, or in those where `reset_mask` is true.
+        """Start a new episode in every world, or in those of the boolean `reset_mask` (worlds,).
 
         With a seed, world i starts the first episode of `seed + i`; without, its next episode.
         """
@@ -211,7 +210,7 @@ class Game:
         return {team: takers.count(team) for team in sorted(set(self.teams))}
 
     def _checked(self, actions: ArrayLike) -> NDArray[np.int64]:
-        device, shape = self.device, tuple(self._actions.shape)
+        device, shape = self.device, self._action_shape
         given = device.take(actions)
         if given.shape != shape or (kind := device.kind(given)) not in "iubf":
             raise UsageError(
@@ -264,7 +263,7 @@ class Game:
         self._attach()
 
 
-def _read_only(records: Array) -> Array:
+def _read_only(records: NDArray[np.void]) -> RecordArray:
     view = records.view(np.recarray)
     view.flags.writeable = False
     return view

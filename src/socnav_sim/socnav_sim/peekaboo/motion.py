@@ -29,15 +29,15 @@ _PASSES = 3
 YAW_RATES = np.array([0, -TURN_RATE, TURN_RATE], np.float32)  # by the choice of turn
 
 
-def _gait(ticks: int) -> Array:
-    """Return, by move and turn, how far ahead and aside some ticks lead, and the new heading."""
+def _motion_table(ticks: int) -> Array:
+    """Return (moves, turns, 4): the offset after `ticks`, and the cosine and sine of the turn."""
     strides = np.array([0, SPEED, 1j * SIDEWAYS_SPEED, -SPEED, -1j * SIDEWAYS_SPEED]) * TICK_SECONDS
     headings = np.exp(1j * np.outer(YAW_RATES * TICK_SECONDS, np.arange(1, ticks + 1)))
     way, turned = np.broadcast_arrays(np.outer(strides, headings.sum(axis=1)), headings[:, -1])
     return np.stack([way.real, way.imag, turned.real, turned.imag], axis=-1).astype(np.float32)
 
 
-TICK_GAIT, STEP_GAIT = _gait(1), _gait(TICKS_PER_STEP)
+TICK_MOTIONS, STEP_MOTIONS = _motion_table(1), _motion_table(TICKS_PER_STEP)
 
 
 @kernel
@@ -66,17 +66,17 @@ def in_the_way(wall: Record, agent: Record) -> bool:
 
 
 @kernel
-def destination(rules: Record, agent: Record, gait: Array) -> tuple[float, float]:
-    """Return where one row of a gait takes an agent if only barriers are in the way."""
-    dx, dy = rotate(gait[0], gait[1], agent.cos, agent.sin)
+def destination(rules: Record, agent: Record, move: Array) -> tuple[float, float]:
+    """Return where one entry of a motion table takes an agent if only barriers are in the way."""
+    dx, dy = rotate(move[0], move[1], agent.cos, agent.sin)
     return _within_barriers(rules, agent.x + dx, agent.y + dy)
 
 
 @kernel
-def stride(agent: Record, gait: Array, x: float, y: float) -> None:
-    """Move an agent to its destination, and turn it by the gait's rotation."""
+def advance(agent: Record, move: Array, x: float, y: float) -> None:
+    """Move an agent to its destination, and turn it by the move's rotation."""
     agent.x, agent.y = x, y
-    agent.cos, agent.sin = rotate(agent.cos, agent.sin, gait[2], gait[3])
+    agent.cos, agent.sin = rotate(agent.cos, agent.sin, move[2], move[3])
 
 
 @kernel
@@ -87,12 +87,13 @@ def take_off(agent: Record, jump: int) -> None:
 
 @kernel
 def floor_under(rules: Record, agent: Record) -> float:
+    """Return the height of the ground under an agent, which is -inf beyond the floor's edge."""
     over = (abs(agent.x) <= rules.half_x) & (abs(agent.y) <= rules.half_y) & (agent.z >= 0.0)
     return 0.0 if over | rules.barriers else -INFINITY
 
 
 @kernel
-def feel_walls(world: GameWorld, agent: Record, near: Array, count: int) -> tuple[float, bool]:
+def wall_contacts(world: GameWorld, agent: Record, near: Array, count: int) -> tuple[float, bool]:
     """Return the height on which an agent would land, and whether it is against a wall.
 
     A wall that it may push does not count as one.
@@ -127,7 +128,7 @@ def _within_barriers(rules: Record, x: float, y: float) -> tuple[float, float]:
 
 
 @kernel
-def work_walls(world: GameWorld, index: int, near: Array, count: int, use: int) -> None:
+def push_walls(world: GameWorld, index: int, near: Array, count: int, use: int) -> None:
     """Let an active agent unlock and push movable walls, and a passive one's touch lock them."""
     agent = world.agents[index]
     for i in range(count):

@@ -26,7 +26,7 @@ def team_colour(team: int) -> Colour:
     return TEAMS[team]
 
 
-def wall_colour(wall: Record) -> Colour:
+def _wall_colour(wall: Record) -> Colour:
     if wall["movable"]:
         return mix(MOVABLE, palette.PAPER, 0.5) if wall["unlocked"] else MOVABLE
     return LOW if wall["height"] <= LOW_WALL else palette.WALL
@@ -109,7 +109,7 @@ def _backdrop(game: Game, camera: Camera) -> pygame.Surface:
 def _draw_wall(pen: Pen, wall: Record, centre: complex) -> None:
     pen.place(centre, cmath.phase(complex(wall["cos"], wall["sin"])))
     length, width = float(wall["half_length"]), float(wall["half_width"])
-    pen.box(0, length, width, wall_colour(wall))
+    pen.box(0, length, width, _wall_colour(wall))
     if wall["movable"] and not wall["unlocked"]:
         pen.disc(0, 0.45 * width, palette.PAPER)  # a keyhole
 

@@ -39,7 +39,7 @@ _WALLS, _GOALS, _AGENTS = 1, 2, 4  # what an agent may touch during a step
 
 _TRIES = 200
 _APART = f32(SPAWN_GAP + RADIUS)
-_NOWHERE = f32(1e6)
+_OFF_FLOOR = f32(1e6)
 
 
 @kernel
@@ -48,29 +48,29 @@ def step_world(
 ) -> None:
     """Advance one world by one step, and write each agent's own reward and its team's.
 
-    An agent that can touch nothing takes the step in one stride. The rest go tick by tick.
+    An agent that can touch nothing takes the whole step at once. The rest go tick by tick.
     Call `end_step` for each agent afterwards.
     """
-    busy = at_stake = 0
+    busy = nearby_kinds = 0
     for i in range(len(world.agents)):
         agent, action = world.agents[i], actions[i]
         own[i], shared[i] = world.rules.step, 0.0
-        agent.vx, agent.vy = agent.x, agent.y  # until `end_step`
+        agent.vx, agent.vy = agent.x, agent.y  # holds the old position until `end_step`
         agent.yaw_rate = motion.YAW_RATES[action[TURN]]
         motion.take_off(agent, action[JUMP])
-        gait = motion.STEP_GAIT[action[MOVE], action[TURN]]
-        x, y = motion.destination(world.rules, agent, gait)
+        move = motion.STEP_MOTIONS[action[MOVE], action[TURN]]
+        x, y = motion.destination(world.rules, agent, move)
         may_touch = _look_ahead(world, scratch, i, x - agent.x, y - agent.y, action[USE])
         if may_touch:
             scratch.busy[busy] = i
             busy += 1
-            at_stake |= may_touch
+            nearby_kinds |= may_touch
         else:
-            motion.stride(agent, gait, x, y)
+            motion.advance(agent, move, x, y)
             motion.fall(agent, motion.floor_under(world.rules, agent), _STEP_SECONDS)
             own[i] += _note_touches(world.rules, agent, False)
     if busy:
-        _play_ticks(world, scratch, scratch.busy[:busy], at_stake, actions, own)
+        _play_ticks(world, scratch, scratch.busy[:busy], nearby_kinds, actions, own)
     fallen = False
     for i in range(len(world.agents)):
         fallen |= world.agents[i].z < -FALL_DEPTH
@@ -119,27 +119,32 @@ def _squared_distance(one: Record, other: Record) -> float:
 
 @kernel
 def _play_ticks(
-    world: GameWorld, scratch: GameScratch, busy: Array, at_stake: int, actions: Array, own: Array
+    world: GameWorld,
+    scratch: GameScratch,
+    busy: Array,
+    nearby_kinds: int,
+    actions: Array,
+    own: Array,
 ) -> None:
     """Play a step for some agents. They take turns to go first, so that no team is favoured."""
-    others = busy[: len(busy) if at_stake & _AGENTS else 0]
+    others = busy[: len(busy) if nearby_kinds & _AGENTS else 0]
     for tick in range(TICKS_PER_STEP):
         backwards = (world.episode.steps + tick) & 1
         for turn in range(len(busy)):
             i = busy[turn + backwards * (len(busy) - 1 - 2 * turn)]
             agent, near, count = world.agents[i], scratch.near[i], scratch.near_counts[i]
             x, y = agent.x, agent.y
-            gait = motion.TICK_GAIT[actions[i, MOVE], actions[i, TURN]]
-            to_x, to_y = motion.destination(world.rules, agent, gait)
-            motion.stride(agent, gait, to_x, to_y)
-            motion.work_walls(world, i, near, count, actions[i, USE])
+            move = motion.TICK_MOTIONS[actions[i, MOVE], actions[i, TURN]]
+            to_x, to_y = motion.destination(world.rules, agent, move)
+            motion.advance(agent, move, to_x, to_y)
+            motion.push_walls(world, i, near, count, actions[i, USE])
             motion.settle(world, i, near, count, others, x, y)
-            ground, against_wall = motion.feel_walls(world, agent, near, count)
+            ground, against_wall = motion.wall_contacts(world, agent, near, count)
             motion.fall(agent, ground, TICK_SECONDS)
             own[i] += _note_touches(world.rules, agent, against_wall)
-        if at_stake & _AGENTS:
+        if nearby_kinds & _AGENTS:
             _reward_collisions(world, busy, own)
-        if at_stake & _GOALS:
+        if nearby_kinds & _GOALS:
             _complete_goals(world, busy, own)
 
 
@@ -201,10 +206,8 @@ def _complete_goals(world: GameWorld, busy: Array, own: Array) -> None:
 @kernel
 def end_step(agent: Record) -> None:
     """Work out an agent's velocity and yaw, on which no rule depends."""
-    agent.vx, agent.vy = (
-        (agent.x - agent.vx) * (1.0 / _STEP_SECONDS),
-        (agent.y - agent.vy) * (1.0 / _STEP_SECONDS),
-    )
+    agent.vx = (agent.x - agent.vx) * (1.0 / _STEP_SECONDS)
+    agent.vy = (agent.y - agent.vy) * (1.0 / _STEP_SECONDS)
     scale = 1.5 - 0.5 * (agent.cos * agent.cos + agent.sin * agent.sin)  # undoes rounding's drift
     agent.cos *= scale
     agent.sin *= scale
@@ -253,27 +256,27 @@ def start_episode(world: GameWorld, arena: Arena) -> None:
         world.walls[i] = arena.walls[i]
     for i in range(goals):
         world.goals[i] = arena.goals[i]
-        _lift(world.goals[i], arena.pools[i])
+        _set_aside(world.goals[i], arena.pools[i])
     for i in range(len(world.agents)):
         world.agents[i] = arena.agents[i]
-        _lift(world.agents[i], arena.pools[goals + i])
+        _set_aside(world.agents[i], arena.pools[goals + i])
     for i in range(goals):
-        if world.goals[i].x == _NOWHERE:
-            world.goals[i].x, world.goals[i].y = _draw_place(world, arena.spots, arena.pools[i])
+        if world.goals[i].x == _OFF_FLOOR:
+            world.goals[i].x, world.goals[i].y = _random_place(world, arena.spots, arena.pools[i])
     for i in range(len(world.agents)):
         agent = world.agents[i]
-        if agent.x == _NOWHERE:
-            agent.x, agent.y = _draw_place(world, arena.spots, arena.pools[goals + i])
+        if agent.x == _OFF_FLOOR:
+            agent.x, agent.y = _random_place(world, arena.spots, arena.pools[goals + i])
         if world.rules.random_headings:
             agent.yaw = heading(episode)
             agent.cos, agent.sin = math.cos(agent.yaw), math.sin(agent.yaw)
 
 
 @kernel
-def _lift(thing: Record, pool: Array) -> None:
+def _set_aside(thing: Record, pool: Array) -> None:
     """Move what will be placed at random far off the floor, so that it blocks nothing."""
     if pool[1] > pool[0]:
-        thing.x = _NOWHERE
+        thing.x = _OFF_FLOOR
 
 
 @kernel
@@ -285,7 +288,7 @@ def _least_distance(things: Array, x: float, y: float) -> float:
 
 
 @subroutine
-def _draw_place(world: GameWorld, spots: Array, pool: Array) -> tuple[float, float]:
+def _random_place(world: GameWorld, spots: Array, pool: Array) -> tuple[float, float]:
     """Return a place apart from all agents and goals, or on a crowded floor the best one drawn."""
     episode, half = world.episode, 0.5 * world.rules.spot_size
     best_x, best_y, best = 0.0, 0.0, -1.0

@@ -71,25 +71,25 @@ def place_observer(observer: Record, lane: int, agent: Record) -> None:
 
 
 @kernel
-def survey(arena: Arena, scratch: GameScratch, index: int) -> None:
+def find_shapes(arena: Arena, scratch: GameScratch, index: int) -> None:
     """Find, in every lane, what one agent may see, what is in its reach, and its masked choices."""
     rules, agent, shapes = arena.rules[0], arena.agents[index], scratch.shapes
     observer, itself = scratch.observer[0], len(shapes) - len(arena.agents) + index
-    _close_at_barriers(rules, observer, np.int32(0 if agent.active else _ACTIVE_ONLY))
+    _mask_at_barriers(rules, observer, np.int32(0 if agent.active else _ACTIVE_ONLY))
     for bundle in range(len(scratch.found)):
         for lane in range(worlds_at_once()):
             observer.nearby[lane] = observer.visible[lane] = 0
         for i in range(bundle * LANES, min((bundle + 1) * LANES, len(shapes))):
             if i != itself:
-                _survey_shape(rules, agent, observer, shapes[i], np.int32(1 << (i & LANES - 1)))
+                _test_shape(rules, agent, observer, shapes[i], np.int32(1 << (i & LANES - 1)))
         for lane in range(worlds_at_once()):
             found = observer.nearby[lane] << LANES | observer.visible[lane]
             scratch.found[bundle, lane] = found
 
 
 @kernel
-def write_findings(scratch: GameScratch, lane: int, nearby: Array, mask: Array) -> None:
-    """Write what the survey found in one lane. Each word of `mask` is four booleans."""
+def write_nearby_and_mask(scratch: GameScratch, lane: int, nearby: Array, mask: Array) -> None:
+    """Write what `find_shapes` found in one lane. Each word of `mask` is four booleans."""
     for bundle in range(len(nearby)):
         nearby[bundle] = scratch.found[bundle, lane] >> LANES
     open_choices = ~scratch.observer[0].closed[lane]
@@ -98,7 +98,7 @@ def write_findings(scratch: GameScratch, lane: int, nearby: Array, mask: Array) 
 
 
 @kernel
-def _close_at_barriers(rules: Record, observer: Record, closed: np.int32) -> None:
+def _mask_at_barriers(rules: Record, observer: Record, closed: np.int32) -> None:
     half_x = rules.half_x if rules.barriers else INFINITY
     half_y = rules.half_y if rules.barriers else INFINITY
     for lane in range(worlds_at_once()):
@@ -112,7 +112,7 @@ def _close_at_barriers(rules: Record, observer: Record, closed: np.int32) -> Non
 
 
 @kernel
-def _survey_shape(
+def _test_shape(
     rules: Record, agent: Record, observer: Record, shape: Record, bit: np.int32
 ) -> None:
     stops = np.int32(_STOPS_ACTIVE if agent.active else _STOPS_PASSIVE)
@@ -192,7 +192,7 @@ def _hit(travel: float, thing: int) -> np.uint32:
 
 @kernel
 def cast_rays(rules: Record, scratch: GameScratch, world: int) -> None:
-    """Find what each ray of the observer in one lane hits first. Call `survey` before."""
+    """Find what each ray of the observer in one lane hits first. Call `find_shapes` before."""
     observer = scratch.observer[0]
     for bundle in range(scratch.rays.shape[1]):
         rays, axes = scratch.rays[world, bundle], np.int32(0)

@@ -139,7 +139,7 @@ RULES = record(
     loss="f4",
 )
 
-# Sixteen worlds are surveyed at once, and sixteen rays cast, one in each lane of the compiler's
+# Sixteen worlds are observed at once, and sixteen rays cast, one in each lane of the compiler's
 # vector instructions, with no branch to mispredict.
 LANES = 16
 _FLOATS, _INTEGERS = ("f4", LANES), ("i4", LANES)
@@ -248,18 +248,18 @@ class GameWorld(NamedTuple):
 
 @kernel
 def worlds_at_once() -> int:
-    """Return how many lanes a survey fills. On a GPU, each world has a thread of its own."""
+    """Return how many lanes hold a world. On a GPU, each world has a thread of its own."""
     return 1 if ON_GPU else LANES
 
 
 @view
 def world_of(state: GameState, arena: Arena, index: int) -> GameWorld:
     """Return a view of one world."""
-    return world_among(state, arena, index, state.walls[index])
+    return world_with_walls(state, arena, index, state.walls[index])
 
 
 @view
-def world_among(state: GameState, arena: Arena, index: int, walls: Array) -> GameWorld:
+def world_with_walls(state: GameState, arena: Arena, index: int, walls: Array) -> GameWorld:
     """Return a view of one world, with these walls in place of its own."""
     return GameWorld(
         arena.rules[0],

@@ -17,7 +17,6 @@ from socnav_sim.peekaboo.state import (
     LEFT,
     MOVE,
     RIGHT,
-    STEP_SECONDS,
     TURN,
     USE,
 )
@@ -71,7 +70,7 @@ class GameWindow:
         pygame.display.set_caption(title)
         side = min(SIDE, 9 * min(pygame.display.get_desktop_sizes()[0]) // 10)
         self._screen = pygame.display.set_mode((side, side), pygame.RESIZABLE)
-        self._painter, self._clock = GamePainter(side), pygame.time.Clock()
+        self._painter = GamePainter(side)
         self._interactive, self._agent = interactive, 0
         self._held: list[int] = []
 
@@ -90,10 +89,6 @@ class GameWindow:
             self._screen.blit(keys, keys.get_rect(bottomleft=frame.inflate(-8, -8).bottomleft))
         pygame.display.flip()
         return controls
-
-    def keep_time(self) -> None:
-        """Wait until one step's time has passed since the last call."""
-        self._clock.tick(1 / STEP_SECONDS)
 
     def close(self) -> None:
         pygame.display.quit()

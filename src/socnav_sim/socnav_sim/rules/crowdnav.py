@@ -45,11 +45,7 @@ _TRIES = 100_000
 _FRESH_STARTS = 10  # attempts to place the whole crowd before its size is refused
 _PROVEN_STARTS = 10_000  # attempts once it is known to fit, so that a long run never fails
 
-KINDS = {
-    "crowdnav": CROWDNAV,
-    "crowdnav_pp": PLUS_RANDOM,
-    "crowdnav_pp_fixed": PLUS_FIXED,
-}
+KINDS = {"crowdnav": CROWDNAV, "crowdnav_pp": PLUS_RANDOM, "crowdnav_pp_fixed": PLUS_FIXED}
 
 
 class CrowdNavModel(NamedTuple):
@@ -76,11 +72,9 @@ def most_neighbours(kind: int) -> int:
 @kernel
 def _near(other: Record, x: float, y: float, room: float) -> bool:
     room += other.radius
-    at, to = (
-        (other.x - x) ** 2 + (other.y - y) ** 2,
-        (other.goal_x - x) ** 2 + (other.goal_y - y) ** 2,
-    )
-    return bool(other.active and (at < room * room or to < room * room))
+    to_body = (other.x - x) ** 2 + (other.y - y) ** 2
+    to_goal = (other.goal_x - x) ** 2 + (other.goal_y - y) ** 2
+    return bool(other.active and (to_body < room * room or to_goal < room * room))
 
 
 @subroutine
@@ -162,9 +156,8 @@ def cross_circle(humans: Array, plan: Record, scratch: Scratch, kind: int, step:
         if len(humans) <= most_neighbours(kind):  # then their order does not change the answer
             keys = scratch.candidates[: gather(scratch, own.x, own.y, human.sight, body)]
         else:
-            keys = scratch.neighbours[
-                : nearest_bodies(scratch, body, most_neighbours(kind), human.sight)[0]
-            ]
+            count, _ = nearest_bodies(scratch, body, most_neighbours(kind), human.sight)
+            keys = scratch.neighbours[:count]
         avoid_bodies(scratch, scratch.lines, keys, own, orca_margin(kind), HORIZON, step)
         # The preferred speed never exceeds 1 m/s, even for those who could walk faster.
         x, y = shorten(human.goal_x - own.x, human.goal_y - own.y, 1.0)
@@ -183,8 +176,8 @@ def renew_people(world: World, kind: int) -> None:
         return
     episode = world.episode
     steps = episode.tick // episode.ticks_per_step
-    restless = kind == PLUS_RANDOM and steps % max(round(5.0 / step_seconds(episode)), 1) == 0
-    for person in range(len(world.humans) * restless):
+    changes_goals = kind == PLUS_RANDOM and steps % max(round(5.0 / step_seconds(episode)), 1) == 0
+    for person in range(len(world.humans) * changes_goals):
         human = world.humans[person]
         if human.active and happens(episode, 0.5):
             half = 0.5 * human.pace
@@ -254,7 +247,7 @@ class CrowdNavRules:
 
     def allocate(self, worlds: int) -> State:
         people = max(self.settings.people, 1)
-        capacity = Capacity(people, 0, 0, 0, 0.0, 0, 0.0, (0, 0), shared=True, sensing=self.sensing)
+        capacity = Capacity(people, shared=True, sensing=self.sensing)
         return allocate(self.scenario, capacity, worlds)
 
     def bind(

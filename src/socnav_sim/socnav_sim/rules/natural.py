@@ -10,7 +10,6 @@ from socnav_sim.compute.workers import Workers
 from socnav_sim.engine import drivers
 from socnav_sim.engine import state as codes
 from socnav_sim.engine.crowd import user_model
-from socnav_sim.engine.model import Model
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import NO_FAULT, Array, State
 from socnav_sim.errors import ScenarioError
@@ -23,31 +22,13 @@ _MOST_PEOPLE = 50_000  # over all of those draws, so that a large crowd is refus
 _WIDEST_SPACING = 2.5  # metres between waypoints; any sparser, and routes through doors are lost
 
 
-class _ModelDriver(UserDriver):
+class _UserModelDriver(UserDriver):
     slot = UserFunctionSlot(
         user_model.steer_crowd,
         user_model.arguments,
         ("person", "others", "robots", "walls", "seconds"),
         "(vx, vy)",
     )
-
-
-def bind_restart(
-    workers: Workers, scratches: Sequence[Scratch], state: State, model: Model, selected: Array
-) -> list[Callable[[], None]]:
-    """Return the calls that build the selected worlds, and place their robots and people."""
-    if state.layouts.plan["shared"][0]:  # on the CPU, as one GPU thread would take minutes
-        drivers.build(0, 1, state, model, selected)
-    return [
-        workers.bind(drivers.build, None, state, model, selected),
-        workers.bind(drivers.populate, scratches, state, model, selected),
-    ]
-
-
-def draws_for(scenario: Scenario) -> int:
-    """Return how many episodes to try before refusing a scenario."""
-    people = scenario.humans.count[1] + sum(person.copies for person in scenario.people)
-    return min(1 + _MOST_PEOPLE // max(people, 1), _MOST_DRAWS)
 
 
 class NaturalRules:
@@ -57,11 +38,12 @@ class NaturalRules:
 
     def __init__(self, scenario: Scenario, device: Device = CPU) -> None:
         self.scenario, self.settings = scenario, device.keep(make_model(scenario))
-        self.draws = draws_for(scenario)
+        people = scenario.humans.count[1] + sum(person.copies for person in scenario.people)
+        self.draws = min(1 + _MOST_PEOPLE // max(people, 1), _MOST_DRAWS)
         reference = scenario.humans.user_model
         if reference:
             device.require_cpu(f"{scenario.source}: humans.model: a function of your own")
-        self._model = _ModelDriver(reference) if reference else None
+        self._user_model = _UserModelDriver(reference) if reference else None
 
     def allocate(self, worlds: int) -> State:
         return allocate(self.scenario, natural_capacity(self.scenario, self.settings), worlds)
@@ -69,14 +51,14 @@ class NaturalRules:
     def bind(
         self, workers: Workers, scratches: Sequence[Scratch], state: State, selected: Array
     ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
-        restart = bind_restart(workers, scratches, state, self.settings, selected)
+        restart = self._bind_restart(workers, scratches, state, selected)
         move = workers.bind(drivers.move_crowd, scratches, state, self.settings)
-        if self._model is None:
+        if self._user_model is None:
             return restart, move
         buffers = [
             user_model.allocate_user_scratch(each, state.robots.shape[1]) for each in scratches
         ]
-        steer = workers.bind(self._model, buffers, state, self.settings)
+        steer = workers.bind(self._user_model, buffers, state, self.settings)
 
         def move_by_model() -> None:
             move()
@@ -84,11 +66,22 @@ class NaturalRules:
 
         return restart, move_by_model
 
+    def _bind_restart(
+        self, workers: Workers, scratches: Sequence[Scratch], state: State, selected: Array
+    ) -> list[Callable[[], None]]:
+        """Return the calls that build the selected worlds, and place their robots and people."""
+        if state.layouts.plan["shared"][0]:  # on the CPU, as one GPU thread would take minutes
+            drivers.build(0, 1, state, self.settings, selected)
+        return [
+            workers.bind(drivers.build, None, state, self.settings, selected),
+            workers.bind(drivers.populate, scratches, state, self.settings, selected),
+        ]
+
     def check(self, state: State) -> None:
-        raise_fault(self.scenario, state)
+        _raise_fault(self.scenario, state)
 
 
-def raise_fault(scenario: Scenario, state: State) -> None:
+def _raise_fault(scenario: Scenario, state: State) -> None:
     """Raise a `ScenarioError` for the first world whose reset failed, if any did."""
     if state.layouts.plan["spacing"][0] > _WIDEST_SPACING:
         raise ScenarioError(
@@ -142,8 +135,9 @@ def raise_fault(scenario: Scenario, state: State) -> None:
         case codes.BAD_GOAL:
             cause = f"{robot}.goal: {list(scenario.robot.trips[index].goal or ())} {blocked}"
         case codes.BAD_PERSON:
-            index, person = scenario.placed_people[index]
-            place = list(person.position)
+            entries = [i for i, person in enumerate(scenario.people) for _ in range(person.copies)]
+            index = entries[index]
+            place = list(scenario.people[index].position)
             cause = f"people[{index}].position: {place} overlaps somebody, or {blocked}"
         case _:
             cause = f"{stops[index]} {blocked}"

@@ -34,15 +34,15 @@ from socnav_sim.engine.state import (
     world_of,
 )
 from socnav_sim.errors import PlacementError, ScenarioError
-from socnav_sim.rules.natural import bind_restart, draws_for, raise_fault
+from socnav_sim.rules.natural import NaturalRules
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
-from socnav_sim.scenario.engine_model import in_ticks, make_model, robot_records, tick_plan
+from socnav_sim.scenario.engine_model import in_ticks, robot_records, tick_plan
 from socnav_sim.scenario.trajectories import Trajectories, load_trajectories
 
 _TRIES = 200
-_HEAD_START = f32(0.8)  # least gap between a robot and anybody
-_GRACE_LOOKS, _LOOK = 9, f32(0.25)  # for this many moments, this many seconds apart
+_ROBOT_GAP = f32(0.8)  # metres, at least, between a robot's start and anybody
+_GAP_CHECKS, _GAP_INTERVAL = 9, f32(0.25)  # it must hold this many times, this many seconds apart
 _LEAST_WALK = f32(0.2)  # m/s; anything slower is taken for jitter, and turns nobody
 _MAX_YAW_RATE = f32(4.0)
 
@@ -50,14 +50,14 @@ _MAX_YAW_RATE = f32(4.0)
 SEGMENT = record(tick="f8", end="f8", x="f4", y="f4", vx="f4", vy="f4")
 
 MOST_AT_ONCE = 5000
-_REST = 2.0  # seconds before an id goes to somebody else, so that no tracker joins the two
+_ID_REUSE_DELAY = 2.0  # seconds, so that no tracker takes two people with one id for one
 _MARGIN = 1.0  # metres of floor around what was recorded
 
 
 class RecordedCrowd(NamedTuple):
     """A recording as arrays, shared by all worlds of a batch."""
 
-    segments: Array  # STRIDE: row by row, each in order of time
+    segments: Array  # SEGMENT: row by row, each in order of time
     rows: Array  # int64 (rows + 1,): where each row's segments begin
     ticks: int  # after which it repeats
     earliest: int  # tick at which an episode may begin
@@ -110,13 +110,13 @@ def _play(humans: Array, episode: Record, recording: RecordedCrowd) -> None:
 @subroutine
 def _stays_clear(episode: Record, recording: RecordedCrowd, start: int, robot: Record) -> bool:
     """Return whether nobody comes near a standing robot before it has had time to move."""
-    for look in range(_GRACE_LOOKS):
-        tick = (start + int(f32(look) * _LOOK / episode.tick_seconds)) % recording.ticks
+    for check in range(_GAP_CHECKS):
+        tick = (start + int(f32(check) * _GAP_INTERVAL / episode.tick_seconds)) % recording.ticks
         for row in range(len(recording.rows) - 1):
             index = _find(recording, row, tick)
             if index != NONE:
                 x, y = _position(recording.segments[index], episode, tick)
-                if norm(x - robot.x, y - robot.y) < recording.radius + robot.radius + _HEAD_START:
+                if norm(x - robot.x, y - robot.y) < recording.radius + robot.radius + _ROBOT_GAP:
                     return False
     return True
 
@@ -182,11 +182,11 @@ def move_crowd(first: int, end: int, state: State, recording: RecordedCrowd) -> 
 
 
 @driver
-def _refuse_human(state: State, index: int, recording: Array, x: float, y: float) -> int:  # noqa: ARG001
+def _refuse_human(state: State, index: int, model: Array, x: float, y: float) -> int:  # noqa: ARG001
     raise PlacementError("nobody can be added to a recorded crowd")
 
 
-class ReplayRules:
+class ReplayRules(NaturalRules):
     """A floor and robots as in any scenario, and people who walk as they were recorded."""
 
     add_human = _refuse_human
@@ -199,24 +199,20 @@ class ReplayRules:
                 "remove humans.count, --humans and people"
             )
         tracks = load_trajectories(scenario.replay.file, scenario.replay.frame_rate)
-        self.scenario, self.draws = _with_floor(scenario, tracks), draws_for(scenario)
-        self.model, self.settings = device.keep(
-            (make_model(self.scenario), _recording(scenario, tracks))
-        )
+        super().__init__(_with_floor(scenario, tracks), device)
+        self.recording = device.keep(_recording(scenario, tracks))
 
     def allocate(self, worlds: int) -> State:
-        capacity = natural_capacity(self.scenario, self.model)
-        capacity = dataclasses.replace(capacity, people=len(self.settings.rows) - 1)
+        capacity = natural_capacity(self.scenario, self.settings)
+        capacity = dataclasses.replace(capacity, people=len(self.recording.rows) - 1)
         return allocate(self.scenario, capacity, worlds)
 
     def bind(
         self, workers: Workers, scratches: Sequence[Scratch], state: State, selected: Array
     ) -> tuple[list[Callable[[], None]], Callable[[], None]]:
-        restart = [
-            *bind_restart(workers, scratches, state, self.model, selected),
-            workers.bind(choose_starts, None, state, self.settings, selected),
-        ]
-        return restart, workers.bind(move_crowd, None, state, self.settings)
+        restart = self._bind_restart(workers, scratches, state, selected)
+        restart.append(workers.bind(choose_starts, None, state, self.recording, selected))
+        return restart, workers.bind(move_crowd, None, state, self.recording)
 
     def check(self, state: State) -> None:
         if (state.episodes["fault"] == NO_ROOM_FOR_PEOPLE).any():
@@ -224,7 +220,7 @@ class ReplayRules:
                 f"{self.scenario.source}: replay: people walk where the robot starts at every "
                 "moment tried; move robot.start or widen replay.start"
             )
-        raise_fault(self.scenario, state)
+        super().check(state)
 
 
 def _with_floor(scenario: Scenario, tracks: Trajectories) -> Scenario:
@@ -262,7 +258,7 @@ def _recording(scenario: Scenario, tracks: Trajectories) -> RecordedCrowd:
         segments[x], segments[y] = values.real, values.imag
 
     _, firsts, counts = np.unique(tracks.track[begun], return_index=True, return_counts=True)
-    leaving = segments["end"][firsts + counts - 1] + _REST / tick_seconds
+    leaving = segments["end"][firsts + counts - 1] + _ID_REUSE_DELAY / tick_seconds
     rows = _share_rows(segments["tick"][firsts], leaving).repeat(counts)
     if rows.max() >= MOST_AT_ONCE:
         raise ScenarioError(
@@ -276,7 +272,7 @@ def _recording(scenario: Scenario, tracks: Trajectories) -> RecordedCrowd:
     return RecordedCrowd(
         segments=segments[np.lexsort((segments["tick"], rows))],
         rows=np.append(0, np.cumsum(np.bincount(rows))).astype(np.int64),
-        ticks=math.ceil((duration + _REST) / tick_seconds),
+        ticks=math.ceil((duration + _ID_REUSE_DELAY) / tick_seconds),
         earliest=in_ticks(scenario, earliest),
         latest=in_ticks(scenario, latest),
         radius=np.float32(scenario.replay.radius),  # type: ignore[arg-type]

@@ -29,7 +29,7 @@ from socnav_sim.scenario.floor import floor_size, largest_person, route_clearanc
 from socnav_sim.scenario.models import Scenario
 
 _MOST_CELLS_ACROSS = 256
-_MAP_WAYPOINTS = 3000, 8000  # of a usual map, and of any; their table grows with the square
+_MAP_WAYPOINTS = 3000, 8000  # usual and greatest limit; the route table grows with the square
 # The memory check leaves room for what a learning task adds to a batch: buffers that grow with the
 # state, and for each robot with sensors, the history and the copies of its observation.
 _TASK_FACTOR = 2.5
@@ -42,15 +42,15 @@ Shapes = dict[str, tuple[tuple[int, ...], "np.dtype[np.void] | type[np.generic]"
 class Capacity:
     """Upper bounds on what one world can hold."""
 
-    people: int
-    groups: int
-    obstacles: int
-    solids: int  # obstacles that stand on the floor
-    outline: float  # total length of their edges
-    rounds: int  # how many of them are round
-    discs: float  # and their total area
-    extent: tuple[float, float]  # width and depth that they span
-    stride: float = 0.0  # the distance within which a walker avoids an edge
+    people: int = 0
+    groups: int = 0
+    obstacles: int = 0
+    solids: int = 0  # obstacles that stand on the floor
+    perimeter: float = 0.0  # total length of their edges
+    cylinders: int = 0  # how many of them are round
+    cylinder_area: float = 0.0
+    extent: tuple[float, float] = (0.0, 0.0)  # width and depth that they span
+    wall_range: float = 0.0  # the distance within which a walker avoids an edge
     segments: int = 0  # pieces of a map's outline, which are not among the solids
     shared: bool = False  # nothing in the layout is random
     sensing: bool = True  # there are sensors and routes
@@ -63,7 +63,7 @@ def allocate(scenario: Scenario, capacity: Capacity, worlds: int) -> State:
     top_speed = robot.max_speed * (varied.speed[1] if varied.enabled else 1)
     delay = in_ticks(scenario, varied.delay[1] if varied.enabled else robot.delay)
     reach = max(
-        capacity.stride,
+        capacity.wall_range,
         scenario.robot_radii[1] + 2 * top_speed * LONGEST_TICK + 0.05,
         route_clearance(scenario) + 0.7,
         1.42 * (capacity.segments > 0),  # lets the lidar read the grid three cells at a time
@@ -104,14 +104,16 @@ def allocate(scenario: Scenario, capacity: Capacity, worlds: int) -> State:
 def _layout_shapes(capacity: Capacity, reach: float) -> tuple[Shapes, float]:
     """Return the shapes of a layout's arrays, and the size of its grid's cells."""
     extent, edges = capacity.extent, 4 * capacity.solids + capacity.segments
-    surveyed = edges * capacity.sensing
+    indexed_edges = edges * capacity.sensing
     cell = max(1.0, max(extent) / _MOST_CELLS_ACROSS)
-    cells = math.prod(int(side / cell) + 2 for side in extent) if surveyed else 1
+    cells = math.prod(int(side / cell) + 2 for side in extent) if indexed_edges else 1
     # The cells that list an edge all lie within `band` of it, so their areas add up to less.
     band = reach + math.sqrt(2) * cell
-    area = 2 * band * capacity.outline + surveyed * math.pi * band**2 + capacity.discs
+    area = (
+        2 * band * capacity.perimeter + indexed_edges * math.pi * band**2 + capacity.cylinder_area
+    )
     on_map = min(capacity.segments, int(np.clip(capacity.segments // 4, *_MAP_WAYPOINTS)))
-    corners = 5 * capacity.solids + 3 * capacity.rounds + on_map
+    corners = 5 * capacity.solids + 3 * capacity.cylinders + on_map
     waypoints = (corners + 16) * capacity.sensing + 1
     shapes: Shapes = {
         "plan": ((), PLAN),
@@ -161,7 +163,7 @@ def natural_capacity(scenario: Scenario, model: Model) -> Capacity:
         wall_length = (rows + 1) * (width + 1) + (columns + 1) * (depth + 1)
     segments = int((placed["width"] == 0).sum())
     solid = walls + world.tables[1] + world.plants[1] + len(placed) - segments
-    outline = (
+    perimeter = (
         2 * (wall_length + walls * building.WALL_THICKNESS)
         + 2 * world.tables[1] * (building.TABLE_LENGTHS[1] + building.TABLE_WIDTHS[1])
         + 4 * world.plants[1] * building.PLANT_DIAMETERS[1]
@@ -182,7 +184,7 @@ def natural_capacity(scenario: Scenario, model: Model) -> Capacity:
         crowd.speed * (1 + 2.5 * crowd.speed_spread),
         *(p.speed[1] for p in scenario.people if p.speed),
     ]
-    stride = HURRY * max(paces) * max(WALL_HORIZON, scenario.step)
+    wall_range = HURRY * max(paces) * max(WALL_HORIZON, scenario.step)
     people = max(crowd.count[1] + len(model.people), 1)
     return Capacity(
         people=people,
@@ -190,10 +192,10 @@ def natural_capacity(scenario: Scenario, model: Model) -> Capacity:
         obstacles=solid + segments + world.laptops[1],
         segments=segments,
         solids=solid,
-        outline=float(outline),
-        rounds=world.plants[1] + int(placed["round"].sum()),
-        discs=float((placed["length"] ** 2)[placed["round"]].sum()),
+        perimeter=float(perimeter),
+        cylinders=world.plants[1] + int(placed["round"].sum()),
+        cylinder_area=float((placed["length"] ** 2)[placed["round"]].sum()),
         extent=(float(across[0]), float(across[1])),
-        stride=float(stride) + largest_person(scenario) + 0.05,
+        wall_range=float(wall_range) + largest_person(scenario) + 0.05,
         shared=_is_fixed(scenario),
     )

@@ -6,17 +6,7 @@ from typing import Any
 import numpy as np
 
 from socnav_sim.engine import model as codes
-from socnav_sim.engine.model import (
-    AFTER_PASSING,
-    BUILDING,
-    CROWD,
-    FOLLOW,
-    PERSON,
-    SCRIPTED_GROUPS,
-    STAY,
-    STOP,
-    Model,
-)
+from socnav_sim.engine.model import BUILDING, CROWD, FOLLOW, PERSON, STAY, STOP, Model
 from socnav_sim.engine.randomisation import RANDOMISATION
 from socnav_sim.engine.sensors.lidar import Beams, LidarMount
 from socnav_sim.engine.state import (
@@ -45,6 +35,7 @@ _SHAPES = {
     "random": codes.RANDOM_SHAPE,
 }
 _MODELS = {"orca": ORCA, "social_force": SOCIAL_FORCE, "mixed": codes.MIXED}
+_REACTIONS = list(Reactions.model_fields)
 _UNSET = (math.nan, math.nan)
 
 
@@ -109,19 +100,14 @@ def make_model(scenario: Scenario) -> Model:
 def _building(scenario: Scenario, obstacles: Array) -> Array:
     world = scenario.world
     centre, width, depth = floor_size(scenario)
-    floor_x, floor_y = floor_point(scenario, obstacles)
     return one_record(
         BUILDING,
         shape=_SHAPES[world.shape],
-        centre_x=centre[0],
-        centre_y=centre[1],
-        min_width=width[0],
-        max_width=width[1],
-        min_depth=depth[0],
-        max_depth=depth[1],
+        centre=centre,
+        width=width,
+        depth=depth,
         corridor=world.corridor or 0.0,
-        floor_x=floor_x,
-        floor_y=floor_y,
+        floor_point=floor_point(scenario, obstacles),
         **world.model_dump(include={"rooms", "door_width", "tables", "plants", "laptops"}),
     )
 
@@ -130,19 +116,11 @@ def _crowd(scenario: Scenario) -> Array:
     crowd = scenario.humans
     return one_record(
         CROWD,
-        min_count=crowd.count[0],
-        max_count=crowd.count[1],
         model=codes.USER_MODEL if crowd.user_model else _MODELS[crowd.model],
-        min_radius=crowd.radius[0],
-        max_radius=crowd.radius[1],
-        largest=largest_person(scenario),
-        min_group=crowd.group_size[0],
-        max_group=crowd.group_size[1],
-        choices=_running_shares(crowd.activities),
-        reactions=_running_shares(crowd.reactions),
-        **crowd.model_dump(
-            exclude={"count", "model", "radius", "group_size", "activities", "reactions"}
-        ),
+        largest_radius=largest_person(scenario),
+        activities=_cumulative(crowd.activities),
+        reactions=_cumulative(crowd.reactions),
+        **crowd.model_dump(exclude={"model", "activities", "reactions"}),
     )
 
 
@@ -162,20 +140,18 @@ def _scripts(scenario: Scenario) -> tuple[Array, Array]:
             spread=person.spread,
             pace=person.speed or math.nan,
             delay=person.delay,
-            cue=AFTER_PASSING if person.give_way else person.wait_for_robot or 0,
+            cue=codes.AFTER_PASSING if person.give_way else person.wait_for_robot or 0,
             radius=person.radius or sum(scenario.humans.radius) / 2,
             attentive=NONE if person.notices_robot is None else person.notices_robot,
-            reaction=list(Reactions.model_fields).index(person.reaction)
-            if person.reaction
-            else NONE,
-            group=NONE if person.group is None else SCRIPTED_GROUPS + person.group,
+            reaction=_REACTIONS.index(person.reaction) if person.reaction else NONE,
+            group=NONE if person.group is None else codes.SCRIPTED_GROUPS + person.group,
             stop=first if route else ending,
         )
         people.append(record.repeat(person.copies))
     return np.concatenate(people, dtype=PERSON), np.array(stops, STOP)
 
 
-def _running_shares(weights: Section) -> Array:
+def _cumulative(weights: Section) -> Array:
     totals = np.cumsum(list(weights.model_dump().values()))
     return totals / totals[-1]
 

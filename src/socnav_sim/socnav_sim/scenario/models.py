@@ -42,11 +42,6 @@ class Scenario(Document):
     socnavgym: Annotated[SocNavGymConfig | None, Field(exclude=True)] = None
 
     @property
-    def placed_people(self) -> list[tuple[int, Person]]:
-        """Each placed person, copies included, with the index of their entry in `people`."""
-        return [(i, person) for i, person in enumerate(self.people) for _ in range(person.copies)]
-
-    @property
     def robot_radii(self) -> tuple[float, float]:
         """The least and the greatest radius that a robot can have."""
         least, most = self.randomisation.radius if self.randomisation.enabled else (1, 1)

@@ -4,7 +4,7 @@ import math
 
 from socnav_sim.engine.clock import tick_in, tick_within
 from socnav_sim.engine.compiler import f32, kernel, subroutine
-from socnav_sim.engine.crowd.groups import leave_group, seek_company
+from socnav_sim.engine.crowd.groups import join_or_form_group, leave_group
 from socnav_sim.engine.geometry import clamp, norm, unit
 from socnav_sim.engine.layout.obstacles import passable
 from socnav_sim.engine.layout.places import TRIP, fits, out_of_the_way, point_near, seat_at
@@ -19,7 +19,7 @@ from socnav_sim.engine.model import (
     WORK,
     Model,
 )
-from socnav_sim.engine.rng import happens, heading, pick, randint, uniform
+from socnav_sim.engine.rng import happens, heading, pick, randint, uniform_in
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import (
     FOREVER,
@@ -37,13 +37,7 @@ _SHORT_TRIP = f32(7.0)  # metres; the range of a short trip
 
 _BEHIND = f32(1.2)  # the distance at which a person follows a robot, or a robot a person
 _TOGETHER = f32(3.0)  # a robot has led somebody to its goal if they are this near
-_PASSING = f32(3.5)
-
-
-@kernel
-def draw_choice(episode: Record, crowd: Record) -> int:
-    """Return WALK, STAND, TALK, WALK_TOGETHER or WORK, with the scenario's probabilities."""
-    return pick(episode, crowd.choices)
+_PASSING = f32(3.5)  # metres within which a robot that moves away counts as having passed
 
 
 @subroutine
@@ -158,9 +152,9 @@ def choose_activity(
     if blocked and _turn_back(world, scratch, human):
         going = True
     elif human.stop == NONE:
-        choice = draw_choice(world.episode, crowd)
+        choice = pick(world.episode, crowd.activities)
         if choice in (TALK, WALK_TOGETHER):
-            going = seek_company(world, scratch, crowd, person, choice)
+            going = join_or_form_group(world, scratch, crowd, person, choice)
         elif choice == WORK:
             going = _go_to_work(world, scratch, human, person)
         else:
@@ -185,17 +179,17 @@ def has_arrived(human: Record, stopping_speed: float) -> bool:
 
 
 @kernel
-def set_cue(episode: Record, given: Record, human: Record) -> None:
+def start_script(episode: Record, given: Record, human: Record) -> None:
     """Start somebody's script after its delay, unless they must first wait for the robot."""
     human.waiting = given.cue != 0.0
     if human.waiting:
         human.until = FOREVER
     elif human.stop != STAY:
-        human.until = tick_in(episode, uniform(episode, given.delay[0], given.delay[1]))
+        human.until = tick_in(episode, uniform_in(episode, given.delay))
 
 
 @kernel
-def _cued(given: Record, human: Record, robot: Record) -> bool:
+def _wait_is_over(given: Record, human: Record, robot: Record) -> bool:
     x, y = robot.x - human.x, robot.y - human.y
     if given.cue == AFTER_PASSING:
         return bool(norm(x, y) < _PASSING and x * robot.vx + y * robot.vy > 0.1 * norm(x, y))
@@ -203,14 +197,14 @@ def _cued(given: Record, human: Record, robot: Record) -> bool:
 
 
 @subroutine
-def direct_people(world: World, scratch: Scratch, model: Model) -> None:
+def run_scripts(world: World, scratch: Scratch, model: Model) -> None:
     """Run the parts of scripts that depend on the first robot."""
     episode, robot = world.episode, world.robots[0]
     for person in range(len(model.people)):
         given, human = model.people[person], world.humans[person]
-        if human.waiting and _cued(given, human, robot):
+        if human.waiting and _wait_is_over(given, human, robot):
             human.waiting = False
-            human.until = tick_in(episode, uniform(episode, given.delay[0], given.delay[1]))
+            human.until = tick_in(episode, uniform_in(episode, given.delay))
         if human.stop == FOLLOW:
             distance = norm(robot.x - human.x, robot.y - human.y)
             robot.escorted = distance < _TOGETHER

@@ -26,12 +26,8 @@ def encounter(
     ux, uy = anticipation * closing_x + toward_x, anticipation * closing_y + toward_y
     size = greater(norm(ux, uy), 1e-6)
     ux, uy = ux / size, uy / size
-    return (
-        ux,
-        uy,
-        size,
-        math.atan2(cross(ux, uy, toward_x, toward_y), ux * toward_x + uy * toward_y),
-    )
+    angle = math.atan2(cross(ux, uy, toward_x, toward_y), ux * toward_x + uy * toward_y)
+    return ux, uy, size, angle
 
 
 @kernel

@@ -24,15 +24,15 @@ from socnav_sim.engine.state import (
     World,
 )
 
-_CALLING_RANGE = f32(7.0)
-_LOST = f32(7.0)  # metres from the leader at which somebody stops walking with them
+_INVITATION_RANGE = f32(7.0)  # metres
+_MAX_LAG = f32(7.0)  # metres from the leader at which somebody stops walking with them
 _CHECKED_GROUPS = 64  # a new circle keeps clear of this many others, which bounds the cost
 
 
 @kernel
-def circle_radius(crowd: Record, places: int) -> float:
+def _circle_radius(crowd: Record, places: int) -> float:
     """Return the radius of a circle in which neighbours stand at a comfortable distance."""
-    return greater((crowd.max_radius + 0.2) / math.sin(PI / f32(places)), crowd.max_radius + 0.25)
+    return greater((crowd.radius[1] + 0.2) / math.sin(PI / f32(places)), crowd.radius[1] + 0.25)
 
 
 @kernel
@@ -50,7 +50,7 @@ def open_group(groups: Array, episode: Record, crowd: Record, founder: int, plac
         index = (founder // 2 + offset) % len(groups)
         group = groups[index]
         if not group.active:
-            group.places, group.radius = places, circle_radius(crowd, places)
+            group.places, group.radius = places, _circle_radius(crowd, places)
             group.leader, group.yaw = NONE, heading(episode)
             for place in range(MAX_GROUP_SIZE):
                 group.members[place] = NONE
@@ -105,12 +105,14 @@ def _is_available(human: Record) -> bool:
 
 
 @subroutine
-def seek_company(world: World, scratch: Scratch, crowd: Record, person: int, choice: int) -> bool:
+def join_or_form_group(
+    world: World, scratch: Scratch, crowd: Record, person: int, choice: int
+) -> bool:
     """Join a conversation in sight, or call some passers-by together. Return whether it worked."""
     human, episode = world.humans[person], world.episode
-    size = randint(episode, crowd.min_group, crowd.max_group)
+    size = randint(episode, crowd.group_size[0], crowd.group_size[1])
     invited = 0
-    for i in range(gather(scratch, human.x, human.y, _CALLING_RANGE, NONE)):
+    for i in range(gather(scratch, human.x, human.y, _INVITATION_RANGE, NONE)):
         index = gathered(scratch, i)
         other = world.humans[index]
         if index == person or not in_sight(world.layout, human.x, human.y, other.x, other.y):
@@ -121,7 +123,7 @@ def seek_company(world: World, scratch: Scratch, crowd: Record, person: int, cho
         elif _is_available(other) and invited < size - 1:
             scratch.neighbours[invited] = index
             invited += 1
-    if invited + 1 < crowd.min_group:
+    if invited + 1 < crowd.group_size[0]:
         return False
 
     index = open_group(world.groups, episode, crowd, person, min(size, invited + 2))
@@ -162,7 +164,7 @@ def _dismiss(groups: Array, humans: Array, episode: Record, person: int) -> None
 
 
 @subroutine
-def _set_off(world: World, scratch: Scratch, index: int) -> None:
+def _walk_on_or_disperse(world: World, scratch: Scratch, index: int) -> None:
     """Start those who are talking on their way to a new circle, or dismiss them."""
     group, count = world.groups[index], 0
     for place in range(group.places):
@@ -195,7 +197,7 @@ def _keep_together(world: World, group: Record) -> None:
         if person != NONE:
             distance = norm(world.humans[person].x - leader.x, world.humans[person].y - leader.y)
             group.lag = greater(group.lag, distance)
-            if distance > _LOST:
+            if distance > _MAX_LAG:
                 _dismiss(world.groups, world.humans, world.episode, int(person))
     arriving = leader.waypoint == NONE and norm(group.x - leader.x, group.y - leader.y) < 2.0
     if arriving or leader.group == NONE:
@@ -214,6 +216,6 @@ def update_groups(world: World, scratch: Scratch) -> None:
         for place in range(group.places):
             members += group.members[place] != NONE
         if members < 2 or world.episode.tick >= group.until:
-            _set_off(world, scratch, index)
+            _walk_on_or_disperse(world, scratch, index)
         elif group.leader != NONE:
             _keep_together(world, group)

@@ -40,28 +40,28 @@ from socnav_sim.engine.state import (
 )
 
 # Indexed by reaction: regular, impassive, surprised, scared, curious, threatening.
-TRIGGERS = (f32(0), f32(0), f32(4), f32(3), f32(10), f32(4))  # metres
+_REACTION_RANGES = (f32(0), f32(0), f32(4), f32(3), f32(10), f32(4))  # metres
 _DURATIONS = (f32(0), f32(0), f32(30), f32(40), f32(30), f32(40))  # seconds, at most
 _COOLDOWN = f32(30.0)  # seconds between the end of a reaction and the next one
 _SCARED_PACE, _THREATENING_PACE = f32(0.6), f32(2.0)
 _CURIOUS_DISTANCE, _THREATENING_DISTANCE = f32(1.5), f32(1.1)
 
-_GENTLE = f32(0.6)  # share of the greatest acceleration used when nobody is in the way
+_EASY_ACCELERATION = f32(0.6)  # share of the greatest acceleration used when nobody is in the way
 _SHOULDER_GAP = f32(0.3)
-_PATIENCE = f32(3.0)  # seconds
-_OUTLOOK = f32(1.5)  # metres over which somebody who is held up looks for a gap
+_STALL_LIMIT = f32(3.0)  # seconds of being blocked before backing off or choosing another goal
+_LOOK_AHEAD = f32(1.5)  # metres over which somebody who is held up looks for a gap
 
-_NOTICING_RANGE = f32(6.0)
-_WATCHING_RANGE = f32(2.5)
+_NOTICING_RANGE = f32(6.0)  # metres
+_WATCHING_RANGE = f32(2.5)  # metres within which the head follows a robot
 _MEMORY = f32(2.0)  # seconds for which a robot out of view is still avoided
-_NECK_TURN, _NECK_RATE = f32(1.2), f32(2.5)
+_NECK_TURN, _NECK_RATE = f32(1.2), f32(2.5)  # at most, in radians and rad/s
 
 
 @kernel
 def start_reaction(episode: Record, human: Record, robot: int, distance: float) -> None:
     """Let somebody who is walking alone, and has just seen a robot, start reacting to it."""
     alone = human.activity == WALKING and human.group == NONE and human.meeting == NONE
-    if alone and distance < TRIGGERS[human.reaction] and episode.tick >= human.calm_until:
+    if alone and distance < _REACTION_RANGES[human.reaction] and episode.tick >= human.calm_until:
         human.reacting_to = robot
         human.reacts_until = tick_in(episode, _DURATIONS[human.reaction])
         human.calm_until = tick_in(episode, _DURATIONS[human.reaction] + _COOLDOWN)
@@ -75,7 +75,7 @@ def react(episode: Record, human: Record, robot: Record, x: float, y: float) -> 
     if episode.tick >= human.reacts_until:
         human.reacting_to = NONE
         return x, y
-    if distance > TRIGGERS[human.reaction] + 0.5 or not human.notices_robot:
+    if distance > _REACTION_RANGES[human.reaction] + 0.5 or not human.notices_robot:
         human.reacting_to, human.calm_until = NONE, 0
         return x, y
 
@@ -113,7 +113,7 @@ def _along_route(layout: Layout, human: Record, pace: float) -> tuple[float, flo
 
 
 @subroutine
-def _with_group(world: World, person: int, look_round: bool) -> tuple[float, float]:
+def _with_group(world: World, person: int, replan: bool) -> tuple[float, float]:
     """Walk abreast of the leader, in rows of three; where that is blocked, by one's own route."""
     human = world.humans[person]
     group = world.groups[human.group]
@@ -134,7 +134,7 @@ def _with_group(world: World, person: int, look_round: bool) -> tuple[float, flo
     if group.places == 2:  # stay on whichever side one is
         side = math.copysign(spacing, beside)
     x, y = rotate(-back - ahead, side - beside, cos, sin)
-    if look_round:
+    if replan:
         soon_x, soon_y = human.x + x + 1.5 * cos, human.y + y + 1.5 * sin
         human.in_formation = passable(world.layout, human.x, human.y, soon_x, soon_y, human.radius)
     if human.in_formation:
@@ -143,12 +143,12 @@ def _with_group(world: World, person: int, look_round: bool) -> tuple[float, flo
 
 
 @kernel
-def _room_before(human: Record, other: Record, dx: float, dy: float) -> float:
+def _free_distance(human: Record, other: Record, dx: float, dy: float) -> float:
     """Return how far somebody could walk in a direction before brushing against another."""
     x, y, radius = other.x - human.x, other.y - human.y, human.radius + other.radius + 0.08
     along, aside = x * dx + y * dy, cross(dx, dy, x, y)
     if along < 0.05 or abs(aside) >= radius:
-        return _OUTLOOK
+        return _LOOK_AHEAD
     return greater(along - math.sqrt(radius * radius - aside * aside), 0.0)
 
 
@@ -160,21 +160,21 @@ def _find_gap(world: World, scratch: Scratch, human: Record, want_x: float, want
     heuristic of Moussaïd, Helbing and Theraulaz (2011).
     """
     want_x, want_y = unit(want_x, want_y)
-    near = gather(scratch, human.x, human.y, _OUTLOOK + 0.6, NONE)
+    near = gather(scratch, human.x, human.y, _LOOK_AHEAD + 0.6, NONE)
     best, best_score = 0.0, 0.0
     for attempt in range(11):
         angle = 0.32 * f32((attempt + 1) // 2) * (-1.0 if attempt % 2 else 1.0)
         dx, dy = rotate(want_x, want_y, math.cos(angle), math.sin(angle))
-        room = _OUTLOOK
+        room = _LOOK_AHEAD
         for i in range(near):
             body = scratch.bodies[index_of(scratch.candidates[i])]
             if body.vx * dx + body.vy * dy < 0.3:  # those going the same way are no obstacle
-                room = lesser(room, _room_before(human, body, dx, dy))
+                room = lesser(room, _free_distance(human, body, dx, dy))
         for robot in world.robots:
             if robot.active:
-                room = lesser(room, _room_before(human, robot, dx, dy))
-        liking = (1.15 if angle * human.detour > 0.0 else 1.0) * (1.0 if angle > 0.0 else 1.25)
-        score = liking * room * (math.cos(angle) + 0.4)
+                room = lesser(room, _free_distance(human, robot, dx, dy))
+        bias = (1.15 if angle * human.detour > 0.0 else 1.0) * (1.0 if angle > 0.0 else 1.25)
+        score = bias * room * (math.cos(angle) + 0.4)
         ahead = lesser(room, 0.8)
         if score > best_score and passable(
             world.layout, human.x, human.y, human.x + ahead * dx, human.y + ahead * dy,
@@ -185,13 +185,13 @@ def _find_gap(world: World, scratch: Scratch, human: Record, want_x: float, want
 
 
 @kernel
-def want_velocity(
-    world: World, scratch: Scratch, crowd: Record, person: int, look_round: bool, step: float
+def set_preferred_velocity(
+    world: World, scratch: Scratch, crowd: Record, person: int, replan: bool, step: float
 ) -> None:
     """Set a walker's preferred velocity, and keep count of how long they have been held up."""
     human = world.humans[person]
     if human.meeting != NONE and human.group != NONE and world.groups[human.group].leader != NONE:
-        x, y = _with_group(world, person, look_round)
+        x, y = _with_group(world, person, replan)
     else:
         x, y = _along_route(world.layout, human, human.pace)
 
@@ -207,11 +207,13 @@ def want_velocity(
         human.stalled = greater(human.stalled + (step if held_up else -1.5 * step), 0.0)
         if human.stalled < 0.2 or arriving:
             human.detour = 0.0
-        elif look_round:
+        elif replan:
             human.detour = _find_gap(world, scratch, human, x, y)
         if human.detour != 0.0:
             x, y = rotate(x, y, math.cos(human.detour), math.sin(human.detour))
-    x, y = shorten(x - human.want_vx, y - human.want_vy, _GENTLE * crowd.max_acceleration * step)
+    x, y = shorten(
+        x - human.want_vx, y - human.want_vy, _EASY_ACCELERATION * crowd.max_acceleration * step
+    )
     human.want_vx += x
     human.want_vy += y
 
@@ -222,7 +224,7 @@ def gives_up(episode: Record, human: Record, step: float) -> bool:
 
     The moment is random, so that of two people who block each other one yields first.
     """
-    if human.stalled < _PATIENCE or not happens(episode, step):
+    if human.stalled < _STALL_LIMIT or not happens(episode, step):
         return False
     if human.stop == NONE and happens(episode, 0.5):
         human.stalled = 0.0
@@ -238,7 +240,7 @@ def look_around(world: World, human: Record, interval: float) -> None:
     if happens(episode, 0.5 * interval):
         sweep = 0.35 if human.activity == WALKING else 0.6 if human.activity == TALKING else 1.0
         human.glance = 0.0 if human.activity == WORKING else uniform(episode, -sweep, sweep)
-    farthest = greater(_NOTICING_RANGE, TRIGGERS[human.reaction])
+    farthest = greater(_NOTICING_RANGE, _REACTION_RANGES[human.reaction])
     for index in range(len(world.robots)):
         robot = world.robots[index]
         x, y = robot.x - human.x, robot.y - human.y
@@ -253,7 +255,7 @@ def look_around(world: World, human: Record, interval: float) -> None:
         ):
             human.notices_until = tick_in(episode, _MEMORY + interval)
             start_reaction(episode, human, index, distance)
-            watched = distance < greater(_WATCHING_RANGE, TRIGGERS[human.reaction])
+            watched = distance < greater(_WATCHING_RANGE, _REACTION_RANGES[human.reaction])
             if (
                 watched
                 and human.reaction != IMPASSIVE

@@ -2,9 +2,9 @@
 
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import f32, kernel
-from socnav_sim.engine.crowd.activities import choose_activity, direct_people, has_arrived, settle
+from socnav_sim.engine.crowd.activities import choose_activity, has_arrived, run_scripts, settle
 from socnav_sim.engine.crowd.groups import update_groups
-from socnav_sim.engine.crowd.intentions import gives_up, look_around, turn, want_velocity
+from socnav_sim.engine.crowd.intentions import gives_up, look_around, set_preferred_velocity, turn
 from socnav_sim.engine.crowd.neighbours import sort_bodies
 from socnav_sim.engine.crowd.steering import walk
 from socnav_sim.engine.layout.routes import follow_route, start_route
@@ -15,17 +15,17 @@ from socnav_sim.engine.state import WALKING, Record, World
 _LOOKS_PER_SECOND = f32(3.0)  # how often a person checks their route and their surroundings
 # People avoid others by a blend of their actual and preferred velocities. Without this share of the
 # preferred one, nobody would make way for a person who has had to stop.
-_INSISTENCE = f32(0.5)
+_PREFERRED_SHARE = f32(0.5)
 
 
 @kernel
 def step_crowd(world: World, scratch: Scratch, model: Model) -> None:
     """Advance one world's people by one step."""
     crowd, step = model.crowd[0], step_seconds(world.episode)
-    count = sort_bodies(scratch, world.layout.plan, world.humans, _INSISTENCE)
+    count = sort_bodies(scratch, world.layout.plan, world.humans, _PREFERRED_SHARE)
     update_groups(world, scratch)
     if len(model.people):
-        direct_people(world, scratch, model)
+        run_scripts(world, scratch, model)
     _update_intentions(world, scratch, model, step)
     if crowd.model == USER_MODEL:  # its own driver does the rest
         return
@@ -71,4 +71,4 @@ def _update_intentions(world: World, scratch: Scratch, model: Model, step: float
             checking = turn_to_look == 0 and world.layout.plan.edge_count > 0
             if checking and not follow_route(world.layout, human, 0.0, 0.5 * human.radius):
                 start_route(world.layout, scratch.remaining, human, human.goal_x, human.goal_y)
-            want_velocity(world, scratch, crowd, person, turn_to_look == 0, step)
+            set_preferred_velocity(world, scratch, crowd, person, turn_to_look == 0, step)

@@ -58,7 +58,7 @@ def _sort_least(keys: Array, count: int, least: Array, limit: int) -> int:
 
 
 @kernel
-def fit_grid(scratch: Scratch, plan: Record, people: int) -> int:
+def _fit_grid(scratch: Scratch, plan: Record, people: int) -> int:
     """Cover the floor with about one empty cell per person, and return the number of cells."""
     grid = scratch.grid[0]
     width, depth = plan.max_x - plan.min_x, plan.max_y - plan.min_y
@@ -84,12 +84,12 @@ def cell_at(grid: Record, x: float, y: float) -> tuple[int, int]:
 
 
 @kernel
-def sort_bodies(scratch: Scratch, plan: Record, humans: Array, insistence: float) -> int:
+def sort_bodies(scratch: Scratch, plan: Record, humans: Array, preferred_share: float) -> int:
     """Copy the people into `scratch.bodies`, cell by cell, and return how many there are.
 
-    A body's velocity is the real one, moved the share `insistence` towards the preferred one.
+    A body's velocity is a blend of the actual one and `preferred_share` of the preferred one.
     """
-    cells = fit_grid(scratch, plan, len(humans))
+    cells = _fit_grid(scratch, plan, len(humans))
     grid, starts = scratch.grid[0], scratch.cell_starts
     for i in range(len(humans)):
         column, row = cell_at(grid, humans[i].x, humans[i].y)
@@ -103,8 +103,8 @@ def sort_bodies(scratch: Scratch, plan: Record, humans: Array, insistence: float
             starts[scratch.candidates[i]] -= 1
             body = scratch.bodies[starts[scratch.candidates[i]]]
             body.x, body.y = human.x, human.y
-            body.vx = human.vx + insistence * (human.want_vx - human.vx)
-            body.vy = human.vy + insistence * (human.want_vy - human.vy)
+            body.vx = human.vx + preferred_share * (human.want_vx - human.vx)
+            body.vy = human.vy + preferred_share * (human.want_vy - human.vy)
             body.radius, body.search_radius, body.index = human.radius, human.search_radius, i
             body.share = 0.5 if human.activity == WALKING else 1.0
     return int(starts[cells])

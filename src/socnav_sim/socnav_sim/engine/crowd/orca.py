@@ -153,7 +153,7 @@ def optimise(
 
 
 @subroutine
-def _least_bad(
+def _least_violating(
     lines: Array, projected: Array, hard: int, first: int, max_speed: float, vx: float, vy: float
 ) -> tuple[float, float]:
     """Return the velocity that meets the `hard` lines and least violates the worst other one."""
@@ -195,7 +195,7 @@ def solve(
     """
     vx, vy, met = optimise(lines, len(lines), max_speed, want_x, want_y, False)
     if met < len(lines):
-        return _least_bad(lines, projected, hard, met, max_speed, vx, vy)
+        return _least_violating(lines, projected, hard, met, max_speed, vx, vy)
     return vx, vy
 
 

@@ -74,15 +74,15 @@ def _by_orca(
         hard = avoid_edges(lines, world.layout.edges, walls, human, radius, WALL_HORIZON)
     # A blocked person uses a shorter horizon, and so accepts gaps that they would otherwise avoid.
     count, horizon = hard, greater(crowd.time_horizon / (1.0 + 2.0 * abs(human.stalled)), 0.5)
-    parting = greater(step, 0.4)  # seconds over which a violated margin is restored smoothly
-    avoid_bodies(scratch, lines[hard:], people, own, _MARGIN, horizon, parting)
+    recovery = greater(step, 0.4)  # seconds over which a violated margin is restored smoothly
+    avoid_bodies(scratch, lines[hard:], people, own, _MARGIN, horizon, recovery)
     count += len(people)
     for i in range(len(world.robots) if human.notices_robot else 0):
         robot = world.robots[i]
         if robot.active:
             other = _perceived_robot(human, robot)
             radius = human.radius + other.radius
-            avoid_disc(lines[count], own, other, radius, 1.0, horizon, parting)
+            avoid_disc(lines[count], own, other, radius, 1.0, horizon, recovery)
             count += 1
     limit = top_speed(human)
     vx, vy = solve(lines[:count], scratch.projected, hard, limit, human.want_vx, human.want_vy)
@@ -157,9 +157,11 @@ def _without_overlap(
     known = crowd.neighbour_range
     if len(people) == crowd.neighbours:
         known = math.sqrt(squared_distance_of(people[-1]))
-    vx, vy = shorten(vx, vy, greater(0.5 * (known - human.radius - crowd.largest), 0.01) / step)
+    vx, vy = shorten(
+        vx, vy, greater(0.5 * (known - human.radius - crowd.largest_radius), 0.01) / step
+    )
     lines, count, speed, braking = scratch.lines, 0, norm(vx, vy), crowd.max_acceleration
-    near = 2.0 * (crowd.largest + greater(speed * step, 0.5 * speed * speed / braking))
+    near = 2.0 * (crowd.largest_radius + greater(speed * step, 0.5 * speed * speed / braking))
     for key in people:
         if squared_distance_of(key) > near * near:
             break
@@ -204,7 +206,7 @@ def find_neighbours(
 
 
 @kernel
-def stride(
+def move_person(
     world: World, scratch: Scratch, crowd: Record, human: Record, people: Array, walls: Array,
     vx: float, vy: float, step: float,
 ) -> None:  # fmt: skip
@@ -227,4 +229,4 @@ def walk(world: World, scratch: Scratch, crowd: Record, body: int, step: float) 
         vx, vy = _by_orca(world, scratch, crowd, scratch.bodies[body], people, walls, step)
     else:
         vx, vy = _by_social_force(world, scratch, human, people, walls, step)
-    stride(world, scratch, crowd, human, people, walls, vx, vy, step)
+    move_person(world, scratch, crowd, human, people, walls, vx, vy, step)

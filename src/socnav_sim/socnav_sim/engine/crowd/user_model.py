@@ -9,7 +9,7 @@ from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import driver, f32, kernel, view
 from socnav_sim.engine.crowd.natural import turn_people
 from socnav_sim.engine.crowd.neighbours import index_of, sort_bodies
-from socnav_sim.engine.crowd.steering import find_neighbours, stride, top_speed
+from socnav_sim.engine.crowd.steering import find_neighbours, move_person, top_speed
 from socnav_sim.engine.geometry import clamp, offset_from_edge, shorten
 from socnav_sim.engine.model import Model
 from socnav_sim.engine.scratch import MAX_NEIGHBOURS, MAX_WALLS, Scratch
@@ -104,5 +104,5 @@ def steer_crowd(
                 _copy_inputs(world, buffers, person, people, walls)
                 x, y = user_function(*arguments(buffers))
                 vx, vy = _limit_velocity(f32(x), f32(y), top_speed(human))
-                stride(world, scratch, crowd, human, people, walls, vx, vy, step)
+                move_person(world, scratch, crowd, human, people, walls, vx, vy, step)
         turn_people(world, crowd, step)

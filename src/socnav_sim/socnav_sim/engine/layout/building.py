@@ -31,7 +31,15 @@ from socnav_sim.engine.layout.obstacles import (
 from socnav_sim.engine.layout.places import point_near
 from socnav_sim.engine.layout.routes import link_waypoints
 from socnav_sim.engine.model import L_SHAPED, OPEN, RANDOM_SHAPE, SQUARE, Model
-from socnav_sim.engine.rng import draw, happens, randint, scramble, start_stream, uniform
+from socnav_sim.engine.rng import (
+    draw,
+    happens,
+    randint,
+    scramble,
+    start_stream,
+    uniform,
+    uniform_in,
+)
 from socnav_sim.engine.state import (
     LAPTOP,
     NO_FAULT,
@@ -53,7 +61,7 @@ _OUTDOORS = -1
 
 TABLE_LENGTHS, TABLE_WIDTHS = (f32(1.4), f32(2.4)), (f32(0.75), f32(1.1))
 PLANT_DIAMETERS = (f32(0.5), f32(0.8))
-_AISLE = f32(1.3)  # lets one person pass another who stands at a table
+_AISLE = f32(1.3)  # metres; lets one person pass another who stands at a table
 _LAPTOP_SPACING = f32(0.7)
 _TRIES = 400
 
@@ -81,6 +89,7 @@ def grid_shape(rooms: int, notched: bool, corridor: bool) -> tuple[int, int]:
 
 @subroutine
 def _room_at(cells: Cells, column: int, row: int) -> int:
+    """Return the number of a cell's room, or `_OUTDOORS`."""
     if not (0 <= column < cells.columns and 0 <= row < cells.rows):
         return _OUTDOORS
     if cells.rows == 3 and row == 1:
@@ -94,70 +103,70 @@ def _room_at(cells: Cells, column: int, row: int) -> int:
 
 
 @subroutine
-def _line_at(cells: Cells, plan: Record, upright: bool, line: int) -> float:
-    """Return the x of a vertical (`upright`) grid line, or the y of a horizontal one."""
-    low, high = (plan.min_x, plan.max_x) if upright else (plan.min_y, plan.max_y)
-    count = cells.columns if upright else cells.rows
+def _line_at(cells: Cells, plan: Record, vertical: bool, line: int) -> float:
+    """Return the x of a vertical grid line, or the y of a horizontal one."""
+    low, high = (plan.min_x, plan.max_x) if vertical else (plan.min_y, plan.max_y)
+    count = cells.columns if vertical else cells.rows
     if line == 0:
         return low - 0.5 * WALL_THICKNESS
     if line == count:
         return high + 0.5 * WALL_THICKNESS
     gap = 0.0
-    if not upright and count == 3:
+    if not vertical and count == 3:
         half = 0.5 * (cells.corridor + WALL_THICKNESS)
         low, high, gap = low + half, high - half, -half if line == 1 else half
         count, line = 2, 1
-    bits = scramble(cells.key + np.uint64(2 * line + upright)) >> np.uint64(48)
+    bits = scramble(cells.key + np.uint64(2 * line + vertical)) >> np.uint64(48)
     stray = UNEVENNESS * (f32(np.int32(bits)) / 32768.0 - 1.0)
     return low + (high - low) * (f32(line) + stray) / f32(count) + gap
 
 
 @subroutine
-def _add_wall(layout: Layout, upright: bool, across: float, start: float, end: float) -> None:
+def _add_wall(layout: Layout, vertical: bool, across: float, start: float, end: float) -> None:
     middle = 0.5 * (start + end)
-    x, y, yaw = (across, middle, 0.5 * PI) if upright else (middle, across, 0.0)
+    x, y, yaw = (across, middle, 0.5 * PI) if vertical else (middle, across, 0.0)
     add_obstacle(layout, i64(WALL), x, y, 0.0, yaw, end - start, WALL_THICKNESS)
 
 
 @kernel
 def _build_line(
-    layout: Layout, episode: Record, cells: Cells, door_width: float, upright: bool, line: int
+    layout: Layout, episode: Record, cells: Cells, door_width: float, vertical: bool, line: int
 ) -> None:
     """Build the walls along one grid line, each as long as it runs unbroken."""
-    across = _line_at(cells, layout.plan, upright, line)
-    count = cells.rows if upright else cells.columns
+    across = _line_at(cells, layout.plan, vertical, line)
+    count = cells.rows if vertical else cells.columns
     running, start = False, 0.0
     for cell in range(count + 1):
-        if upright:
+        if vertical:
             near, far = _room_at(cells, line - 1, cell), _room_at(cells, line, cell)
         else:
             near, far = _room_at(cells, cell, line - 1), _room_at(cells, cell, line)
-        low = _line_at(cells, layout.plan, not upright, cell)
+        low = _line_at(cells, layout.plan, not vertical, cell)
         if near == far:
             if running:
-                _add_wall(layout, upright, across, start, low + 0.5 * WALL_THICKNESS)
+                _add_wall(layout, vertical, across, start, low + 0.5 * WALL_THICKNESS)
             running = False
             continue
         if not running:
             running, start = True, low - 0.5 * WALL_THICKNESS
         if min(near, far) != _OUTDOORS:
-            high = _line_at(cells, layout.plan, not upright, cell + 1)
+            high = _line_at(cells, layout.plan, not vertical, cell + 1)
             door = uniform(episode, low + DOOR_JAMB, high - DOOR_JAMB - door_width)
-            _add_wall(layout, upright, across, start, door)
+            _add_wall(layout, vertical, across, start, door)
             start = door + door_width
 
 
 @subroutine
-def build_shell(layout: Layout, episode: Record, building: Record) -> None:
+def _build_walls(layout: Layout, episode: Record, building: Record) -> None:
     """Set the floor's bounds and build its walls."""
     shape = building.shape
     if shape == RANDOM_SHAPE:
         shape = randint(episode, SQUARE, L_SHAPED)
-    width = uniform(episode, building.min_width, building.max_width)
-    depth = width if shape == SQUARE else uniform(episode, building.min_depth, building.max_depth)
+    width = uniform_in(episode, building.width)
+    depth = width if shape == SQUARE else uniform_in(episode, building.depth)
     plan = layout.plan
-    plan.min_x, plan.max_x = building.centre_x - 0.5 * width, building.centre_x + 0.5 * width
-    plan.min_y, plan.max_y = building.centre_y - 0.5 * depth, building.centre_y + 0.5 * depth
+    plan.min_x, plan.max_x = building.centre[0] - 0.5 * width, building.centre[0] + 0.5 * width
+    plan.min_y, plan.max_y = building.centre[1] - 0.5 * depth, building.centre[1] + 0.5 * depth
     for i in range(4):
         plan.notch[i] = plan.corridor[i] = 0.0
     if shape == OPEN:
@@ -171,22 +180,22 @@ def build_shell(layout: Layout, episode: Record, building: Record) -> None:
         draw(episode),
     )  # fmt: skip
     for side in range(cells.columns + cells.rows + 2):
-        upright = side <= cells.columns
-        line = side if upright else side - cells.columns - 1
-        _build_line(layout, episode, cells, building.door_width, upright, line)
+        vertical = side <= cells.columns
+        line = side if vertical else side - cells.columns - 1
+        _build_line(layout, episode, cells, building.door_width, vertical, line)
 
     if corridor:
-        _mark(plan.corridor, cells, plan, 0, 1, columns)
+        _set_box(plan.corridor, cells, plan, 0, 1, columns)
     if notched:
-        _mark(plan.notch, cells, plan, (columns - 1) * flip_x, (cells.rows - 1) * flip_y, 1)
+        _set_box(plan.notch, cells, plan, (columns - 1) * flip_x, (cells.rows - 1) * flip_y, 1)
 
 
 @subroutine
-def _mark(box: Array, cells: Cells, plan: Record, column: int, row: int, columns: int) -> None:
+def _set_box(box: Array, cells: Cells, plan: Record, column: int, row: int, columns: int) -> None:
     """Set a box to some neighbouring cells of one row."""
     for i in range(4):
-        upright, far = i % 2 == 0, i // 2
-        box[i] = _line_at(cells, plan, upright, column + columns * far if upright else row + far)
+        vertical, far = i % 2 == 0, i // 2
+        box[i] = _line_at(cells, plan, vertical, column + columns * far if vertical else row + far)
 
 
 @kernel
@@ -199,7 +208,7 @@ def fail(episode: Record, fault: int, index: int, total: int) -> None:
 @kernel
 def _floor_point(layout: Layout, episode: Record, building: Record) -> tuple[float, float]:
     """Return a point indoors, clear of what has been built so far."""
-    plan, x, y = layout.plan, building.floor_x, building.floor_y
+    plan, x, y = layout.plan, building.floor_point[0], building.floor_point[1]
     for _ in range(1000):
         if not math.isnan(x) and not within(plan.notch, x, y):
             gap = INFINITY
@@ -217,13 +226,13 @@ def build_layout(layout: Layout, episode: Record, model: Model) -> None:
     """Build the walls, place the furniture, and prepare the grid and the routes."""
     start_stream(episode, 0)
     layout.plan.obstacle_count = layout.plan.edge_count = 0
-    build_shell(layout, episode, model.building[0])
+    _build_walls(layout, episode, model.building[0])
     for given in model.obstacles:
         add_obstacle(
             layout, int(given.kind), given.x, given.y, given.z, given.yaw, given.length, given.width
         )
     x, y = _floor_point(layout, episode, model.building[0])
-    kind, placed, wanted = furnish(layout, episode, model, x, y)
+    kind, placed, wanted = _furnish(layout, episode, model, x, y)
     if kind != NONE:
         fail(episode, NO_ROOM_FOR_TABLES + kind - TABLE, placed, wanted)
     index_edges(layout)
@@ -231,7 +240,7 @@ def build_layout(layout: Layout, episode: Record, model: Model) -> None:
 
 
 @subroutine
-def furnish(
+def _furnish(
     layout: Layout, episode: Record, model: Model, floor_x: float, floor_y: float
 ) -> tuple[int, int, int]:
     """Add the scenario's random furniture, keeping the floor point and given places free.
@@ -262,10 +271,10 @@ def _try_piece(
 ) -> bool:
     """Try one place for a table or a plant: against a wall, or clear of everything."""
     plan = layout.plan
-    length = width = uniform(episode, PLANT_DIAMETERS[0], PLANT_DIAMETERS[1])
+    length = width = uniform_in(episode, PLANT_DIAMETERS)
     if kind == TABLE:
-        length = uniform(episode, TABLE_LENGTHS[0], TABLE_LENGTHS[1])
-        width = uniform(episode, TABLE_WIDTHS[0], TABLE_WIDTHS[1])
+        length = uniform_in(episode, TABLE_LENGTHS)
+        width = uniform_in(episode, TABLE_WIDTHS)
     x, y = uniform(episode, plan.min_x, plan.max_x), uniform(episode, plan.min_y, plan.max_y)
     yaw = 0.5 * PI * f32(happens(episode, 0.5))
 
@@ -288,7 +297,7 @@ def _try_piece(
         indoors(plan, x, y)
         and not within(plan.corridor, x, y)
         and _leaves_aisles(layout, piece, backing)
-        and _spares_given_places(model, piece, plan.clearance + 0.2)
+        and _clear_of_given_places(model, piece, plan.clearance + 0.2)
         and obstacle_distance(piece, floor_x, floor_y) > plan.clearance + 0.1
     ):
         return False
@@ -324,7 +333,7 @@ def _leaves_aisles(layout: Layout, piece: Record, backing: int) -> bool:
 
 
 @kernel
-def _spares_given_places(model: Model, piece: Record, room: float) -> bool:
+def _clear_of_given_places(model: Model, piece: Record, room: float) -> bool:
     for robot in model.robots:
         if not math.isnan(robot.x) and obstacle_distance(piece, robot.x, robot.y) < room:
             return False

@@ -28,7 +28,7 @@ HEIGHTS = (f32(2.0), f32(0.74), f32(1.1), f32(0.22))
 assert (WALL, TABLE, PLANT, LAPTOP) == (0, 1, 2, 3)
 LAPTOP_LENGTH, LAPTOP_WIDTH = f32(0.36), f32(0.26)
 
-_JOINED = f32(2e-3)
+_JOINED = f32(2e-3)  # metres within which two edges meet
 _EYE_LEVEL = f32(1.4)
 
 
@@ -69,10 +69,8 @@ def _add_segment(layout: Layout, obstacle: Record) -> None:
     """Add one side of an outline, and join it to the one before, and to the first if it closes."""
     plan = layout.plan
     edge, dx, dy = layout.edges[plan.edge_count], math.cos(obstacle.yaw), math.sin(obstacle.yaw)
-    edge.x, edge.y = (
-        obstacle.x - 0.5 * obstacle.length * dx,
-        obstacle.y - 0.5 * obstacle.length * dy,
-    )
+    edge.x = obstacle.x - 0.5 * obstacle.length * dx
+    edge.y = obstacle.y - 0.5 * obstacle.length * dy
     edge.dx = edge.previous_dx = edge.next_dx = dx
     edge.dy = edge.previous_dy = edge.next_dy = dy
     edge.length, edge.radius, edge.tabletop = obstacle.length, 0.0, False
@@ -98,11 +96,8 @@ def _join(edge: Record, following: Record) -> bool:
 
 @kernel
 def _add_outline(layout: Layout, obstacle: Record) -> None:
-    edges, cos, sin = (
-        layout.edges[layout.plan.edge_count :],
-        math.cos(obstacle.yaw),
-        math.sin(obstacle.yaw),
-    )
+    edges = layout.edges[layout.plan.edge_count :]
+    cos, sin = math.cos(obstacle.yaw), math.sin(obstacle.yaw)
     half = 0.0 if obstacle.round else 0.5
     outline_box(
         edges, obstacle.x, obstacle.y, cos, sin, half * obstacle.length, half * obstacle.width
@@ -221,22 +216,22 @@ def clearance(layout: Layout, x: float, y: float, enough: float) -> float:
 
 @kernel
 def _obstruction(
-    layout: Layout, x: float, y: float, to_x: float, to_y: float, margin: float, by_eye: bool,
-    suspect: int,
+    layout: Layout, x: float, y: float, to_x: float, to_y: float, margin: float, sight_only: bool,
+    likely: int,
 ) -> int:  # fmt: skip
     if layout.plan.edge_count == 0:
         return NONE
     length = norm(to_x - x, to_y - y)
     dx, dy = ((to_x - x) / length, (to_y - y) / length) if length > 1e-6 else (1.0, 0.0)
-    if suspect != NONE and edge_blocks(edge_at(layout, suspect), x, y, dx, dy, length, margin):
-        return suspect
+    if likely != NONE and edge_blocks(edge_at(layout, likely), x, y, dx, dy, length, margin):
+        return likely
     # Each point of the segment is within `half` of a probe, whose cell lists all that matters.
     half = layout.plan.reach - margin
     for probe in range(int(length / (2.0 * half)) + 1):
         along = lesser(f32(2 * probe + 1) * half, length)
         for i in edges_near(layout, x + along * dx, y + along * dy):
             edge = edge_at(layout, i)
-            if by_eye:
+            if sight_only:
                 if edge.opaque & edge_crosses(edge, x, y, to_x, to_y):
                     return i64(i)
             elif edge_blocks(edge, x, y, dx, dy, length, margin):
@@ -252,13 +247,13 @@ def passable(layout: Layout, x: float, y: float, to_x: float, to_y: float, radiu
 
 @subroutine
 def obstruction(
-    layout: Layout, x: float, y: float, to_x: float, to_y: float, radius: float, suspect: int
+    layout: Layout, x: float, y: float, to_x: float, to_y: float, radius: float, likely: int
 ) -> int:
     """Return the grid's entry for an edge that blocks a disc's straight path, else NONE.
 
-    `suspect` is tested first: the entry that blocked a similar path, or NONE.
+    `likely` is tested first: the entry that blocked a similar path, or NONE.
     """
-    return _obstruction(layout, x, y, to_x, to_y, radius, False, suspect)
+    return _obstruction(layout, x, y, to_x, to_y, radius, False, likely)
 
 
 @subroutine

@@ -110,7 +110,7 @@ def _margin_at(layout: Layout, x: float, y: float, extra: float) -> float:
 
 
 @kernel
-def _outlook(layout: Layout, attempt: int) -> float:
+def _search_range(layout: Layout, attempt: int) -> float:
     """Return how far to look for waypoints. Among many, the near ones are tried first."""
     return _NEAR if attempt == 0 and layout.plan.waypoint_count > _FEW else INFINITY
 
@@ -123,10 +123,10 @@ def on_floor(layout: Layout, x: float, y: float) -> bool:
     first = layout.waypoints[0]  # which may be as close to a wall as the point itself
     margin = lesser(_margin_at(layout, x, y, 0.0), _margin_at(layout, first.x, first.y, 0.0))
     for attempt in range(1 + (layout.plan.waypoint_count > _FEW)):
-        outlook = _outlook(layout, attempt)
+        search_range = _search_range(layout, attempt)
         for i in range(layout.plan.waypoint_count):
             waypoint = layout.waypoints[i]
-            near = norm(waypoint.x - x, waypoint.y - y) < (0.3 * outlook)
+            near = norm(waypoint.x - x, waypoint.y - y) < (0.3 * search_range)
             if (
                 near
                 and layout.distances[0, i] < INFINITY
@@ -145,10 +145,8 @@ def plan_route(
     Its first leg keeps `extra` metres more than the usual clearance. `remaining` is scratch: two
     rows with an entry for each waypoint.
     """
-    start_margin, goal_margin = (
-        _margin_at(layout, x, y, extra),
-        _margin_at(layout, goal_x, goal_y, extra),
-    )
+    start_margin = _margin_at(layout, x, y, extra)
+    goal_margin = _margin_at(layout, goal_x, goal_y, extra)
     if passable(layout, x, y, goal_x, goal_y, lesser(start_margin, goal_margin)):
         return NONE, NONE, norm(goal_x - x, goal_y - y)
 
@@ -156,13 +154,13 @@ def plan_route(
     straight, by_route = remaining[0], remaining[1]
     first, shortest = NONE, INFINITY
     for attempt in range(1 + (count > _FEW)):
-        outlook = _outlook(layout, attempt)
+        search_range = _search_range(layout, attempt)
         for i in range(count):
             straight[i] = by_route[i] = INFINITY
         for i in range(1, count):
             waypoint, margin = layout.waypoints[i], lesser(goal_margin, layout.plan.clearance)
             length = norm(waypoint.x - goal_x, waypoint.y - goal_y)
-            if length < outlook and passable(
+            if length < search_range and passable(
                 layout, goal_x, goal_y, waypoint.x, waypoint.y, margin
             ):
                 straight[i] = length
@@ -170,7 +168,7 @@ def plan_route(
         for i in range(1, count):
             waypoint = layout.waypoints[i]
             length = norm(waypoint.x - x, waypoint.y - y)
-            better = length < outlook and length + by_route[i] < shortest
+            better = length < search_range and length + by_route[i] < shortest
             if better and passable(layout, x, y, waypoint.x, waypoint.y, start_margin):
                 first, shortest = i, length + by_route[i]
         if first != NONE:

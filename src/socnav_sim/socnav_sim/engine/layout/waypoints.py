@@ -15,8 +15,8 @@ from socnav_sim.engine.layout.obstacles import (
 from socnav_sim.engine.state import NONE, Layout, Record
 
 SLACK = f32(0.01)  # keeps a route along a wall from failing on rounding
-_ROOMY = f32(0.25)  # extra distance kept from a corner where there is space for it
-_OCTAGON = f32(1 / math.cos(math.pi / 8))
+_EXTRA_CLEARANCE = f32(0.25)  # metres kept from a corner, where there is space
+_OCTAGON = f32(1 / math.cos(math.pi / 8))  # from centre to corner, around a unit circle
 
 _NARROW = f32(0.3)  # metres to spare, below which a gap may need waypoints of its own
 _APPROACH = f32(0.6)  # how far before and after the gap those stand, where there is room
@@ -69,11 +69,7 @@ def _reuse_waypoint(
     direction.
     """
     plan = layout.plan
-    apart = (
-        greater(plan.spacing, 0.3)
-        if gap > plan.clearance + 0.1
-        else 0.4 * greater(plan.spacing, 0.3)
-    )
+    apart = greater(plan.spacing, 0.3) * (1.0 if gap > plan.clearance + 0.1 else 0.4)
     for i in range(1, plan.waypoint_count * plan.outlined):
         other = layout.waypoints[i]
         alike = other.out_x * out_x + other.out_y * out_y > 0.7
@@ -96,7 +92,7 @@ def _add_waypoint(
     plan = layout.plan
     corner_x, corner_y = edge.x + edge.length * edge.dx, edge.y + edge.length * edge.dy
     for attempt in range(3):
-        gap = plan.clearance + SLACK + _ROOMY * (1.0 - 0.5 * f32(attempt))
+        gap = plan.clearance + SLACK + _EXTRA_CLEARANCE * (1.0 - 0.5 * f32(attempt))
         out = gap + edge.radius
         x, y = corner_x + stretch * out * out_x, corner_y + stretch * out * out_y
         fits = (indoors(plan, x, y) or not enclosed) and clearance(layout, x, y, gap) >= gap - SLACK

@@ -27,7 +27,7 @@ from socnav_sim.engine.state import Array, Layout, Record, World
 
 _FEW_EDGES = 512  # up to here, a plain loop is quicker than the grid
 _SEAM = f32(3e-5)  # radians; above the error of `bearing`, so that no beam slips between edges
-_SHIN, _TABLE_LEG, _TABLE_LEG_INSET = f32(0.06), f32(0.025), f32(0.06)
+_SHIN, _TABLE_LEG, _TABLE_LEG_INSET = f32(0.06), f32(0.025), f32(0.06)  # two radii and an offset
 _OVERHANG = f32(0.12)  # metres; a table's leg stands up to this far from its edge
 _NAN = f32(math.nan)
 _CADENCE = f32(5.7)  # radians a second: 110 steps a minute
@@ -157,7 +157,7 @@ def _out_of_view(sweep: PartialScan, x: float, y: float, half: float) -> bool:
 
 @kernel
 def _scan_block(sweep: PartialScan, layout: Layout, column: int, row: int, size: int) -> None:
-    """Take the edges that may enter a block of cells, given the middle one, which lists them."""
+    """Scan the edges that may enter a block of cells. Its middle cell lists them all."""
     plan = layout.plan
     entries = edges_in(
         layout, min(max(column, 0), plan.columns - 1), min(max(row, 0), plan.rows - 1)

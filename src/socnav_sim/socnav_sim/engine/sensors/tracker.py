@@ -40,10 +40,8 @@ def _update_ghost(robot: Record, episode: Record) -> bool:
         distance = robot.tracker_range * uniform(robot, 0.15, 1.0)
         robot.ghost_x = robot.x + distance * math.cos(direction)
         robot.ghost_y = robot.y + distance * math.sin(direction)
-        robot.ghost_until, robot.ghost_id = (
-            tick_in(episode, uniform(robot, 0.1, 1.5)) + 1,
-            robot.ghost_id + 1,
-        )
+        robot.ghost_until = tick_in(episode, uniform(robot, 0.1, 1.5)) + 1
+        robot.ghost_id += 1
     return bool(episode.tick < robot.ghost_until and robot.tracker_range > 0.0)
 
 

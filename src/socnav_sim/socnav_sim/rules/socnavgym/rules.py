@@ -132,12 +132,11 @@ class SocNavGymRules:
         groups = env.most_groups + (people // 2 if env.crowd_formation_probability else 0)
         capacity = Capacity(
             people=people,
-            groups=0,
             obstacles=things,
             solids=things,
-            outline=sum(2 * count * size for count, size in sizes),
-            rounds=env.max_plants,
-            discs=env.max_plants * math.pi * config.plant.plant_radius**2,
+            perimeter=sum(2 * count * size for count, size in sizes),
+            cylinders=env.max_plants,
+            cylinder_area=env.max_plants * math.pi * config.plant.plant_radius**2,
             extent=(width + overhang, depth + overhang),
             sensing=self.sensing,
             rules=(
