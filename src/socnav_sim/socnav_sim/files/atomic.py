@@ -50,9 +50,9 @@ def write_atomically(path: Path, content: bytes) -> None:
     if is_stream(path):
         path.write_bytes(content)
         return
-    with closing(AtomicFile(path)) as draft:
-        draft.path.write_bytes(content)
-        draft.commit()
+    with closing(AtomicFile(path)) as file:
+        file.path.write_bytes(content)
+        file.commit()
 
 
 def is_stream(path: Path) -> bool:

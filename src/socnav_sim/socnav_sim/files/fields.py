@@ -173,13 +173,17 @@ def user_function(*or_else: str) -> BeforeValidator:
     return BeforeValidator(validate)
 
 
-def _pair(value: Any) -> Any:
-    if not isinstance(value, list | tuple) or len(value) != 2:
-        raise ValueError(f"expected [x, y], got {show(value)}")
-    return value
+def list_of(length: int, meaning: str) -> BeforeValidator:
+    """Accept a list of that length, which an error message describes as `meaning`."""
+
+    def validate(value: Any) -> Any:
+        if not isinstance(value, list | tuple) or len(value) != length:
+            raise ValueError(f"expected {meaning}, got {show(value)}")
+        return value
+
+    return BeforeValidator(validate)
 
 
-choice = BeforeValidator(_normalise)
-point = BeforeValidator(_pair)
+choice = BeforeValidator(_normalise)  # a keyword, in any spelling
 # Two numbers, or one that stands for both.
 pair = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value, value))

@@ -39,7 +39,7 @@ T = TypeVar("T")
 Launch = Callable[[int, int, list[Any]], None]  # blocks, the threads of each, parameters
 
 _TURING = (7, 5)  # the oldest compute capability that CUDA 13 compiles for
-_THREADS_A_MULTIPROCESSOR = 512  # as many as its registers hold, at 128 for each
+_THREADS_PER_MULTIPROCESSOR = 512  # as many as its registers hold, at 128 for each
 
 BLOCK = 32  # threads: one warp, so that a small batch still reaches many multiprocessors
 
@@ -60,7 +60,7 @@ class Gpu(Device):
         self.name, self._index, self._hardware = f"cuda:{index}", index, core.Device(index)
         properties = torch.cuda.get_device_properties(index)
         self.capability = properties.major, properties.minor
-        self.most_threads = properties.multi_processor_count * _THREADS_A_MULTIPROCESSOR
+        self.most_threads = properties.multi_processor_count * _THREADS_PER_MULTIPROCESSOR
 
     def empty(self, shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
         return self._new(torch.empty, shape, dtype)
@@ -233,22 +233,22 @@ class GpuWorkers(Workers):
     ) -> Callable[..., None]:
         """As on the CPU, but every array must be a tensor on this GPU or come from `Gpu.keep`."""
         scratch = map_arrays(self._for_each_thread, tuple(scratches or ()))
-        fixed, examples = self._spans(arguments), self._spans(later)
+        fixed, examples = self._describe(arguments), self._describe(later)
         launch = self.gpu.load(driver, tuple(map(type_of, (0, scratch, fixed + examples))))
         head = [*parameters_of((self.worlds, scratch, fixed))]
 
         def run(*rest: Any) -> None:
-            launch(self._blocks, BLOCK, [*head, *parameters_of(self._spans(rest))])
+            launch(self._blocks, BLOCK, [*head, *parameters_of(self._describe(rest))])
 
         vars(run)["arrays"] = scratch, fixed  # `head` holds only their addresses
         return run
 
-    def _spans(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        def reached(array: Any) -> DeviceArray:
+    def _describe(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        def describe(array: Any) -> DeviceArray:
             assert self.gpu.reaches(array)
             return describe_array(array)
 
-        return map_arrays(reached, arguments, (np.ndarray, Tensor, Records))
+        return map_arrays(describe, arguments, (np.ndarray, Tensor, Records))
 
     def _for_each_thread(self, array: np.ndarray) -> DeviceArray:
         """Interleave the copies, so that the threads of a warp read neighbouring addresses."""

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from socnav_sim.errors import ScenarioError
 from socnav_sim.files.documents import validate
-from socnav_sim.files.fields import Section, count, number
+from socnav_sim.files.fields import Section, count
 from socnav_sim.peekaboo.maps import MAX_GOALS, Map
 from socnav_sim.peekaboo.state import BARRIER_INSET, MAX_AGENTS, MAX_TEAMS, METRES_PER_UNIT
+from socnav_sim.scenario.quantities import Share
 
 Cell = tuple[int, int]
-Share = Annotated[float, number("a share", 0, 1)]
 
 _BLOCK = 20
 _CELL = 3 * _BLOCK  # leaves room to walk around a door that has been pushed in
@@ -34,7 +34,7 @@ class MazeSettings(Section):
     loops: Share = 0.1  # of the remaining walls, left out
 
 
-def generate_maze(seed: int, **recipe: Any) -> Map:
+def generate_maze(seed: int, **keywords: Any) -> Map:
     """Return a maze of square cells, in which every cell can be reached from every other.
 
     The keywords are the fields of `MazeSettings`.
@@ -42,19 +42,19 @@ def generate_maze(seed: int, **recipe: Any) -> Map:
     >>> len(generate_maze(7, columns=5, goals=3).goals)
     3
     """
-    plan = validate(MazeSettings, {"seed": seed, **recipe}, "maze")
-    rng = random.Random(plan.seed)
-    cells = [(column, row) for column in range(plan.columns) for row in range(plan.rows)]
-    roles = ["active"] * plan.active + ["passive"] * plan.passive
-    players = [{"type": role, "team": team} for team in range(plan.teams) for role in roles]
-    if (wanted := len(players) + plan.goals) > len(cells):
+    settings = validate(MazeSettings, {"seed": seed, **keywords}, "maze")
+    rng = random.Random(settings.seed)
+    cells = [(column, row) for column in range(settings.columns) for row in range(settings.rows)]
+    roles = ["active"] * settings.active + ["passive"] * settings.passive
+    players = [{"type": role, "team": team} for team in range(settings.teams) for role in roles]
+    if (wanted := len(players) + settings.goals) > len(cells):
         raise ScenarioError(
             f"maze: {wanted} agents and goals need a cell each, and there are {len(cells)}; "
             "add columns or rows"
         )
 
     def position(column: float, row: float) -> tuple[float, float, float]:
-        x, z = column - (plan.columns - 1) / 2, row - (plan.rows - 1) / 2
+        x, z = column - (settings.columns - 1) / 2, row - (settings.rows - 1) / 2
         return round(x * _CELL), 0, round(z * _CELL)
 
     walls: list[dict[str, Any]] = []
@@ -67,12 +67,12 @@ def generate_maze(seed: int, **recipe: Any) -> Map:
                 continue
             middle: dict[str, Any] = {}
             if frozenset((cell, beyond)) not in passages:
-                if rng.random() < plan.loops:
+                if rng.random() < settings.loops:
                     continue
-            elif rng.random() < plan.doors and doored.isdisjoint((cell, beyond)):
+            elif rng.random() < settings.doors and doored.isdisjoint((cell, beyond)):
                 middle = {"type": "movable"}
                 doored |= {cell, beyond}  # two doors pushed into one cell could jam each other
-            elif rng.random() < plan.hurdles:
+            elif rng.random() < settings.hurdles:
                 middle = {"height": _LOW}
             else:
                 continue
@@ -85,13 +85,13 @@ def generate_maze(seed: int, **recipe: Any) -> Map:
 
     places = [{"position": position(*cell)} for cell in rng.sample(cells, wanted)]
     border = round(2 * BARRIER_INSET / METRES_PER_UNIT)
-    size = [side * _CELL + border for side in (plan.columns, plan.rows)]
+    size = [side * _CELL + border for side in (settings.columns, settings.rows)]
     fields = {
         "agents": [player | place for player, place in zip(players, places, strict=False)],
         "goals": places[len(players) :],
         "map": {"size": size, "centre": (0, 0, 0), "walls": walls},
     }
-    return validate(Map, fields, "maze").model_copy(update={"name": f"maze {plan.seed}"})
+    return validate(Map, fields, "maze").model_copy(update={"name": f"maze {settings.seed}"})
 
 
 def _spanning_tree(cells: list[Cell], rng: random.Random) -> set[frozenset[Cell]]:

@@ -5,13 +5,13 @@ from typing import Any
 
 Box = tuple[float, float, float, float]  # min_x, min_y, max_x, max_y
 
-LEAST_SCALE, GREATEST_SCALE = 0.01, 300.0
+LEAST_SCALE, GREATEST_SCALE = 0.01, 300.0  # pixels per metre
 BORDER = 0.04  # of the picture's shorter side, left clear around a fitted floor
 
 
 @dataclass
 class Camera:
-    """A view from above, with x to the right and y up. Points may be numbers or arrays."""
+    """A view from above, with x to the right and y up. A coordinate may be a number or an array."""
 
     width: int  # pixels
     height: int

@@ -10,7 +10,7 @@ from socnav_sim.render import figures, palette
 from socnav_sim.render.camera import Camera
 from socnav_sim.render.pen import Ink
 
-SPECK_RADIUS = 1.5  # pixels; a smaller dot has no shape to smooth
+SPECK_RADIUS = 1.5  # pixels; a smaller dot is drawn as a plain square
 
 
 class Canvas:
@@ -24,14 +24,14 @@ class Canvas:
         self._sprites = sprites
 
     def pixels(self, points: Array) -> Array:
-        """Return the column and row of each point."""
+        """Return the column and row of each point, of shape (points, 2)."""
         return np.stack(self.camera.to_pixels(points.real, points.imag), axis=-1)
 
     def stamp(
-        self, figure: figures.Figure, at: complex, radius: float, yaw: float, *look: Hashable
+        self, figure: figures.Figure, at: complex, radius: float, yaw: float, *style: Hashable
     ) -> None:
         """Draw a figure whose body has `radius` pixels."""
-        sprite, half = self._sprites.get(figure, radius, yaw, *look)
+        sprite, half = self._sprites.get(figure, radius, yaw, *style)
         column, row = self.camera.to_pixels(at.real, at.imag)
         self.surface.blit(sprite, (round(column) - half, round(row) - half))
 

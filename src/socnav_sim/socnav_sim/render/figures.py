@@ -15,30 +15,30 @@ Figure = Callable[..., None]
 HEADINGS = 72
 CACHE_PIXELS = 16_000_000
 GAZE_REACH = 4.0
-STRIDE = 2  # poses on either side of standing
+STRIDE = 2  # walking poses on either side of the standing one
 
 
 class Sprites:
-    """Figures that have been drawn before, by size, heading and look."""
+    """A cache of drawn figures, by size, heading and `style`, the figure's own arguments."""
 
     def __init__(self) -> None:
         self._drawn: dict[Hashable, tuple[pygame.Surface, int]] = {}
         self._pixels = 0
 
     def get(
-        self, figure: Figure, radius: float, yaw: float, *look: Hashable
+        self, figure: Figure, radius: float, yaw: float, *style: Hashable
     ) -> tuple[pygame.Surface, int]:
         """Return a figure whose body has `radius` pixels, and half the side of its square."""
-        rung = _RUNGS.get(figure, 1.02)
-        radius = rung ** round(math.log(max(radius, 0.5), rung))
+        ratio = _SIZE_RATIOS.get(figure, 1.02)
+        radius = ratio ** round(math.log(max(radius, 0.5), ratio))
         headings = HEADINGS if radius > 16 else HEADINGS // (2 if radius > 7 else 3)
         heading = round(yaw * headings / math.tau) % headings
-        key = (figure, radius, heading, look)
+        key = (figure, radius, heading, style)
         if key not in self._drawn:
-            half = math.ceil(radius * _REACH[figure]) + 1
+            half = math.ceil(radius * _EXTENTS[figure]) + 1
             pen = Pen(2 * half, radius, 0, None)
             pen.place(0, heading * math.tau / headings)
-            figure(pen, *look)
+            figure(pen, *style)
             if self._pixels > CACHE_PIXELS:
                 self._drawn.clear()
                 self._pixels = 0
@@ -115,9 +115,10 @@ def ring(pen: Pen, ink: Ink) -> None:
     pen.ring(0, 1, 0.16, ink)
 
 
-# The ratio between the sizes that are drawn, so that a zoom and a mixed crowd reuse them.
-_RUNGS: dict[Figure, float] = {body: 1.1, head: 1.1, ring: 1.1, speech: 1.1, gaze: 1.35}
-_REACH: dict[Figure, float] = {
+# Sizes are rounded to powers of these ratios, so that zooming and mixed crowds reuse sprites.
+_SIZE_RATIOS: dict[Figure, float] = {body: 1.1, head: 1.1, ring: 1.1, speech: 1.1, gaze: 1.35}
+# How far each figure extends from its centre, in body radii.
+_EXTENTS: dict[Figure, float] = {
     body: 1.5,
     head: 0.6,
     gaze: GAZE_REACH,

@@ -21,14 +21,14 @@ from socnav_sim.worlds import Worlds
 LARGEST_SIDE = 16384
 TRAIL_SECONDS = 0.2  # between the dots of a trail
 HUMAN_TRAIL, ROBOT_TRAIL = 10, 150  # dots
-LEAST_MARK = 6.0  # pixels of radius, so that a robot and its goal can be found on any floor
+LEAST_MARKER_RADIUS = 6.0  # pixels, so that a robot and its goal can be found on any floor
 SCAN_TINT = mix(palette.PAPER, palette.SCAN, 0.09)
 
 # The least radius in pixels at which a person gets a body, and then gaze, gait and a trail.
 BODY_RADIUS, DETAIL_RADIUS = 4.0, 6.0
-MOST_IN_DETAIL = 600  # more beams and trails than this only fog the picture
+MOST_IN_DETAIL = 600  # more beams and trails than this only clutter the picture
 STRIDES_PER_SECOND = 0.9
-TURN_TO_SPEAK = 2.5  # s
+TURN_TO_SPEAK = 2.5  # seconds
 GROUP_MARGIN = 1.6  # body radii
 
 
@@ -78,15 +78,13 @@ class Painter:
         identity = (sim, world, int(episode["seed"]), int(episode["number"]))
         if identity != self._history.identity or time < self._history.time:
             self._history = _History(identity)
-        self._history.note(time, steps, lag, humans, robots)
+        self._history.add(time, steps, lag, humans, robots)
 
-        people, active = (
-            CrowdPainter(canvas, humans, lag),
-            np.flatnonzero(robots["active"]).tolist(),
-        )
+        people = CrowdPainter(canvas, humans, lag)
+        active = np.flatnonzero(robots["active"]).tolist()
         canvas.clear_tints()
         returns = []
-        if isinstance(sim, Simulation):  # a task may have no lidar, and no routes
+        if isinstance(sim, Simulation):  # other `Worlds` have neither lidar nor routes
             returns = [self._tint_scan(sim, world, i) for i in active]
         people.tint_groups()
         canvas.apply_tints()
@@ -94,7 +92,7 @@ class Painter:
         trail = np.array(self._history.robots)[:, active].ravel()
         canvas.dots(trail, max(0.04 * camera.scale, 1.0), [(*palette.ROBOT, 60)])
         for robot in robots[active]:
-            _draw_way(canvas, sim, world, robot)
+            _draw_goal_and_route(canvas, sim, world, robot)
         for points in returns:
             canvas.dots(points, min(0.03 * camera.scale, 2.5), [palette.SCAN])
         people.draw(time)
@@ -134,20 +132,20 @@ class _History:
         self.robots: deque[Array] = deque(maxlen=ROBOT_TRAIL)
         self._step = self._dot = -1
 
-    def note(self, time: float, step: int, lag: float, humans: Array, robots: Array) -> None:
+    def add(self, time: float, step: int, lag: float, humans: Array, robots: Array) -> None:
         self.time = time
         if step != self._step:
             # A scan stays where it was taken while the robot drives on through the step.
             self._step = step
-            self.scan_origins = positions(robots, -lag)
+            self.scan_origins = _positions(robots, -lag)
             self.scan_yaws = robots["yaw"] - lag * robots["yaw_rate"]
         if (dot := int(time / TRAIL_SECONDS + 1e-6)) != self._dot:
             self._dot = dot
-            self.humans.append(np.where(humans["active"], positions(humans, lag), np.nan))
-            self.robots.append(positions(robots))
+            self.humans.append(np.where(humans["active"], _positions(humans, lag), np.nan))
+            self.robots.append(_positions(robots))
 
 
-def _draw_way(canvas: Canvas, sim: Worlds, world: int, robot: Array) -> None:
+def _draw_goal_and_route(canvas: Canvas, sim: Worlds, world: int, robot: Array) -> None:
     """Draw the goal, and the route as dots, spaced from the goal so that they do not move."""
     scale, goal = canvas.camera.scale, (float(robot["goal_x"]), float(robot["goal_y"]))
     if isinstance(sim, Simulation) and not robot["arrived"]:
@@ -158,14 +156,14 @@ def _draw_way(canvas: Canvas, sim: Worlds, world: int, robot: Array) -> None:
             points = np.interp(np.arange(0, along[-1], 5 * radius / scale), along, corners)
             canvas.dots(points, radius, [palette.ROUTE])
     if canvas.camera.sees(*goal, margin=float(robot["goal_radius"])):
-        radius = max(float(robot["goal_radius"]) * scale, LEAST_MARK)
+        radius = max(float(robot["goal_radius"]) * scale, LEAST_MARKER_RADIUS)
         canvas.stamp(figures.goal, complex(*goal), radius, 0.0, bool(robot["arrived"]))
 
 
 def _draw_robot(canvas: Canvas, robot: Array) -> None:
     at, radius = complex(robot["x"], robot["y"]), float(robot["radius"])
     if canvas.camera.sees(at.real, at.imag, margin=2 * radius):
-        radius = max(radius * canvas.camera.scale, LEAST_MARK)
+        radius = max(radius * canvas.camera.scale, LEAST_MARKER_RADIUS)
         canvas.stamp(figures.robot, at, radius, float(robot["yaw"]), bool(robot["contact"]))
 
 
@@ -189,7 +187,7 @@ class CrowdPainter:
 
     def __init__(self, canvas: Canvas, humans: Array, lag: float) -> None:
         self._canvas = canvas
-        everyone = positions(humans, lag)
+        everyone = _positions(humans, lag)
         self._ids = np.flatnonzero(
             humans["active"] & canvas.camera.sees(everyone.real, everyone.imag, margin=3.0)
         )
@@ -271,11 +269,11 @@ class CrowdPainter:
         return {circle[turn % len(circle)] for circle in circles if len(circle) > 1}
 
     def _strides(self, time: float) -> list[int]:
-        vigour = np.minimum(np.hypot(self._field("vx"), self._field("vy")), 1.0) * self._detailed
-        swing = vigour * np.sin(math.tau * STRIDES_PER_SECOND * time + self._ids)
+        amplitude = np.minimum(np.hypot(self._field("vx"), self._field("vy")), 1.0) * self._detailed
+        swing = amplitude * np.sin(math.tau * STRIDES_PER_SECOND * time + self._ids)
         return np.rint(figures.STRIDE * swing).astype(int).tolist()
 
 
-def positions(bodies: Array, lag: float = 0.0) -> Array:
+def _positions(bodies: Array, lag: float = 0.0) -> Array:
     """Return x + iy for people or robots, `lag` seconds on at their present velocity."""
     return (bodies["x"] + lag * bodies["vx"]) + 1j * (bodies["y"] + lag * bodies["vy"])

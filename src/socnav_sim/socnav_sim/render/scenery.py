@@ -18,13 +18,14 @@ TILE = 192  # pixels
 SPARE_TILES = 128  # kept beyond those in view
 SHADOW = (*palette.INK, 30)
 SHADOW_OFFSET = 0.04 - 0.05j
+TABLE_ROUNDING = 0.06  # metres
 GRID_PIXELS = 14  # the least distance between grid lines
-# How far a draft stretches tiles, and for what stretch it paints new ones, which is cheaper.
+# A draft enlarges tiles by at most the first factor. Beyond it, it paints new ones for the second.
 MOST_STRETCH, DRAFT_STRETCH = 3.0, 2.0
 _GRID_FIELDS = ["grid_x", "grid_y", "cell_size", "columns", "rows"]
 
-SAMPLES = 2  # along each side of a pixel
-THICKNESS = 0.1  # metres
+SAMPLES = 2  # along each side of a pixel, for a map's outline
+THICKNESS = 0.1  # metres, of the wall that is drawn along it
 LEAST_PIXELS, MOST_PIXELS = 1.5, 7.0  # of that thickness
 _JOINED = 5e-3  # metres
 
@@ -39,7 +40,7 @@ class Scenery:
         self._fields: list[bytes] = []
         self._solids: Array = None
         self._outline: OutlinePainter | None = None
-        self._fixed_map: Array = None  # whose many pieces need not be read at every frame
+        self._fixed_map: Array = None  # the PLAN of a map, whose many walls are read only once
 
     def draw(
         self, canvas: pygame.Surface, camera: Camera, sim: Worlds, world: int, draft: bool
@@ -48,9 +49,9 @@ class Scenery:
         self._read(sim, world)
         if camera.scale != self._scale:
             if not draft:
-                self._start_afresh(camera.scale)
+                self._set_scale(camera.scale)
             elif not self._scale < camera.scale <= MOST_STRETCH * self._scale:
-                self._start_afresh(camera.scale / DRAFT_STRETCH)
+                self._set_scale(camera.scale / DRAFT_STRETCH)
         if camera.scale == self._scale:
             self._lay_tiles(canvas, *camera.origin)
             return
@@ -61,7 +62,7 @@ class Scenery:
         corner, far_corner = np.rint(first * stretch), np.rint(last * stretch)
         canvas.blit(pygame.transform.smoothscale(floor, far_corner - corner), origin + corner)
 
-    def _start_afresh(self, scale: float) -> None:
+    def _set_scale(self, scale: float) -> None:
         self._scale = scale
         self._tiles.clear()
 
@@ -163,44 +164,36 @@ def _grid(pen: Pen, box: Box) -> None:
 
 def _furnish(pen: Pen, obstacles: Array) -> None:
     for kind, draw in ((TABLE, _table), (LAPTOP, _laptop), (PLANT, _plant), (WALL, _wall)):
-        chosen = obstacles[obstacles["kind"] == kind][["x", "y", "yaw", "length", "width", "round"]]
-        for x, y, yaw, length, width, is_round in chosen.tolist():
+        chosen = obstacles[obstacles["kind"] == kind][["x", "y", "yaw", "length", "width"]]
+        for x, y, yaw, length, width in chosen.tolist():
             half_x, half_y = max(length, pen.pixel) / 2, max(width, pen.pixel) / 2
-            if kind in (TABLE, PLANT):
-                pen.place(complex(x, y) + SHADOW_OFFSET, yaw)
-                _slab(pen, half_x, half_y, is_round, SHADOW)
+            pen.place(complex(x, y) + SHADOW_OFFSET, yaw)
+            if kind == TABLE:
+                pen.box(0, half_x, half_y, SHADOW, TABLE_ROUNDING)
+            elif kind == PLANT:
+                pen.disc(0, half_x, SHADOW)
             pen.place(complex(x, y), yaw)
-            draw(pen, half_x, half_y, is_round)
+            draw(pen, half_x, half_y)
 
 
-def _slab(pen: Pen, half_x: float, half_y: float, is_round: bool, ink: tuple[int, ...]) -> None:
-    if is_round:
-        pen.disc(0, half_x, ink)
-    else:
-        pen.box(0, half_x, half_y, ink, rounding=0.06)
+def _wall(pen: Pen, half_x: float, half_y: float) -> None:
+    pen.box(0, half_x, half_y, palette.WALL)
 
 
-def _wall(pen: Pen, half_x: float, half_y: float, is_round: bool) -> None:
-    if is_round:
-        pen.disc(0, half_x, palette.WALL)
-    else:
-        pen.box(0, half_x, half_y, palette.WALL)
-
-
-def _table(pen: Pen, half_x: float, half_y: float, is_round: bool) -> None:
-    _slab(pen, half_x, half_y, is_round, mix(palette.TABLE, palette.HAIR, 0.2))
+def _table(pen: Pen, half_x: float, half_y: float) -> None:
+    pen.box(0, half_x, half_y, mix(palette.TABLE, palette.HAIR, 0.2), TABLE_ROUNDING)
     rim = min(0.03, half_x / 2, half_y / 2)
-    _slab(pen, half_x - rim, half_y - rim, is_round, palette.TABLE)
+    pen.box(0, half_x - rim, half_y - rim, palette.TABLE, TABLE_ROUNDING)
 
 
-def _laptop(pen: Pen, half_x: float, half_y: float, _is_round: bool) -> None:
+def _laptop(pen: Pen, half_x: float, half_y: float) -> None:
     pen.box(0, half_x, half_y, palette.LAPTOP, rounding=0.02)
     pen.box(0.5j * half_y, 0.85 * half_x, 0.3 * half_y, palette.SCREEN)
     pen.box(-0.4j * half_y, 0.75 * half_x, 0.3 * half_y, mix(palette.LAPTOP, palette.PAPER, 0.3))
 
 
-def _plant(pen: Pen, radius: float, half_y: float, is_round: bool) -> None:
-    _slab(pen, 0.72 * radius, 0.72 * half_y, is_round, palette.POT)
+def _plant(pen: Pen, radius: float, _half_y: float) -> None:
+    pen.disc(0, 0.72 * radius, palette.POT)
     leaf = (0, 0.4 + 0.17j, 0.6 + 0.19j, 0.8 + 0.13j, 1, 0.8 - 0.13j, 0.6 - 0.19j, 0.4 - 0.17j)
     dark, light = mix(palette.PLANT, palette.INK, 0.25), mix(palette.PLANT, palette.PAPER, 0.3)
     for size, twist, colour in ((1.08, 0.0, dark), (0.95, 0.5, palette.PLANT), (0.5, 0.0, light)):
@@ -210,7 +203,7 @@ def _plant(pen: Pen, radius: float, half_y: float, is_round: bool) -> None:
 
 
 class OutlinePainter:
-    """Rings of wall pieces with no width. The first holds the floor, and the rest are holes."""
+    """Draws a map's walls. Their first ring encloses the floor, and the other rings are holes."""
 
     def __init__(self, pieces: Array) -> None:
         middles = pieces["x"].astype(float) + 1j * pieces["y"]
@@ -246,9 +239,9 @@ class OutlinePainter:
             weight * np.sign(axis) * (abs(axis) > side / 2)
             for weight, axis in ((1, offsets.real), (3, offsets.imag))
         )
-        telling = (region == 0) | ((region != np.roll(region, 1)) & ~self._begins)
-        in_view = np.bincount(self._rings, telling)[self._rings] > 0
-        kept = in_view & (telling | np.roll(telling, -1) | self._ends)
+        significant = (region == 0) | ((region != np.roll(region, 1)) & ~self._begins)
+        in_view = np.bincount(self._rings, significant)[self._rings] > 0
+        kept = in_view & (significant | np.roll(significant, -1) | self._ends)
         rings, points = self._rings[kept], offsets[kept] + (side - 1) / 2 * (1 + 1j)
         coordinates = np.rint(points.view(float)).tolist()
         firsts = np.flatnonzero(np.diff(rings, prepend=0)).tolist()

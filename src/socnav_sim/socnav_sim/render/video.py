@@ -55,7 +55,7 @@ class VideoWriter:
             raise VideoError(f"{path}: is a folder")
         names = ["film"] if self._suffix == ".mp4" else ["film", "frames", "palette"]
         try:
-            self._drafts = {name: AtomicFile(self.path) for name in names}
+            self._files = {name: AtomicFile(self.path) for name in names}
         except OSError as error:
             raise VideoError(f"{path}: cannot write in its folder: {error.strerror}") from None
         self._ffmpeg: subprocess.Popen[bytes] | None = None
@@ -95,7 +95,7 @@ class VideoWriter:
                 for arguments in (_PALETTE, _GIF):
                     self._ffmpeg = self._start(arguments)
                     self._wait(self._ffmpeg)
-            self._drafts["film"].commit()
+            self._files["film"].commit()
         except KeyboardInterrupt:
             self._note_interruption()
             raise
@@ -114,7 +114,7 @@ class VideoWriter:
         self._clean_up()
 
     def _start(self, arguments: str) -> subprocess.Popen[bytes]:
-        values = {name: f"file:{draft.path}" for name, draft in self._drafts.items()}
+        values = {name: f"file:{file.path}" for name, file in self._files.items()}
         values["fps"] = str(min(self.fps, FASTEST_GIF))
         words = [word.format_map(values) for word in f"{_STRICT} {arguments}".split()]
         # imageio-ffmpeg's own writer ignores the exit status, and would pass a broken film.
@@ -122,7 +122,7 @@ class VideoWriter:
             [imageio_ffmpeg.get_ffmpeg_exe(), *words],
             stdin=subprocess.PIPE,
             stderr=subprocess.PIPE,  # a file would stay empty on a full disk
-            pass_fds=[each for draft in self._drafts.values() for each in draft.pass_fds],
+            pass_fds=[each for file in self._files.values() for each in file.pass_fds],
             restore_signals=False,  # so that a limit on file size is an error, and no silent death
             start_new_session=True,  # a caller that catches Ctrl-C can still finish its film
         )
@@ -149,5 +149,5 @@ class VideoWriter:
         if self._ffmpeg is not None:
             with contextlib.suppress(BrokenPipeError), self._ffmpeg:  # which closes its pipes
                 self._ffmpeg.kill()
-        for draft in self._drafts.values():
-            draft.close()
+        for file in self._files.values():
+            file.close()

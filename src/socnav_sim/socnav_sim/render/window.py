@@ -17,9 +17,9 @@ from socnav_sim.render.pen import label
 from socnav_sim.worlds import Worlds
 
 SIZE = (1100, 820)
-DRAG_PIXELS = 5  # a press that strays farther than this is no click
+DRAG_PIXELS = 5  # a press that moves farther than this is a drag, not a click
 ZOOM_PER_NOTCH = 1.2
-ZOOM_SECONDS = 0.2  # after the wheel's last notch, for which the floor is a draft
+ZOOM_SECONDS = 0.2  # the floor is drawn as a draft for this long after the wheel last turned
 FOLLOW_SCALE = 40.0  # the least pixels per metre when following begins
 NOTICE_SECONDS = 4.0
 

@@ -17,7 +17,7 @@ from socnav_sim.scenario.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
 MAX_SEGMENTS = 200_000
 _MOST_FLOOR_CELLS = 25_000_000
 _BYTES_PER_CELL = 48  # at the peak of outlining
-_LEAST_AREA, _LEAST_SHARE = 2.0, 0.02  # of the free space that must be usable
+_LEAST_AREA, _LEAST_SHARE = 2.0, 0.02  # square metres and share of free space that must be usable
 _FINEST, _COARSEST = 0.04, 0.2  # metres; finer cells are pooled, and coarser ones divided
 _BORDER = 0.5  # metres around the usable floor that its bounds take in
 
@@ -47,7 +47,7 @@ def outline_floor(
     """
     mapped = grid.cells == FREE if grid.unmapped is None else (grid.cells == FREE) & ~grid.unmapped
     if start is None:
-        mapped = without_padding(grid, mapped)
+        mapped = _without_padding(grid, mapped)
     free, corner, scale = _free_cells(grid, mapped)
     cell = grid.resolution * scale
     if free.size > _MOST_FLOOR_CELLS:
@@ -62,7 +62,7 @@ def outline_floor(
             "is the resolution right?"
         )
     if start is None:
-        region = main_region(grid, mapped, regions, cell)
+        region = _main_region(grid, mapped, regions, cell)
     else:
         at = (grid.to_cells(*start) - corner) / scale
         rows, columns = np.nonzero(regions)
@@ -75,7 +75,9 @@ def outline_floor(
             f"{grid.source}: only {area:.1f} of {free.sum() * cell**2:.0f} m² of free space is "
             "connected and wide enough to move in; clean the map's noise, or check its resolution"
         )
-    reach = _reach(room >= max(clearance - cell, 0.0), row, column, (clearance + _BORDER) / cell)
+    corners = _bounding_box(
+        room >= max(clearance - cell, 0.0), row, column, (clearance + _BORDER) / cell
+    )
     pieces, _ = ndimage.label(free)
 
     def place(points: Array) -> Array:
@@ -101,20 +103,16 @@ def outline_floor(
     walls = np.zeros(len(starts), OBSTACLE)
     walls["x"], walls["y"] = (starts + ends).real / 2, (starts + ends).imag / 2
     walls["yaw"], walls["length"], walls["kind"] = np.angle(ends - starts), abs(ends - starts), WALL
-    boxes = starts, place(reach)
+    boxes = starts, place(corners)
     low = complex(max(box.real.min() for box in boxes), max(box.imag.min() for box in boxes))
     high = complex(min(box.real.max() for box in boxes), min(box.imag.max() for box in boxes))
     centre, size, point = (low + high) / 2, high - low, place(np.array([column, row]))
     return FloorOutline(
-        walls,
-        (centre.real, centre.imag),
-        (size.real, size.imag),
-        (point.real, point.imag),
-        area,
+        walls, (centre.real, centre.imag), (size.real, size.imag), (point.real, point.imag), area
     )
 
 
-def _reach(wide: Array, row: int, column: int, margin: float) -> Array:
+def _bounding_box(wide: Array, row: int, column: int, margin: float) -> Array:
     """Return the corners, as (column, row), of a box around the wide cells joined to one cell."""
     regions, _ = ndimage.label(wide, np.ones((3, 3)))
     rows, columns = ndimage.find_objects(regions)[regions[row, column] - 1]
@@ -159,7 +157,7 @@ def _free_cells(grid: OccupancyMap, free: Array) -> tuple[Array, complex, float]
     return free, complex(columns[0] - scale / 2, rows[0] - scale / 2), scale
 
 
-def without_padding(grid: OccupancyMap, free: Array) -> Array:
+def _without_padding(grid: OccupancyMap, free: Array) -> Array:
     """Return the free cells, except the white that an editor adds when it turns or pads a map.
 
     Such an area reaches the image's edge and borders on unknown space, and a room lies elsewhere.
@@ -181,7 +179,7 @@ def without_padding(grid: OccupancyMap, free: Array) -> Array:
     return free & ~padding[pieces]
 
 
-def main_region(grid: OccupancyMap, free: Array, regions: Array, cell: float) -> int:
+def _main_region(grid: OccupancyMap, free: Array, regions: Array, cell: float) -> int:
     """Return the label of the largest region, unless that is the free ground around a building."""
     areas = np.bincount(regions.ravel())[1:] * cell**2
     largest, *others = np.argsort(-areas, kind="stable")

@@ -20,10 +20,9 @@ from socnav_sim.engine.state import (
     Array,
     unused,
 )
-from socnav_sim.files.fields import Section
 from socnav_sim.scenario.floor import floor_point, floor_size, largest_person, placed_obstacles
 from socnav_sim.scenario.models import Scenario
-from socnav_sim.scenario.sections.people import Reactions
+from socnav_sim.scenario.sections.people import Reactions, Weights
 
 LONGEST_TICK = 0.02  # seconds; gives odometry at 50 Hz or more
 
@@ -151,7 +150,7 @@ def _scripts(scenario: Scenario) -> tuple[Array, Array]:
     return np.concatenate(people, dtype=PERSON), np.array(stops, STOP)
 
 
-def _cumulative(weights: Section) -> Array:
+def _cumulative(weights: Weights) -> Array:
     totals = np.cumsum(list(weights.model_dump().values()))
     return totals / totals[-1]
 

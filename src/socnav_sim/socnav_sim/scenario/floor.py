@@ -23,8 +23,8 @@ Span = tuple[float, float]
 _KINDS = {"table": TABLE, "plant": PLANT, "laptop": LAPTOP}
 _SIZES = {"table": (1.8, 0.9), "plant": (0.6, 0.6), "laptop": (LAPTOP_LENGTH, LAPTOP_WIDTH)}
 _DEFAULT_SIDE = 12.0
-_MOST_ON_A_MAP = 1.05  # people of the usual size on a square metre
-_FLOOR_A_PERSON = 15.0  # square metres, where no count is given; about as in `office`
+_MAX_DENSITY = 1.05  # people of the usual size per square metre of a map
+_AREA_PER_PERSON = 15.0  # square metres, where no count is given; about as in `office`
 _LEAST_SHARED_FLOOR = 5.0  # square metres; on less, the robot is alone
 _LARGEST_CROWD = 50  # where no count is given; the time of a step grows with it
 
@@ -68,7 +68,7 @@ def read_map(scenario: Scenario, path: str) -> "OccupancyMap":
 def suitable_crowd(scenario: Scenario) -> int:
     """Return how many people suit the floor of a scenario's map."""
     beyond_least = _map_outline(scenario).area - _LEAST_SHARED_FLOOR
-    return min(math.floor(beyond_least / _FLOOR_A_PERSON) + 1, _LARGEST_CROWD)
+    return min(math.floor(beyond_least / _AREA_PER_PERSON) + 1, _LARGEST_CROWD)
 
 
 def placed_obstacles(scenario: Scenario) -> Array:
@@ -101,7 +101,7 @@ def floor_size(scenario: Scenario) -> tuple[tuple[float, float], Span, Span]:
     """Return the floor's centre, its least and greatest width, and the same of its depth."""
     if scenario.occupancy is not None:
         _, middle, (across, up), _, area = _map_outline(scenario)
-        most = int(_MOST_ON_A_MAP * area * (0.26 / scenario.humans.radius[1]) ** 2)
+        most = int(_MAX_DENSITY * area * (0.26 / scenario.humans.radius[1]) ** 2)
         if scenario.humans.count[1] > most:
             raise ScenarioError(
                 f"{scenario.source}: only {most} of {scenario.humans.count[1]} people have room to "

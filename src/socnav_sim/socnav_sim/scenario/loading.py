@@ -138,10 +138,7 @@ def _with_preset(scenario: Scenario, name: str | Path) -> Scenario:
         key: getattr(scenario.robot, key)
         for key in (*Trip.model_fields, "count", "others", "follow")
     }
-    parts: dict[str, Any] = {
-        "robot": preset.robot.model_copy(update=trips),
-        "lidar": preset.lidar,
-    }
+    parts: dict[str, Any] = {"robot": preset.robot.model_copy(update=trips), "lidar": preset.lidar}
     if "tracker" in preset.model_fields_set:
         parts["tracker"] = preset.tracker
     return scenario.model_copy(update=parts)

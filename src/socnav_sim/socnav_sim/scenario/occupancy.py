@@ -11,12 +11,12 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
 from socnav_sim.compute.memory import check_memory
 from socnav_sim.errors import ScenarioError
 from socnav_sim.files.documents import read_yaml, validate
-from socnav_sim.files.fields import FieldError, Section, choice, number, show
+from socnav_sim.files.fields import FieldError, Section, choice, list_of, number, show
 from socnav_sim.scenario.quantities import MAX_SIZE
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
@@ -35,13 +35,7 @@ _SUFFIXES = (
 Mode = Literal["trinary", "scale", "raw"]
 Threshold = Annotated[float, number("a probability", 0, 1)]
 Offset = Annotated[float, number("metres", -1e8, 1e8)]
-Turn = Annotated[float, number("radians", -1000, 1000)]
-
-
-def _pose(value: Any) -> Any:
-    if not isinstance(value, list | tuple) or len(value) != 3:
-        raise ValueError(f"expected [x, y, yaw], got {show(value)}")
-    return value
+Yaw = Annotated[float, number("radians", -1000, 1000)]
 
 
 class MapFile(Section):
@@ -49,7 +43,7 @@ class MapFile(Section):
 
     image: str
     resolution: Annotated[float, number("metres per cell", 0.001, 10)]
-    origin: Annotated[tuple[Offset, Offset, Turn], BeforeValidator(_pose)]
+    origin: Annotated[tuple[Offset, Offset, Yaw], list_of(3, "[x, y, yaw]")]
     occupied_thresh: Threshold
     free_thresh: Threshold
     negate: bool = False

@@ -30,21 +30,21 @@ _MOVING = 0.2  # m/s
 _FASTEST_MEDIAN, _FASTEST_TENTH = 4.0, 15.0  # m/s; a faster crowd was read in the wrong units
 _SLOWEST_TENTH = 0.4  # m/s; where even the quickest are slower, the frame rate is in doubt
 _SPAN = 0.4  # seconds over which a speed is measured, so that jitter and rounding count for little
-_JOURNEY = 1.0  # metres; somebody who ends this far from where they began has walked
+_LEAST_WALK = 1.0  # metres; somebody who ends this far from where they began has walked
 _SPARSE = 1.0  # seconds between samples
-_ABSENCE, _ABSENCE_SAMPLES = 2.0, 5  # a pause longer than both is not walked across
+_ABSENCE, _ABSENCE_SAMPLES = 2.0, 5  # seconds and samples; a gap longer than both ends a track
 _INSTANT = 1e-10  # seconds; samples closer than this are of one moment
 _LAST_FRAME = 1e20  # above any time stamp in nanoseconds
 
 MAX_FILE_BYTES = 100_000_000
 MAX_LINES = 5_000_000
 MAX_LINE_LENGTH = 10_000
-EXPECTED = "expected four columns (frame, person, x, y), a header that names them, or ETH's eight"
+_EXPECTED = "expected four columns (frame, person, x, y), a header that names them, or ETH's eight"
 
 _BYTES_PER_LINE = 200  # at the peak of reading and sorting
 _MOST_TITLE_LINES = 30
 _MOST_QUANTITIES = 20  # a table with more lines is not a transposed one
-_HEADER_REACH = 100  # how many lines above the table, with comments, may be its header
+_HEADER_LINES = 100  # how many lines above the table, with comments, may be its header
 _SEPARATORS = ";\t|, "
 _NAMES = {
     "frame": r"(frame|fr|time|timestamp|t|step)(id|no|number|index|s)?",
@@ -81,7 +81,7 @@ class Trajectories:
 def load_trajectories(path: str | Path, frame_rate: float) -> Trajectories:
     """Read a recording, whose frame numbers advance by `frame_rate` in a second."""
     path = Path(path)
-    lines, frame, person, position = read_samples(path)
+    lines, frame, person, position = _read_samples(path)
     for i in np.flatnonzero(abs(position) > MAX_SIZE)[:1]:
         raise ScenarioError(
             f"{path}: line {lines[i]}: positions must lie within {MAX_SIZE:.0f} m of (0, 0); "
@@ -102,7 +102,7 @@ def load_trajectories(path: str | Path, frame_rate: float) -> Trajectories:
 
     joined, pause = np.diff(person) == 0, np.diff(time)
     if not joined.any():
-        raise ScenarioError(f"{path}: nobody is in more than one frame; {EXPECTED}")
+        raise ScenarioError(f"{path}: nobody is in more than one frame; {_EXPECTED}")
     interval = float(np.median(pause[joined]))
     joined &= pause <= max(_ABSENCE, _ABSENCE_SAMPLES * interval)
     recording = Trajectories(np.append(0, np.cumsum(~joined)), time, position)
@@ -119,7 +119,7 @@ def _check_speeds(recording: Trajectories, interval: float, frame_rate: float, p
     end = np.minimum(start + max(round(_SPAN / interval), 1), lasts[track[start]])
     speeds = abs(position[end] - position[start]) / (time[end] - time[start])
     subject = f"{path}: at frame_rate {frame_rate:g}"
-    walkers = abs(position[lasts] - position[firsts]) >= _JOURNEY
+    walkers = abs(position[lasts] - position[firsts]) >= _LEAST_WALK
     walking = speeds[walkers[track[start]] & (speeds > 0)]
 
     if len(moving := walking[walking > _MOVING]):
@@ -132,15 +132,15 @@ def _check_speeds(recording: Trajectories, interval: float, frame_rate: float, p
             )
     if len(walking) and np.quantile(walking, 0.9) < _SLOWEST_TENTH:
         frames = round(interval * frame_rate, 6)
-        doubt = (
+        message = (
             f"{subject} people walk at only {np.median(walking):.2f} m/s; check the frame rate, "
             "which is how much the frame column rises in a second, not the samples in a second. "
             f"That column rises by {frames:g} a sample"
         )
         # A jammed crowd is this slow too, but nobody records one so rarely.
         if frames > 1 and interval > _SPARSE:
-            raise ScenarioError(doubt)
-        logging.getLogger(__name__).warning("%s", doubt)
+            raise ScenarioError(message)
+        logging.getLogger(__name__).warning("%s", message)
 
 
 class Samples(NamedTuple):
@@ -157,10 +157,10 @@ class _Table(NamedTuple):
     columns: list[int]  # of frame, person, x and y
     widths: range  # how many values a row may have
     eth: bool
-    lettered: bool  # people have names, not numbers
+    named_people: bool  # people have names, not numbers
 
 
-def read_samples(path: Path) -> Samples:
+def _read_samples(path: Path) -> Samples:
     """Return the rows of a file, or raise an error that names the line at fault."""
     content = read_bytes(path, MAX_FILE_BYTES)
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # Excel's "Unicode Text"
@@ -179,8 +179,8 @@ def read_samples(path: Path) -> Samples:
     except ValueError as error:
         raise ScenarioError(f"{path}: {error}") from None
     number, frame, person, x, y = rows.T
-    _, entrances, who = np.unique(person, return_index=True, return_inverse=True)
-    return Samples(number.astype(int), frame, entrances[who], x + 1j * y)
+    _, first_rows, inverse = np.unique(person, return_index=True, return_inverse=True)
+    return Samples(number.astype(int), frame, first_rows[inverse], x + 1j * y)
 
 
 def _filled_lines(content: bytes) -> Iterator[Line]:
@@ -201,7 +201,7 @@ def _is_comment(line: str) -> bool:
 
 def _find_table(lines: Iterator[Line]) -> tuple[Iterable[str], Line, str]:
     """Return the lines above the first line of numbers, that line, and what separates them."""
-    above, titles = deque[str](maxlen=_HEADER_REACH), 0
+    above, titles = deque[str](maxlen=_HEADER_LINES), 0
     for number, line in lines:
         if "number of splines" in line:
             raise ValueError(
@@ -214,7 +214,7 @@ def _find_table(lines: Iterator[Line]) -> tuple[Iterable[str], Line, str]:
             if (titles := titles + 1) == _MOST_TITLE_LINES:
                 break
         above.appendleft(line)
-    raise ValueError(f"found no table of numbers within {_MOST_TITLE_LINES} lines; {EXPECTED}")
+    raise ValueError(f"found no table of numbers within {_MOST_TITLE_LINES} lines; {_EXPECTED}")
 
 
 def _separator_of(line: str) -> str | None:
@@ -243,7 +243,7 @@ def _describe(above: Iterable[str], first: Line, separator: str, line_count: int
         advice = "; add a header that names frame, person, x and y, and give positions in metres"
         if line_count <= _MOST_QUANTITIES and line_count < width:
             advice += ", or if each row is one quantity, transpose it"
-        raise ValueError(f"line {number}: {EXPECTED}, got {width}{advice * (width > 4)}")
+        raise ValueError(f"line {number}: {_EXPECTED}, got {width}{advice * (width > 4)}")
     if header is None and separator == "," and cells == [*"0123"]:
         raise ValueError(
             f"line {number}: 0,1,2,3 may be a sample or the header that pandas writes; "
@@ -253,8 +253,8 @@ def _describe(above: Iterable[str], first: Line, separator: str, line_count: int
     columns, most = header or ([0, 1, 2, 4] if eth else [0, 1, 2, 3], width)
     # Between blanks an empty value leaves no trace, and those after it would shift.
     least = width if header is None or separator == " " else max(columns) + 1
-    lettered = not _is_number(cells[columns[1]])
-    return _Table(separator, columns, range(least, most + 1), eth, lettered)
+    named_people = not _is_number(cells[columns[1]])
+    return _Table(separator, columns, range(least, most + 1), eth, named_people)
 
 
 def _find_header(above: Iterable[str], separator: str, width: int) -> tuple[list[int], int] | None:
@@ -294,7 +294,7 @@ def _read_rows(lines: Iterable[Line], table: _Table) -> "array[float]":
         first = first or number
         _check_row(number, cells, table)
         used = [cells[column] for column in table.columns]
-        if table.lettered and used[1]:
+        if table.named_people and used[1]:
             if _is_number(used[1]):
                 raise ValueError(f"person: line {first} has a name and line {number} a number")
             used[1] = str(people.setdefault(used[1], len(people)))

@@ -6,22 +6,27 @@ from pydantic import Field, model_validator
 
 from socnav_sim.files.fields import FieldError, Section, choice, count, number, span, user_function
 from socnav_sim.files.user_code import is_reference
-from socnav_sim.scenario.quantities import (
-    Heading,
-    Neighbours,
-    PeopleCount,
-    Point,
-    ReactionName,
-    Share,
-    Spread,
-    View,
-    WalkingSpeed,
-    Weight,
-)
+from socnav_sim.scenario.quantities import MAX_PEOPLE, Heading, Point, Share, Spread, View
+
+Weight = Annotated[float, number("a weight", 0, 1e6)]
+Radius = Annotated[float, number("metres", 0.1, 0.6)]
+ReactionName = Literal["regular", "impassive", "surprised", "scared", "curious", "threatening"]
+# Defined here because, from Python 3.14, the field `Crowd.count` would hide `count`.
+Neighbours = Annotated[int, count(6, 64)]
 
 
-class Activities(Section):
-    """How often people choose each thing to do next, as relative weights."""
+class Weights(Section):
+    """The relative probabilities of some choices."""
+
+    @model_validator(mode="after")
+    def _not_all_zero(self) -> "Weights":
+        if not any(self.model_dump().values()):
+            raise ValueError("at least one of them needs a weight above 0")
+        return self
+
+
+class Activities(Weights):
+    """How often people choose each thing to do next."""
 
     walk: Weight = 0.0
     stand: Weight = 0.0
@@ -29,15 +34,9 @@ class Activities(Section):
     walk_together: Weight = 0.0
     work: Weight = 0.0
 
-    @model_validator(mode="after")
-    def _something_to_do(self) -> "Activities":
-        if not any(self.model_dump().values()):
-            raise ValueError("at least one activity needs a weight above 0")
-        return self
 
-
-class Reactions(Section):
-    """How people react to a robot that they notice, as relative weights."""
+class Reactions(Weights):
+    """How people react to a robot that they notice."""
 
     regular: Weight = 0.0
     impassive: Weight = 0.0
@@ -46,19 +45,13 @@ class Reactions(Section):
     curious: Weight = 0.0
     threatening: Weight = 0.0
 
-    @model_validator(mode="after")
-    def _some_reaction(self) -> "Reactions":
-        if not any(self.model_dump().values()):
-            raise ValueError("at least one reaction needs a weight above 0")
-        return self
-
 
 class Crowd(Section):
     """The people who are placed at random, and how everybody moves."""
 
-    count: PeopleCount = (0, 0)
+    count: Annotated[tuple[int, int], span("a whole number", 0, MAX_PEOPLE, integer=True)] = (0, 0)
     model: Annotated[str, user_function("orca", "social_force", "mixed")] = "orca"
-    speed: WalkingSpeed = 1.3
+    speed: Annotated[float, number("metres per second", 0.1, 4)] = 1.3
     speed_spread: Annotated[float, number("a share", 0, 0.3)] = 0.15
     radius: Annotated[tuple[float, float], span("metres", 0.1, 0.6)] = (0.22, 0.26)
     max_acceleration: Annotated[float, number("metres per second squared", 0.5, 100)] = 3.0
@@ -93,11 +86,11 @@ class Person(Section):
     group: Annotated[int, count(0, 10_000)] | None = None
     reaction: Annotated[ReactionName, choice] | None = None
     speed: Annotated[tuple[float, float], span("metres per second", 0.1, 4)] | None = None
-    radius: Annotated[float, number("metres", 0.1, 0.6)] | None = None
+    radius: Radius | None = None
     notices_robot: bool | None = None
 
     @model_validator(mode="after")
-    def _something_to_repeat(self) -> "Person":
+    def _keys_agree(self) -> "Person":
         if self.then == "repeat" and not self.goals:
             raise ValueError("`then: repeat` needs goals")
         if self.copies > 1 and self.spread == (0, 0):
@@ -112,5 +105,5 @@ class ReplaySettings(Section):
 
     file: str
     frame_rate: Annotated[float, number("frames per second", 0.001, 1e9)]
-    radius: Annotated[float, number("metres", 0.1, 0.6)] = 0.22
+    radius: Radius = 0.22
     start: Annotated[tuple[float, float], span("seconds", 0, 1e7)] | None = None

@@ -10,18 +10,10 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from socnav_sim.files.fields import Document, FieldError, Section, choice, count, number, show, span
-from socnav_sim.scenario.quantities import (
-    MAX_ROBOTS,
-    Factors,
-    Heading,
-    Point,
-    RobotCount,
-    Share,
-    Spread,
-    View,
-)
+from socnav_sim.scenario.quantities import MAX_ROBOTS, Heading, Point, Sector, Share, Spread, View
 
 # Defined here because, from Python 3.14, the field `RobotSettings.count` would hide `count`.
+RobotCount = Annotated[int, count(1, MAX_ROBOTS)]
 PersonIndex = Annotated[int, count(0, 10_000)]
 
 
@@ -29,12 +21,6 @@ def _topic(name: str) -> str:
     if not re.fullmatch(r"(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*", name, re.ASCII):
         raise ValueError(f"expected a ROS topic name, such as platform/odom, got {show(name)}")
     return name
-
-
-def _centre_and_width(value: Any) -> Any:
-    if not isinstance(value, list | tuple) or len(value) != 2:
-        raise ValueError(f"expected [centre, width] in radians, got {show(value)}")
-    return value
 
 
 def _no_return(value: Any) -> Any:
@@ -48,11 +34,9 @@ def _no_return(value: Any) -> Any:
     raise ValueError(f"expected inf, nan or the number that is sent, got {show(value)}")
 
 
+Factors = Annotated[tuple[float, float], span("a factor", 0.05, 4)]
+Rates = Annotated[tuple[float, float], span("ghosts per second", 0, 10)]
 Topic = Annotated[str, AfterValidator(_topic)]
-Sector = Annotated[
-    tuple[Heading, Annotated[float, number("radians", 0, 2 * math.pi)]],
-    BeforeValidator(_centre_and_width),
-]
 
 
 class Post(Section):
@@ -237,10 +221,7 @@ class Randomisation(Section):
     tracker_range: Factors = (0.6, 1.0)
     tracker_noise: Annotated[tuple[float, float], span("metres", 0, 2)] = (0.0, 0.1)
     tracker_miss_rate: Annotated[tuple[float, float], span("a share", 0, 1)] = (0.0, 0.2)
-    tracker_ghost_rate: Annotated[tuple[float, float], span("ghosts per second", 0, 10)] = (
-        0.0,
-        0.3,
-    )
+    tracker_ghost_rate: Rates = (0.0, 0.3)
     no_tracker: Share = 0.25
 
 

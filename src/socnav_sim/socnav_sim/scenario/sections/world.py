@@ -5,13 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from socnav_sim.files.fields import Section, choice, count, number, pair
-from socnav_sim.scenario.quantities import (
-    Heading,
-    Pieces,
-    Point,
-    Side,
-)
+from socnav_sim.files.fields import Section, choice, count, number, pair, span
+from socnav_sim.scenario.quantities import MAX_SIZE, Heading, Point
+
+Side = Annotated[tuple[float, float], span("metres", 1, MAX_SIZE)]
+Pieces = Annotated[tuple[int, int], span("a whole number", 0, 200, integer=True)]
+Extent = Annotated[float, number("metres", 0.05, 100)]
 
 
 class Building(Section):
@@ -54,9 +53,6 @@ class Wall(Section):
             if math.dist(start, end) < 0.01:
                 raise ValueError(f"the point {list(end)} is given twice in a row")
         return self
-
-
-Extent = Annotated[float, number("metres", 0.05, 100)]
 
 
 class Furniture(Section):
