@@ -32,7 +32,7 @@ from socnav_sim.scenario.loading import changed
 from socnavgym import wrappers
 
 _AHEAD = slice(len(OWN), len(OWN) + 2)  # the cosine and sine of the look-ahead point's bearing
-_GAINS = np.array([1, 2], np.float32)
+_GAINS = np.array([1, 2], np.float32)  # from those to forward speed and yaw rate
 _OFFICE_WARM_UP = 200  # steps, after which episodes end at an even rate
 _OFFICES = 64
 _EXTENSIONS = """
@@ -51,9 +51,8 @@ def nearness(robot, people, outcome, seconds):
     return total
 """
 
-_CROWDNAV_WORLDS = 4096
 _WARM_UP = 100  # steps, after which episodes end at an even rate
-_ACROSS = np.array([0.1, 0.7, 0], np.float32)
+_ACROSS = np.array([0.1, 0.7, 0], np.float32)  # the action that crosses CrowdNav's circle
 
 DSRNN, SNGNN = (CONFIG / "socnavgym" / f"exp2_{name}_sngnn.yaml" for name in ("no", "with"))
 WRAPPERS = {
@@ -62,9 +61,9 @@ WRAPPERS = {
     "PartialObservations": (math.pi, 4.0),
     "WorldFrameObservations": (),
 }
-EPISODE = 201  # steps in most episodes of random actions, including the reset
+_EPISODE = 201  # steps in most episodes of random actions, including the reset
 
-_ROOMS, _COSTLY_ROOMS = 1024, 64
+_ROOMS, _COSTLY_ROOMS = 1024, 64  # worlds in a batch, and in one with a slow reward
 _CROWDED = {
     **dict.fromkeys(("min_dynamic_humans", "max_dynamic_humans"), 20),
     **dict.fromkeys(("min_tables", "max_tables", "min_plants", "max_plants"), 4),
@@ -83,7 +82,6 @@ class Reward(RewardAPI):
 """
 
 AGENT_STEPS = "agent-steps/s"
-
 _SPARE = 1000  # extra rows of actions, so that each step can use a different slice
 
 
@@ -141,10 +139,7 @@ def benchmarks(inputs: SuiteInputs) -> Iterator[Row]:
     for name, people in (("crowdnav", 5), ("crowdnav_pp", 20)):
         env = gym.make("SocNav-v0", scenario=name)
         yield Row(f"`{name}`, one world", env_steps(env, lambda _: _ACROSS).rate())
-        yield Row(
-            f"`{name}`, {_CROWDNAV_WORLDS:,} worlds",
-            crowdnav_batch(name, _CROWDNAV_WORLDS).rate(2.0),
-        )
+        yield Row(f"`{name}`, 4,096 worlds", crowdnav_batch(name, 4096).rate(2.0))
         yield from peer_rows("social_jym_crossing", inputs.peers, people)
 
 
@@ -157,6 +152,11 @@ def socnavgym_envs(worlds: int, config: Path = DSRNN, threads: int = 1, **option
         return gym.make_vec("SocNavGym-v1", worlds, config=config, threads=threads, **options)
     except WeightsError as error:
         raise UnavailableError(str(error)) from None
+
+
+def whole_episodes(envs: Any) -> Workload:
+    """Step a batch of `SocNavGym-v1` for an episode in each call, so that resets are timed too."""
+    return env_steps(envs).in_runs_of(_EPISODE)
 
 
 def upstream_rows(inputs: SuiteInputs, **jobs: tuple[Any, ...]) -> Callable[[str], list[Row]]:
@@ -172,7 +172,7 @@ def upstream_rows(inputs: SuiteInputs, **jobs: tuple[Any, ...]) -> Callable[[str
 
 def socnavgym(inputs: SuiteInputs) -> Iterator[Row]:
     """`SocNavGym-v1` and the original, with random actions, in a small room and a crowded one."""
-    crowded = _config(scratch_folder(), **_CROWDED)
+    crowded = _config(**_CROWDED)
     peer = upstream_rows(
         inputs,
         step=(DSRNN, "step"),
@@ -184,9 +184,9 @@ def socnavgym(inputs: SuiteInputs) -> Iterator[Row]:
     yield Row("exp2, one world", env_steps(env).rate())
     yield from peer("step")
     for worlds in (16, _ROOMS, 4096):
-        rate = env_steps(socnavgym_envs(worlds)).in_runs_of(EPISODE).rate()
-        yield Row(f"exp2, {worlds:,} worlds", rate)
-        yield from peer("step") * (worlds == _ROOMS)
+        yield Row(f"exp2, {worlds:,} worlds", whole_episodes(socnavgym_envs(worlds)).rate())
+        if worlds == _ROOMS:
+            yield from peer("step")
     yield Row("exp2, `reset`", Workload(env.reset).rate(), "resets/s")
     yield from peer("reset")
     look_ahead = Workload(lambda: env.one_step_lookahead([1, 0, 0]))
@@ -194,33 +194,30 @@ def socnavgym(inputs: SuiteInputs) -> Iterator[Row]:
     yield from peer("lookahead")
     yield Row("A room of 24 m with 26 people, one world", env_steps(socnavgym_env(crowded)).rate())
     yield from peer("crowded")
-    yield Row(
-        "The same, 64 worlds", env_steps(socnavgym_envs(64, crowded)).in_runs_of(EPISODE).rate()
-    )
+    yield Row("The same, 64 worlds", whole_episodes(socnavgym_envs(64, crowded)).rate())
 
 
 def wrapped(inputs: SuiteInputs) -> Iterator[Row]:
     """The speed of exp2 through each wrapper, and through the Stable-Baselines3 adapter."""
-    peer = upstream_rows(
-        inputs, **{name: (DSRNN, name, *given) for name, given in WRAPPERS.items()}
-    )
+    jobs = {name: (DSRNN, name, *given) for name, given in WRAPPERS.items()}
+    peer = upstream_rows(inputs, **jobs)
     for name, given in WRAPPERS.items():
         wrap = getattr(wrappers, name)
         yield Row(f"`{name}`, one world", env_steps(wrap(socnavgym_env(), *given)).rate())
         yield from peer(name)
-        rate = env_steps(wrap(socnavgym_envs(_ROOMS), *given)).in_runs_of(EPISODE).rate()
+        rate = whole_episodes(wrap(socnavgym_envs(_ROOMS), *given)).rate()
         yield Row(f"`{name}`, {_ROOMS:,} worlds", rate)
     require("stable_baselines3", "train")
     for worlds in (16, _ROOMS):
         envs = wrappers.DiscreteActions(socnavgym_envs(worlds, autoreset_mode="SameStep"))
-        rate = sb3_steps(envs).in_runs_of(EPISODE).rate()
+        rate = sb3_steps(envs).in_runs_of(_EPISODE).rate()
         yield Row(f"Stable-Baselines3 `VecEnv`, {worlds:,} worlds", rate)
 
 
 def rewards(inputs: SuiteInputs) -> Iterator[Row]:
     """exp2 with the rewards that cost more than its step."""
     (file := scratch_folder() / "reward.py").write_text(_REWARD)
-    custom = _config(scratch_folder(), reward_file=str(file))
+    custom = _config(reward_file=str(file))
     for title, config in (("A reward file in Python", custom), ("SNGNN", SNGNN)):
         envs = socnavgym_envs(_COSTLY_ROOMS, config)
         yield Row(f"{title}, one world", env_steps(socnavgym_env(config)).rate())
@@ -228,8 +225,9 @@ def rewards(inputs: SuiteInputs) -> Iterator[Row]:
         yield Row(f"{title}, {_COSTLY_ROOMS} worlds", env_steps(envs).after(10).rate())
 
 
-def _config(folder: Path, **env: Any) -> Path:
-    fields, path = yaml.safe_load(DSRNN.read_text()), folder / "config.yaml"
+def _config(**env: Any) -> Path:
+    """Write exp2's config with some keys of its `env` section changed."""
+    fields, path = yaml.safe_load(DSRNN.read_text()), scratch_folder() / "config.yaml"
     fields["env"] |= env
     path.write_text(yaml.safe_dump(fields))
     return path
@@ -248,15 +246,10 @@ def peekaboo_batch(name: str, games: int, threads: int = 1) -> Workload:
 def peekaboo(inputs: SuiteInputs) -> Iterator[Row]:
     """Peekaboo with random actions. A step has masks, global state and resets; VMAS's has not."""
     yield Row("`four_rooms`, one game through PettingZoo", parallel_steps(parallel_env()).rate())
-    for name in sorted(set(shipped_maps()) - {"four_rooms"}):
-        yield _peekaboo_row(name, 1024)
-    for games in (16, 65536, 1024):
-        yield _peekaboo_row("four_rooms", games)
+    batches = [(name, 1024) for name in sorted(set(shipped_maps()) - {"four_rooms"})]
+    for name, games in (*batches, ("four_rooms", 16), ("four_rooms", 65536), ("four_rooms", 1024)):
+        yield Row(f"`{name}`, {games:,} games", peekaboo_batch(name, games).rate(), AGENT_STEPS)
     yield from peer_rows("vmas_navigation", inputs.peers, unit=AGENT_STEPS)
-
-
-def _peekaboo_row(name: str, games: int) -> Row:
-    return Row(f"`{name}`, {games:,} games", peekaboo_batch(name, games).rate(), AGENT_STEPS)
 
 
 def cuda(_: SuiteInputs) -> Iterator[Row]:
@@ -265,11 +258,8 @@ def cuda(_: SuiteInputs) -> Iterator[Row]:
 
 
 def gpu_rows(device: Device, worlds: int) -> Iterator[Row]:
-    for name, count in (
-        ("crowdnav", 4 * worlds),
-        ("crowdnav_pp", worlds),
-        ("office", worlds // 16),
-    ):
+    sizes = {"crowdnav": 4 * worlds, "crowdnav_pp": worlds, "office": worlds // 16}
+    for name, count in sizes.items():
         envs = gym.make_vec("SocNav-v0", count, scenario=name, device=device)
         yield _gpu_row(f"`{name}`, {count:,} worlds", envs, device)
     envs = gym.make_vec("SocNavGym-v1", worlds, config="exp2_no_sngnn", device=device)
@@ -283,4 +273,4 @@ def _gpu_row(work: str, envs: Any, device: Device, agents: int = 1) -> Row:
     actions = cycle([device.take(envs.action_space.sample()) for _ in range(7)])
     step = Workload(env_steps(envs, lambda _: next(actions)).call, envs.num_envs * agents)
     rate = step.after(_WARM_UP).rate(2.0, time.perf_counter)
-    return Row(work, rate, "steps/s" if agents == 1 else "agent-steps/s", note=WALL_CLOCK)
+    return Row(work, rate, "steps/s" if agents == 1 else AGENT_STEPS, note=WALL_CLOCK)

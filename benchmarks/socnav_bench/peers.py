@@ -19,7 +19,6 @@ from typing import Any
 
 Rows = Iterator[tuple[str, str, float]]  # the peer, the work and its rate
 
-WORLDS = 256
 DISC = {"name": "circle", "radius": 0.25}
 IR_SIM_WORLD = {
     "world": {"height": 16, "width": 21, "step_time": 0.1, "collision_mode": "unobstructed"},
@@ -57,7 +56,7 @@ def require(module: str) -> None:
 
 
 def best_rate(
-    call: Callable[[], object], count: int = 1, seconds: float = 1.0, most: float = math.inf
+    call: Callable[[], object], count: int = 1, seconds: float = 1.0, max_calls: float = math.inf
 ) -> float:
     """Return `count` times the calls per CPU second, in the best of five short rounds."""
     call()
@@ -65,7 +64,7 @@ def best_rate(
     rates = []
     for _ in range(5):
         calls, start = 0, time.process_time()
-        while (elapsed := time.process_time() - start) < seconds / 5 and calls < most:
+        while (elapsed := time.process_time() - start) < seconds / 5 and calls < max_calls:
             call()
             calls += 1
         rates.append(count * calls / elapsed)
@@ -100,13 +99,12 @@ def rvo2_crowd(scene_file: str) -> Rows:
         sim.set_agent_velocity(i, (vx, vy))
         sim.set_agent_pref_velocity(i, (want_x, want_y))
     # RVO2's agents never replan, so only a few steps are comparable with SocNav's.
-    yield "RVO2", "the same crowd, motion only", best_rate(sim.do_step, seconds=2, most=20)
+    yield "RVO2", "the same crowd, motion only", best_rate(sim.do_step, seconds=2, max_calls=20)
 
 
 def social_jym_crossing(count: str) -> Rows:
     """social-jym's batched circle crossing, with ORCA and with its faster social force."""
     require("socialjym")
-    import jax
     from socialjym.envs.socialnav import SocialNav
     from socialjym.utils.rewards.socialnav_rewards.reward1 import Reward1
 
@@ -117,16 +115,19 @@ def social_jym_crossing(count: str) -> Rows:
             0.3, 0.25, 0.25, "circular_crossing", people, Reward1(), humans_policy=model
         )
         work = f"{people} people, {title}, {worlds:,} worlds"
-        yield "social-jym", work, _time_social_jym_crossing(env, jax, worlds)
+        yield "social-jym", work, _time_social_jym(env, worlds, [0.3, 0.1], key_arguments=1)
 
 
-def _time_social_jym_crossing(env: Any, jax: Any, worlds: int) -> float:
+def _time_social_jym(env: Any, worlds: int, action: list[float], key_arguments: int) -> float:
+    """Return a batch's steps per second. Its `batch_step` takes that many arrays of random keys."""
+    import jax
+
     state, keys, _, info, _ = env.batch_reset(jax.random.split(jax.random.PRNGKey(0), worlds))
-    action = jax.numpy.tile(jax.numpy.array([0.3, 0.1]), (worlds, 1))
+    arguments = jax.numpy.tile(jax.numpy.array(action), (worlds, 1)), *[keys] * key_arguments
 
     def step() -> None:
         nonlocal state, info
-        state, observation, info, *_ = env.batch_step(state, info, action, keys)
+        state, observation, info, *_ = env.batch_step(state, info, *arguments)
         jax.block_until_ready((state, observation))
 
     return best_rate(step, worlds)
@@ -135,7 +136,6 @@ def _time_social_jym_crossing(env: Any, jax: Any, worlds: int) -> float:
 def social_jym_lidar() -> Rows:
     """social-jym's lidar environment, batched, which is the nearest that it has to `office`."""
     require("socialjym")
-    import jax
     from socialjym.envs.lasernav import LaserNav
     from socialjym.utils.rewards.lasernav_rewards.reward1 import Reward1
 
@@ -143,20 +143,8 @@ def social_jym_lidar() -> Rows:
         env = LaserNav(
             0.3, 0.1, people_step, "circular_crossing", 20, 5, Reward1(0.3), lidar_num_rays=360
         )
-        rate = _time_social_jym_lidar(env, jax)
+        rate = _time_social_jym(env, 256, [0.4, 0.5], key_arguments=2)
         yield "social-jym", f"20 people, 360 rays, people every {people_step} s", rate
-
-
-def _time_social_jym_lidar(env: Any, jax: Any) -> float:
-    state, keys, _, info, _ = env.batch_reset(jax.random.split(jax.random.PRNGKey(0), WORLDS))
-    action = jax.numpy.tile(jax.numpy.array([0.4, 0.5]), (WORLDS, 1))
-
-    def step() -> None:
-        nonlocal state, info
-        state, observation, info, *_ = env.batch_step(state, info, action, keys, keys)
-        jax.block_until_ready(observation)
-
-    return best_rate(step, WORLDS)
 
 
 def socnavgym_steps(jobs: str) -> Rows:

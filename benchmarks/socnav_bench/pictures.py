@@ -9,12 +9,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from socnav_bench.environments import (
-    DSRNN,
-    follow_path,
-    socnavgym_env,
-    upstream_rows,
-)
+from socnav_bench.environments import DSRNN, follow_path, socnavgym_env, upstream_rows
 from socnav_bench.results import Row, SuiteInputs
 from socnav_bench.samples import draw_building, scratch_folder
 from socnav_bench.workloads import Workload, circling, env_steps, parallel_steps
@@ -27,7 +22,7 @@ from socnav_sim.render.video import VideoWriter
 _UNIT = "frames/s"
 _SIZE = (1280, 720)
 _SCALE = 40.0  # pixels a metre
-_FILM = 60  # frames
+_VIDEO_FRAMES = 60
 
 
 def pictures(inputs: SuiteInputs) -> Iterator[Row]:
@@ -49,7 +44,7 @@ def pictures(inputs: SuiteInputs) -> Iterator[Row]:
         for view in ("whole", "panning", "zooming"):
             yield Row(f"`Painter`, {title}, {view}", _painting(sim, view), _UNIT)
     for kind in ("mp4", "gif"):
-        rate = _filming(office, scratch_folder() / f"film.{kind}")
+        rate = _video_rate(office, scratch_folder() / f"film.{kind}")
         yield Row(f"Filming `office` as {kind.upper()}", rate, _UNIT, note="with ffmpeg's time")
 
 
@@ -80,10 +75,10 @@ def _painting(sim: Simulation, view: str) -> float:
     return Workload(frame).rate(clock=lambda: time.process_time() - stepping)
 
 
-def _filming(sim: Simulation, path: Path) -> float:
+def _video_rate(sim: Simulation, path: Path) -> float:
     painter, step, start = Painter(*_SIZE), circling(sim).call, sum(os.times()[:4])
     with VideoWriter(path, fps=10) as video:
-        for _ in range(_FILM):
+        for _ in range(_VIDEO_FRAMES):
             step()
             video.add(painter.paint(sim))
-    return _FILM / (sum(os.times()[:4]) - start)
+    return _VIDEO_FRAMES / (sum(os.times()[:4]) - start)

@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
@@ -14,7 +15,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from socnav_bench.results import SUITES, Row, SuiteInputs, UnavailableError
+from socnav_bench.results import SUITES, Row, SuiteInputs, SuiteResult, UnavailableError, as_line
 from socnav_bench.timing import peak_megabytes, reset_peak
 from socnav_sim.errors import SocNavError
 
@@ -83,8 +84,10 @@ def peer_rows(
             yield Row(work, rate, unit, f"{peer} ({python.parent.parent.name})")
 
 
-def run_suite(suite: str, inputs: SuiteInputs) -> Iterator[Row]:
-    """Run a suite in a new process, and yield its rows as they are measured."""
+def run_suite(suite: str, inputs: SuiteInputs) -> SuiteResult:
+    """Run a suite in a new process, and print its rows as they are measured."""
+    print(f"\n{SUITES[suite].title} ({suite})", flush=True)
+    result, start = SuiteResult(suite), time.perf_counter()
     command = "-m", __name__, suite, json.dumps(inputs, default=str)
     with (
         ChildProcesses() as children,
@@ -95,20 +98,25 @@ def run_suite(suite: str, inputs: SuiteInputs) -> Iterator[Row]:
             sys.stderr.write(other_output)
             match json.loads(record or "null"):
                 case {"skipped": why}:
-                    raise UnavailableError(why)
+                    result.skipped = why
                 case {"failed": why}:
-                    raise SocNavError(why)
+                    result.failed = why
                 case {"row": fields}:
-                    yield Row(**fields)
-    if process.returncode:
-        raise SocNavError(f"the suite's process ended with status {process.returncode}")
+                    result.add(Row(**fields))
+                    print(as_line(*result.rows[-1]), flush=True)
+    if process.returncode and not result.ending:
+        result.failed = f"the suite's process ended with status {process.returncode}"
+    result.seconds = time.perf_counter() - start
+    if result.ending:
+        print(f"  {result.ending}", flush=True)
+    return result
 
 
 def _send(**record: object) -> None:
     print(_RECORD + json.dumps(record, default=float), flush=True)
 
 
-def _serve(suite: str, paths: str) -> None:
+def _measure(suite: str, paths: str) -> None:
     inputs = SuiteInputs(*(tuple(map(Path, each)) for each in json.loads(paths)))
     try:
         module = import_module(f"socnav_bench.{SUITES[suite].module}")
@@ -125,4 +133,4 @@ def _serve(suite: str, paths: str) -> None:
 
 
 if __name__ == "__main__":
-    _serve(*sys.argv[1:])
+    _measure(*sys.argv[1:])

@@ -24,7 +24,6 @@ class Suite(NamedTuple):
 
     module: str
     title: str
-    by_default: bool = True
 
 
 SUITES = {
@@ -51,7 +50,7 @@ SUITES = {
     "deploy": Suite("ros.deploy", "The policy node and the guard"),
     "bag": Suite("commands", "Replaying a bag"),
     "start": Suite("commands", "Starting up"),
-    "cuda": Suite("environments", "On the GPU", by_default=False),
+    "cuda": Suite("environments", "On the GPU"),
 }
 
 

@@ -1,19 +1,19 @@
 """How cost grows with ten times the input, and how much a second core helps."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from socnav_bench.environments import (
     AGENT_STEPS,
-    EPISODE,
     SNGNN,
     WRAPPERS,
     crowdnav_batch,
     navigation_batch,
     peekaboo_batch,
     socnavgym_envs,
+    whole_episodes,
 )
 from socnav_bench.learning import acting, ppo, scoring, training_speed
 from socnav_bench.results import Row, SuiteInputs, UnavailableError, require
@@ -53,6 +53,7 @@ def _tenfold(title: str, size: int, make: Callable[[int], Workload]) -> Row:
 
 
 def _cost(make: Callable[[int], Workload], size: int) -> tuple[float, float]:
+    """Return the seconds of one call, and the megabytes by which the process grows."""
     reset_peak()
     before, work = peak_megabytes() or 0, make(size)
     return seconds_of(work.call, 0.7), (peak_megabytes() or 0) - before
@@ -75,24 +76,18 @@ def cores(_: SuiteInputs) -> Iterator[Row]:
     for name in ("crowdnav", "crowdnav_pp"):
         yield _two_threads(f"`{name}`, 4,096 worlds", partial(crowdnav_batch, name, 4096))
     yield _two_threads("exp2, 4,096 worlds", _exp2)
-    wrapper_names = "NoisyObservations", "PartialObservations"
-    yield _two_threads(
-        "The same, with noisy and partial observations", lambda n: _exp2(n, *wrapper_names)
-    )
-    yield _two_threads(
-        "Peekaboo, 4,096 games", partial(peekaboo_batch, "four_rooms", 4096), AGENT_STEPS
-    )
-    yield _two_threads(
-        "The `office` policy, 1,024 at once", partial(acting, "office", 1024), "actions/s"
-    )
+    wrapped = partial(_exp2, wrapper_names=("NoisyObservations", "PartialObservations"))
+    yield _two_threads("The same, with noisy and partial observations", wrapped)
+    games = partial(peekaboo_batch, "four_rooms", 4096)
+    yield _two_threads("Peekaboo, 4,096 games", games, AGENT_STEPS)
+    actions = partial(acting, "office", 1024)
+    yield _two_threads("The `office` policy, 1,024 at once", actions, "actions/s")
     for policy, scenario, episodes in (("orca", "crowdnav_pp", 3000), ("office", "office", 300)):
         make = partial(scoring, policy, scenario, episodes)
         yield _two_threads(f"Scoring `{policy}` on `{scenario}`", make, "episodes/s")
     yield _two_threads("SNGNN, 256 worlds", _sngnn)
     require("stable_baselines3", "train")
-    one, two = (
-        training_speed(ppo("crowdnav_pp", threads), clock=time.perf_counter) for threads in (1, 2)
-    )
+    one, two = (training_speed(ppo("crowdnav_pp", n), clock=time.perf_counter) for n in (1, 2))
     yield _row("`ppo` on `crowdnav_pp`", one, two)
 
 
@@ -108,11 +103,11 @@ def _row(title: str, one: float, two: float, unit: str = "steps/s") -> Row:
     return Row(title, two, unit, note=f"{two / one:.2f}x one core")
 
 
-def _exp2(threads: int, *wrapper_names: str) -> Workload:
+def _exp2(threads: int, wrapper_names: Sequence[str] = ()) -> Workload:
     envs = socnavgym_envs(4096, threads=threads)
     for name in wrapper_names:
         envs = getattr(wrappers, name)(envs, *WRAPPERS[name])
-    return env_steps(envs).in_runs_of(EPISODE)
+    return whole_episodes(envs)
 
 
 def _sngnn(threads: int) -> Workload:

@@ -13,7 +13,7 @@ from sensor_msgs.msg import LaserScan
 from socnav_msgs.msg import GuardStatus
 
 from socnav_bench.results import WALL_CLOCK, Row, SuiteInputs
-from socnav_bench.ros.graph import SHARE, NodeGroup, bare_call, cpu_percentages
+from socnav_bench.ros.graph import CPU_PERCENT, NodeGroup, bare_call, cpu_percentages
 from socnav_bench.samples import draw_building, scratch_folder
 from socnav_bench.timing import BareCall, alternating_rates, peak_megabytes
 from socnav_rl.ros.bridge.plant import ResetRequest, Resetter
@@ -21,11 +21,9 @@ from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim.ros.runtime import qos
 
 _LONGEST_DRIVE = 30.0  # seconds, after which the simulator is reset
-
+_SECONDS = 6.0  # of driving, for each row
 
 NODES = ("policy", "guard")
-
-_SECONDS = 6.0
 
 
 class DriveMonitor:
@@ -56,11 +54,11 @@ class DriveMonitor:
         self.commands.append((self.link.date_sent() / 1e9, command != Twist()))
 
     def await_readiness(self) -> None:
-        def complaint() -> str | None:
+        def why_not_ready() -> str | None:
             status = self.latest.get(GuardStatus, GuardStatus(detail="the guard is silent"))
             return None if status.ready else status.detail
 
-        self.link.wait_until(complaint, self.listen)
+        self.link.wait_until(why_not_ready, self.listen)
         while self._goals.get_subscription_count() < 3:  # the simulator's, and the policy's two
             self.listen(0.1)
 
@@ -116,17 +114,15 @@ def await_nodes(graph: NodeGroup) -> DriveMonitor:
 
 def _rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row]:
     with NodeGroup() as graph:
-        processes = [
-            start_node(graph, name, "office", "--log-level", "error").pid for name in NODES
-        ]
+        pids = [start_node(graph, name, "office", "--log-level", "error").pid for name in NODES]
         graph.start_command("sim", *flags)
         monitor = await_nodes(graph)
         graph.wait_for(lambda: monitor.drive(0, 0.5))  # on a map, the routes take a while
-        shares = cpu_percentages(partial(monitor.drive_on, _SECONDS), *processes)
-        peaks = [peak_megabytes(process) for process in processes]
+        shares = cpu_percentages(partial(monitor.drive_on, _SECONDS), *pids)
+        peaks = [peak_megabytes(pid) for pid in pids]
     latencies = monitor.latencies
     work, note = f"{title}: from a scan to its command", f"{WALL_CLOCK}, median of {len(latencies)}"
     yield Row(work, 1e3 * median(latencies), "ms", note=note, megabytes=0)
     yield Row(floor.work, 1e3 / alternating_rates(0.5, floor.call)[0], "ms", floor=True)
     for name, share, peak in zip(NODES, shares, peaks, strict=True):
-        yield Row(f"{title}: the {name} node", share, SHARE, megabytes=peak)
+        yield Row(f"{title}: the {name} node", share, CPU_PERCENT, megabytes=peak)

@@ -6,7 +6,6 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -21,12 +20,12 @@ from socnav_bench.timing import BareCall, peak_megabytes
 from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_sim.errors import SocNavError
 
-SHARE = "% of a core"
+CPU_PERCENT = "% of a core"
 
 _START_TIMEOUT = 600.0  # seconds; a first start compiles
 _SETTLING, _LISTENING = 0.7, 3.0  # seconds; markers and the map are republished every 3 s
 
-_numbers = itertools.count()
+_group_numbers = itertools.count()
 
 
 class NodeGroup(ChildProcesses):
@@ -34,10 +33,9 @@ class NodeGroup(ChildProcesses):
 
     def __init__(self) -> None:
         super().__init__()
-        self.namespace = f"bench_{os.getpid()}_{next(_numbers)}"
-        self.link = self.enter_context(
-            closing(GraphClient("bench", self.namespace, False, {}, 30.0))
-        )
+        self.namespace = f"bench_{os.getpid()}_{next(_group_numbers)}"
+        self.link = GraphClient("bench", self.namespace, False, {}, 30.0)
+        self.callback(self.link.close)
 
     def start_command(self, command: str, *flags: object) -> int:
         """Start `socnav sim` or `socnav peekaboo`, wait for its services, and return its PID."""
@@ -99,8 +97,8 @@ class TopicMonitor:
         self._link, node = graph.link, graph.link.node
         self.sizes: dict[str, list[int]] = defaultdict(list)
         graph.wait_for(lambda: (name, node.get_namespace()) in node.get_node_names_and_namespaces())
-        offers = node.get_publisher_names_and_types_by_node(name, node.get_namespace())
-        for topic, (kind,) in offers:
+        published = node.get_publisher_names_and_types_by_node(name, node.get_namespace())
+        for topic, (kind,) in published:
             if topic.startswith(f"/{graph.namespace}/"):
                 self._subscribe(topic, *kind.split("/"))
         self.listen(_SETTLING)
@@ -116,20 +114,20 @@ class TopicMonitor:
 
     def _subscribe(self, topic: str, package: str, folder: str, name: str) -> None:
         kind = getattr(import_module(f"{package}.{folder}"), name)
-        key = topic.split("/", 2)[2]
-        self._link.subscribe(
-            kind, topic, QoSProfile(depth=100), lambda m: self.sizes[key].append(len(m)), raw=True
-        )
+        key, queue = topic.split("/", 2)[2], QoSProfile(depth=100)
+        self._link.subscribe(kind, topic, queue, lambda m: self.sizes[key].append(len(m)), raw=True)
 
 
 def real_time_rows(
-    work: str, graph: NodeGroup, name: str, process: int, tick: float
+    title: str, graph: NodeGroup, name: str, process: int, tick: float
 ) -> Iterator[Row]:
     """Yield a node's CPU use, and that of a bare node that publishes as many bytes as often."""
     monitor = TopicMonitor(graph, name)
     (share,) = cpu_percentages(partial(monitor.listen, _LISTENING), process)
     note = f"at {len(monitor.sizes['clock']) * tick / _LISTENING:.2f} of real time"
-    yield Row(work, share, SHARE, note=note, megabytes=peak_megabytes(process))
+    yield Row(
+        f"{title}: in real time", share, CPU_PERCENT, note=note, megabytes=peak_megabytes(process)
+    )
 
     traffic = {
         topic: (sum(sizes) // len(sizes), _LISTENING / len(sizes))
@@ -138,7 +136,6 @@ def real_time_rows(
     with NodeGroup() as other:
         bare = other.start("-m", "socnav_bench.ros.bare", other.namespace, json.dumps(traffic))
         other.wait_for(lambda: all(map(other.link.offered, traffic)))
-        (share,) = cpu_percentages(
-            partial(TopicMonitor(other, "bare").listen, _LISTENING / 2), bare.pid
-        )
-    yield Row("a bare node that publishes as much", share, SHARE, floor=True)
+        monitor = TopicMonitor(other, "bare")
+        (share,) = cpu_percentages(partial(monitor.listen, _LISTENING / 2), bare.pid)
+    yield Row("a bare node that publishes as much", share, CPU_PERCENT, floor=True)

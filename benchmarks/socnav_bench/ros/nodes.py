@@ -14,7 +14,13 @@ from std_srvs.srv import SetBool
 
 from socnav_bench.mlagents import MAPS, bare_exchange
 from socnav_bench.results import Row, SuiteInputs, require
-from socnav_bench.ros.graph import SHARE, NodeGroup, bare_call, cpu_percentages, real_time_rows
+from socnav_bench.ros.graph import (
+    CPU_PERCENT,
+    NodeGroup,
+    bare_call,
+    cpu_percentages,
+    real_time_rows,
+)
 from socnav_bench.samples import draw_building, scratch_folder
 from socnav_bench.timing import BareCall, alternating_rows, peak_megabytes
 from socnav_bench.workloads import env_steps
@@ -26,8 +32,6 @@ from socnav_sim.ros.runtime import qos
 
 _CIRCLING = Twist(linear=Vector3(x=0.4), angular=Vector3(z=0.5))
 _TICK = 0.02  # seconds
-
-
 _REAL_TIME_STEPS = 30
 
 
@@ -35,24 +39,15 @@ def node(inputs: SuiteInputs) -> Iterator[Row]:
     """The simulator node: stepped with no subscribers, then in real time with one on each topic."""
     with NodeGroup() as other:
         floor, building = bare_call(other), draw_building(scratch_folder(), 8, 6)
-        yield from _simulator_rows("`office`", floor)
-        yield from _simulator_rows(
-            "`plaza`, 2,000 people", floor, "--scenario", "plaza", "--humans", 2000
-        )
-        yield from _simulator_rows(
-            "A map of 48 rooms, 100 people", floor, "--map", building, "--humans", 100
-        )
+        rows = partial(_simulator_rows, floor)
+        yield from rows("`office`")
+        yield from rows("`plaza`, 2,000 people", "--scenario", "plaza", "--humans", 2000)
+        yield from rows("A map of 48 rooms, 100 people", "--map", building, "--humans", 100)
         for path in inputs.maps:
-            yield from _simulator_rows(f"`{path.stem}`", floor, "--map", path, "--humans", 20)
+            yield from rows(f"`{path.stem}`", "--map", path, "--humans", 20)
 
 
-def drive_in_circles(graph: NodeGroup) -> None:
-    publisher = graph.link.advertise(Twist, "cmd_vel", qos.COMMANDS)
-    graph.wait_for(publisher.get_subscription_count)
-    publisher.publish(_CIRCLING)
-
-
-def _simulator_rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row]:
+def _simulator_rows(floor: BareCall, title: str, *flags: object) -> Iterator[Row]:
     with NodeGroup() as graph:
         process, call = graph.start_command("sim", *flags), graph.link.call
         pause = partial(call, graph.client(SetBool, "pause"))
@@ -61,8 +56,10 @@ def _simulator_rows(title: str, floor: BareCall, *flags: object) -> Iterator[Row
         memory = partial(peak_megabytes, process)
         yield from alternating_rows(f"{title}: `step` calls", step, floor, megabytes=memory)
         pause(SetBool.Request(data=False))
-        drive_in_circles(graph)
-        yield from real_time_rows(f"{title}: in real time", graph, "simulator", process, _TICK)
+        commands = graph.link.advertise(Twist, "cmd_vel", qos.COMMANDS)
+        graph.wait_for(commands.get_subscription_count)
+        commands.publish(_CIRCLING)
+        yield from real_time_rows(title, graph, "simulator", process, _TICK)
 
 
 def bridge(_: SuiteInputs) -> Iterator[Row]:
@@ -75,14 +72,13 @@ def bridge(_: SuiteInputs) -> Iterator[Row]:
 
         def rows(work: str, seconds: float = 1.0, **arguments: Any) -> Iterator[Row]:
             with SocNavRosEnv(namespace=graph.namespace, **arguments) as env:
-                yield from alternating_rows(
-                    f"Lockstep, {work}", env_steps(env).call, floor, seconds
-                )
+                step = env_steps(env).call
+                yield from alternating_rows(f"Lockstep, {work}", step, floor, seconds)
 
         yield from rows("`office`, randomised", 5.0, scenario="office")
         with SocNavRosEnv("office", namespace=graph.namespace, lockstep=False) as env:
             (share,) = cpu_percentages(partial(env_steps(env).after, _REAL_TIME_STEPS), os.getpid())
-        yield Row("In real time, `office`", share, SHARE)
+        yield Row("In real time, `office`", share, CPU_PERCENT)
         yield from rows("a new `office` every 50 steps", scenario="office", time_limit=5.0)
         yield from rows("`plaza`, 1,000 people", scenario="plaza", humans=1000)
         yield from rows("a map of 48 rooms, 100 people", scenario=building, humans=100)
@@ -98,10 +94,10 @@ def peekaboo_bridge(_: SuiteInputs) -> Iterator[Row]:
         call = bare_call(other)
         for name in MAPS:
             with bare_exchange(name) as exchange:
-                yield from _peekaboo_rows(name, _both(call, exchange))
+                yield from _peekaboo_rows(name, _in_sequence(call, exchange))
 
 
-def _both(call: BareCall, exchange: BareCall) -> BareCall:
+def _in_sequence(call: BareCall, exchange: BareCall) -> BareCall:
     return BareCall(f"{call.work}, then a bare exchange", lambda: (call.call(), exchange.call()))
 
 
@@ -115,9 +111,7 @@ def _peekaboo_rows(name: str, floor: BareCall) -> Iterator[Row]:
         step, memory = _stepper(graph, agents), partial(peak_megabytes, process)
         yield from alternating_rows(f"{title}: `step` calls", step, floor, megabytes=memory)
         pause(SetBool.Request(data=False))
-        yield from real_time_rows(
-            f"{title}: in real time", graph, "peekaboo", process, STEP_SECONDS
-        )
+        yield from real_time_rows(title, graph, "peekaboo", process, STEP_SECONDS)
 
 
 def _stepper(graph: NodeGroup, agents: Sequence[str]) -> Callable[[], object]:
