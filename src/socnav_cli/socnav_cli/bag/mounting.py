@@ -43,9 +43,7 @@ def find_mounting(
 ) -> LidarMounting:
     """Read ahead for the transforms, since `tf_static` may be recorded after the first scan."""
 
-    def read_start(
-        role: str, read: Callable[[bytes], Any], span: float = math.inf
-    ) -> Iterator[Any]:
+    def decoded(role: str, read: Callable[[bytes], Any], span: float = math.inf) -> Iterator[Any]:
         start = None
         for message in recording.messages([topics[role]] if role in topics else []):
             start = message.time if start is None else start
@@ -55,7 +53,7 @@ def find_mounting(
                 yield read(message.data)
 
     def first(role: str, read: Callable[[bytes], Any]) -> Any:
-        if (found := next(read_start(role, read), None)) is None:
+        if (found := next(decoded(role, read), None)) is None:
             raise BagError(
                 f"{recording.path}: no message on {topics[role].name!r} is a readable "
                 f"{topics[role].kind}. If they are compressed, pass the recording's folder"
@@ -63,10 +61,10 @@ def find_mounting(
         return found
 
     tf, laser = TransformTree(source), first("scan", read_scan).frame.removeprefix("/")
-    latched = read_start("tf_static", read_transforms)
+    latched = decoded("tf_static", read_transforms)
     static = list({each.child: each for message in latched for each in message}.values())
     tf.add(static, static=True)
-    for message in read_start("tf", read_transforms, _TF_WINDOW):
+    for message in decoded("tf", read_transforms, _TF_WINDOW):
         tf.add(message, static=False)
 
     if "odom" not in topics:
@@ -93,11 +91,8 @@ def _without_odometry(tf: TransformTree, laser: str, static: list[Transform]) ->
     where = f"at {base!r}" if base else f"at the lidar, facing along the x axis of {laser!r}"
     text = f"There is no odometry, so the robot is assumed to stand still {where}."
     finding = Finding("note", "odom", text, "To check its motion, record odom, tf and tf_static.")
-    if base is None:
-        return LidarMounting(
-            frames.BASE_LINK, static, _transform(frames.BASE_LINK, laser, Pose2D()), finding
-        )
-    return LidarMounting(base, static, None, finding)
+    assumed = None if base else _transform(frames.BASE_LINK, laser, Pose2D())
+    return LidarMounting(base or frames.BASE_LINK, static, assumed, finding)
 
 
 def _connects(tf: TransformTree, base: str, laser: str) -> bool:

@@ -25,9 +25,8 @@ _REPAIRS = {
     "": "`ros2 bag reindex`, or `mcap recover` on its last file",
 }
 
-SCAN, ODOMETRY = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry"
-STAMPED_TWIST, STOP_BUTTON = "geometry_msgs/msg/TwistStamped", "std_msgs/msg/Bool"
-
+_SCAN, _ODOMETRY = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry"
+STAMPED_TWIST = "geometry_msgs/msg/TwistStamped"
 _TRANSFORMS = "tf2_msgs/msg/TFMessage"
 _MAX_LISTED = 12
 
@@ -158,7 +157,7 @@ def choose_topics(
     The scan's topic gives the robot's namespace. The other topics are looked for in that namespace
     and in those above it.
     """
-    lidars = recording.topics(SCAN)
+    lidars = recording.topics(_SCAN)
     if not lidars:
         held = _listed(sorted(recording.counts)) or "no messages"
         hint = ""
@@ -170,20 +169,20 @@ def choose_topics(
     parts = chosen["scan"].name.split("/")
     namespaces = ["/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]
     for role, kinds, names in (
-        ("odom", [ODOMETRY], ["odom", base.odom, "odometry/filtered"]),
+        ("odom", [_ODOMETRY], ["odom", base.odom, "odometry/filtered"]),
         ("cmd_vel", ["geometry_msgs/msg/Twist", STAMPED_TWIST], ["cmd_vel", base.cmd_vel]),
         ("tf", [_TRANSFORMS], ["tf"]),
         ("tf_static", [_TRANSFORMS], ["tf_static"]),
         ("map", ["nav_msgs/msg/OccupancyGrid"], ["map"]),
         ("clock", ["rosgraph_msgs/msg/Clock"], ["clock"]),
-        *((stop, [STOP_BUTTON], [stop]) for stop in ("estop", *base.stops)),
+        *((stop, ["std_msgs/msg/Bool"], [stop]) for stop in ("estop", *base.stops)),
     ):
         recorded = {topic.name: topic for topic in recording.topics(*kinds)}
         wanted = (f"{home}/{name.lstrip('/')}" for home in namespaces for name in names)
         if found := next((recorded[name] for name in wanted if name in recorded), None):
             chosen[role] = found
 
-    odometries = recording.topics(ODOMETRY)
+    odometries = recording.topics(_ODOMETRY)
     if odom == "none":
         chosen.pop("odom", None)
     elif odom:

@@ -8,14 +8,7 @@ from typing import NamedTuple
 
 from socnav_cli.bag.mounting import find_mounting
 from socnav_cli.bag.preview import PolicyPreview, profile_of
-from socnav_cli.bag.reader import (
-    ODOMETRY,
-    SCAN,
-    STAMPED_TWIST,
-    BagReader,
-    RecordedMessage,
-    RecordedTopic,
-)
+from socnav_cli.bag.reader import STAMPED_TWIST, BagReader, RecordedMessage, RecordedTopic
 from socnav_cli.doctor.findings import Finding
 from socnav_cli.doctor.fit import check_policy
 from socnav_cli.doctor.sensors import SYNCHRONISE, BlockReason, SensorChecks, check_stamps
@@ -38,8 +31,7 @@ from socnav_sim.ros.messages.cdr import CdrReader, MalformedMessageError
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
 _SETTLING = 1.0  # seconds of scans in which the recorder may still be finding the other topics
-_FAULTS = ("scan", "odometry", "transform", "estop")
-
+_FAULTS = ("scan", "odometry", "transform", "estop")  # causes that pause the policy
 _CLOCK_SET = 10**9  # nanoseconds; if stamps outrun the recorder by this, their clock was set
 
 
@@ -118,7 +110,7 @@ class BagReplay:
         with suppress(SocNavError):  # the findings say why it cannot drive this robot
             self._preview = PolicyPreview(policy, self.sensors, self.monitor, settings)
         self._simulated: int | None = None  # by the latest `clock`
-        # Stamps minus recording times.
+        # Stamps minus recording times, in seconds.
         self._offsets = defaultdict[str, "array[float]"](lambda: array("d"))
         self._unreadable: Counter[str] = Counter()
         self._began: float | None = None
@@ -132,26 +124,26 @@ class BagReplay:
             except MalformedMessageError:
                 self._unreadable[role] += 1
                 continue
-            if role == "scan":
-                yield from self._check_scan()
+            if role == "scan" and (result := self._check_scan()):
+                yield result
 
     def findings(self) -> Iterator[Finding]:
         """Yield the doctor's findings. Call this after the last of the `results`."""
         checks, assumed = self._checks, self._mounting.finding
-        for role, kind in (("scan", SCAN), ("odom", ODOMETRY)):
+        for role in ("scan", "odom"):
             if role in self.topics:
-                yield from self._check_topic(role, kind)
+                yield from self._check_topic(role)
         for role, count in self._unreadable.items():
             text = f"{count} messages on {self.topics[role].name} are damaged, and were skipped."
             yield Finding("warning", role, text, "Record it again.")
         yield from checks.findings("Record the robot while it drives, including cmd_vel.")
         if assumed:
             yield assumed
-        for purpose in checks.chains():
-            if purpose != "scan" and "tf" not in self.topics:
+        for needed_by in checks.chains():
+            if needed_by != "scan" and "tf" not in self.topics:
                 continue  # the robot may have had TF that was not recorded
-            if purpose != "scan" or not assumed:
-                yield checks.check_chain(purpose)
+            if needed_by != "scan" or not assumed:
+                yield checks.check_chain(needed_by)
         clock = "the recorder's clock" if self._simulated is None else self.topics["clock"].name
         yield check_stamps(self._offsets, clock, SYNCHRONISE)
         yield check_policy(self._settings, profile_of(self.sensors.model))
@@ -193,13 +185,13 @@ class BagReplay:
         recorded = message.time if self._simulated is None else self._simulated
         self._offsets[role].append((stamp - recorded) / 1e9)
 
-    def _check_scan(self) -> Iterator[ScanResult]:
+    def _check_scan(self) -> ScanResult | None:
         now, preview = self._clock.now(), self._preview
         self._began, self._ended = now if self._began is None else self._began, now
         block = self._checks.check_scan()
         if not self._checks.ready and now - self._began < _SETTLING:
             self._settled = now
-            return
+            return None
         usable = self.sensors.missing_input() is None and not (block and block.cause == "transform")
         requested, command = None, STOP
         if preview is not None and block is not None and block.cause in _FAULTS:
@@ -207,11 +199,11 @@ class BagReplay:
         elif preview is not None:
             preview.step()
             requested, command = preview.requested, preview.command
-        yield ScanResult(now - self._began, block, usable, requested, command)
+        return ScanResult(now - self._began, block, usable, requested, command)
 
-    def _check_topic(self, role: str, kind: str) -> Iterator[Finding]:
+    def _check_topic(self, role: str) -> Iterator[Finding]:
         topic = self.topics[role]
-        if others := [each.name for each in self._recording.topics(kind) if each != topic]:
+        if others := [each.name for each in self._recording.topics(topic.kind) if each != topic]:
             text = f"{topic.name} is used, not {' or '.join(others)}."
             yield Finding("note", role, text, f"Choose another with --{role} TOPIC.")
         began = max(self._began or 0.0, self._settled)

@@ -25,7 +25,7 @@ from socnav_sim.scenario.loading import load_preset
 
 FORMAT_VERSION = 1
 
-_MAX_SPELLS_SHOWN = 5
+_MAX_INTERVALS_SHOWN = 5
 
 
 class ReplaySummary:
@@ -34,7 +34,7 @@ class ReplaySummary:
     def __init__(self) -> None:
         self.scans, self.seconds = 0, 0.0
         self._causes: Counter[str] = Counter()
-        self._spells: list[dict[str, Any]] = []  # runs of scans that one cause blocks
+        self._intervals: list[dict[str, Any]] = []  # in which one cause blocks every scan
         self._last_cause: str | None = None
         self._steps, self._speed_sum, self._turn_sum, self._allowed_sum = 0, 0.0, 0.0, 0.0
 
@@ -48,8 +48,8 @@ class ReplaySummary:
         if cause:
             self._causes[cause] += 1
             if cause != self._last_cause:
-                self._spells.append({"cause": cause, "start": self.seconds})
-            self._spells[-1]["end"] = self.seconds
+                self._intervals.append({"cause": cause, "start": self.seconds})
+            self._intervals[-1]["end"] = self.seconds
         self._last_cause = cause
         if result.requested is not None:
             self._steps += 1
@@ -63,7 +63,7 @@ class ReplaySummary:
             "seconds": self.seconds,
             "blocked_share": self.blocked_share,
             "blocked_by": {cause: self._causes[cause] / self.scans for cause in CAUSES},
-            "blocked_spells": self._spells,
+            "blocked_spells": self._intervals,
             "driving": self._driving(),
         }
 
@@ -73,11 +73,11 @@ class ReplaySummary:
             f"over {self.seconds:.1f} s."
         )
         for cause, count in self._causes.most_common():
-            spells = [each for each in self._spells if each["cause"] == cause]
-            longest = sorted(spells, key=lambda each: each["start"] - each["end"])
-            shown = sorted(longest[:_MAX_SPELLS_SHOWN], key=lambda each: each["start"])
+            intervals = [each for each in self._intervals if each["cause"] == cause]
+            longest = sorted(intervals, key=lambda each: each["start"] - each["end"])
+            shown = sorted(longest[:_MAX_INTERVALS_SHOWN], key=lambda each: each["start"])
             when = ", ".join(f"{each['start']:.1f}–{each['end']:.1f} s" for each in shown)
-            more = f", and {len(spells) - len(shown)} more" if len(spells) > len(shown) else ""
+            more = f", and {len(longest) - len(shown)} more" if len(longest) > len(shown) else ""
             yield f"{count / self.scans:6.1%}  {CAUSES[cause]}: {when}{more}"
 
     def policy_line(self) -> str:

@@ -13,8 +13,8 @@ from socnav_rl.tracking import KEPT_FOR, PeopleTracker
 _STRIDE = 0.6  # metres within which two clusters are one person's legs
 _WALKED = 0.5  # metres that a track must move before it counts as a person
 _FIXED_AFTER = 1.0  # seconds without moving, after which a track counts as furniture
-_SAME_PLACE = 0.3  # metres
-_MAX_FIXTURES = 200
+_SAME_PLACE = 0.3  # metres within which a standing track counts as that furniture
+_MAX_FURNITURE = 200
 _STANDING = 0.25  # m/s
 
 
@@ -33,7 +33,7 @@ class WalkerTracks:
     def __init__(self) -> None:
         self._tracker = PeopleTracker()
         self._histories: dict[int, _TrackHistory] = {}
-        self._fixtures: deque[complex] = deque(maxlen=_MAX_FIXTURES)
+        self._furniture: deque[complex] = deque(maxlen=_MAX_FURNITURE)
         self.csv = bytearray(b"time,id,x,y,vx,vy\n")
         self.positions: list[complex] = []  # in the robot's frame
 
@@ -70,10 +70,10 @@ class WalkerTracks:
         history.walked |= abs(place - history.start) > _WALKED
         if not (history.walked or history.fixed) and seconds - history.since > _FIXED_AFTER:
             history.fixed = True
-            self._fixtures.append(place)
+            self._furniture.append(place)
         if not history.walked:
             return False
-        return speed > _STANDING or all(abs(place - each) > _SAME_PLACE for each in self._fixtures)
+        return speed > _STANDING or all(abs(place - each) > _SAME_PLACE for each in self._furniture)
 
 
 def _paired(centres: list[complex]) -> list[complex]:

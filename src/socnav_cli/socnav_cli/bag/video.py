@@ -19,7 +19,7 @@ from socnav_sim.ros.messages.frames import Pose2D, Velocity
 FPS = 10
 
 _SIDE, _SCALE = 720, 80.0  # pixels, and pixels per metre
-_UP = 1j
+_UP = 1j  # multiplying by it turns the robot's x axis upwards
 _LONGEST_PAUSE = 2 * FPS  # frames for which a gap in the scans is shown
 _PATH_SECONDS = 1.5
 _REMEMBERED, _REQUESTED, _PERSON = palette.GROUPS[0], palette.GROUPS[3], palette.PEOPLE[0]
@@ -99,10 +99,8 @@ class ReplayVideo:
         state = f"blocked: {block.detail}" if block else "clear ahead"
         lines = [(f"{result.time:.1f} s   {state}", palette.CONTACT if block else palette.INK)]
         if result.requested is not None:
-            for who, (forward, _, turn) in (
-                ("policy", result.requested),
-                ("guard", result.command),
-            ):
+            velocities = {"policy": result.requested, "guard": result.command}
+            for who, (forward, _, turn) in velocities.items():
                 lines.append((f"{who}: {forward:+.2f} m/s, {turn:+.2f} rad/s", palette.INK))
         for row, (text, ink) in enumerate(lines):
             surface.blit(label(text[:110], 14, ink, palette.PLATE), (8, 8 + 30 * row))

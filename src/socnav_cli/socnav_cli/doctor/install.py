@@ -75,13 +75,12 @@ def _version(requirement: Requirement) -> str | None:
 
 
 def _unmet(requirement: Requirement) -> str | None:
-    if (found := _version(requirement)) is None:
-        return f"The package {requirement.name} is not installed."
+    name, found = requirement.name, _version(requirement)
+    if found is None:
+        return f"The package {name} is not installed."
     if requirement.specifier.contains(found, prereleases=True):
         return None
-    return (
-        f"The package {requirement.name} is version {found}, but must be {requirement.specifier}."
-    )
+    return f"The package {name} is version {found}, but must be {requirement.specifier}."
 
 
 def _check_versions(requirements: list[Requirement]) -> Iterator[Finding]:

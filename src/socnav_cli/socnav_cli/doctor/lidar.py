@@ -29,7 +29,7 @@ class LidarChecks:
         self._recent: deque[int] = deque(maxlen=_SCANS_COMPARED)
         self._codes: Counter[str] = Counter()
         self._sweep_seconds = self._own_degrees = 0.0
-        self._spacing = 1  # sectors from one without a beam to the nearest with one
+        self._spacing = 1  # half of the angle between two beams, in sectors
         self._swept, self._returned = np.zeros((2, SECTORS), np.bool_)
         self._covered, self._mapped = np.zeros((2, SECTORS), np.intp)  # counts of scans
 

@@ -29,7 +29,7 @@ NAME = "_doctor"  # hidden, like the nodes of `ros2 topic`
 OWN_NODES = ("guard", "brake")  # they publish on cmd_vel, and also subscribe to it
 
 _DISCOVERY = 4.0  # seconds; DDS discovery sometimes takes 3
-_POLL_PERIOD = 0.05
+_POLL_PERIOD = 0.05  # seconds
 _WAIT_FOR_TF = 2.5  # seconds; by then the guard uses the stock lidar's pose if TF has none
 
 
@@ -53,7 +53,7 @@ class GraphListener:
         self._profile: Any = None
         self._sim_time: int | None = None
         self._scanned = False
-        self._numbers: dict[tuple[str, bytes], int] = {}  # of each sender's latest stop message
+        self._last_stop_numbers: dict[tuple[str, bytes], int] = {}  # by topic and sender
         for kind, topic, profile, receive in (
             (LaserScan, "scan", qos.ANY_STREAM, self._on_scan),
             (Odometry, "odom", qos.ANY_STREAM, self._on_odometry),
@@ -95,10 +95,8 @@ class GraphListener:
         return found
 
     def bases(self, topic: str = "cmd_vel") -> list[Any]:
+        """Return the subscriptions of other nodes to a topic of commands, such as a base's."""
         return [each for each in self.graph.listeners(topic) if each.node_name not in OWN_NODES]
-
-    def other_commanders(self) -> list[Any]:
-        return [each for each in self.publishers("cmd_vel") if each.node_name not in OWN_NODES]
 
     def topics_of(self, *kinds: type) -> list[str]:
         """Return the topics of these types, in any namespace."""
@@ -110,11 +108,11 @@ class GraphListener:
         return {"scan", "odom"} <= self.wall_offsets.keys() and bool(self.bases())
 
     def _subscribe_to_commands(self) -> None:
-        """Subscribe only if a base does, with its type: the guard takes any subscriber for one."""
-        taken = {each.topic_type for each in self.bases()}
-        sent = taken & {each.topic_type for each in self.publishers("cmd_vel")}
+        """Subscribe only if a base does, with its type: a guard could mistake this for a base."""
+        base_types = {each.topic_type for each in self.bases()}
+        sent = base_types & {each.topic_type for each in self.publishers("cmd_vel")}
         for kind in (Twist, TwistStamped):
-            if type_name(kind) in (sent or taken):
+            if type_name(kind) in (sent or base_types):
                 self.graph.subscribe(kind, "cmd_vel", qos.ANY_STREAM, self._on_command)
                 return
 
@@ -154,14 +152,14 @@ class GraphListener:
         self.commanded = True
         self.checks.motion.add_command(velocity_of(getattr(message, "twist", message)))
 
-    def _on_goal_or_stop(self, topic: str, prompt: bool, message: Any, origin: Origin) -> None:
-        """Measure the sender's clock if the message is `prompt`, and so was not latched earlier."""
+    def _on_goal_or_stop(self, topic: str, volatile: bool, message: Any, origin: Origin) -> None:
+        """Measure the sender's clock on a `volatile` subscription, which has no old messages."""
         key = topic, origin.publisher
-        if prompt:
+        if volatile:
             lead = origin.sent_at - origin.arrived_at
             self.sender_offsets[key] = max(lead, self.sender_offsets.get(key, lead))
-        if isinstance(message, Bool) and origin.number > self._numbers.get(key, -1):
-            self._numbers[key] = origin.number
+        if isinstance(message, Bool) and origin.number > self._last_stop_numbers.get(key, -1):
+            self._last_stop_numbers[key] = origin.number
             self.checks.add_stop(self.graph.name(topic), origin.publisher, message.data)
 
     def _on_clock(self, message: Clock) -> None:

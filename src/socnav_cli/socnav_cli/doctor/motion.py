@@ -11,7 +11,7 @@ from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot.readings import OdometryReading
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
 
-_COMMAND_LASTS = 0.5  # seconds; the command timeout of most bases
+_COMMAND_TIMEOUT = 0.5  # seconds; that of most bases
 _DRIVING = 0.05  # m/s or rad/s, above which the robot is moving
 _FROZEN_AFTER = 1.0  # seconds
 _AT_ORIGIN = 0.05  # metres
@@ -59,9 +59,8 @@ class MotionChecks:
         odom, commands = map(self._sensors.source.name, ("odom", "cmd_vel"))
         if self._frozen:
             text = f"{odom} is frozen: its twist shows motion, but its pose does not change."
-            yield Finding(
-                "error", "odom", text, "Restart the base's driver, and check the encoders."
-            )
+            fix = "Restart the base's driver, and check the encoders."
+            yield Finding("error", "odom", text, fix)
         if self._without_twist > max(self._moving / 2, 2):
             text = f"The twist on {odom} is zero while its pose moves, so the guard estimates it."
             fix = "Make the driver fill in `twist`, or use filtered odometry, which has it."
@@ -93,7 +92,7 @@ class MotionChecks:
     def _compare_with_commands(self) -> None:
         sensors, commanded = self._sensors, self._commanded
         commanded.advance(sensors.stamp, sensors.model)
-        if sensors.source.now() - self._commanded_at > _COMMAND_LASTS:
+        if sensors.source.now() - self._commanded_at > _COMMAND_TIMEOUT:
             commanded.command(sensors.clock, STOP, sensors.model)
             self._response.restart()
         elif cause := self._response.check(sensors.odometry, commanded):

@@ -38,9 +38,9 @@ SYNCHRONISE = "Synchronise the computers' clocks, for example with chrony."
 MAX_STAMP_OFFSET = 0.25  # seconds; a sweep can take nearly this long
 
 _MAX_TF_OFFSET = 1.5  # seconds; AMCL stamps its transform a second ahead
-_OFTEN_LATE = 0.25  # share of late messages with which the robot would hardly move
-_OFTEN = 0.1  # share of the scans from which a fault is an error
-_ALWAYS = 0.9  # share of the scans from which an obstacle is not just passing by
+_MAX_LATE_SHARE = 0.25  # share of late messages with which the robot would hardly move
+_ERROR_SHARE = 0.1  # share of the scans from which a fault is an error
+_PERMANENT_SHARE = 0.9  # share of the scans from which an obstacle is not just passing by
 _LONG_AGO = 60.0  # seconds, after which no command is still in flight
 _SUBJECTS = {"scan": "lidar", "odometry": "odom", "transform": "TF"}  # by the guard's state
 _USABLE = {
@@ -90,7 +90,7 @@ class TopicStatistics:
                 "bridge, and run SocNav on the robot. If the stamps are wrong, synchronise the "
                 "computers' clocks."
             )
-            return Finding("error" if late >= _OFTEN_LATE else "warning", topic, text, fix)
+            return Finding("error" if late >= _MAX_LATE_SHARE else "warning", topic, text, fix)
         if not self._accepted:
             text = f"No message on {name} is usable."
             return Finding("error", topic, text, f"Make the driver send {_USABLE[topic]}.")
@@ -160,9 +160,7 @@ class SensorChecks:
     ) -> None:
         self.sensors, self.monitor, self._settings = sensors, monitor, settings
         self._has_odometry = has_odometry
-        self.topics = {
-            topic: TopicStatistics(topic, settings.timeout) for topic in ("scan", "odom")
-        }
+        self.topics = {name: TopicStatistics(name, settings.timeout) for name in ("scan", "odom")}
         self.motion, self._lidar = MotionChecks(sensors), LidarChecks(sensors, monitor)
         self.ready = False  # a scan, the odometry and the lidar's pose have all been received
         self._limiter, self._limiter_time = VelocityLimiter(), 0.0
@@ -240,7 +238,7 @@ class SensorChecks:
         if not self.ready and fault and fault.state == "transform" and self._is_connected("scan"):
             yield _finding("error", "TF", fault.cause, fault.remedy)
         for fault, count in self._faults.values():
-            level: Level = "error" if count >= _OFTEN * checked else "warning"
+            level: Level = "error" if count >= _ERROR_SHARE * checked else "warning"
             text = f"{fault.cause}. That stops the robot in {count} of {checked} scans"
             yield _finding(level, _SUBJECTS.get(fault.state, fault.state), text, fault.remedy)
         if self._lidar.scans:
@@ -265,16 +263,16 @@ class SensorChecks:
             level = "error" if any(self._buttons[name].values()) else "warning"
             yield Finding(level, "stop", text, "Publish false from the node that published true.")
 
-    def check_chain(self, purpose: str) -> Finding:
+    def check_chain(self, topic: str) -> Finding:
         """Check one of the `chains`."""
-        sensors, chain = self.sensors, self.chains()[purpose]
+        sensors, chain = self.sensors, self.chains()[topic]
         link = " → ".join(chain)
         try:
             sensors.tf.lookup(*chain)
         except GraphError as error:
-            if purpose == "scan" and self.ready:
+            if topic == "scan" and self.ready:
                 return stock_lidar_note(*chain)
-            level, fix = _MISSING_TF[purpose]
+            level, fix = _MISSING_TF[topic]
             return _finding(level, "TF", str(error), fix)
         if chain in self._interrupted:
             text = f"The transform {link} pauses for over {sensors.stale_after:g} s."
@@ -288,8 +286,8 @@ class SensorChecks:
         self.topics[topic].add(message.stamp, sensors.source.now(), age, accepted)
         return accepted
 
-    def _is_connected(self, purpose: str) -> bool:
-        return purpose not in self.chains() or self.check_chain(purpose).level != "error"
+    def _is_connected(self, topic: str) -> bool:
+        return topic not in self.chains() or self.check_chain(topic).level != "error"
 
     def _check_transforms(self) -> None:
         sensors = self.sensors
@@ -302,17 +300,19 @@ class SensorChecks:
         self._tf_mismatch = sensors.odom_tf_mismatch() if self._has_odometry else None
 
     def _block_cause(self) -> str | None:
+        """Return the key of CAUSES that blocks the way, by trying scans with less in them."""
         scan = self.monitor.scan
         assert scan is not None
         if self._may_start(scan):
             return None
         clean = self.sensors.clean_scan()
-        nothing = np.where(np.isnan(clean.ranges), clean.ranges, np.float32(np.inf))
-        if not self._may_start(clean._replace(ranges=nothing)):
+        empty = np.where(np.isnan(clean.ranges), clean.ranges, np.float32(np.inf))
+        if not self._may_start(clean._replace(ranges=empty)):
             return "blind"
         return "remembered" if self._may_start(clean) else "obstacle"
 
     def _may_start(self, scan: CleanScan) -> bool:
+        """Return whether the guard's limiter lets a standing robot drive straight ahead."""
         limiter, model = self._limiter, self.sensors.model
         limiter.halt(self._limiter_time)
         self._limiter_time += _LONG_AGO
@@ -322,14 +322,14 @@ class SensorChecks:
 
     def _check_view(self) -> Iterator[Finding]:
         summary, checked = self._lidar.summary, self._checked
-        if (blind := self._blocked["blind"]) >= _OFTEN * checked:
+        if (blind := self._blocked["blind"]) >= _ERROR_SHARE * checked:
             text = (
                 f"{summary} In {blind} of {checked} scans, the lidar is blind somewhere within 45° "
                 "of ahead, so the guard will not drive."
             )
             fix = "Check the lidar's pose in TF, and move the robot's own parts out of its view."
             yield Finding("error", "lidar", text, fix)
-        elif self._blocked["obstacle"] >= _ALWAYS * checked:
+        elif self._blocked["obstacle"] >= _PERMANENT_SHARE * checked:
             text = f"{summary} Something stays so near that the guard will not drive forwards."
             fix = (
                 "Move the object or the robot. If it is a part of the robot, use a robot file "

@@ -37,12 +37,11 @@ _INPUTS = {
     "joy_vel": (Twist, qos.ANY_STREAM),
 }
 _MAX_HINTS = 4
-_ENDLESS = 10**18  # nanoseconds
+_INFINITE = 10**18  # nanoseconds
 _START_DRIVER = (
     "Start the robot's driver. If it is running, use its ROS_DOMAIN_ID and RMW_IMPLEMENTATION, and "
     "a ROS_AUTOMATIC_DISCOVERY_RANGE that reaches it."
 )
-
 _CLEARPATH_WHEELS = "/platform/cmd_vel"  # twist_mux's output, even if twist_mux is not running
 
 
@@ -65,57 +64,53 @@ def check_inputs(listener: GraphListener) -> Iterator[Finding]:
             if each.topic_type != type_name(kind):
                 text = f"{who} publishes {name} as {each.topic_type}, which SocNav cannot read."
                 yield Finding("error", topic, text, f"Publish {type_name(kind)} on that topic.")
-            elif cause := _mismatch(each.qos_profile, wanted):
+            elif cause := _qos_mismatch(each.qos_profile, wanted):
                 text = f"SocNav cannot receive {name} from {who}, because of its QoS: {cause}."
-                yield Finding("error", topic, text, f"Publish it as {_described(wanted)}.")
+                yield Finding("error", topic, text, f"Publish it as {_qos_names(wanted)}.")
 
 
 def check_base(listener: GraphListener) -> Iterator[Finding]:
     name, subscribers = listener.graph.name("cmd_vel"), listener.bases()
     bases = [each for each in subscribers if each.topic_type in COMMAND_TYPES.values()]
     if not bases:
-        taken_on = [
-            topic for topic in listener.topics_of(Twist, TwistStamped) if listener.bases(topic)
-        ]
-        others = [topic for topic in taken_on if not _is_behind_mux(listener, topic)]
+        subscribed = list(filter(listener.bases, listener.topics_of(Twist, TwistStamped)))
+        others = [topic for topic in subscribed if not _is_behind_mux(listener, topic)]
         text = f"Nobody subscribes to {name} with Twist or TwistStamped."
         fix = _fix_by_remapping(listener, "cmd_vel", others)
-        if taken_on and not others:
+        if subscribed and not others:
             fix = "Start the robot's twist_mux, or remap cmd_vel to its lowest-priority input."
         yield Finding("error", "cmd_vel", text, fix)
         return
     yield from _check_mux(listener)
     for base in bases:
-        if cause := _mismatch(qos.STREAM, base.qos_profile):
+        if cause := _qos_mismatch(qos.STREAM, base.qos_profile):
             text = f"{nodes_of([base])} cannot receive the guard's {name}, because of QoS: {cause}."
             yield Finding("error", "cmd_vel", text, "Subscribe with ROS's default QoS.")
         else:
             yield Finding("ok", "cmd_vel", f"{nodes_of([base])} takes {_short_type(base)}.")
-    taken = {each.topic_type for each in bases}
-    forced = COMMAND_TYPES.get(listener.settings.command_type)
-    if forced and forced not in taken:
-        text = (
-            f"The command_type is {listener.settings.command_type}, which the base does not take."
-        )
+    base_types = {each.topic_type for each in bases}
+    command_type = listener.settings.command_type
+    forced = COMMAND_TYPES.get(command_type)
+    if forced and forced not in base_types:
+        text = f"The command_type is {command_type}, which the base does not take."
         yield Finding("error", "cmd_vel", text, "Set command_type to auto.")
-    elif len(taken) > 1 and not forced:
+    elif len(base_types) > 1 and not forced:
         text = f"{name} has subscribers of both types, and the guard sends only one."
         fix = "Set the guard's command_type to the base's type: twist or stamped."
         yield Finding("warning", "cmd_vel", text, fix)
     for each in listener.publishers("cmd_vel"):
-        if each.topic_type not in taken:
+        if each.topic_type not in base_types:
             yield _wrong_type(each, bases[0])
-    yield from _check_other_commanders(
-        listener, [e for e in listener.other_commanders() if e.topic_type in taken]
-    )
+    publishers = [each for each in listener.publishers("cmd_vel") if each.topic_type in base_types]
+    if others := [each for each in publishers if each.node_name not in OWN_NODES]:
+        yield _other_publishers(listener, others)
 
 
 def _check_sources(listener: GraphListener, topic: str) -> Iterator[Finding]:
     name, publishers = listener.graph.name(topic), listener.publishers(topic)
     if not publishers:
-        yield Finding(
-            "error", topic, f"Nobody publishes {name}.", _fix_for_missing_input(listener, topic)
-        )
+        fix = _fix_for_missing_input(listener, topic)
+        yield Finding("error", topic, f"Nobody publishes {name}.", fix)
     elif len(publishers) > 1:
         text = f"{name} has {len(publishers)} publishers ({nodes_of(publishers)}), which get mixed."
         fix = "Keep only one. Give each robot or simulator its own namespace or ROS_DOMAIN_ID."
@@ -124,10 +119,8 @@ def _check_sources(listener: GraphListener, topic: str) -> Iterator[Finding]:
 
 def _fix_for_missing_input(listener: GraphListener, topic: str) -> str:
     """Suggest a preset or a remapping for a missing input, from the topics of its type."""
-    presets = [
-        name for name, base in _presets().items() if listener.publishers(getattr(base, topic))
-    ]
-    if presets:
+    stock_names = {preset: getattr(base, topic) for preset, base in _presets().items()}
+    if presets := [preset for preset, name in stock_names.items() if listener.publishers(name)]:
         return f"Add --robot {' or '.join(presets)}, or copy its `base` section to your robot file."
     others = [each for each in listener.topics_of(_INPUTS[topic][0]) if listener.publishers(each)]
     return _fix_by_remapping(listener, topic, others)
@@ -151,24 +144,18 @@ def _wrong_type(publisher: Any, base: Any) -> Finding:
     return Finding("warning", "cmd_vel", text, fix)
 
 
-def _check_other_commanders(listener: GraphListener, others: list[Any]) -> Iterator[Finding]:
-    if not others:
-        return
+def _other_publishers(listener: GraphListener, others: list[Any]) -> Finding:
     fix = "Stop that node. For a joystick, remap cmd_vel to joy_vel, which goes through the guard."
-    # The guard's own commands are on cmd_vel too.
-    if (status := listener.guard_status) is not None:
-        commanding = status.state == "yielding"
-    else:
-        commanding = listener.commanded
+    status = listener.guard_status  # a running guard's own commands are on cmd_vel too
+    commanding = listener.commanded if status is None else status.state == "yielding"
     if commanding:
         text = f"The base is being commanded by {nodes_of(others)}, so the guard will not drive."
-        yield Finding("error", "cmd_vel", text, fix)
-    else:
-        text = f"{nodes_of(others)} can command the base too. The guard yields whenever it does."
-        yield Finding("warning", "cmd_vel", text, fix)
+        return Finding("error", "cmd_vel", text, fix)
+    text = f"{nodes_of(others)} can command the base too. The guard yields whenever it does."
+    return Finding("warning", "cmd_vel", text, fix)
 
 
-def _mismatch(offered: QoSProfile, wanted: QoSProfile) -> str | None:
+def _qos_mismatch(offered: QoSProfile, wanted: QoSProfile) -> str | None:
     verdict, reason = qos_check_compatible(_comparable(offered), _comparable(wanted))
     if verdict != QoSCompatibility.ERROR:
         return None
@@ -179,13 +166,13 @@ def _comparable(profile: QoSProfile) -> QoSProfile:
     """Drop infinite durations, which `qos_check_compatible` misreads in discovery's form."""
     names = ("deadline", "liveliness_lease_duration")
     durations = {name: getattr(profile, name) for name in names}
-    finite = {name: each for name, each in durations.items() if each.nanoseconds < _ENDLESS}
+    finite = {name: each for name, each in durations.items() if each.nanoseconds < _INFINITE}
     return QoSProfile(
         depth=1, reliability=profile.reliability, durability=profile.durability, **finite
     )
 
 
-def _described(profile: QoSProfile) -> str:
+def _qos_names(profile: QoSProfile) -> str:
     policies = profile.reliability, profile.durability
     return " and ".join(policy.short_key for policy in policies)
 
@@ -207,25 +194,21 @@ def _robot_namespaces(listener: GraphListener) -> list[str]:
     found = set()
     for topic in filter(listener.publishers, listener.topics_of(Odometry)):
         path = PurePosixPath(topic)
-        safe = [
-            each for each in path.parents if not _is_behind_mux(listener, str(each / "cmd_vel"))
-        ]
-        driven = [each for each in safe if listener.bases(str(each / "cmd_vel"))]
+        safe = [ns for ns in path.parents if not _is_behind_mux(listener, str(ns / "cmd_vel"))]
+        driven = [ns for ns in safe if listener.bases(str(ns / "cmd_vel"))]
         if driven or (safe and path.name == "odom"):
             found.add(str((driven or safe)[0]))
     return sorted(found)
 
 
 def _check_mux(listener: GraphListener) -> Iterator[Finding]:
-    graph = listener.graph
+    graph, stock = listener.graph, listener.stock
     if _is_behind_mux(listener, "cmd_vel"):
         text = f"Commands on {graph.name('cmd_vel')} would bypass twist_mux's stops and priorities."
         fix = "Use the robot's own --namespace, and the mux's lowest-priority input as cmd_vel."
         yield Finding("error", "cmd_vel", text, fix)
         return
-    known = {
-        *map(graph.name, ("cmd_vel", "estop", *listener.stock.stops, *listener.stock.takeovers))
-    }
+    known = set(map(graph.name, ("cmd_vel", "estop", *stock.stops, *stock.takeovers)))
     muxes = [each for each in listener.bases() if "mux" in each.node_name]
     for key, kinds in (("stops", {"std_msgs/msg/Bool"}), ("takeovers", {*COMMAND_TYPES.values()})):
         inputs = [

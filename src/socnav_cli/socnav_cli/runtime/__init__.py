@@ -65,7 +65,7 @@ def _complete_wheels() -> None:
     from . import messages
 
     for source in (_SOCNAV_MSGS, _OVERLAY / "tf2_msgs"):
-        if messages.is_ours(_location(source.name)):
+        if messages.belongs_to_cache(_location(source.name)):
             messages.load(source)
     messages.load_on_import(_OVERLAY / "irobot_create_msgs")  # few robots need it
     if _location("tf2_ros") is None:

@@ -17,10 +17,10 @@ from socnav_sim.errors import SocNavError
 
 from .prerequisites import missing_build_tools
 
-_ALMOST_NO_BYTES = 5e6
+_DISK_FULL = 5e6  # free bytes
 _PERCENT_DONE = re.compile(rb"\[ *(\d+)%\]")
 _WHEEL_BUILDERS_INCLUDES = re.compile(r'(?<=INTERFACE_INCLUDE_DIRECTORIES )"/opt/python/[^"]*"')
-_AS_ONE_SOURCE = """
+_UNITY_BUILD = """
 set_target_properties(${rosidl_generate_interfaces_TARGET}${_target_suffix}
   PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 """
@@ -44,7 +44,7 @@ def compile_package(source: Path, destination: Path, log: Path) -> None:
                 if percent := _PERCENT_DONE.match(line):
                     progress.update(task, completed=int(percent[1]))
         except subprocess.CalledProcessError as error:
-            if shutil.disk_usage(scratch).free < _ALMOST_NO_BYTES:  # CMake's log would not say so
+            if shutil.disk_usage(scratch).free < _DISK_FULL:  # CMake's log would not say so
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), scratch) from error
             raise SocNavError(f"{source.name} did not compile; the cause is in {log}") from error
         shutil.copytree(Path(scratch, "install", "lib"), destination)
@@ -101,5 +101,5 @@ def _rewritten(path: Path) -> str | None:
     if path.name.endswith("_cpp_generate_interfaces.cmake"):
         return ""  # Messages for C++ nodes would take half the time, and rclpy loads none
     if path.name == "rosidl_typesupport_fastrtps_c_generate_interfaces.cmake":
-        return path.read_text() + _AS_ONE_SOURCE  # so that C++'s headers are parsed only once
+        return path.read_text() + _UNITY_BUILD  # so that C++'s headers are parsed only once
     return None

@@ -41,7 +41,7 @@ def load(source: Path) -> None:
         sys.path.append(str(entry / "python"))
 
 
-def is_ours(location: Path | None) -> bool:
+def belongs_to_cache(location: Path | None) -> bool:
     """Return whether a package that is found there, or nowhere, has to be loaded from the cache.
 
     A spawned worker inherits the path to the cache, but not the libraries loaded from it.
@@ -63,7 +63,7 @@ class _Finder:
         if name != self.source.name:
             return None
         spec = PathFinder.find_spec(name)
-        if is_ours(Path(spec.origin) if spec and spec.origin else None):
+        if belongs_to_cache(Path(spec.origin) if spec and spec.origin else None):
             load(self.source)
         return PathFinder.find_spec(name)
 
