@@ -99,6 +99,13 @@ def test_diagnostics_show_a_changed_real_time_factor(real_time):
         assert real_time.set_parameter("real_time_factor", 1).successful
 
 
+def test_a_reset_can_pause_and_says_whether_the_simulator_was_running(real_time):
+    assert not real_time.call(Reset, "reset", scenario="nowhere", pause=True).success
+    first, second = (real_time.call(Reset, "reset", pause=True) for _ in range(2))
+    assert real_time.call(SetBool, "pause", data=False).message == "was paused"
+    assert first.was_running and not second.was_running
+
+
 def test_parameters_are_described_and_checked(lockstep):
     names = list(SimulatorParameters.model_fields)
     response = lockstep.call(DescribeParameters, "simulator/describe_parameters", names=names)

@@ -20,7 +20,7 @@ from socnav_msgs.msg import Episode, Humans, Obstacles, RobotProfile
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
-from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, await_services, require_success
+from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, await_services
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot.model import note_motion
 from socnav_rl.ros.robot.mounts import IDENTITY, Mount
@@ -31,7 +31,7 @@ from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.ros.robot_io.percepts import NO_OBSTACLES, SensorSnapshot
 from socnav_sim.errors import UsageError
 from socnav_sim.ros.messages.cdr import deserialise_people, enclosures_of
-from socnav_sim.ros.messages.conversions import WAS_RUNNING, Velocity, nanoseconds_of
+from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
 from socnav_sim.ros.runtime import qos
 
 _READINGS: dict[str, tuple[type, Callable[[bytes], Any]]] = {
@@ -43,6 +43,7 @@ _READINGS: dict[str, tuple[type, Callable[[bytes], Any]]] = {
 }
 _CLOSING_TIMEOUT = 1.0  # seconds
 
+_CLOCK_ROUNDING = 1e3  # nanoseconds
 _ROUNDING = 1e-4  # radians; the engine decides in float32 which beams are blind
 
 
@@ -51,13 +52,13 @@ class Lockstep:
 
     def __init__(self, graph: GraphClient, world: ResetRequest) -> None:
         names = [graph.name(topic) for topic in _READINGS]
-        self._graph, self._resetter = graph, Resetter(graph, world, enclose=names)
+        self._graph, self._resetter = graph, Resetter(graph, world, enclose=names, pause=True)
         self._step = graph.node.create_client(Step, graph.name("step"))
         self._pause = graph.node.create_client(SetBool, graph.name("pause"))
         self._request = Step.Request(commands=[Twist()], enclose=names)
         self._latest: dict[str, Any] = {}
         self._stamps = dict.fromkeys((*_READINGS, "obstacles", "goal"), -1)
-        self._obstacles, self._was_running, self._now = NO_OBSTACLES, False, 0
+        self._obstacles, self._now = NO_OBSTACLES, 0
         for topic, (kind, _) in _READINGS.items():
             graph.subscribe(kind, topic, qos.STREAM, partial(self._read, topic), raw=True)
         graph.subscribe(PoseStamped, "goal", qos.LATCHED, partial(self._keep, "goal"))
@@ -65,7 +66,6 @@ class Lockstep:
 
     def connect(self) -> None:
         await_services(self._graph, self._step, self._resetter.client, self._pause)
-        self._was_running = self._set_paused(True)
         reply = self._resetter.configure()
         if len(reply.robots) > 1:
             raise UsageError(
@@ -82,10 +82,7 @@ class Lockstep:
     def reset(self, seed: int | None, goal: Any) -> SensorSnapshot:
         if goal is not None:
             raise UsageError("goal: in lockstep the simulator sets it")
-        reply = self._resetter.reset(seed)
-        if not self._is_next(reply, reply.robots[0].tick) and self._set_paused(True):
-            self._was_running, reply = True, self._resetter.reset(seed)
-        return self._begin(reply)
+        return self._begin(self._resetter.reset(seed))
 
     def current_snapshot(self) -> None:
         return None
@@ -97,7 +94,7 @@ class Lockstep:
             reply = self._graph.call(self._step, self._request)
             if not reply.success:
                 raise GraphError(f"{self._step.srv_name} refused: {reply.message}")
-            if not self._is_next(reply, step):
+            if abs(nanoseconds_of(reply.stamp) - self._now - step * 1e9) >= _CLOCK_ROUNDING:
                 raise GraphError(
                     f"{self._step.srv_name}: somebody else has stepped, reset or restarted the "
                     "simulator; give each bridge its own, in a namespace"
@@ -118,18 +115,9 @@ class Lockstep:
         pass
 
     def close(self) -> None:
-        if self._was_running:
-            with suppress(GraphError, UsageError):
-                self._set_paused(False, _CLOSING_TIMEOUT)
-
-    def _is_next(self, reply: Any, seconds: float) -> bool:
-        """Return whether the simulator's clock has moved by this call alone."""
-        return abs(nanoseconds_of(reply.stamp) - self._now - seconds * 1e9) < 1e3
-
-    def _set_paused(self, paused: bool, seconds: float | None = None) -> bool:
-        """Pause or resume the simulator, and return whether it had been running."""
-        reply = self._graph.call(self._pause, SetBool.Request(data=paused), seconds)
-        return bool(require_success(reply, self._pause).message == WAS_RUNNING)
+        if self._resetter.found_running:
+            with suppress(GraphError):
+                self._graph.call(self._pause, SetBool.Request(data=False), _CLOSING_TIMEOUT)
 
     def _begin(self, reply: Reset.Response) -> SensorSnapshot:
         self.profile, self._now = reply.robots[0], nanoseconds_of(reply.stamp)

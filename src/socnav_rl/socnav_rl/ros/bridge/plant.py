@@ -1,7 +1,7 @@
 """What the bridge controls: a simulator in lockstep, or anything that runs in real time."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -67,13 +67,14 @@ class ResetRequest:
     robot: str | Path | None = None
     randomise: bool | Literal["keep"] | None = None
 
-    def request(self) -> Reset.Request:
+    def request(self, **options: Any) -> Reset.Request:
         if self.randomise not in _RANDOMISE:
             raise UsageError(f"randomise: expected a boolean or 'keep', got {self.randomise!r}")
         request = Reset.Request(
             scenario=_portable("scenario", self.scenario),
             robot=_portable("robot", self.robot),
             randomise=_RANDOMISE[self.randomise],
+            **options,
         )
         if self.humans is not None:
             request.humans = check_integer("humans", self.humans, 0, MAX_PEOPLE)
@@ -90,37 +91,39 @@ def _portable(what: str, name: str | Path | None) -> str:
 
 
 class Resetter:
-    """Calls the simulator's `reset` service. Responses include the topics in `enclose`."""
+    """Calls the simulator's `reset` service. `options` are further fields of every request."""
 
-    def __init__(
-        self, graph: GraphClient, world: ResetRequest, enclose: Sequence[str] = ()
-    ) -> None:
-        self._graph, self._world = graph, world.request()
-        self._world.enclose = list(enclose)
+    def __init__(self, graph: GraphClient, world: ResetRequest, **options: Any) -> None:
+        self._graph, self._world, self._options = graph, world.request(**options), options
         self.client = graph.node.create_client(Reset, graph.name("reset"))
+        self.found_running = False  # whether any of the calls found the simulator running
         self._configured: set[bytes] = set()
 
     def configure(self) -> Reset.Response:
         """Ask the simulator for the requested world, which later episodes keep."""
-        reply = require_success(self._graph.call(self.client, self._world, _COMPILING), self.client)
+        reply = require_success(self._call(self._world, _COMPILING), self.client)
         self._configured = self._simulators()
         return reply
 
     def reset(self, seed: int | None) -> Reset.Response:
         """Start an episode. A simulator that has been restarted is first configured again."""
-        request = Reset.Request(randomise=self._world.randomise, enclose=self._world.enclose)
+        request = Reset.Request(randomise=self._world.randomise, **self._options)
         if seed is not None:
             request.seed = check_integer("seed", seed, 0, MAX_SEED)
-        reply = self._graph.call(self.client, request)
+        reply = self._call(request)
         if self._simulators() - self._configured:  # the one that answered is discovered by now
             self.configure()
-            reply = self._graph.call(self.client, request)
+            reply = self._call(request)
         return require_success(reply, self.client)
+
+    def _call(self, request: Reset.Request, seconds: float | None = None) -> Reset.Response:
+        reply = self._graph.call(self.client, request, seconds)
+        self.found_running |= reply.was_running
+        return reply
 
     def _simulators(self) -> set[bytes]:
         """Identify simulators by a publisher, as the graph does not say who offers a service."""
-        offers = self._graph.node.get_publishers_info_by_topic(self._graph.name("profile"))
-        return {bytes(offer.endpoint_gid) for offer in offers}
+        return set(self._graph.publishers("profile"))
 
 
 def require_success(reply: Any, client: Any) -> Any:

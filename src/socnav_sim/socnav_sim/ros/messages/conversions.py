@@ -29,9 +29,6 @@ from socnav_sim.scenario.floor import route_clearance
 # The types of a velocity command, by their names in the graph.
 TWIST_TYPES = {"geometry_msgs/msg/TwistStamped": TwistStamped, "geometry_msgs/msg/Twist": Twist}
 
-# The `message` of the simulator's response to `pause`, if it had been running.
-WAS_RUNNING = "was running"
-
 # The fields that RobotProfile and the ROBOT record share.
 PROFILE_FIELDS = [
     name for name in RobotProfile.get_fields_and_field_types() if name in (ROBOT.names or ())

@@ -11,7 +11,7 @@ from std_srvs.srv import SetBool
 
 from socnav_sim.errors import SocNavError
 from socnav_sim.ros.messages.cdr import enclose
-from socnav_sim.ros.messages.conversions import WAS_RUNNING, pose_of, stamp_of, velocity_of
+from socnav_sim.ros.messages.conversions import pose_of, stamp_of, velocity_of
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.world_loop import offer_service
@@ -30,12 +30,13 @@ def offer_services(node: Node, session: SimulatorSession) -> None:
     def reset(request: Reset.Request, response: Reset.Response) -> None:
         seed = None if request.seed == Reset.Request.NEXT_SEED else request.seed
         change = WorldRequest(request.scenario, request.robot, request.humans, request.randomise)
-        session.reset(seed, change)
+        response.was_running = session.running
+        session.reset(seed, change, request.pause)
         response.obstacles_stamp = stamp_of(session.topics.layout_sent_at)
         response.robots = session.topics.profiles
 
     def pause(request: SetBool.Request, response: SetBool.Response) -> None:
-        response.message = WAS_RUNNING if session.running else f"was {session.mode}"
+        response.message = f"was {session.mode}"
         session.pause(request.data)
 
     def reporting(handle: Callable[[Any, Any], None], request: Any, response: Any) -> None:

@@ -120,7 +120,9 @@ class SimulatorSession:
             raise UsageError("a simulator in lockstep advances only when `step` is called")
         self.paused = paused
 
-    def reset(self, seed: int | None = None, change: WorldRequest = _NO_CHANGE) -> None:
+    def reset(
+        self, seed: int | None = None, change: WorldRequest = _NO_CHANGE, pause: bool = False
+    ) -> None:
         request, replacement = self._request.with_change(change, self.settings), None
         # A named file is always read again, as it may have been edited.
         if change.scenario or change.robot or request != self._request:
@@ -133,6 +135,7 @@ class SimulatorSession:
                 )
         self.world.reset(seed, replacement)
         self._request = request
+        self.paused |= pause
         for each in self.inputs:
             each.stop()
         for sampler in self._goal_samplers.values():
