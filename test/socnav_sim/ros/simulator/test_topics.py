@@ -7,6 +7,7 @@ import pytest
 import yaml
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid
+from rclpy.lifecycle import LifecycleNode
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from std_srvs.srv import SetBool
 
@@ -126,7 +127,7 @@ def test_the_description_has_the_links_and_offsets_of_tf(lockstep):
         assert link.transform.translation.z == pytest.approx(height)
 
 
-def test_scenery_and_map_come_again_except_that_nav2_gets_one_map(real_time, make_node):
+def test_scenery_and_map_come_again_except_that_nav2_gets_one_map(real_time, executor):
     real_time.listen("markers", "map")
 
     def sceneries():
@@ -137,7 +138,8 @@ def test_scenery_and_map_come_again_except_that_nav2_gets_one_map(real_time, mak
     assert real_time.seconds(sceneries()[0].markers[0].header.stamp) == 0
 
     maps = []
-    costmap = make_node(cli_args=["--ros-args", "-r", "__node:=global_costmap"])
+    costmap = LifecycleNode("navigation", namespace="any", context=executor.context)
+    executor.add_node(costmap)
     costmap.create_subscription(OccupancyGrid, "/real_time/map", maps.append, qos.LATCHED)
     real_time.spin_until(lambda: maps)
     real_time.received["markers"].clear()

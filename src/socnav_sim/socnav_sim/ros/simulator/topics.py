@@ -1,6 +1,5 @@
 """What the simulator publishes, and when."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -33,7 +32,6 @@ from socnav_sim.scenario.sections.robot import Lidar
 _DRAWING_PERIOD = 0.04
 _REPEAT_PERIOD = 3.0
 
-_NAV2_MAP_READERS = re.compile("costmap|amcl")
 _NOWHERE = "removed"
 
 _DIAGNOSTICS_PERIOD = 1.0
@@ -60,9 +58,11 @@ class NamespaceTopics:
             self.map = node.create_publisher(OccupancyGrid, f"{prefix}map", qos.LATCHED)
 
     def map_has_only_viewers(self) -> bool:
-        """Return whether the map may be resent. AMCL and Nav2's costmaps would reload it."""
+        """Return whether the map may be resent. A lifecycle node, such as AMCL, would reload it."""
         readers = self.map and self._node.get_subscriptions_info_by_topic(self.map.topic_name)
-        return bool(readers and not any(_NAV2_MAP_READERS.search(r.node_name) for r in readers))
+        names = (f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in readers or ())
+        lifecycles = (self._node.count_publishers(f"{name}/transition_event") for name in names)
+        return bool(readers) and not any(lifecycles)
 
 
 class RobotTopics:
