@@ -17,7 +17,7 @@ from socnav_rl.ros.guard.monitor import InputFault
 from socnav_rl.ros.guard.status import StatusPublisher
 from socnav_rl.ros.guard.stop_inputs import StopInputs
 from socnav_rl.ros.robot.odometry import STOP
-from socnav_rl.ros.robot.readings import read_grid
+from socnav_rl.ros.robot.readings import grid_of
 from socnav_rl.ros.robot_io.body import ProfileSource, base_of
 from socnav_rl.ros.robot_io.cmd_vel import CmdVelPublisher, twist_message
 from socnav_rl.ros.robot_io.graph import ClockedGraph
@@ -74,7 +74,7 @@ class Guard:
         self._goal, self._people = 0, ""  # of the policy's last command, for the status
         self._new_command, self._sent_at = False, -math.inf
         self._published: object = None  # a summary of the last status
-        graph.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map, raw=True)
+        graph.subscribe(OccupancyGrid, "map", qos.LATCHED, self._on_map)
         # SocNav's simulator sends a profile at each reset. The same seed repeats its scans exactly,
         # which must not be mistaken for a frozen lidar.
         graph.subscribe(
@@ -166,8 +166,8 @@ class Guard:
         if math.isfinite(message.period):
             self._limiter.period = min(max(message.period, _PERIODS[0]), _PERIODS[1])
 
-    def _on_map(self, data: bytes) -> None:
-        self._core.monitor.map = read_grid(data)
+    def _on_map(self, message: OccupancyGrid) -> None:
+        self._core.monitor.map = grid_of(message)
 
     def _on_joystick(self, message: Twist) -> None:
         self._arbiter.on_joystick(self._graph.now(), velocity_of(message))

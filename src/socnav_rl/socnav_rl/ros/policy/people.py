@@ -12,7 +12,8 @@ from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.percepts import tracks_of
 from socnav_rl.tracking import PeopleTracker
 from socnav_sim.engine.state import TRACK, Array
-from socnav_sim.ros.messages.cdr import CdrReader, blank_people, deserialise_people
+from socnav_sim.ros.messages.cdr import blank_people, deserialise_people
+from socnav_sim.ros.messages.conversions import nanoseconds_of
 from socnav_sim.ros.runtime import qos
 
 _SOURCES = ("tracks", "detections")  # in order of preference
@@ -35,7 +36,7 @@ class PeopleInput:
         if source in ("auto", "tracks"):
             graph.subscribe(Humans, "tracks", qos.ANY_STREAM, self._on_tracks, raw=True)
         if source in ("auto", "detections"):
-            graph.subscribe(PoseArray, "detections", qos.ANY_STREAM, self._on_detections, raw=True)
+            graph.subscribe(PoseArray, "detections", qos.ANY_STREAM, self._on_detections)
 
     @property
     def source(self) -> str | None:
@@ -90,15 +91,15 @@ class PeopleInput:
         if (mount := self._accept("tracks", people.frame, people.stamp)) is not None:
             self._tracked = people.rows, mount
 
-    def _on_detections(self, data: bytes) -> None:
+    def _on_detections(self, message: PoseArray) -> None:
         if self._sensors.fresh("tracks"):
             return
-        message = CdrReader(data)
-        poses = np.reshape(message.numbers("d", 7 * message.numbers("I", 1)[0]), (-1, 7))
-        if not (mount := self._accept("detections", message.frame, message.stamp)):
+        frame, stamp = message.header.frame_id, nanoseconds_of(message.header.stamp)
+        if not (mount := self._accept("detections", frame, stamp)):
             return
+        x, y = np.reshape([(each.position.x, each.position.y) for each in message.poses], (-1, 2)).T
         with np.errstate(invalid="ignore", over="ignore"):
-            points = np.column_stack(mount.locate(poses[:, 0], poses[:, 1]))
+            points = np.column_stack(mount.locate(x, y))
         robot = self._sensors.odom_pose_at(self._sensors.stamp)
         self._tracker.update(self._measured_at["detections"] / 1e9, points, near=robot[:2])
 

@@ -1,7 +1,7 @@
 """The parts of odometry, scan, TF, map and episode messages that the nodes use. This needs no ROS.
 
-`odometry_of` and `scan_of` take rclpy's messages, as the guard does. The `read_` functions take
-serialised bytes, for bags, and where rclpy is too slow: in lockstep, and for a crowd's TF frames.
+The `_of` functions take rclpy's messages, as the guard does. The `read_` functions take serialised
+bytes, for bags, and where rclpy is too slow: in lockstep, and for a crowd's TF frames.
 """
 
 import math
@@ -74,6 +74,14 @@ def scan_of(message: Any) -> Scan:
     return Scan(*_header_of(message), *limits, ranges, message.time_increment)
 
 
+def grid_of(message: Any) -> MapReading:
+    """Return the reading of a nav_msgs/OccupancyGrid."""
+    info, position, q = message.info, message.info.origin.position, message.info.origin.orientation
+    origin = Pose2D(position.x, position.y, heading_of(q.x, q.y, q.z, q.w))
+    cells = _cells(message.data.tobytes(), info.height, info.width)
+    return MapReading(message.header.frame_id, info.resolution, origin, cells)
+
+
 def read_odometry(data: bytes) -> OdometryReading:
     message = CdrReader(data)
     base = message.text()
@@ -106,11 +114,8 @@ def read_grid(data: bytes) -> MapReading:
     (resolution,) = message.numbers("f", 1)
     columns, rows = message.numbers("I", 2)
     x, y, _, *rotation = message.numbers("d", 7)
-    cells = np.frombuffer(message.take(*message.numbers("I", 1)), np.int8)
-    if len(cells) != rows * columns:
-        raise MalformedMessageError(f"it has {len(cells)} cells, not {columns} by {rows}")
-    origin = Pose2D(x, y, heading_of(*rotation))
-    return MapReading(message.frame, resolution, origin, cells.reshape(rows, columns))
+    cells = _cells(message.take(*message.numbers("I", 1)), rows, columns)
+    return MapReading(message.frame, resolution, Pose2D(x, y, heading_of(*rotation)), cells)
 
 
 def read_episode(data: bytes) -> EpisodeReading:
@@ -123,6 +128,12 @@ def read_episode(data: bytes) -> EpisodeReading:
     pose = Pose2D(*message.numbers("d", 3))
     contact, arrived = message.numbers("B", 2)
     return EpisodeReading(message.stamp, goal_distance, pose, contact, bool(arrived))
+
+
+def _cells(data: bytes, rows: int, columns: int) -> NDArray[np.int8]:
+    if len(data) != rows * columns:
+        raise MalformedMessageError(f"it has {len(data)} cells, not {columns} by {rows}")
+    return np.frombuffer(data, np.int8).reshape(rows, columns)
 
 
 def _header_of(message: Any) -> tuple[int, str]:

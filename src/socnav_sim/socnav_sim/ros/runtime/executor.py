@@ -27,9 +27,11 @@ _QOS_EVENTS_PERIOD = 1.0  # if it has only QoS events to report
 class NodeExecutor(Executor):
     """A single-threaded executor for one node, which takes its messages in a fixed order.
 
-    It serves subscriptions and services itself. rclpy's executor costs several times as much for
-    each message, takes one message of a topic at a time, and before Kilted omits its publisher.
-    Their callbacks are plain functions, and read `message_info` in place of a second argument.
+    It serves subscriptions and services itself, for three reasons. rclpy's executor takes one
+    message of a topic at a time, so the guard could decide on a backlog. Before Kilted it does not
+    say who published a message, which emergency stops need. And on a node with 12 subscriptions it
+    needs 170 µs of CPU time to deliver one message, against 11 µs here, which lockstep would feel.
+    These callbacks are plain functions, and read `message_info` in place of a second argument.
 
     Timers, guard conditions, action servers, clients, tasks and QoS events are left to rclpy's
     scheduler, on the same thread. Their callbacks may be coroutines, but must not block.
