@@ -50,6 +50,11 @@ class Scenario(Document):
         return max(least * self.robot.radius, floor), max(most * self.robot.radius, floor)
 
     @property
+    def randomised_by_default(self) -> bool:
+        """Whether a learning task turns randomisation on: it is unset, and the rules allow it."""
+        return self.randomisation.enabled is None and not self.benchmark
+
+    @property
     def user_files(self) -> list[Path]:
         """The Python files that it names. Reading a scenario runs none of them."""
         references = [self.humans.user_model, *(t.function for t in self.task.terms.values())]

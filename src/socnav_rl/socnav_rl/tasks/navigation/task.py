@@ -47,7 +47,7 @@ def task_scenario(
 ) -> Scenario:
     """Return the scenario that the task's arguments describe. It is randomised unless told not."""
     scenario = load_scenario(scenario, humans, robot, robots, randomise, map)
-    if scenario.randomisation.enabled is None and not scenario.benchmark:
+    if scenario.randomised_by_default:
         scenario = load_scenario(scenario, randomise=True)
     if reward is not None:
         if not isinstance(reward, Mapping):

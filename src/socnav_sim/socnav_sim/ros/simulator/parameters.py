@@ -137,11 +137,7 @@ class WorldRequest:
         scenario = load_scenario(
             self.scenario, humans, self.robot or None, robots, randomise, self.map or None
         )
-        if (
-            self.randomise == Randomise.BY_DEFAULT
-            and scenario.randomisation.enabled is None
-            and not scenario.benchmark
-        ):
+        if self.randomise == Randomise.BY_DEFAULT and scenario.randomised_by_default:
             scenario = changed(scenario, "randomisation", enabled=True)
         if first is not None and (model := scenario.humans.user_model):
             known = first.humans.user_model
