@@ -7,7 +7,7 @@
     timeout: 0.45       # seconds after which a silent input stops the robot
 
     # For the policy node
-    policy: office      # a shipped policy's name, or a file
+    policy: office      # a baseline (follower, dwa...), a shipped name, an ONNX file, FILE.py:NAME or a Stable-Baselines3 zip
     people: auto        # tracks, detections or none; auto takes what is published
 
     # For the guard

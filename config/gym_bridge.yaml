@@ -1,7 +1,7 @@
 # Read by `socnav bridge` and by gym_bridge.launch.py, whose flags and arguments override it.
 /**:
   ros__parameters:
-    agent: follower        # or any policy that `socnav eval` takes
+    agent: follower        # a baseline (follower, dwa...), a shipped name, an ONNX file, FILE.py:NAME or a Stable-Baselines3 zip
     config: ""             # a SocNavGym config, whose task is then served
     scenario: ""           # a name or a file; empty keeps the simulator's
     robot: ""              # a preset's name or a file; empty keeps the simulator's

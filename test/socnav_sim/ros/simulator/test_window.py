@@ -8,7 +8,7 @@ from socnav_sim import Simulation
 from socnav_sim.render.window import Window
 from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
 from socnav_sim.ros.simulator.controls import update_window
-from socnav_sim.ros.simulator.parameters import LiveParameters, SimulatorParameters
+from socnav_sim.ros.simulator.parameters import SimulatorParameters
 from socnav_sim.ros.simulator.session import SimulatorSession
 from socnav_sim.ros.simulator.world import LiveWorld
 
@@ -18,11 +18,7 @@ def session(make_node, room):
     node = make_node(namespace="window")
     with closing(StampedCommandNode(node)) as side:
         yield SimulatorSession(
-            node,
-            side,
-            LiveParameters(node, SimulatorParameters()),
-            LiveWorld(Simulation(room)),
-            lambda: False,
+            node, side, SimulatorParameters(), LiveWorld(Simulation(room)), lambda: False
         )
 
 

@@ -25,10 +25,8 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
     """Run until shutdown. `overrides` are parameters that override the ROS arguments."""
     with start_node("peekaboo", arguments, overrides, PeekabooParameters) as process:
         node, stack, settings = process.node, process.stack, process.parameters
-        loop, stamped_node = (
-            WorldLoop(process),
-            stack.enter_context(closing(StampedCommandNode(node))),
-        )
+        loop = WorldLoop(process)
+        stamped_node = stack.enter_context(closing(StampedCommandNode(node)))
         if settings.executable == EDITOR:
             port = settings.port or EDITOR_PORT
             node.get_logger().info(f"Waiting on port {port}; press Play in the Unity editor")
@@ -41,7 +39,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
             show = partial(_update_window, window, session, peer.game)
         node.get_logger().info(
             f"Ready: {settings.executable or settings.map} with {', '.join(session.agents)}; "
-            f"seed {settings.seed}, {'lockstep' if settings.lockstep else 'running'}"
+            f"seed {settings.seed}, {session.mode}"
         )
         loop.run(session, show)
 

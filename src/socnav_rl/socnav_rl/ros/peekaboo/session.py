@@ -20,12 +20,13 @@ from socnav_sim.ros.messages.conversions import stamp_of
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
 from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
-from socnav_sim.ros.runtime.pacing import period_at
-from socnav_sim.ros.runtime.world_loop import offer_service
+from socnav_sim.ros.runtime.world_loop import WorldSession, offer_service
 
 
-class PeekabooSession:
+class PeekabooSession(WorldSession):
     """Publishes everything that the game reports, and sends it the current actions."""
+
+    settings: PeekabooParameters
 
     def __init__(
         self,
@@ -34,13 +35,8 @@ class PeekabooSession:
         peer: GameProcess,
         settings: PeekabooParameters,
     ) -> None:
-        self._node, self._stamped_node, self.peer, self.settings = (
-            node,
-            stamped_node,
-            peer,
-            settings,
-        )
-        self.paused = False
+        self._node, self._stamped_node, self.peer = node, stamped_node, peer
+        self.settings, self.update_seconds = settings, peer.step_seconds
         self.manual: dict[str, Action] = {}  # from the window's keys, for the next step
         self.agents: dict[str, AgentTopics] = {}
         self.world = GameTopics(node, peer, peer.game) if peer.game else None
@@ -53,15 +49,6 @@ class PeekabooSession:
         offer_service(
             node, SetBool, "pause", lambda request, _: setattr(self, "paused", request.data)
         )
-
-    @property
-    def running(self) -> bool:
-        return not (self.paused or self.settings.lockstep)
-
-    @property
-    def period(self) -> float | None:
-        factor = self.settings.real_time_factor
-        return period_at(factor, self.peer.step_seconds) if self.running else None
 
     @property
     def answered(self) -> bool:

@@ -15,10 +15,13 @@ from rclpy.node import Node
 
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import Section
+from socnav_sim.resources import CONFIG
 from socnav_sim.ros.runtime.discovery import keep_discovery_local, whole_graph_discovered
 from socnav_sim.ros.runtime.executor import NodeExecutor
+from socnav_sim.ros.runtime.launch_arguments import read_parameters
 from socnav_sim.ros.runtime.overrides import (
     M,
+    NodeParameters,
     read_assignments,
     resolve_parameters,
     validate_parameters,
@@ -77,7 +80,7 @@ def start_node(
     name: str,
     arguments: Sequence[str],
     overrides: Mapping[str, Any],
-    model: type[Section] | None = None,
+    model: type[NodeParameters] | None = None,
     *,
     adjustable: Collection[str] = (),
     shutdown_signals: Collection[int] = (),
@@ -169,10 +172,11 @@ def declare_parameters(node: Node, model: type[M], adjustable: Collection[str] =
     parameters = validate_parameters(model, given)
     for name in given:
         node.undeclare_parameter(name)
+    described = read_parameters(CONFIG / model.file)
     flat = {name: value for name, value in parameters if not isinstance(value, Section)}
     for name, value in (given | flat).items():
         descriptor = ParameterDescriptor(
-            description=model.model_fields[name.partition(".")[0]].description,
+            description=described[name].description if name in described else f"See {model.file}",
             read_only=name not in adjustable,
             dynamic_typing=name in adjustable,  # so that 2 is accepted for 2.0
         )

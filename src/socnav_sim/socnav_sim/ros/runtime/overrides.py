@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from socnav_sim.errors import UsageError
 from socnav_sim.files.documents import parse_yaml, read_bytes, validate
 from socnav_sim.files.fields import Section
 
-M = TypeVar("M", bound=Section)
+M = TypeVar("M", bound="NodeParameters")
 
 # The parameters that limit the robot, each with a function that is greater for a stricter value.
 _SAFETY_LIMITS: dict[str, Callable[[float], float]] = {
@@ -31,6 +31,12 @@ _WITH_VALUE = (
     *("-p", "--param", "--params-file", "-r", "--remap", "-e", "--enclave"),
     *("--log-level", "--log-config-file", "--log-file-name"),
 )
+
+
+class NodeParameters(Section):
+    """A node's parameters, with their defaults and limits."""
+
+    file: ClassVar[str]  # in config/; its comments are the descriptions that users see
 
 
 class Assignment(NamedTuple):

@@ -1,14 +1,19 @@
 """The main loop of a node that simulates a world: the simulator, and the Peekaboo bridge."""
 
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Annotated, Any
 
+from pydantic import Field, StrictBool, StrictInt
 from rclpy.node import Node
 
 from socnav_sim.errors import SocNavError
+from socnav_sim.files.fields import number
 from socnav_sim.ros.runtime.node import NodeProcess
-from socnav_sim.ros.runtime.pacing import Pacer, Throttle
+from socnav_sim.ros.runtime.overrides import NodeParameters
+from socnav_sim.ros.runtime.pacing import Pacer, Throttle, period_at
+from socnav_sim.worlds import MAX_SEED
 
 # Seconds on the wall clock.
 _GRAPH_PERIOD = 0.05
@@ -16,19 +21,39 @@ _WINDOW_PERIOD = 1 / 30
 _SLOWEST_DISCOVERY = 4.0
 
 
-class WorldSession(Protocol):
+class WorldParameters(NodeParameters):
+    """The parameters of every node that simulates a world."""
+
+    seed: StrictInt = Field(0, ge=0, le=MAX_SEED)
+    lockstep: StrictBool = False
+    real_time_factor: Annotated[float, number("a multiple of real time", 0, 1000)] = 1.0
+    command_timeout: Annotated[float, number("seconds", 0, 3600)] = 0.0
+
+
+class WorldSession(ABC):
     """What the loop needs of a simulated world. `now` is `time.monotonic()`."""
 
+    settings: WorldParameters
+    update_seconds: float  # simulated seconds by which an update advances the world
+    paused = False
+
     @property
-    def period(self) -> float | None:
-        """Wall-clock seconds between advances, or None while paused or in lockstep."""
+    def running(self) -> bool:
+        return not (self.paused or self.settings.lockstep)
 
+    @property
+    def mode(self) -> str:
+        return "lockstep" if self.settings.lockstep else "paused" if self.paused else "running"
+
+    @abstractmethod
     def update(self, due: bool) -> None:
-        """Advance if the period is over (`due`), or if lockstep has all its actions."""
+        """Advance if it is time to (`due`), or if lockstep has all its actions."""
 
+    @abstractmethod
     def follow_graph(self, now: float) -> None:
         """React to the publishers and subscribers that have appeared or gone."""
 
+    @abstractmethod
     def draw(self, now: float) -> None:
         """Publish the markers, if they are due."""
 
@@ -57,15 +82,16 @@ class WorldLoop:
         """Run until shutdown, or until `update_window` returns False for a closed window."""
         pacer, graph, frame = Pacer(), Throttle(_GRAPH_PERIOD), Throttle(_WINDOW_PERIOD)
         while self._process.ok():
-            now, period = time.monotonic(), session.period
-            session.update(period is not None and pacer.take(now, period))
+            now, running = time.monotonic(), session.running
+            period = period_at(session.settings.real_time_factor, session.update_seconds)
+            session.update(running and pacer.take(now, period))
             if graph.take(now):
                 if now < self._started_at + _SLOWEST_DISCOVERY:
                     self._check_claim(own_publishers=1)
                 session.follow_graph(now)
             session.draw(now)
 
-            wake_at = graph.due if period is None else min(graph.due, pacer.due(period))
+            wake_at = min(graph.due, pacer.due(period)) if running else graph.due
             if update_window is not None:
                 if frame.take(now) and not update_window():
                     break

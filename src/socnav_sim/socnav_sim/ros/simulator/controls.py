@@ -15,7 +15,6 @@ from socnav_sim.ros.messages.conversions import pose_of, stamp_of, velocity_of
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.world_loop import offer_service
-from socnav_sim.ros.simulator.parameters import WorldRequest
 from socnav_sim.ros.simulator.session import SimulatorSession
 from socnav_sim.ros.simulator.world import LiveRobot
 
@@ -28,10 +27,8 @@ def offer_services(node: Node, session: SimulatorSession) -> None:
         session.step(request.ticks, [velocity_of(twist) for twist in request.commands])
 
     def reset(request: Reset.Request, response: Reset.Response) -> None:
-        seed = None if request.seed == Reset.Request.NEXT_SEED else request.seed
-        change = WorldRequest(request.scenario, request.robot, request.humans, request.randomise)
         response.was_running = session.running
-        session.reset(seed, change, request.pause)
+        session.reset(request)
         response.obstacles_stamp = stamp_of(session.topics.layout_sent_at)
         response.robots = session.topics.profiles
 
@@ -96,7 +93,7 @@ def update_window(window: "Window", session: SimulatorSession) -> bool:
     session.manual_command = controls.command
     try:
         if controls.reset:
-            session.reset()
+            session.reset(Reset.Request())
         if controls.toggle_pause:
             session.pause(session.running)
             window.notify(session.mode.capitalize())

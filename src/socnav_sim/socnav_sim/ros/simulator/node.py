@@ -9,12 +9,7 @@ from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
 from socnav_sim.ros.runtime.node import run_locally, start_node
 from socnav_sim.ros.runtime.world_loop import WorldLoop
 from socnav_sim.ros.simulator.controls import offer_services, subscribe_to_rviz_tools, update_window
-from socnav_sim.ros.simulator.parameters import (
-    ADJUSTABLE,
-    LiveParameters,
-    SimulatorParameters,
-    WorldRequest,
-)
+from socnav_sim.ros.simulator.parameters import ADJUSTABLE, SimulatorParameters, WorldRequest
 from socnav_sim.ros.simulator.session import SimulatorSession
 from socnav_sim.ros.simulator.world import LiveWorld
 
@@ -31,13 +26,12 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
         "simulator", arguments, overrides, SimulatorParameters, adjustable=ADJUSTABLE
     ) as process:
         node, settings, loop = process.node, process.parameters, WorldLoop(process)
-        parameters = LiveParameters(node, settings)
         stamped_node = process.stack.enter_context(closing(StampedCommandNode(node)))
         world = LiveWorld(WorldRequest.of(settings).build(settings.seed))
         loop.claim_topics([f"{robot.prefix}odom" for robot in world.robots], _USUAL_DISCOVERY)
 
         session = SimulatorSession(
-            node, stamped_node, parameters, world, lambda: process.shutdown.requested
+            node, stamped_node, settings, world, lambda: process.shutdown.requested
         )
         offer_services(node, session)
         for robot in world.robots:

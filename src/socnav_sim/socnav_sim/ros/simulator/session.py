@@ -3,39 +3,44 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
+from rclpy.parameter import Parameter
+from socnav_msgs.srv import Reset
 
-from socnav_sim.errors import PlacementError, UsageError
+from socnav_sim.errors import PlacementError, SocNavError, UsageError
 from socnav_sim.ros.messages.conversions import Velocity
 from socnav_sim.ros.messages.frames import Pose2D
 from socnav_sim.ros.runtime.cmd_vel import CommandInput, StampedCommandNode
-from socnav_sim.ros.runtime.pacing import period_at
+from socnav_sim.ros.runtime.overrides import validate_parameters
+from socnav_sim.ros.runtime.world_loop import WorldSession
 from socnav_sim.ros.simulator.goal_sampler import GoalSampler
-from socnav_sim.ros.simulator.parameters import LiveParameters, SimulatorParameters, WorldRequest
+from socnav_sim.ros.simulator.parameters import ADJUSTABLE, SimulatorParameters, WorldRequest
 from socnav_sim.ros.simulator.topics import Diagnostics, SimulatorTopics
 from socnav_sim.ros.simulator.world import LiveWorld
 
 MOST_TICKS = 30_000  # in one call, during which nothing else is served
-_NO_CHANGE = WorldRequest()
 
 
-class SimulatorSession:
+class SimulatorSession(WorldSession):
     """Changes the world and publishes the result. A request that it refuses is a `SocNavError`."""
+
+    settings: SimulatorParameters
 
     def __init__(
         self,
         node: Node,
         stamped_node: StampedCommandNode,
-        parameters: LiveParameters,
+        settings: SimulatorParameters,
         world: LiveWorld,
         stopping: Callable[[], bool],
     ) -> None:
-        self._stamped_node, self._parameters, self._stopping = stamped_node, parameters, stopping
-        self.world = world
-        self.paused = False
-        self._request, self._first = WorldRequest.of(self.settings), world.sim.scenario
+        self._stamped_node, self.settings, self._stopping = stamped_node, settings, stopping
+        self.world, self.update_seconds = world, world.sim.tick_seconds
+        node.add_on_set_parameters_callback(self._set_parameters)
+        self._request, self._first = WorldRequest.of(settings), world.sim.scenario
         self.manual_command: Velocity | None = None  # overrides the first robot's cmd_vel
-        localised = not self.settings.external_localization
+        localised = not settings.external_localization
         if not localised:
             # SLAM starts its map at the odom frame, so the truth topics then line up with it.
             for robot in world.robots:
@@ -44,32 +49,10 @@ class SimulatorSession:
             CommandInput(node, stamped_node, f"{robot.prefix}cmd_vel", lambda: world.now)
             for robot in world.robots
         ]
-        self.topics = SimulatorTopics(
-            node, world, localised, self.settings.people, lambda: self.running
-        )
+        self.topics = SimulatorTopics(node, world, localised, settings.people, lambda: self.running)
         self._diagnostics = Diagnostics(node, world)
-        sampled = world.robots if self.settings.goal_after_goal else []
+        sampled = world.robots if settings.goal_after_goal else []
         self._goal_samplers = {robot.index: GoalSampler(node, robot) for robot in sampled}
-
-    @property
-    def settings(self) -> SimulatorParameters:
-        return self._parameters.settings
-
-    @property
-    def mode(self) -> str:
-        return "lockstep" if self.settings.lockstep else "paused" if self.paused else "running"
-
-    @property
-    def running(self) -> bool:
-        return not (self.paused or self.settings.lockstep)
-
-    @property
-    def period(self) -> float | None:
-        return period_at(self._factor, self.world.sim.tick_seconds) if self.running else None
-
-    @property
-    def _factor(self) -> float:
-        return self.settings.real_time_factor if self.running else 0.0
 
     def update(self, due: bool) -> None:
         if due:
@@ -79,7 +62,7 @@ class SimulatorSession:
         for each in self.inputs:
             each.follow_graph()
         self.topics.repeat(now, self.running)
-        self._diagnostics.report(now, self.mode, self._factor)
+        self._diagnostics.report(now, self.mode, self.settings.real_time_factor * self.running)
 
     def draw(self, now: float) -> None:
         self.topics.draw(now)
@@ -120,9 +103,8 @@ class SimulatorSession:
             raise UsageError("a simulator in lockstep advances only when `step` is called")
         self.paused = paused
 
-    def reset(
-        self, seed: int | None = None, change: WorldRequest = _NO_CHANGE, pause: bool = False
-    ) -> None:
+    def reset(self, change: Reset.Request) -> None:
+        seed = None if change.seed == Reset.Request.NEXT_SEED else change.seed
         request, replacement = self._request.with_change(change, self.settings), None
         # A named file is always read again, as it may have been edited.
         if change.scenario or change.robot or request != self._request:
@@ -134,8 +116,8 @@ class SimulatorSession:
                     f"{len(self.inputs)}; start another for it"
                 )
         self.world.reset(seed, replacement)
-        self._request = request
-        self.paused |= pause
+        self._request, self.update_seconds = request, self.world.sim.tick_seconds
+        self.paused |= change.pause
         for each in self.inputs:
             each.stop()
         for sampler in self._goal_samplers.values():
@@ -158,6 +140,14 @@ class SimulatorSession:
     def add_human(self, pose: Pose2D) -> None:
         self.world.sim.add_human(pose.x, pose.y)
         self.topics.world_edited()
+
+    def _set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
+        changes = {each.name: each.value for each in parameters if each.name in ADJUSTABLE}
+        try:
+            self.settings = validate_parameters(SimulatorParameters, dict(self.settings) | changes)
+        except SocNavError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
 
     def _stepped(self) -> None:
         self.topics.sensors_read()
