@@ -39,7 +39,7 @@ def test_nodes_run_only_the_files_they_were_given(examples, socnav, spawn, node,
 
 @pytest.mark.parametrize("field", ["robot.travelled", "people[0].pace"])
 def test_a_term_that_reads_what_no_message_carries_is_refused(ros, tmp_path, field):
-    from socnav_rl.ros.bridge.terms import BridgeTerms
+    from socnav_rl.ros.bridge.task import BridgeTerms
 
     (tmp_path / "mine.py").write_text(f"def term(robot, people, outcome, seconds): return {field}")
     with pytest.raises(UsageError, match=f"line 1: the record has no field '{field.split('.')[1]}"):

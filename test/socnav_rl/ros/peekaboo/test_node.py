@@ -24,7 +24,7 @@ from tf2_ros import Buffer, TransformListener
 from visualization_msgs.msg import Marker, MarkerArray
 
 from socnav_rl.ros.peekaboo.agents import scan_message, steer
-from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
+from socnav_rl.ros.peekaboo.game_process import PeekabooParameters
 from socnav_sim.errors import SocNavError
 from socnav_sim.peekaboo import Game
 from socnav_sim.ros.runtime import qos

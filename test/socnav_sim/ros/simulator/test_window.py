@@ -7,7 +7,7 @@ from geometry_msgs.msg import Twist, Vector3
 from socnav_sim import Simulation
 from socnav_sim.render.window import Window
 from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
-from socnav_sim.ros.simulator.controls import update_window
+from socnav_sim.ros.simulator.node import update_window
 from socnav_sim.ros.simulator.parameters import SimulatorParameters
 from socnav_sim.ros.simulator.session import SimulatorSession
 from socnav_sim.ros.simulator.world import LiveWorld

@@ -9,7 +9,6 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from socnav_rl.ros.bridge.profiles import policy_io_for, task_of
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.interface import NavigationInterface, NavigationStep
@@ -73,8 +72,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
     ) -> None:
         from socnav_rl.ros.bridge.bridge import Bridge
         from socnav_rl.ros.bridge.plant import ResetRequest
-        from socnav_rl.ros.bridge.terms import BridgeTerms
-        from socnav_rl.ros.robot_io.percepts import PerceptFeed
+        from socnav_rl.ros.bridge.task import BridgeTerms, PerceptFeed, policy_io_for, task_of
 
         self._finished = True
         self.bridge = Bridge(ResetRequest(scenario, humans, robot, randomise), **graph)
@@ -164,7 +162,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
         return out[0, 0], NavigationStep(out[0], outcomes[0])
 
     def _markers(self, observation: NDArray[np.float32], moment: Any) -> bytes:
-        from socnav_rl.ros.bridge.markers import view_markers
+        from socnav_rl.ros.robot_io.observation import view_markers
         from socnav_rl.tasks.navigation.view import view_of
 
         return view_markers(view_of(observation, self.policy_io.layout), moment)

@@ -6,24 +6,47 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
+from pydantic import Field, StrictBool, StrictInt, StrictStr
 from rclpy.node import Node
 
 from socnav_rl.policies.base import Policy
 from socnav_rl.policies.choice import FunctionPolicy, load_policy
 from socnav_rl.ros.bridge.bridge import NAMES
 from socnav_rl.ros.bridge.env import SocNavRosEnv
-from socnav_rl.ros.bridge.parameters import AS_IN_SIMULATOR, BridgeParameters
 from socnav_rl.ros.bridge.reports import OUTCOMES
 from socnav_rl.ros.errors import GraphError, NoGoalError
+from socnav_sim.files.fields import number
 from socnav_sim.ros.runtime.node import NodeProcess, run_locally, start_node
+from socnav_sim.ros.runtime.overrides import NodeParameters
 from socnav_sim.ros.runtime.pacing import Pacer
+from socnav_sim.worlds import MAX_SEED
 
 T = TypeVar("T")
 
 _POLL_PERIOD = 0.1  # seconds
+
+AS_IN_SIMULATOR = -1
+
+
+class BridgeParameters(NodeParameters):
+    """The parameters of the node that runs an agent on the bridge."""
+
+    file = "gym_bridge.yaml"
+
+    agent: StrictStr = "follower"
+    config: StrictStr = ""
+    scenario: StrictStr = ""
+    robot: StrictStr = ""
+    randomise: StrictBool = False
+    seed: StrictInt = Field(AS_IN_SIMULATOR, ge=-1, le=MAX_SEED)
+    episodes: StrictInt = Field(0, ge=0, le=MAX_SEED)
+    lockstep: StrictBool = True
+    real_time_factor: Annotated[float, number("a multiple of real time", 0, 1000)] = 1.0
+    timeout: Annotated[float, number("seconds", 0.1, 3600)] = 5.0
+    wait: Annotated[float, number("seconds", 0, 3600)] = 600.0
 
 
 def main() -> None:

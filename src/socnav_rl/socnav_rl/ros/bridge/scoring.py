@@ -14,11 +14,11 @@ from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.policies.base import Policy
 from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, missing_after_reset, no_new_message
-from socnav_rl.ros.bridge.profiles import policy_io_for, task_of
 from socnav_rl.ros.bridge.sensors import TaskSensors
+from socnav_rl.ros.bridge.task import PerceptFeed, policy_io_for, task_of
 from socnav_rl.ros.robot_io.body import base_of, load_profile
 from socnav_rl.ros.robot_io.client import GraphClient, WaitCheck, require_service
-from socnav_rl.ros.robot_io.percepts import PerceptFeed, SensorSnapshot
+from socnav_rl.ros.robot_io.percepts import SensorSnapshot
 from socnav_rl.tasks.base import EpisodeMetrics, Mask, Scene, Step, Task
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.motion_metrics import MotionMetrics

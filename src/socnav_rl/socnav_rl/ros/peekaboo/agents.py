@@ -12,8 +12,7 @@ from socnav_msgs.msg import AgentAction, AgentStep
 
 from socnav_rl.mlagents.client import Action, Agent, AgentUpdate
 from socnav_rl.peekaboo import build
-from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
-from socnav_rl.ros.peekaboo.peer import GameProcess
+from socnav_rl.ros.peekaboo.game_process import GameProcess, PeekabooParameters
 from socnav_sim.errors import UsageError
 from socnav_sim.peekaboo import state
 from socnav_sim.peekaboo.arrays import ray_angles

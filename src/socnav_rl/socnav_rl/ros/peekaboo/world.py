@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from socnav_rl.ros.peekaboo import markers
-from socnav_rl.ros.peekaboo.peer import GameProcess
+from socnav_rl.ros.peekaboo.game_process import GameProcess
 from socnav_sim.peekaboo import Game
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.messages import frames

@@ -13,14 +13,14 @@ from socnav_msgs.msg import GuardStatus, Wish
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.guard.arbiter import TAKEOVERS
 from socnav_rl.ros.policy.fit import Fit, RobotPolicy, fit_robot
+from socnav_rl.ros.policy.goals import GoalInputs
 from socnav_rl.ros.policy.navigator import Navigator
-from socnav_rl.ros.policy.orders import GoalInputs
-from socnav_rl.ros.policy.reports import ObservationPublisher
 from socnav_rl.ros.policy.stepping import StepScheduler
 from socnav_rl.ros.robot.odometry import STOP
 from socnav_rl.ros.robot_io.body import ProfileSource, base_of
 from socnav_rl.ros.robot_io.cmd_vel import fill_twist
 from socnav_rl.ros.robot_io.graph import ClockedGraph
+from socnav_rl.ros.robot_io.observation import ObservationPublisher
 from socnav_rl.ros.robot_io.parameters import RobotParameters
 from socnav_rl.ros.robot_io.precedence import Origin
 from socnav_rl.ros.robot_io.sensors import goal_of

@@ -12,6 +12,8 @@ from socnav_sim.ros.runtime.overrides import NodeParameters
 
 
 class RobotParameters(NodeParameters):
+    """The parameters of the policy node and the guard."""
+
     file = "deploy.yaml"
 
     robot: StrictStr = ""

@@ -8,10 +8,8 @@ from socnav_msgs.msg import Obstacle, Obstacles, RobotProfile
 
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import IDENTITY, Mount
-from socnav_rl.ros.robot.scans import CleanScan, fill_percept
-from socnav_rl.tasks.navigation.policy_io import PolicyIO
+from socnav_rl.ros.robot.scans import CleanScan
 from socnav_sim.engine.state import HUMAN, OBSTACLE, ROBOT, TRACK, Array
-from socnav_sim.planning import plan_around
 from socnav_sim.ros.messages.conversions import PROFILE_FIELDS, yaw_of
 from socnav_sim.ros.messages.frames import Pose2D
 
@@ -101,19 +99,3 @@ def model_of(profile: RobotProfile) -> RobotModel:
         profile.lidar_field_of_view,
         profile.lidar_clockwise,
     )
-
-
-class PerceptFeed:
-    """Fills a one-robot `PolicyIO` from snapshots, as `NavigationTask` does from a simulation."""
-
-    def __init__(self, policy_io: PolicyIO) -> None:
-        self.policy_io = policy_io
-        self._planned: tuple[ObstacleMap | None, float] = None, 0.0
-
-    def fill(self, snapshot: SensorSnapshot, modes: Array) -> None:
-        clearance = snapshot.profile.route_clearance
-        if snapshot.site is not self._planned[0] or clearance != self._planned[1]:
-            self.policy_io.use_layouts(plan_around(snapshot.site.obstacles, clearance))
-            self._planned = snapshot.site, clearance
-        robots, tick = snapshot.robots, snapshot.profile.tick
-        fill_percept(self.policy_io, robots, tick, snapshot.sweep, snapshot.tracks, modes)

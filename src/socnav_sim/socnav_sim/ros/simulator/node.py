@@ -1,17 +1,29 @@
-"""The simulator node's start-up."""
+"""The simulator node: its start-up, its services, RViz's tools and the window."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from geometry_msgs.msg import PointStamped, PoseStamped, PoseWithCovarianceStamped
+from rclpy.node import Node
+from socnav_msgs.srv import Reset, Step
+from std_srvs.srv import SetBool
+
+from socnav_sim.errors import SocNavError
+from socnav_sim.ros.messages.cdr import enclose
+from socnav_sim.ros.messages.conversions import pose_of, stamp_of, velocity_of
+from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.cmd_vel import StampedCommandNode
 from socnav_sim.ros.runtime.node import run_locally, start_node
-from socnav_sim.ros.runtime.world_loop import WorldLoop
-from socnav_sim.ros.simulator.controls import offer_services, subscribe_to_rviz_tools, update_window
+from socnav_sim.ros.runtime.world_loop import WorldLoop, offer_service
 from socnav_sim.ros.simulator.parameters import ADJUSTABLE, SimulatorParameters, WorldRequest
 from socnav_sim.ros.simulator.session import SimulatorSession
-from socnav_sim.ros.simulator.world import LiveWorld
+from socnav_sim.ros.simulator.world import LiveRobot, LiveWorld
+
+if TYPE_CHECKING:  # pygame is loaded only for a window
+    from socnav_sim.render.window import Window
 
 _USUAL_DISCOVERY = 0.5  # seconds
 
@@ -52,3 +64,87 @@ def _open_window(session: SimulatorSession, stack: ExitStack) -> Callable[[], bo
 
     window = stack.enter_context(closing(Window("SocNav")))
     return partial(update_window, window, session)
+
+
+def offer_services(node: Node, session: SimulatorSession) -> None:
+    def step(request: Step.Request, _: Step.Response) -> None:
+        session.step(request.ticks, [velocity_of(twist) for twist in request.commands])
+
+    def reset(request: Reset.Request, response: Reset.Response) -> None:
+        response.was_running = session.running
+        session.reset(request)
+        response.obstacles_stamp = stamp_of(session.topics.layout_sent_at)
+        response.robots = session.topics.profiles
+
+    def pause(request: SetBool.Request, response: SetBool.Response) -> None:
+        response.message = f"was {session.mode}"
+        session.pause(request.data)
+
+    def reporting(handle: Callable[[Any, Any], None], request: Any, response: Any) -> None:
+        try:
+            handle(request, response)
+        finally:
+            response.stamp = stamp_of(session.world.now)
+        enclose(response, [session.topics.latest(topic) for topic in request.enclose])
+
+    offer_service(node, Step, "step", partial(reporting, step))
+    offer_service(node, Reset, "reset", partial(reporting, reset))
+    offer_service(node, SetBool, "pause", pause)
+
+
+def subscribe_to_rviz_tools(
+    node: Node, session: SimulatorSession, robot: LiveRobot, prefix: str
+) -> None:
+    """Subscribe to RViz's three tools. Stamps are ignored, since RViz may be on the wall clock."""
+
+    def subscribe(
+        kind: type, topic: str, read: Callable[[Any], Pose2D], handle: Callable[[Pose2D], None]
+    ) -> None:
+        def receive(message: Any) -> None:
+            try:
+                handle(robot.in_map(message.header.frame_id, read(message)))
+            except SocNavError as error:
+                node.get_logger().warning(f"{prefix}{topic}: {error}", throttle_duration_sec=1)
+
+        node.create_subscription(kind, prefix + topic, receive, qos.STREAM)
+
+    subscribe(
+        PoseStamped,
+        "goal_pose",
+        lambda message: pose_of(message.pose),
+        partial(session.set_goal, robot.index, from_topic=True),
+    )
+    subscribe(
+        PointStamped,
+        "clicked_point",
+        lambda message: Pose2D(message.point.x, message.point.y),
+        session.add_human,
+    )
+    if not session.settings.external_localization:
+        subscribe(
+            PoseWithCovarianceStamped,
+            "initialpose",
+            lambda message: pose_of(message.pose.pose),
+            partial(session.place_robot, robot.index),
+        )
+
+
+def update_window(window: "Window", session: SimulatorSession) -> bool:
+    """Draw the world, do what the user has asked, and return whether the window is still open."""
+    controls = window.update(session.world.sim)
+    if session.manual_command is not None:
+        session.inputs[0].stop()  # or releasing the key would resume an older command
+    session.manual_command = controls.command
+    try:
+        if controls.reset:
+            session.reset(Reset.Request())
+        if controls.toggle_pause:
+            session.pause(session.running)
+            window.notify(session.mode.capitalize())
+        if controls.goal is not None:
+            session.set_goal(0, Pose2D(*controls.goal))
+        if controls.person is not None:
+            session.add_human(Pose2D(*controls.person))
+    except SocNavError as error:
+        window.notify(str(error))
+    return not controls.closed

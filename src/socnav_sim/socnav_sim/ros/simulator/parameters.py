@@ -30,6 +30,8 @@ _RANDOMISE = {
 
 
 class SimulatorParameters(WorldParameters):
+    """The simulator's parameters."""
+
     file = "simulator.yaml"
 
     scenario: StrictStr = "office"

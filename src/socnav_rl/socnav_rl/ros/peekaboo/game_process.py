@@ -1,17 +1,48 @@
-"""The game's process, and a ROS clock for it that keeps running forwards through resets."""
+"""The game's parameters and process, and a ROS clock that runs forwards through resets."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import StrictBool, StrictStr, model_validator
 
 from socnav_rl.mlagents.client import Action, AgentUpdate, Client, bytes_channel
 from socnav_rl.peekaboo import build
-from socnav_rl.ros.peekaboo.parameters import PeekabooParameters
+from socnav_sim import peekaboo
+from socnav_sim.files.fields import FieldError, count, number
 from socnav_sim.peekaboo import Game
 from socnav_sim.peekaboo.state import STEP_SECONDS
+from socnav_sim.ros.runtime.world_loop import WorldParameters
 
 _FIRST_STAMP = 10**9  # to TF, a stamp of zero means "the latest"
 _RESTART = 10**6  # nanoseconds from an ending to the next episode, so that each has its own stamp
 _FASTEST = 100.0  # Unity's greatest time scale; the bridge does the pacing
+
+_OUR_GAME_ONLY = ("map", "autopilot")
+_EXECUTABLE_ONLY = ("graphics", "step_seconds", "alternating_rays")
+
+
+class PeekabooParameters(WorldParameters):
+    """The Peekaboo node's parameters. Those named `game.…` are the game's settings."""
+
+    file = "peekaboo.yaml"
+
+    map: StrictStr = "four_rooms"
+    autopilot: StrictBool = False
+    executable: StrictStr = ""
+    port: Annotated[int, count(0, 65535)] = 0
+    timeout: Annotated[float, number("seconds", 0.1, 86400)] = 60.0
+    graphics: StrictBool = False
+    step_seconds: Annotated[float, number("seconds", 0.001, 60)] = STEP_SECONDS
+    alternating_rays: StrictBool = False
+    game: peekaboo.Settings = peekaboo.Settings()
+
+    @model_validator(mode="after")
+    def _refuse_unused(self) -> "PeekabooParameters":
+        for name in _OUR_GAME_ONLY if self.executable else _EXECUTABLE_ONLY:
+            if getattr(self, name) != PeekabooParameters.model_fields[name].default:
+                which = "our own game" if self.executable else "an executable"
+                raise FieldError(name, f"this is only for {which}")
+        return self
 
 
 class GameProcess:
