@@ -9,7 +9,6 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from socnav_rl.ros.errors import GraphError
 from socnav_rl.tasks.modes import RESTART, STEP
 from socnav_rl.tasks.navigation.interface import NavigationInterface, NavigationStep
 from socnav_sim.errors import UsageError
@@ -72,7 +71,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
     ) -> None:
         from socnav_rl.ros.bridge.bridge import Bridge
         from socnav_rl.ros.bridge.plant import ResetRequest
-        from socnav_rl.ros.bridge.task import BridgeTerms, PerceptFeed, policy_io_for, task_of
+        from socnav_rl.ros.bridge.task import BridgeTerms, PerceptFeed, task_of
 
         self._finished = True
         self.bridge = Bridge(ResetRequest(scenario, humans, robot, randomise), **graph)
@@ -82,9 +81,9 @@ class SocNavRosEnv(gym.Env[Any, Any]):
             fields = offered.model_dump() | offered.reweighted(reward or {})
             fields |= {} if time_limit is None else {"time_limit": time_limit}
             task = validate(TaskSettings, fields, "task")
-            self.policy_io = policy_io_for(task, profile)
+            self._feed = PerceptFeed(task, profile)
             self._terms = BridgeTerms(task.terms, (1, 1), 0, profile.step)
-        self._feed, self.period = PerceptFeed(self.policy_io), profile.step
+        self.policy_io, self.period = self._feed.policy_io, profile.step
         self.layout = self.policy_io.layout
         self.task = NavigationInterface(self.policy_io, profile.holonomic, profile.step)
         self.action_space = self.task.action_space
@@ -99,19 +98,19 @@ class SocNavRosEnv(gym.Env[Any, Any]):
         super().reset(seed=seed, options=options)
         self._finished = True
         with self.bridge as plant:
-            moment = plant.reset(seed, (options or {}).get("goal"))
+            snapshot = plant.reset(seed, (options or {}).get("goal"))
             for name in ("holonomic", "step", "task"):
-                if getattr(moment.profile, name) != getattr(self._profile, name):
+                if getattr(snapshot.profile, name) != getattr(self._profile, name):
                     raise UsageError(
                         f"the simulator's `{name}` has changed; make a new environment"
                     )
-            observation, _ = self._conclude(moment, _RESTARTING)
+            observation, _ = self._observe(snapshot, _RESTARTING)
             self.bridge.reports.began(observation)
         self._finished = False
         drawn = {
-            name: getattr(moment.profile, name) for name in PROFILE_FIELDS if name not in _FIXED
+            name: getattr(snapshot.profile, name) for name in PROFILE_FIELDS if name not in _FIXED
         }
-        delay = moment.profile.delay_ticks * moment.profile.tick
+        delay = snapshot.profile.delay_ticks * snapshot.profile.tick
         return observation, {"drawn": drawn | {"delay": delay}}
 
     def step(
@@ -124,48 +123,35 @@ class SocNavRosEnv(gym.Env[Any, Any]):
             policy_io.load_actions(policy_io.check_actions(action, ()))
             self._finished = True  # and stays so, if the graph fails
             # The limiter must not use an old scan.
-            if (news := plant.current_snapshot()) is not None:
-                self._fill(news, _STEPPING)
+            if (snapshot := plant.current_snapshot()) is not None:
+                self._feed.fill(snapshot, _STEPPING)
             if plant.halted():
                 policy_io.senses["sent"] = 0
             forward, leftward, yaw_rate = policy_io.limit()[0, 0].tolist()
-            moment = plant.step((forward, leftward, yaw_rate), self.period)
-            observation, step = self._conclude(moment, _STEPPING)
+            snapshot = plant.step((forward, leftward, yaw_rate), self.period)
+            observation, step = self._observe(snapshot, _STEPPING)
             reward, terminated, truncated, info = step.of_agent(0)
             self._finished = terminated or truncated
             reports.stepped(observation, reward)
             if self._finished:
                 plant.finish()
-                reports.ended(moment.stamp, info["is_success"], truncated)
+                reports.ended(snapshot.stamp, info["is_success"], truncated)
         return observation, reward, terminated, truncated, info
 
     def close(self) -> None:
         """Stop the robot, and leave the graph."""
         self.bridge.close()
 
-    def _fill(self, moment: Any, modes: NDArray[np.uint8]) -> None:
-        try:
-            self._feed.fill(moment, modes)
-        except UsageError as error:  # such as unusable obstacles, which a later message may mend
-            raise GraphError(str(error)) from None
-
-    def _conclude(self, moment: Any, modes: NDArray[np.uint8]) -> tuple[NDArray[np.float32], Any]:
-        policy_io, out = self.policy_io, self.policy_io.new_observations()
-        self._fill(moment, modes)
-        policy_io.observe(modes, out)
-        self.bridge.reports.draw(lambda: self._markers(out[0, 0], moment))
-        bodies = moment.robots, moment.humans[None]
-        self.observations, outcomes = (
-            out[0],
-            self._terms.add(policy_io.score(*bodies, modes), *bodies),
-        )
-        return out[0, 0], NavigationStep(out[0], outcomes[0])
-
-    def _markers(self, observation: NDArray[np.float32], moment: Any) -> bytes:
-        from socnav_rl.ros.robot_io.observation import view_markers
-        from socnav_rl.tasks.navigation.view import view_of
-
-        return view_markers(view_of(observation, self.policy_io.layout), moment)
+    def _observe(self, snapshot: Any, modes: NDArray[np.uint8]) -> tuple[NDArray[np.float32], Any]:
+        """Return the observation and the scored step of a `SensorSnapshot`."""
+        self.observations = self._feed.observe(snapshot, modes)
+        observation, frame = self.observations[0], snapshot.site.frame
+        # Draw in the obstacles' frame if it is known, or a lagging RViz would turn the markers.
+        around = (frame, snapshot.robots) if frame else (snapshot.base, None)
+        self.bridge.reports.observations.draw(observation, self.layout, *around)
+        bodies = snapshot.robots, snapshot.humans[None]
+        outcomes = self._terms.add(self.policy_io.score(*bodies, modes), *bodies)
+        return observation, NavigationStep(self.observations, outcomes[0])
 
 
 def _with_own_terms(offered: TaskSettings, scenario: str | Path | None) -> TaskSettings:

@@ -6,6 +6,7 @@ another node, is still read from its subscription.
 """
 
 import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -20,7 +21,7 @@ from socnav_msgs.msg import Episode, Humans, Obstacles, RobotProfile
 from socnav_msgs.srv import Reset, Step
 from std_srvs.srv import SetBool
 
-from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, await_services
+from socnav_rl.ros.bridge.plant import Plant, ResetRequest, Resetter
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot.model import note_motion
 from socnav_rl.ros.robot.mounts import IDENTITY, Mount
@@ -47,8 +48,8 @@ _CLOCK_ROUNDING = 1e3  # nanoseconds
 _ROUNDING = 1e-4  # radians; the engine decides in float32 which beams are blind
 
 
-class Lockstep:
-    """The `Plant` of SocNav's simulator, paused between calls. A command lasts for one call."""
+class Lockstep(Plant):
+    """SocNav's simulator, paused between calls. A command lasts for one call."""
 
     def __init__(self, graph: GraphClient, world: ResetRequest) -> None:
         names = [graph.name(topic) for topic in _READINGS]
@@ -65,7 +66,7 @@ class Lockstep:
         graph.subscribe(Obstacles, "obstacles", qos.LATCHED, self._keep_site)
 
     def connect(self) -> None:
-        await_services(self._graph, self._step, self._resetter.client, self._pause)
+        self._graph.wait_until(self._missing_service, time.sleep)
         reply = self._resetter.configure()
         if len(reply.robots) > 1:
             raise UsageError(
@@ -83,9 +84,6 @@ class Lockstep:
         if goal is not None:
             raise UsageError("goal: in lockstep the simulator sets it")
         return self._begin(self._resetter.reset(seed))
-
-    def current_snapshot(self) -> None:
-        return None
 
     def step(self, command: Velocity, seconds: float) -> SensorSnapshot:
         twist, step = self._request.commands[0], self.profile.step
@@ -105,19 +103,20 @@ class Lockstep:
                 break
         return self._snapshot()
 
-    def stop(self) -> None:
-        pass
-
-    def halted(self) -> bool:
-        return False
-
-    def finish(self) -> None:
-        pass
-
     def close(self) -> None:
         if self._resetter.found_running:
             with suppress(GraphError):
                 self._graph.call(self._pause, SetBool.Request(data=False), _CLOSING_TIMEOUT)
+
+    def _missing_service(self) -> str | None:
+        for client in (self._step, self._resetter.client, self._pause):
+            if not client.service_is_ready():
+                return (
+                    f"nobody offers the service {client.srv_name}; start `socnav sim` in this "
+                    "domain and namespace, or turn lockstep off for another simulator, a robot, "
+                    "or one of several"
+                )
+        return None
 
     def _begin(self, reply: Reset.Response) -> SensorSnapshot:
         self.profile, self._now = reply.robots[0], nanoseconds_of(reply.stamp)
@@ -144,11 +143,7 @@ class Lockstep:
                     return describe(topic)
             return None if self._goal_is_current() else describe("goal")
 
-        def pause(seconds: float) -> None:
-            graph.wait_for_messages(seconds)
-            graph.take()
-
-        graph.wait_until(missing, pause)
+        graph.wait_until(missing)
 
     def _goal_is_current(self) -> bool:
         """`goal` is published only when it moves, so check it against the episode's distance."""

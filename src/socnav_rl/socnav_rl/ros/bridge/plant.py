@@ -1,19 +1,18 @@
 """What the bridge controls: a simulator in lockstep, or anything that runs in real time."""
 
-import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from socnav_msgs.msg import RobotProfile
 from socnav_msgs.srv import Reset
 
-from socnav_rl.ros.bridge.sensors import TaskSensors
 from socnav_rl.ros.robot_io.client import GraphClient
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
 from socnav_sim.errors import UsageError
-from socnav_sim.ros.messages.conversions import Velocity, nanoseconds_of
+from socnav_sim.ros.messages.conversions import Velocity
 from socnav_sim.scenario.quantities import MAX_PEOPLE
 from socnav_sim.worlds import MAX_SEED, check_integer
 
@@ -28,34 +27,39 @@ _RANDOMISE = {
 }
 
 
-class Plant(Protocol):
-    """The system that the bridge controls.
+class Plant(ABC):
+    """The system that the bridge controls. A `GraphError` means that it did not answer in time.
 
-    Each call raises a `GraphError` if the graph does not answer in time.
+    The methods that are not abstract suit a plant whose time stands still between steps.
     """
 
     profile: RobotProfile
 
+    @abstractmethod
     def reset(self, seed: int | None, goal: Any) -> SensorSnapshot:
         """Start an episode."""
 
-    def current_snapshot(self) -> SensorSnapshot | None:
-        """Return the present state, or None if time stands still between steps."""
-
+    @abstractmethod
     def step(self, command: Velocity, seconds: float) -> SensorSnapshot:
         """Apply a command for `seconds`, and return the state after it."""
 
-    def stop(self) -> None:
+    @abstractmethod
+    def close(self) -> None:
+        """Leave the robot stopped, and the graph as it was found."""
+
+    def current_snapshot(self) -> SensorSnapshot | None:
+        """Return the present state, if it can have changed since the last step."""
+        return None
+
+    def stop(self) -> None:  # noqa: B027
         """Halt the robot."""
 
     def halted(self) -> bool:
         """Return whether the robot was stopped since the last command was sent."""
+        return False
 
-    def finish(self) -> None:
+    def finish(self) -> None:  # noqa: B027
         """End an episode."""
-
-    def close(self) -> None:
-        """Leave the robot stopped, and the graph as it was found."""
 
 
 @dataclass(frozen=True)
@@ -130,31 +134,3 @@ def require_success(reply: Any, client: Any) -> Any:
     if not reply.success:
         raise UsageError(f"{client.srv_name} refused: {reply.message}")
     return reply
-
-
-def missing_after_reset(
-    graph: GraphClient, sensors: TaskSensors, reply: Reset.Response
-) -> str | None:
-    """Name a topic that has not yet delivered a message of the episode that a reset began."""
-    since = nanoseconds_of(reply.stamp)
-    wanted = dict.fromkeys(("odom", "scan", "episode", "goal", "profile"), since)
-    wanted["obstacles"] = nanoseconds_of(reply.obstacles_stamp)
-    late = [topic for topic, stamp in wanted.items() if sensors.stamp_on(topic) < stamp]
-    return no_new_message(graph, late[0]) if late else None
-
-
-def no_new_message(graph: GraphClient, topic: str) -> str:
-    return f"nothing new arrives on {graph.name(topic)}"
-
-
-def await_services(graph: GraphClient, *clients: Any) -> None:
-    def missing() -> str | None:
-        absent = [client.srv_name for client in clients if not client.service_is_ready()]
-        if not absent:
-            return None
-        return (
-            f"nobody offers the service {absent[0]}; start `socnav sim` in this domain and "
-            "namespace, or turn lockstep off for another simulator, a robot, or one of several"
-        )
-
-    graph.wait_until(missing, time.sleep)

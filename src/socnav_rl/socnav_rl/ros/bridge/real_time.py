@@ -8,16 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from socnav_msgs.msg import RobotProfile
-from socnav_msgs.srv import Reset
 
 from socnav_rl.ros.bridge.brake import BrakeProcess
-from socnav_rl.ros.bridge.plant import (
-    ResetHook,
-    ResetRequest,
-    Resetter,
-    missing_after_reset,
-    no_new_message,
-)
+from socnav_rl.ros.bridge.plant import Plant, ResetHook, ResetRequest, Resetter
 from socnav_rl.ros.bridge.sensors import TaskSensors
 from socnav_rl.ros.errors import GraphError, NoGoalError
 from socnav_rl.ros.guard.monitor import ScanMonitor
@@ -41,8 +34,8 @@ _BRAKE_START = 30.0
 _EARLY = 0.05  # share of a step by which odometry may precede its end and still count
 
 
-class RealTime:
-    """A `Plant` whose steps are timed by the odometry's stamps, at any simulation speed.
+class RealTime(Plant):
+    """A plant whose steps are timed by the odometry's stamps, at any simulation speed.
 
     A thread takes the messages, and stops the robot if an input is missing or `step` is not called.
     """
@@ -70,10 +63,10 @@ class RealTime:
         self._watcher.start()
 
     def connect(self) -> None:
-        sensors, world = self._sensors, self._world
+        sensors, world, needs = self._sensors, self._world, self._needs
         self._wait_until(lambda: None if "odom" in sensors.latest else sensors.missing_input())
         self._wait_until(self._cmd_vel.missing_subscriber)
-        self._wait_until(self._missing_latched)
+        self._wait_until(lambda: sensors.missing_latched("profile", "obstacles", required=needs))
         self._wait_until(self._refusal)
         simulated = "profile" in sensors.latest
         if not simulated:  # SocNav's simulator stops the robot by itself when the bridge dies
@@ -100,10 +93,13 @@ class RealTime:
         if self._hook is not None:
             hooked = self._hook(seed)
             goal = hooked if goal is None else goal
-            self._await_new_readings()
-            self._await_new_readings()  # the first may date from before the hook
+            for _ in range(2):  # the first readings may date from before the hook
+                self._wait_until(sensors.missing_since("scan", "odom"))
         elif self._resettable:
-            since = self._await_episode(self._resetter.reset(seed))
+            reply = self._resetter.reset(seed)
+            self._wait_until(lambda: sensors.missing_after_reset(reply))
+            time.sleep(_COMPANION_WAIT)
+            since = nanoseconds_of(reply.stamp)
         with self._arrived:
             self._monitor.forget()
             if goal is not None:
@@ -114,7 +110,9 @@ class RealTime:
             if self._uses_simulators_profile:
                 self._set_profile(sensors.latest["profile"])
             sensors.begin()
-            return self._observe()
+            snapshot = self._snapshot()
+            self._base, self._due = snapshot.base, snapshot.stamp
+            return snapshot
 
     def current_snapshot(self) -> SensorSnapshot:
         with self._arrived:
@@ -176,41 +174,16 @@ class RealTime:
 
     def _snapshot(self) -> SensorSnapshot:
         """Return a snapshot with the scan that the guard would accept."""
-        sensors, sweep, made_at = (
-            self._sensors,
-            self._monitor.scan,
-            self._monitor.scan_pose.odometry,
-        )
+        sensors, sweep = self._sensors, self._monitor.scan
+        made_at = self._monitor.scan_pose.odometry
         snapshot, here = sensors.snapshot(self.profile), sensors.odometry.pose_at(sensors.present)
         assert sweep is not None
         snapshot.sweep = sweep if made_at == here else sweep.transformed(here.inverse() @ made_at)
         return snapshot
 
-    def _observe(self) -> SensorSnapshot:
-        snapshot = self._snapshot()
-        self._base, self._due = snapshot.base, snapshot.stamp
-        return snapshot
-
     def _wait_until(self, missing: WaitCheck) -> None:
         with self._arrived:
             self._graph.wait_until(missing, self._arrived.wait)
-
-    def _await_new_readings(self) -> None:
-        """Wait for another scan and another odometry message."""
-        latest = self._sensors.latest
-        before = {topic: latest[topic] for topic in ("scan", "odom")}
-
-        def missing() -> str | None:
-            unchanged = [topic for topic, message in before.items() if latest[topic] is message]
-            return no_new_message(self._graph, unchanged[0]) if unchanged else None
-
-        self._wait_until(missing)
-
-    def _await_episode(self, reply: Reset.Response) -> int:
-        """Wait for the messages of a simulator's new episode, and return its first stamp."""
-        self._wait_until(lambda: missing_after_reset(self._graph, self._sensors, reply))
-        time.sleep(_COMPANION_WAIT)
-        return nanoseconds_of(reply.stamp)
 
     def _await_goal(self) -> None:
         topics = f"{self._graph.name('goal_pose')} or {self._graph.name('goal')}"
@@ -255,15 +228,8 @@ class RealTime:
             scenario = load_scenario(self._world.scenario or {})
             require_stopping_parameters(scenario.robot, scenario.source)
 
-    def _missing_latched(self) -> str | None:
-        for topic in ("profile", "obstacles"):
-            expected = topic in self._needs or self._graph.offered(topic)
-            if expected and topic not in self._sensors.latest:
-                return no_new_message(self._graph, topic)
-        return None
-
     def _unchanged(self, stamp: int) -> str | None:
-        return no_new_message(self._graph, "odom") if self._sensors.stamp == stamp else None
+        return self._sensors.silence(["odom"]) if self._sensors.stamp == stamp else None
 
     def _send(self) -> None:
         assert self._command is not None

@@ -10,12 +10,11 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
-from socnav_msgs.msg import RobotProfile
 
 from socnav_rl.policies.base import Policy
-from socnav_rl.ros.bridge.plant import ResetRequest, Resetter, missing_after_reset, no_new_message
+from socnav_rl.ros.bridge.plant import ResetRequest, Resetter
 from socnav_rl.ros.bridge.sensors import TaskSensors
-from socnav_rl.ros.bridge.task import PerceptFeed, policy_io_for, task_of
+from socnav_rl.ros.bridge.task import PerceptFeed, task_of
 from socnav_rl.ros.robot_io.body import base_of, load_profile
 from socnav_rl.ros.robot_io.client import GraphClient, WaitCheck, require_service
 from socnav_rl.ros.robot_io.percepts import SensorSnapshot
@@ -31,7 +30,7 @@ from socnav_sim.ros.runtime import qos
 
 _DISCOVERY = 2.0  # seconds
 _FIRST_REMINDER = 5.0  # seconds of the episode; each later one waits twice as long
-_STRAGGLERS = 0.003  # for the messages that are sent along with a scan
+_COMPANION_WAIT = 0.003  # seconds, for the messages that are sent along with a scan
 
 
 class LivePlanner(Policy):
@@ -72,15 +71,15 @@ class LiveTask(Task):
         discovered_at = time.monotonic() + _DISCOVERY * self._seeded  # by the planner
         if self._seeded:
             self._profile = self._resetter.configure().robots[0]
-            self._goals = graph.node.create_publisher(
-                PoseStamped, graph.name("goal_pose"), qos.STREAM
-            )
+            self._goals = graph.advertise(PoseStamped, "goal_pose", qos.STREAM)
         else:
-            self._profile = self._described_robot()
+            self._await(lambda: self._sensors.missing_latched("profile"))
+            published = self._sensors.latest.get("profile")
+            self._profile = published or load_profile(request.robot, request.scenario)
         self.period, self._seed = self._profile.step, 0
-        self._policy_io = policy_io_for(task_of(self._profile), self._profile)
-        self._feed, self._motion = PerceptFeed(self._policy_io), MotionMetrics((1, 1))
-        self._await(self._lacking)
+        self._feed = PerceptFeed(task_of(self._profile), self._profile)
+        self._policy_io, self._motion = self._feed.policy_io, MotionMetrics((1, 1))
+        self._await(self._missing)
         self._sample(RESTART)  # compiles, while no episode is waiting
         time.sleep(max(discovered_at - time.monotonic(), 0))
 
@@ -94,7 +93,7 @@ class LiveTask(Task):
             print(f"Waiting for a goal on {self._graph.name('goal_pose')}", file=sys.stderr)
             while self._sensors.goal is None:
                 self._await_scan()
-        self._await(self._lacking)
+        self._await(self._missing)
         self._sensors.begin()
         self._motion.begin(mask)
         self._sample(RESTART)
@@ -131,25 +130,12 @@ class LiveTask(Task):
     def scene(self, world: int) -> Scene:
         return scene_of(self._snapshot.site.obstacles, self._snapshot.robots[world], self._humans)
 
-    def _described_robot(self) -> RobotProfile:
-        if self._graph.offered("profile"):
-            latest = self._sensors.latest
-            self._await(
-                lambda: None if "profile" in latest else no_new_message(self._graph, "profile")
-            )
-            return latest["profile"]
-        return load_profile(self._request.robot, self._request.scenario)
-
     def _restart(self, seed: int) -> None:
         reply = self._resetter.reset(seed)
         self._profile, since = reply.robots[0], nanoseconds_of(reply.stamp)
         sensors = self._sensors
-        self._await(
-            lambda: (
-                missing_after_reset(self._graph, sensors, reply) or sensors.missing_transform(since)
-            )
-        )
-        self._told, self._remind_at = 0, _FIRST_REMINDER
+        self._await(lambda: sensors.missing_after_reset(reply) or sensors.missing_transform(since))
+        self._listeners_told, self._remind_at = 0, _FIRST_REMINDER
         self._repeat_goal(0.0)
 
     def _repeat_goal(self, seconds: float) -> None:
@@ -158,9 +144,9 @@ class LiveTask(Task):
             self._remind_at = math.inf
         if overdue := seconds >= self._remind_at:
             self._remind_at *= 2
-        if (listeners := self._goals.get_subscription_count()) > self._told or overdue:
+        if (listeners := self._goals.get_subscription_count()) > self._listeners_told or overdue:
             self._goals.publish(self._sensors.latest["goal"])
-        self._told = listeners
+        self._listeners_told = listeners
 
     def _sample(self, mode: int) -> None:
         policy_io, modes = self._policy_io, np.full(1, mode, np.uint8)
@@ -171,9 +157,8 @@ class LiveTask(Task):
         seconds = (snapshot.stamp - self._began) / 1e9
         if seconds < self._motion.totals["time"][0, 0] and mode == STEP:
             raise UsageError(f"{self._graph.name('odom')}: its clock went back during an episode")
-        self._humans = humans = self._in_steady_rows(snapshot)
-        self._feed.fill(snapshot, modes)
-        policy_io.observe(modes, policy_io.new_observations())
+        self._humans = humans = self._in_stable_rows(snapshot)
+        self._feed.observe(snapshot, modes)
         policy_io.scores["steps"] = int(seconds / self.period) - 1  # scans need not come every step
         self._ending = policy_io.score(snapshot.robots, humans[None], modes)
         self._motion.sample(
@@ -181,7 +166,7 @@ class LiveTask(Task):
             policy_io.layouts,
         )  # fmt: skip
 
-    def _in_steady_rows(self, snapshot: SensorSnapshot) -> Array:
+    def _in_stable_rows(self, snapshot: SensorSnapshot) -> Array:
         """Return the people, each in the row that they had before, whatever a tracker's order."""
         rows = [self._rows.setdefault(i, len(self._rows)) for i in snapshot.human_ids.tolist()]
         humans = np.zeros(len(self._rows), snapshot.humans.dtype)
@@ -190,19 +175,18 @@ class LiveTask(Task):
 
     def _await_scan(self) -> None:
         last = self._sensors.latest["scan"]
-        silent = f"{no_new_message(self._graph, 'scan')}; is the simulator paused?"
-        self._await(lambda: silent if self._sensors.latest["scan"] is last else self._lacking())
-        time.sleep(_STRAGGLERS)
+        silent = f"{self._sensors.silence(['scan'])}; is the simulator paused?"
+        self._await(lambda: silent if self._sensors.latest["scan"] is last else self._missing())
+        time.sleep(_COMPANION_WAIT)
         self._graph.take()
 
-    def _lacking(self) -> str | None:
+    def _missing(self) -> str | None:
         return self._sensors.missing_input() or self._sensors.missing_transform()
 
-    def _await(self, complaint: WaitCheck) -> None:
+    def _await(self, missing: WaitCheck) -> None:
         def listen(seconds: float) -> None:
-            self._graph.wait_for_messages(seconds)
-            self._graph.take()
+            self._graph.listen(seconds)
             if self._seeded:
                 require_service(self._resetter.client)
 
-        self._graph.wait_until(complaint, listen)
+        self._graph.wait_until(missing, listen)

@@ -1,17 +1,20 @@
 """A running robot's topics and TF, read as snapshots. Any robot with `scan` and `odom` works."""
 
 import math
+from collections.abc import Collection, Iterable
 from functools import partial
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped
 from socnav_msgs.msg import Episode, Humans, Obstacles, RobotProfile
+from socnav_msgs.srv import Reset
 
 from socnav_rl.ros.errors import GraphError
 from socnav_rl.ros.robot.cache import GoalPoint
 from socnav_rl.ros.robot.mounts import IDENTITY, Mount
 from socnav_rl.ros.robot.scans import CleanScan
 from socnav_rl.ros.robot_io import percepts
+from socnav_rl.ros.robot_io.client import WaitCheck
 from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.ros.robot_io.percepts import NO_OBSTACLES, SensorSnapshot
 from socnav_rl.ros.robot_io.sensors import SensorSubscriptions, goal_of
@@ -56,6 +59,31 @@ class TaskSensors(SensorSubscriptions):
         except GraphError as error:
             return str(error)
         return None
+
+    def missing_after_reset(self, reply: Reset.Response) -> str | None:
+        """Name a topic that has not yet delivered a message of the episode that a reset began."""
+        since = nanoseconds_of(reply.stamp)
+        wanted = dict.fromkeys(("odom", "scan", "episode", "goal", "profile"), since)
+        wanted["obstacles"] = nanoseconds_of(reply.obstacles_stamp)
+        return self.silence(
+            topic for topic, stamp in wanted.items() if self.stamp_on(topic) < stamp
+        )
+
+    def silence(self, late: Iterable[str]) -> str | None:
+        """Return a report of the first of these topics, or None if there are none."""
+        return next((f"nothing new arrives on {self._graph.name(topic)}" for topic in late), None)
+
+    def missing_since(self, *topics: str) -> WaitCheck:
+        """Return a check that passes once each topic has another message than it has now."""
+        before = {topic: self.latest.get(topic) for topic in topics}
+        return lambda: self.silence(
+            each for each in topics if self.latest.get(each) is before[each]
+        )
+
+    def missing_latched(self, *topics: str, required: Collection[str] = ()) -> str | None:
+        """Name one of these latched topics that is published or `required`, but has not arrived."""
+        expected = (each for each in topics if each in required or self._graph.offered(each))
+        return self.silence(topic for topic in expected if topic not in self.latest)
 
     def begin(self) -> None:
         """Start an episode: dead reckoning counts from here, and earlier contacts are forgotten."""

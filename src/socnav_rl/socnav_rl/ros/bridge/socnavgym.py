@@ -23,7 +23,7 @@ from socnav_sim.rules.socnavgym.state import SocNavGymModel, room_of
 
 
 @driver
-def _judge_as_it_stands(
+def _score_present_state(
     state: State, settings: SocNavGymModel, memory: TaskMemory, outcomes: Array
 ) -> None:
     scene = room_of(state, settings, 0)
@@ -32,7 +32,7 @@ def _judge_as_it_stands(
 
 
 class GraphWorlds(SocNavGymWorlds):
-    """Once it has a plant, the graph moves its world. It observes and judges that as ever."""
+    """One world, which a plant moves once it is given. Observation and reward are unchanged."""
 
     def __init__(self, config: str | Path) -> None:
         super().__init__(config)
@@ -40,7 +40,7 @@ class GraphWorlds(SocNavGymWorlds):
         self.start: tuple[int | None, Any] = None, None  # the next episode's seed and goal
         self._loader = RoomLoader(self)
         arguments = self.state, self.rules.settings, self.memory, self.new_result().outcomes
-        self._judge = _judge_as_it_stands.compiled_for(*arguments)
+        self._score = _score_present_state.compiled_for(*arguments)
 
     def advance(self, modes: Array, result: BatchResult) -> BatchResult:
         if self.plant is None or modes[0] not in (RESTART, STEP):
@@ -57,17 +57,17 @@ class GraphWorlds(SocNavGymWorlds):
             forward, leftward, yaw_rate = (np.clip(self.actions[0], -1, 1) * limits).tolist()
             self.plant.current_snapshot()
             self._load(self.plant.step((forward, leftward, yaw_rate), self.scenario.step))
-            self._judge(self.state, self.rules.settings, self.memory, result.outcomes)
+            self._score(self.state, self.rules.settings, self.memory, result.outcomes)
             self._note_contact(result.outcomes[0])
         return super().advance(self.modes(OBSERVE), result)
 
-    def _load(self, moment: SensorSnapshot) -> None:
-        self.moment = moment
-        self._loader.load(moment)
+    def _load(self, snapshot: SensorSnapshot) -> None:
+        self.snapshot = snapshot
+        self._loader.load(snapshot)
 
     def _note_contact(self, outcome: Any) -> None:
         """A simulated or real robot stops at what it hits, where SocNavGym's would overlap it."""
-        contact = int(self.moment.robots["contact"][0, 0])
+        contact = int(self.snapshot.robots["contact"][0, 0])
         if contact and (outcome["MAX_STEPS"] or not outcome["terminated"]):
             for name in ("MAX_STEPS", "DISCOMFORT_DSRNN", "distance_reward", "alive_reward"):
                 outcome[name] = 0
@@ -77,7 +77,7 @@ class GraphWorlds(SocNavGymWorlds):
 
 
 class SocNavGymRosEnv(SocNavGymEnv):
-    """`SocNavGym-v1`, whose world is read from `humans` and `obstacles`. Its wrappers fit."""
+    """`SocNavGym-v1`, whose world is read from `humans` and `obstacles`. Its wrappers work."""
 
     metadata = {"render_modes": [], "render_fps": 1}
     sim: GraphWorlds
@@ -94,8 +94,8 @@ class SocNavGymRosEnv(SocNavGymEnv):
         **graph: Any,
     ) -> None:
         super().__init__(GraphWorlds(config))
-        wish = ResetRequest(scenario or config, humans, robot, randomise)
-        self.bridge = Bridge(wish, needs=("humans", "obstacles"), **graph)
+        world = ResetRequest(scenario or config, humans, robot, randomise)
+        self.bridge = Bridge(world, needs=("humans", "obstacles"), **graph)
         self.sim.plant, self.period = self.bridge.plant, self.sim.scenario.step
         self._finished = True
 
@@ -115,7 +115,7 @@ class SocNavGymRosEnv(SocNavGymEnv):
             self.bridge.reports.stepped(observation, float(reward))
             if terminated or truncated:
                 plant.finish()
-                self.bridge.reports.ended(self.sim.moment.stamp, info["REACHED_GOAL"], truncated)
+                self.bridge.reports.ended(self.sim.snapshot.stamp, info["REACHED_GOAL"], truncated)
         return observation, reward, terminated, truncated, info
 
     def trial(self) -> NoReturn:

@@ -58,10 +58,8 @@ class PolicyNode:
         self._fit: Fit | None = None
         self._navigator = Navigator(graph, settings, policy.card)
         self._check_fit()
-        self._scheduler, self._reports = (
-            StepScheduler(policy.card.period),
-            ObservationPublisher(graph.node),
-        )
+        self._scheduler = StepScheduler(policy.card.period)
+        self._observations = ObservationPublisher(graph, "policy")
         self._wish = Wish(period=policy.card.period)
         self._guard: GuardStatus | None = None
         self._restarted = True
@@ -160,7 +158,8 @@ class PolicyNode:
         self._restarted = False
         self._send(fit.velocity(action, sent, self._wish.period), "")
         os.sched_yield()  # the guard may be waiting to run on this core
-        self._reports.observed(observation, navigator.policy_io.layout, robots, navigator.world)
+        self._observations.send(observation)
+        self._observations.draw(observation, navigator.policy_io.layout, navigator.world, robots)
         return True
 
     def _publish_idle(self, lack: str) -> None:
@@ -168,7 +167,7 @@ class PolicyNode:
         changed = (wish.permit, wish.goal, wish.state, wish.people, lack) != self._published
         if changed or self._graph.now() - self._published_at >= _HEARTBEAT:
             self._send(STOP, lack)
-            self._reports.erase()
+            self._observations.erase()
 
     def _send(self, velocity: Velocity, lack: str) -> None:
         wish = self._wish

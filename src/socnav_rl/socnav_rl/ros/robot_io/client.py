@@ -55,15 +55,26 @@ class GraphClient(LiveGraph):
         super().__init__(node, remap)
 
     def wait_until(
-        self, missing: WaitCheck, wait: Callable[[float], Any], seconds: float | None = None
+        self,
+        missing: WaitCheck,
+        wait: Callable[[float], Any] | None = None,
+        seconds: float | None = None,
     ) -> None:
-        """Call `wait` until nothing is `missing`, or raise a `GraphError` after `seconds`."""
+        """Call `wait` until nothing is `missing`, or raise a `GraphError` after `seconds`.
+
+        By default, waiting runs the callbacks of the messages that arrive.
+        """
         seconds = self.timeout if seconds is None else seconds
         deadline = time.monotonic() + seconds
         while (reason := missing()) is not None:
             if time.monotonic() > deadline:
                 raise GraphError(f"{reason} (waited {seconds:g} s)")
-            wait(_POLL_PERIOD)
+            (wait or self.listen)(_POLL_PERIOD)
+
+    def listen(self, seconds: float) -> None:
+        """Wait for messages for at most `seconds`, and run their callbacks."""
+        self.wait_for_messages(seconds)
+        self.take()
 
     def call(self, client: Client, request: Any, seconds: float | None = None) -> Any:
         """Call a service and return its response. Late responses to earlier calls are dropped."""

@@ -4,17 +4,15 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.duration import Duration
 from rclpy.qos import QoSProfile
 
 from socnav_rl.ros.robot_io.graph import LiveGraph
+from socnav_sim.ros.messages.conversions import Velocity, velocity_of
 from socnav_sim.ros.runtime import qos
-
-if TYPE_CHECKING:
-    from socnav_sim.ros.messages.conversions import Velocity
 
 COMMAND_TYPES = {"twist": "geometry_msgs/msg/Twist", "stamped": "geometry_msgs/msg/TwistStamped"}
 
@@ -35,7 +33,7 @@ class CmdVelPublisher:
         self,
         graph: LiveGraph,
         command_type: str = "auto",
-        on_other_command: Callable[["Velocity"], None] | None = None,
+        on_other_command: Callable[[Velocity], None] | None = None,
         profile: QoSProfile = qos.STREAM,
         topic: str = "cmd_vel",
     ) -> None:
@@ -60,7 +58,7 @@ class CmdVelPublisher:
         topic = self._graph.name(self._topic)
         return f"nobody subscribes to {topic} with {names}; is the base running?"
 
-    def send(self, command: "Velocity", frame: str, nanoseconds: int) -> None:
+    def send(self, command: Velocity, frame: str, nanoseconds: int) -> None:
         """Publish a command. Its stamp must be on the robot's clock, or a base finds it too old."""
         if self._publisher is None:
             return
@@ -103,18 +101,17 @@ class CmdVelPublisher:
     def _on_command(self, message: Twist | TwistStamped) -> None:
         """Report a command that does not match one that this publisher has sent."""
         assert self._on_other_command is not None
-        twist = getattr(message, "twist", message)
-        command = twist.linear.x, twist.linear.y, twist.angular.z
+        command = velocity_of(getattr(message, "twist", message))
         if command in self._sent:
             self._sent.remove(command)
         else:
             self._on_other_command(command)
 
 
-def twist_message(velocity: "Velocity") -> Twist:
+def twist_message(velocity: Velocity) -> Twist:
     return fill_twist(Twist(), velocity)
 
 
-def fill_twist(twist: Twist, velocity: "Velocity") -> Twist:
+def fill_twist(twist: Twist, velocity: Velocity) -> Twist:
     twist.linear.x, twist.linear.y, twist.angular.z = velocity
     return twist

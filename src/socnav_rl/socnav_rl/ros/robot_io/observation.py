@@ -1,22 +1,22 @@
-"""What the policy sees: as numbers on `policy/observation`, and drawn on `policy/markers`."""
+"""What a policy sees: as numbers on `observation`, and drawn on `markers` for RViz."""
 
 import array
+import time
 from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
-from rclpy.node import Node
 from std_msgs.msg import Float32MultiArray
 from visualization_msgs.msg import Marker, MarkerArray
 
-from socnav_rl.ros.robot_io.percepts import SensorSnapshot
+from socnav_rl.ros.robot_io.graph import LiveGraph
 from socnav_rl.tasks.navigation.view import View, view_of
 from socnav_sim.engine.state import Array
 from socnav_sim.render import palette
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import Points, place, ring, segments
 from socnav_sim.ros.runtime import qos
-from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
+from socnav_sim.ros.runtime.pacing import Throttle
 
 _HEIGHT = 0.12
 _SEEN = (230, 110, 20)
@@ -24,57 +24,49 @@ _TRACKED = (170, 50, 190)
 
 
 class ObservationPublisher:
-    """Publishes the policy's observation, and builds a message only if it has subscribers."""
+    """Publishes under `prefix`, and builds a message only if its topic has subscribers.
 
-    def __init__(self, node: Node) -> None:
-        self._observations = LazyPublisher(
-            node, Float32MultiArray, "policy/observation", Float32MultiArray
-        )
-        self._markers = LazyPublisher(node, MarkerArray, "policy/markers", _erasure, qos.STREAM)
-        self._drawn = False
+    It draws at most once in `drawing_period` seconds on the wall clock.
+    """
 
-    def observed(
+    def __init__(self, graph: LiveGraph, prefix: str, drawing_period: float = 0.0) -> None:
+        self._numbers = graph.advertise(Float32MultiArray, f"{prefix}/observation", qos.STREAM)
+        self._markers = graph.advertise(MarkerArray, f"{prefix}/markers", qos.STREAM)
+        self._drawing, self._drawn = Throttle(drawing_period), False
+
+    def send(self, observation: NDArray[np.float32] | Mapping[str, NDArray[np.float32]]) -> None:
+        """Publish an observation. The parts of a dictionary are joined in order."""
+        if self._numbers.get_subscription_count():
+            if isinstance(observation, Mapping):
+                observation = np.concatenate(list(observation.values()))
+            self._numbers.publish(Float32MultiArray(data=array.array("f", observation.tobytes())))
+
+    def draw(
         self,
         observation: NDArray[np.float32],
         layout: Mapping[str, tuple[int, ...]],
-        robots: Array,
         frame: str,
+        robots: Array | None,
     ) -> None:
-        def drawing() -> bytes:
-            markers, robot = MarkerArrayBuilder(frame), robots[0, 0]
-            draw_view(markers, view_of(observation, layout), robot[["x", "y", "yaw"]].item())
+        """Draw around ROBOT records of shape (1, 1), or with None around the frame's origin."""
+        if not (self._markers.get_subscription_count() and self._drawing.take(time.monotonic())):
+            return
+        markers, pose = MarkerArrayBuilder(frame), (0.0, 0.0, 0.0)
+        if robots is not None:
+            robot, pose = robots[0, 0], robots[["x", "y", "yaw"]].item()
             goal = place(robot["goal_radius"] * ring(24), robot["goal_x"], robot["goal_y"])
             markers.lines("goal", goal + np.array([0, 0, 0.05]), 0.06, palette.GOAL)
-            return markers.serialise(0)
-
-        values = array.array("f", observation.tobytes())
-        self._observations.send(lambda: Float32MultiArray(data=values))
-        self._markers.send(drawing)
+        _draw_view(markers, view_of(observation, layout), pose)
+        self._markers.publish(markers.serialise(0))  # RViz shows a zero stamp at any time
         self._drawn = True
 
     def erase(self) -> None:
-        if self._drawn:
-            self._markers.send()
+        if self._drawn:  # with an `ns`, RViz would delete only the markers that have it
+            self._markers.publish(MarkerArray(markers=[Marker(action=Marker.DELETEALL)]))
             self._drawn = False
 
 
-def _erasure() -> MarkerArray:
-    """With an `ns`, RViz would delete only the markers that have it."""
-    return MarkerArray(markers=[Marker(action=Marker.DELETEALL)])
-
-
-def view_markers(view: View, snapshot: SensorSnapshot) -> bytes:
-    """Return a serialised MarkerArray, with a zero stamp so that RViz shows it at any time.
-
-    It uses the obstacles' frame if known, or a lagging RViz would turn it with the robot.
-    """
-    markers = MarkerArrayBuilder(snapshot.site.frame or snapshot.base)
-    pose = snapshot.robots[["x", "y", "yaw"]].item() if snapshot.site.frame else (0, 0, 0)
-    draw_view(markers, view, pose)
-    return markers.serialise(0)
-
-
-def draw_view(markers: MarkerArrayBuilder, view: View, pose: tuple[float, float, float]) -> None:
+def _draw_view(markers: MarkerArrayBuilder, view: View, pose: tuple[float, float, float]) -> None:
     """Draw the sectors, the look-ahead point and the people, around a robot at `pose`."""
     way, people = view.way, view.people
 

@@ -10,8 +10,7 @@ COMMANDS = QoSProfile(depth=1)
 # For a publisher that repeats itself while it drives, so that a missed deadline means stop.
 REPEATED_COMMANDS = QoSProfile(depth=10, deadline=Duration(seconds=1))
 BEST_EFFORT_COMMANDS = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
-ANY_STREAM = QoSProfile(
-    depth=10, reliability=ReliabilityPolicy.BEST_EFFORT
-)  # matches any publisher
+# A best-effort subscription matches any publisher.
+ANY_STREAM = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
 ANY_TRANSFORMS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 ALL_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -1,11 +1,7 @@
 """The simulator's messages about people, goals and obstacles."""
 
 import numpy as np
-from geometry_msgs.msg import (
-    PoseArray,
-    PoseStamped,
-    Vector3,
-)
+from geometry_msgs.msg import PoseArray, PoseStamped, Vector3
 from socnav_msgs.msg import Obstacle, Obstacles
 
 from socnav_sim.engine.state import NONE, WORKING, Array
