@@ -2,12 +2,11 @@
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from socnav_sim.ros.runtime.launch_arguments import NodeParameter, read_parameters
+from socnav_sim.ros.runtime.launch_arguments import NodeParameter
 from socnav_sim.ros.runtime.launching import (
-    SHARE,
+    Parameters,
     describe,
     fixed,
-    given,
     is_on,
     joystick,
     main_node,
@@ -16,15 +15,7 @@ from socnav_sim.ros.runtime.launching import (
     simulator,
 )
 
-PARAMETER_FILE = SHARE / "config" / "deploy.yaml"
-# Each is an argument too, which overrides the file when it is given.
-PARAMETERS = read_parameters(PARAMETER_FILE) | {
-    "use_sim_time": NodeParameter("follow the clock topic, as for another simulator", False)
-}
 OPTIONS = {
-    "params_file": (str(PARAMETER_FILE), "Parameter file of the policy node and the guard"),
-    "namespace": ("", "ROS namespace of the robot's topics and TF"),
-    "rviz": ("true", "Open RViz"),
     "frame": ("", "RViz's fixed frame, and so that of goals: odom, or map with sim"),
     "joy": ("false", "Override the policy with a game controller"),
     "sim": ("false", "Start the simulator in place of a robot"),
@@ -38,18 +29,17 @@ OPTIONS = {
 ONLY_SIMULATED = ("scenario", "humans", "map", "seed", "goal_after_goal", "network")
 
 
-def nodes(context: LaunchContext) -> list[Action]:
+def nodes(context: LaunchContext, given: Parameters) -> list[Action]:
     simulated = is_on(context, "sim")
     frame = context.launch_configurations["frame"] or ("map" if simulated else "odom")
-    parameters = given(context, PARAMETERS)
     if simulated:
-        parameters = fixed(open_ground=True) | parameters | fixed(use_sim_time=True)
+        given = fixed(open_ground=True) | given | fixed(use_sim_time=True)
     else:
         refuse_simulator_arguments(context, ONLY_SIMULATED)
     return [
         *([simulator(context, (*ONLY_SIMULATED, "robot", "namespace"))] if simulated else []),
         *(
-            main_node(context, "socnav_rl", executable, parameters, simulated=simulated)
+            main_node(context, "socnav_rl", executable, given, simulated=simulated)
             for executable in ("brake", "guard", "policy")
         ),
         rviz("deploy.rviz", simulated=simulated, frame=frame),
@@ -59,4 +49,5 @@ def nodes(context: LaunchContext) -> list[Action]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(PARAMETERS, OPTIONS, nodes)
+    use_sim_time = NodeParameter("follow the clock topic, as for another simulator", is_text=False)
+    return describe("deploy.yaml", OPTIONS, nodes, use_sim_time=use_sim_time)

@@ -4,12 +4,10 @@ from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
 
-from socnav_sim.ros.runtime.launch_arguments import read_parameters
 from socnav_sim.ros.runtime.launching import (
-    SHARE,
+    Parameters,
     describe,
     fixed,
-    given,
     is_on,
     main_node,
     refuse_simulator_arguments,
@@ -17,17 +15,11 @@ from socnav_sim.ros.runtime.launching import (
     simulator,
 )
 
-PARAMETER_FILE = SHARE / "config" / "gym_bridge.yaml"
-# Each is an argument too, which overrides the file when it is given.
-PARAMETERS = read_parameters(PARAMETER_FILE)
 OPTIONS = {
     "humans": ("", "How many people the simulator places at random"),
     "map": ("", "A ROS map's YAML file, in place of the scenario's floor"),
     "robots": ("1", "How many robots, each with an agent; several run in real time"),
     "sim": ("true", "Start the simulator; else use a simulator or robot that is running"),
-    "params_file": (str(PARAMETER_FILE), "Parameter file of the bridge"),
-    "namespace": ("", "ROS namespace of the simulator or robot"),
-    "rviz": ("true", "Open RViz"),
     "network": ("false", "Reach other computers, and so a real robot"),
 }
 FOR_SIMULATOR = (
@@ -36,7 +28,7 @@ FOR_SIMULATOR = (
 )
 
 
-def nodes(context: LaunchContext) -> list[Action]:
+def nodes(context: LaunchContext, given: Parameters) -> list[Action]:
     values = context.launch_configurations
     simulated = is_on(context, "sim")
     if not simulated:
@@ -45,7 +37,7 @@ def nodes(context: LaunchContext) -> list[Action]:
     # A bridge runs the reward terms only of a scenario that it is given itself.
     shared = values["config"] or (robots <= 1 and Path(values["scenario"]).is_file())
     left_to_simulator = ("scenario", "robot") if simulated and not shared else ()
-    parameters = (fixed(lockstep=False) if robots > 1 else {}) | given(context, PARAMETERS)
+    parameters = (fixed(lockstep=False) if robots > 1 else {}) | given
     for name in left_to_simulator:
         parameters.pop(name, None)
     root = values["namespace"].strip("/")
@@ -61,4 +53,4 @@ def nodes(context: LaunchContext) -> list[Action]:
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(PARAMETERS, OPTIONS, nodes)
+    return describe("gym_bridge.yaml", OPTIONS, nodes)

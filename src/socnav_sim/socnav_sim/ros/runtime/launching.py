@@ -26,23 +26,39 @@ from launch_ros.parameter_descriptions import Parameter
 
 from socnav_sim.errors import SocNavError, UsageError
 from socnav_sim.ros.runtime.discovery import keep_discovery_local
-from socnav_sim.ros.runtime.launch_arguments import NodeParameter, refuse_unknown
+from socnav_sim.ros.runtime.launch_arguments import NodeParameter, read_parameters, refuse_unknown
 from socnav_sim.ros.runtime.parentage import ending_with_parent
 
 SHARE = Path(get_package_share_directory("socnav_sim"))
 NAMESPACE = LaunchConfiguration("namespace")
 
 
+Parameters = dict[str, Parameter]
+
+# The options of every launch file, each with its default and its description.
+_COMMON_OPTIONS = {
+    "namespace": ("", "ROS namespace of the topics, services, TF and the clock"),
+    "rviz": ("true", "Open RViz"),
+    "network": ("false", "Let simulating nodes reach other computers, as ROS's own settings allow"),
+}
+
+
 def describe(
-    parameters: Mapping[str, NodeParameter],
+    parameter_file: str,
     options: Mapping[str, tuple[str, str]],
-    nodes: Callable[[LaunchContext], list[Action]],
+    nodes: Callable[[LaunchContext, Parameters], list[Action]],
+    **more_parameters: NodeParameter,
 ) -> LaunchDescription:
     """Return a launch that checks its arguments, and then starts what `nodes` returns.
 
-    Parameters are empty unless given. Options have a default and a description.
+    Each parameter of the shipped file is an argument, and `nodes` gets those that were given.
+    `options` are the other arguments, each with its default and its description.
     """
-    arguments = {name: ("", each.description) for name, each in parameters.items()} | dict(options)
+    shipped = SHARE / "config" / parameter_file
+    parameters = read_parameters(shipped) | more_parameters
+    arguments = {name: ("", each.description) for name, each in parameters.items()}
+    arguments["params_file"] = str(shipped), "The nodes' parameter file, which arguments override"
+    arguments |= {**_COMMON_OPTIONS, **options}
 
     def start(context: LaunchContext) -> list[Action]:
         passed, declared = _passed_and_declared(context, description)
@@ -51,7 +67,7 @@ def describe(
         file = context.launch_configurations["params_file"]
         if not Path(file).is_file():  # launch would warn, and start the nodes without it
             raise UsageError(f"params_file: {file}: no such file")
-        return nodes(context)
+        return nodes(context, _given(context, parameters))
 
     declarations = [
         DeclareLaunchArgument(name, default_value=default, description=text)
@@ -61,7 +77,7 @@ def describe(
     return description
 
 
-def given(context: LaunchContext, parameters: Mapping[str, NodeParameter]) -> dict[str, Parameter]:
+def _given(context: LaunchContext, parameters: Mapping[str, NodeParameter]) -> Parameters:
     """Return the arguments that were given, as parameters."""
     return {
         name: Parameter(name, LaunchConfiguration(name), value_type=str if each.is_text else None)
@@ -70,7 +86,7 @@ def given(context: LaunchContext, parameters: Mapping[str, NodeParameter]) -> di
     }
 
 
-def fixed(**values: object) -> dict[str, Parameter]:
+def fixed(**values: object) -> Parameters:
     return {name: Parameter(name, value) for name, value in values.items()}
 
 
@@ -96,7 +112,7 @@ def main_node(
     context: LaunchContext,
     package: str,
     executable: str,
-    parameters: Mapping[str, Parameter],
+    parameters: Parameters,
     namespace: object = NAMESPACE,
     simulated: bool = True,
 ) -> Node:
