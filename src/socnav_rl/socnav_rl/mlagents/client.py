@@ -31,9 +31,9 @@ from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import show
 from socnav_sim.worlds import MAX_SEED, check_integer
 
-EDITOR = "editor"  # in place of an executable: start nothing, and wait
+EDITOR = "editor"  # in place of an executable: start nothing, and wait for Unity's editor
 
-_LARGEST = float(np.finfo(np.float32).max)
+_MAX_FLOAT32 = float(np.finfo(np.float32).max)
 
 Executable = str | os.PathLike[str] | Sequence[str]
 
@@ -65,7 +65,7 @@ class Agent:
 
     def action(self, discrete: ArrayLike = (), continuous: ArrayLike = ()) -> Action:
         """Validate an action's shape and values, since ML-Agents does not."""
-        choices, amounts = np.asarray(discrete), np.asarray(continuous)
+        choices, values = np.asarray(discrete), np.asarray(continuous)
         if (
             choices.shape != (len(self.branches),)
             or choices.dtype.kind not in "iubf"
@@ -76,15 +76,15 @@ class Agent:
                 f"got {show(choices.tolist())}"
             )
         if (
-            amounts.shape != (self.continuous_size,)
-            or amounts.dtype.kind not in "iubf"
-            or not all(abs(amount) <= _LARGEST for amount in amounts.tolist())
+            values.shape != (self.continuous_size,)
+            or values.dtype.kind not in "iubf"
+            or not all(abs(value) <= _MAX_FLOAT32 for value in values.tolist())
         ):
             raise UsageError(
                 f"{self.name}: expected {self.continuous_size} finite continuous actions, "
-                f"got {show(amounts.tolist())}"
+                f"got {show(values.tolist())}"
             )
-        return Action(choices.astype(np.int32), amounts.astype(np.float32))
+        return Action(choices.astype(np.int32), values.astype(np.float32))
 
 
 class AgentUpdate(NamedTuple):
@@ -95,7 +95,7 @@ class AgentUpdate(NamedTuple):
     masks: list[NDArray[np.bool_]]  # one for each branch; true where a choice is allowed
     reward: float
     team_reward: float
-    first: bool
+    first: bool  # the first decision of an episode
     terminated: bool
     truncated: bool
 
@@ -104,8 +104,8 @@ class AgentUpdate(NamedTuple):
         return self.terminated or self.truncated
 
 
-class _Environment(UnityEnvironment):
-    """Unity's client, over our connection."""
+class _UnityEnvironment(UnityEnvironment):
+    """Unity's client, using our `Connection` in place of its own server."""
 
     def __init__(self, connection: Connection, seed: int, channels: list[Any]) -> None:
         self._connection = connection
@@ -134,7 +134,7 @@ class Client:
         while_waiting: Called repeatedly while waiting for the build.
 
     `parameters` is the channel of environment parameters, `stats` holds what the build recorded
-    during the latest call, and `environment` is the `UnityEnvironment` beneath.
+    during the latest call, and `environment` is the underlying `UnityEnvironment`.
     """
 
     def __init__(
@@ -177,7 +177,7 @@ class Client:
                 self.connection.launch(label, [*command, *headless, *arguments])
             every_channel = [engine, self._stats, *self._channels]
             with self._protocol_errors():
-                self.environment = _Environment(self.connection, seed, every_channel)
+                self.environment = _UnityEnvironment(self.connection, seed, every_channel)
             on_failure.pop_all()
 
     @property
@@ -269,13 +269,14 @@ class Client:
 
 
 def bytes_channel(identity: UUID) -> Any:
-    """Return a side channel for raw bytes."""
+    """Return a side channel for raw bytes, so that callers need not import `mlagents_envs`."""
     return RawBytesChannel(identity)
 
 
 def _update_of(agent: Agent, steps: Any, row: int, interrupted: bool | None) -> AgentUpdate:
+    """Convert a row of `TerminalSteps`, or of `DecisionSteps` if `interrupted` is None."""
     if interrupted is None:
-        masks = [~closed[row] for closed in steps.action_mask or ()]
+        masks = [~forbidden[row] for forbidden in steps.action_mask or ()]
     else:
         masks = [np.ones(size, np.bool_) for size in agent.branches]
     return AgentUpdate(
@@ -300,7 +301,7 @@ def _command(executable: Executable) -> list[str]:
     if not isinstance(executable, str | os.PathLike):
         return list(executable)
     path = Path(executable).expanduser().absolute()
-    # Unity's search finds a bundle's program, but deletes ".app" and ".exe" from folders' names.
+    # Unity's search finds the program in a bundle, but strips ".app" and ".exe" from any folder.
     found = str(path) if path.is_file() else validate_environment_path(str(path))
     if found is None:
         raise UsageError(f"executable: there is no build at {path}")

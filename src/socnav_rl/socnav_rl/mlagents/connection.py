@@ -21,11 +21,11 @@ from mlagents_envs.communicator import Communicator
 from mlagents_envs.communicator_objects import unity_to_external_pb2_grpc as service
 from mlagents_envs.communicator_objects.unity_message_pb2 import UnityMessageProto
 
-from socnav_rl.mlagents.wire import GOODBYE, HOST, OK, UNLIMITED
+from socnav_rl.mlagents.wire import CLOSE, HOST, NO_SIZE_LIMIT, OK
 from socnav_sim.errors import SocNavError
 
 _POLL_PERIOD = 0.05  # seconds between checks while waiting for the peer
-_GRACE = 3.0  # seconds that a peer gets to exit by itself
+_EXIT_TIMEOUT = 3.0  # seconds that a peer gets to exit by itself
 
 
 class PeerError(SocNavError):
@@ -53,7 +53,7 @@ class _DaemonExecutor(Executor):
 
 
 class Connection(Communicator):
-    """Serves one peer. Port 0 takes a free one. `while_waiting` may raise, to give up."""
+    """Serves one game. Port 0 picks a free port. `while_waiting` may raise, to stop a wait."""
 
     def __init__(self, port: int, timeout: float, while_waiting: Callable[[], None]) -> None:
         self.peer_name = ""  # from its initialisation message
@@ -63,9 +63,9 @@ class Connection(Communicator):
         self._call: Any = None  # the RPC that awaits our reply
         self._process: subprocess.Popen[bytes] | None = None
         self._failure = ""
-        self._greeted = self._closed = False
+        self._connected = self._closed = False
         self._worker = _DaemonExecutor()
-        self._server = grpc.server(self._worker, options=[("grpc.so_reuseport", 0), *UNLIMITED])
+        self._server = grpc.server(self._worker, options=[("grpc.so_reuseport", 0), *NO_SIZE_LIMIT])
         service.add_UnityToExternalProtoServicer_to_server(self, self._server)
         try:
             self.port: int = self._server.add_insecure_port(f"{HOST}:{port}")
@@ -93,18 +93,18 @@ class Connection(Communicator):
             raise PeerError(f"{label}: cannot be started: {error.strerror}") from None
 
     def Exchange(self, request: Any, call: Any) -> Any:  # noqa: N802 (gRPC's name for it)
-        if request.unity_output.rl_initialization_output.communication_version:  # a greeting
-            if self._greeted:  # otherwise two games would alternate as if they were one
+        if request.unity_output.rl_initialization_output.communication_version:  # a handshake
+            if self._connected:  # otherwise two games would alternate as if they were one
                 call.abort(grpc.StatusCode.ALREADY_EXISTS, "another game is connected")
-            self._greeted = True
+            self._connected = True
         self._requests.put((request, call))
         return self._replies.get()
 
     def initialize(self, inputs: Any, _poll: Any = None) -> Any:
-        greeting = self._receive("connect")
-        self.peer_name = greeting.rl_initialization_output.name
+        handshake = self._receive("connect")
+        self.peer_name = handshake.rl_initialization_output.name
         self.exchange(inputs)
-        return greeting
+        return handshake
 
     def exchange(self, inputs: Any, _poll: Any = None) -> Any:
         self.check()
@@ -112,7 +112,7 @@ class Connection(Communicator):
         self._replies.put(UnityMessageProto(header={"status": OK}, unity_input=inputs))
         try:
             return self._receive("answer")
-        except KeyboardInterrupt:  # the late answer would be taken for that of the next request
+        except KeyboardInterrupt:  # its late answer would be mistaken for the next one
             self._failure = f"{self._label} was interrupted within a step; start it again"
             raise
 
@@ -120,13 +120,13 @@ class Connection(Communicator):
         """Raise `PeerError` if the peer is known to have gone."""
         if self._failure or self._closed:
             raise PeerError(self._failure or f"{self._label} has been closed")
-        hung_up = self._call is not None and not self._call.is_active()
+        disconnected = self._call is not None and not self._call.is_active()
         if self._process is not None:
             with suppress(subprocess.TimeoutExpired):
-                status = self._process.wait(_GRACE) if hung_up else self._process.poll()
+                status = self._process.wait(_EXIT_TIMEOUT) if disconnected else self._process.poll()
                 if status is not None:
                     self.fail(self._describe_exit(status))
-        if hung_up:
+        if disconnected:
             self.fail("has disconnected")
 
     def _describe_exit(self, status: int) -> str:
@@ -161,12 +161,12 @@ class Connection(Communicator):
         if self._closed:
             return
         self._closed = True
-        self._replies.put(UnityMessageProto(header={"status": GOODBYE}))
-        self._server.stop(_GRACE).wait()
+        self._replies.put(UnityMessageProto(header={"status": CLOSE}))
+        self._server.stop(_EXIT_TIMEOUT).wait()
         self._worker.finish()
         if self._process is not None:
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(0 if self._call is None else _GRACE)
+                self._process.wait(0 if self._call is None else _EXIT_TIMEOUT)
             # Once it has been waited for, its PID may belong to another process.
             if hasattr(os, "killpg") and self._process.poll() is None:
                 with suppress(ProcessLookupError):

@@ -48,8 +48,8 @@ class BuildEnv(ParallelEnv):
         if render_mode not in (None, "human"):
             raise UsageError(f"render_mode: expected 'human' or None, got {render_mode!r}")
         self.render_mode = render_mode
-        watched: dict[str, Any] = {"graphics": True, "time_scale": 1.0} if render_mode else {}
-        self.client = Client(executable, **watched | options)
+        display: dict[str, Any] = {"graphics": True, "time_scale": 1.0} if render_mode else {}
+        self.client = Client(executable, **display | options)
         self.possible_agents: list[str] = []
         self.agents: list[str] = []
         self.observation_spaces: dict[str, spaces.Space[Any]] = {}
@@ -77,8 +77,8 @@ class BuildEnv(ParallelEnv):
         options: dict[str, Any] | None = None,  # noqa: ARG002
     ) -> tuple[dict[str, Any], Infos]:
         """Restart the build. A seed is sent as the environment parameter `seed`."""
-        stale = seed is not None or not self._first_updates or self.client.has_unsent_messages
-        updates = self.client.reset(seed) if stale else self._first_updates
+        needed = seed is not None or not self._first_updates or self.client.has_unsent_messages
+        updates = self.client.reset(seed) if needed else self._first_updates
         self._first_updates, self._ended = [], set()
         for update in updates:
             self._remember(update)
@@ -94,23 +94,24 @@ class BuildEnv(ParallelEnv):
         check_names(actions, (agent.name for agent in needed), self.agents)
         checked = {agent.name: _action(agent, actions[agent.name]) for agent in needed}
         names = dict.fromkeys(self.agents)
-        own: dict[str, float] = defaultdict(float)
-        shared: dict[str, float] = defaultdict(float)
+        own_rewards: dict[str, float] = defaultdict(float)
+        team_rewards: dict[str, float] = defaultdict(float)
         for _ in self.client.until_timeout():
             for update in self.client.step(checked):
                 if (name := update.agent.name) not in self._ended:
                     self._remember(update)
                     names[name] = None
-                    own[name] += update.reward
-                    shared[name] += update.team_reward
-                    self._ended.update([name] if update.ended else [])
+                    own_rewards[name] += update.reward
+                    team_rewards[name] += update.team_reward
+                    if update.ended:
+                        self._ended.add(name)
             self.agents, checked = [name for name in names if name not in self._ended], {}
             if not self.agents or any(each.name in self.agents for each in self.client.deciding):
                 break
-        observations, infos = self._observations_and_infos(list(names), shared)
+        observations, infos = self._observations_and_infos(list(names), team_rewards)
         return (
             observations,
-            {name: float(np.float32(own[name] + shared[name])) for name in names},
+            {name: float(np.float32(own_rewards[name] + team_rewards[name])) for name in names},
             {name: self._latest[name].terminated for name in names},
             {name: self._latest[name].truncated for name in names},
             infos,
@@ -125,28 +126,28 @@ class BuildEnv(ParallelEnv):
         self._latest[agent.name] = update
 
     def _observations_and_infos(
-        self, names: list[str], shared: dict[str, float]
+        self, names: list[str], team_rewards: dict[str, float]
     ) -> tuple[dict[str, Any], Infos]:
         observations, infos = {}, {}
         for name in names:
             update = self._latest[name]
-            agent, seen = update.agent, update.observations
-            observations[name] = seen[0] if len(seen) == 1 else tuple(seen)
+            agent, sensors = update.agent, update.observations
+            observations[name] = sensors[0] if len(sensors) == 1 else tuple(sensors)
             team = agent.behaviour.rpartition("?team=")[2]
             mask: Any = tuple(branch.view(np.int8) for branch in update.masks) or None
             infos[name] = {
                 "action_mask": (None, mask) if mask and agent.continuous_size else mask,
                 "behaviour": agent.behaviour,
                 "team": int(team) if team.isdecimal() else 0,
-                "team_reward": shared[name],
+                "team_reward": team_rewards[name],
                 "deciding": not update.ended and agent in self.client.deciding,
             }
         return observations, infos
 
     def state(self) -> NDArray[np.float32]:
         """Return the latest observations of the agents that the build began with, concatenated."""
-        seen = (self._latest[name].observations for name in self._initial_agents)
-        return np.concatenate([sensor.ravel() for sensors in seen for sensor in sensors])
+        updates = (self._latest[name] for name in self._initial_agents)
+        return np.concatenate([sensor.ravel() for each in updates for sensor in each.observations])
 
     def render(self) -> None:
         """Do nothing: a build draws its own window."""

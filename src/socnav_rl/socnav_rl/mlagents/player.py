@@ -16,10 +16,10 @@ from mlagents_envs.side_channel import IncomingMessage
 from socnav_rl.mlagents import wire
 from socnav_sim.errors import SocNavError
 
-_PROTOCOL = "1.5.0"
-_CONNECTING = 10.0  # seconds
-_HEAD = struct.Struct("<16si")  # of a side channel's message: its id and length
-_FLOAT, _UNIFORM, _GAUSSIAN, _TIME_SCALE = 0, 0, 1, 2
+_PROTOCOL_VERSION = "1.5.0"
+_CONNECT_TIMEOUT = 10.0  # seconds
+_HEADER = struct.Struct("<16si")  # of a side channel's message: its id and length
+_FLOAT, _UNIFORM, _GAUSSIAN, _TIME_SCALE = 0, 0, 1, 2  # type codes in side channels' messages
 
 
 class TrainerLeft(Exception):  # noqa: N818 (a normal exit, not an error)
@@ -43,23 +43,23 @@ class TrainerConnection:
     def __init__(self, port: int, name: str, version: str) -> None:
         self.parameters: dict[str, Callable[[], float]] = {}
         self.time_scale = 1.0
-        options = [("grpc.enable_http_proxy", 0), *wire.UNLIMITED]
+        options = [("grpc.enable_http_proxy", 0), *wire.NO_SIZE_LIMIT]
         self._channel = grpc.insecure_channel(f"{wire.HOST}:{port}", options)
         self._stub = UnityToExternalProtoStub(self._channel)
         try:
-            grpc.channel_ready_future(self._channel).result(_CONNECTING)
+            grpc.channel_ready_future(self._channel).result(_CONNECT_TIMEOUT)
         except grpc.FutureTimeoutError:
             raise SocNavError(f"no ML-Agents trainer listens on port {port}") from None
         capabilities = ("baseRLCapabilities", "hybridActions", "multiAgentGroups")
-        greeting = {
+        handshake = {
             "name": name,
-            "communication_version": _PROTOCOL,
+            "communication_version": _PROTOCOL_VERSION,
             "package_version": version,
             "capabilities": dict.fromkeys(capabilities, True),
         }
-        welcome = self._send({"rl_initialization_output": greeting}).rl_initialization_input
-        self.seed: int = welcome.seed
-        self.areas: int = max(welcome.num_areas, 1)
+        reply = self._send({"rl_initialization_output": handshake}).rl_initialization_input
+        self.seed: int = reply.seed
+        self.areas: int = max(reply.num_areas, 1)
         self._read(self._send({}).rl_input)
 
     def exchange(
@@ -72,7 +72,7 @@ class TrainerConnection:
 
         A behaviour's `ActionSpecProto` fields must come with its first records.
         """
-        side = b"".join(_HEAD.pack(key.bytes_le, len(data)) + data for key, data in messages)
+        side = b"".join(_HEADER.pack(key.bytes_le, len(data)) + data for key, data in messages)
         infos = {behaviour: {"value": agents} for behaviour, agents in records.items()}
         output: dict[str, Any] = {"rl_output": {"agentInfos": infos, "side_channel": side}}
         if action_specs:
@@ -122,8 +122,8 @@ def vector_observation(name: str, values: Sequence[float]) -> dict[str, Any]:
 def _messages(data: bytes) -> Iterator[tuple[UUID, Any]]:
     at = 0
     while at < len(data):
-        channel, length = _HEAD.unpack_from(data, at)
-        at += _HEAD.size + max(length, 0)
+        channel, length = _HEADER.unpack_from(data, at)
+        at += _HEADER.size + max(length, 0)
         yield UUID(bytes_le=channel), IncomingMessage(data[at - length : at])
 
 

@@ -2,16 +2,14 @@
 
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pettingzoo import ParallelEnv
 
 from socnav_rl.peekaboo.envs import PeekabooEnv, PeekabooVectorEnv
+from socnav_rl.peekaboo.scripted import ScriptedTeam
 from socnav_sim.errors import SocNavError, UsageError
 from socnav_sim.peekaboo import Settings
-
-if TYPE_CHECKING:
-    from socnav_rl.peekaboo.scripted import ScriptedTeam
 
 __all__ = [
     "PeekabooEnv",
@@ -25,23 +23,15 @@ __all__ = [
 vector_env = PeekabooVectorEnv
 
 
-def __getattr__(name: str) -> Any:
-    if name != "ScriptedTeam":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from socnav_rl.peekaboo.scripted import ScriptedTeam  # its SciPy would slow every start
-
-    return ScriptedTeam
-
-
 def parallel_env(*arguments: Any, executable: Any = None, **options: Any) -> ParallelEnv:
     """Return a `PeekabooEnv`, or with `executable` a `socnav_rl.mlagents.parallel.BuildEnv`."""
     if executable is None:
         return PeekabooEnv(*arguments, **options)
     if arguments or "map" in options:
-        raise UsageError("map: a build has its own; give ours `arguments=['--map', NAME]`")
+        raise UsageError("map: a build has its own; give SocNav's `arguments=['--map', NAME]`")
     if settings := sorted(options.keys() & Settings.model_fields.keys()):
         raise UsageError(
-            f"{settings[0]}: a build has its own; give ours `arguments=['--settings', JSON]`"
+            f"{settings[0]}: a build has its own; give SocNav's `arguments=['--settings', JSON]`"
         )
     from socnav_rl.mlagents.parallel import BuildEnv
 

@@ -49,14 +49,15 @@ class Area:
         self.index, self.game = index, game
         self.seed: int | None = None  # for the next episode
         self._outcome: GameStep | None = None  # None at an episode's start
-        self._given = game.settings.model_dump()
+        self._base_settings = game.settings
 
     @property
     def over(self) -> bool:
         return self._outcome is not None and self._outcome.endings[0] != PLAYING
 
     def restart(self, parameters: dict[str, float]) -> None:
-        settings: dict[str, Any] = self._given | {"rewards": dict(self._given["rewards"])}
+        """Start the next episode, with environment parameters in place of those settings."""
+        settings = self._base_settings.model_dump()
         for key, value in parameters.items():
             if key in _TUNABLE:
                 settings[key] = _TUNABLE[key](value)
@@ -72,15 +73,18 @@ class Area:
         self._outcome = self.game.step([actions])
 
     def records(self) -> list[tuple[str, dict[str, Any]]]:
-        """Return each agent's behaviour and record."""
+        """Return each agent's behaviour name and `AgentInfoProto` fields."""
         game, outcome, records = self.game, self._outcome, []
-        observations, closed = game.sight.observations[0].tolist(), (~game.sight.masks[0]).tolist()
+        observations, forbidden = (
+            game.sight.observations[0].tolist(),
+            (~game.sight.masks[0]).tolist(),
+        )
         for i, team in enumerate(game.teams):
             record = {
                 "id": self.index * len(game.teams) + i,
                 "group_id": 1 + self.index * MAX_TEAMS + team,
                 "observations": [vector_observation("RayPerceptionSensor1", observations[i])],
-                "action_mask": closed[i],
+                "action_mask": forbidden[i],
             }
             if outcome is not None:
                 record["reward"] = float(outcome.own_rewards[0, i])
@@ -100,7 +104,7 @@ class TrainingAreas:
         settings = game.settings.model_dump()
         others = (Game(game.map, threads=1, **settings) for _ in range(count - 1))
         self.areas = [Area(index, each) for index, each in enumerate([game, *others])]
-        self._unannounced = {_behaviour(team): ACTION_SPEC for team in game.teams}
+        self._unsent_specs = {_behaviour(team): ACTION_SPEC for team in game.teams}
         self._reseed(trainer.seed % 2**32)
         self._restart(self.areas)
 
@@ -125,7 +129,7 @@ class TrainingAreas:
             for behaviour, record in area.records():
                 records[behaviour].append(record)
         messages = [(STATE_CHANNEL, self.areas[0].game.save())] if self._share_state else []
-        specs, self._unannounced = self._unannounced, {}
+        specs, self._unsent_specs = self._unsent_specs, {}
         return self._trainer.exchange(records, specs, messages)
 
     def _reseed(self, seed: int) -> None:
@@ -156,13 +160,15 @@ def _parse() -> argparse.Namespace:
     )
     parser.add_argument("--map", default="four_rooms", metavar="NAME|FILE", help="the Peekaboo map")
     parser.add_argument(
-        "--settings", type=json.loads, default={}, metavar="JSON", help="game settings"
+        "--settings", type=json.loads, default={}, metavar="JSON", help="the game's settings"
     )
     parser.add_argument(
         "--share-state", action="store_true", help="send the game's state on a side channel"
     )
     parser.add_argument("-nographics", "-batchmode", action="store_true", help="open no window")
-    parser.add_argument("-logFile", "-logfile", dest="log", type=Path, help="a file for errors")
+    parser.add_argument(
+        "-logFile", "-logfile", dest="log", type=Path, help="write errors to this file"
+    )
     return parser.parse_args()
 
 

@@ -60,7 +60,7 @@ class PeekabooEnv(TaskParallelEnv):
         super().__init__(task, render_mode, task.game.names)
 
     def render(self) -> Any:
-        return self.render_mode and super().render()
+        return super().render() if self.render_mode else None
 
     def _agent_space(self) -> Any:
         return self.task.observation_space["observation"]
@@ -77,8 +77,8 @@ class PeekabooVectorEnv(TaskVectorEnv):
 
     Spaces:
         Observations are (envs, agents, 99) by default, and actions (envs, agents, 4). The info
-        has `action_mask` (envs, agents, 12), true where a choice is open; `state` (envs, floats);
-        and `active` and `team` (envs, agents).
+        has `action_mask` (envs, agents, 12), true where a choice is allowed; `state`
+        (envs, floats); and `active` and `team` (envs, agents).
 
     Reward:
         (envs, agents): each agent's own plus its team's, which is also `info["team_reward"]`.
@@ -133,7 +133,7 @@ class PeekabooVectorEnv(TaskVectorEnv):
         """Return a picture of the first game in `rgb_array` mode; otherwise show it."""
         if self.render_mode == "rgb_array":
             return (self._view().picture(),)
-        return self.render_mode and super().render()
+        return super().render() if self.render_mode else None
 
     def _make_spaces(self) -> None:
         game, self._action_axes = self.game, self.game.agents.shape

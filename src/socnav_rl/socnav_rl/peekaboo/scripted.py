@@ -4,11 +4,11 @@ import cmath
 import math
 import random
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import scipy  # it loads `sparse`, which is slow to import, only on first use
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
 
 from socnav_sim.engine.state import Array
 from socnav_sim.peekaboo import Game
@@ -34,7 +34,7 @@ CLEARANCE = 0.2  # an agent's centre nearer to a wall than this costs extra
 PUSH_COST, JUMP_COST, AGENT_COST, WALL_COST = 12.0, 3.0, 40.0, 1e4  # a free cell costs 1
 _MOVES = (FORWARD, LEFT, BACK, RIGHT)
 
-Action = tuple[int, int, int, int]
+Action = tuple[int, int, int, int]  # move, turn, jump, use
 
 
 @dataclass
@@ -43,9 +43,9 @@ class _Plan:
 
     goal: int = -1
     next_cell: Array = None  # from each cell
-    age: int = 0
-    stalled: int = 0
-    escape: list[Action] = field(default_factory=list)
+    age: int = 0  # steps since it was planned
+    stalled: int = 0  # steps in which the agent has tried to move, and failed
+    escape: list[Action] = field(default_factory=list)  # random moves, to get unstuck
 
 
 class ScriptedTeam:
@@ -69,7 +69,7 @@ class ScriptedTeam:
         xs, ys = (np.arange(-half, half, CELL) for half in (self._half.real, self._half.imag))
         self._shape = len(xs), len(ys)
         self._cells = (xs[:, None] + 1j * ys).ravel() + CELL * (0.5 + 0.5j)
-        self._links, self._lengths = _grid_links(*self._shape)
+        self._grid = _grid_graph(*self._shape)
         to_edge = np.minimum(
             self._half.real - abs(self._cells.real), self._half.imag - abs(self._cells.imag)
         )
@@ -94,16 +94,10 @@ class ScriptedTeam:
         state = self._game.state
         episode, agents, goals = state.episodes[world], state.agents[world], state.goals[world]
         identity = int(episode["seed"]), int(episode["number"])
-        if (
-            world not in self._episodes
-            or self._episodes[world][0] != identity
-            or not episode["steps"]
-        ):
-            self._episodes[world] = (
-                identity,
-                random.Random(str(identity)),
-                [_Plan() for _ in agents],
-            )
+        known = world in self._episodes and self._episodes[world][0] == identity
+        if not known or not episode["steps"]:
+            plans = [_Plan() for _ in agents]
+            self._episodes[world] = identity, random.Random(str(identity)), plans
         _, rng, plans = self._episodes[world]
         doors = state.walls[world][state.walls[world]["movable"]]
         targets = _assign_goals(agents, goals, [plan.goal for plan in plans])
@@ -167,15 +161,17 @@ class ScriptedTeam:
             costs[near] += np.where(middle, np.minimum(around, PUSH_COST), around)
         for other in others[abs(others - here) < 1.5]:
             costs += AGENT_COST * (abs(self._cells - other) < 2.3 * RADIUS)
-        links = self._links
-        weights = self._lengths * costs[links.indices]
-        graph = csr_array((weights, links.indices, links.indptr), links.shape)
+        grid = self._grid
+        weights = grid.data * costs[grid.indices]
+        graph = scipy.sparse.csr_array((weights, grid.indices, grid.indptr), grid.shape)
         touching = np.flatnonzero(abs(self._cells - goal) < RADIUS)
         ends = touching if len(touching) else [self._cell(goal)]
-        return dijkstra(graph, indices=ends, min_only=True, return_predecessors=True)[1]
+        search = scipy.sparse.csgraph.dijkstra
+        return search(graph, indices=ends, min_only=True, return_predecessors=True)[1]
 
 
 def _points(records: Array) -> Array:
+    """Return positions as complex numbers, x + iy, as all points in this file are."""
     return records["x"] + 1j * records["y"]
 
 
@@ -196,16 +192,15 @@ def _wall_costs(distance: Array) -> Array:
     return np.where(distance < RADIUS, WALL_COST, 40 * np.maximum(CLEARANCE - distance, 0))
 
 
-def _grid_links(columns: int, rows: int) -> tuple[csr_array, Array]:
-    """Return the graph that joins each cell to its eight neighbours, and its links' lengths."""
+def _grid_graph(columns: int, rows: int) -> Any:
+    """Return a sparse matrix of the distances, in cells, from each cell to its 8 neighbours."""
     cells = np.arange(columns * rows, dtype=np.int32).reshape(columns, rows)
     padded = np.pad(cells, 1, constant_values=-1)
     steps = [(right, up) for right in (-1, 0, 1) for up in (-1, 0, 1) if right or up]
     ends = np.stack([padded[1 + r :, 1 + u :][:columns, :rows].ravel() for r, u in steps], axis=1)
     starts, ways = np.nonzero(ends >= 0)
     lengths = np.hypot(*np.transpose(steps))[ways]
-    links = csr_array((lengths, (starts.astype(np.int32), ends[starts, ways])))
-    return links, links.data
+    return scipy.sparse.csr_array((lengths, (starts.astype(np.int32), ends[starts, ways])))
 
 
 def _assign_goals(agents: Array, goals: Array, current: list[int]) -> list[int]:

@@ -11,6 +11,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 from pydantic import model_validator
 
+from socnav_rl.peekaboo.scripted import ScriptedTeam
 from socnav_rl.tasks.base import EpisodeMetrics, Mask, Picture, Planner, Scene, Step, Task
 from socnav_rl.tasks.card import Card, shapes_of
 from socnav_rl.tasks.registry import PEEKABOO
@@ -46,7 +47,7 @@ class PeekabooCard(Card):
 
 
 class PeekabooStep(Step):
-    """A step of the game, whose results are spread over the rows only on demand."""
+    """A step of the game. Its results are converted to one row for each agent only on demand."""
 
     def __init__(self, task: "PeekabooTask", outcome: GameStep) -> None:
         self._task, self.outcome, self.info = task, outcome, {}
@@ -83,8 +84,8 @@ class PeekabooTask(Task):
     ) -> None:
         settings = {**(settings or {}), **({"rewards": reward} if reward else {})}
         if "seed" in settings:
-            raise UsageError("seed: this is no setting; give it to reset(seed=...)")
-        validate(Settings, settings, "settings")  # or one could be taken for an argument of `Game`
+            raise UsageError("seed: is not a setting; give it to reset(seed=...)")
+        validate(Settings, settings, "settings")  # so that no key is taken as `Game`'s argument
         self.game = game = Game(map, worlds, 0, threads, device, **settings)
         self._map_name = Path(map).stem if isinstance(map, str | Path) else game.map.name
         self.worlds, self.agents = game.agents.shape
@@ -107,7 +108,7 @@ class PeekabooTask(Task):
         return self.observations_of(self.game.reset(None, mask))
 
     def check_actions(self, actions: ArrayLike, axes: tuple[int, ...]) -> Array:
-        """The game checks them itself, as (worlds, agents, 4)."""
+        """Reshape them to (worlds, agents, 4). The game checks their values."""
         if len(axes) == 2:
             return actions
         return self.device.take(actions).reshape(self.worlds, self.agents, -1)
@@ -116,7 +117,7 @@ class PeekabooTask(Task):
         return PeekabooStep(self, self.game.step(actions))
 
     def observations_of(self, sight: Any) -> dict[str, Array]:
-        """Return what the game shows, by row."""
+        """Return the game's observations and masks, with one row for each agent."""
         observations, masks = (each.reshape(self.rows, -1) for each in sight[:2])
         return {"observation": observations, "action_mask": masks}
 
@@ -143,8 +144,6 @@ class PeekabooTask(Task):
         return {"scripted": self._scripted}
 
     def _scripted(self) -> Planner:
-        from socnav_rl.peekaboo.scripted import ScriptedTeam  # its SciPy would slow every start
-
         team = ScriptedTeam(self.game)
         return lambda _, running: team.act(running).reshape(self.rows, -1)
 

@@ -64,10 +64,8 @@ class SocNavGymWorlds(SingleTickWorlds):
     def _attach(self, state: State) -> None:
         super()._attach(state)
         if not hasattr(self, "memory"):  # a copy brings its own
-            memory = TaskMemory(
-                np.zeros(self.worlds, PROGRESS), np.zeros(state.humans.shape, RELATIVE_HEADING)
-            )
-            self.memory = self.device.keep(memory)
+            headings = np.zeros(state.humans.shape, RELATIVE_HEADING)
+            self.memory = self.device.keep(TaskMemory(np.zeros(self.worlds, PROGRESS), headings))
         self.config, env = self.rules.config, self.rules.config.env
         self.capacity = _capacities(self.rules)
         self.holonomic = self.config.robot.robot_type == "holonomic"

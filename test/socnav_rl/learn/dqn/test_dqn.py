@@ -11,7 +11,7 @@ pytest.importorskip("tensorboard")
 import torch
 import yaml
 
-from socnav_rl.learn.dqn.networks import Transformer
+from socnav_rl.learn.dqn.networks import EntityTransformer
 from socnav_rl.learn.dqn.recipe import recipe_for
 from socnav_rl.learn.dqn.training import DQNTrainer
 from socnav_rl.learn.runs import Run, RunError
@@ -98,7 +98,11 @@ def test_a_checkpoint_restores_the_networks_and_adam_but_not_the_episodes(traine
 @pytest.mark.parametrize("seed", range(3))
 def test_the_transformer_attends_between_entities_and_ignores_order_and_padding(seed):
     torch.manual_seed(seed)
-    network, own, entities = Transformer(4, 6, 16, [32]), torch.randn(8, 4), torch.randn(8, 5, 6)
+    network, own, entities = (
+        EntityTransformer(4, 6, 16, [32]),
+        torch.randn(8, 4),
+        torch.randn(8, 5, 6),
+    )
     entities[..., 0] = torch.tensor([1, 1, 1, 0, 0])
     tokens = []
     network.encoder.register_forward_hook(lambda _, __, output: tokens.append(output))

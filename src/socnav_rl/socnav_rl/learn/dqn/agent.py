@@ -14,9 +14,9 @@ from stable_baselines3.common.utils import LinearSchedule
 from torch import Tensor, nn
 
 from socnav_rl.envs.sb3 import SB3VecEnv
-from socnav_rl.learn.dqn.networks import DuelingPolicy, Extractor
+from socnav_rl.learn.dqn.env import DQNVectorEnv
+from socnav_rl.learn.dqn.networks import DuelingPolicy, EntityExtractor, GreedyPolicy
 from socnav_rl.learn.dqn.recipe import DQNRecipe
-from socnav_rl.learn.dqn.worlds import DQNVectorEnv, FlatFeatures
 from socnav_rl.learn.runs import CHECKPOINT_MISMATCH, RunError
 from socnav_rl.learn.seeds import training_seed
 from socnav_rl.socnavgym.spaces import ACTIONS
@@ -29,22 +29,22 @@ _ARRAYS = "observations", "actions", "rewards", "dones", "timeouts"
 class DQNAgent(DQN):
     """Starts a new run, or continues from `saved`, which `checkpoint` returned."""
 
+    replay_buffer: ReplayBuffer
+
     def __init__(
         self,
         recipe: DQNRecipe,
-        worlds: DQNVectorEnv,
+        envs: DQNVectorEnv,
         saved: dict[str, Any] | None,
         device: str = "cpu",
     ) -> None:
-        self._recipe, self._features = recipe, worlds.features
+        self._recipe, self._features = recipe, envs.features
         step = saved["step"] if saved else 0
-        seed, env = training_seed(recipe.seed, step), SB3VecEnv(worlds)
+        seed, env = training_seed(recipe.seed, step), SB3VecEnv(envs)
         sizes = {"own": self._features.own, "entity": self._features.entity}
-        # Each step is kept with the observations before and after it, as float32. Saving or
-        # reading a checkpoint takes one and a half times as much again.
-        check_memory(
-            20 * self._features.size * recipe.replay, "the replay", "lower replay or entities"
-        )
+        # A step has two float32 observations, and a checkpoint's copies take 1.5 times as much.
+        needed = 20 * self._features.size * recipe.replay
+        check_memory(needed, "the replay buffer", "lower replay or entities")
         super().__init__(
             DuelingPolicy,
             env,
@@ -60,7 +60,7 @@ class DQNAgent(DQN):
             exploration_final_eps=recipe.final_exploration,
             policy_kwargs={
                 "net_arch": [recipe.stream_width],
-                "features_extractor_class": Extractor,
+                "features_extractor_class": EntityExtractor,
                 "features_extractor_kwargs": sizes | {"recipe": recipe},
                 "optimizer_kwargs": {"fused": True},
             },
@@ -82,12 +82,8 @@ class DQNAgent(DQN):
         self._n_calls = saved["step"] // self.n_envs  # this schedules the target updates
         self.exploration_rate = self.exploration_schedule(1 - saved["step"] / self._recipe.steps)
         if "replay" in saved:  # without it, the warm-up refills the buffer
-            restore_replay(self._replay, saved["replay"])
+            restore_replay(self.replay_buffer, saved["replay"])
             self.learning_starts = saved["learning_starts"]
-
-    @property
-    def _replay(self) -> Any:
-        return self.replay_buffer
 
     def _update_current_progress_remaining(self, num_timesteps: int, _: int) -> None:
         """Measure progress over the whole run, and not over one call of `learn`."""
@@ -97,11 +93,11 @@ class DQNAgent(DQN):
         return {
             "step": self.num_timesteps,
             "parameters": self.get_parameters(),
-            "replay": replay_state(self._replay),
+            "replay": replay_state(self.replay_buffer),
             "learning_starts": self.learning_starts,
         }
 
-    def greedy(self, keys: Sequence[str]) -> "GreedyPolicy":
+    def greedy(self, keys: Sequence[str]) -> GreedyPolicy:
         """Return the policy as it is now, on the CPU."""
         return GreedyPolicy(keys, self._features, copy.deepcopy(self.q_net).cpu()).eval()
 
@@ -109,7 +105,7 @@ class DQNAgent(DQN):
         """Update towards double Q-learning's targets (van Hasselt et al., 2016)."""
         self._update_learning_rate(self.policy.optimizer)
         for _ in range(gradient_steps):
-            batch = self._replay.sample(batch_size)
+            batch = self.replay_buffer.sample(batch_size)
             values = self.q_net(batch.observations).gather(1, batch.actions.long())
             loss = nn.functional.smooth_l1_loss(values, self._targets(batch))
             self.policy.optimizer.zero_grad()
@@ -132,21 +128,6 @@ class DQNAgent(DQN):
         random_actions = self._rng.integers(len(ACTIONS), size=self.n_envs)
         actions = np.where(exploring, random_actions, values.argmax(dim=1).cpu().numpy())
         return actions, actions
-
-
-class GreedyPolicy(nn.Module):
-    """Maps the parts of an observation, in the order of `keys`, to the best (vx, vy, va)."""
-
-    actions: Tensor
-
-    def __init__(self, keys: Sequence[str], features: FlatFeatures, q_net: nn.Module) -> None:
-        super().__init__()
-        self._keys, self.features, self.q_net = keys, features, q_net
-        self.register_buffer("actions", torch.tensor(ACTIONS))
-
-    def forward(self, *parts: Tensor) -> Tensor:
-        flat = self.features(dict(zip(self._keys, parts, strict=True)))
-        return self.actions[self.q_net(flat).argmax(dim=1)]
 
 
 def replay_state(replay: ReplayBuffer) -> dict[str, Any]:

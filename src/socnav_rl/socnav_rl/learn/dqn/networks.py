@@ -1,6 +1,7 @@
-"""The dueling Q-network and its two feature extractors, as Stable-Baselines3 classes."""
+"""The DQN's features, its two encoders, its dueling head, and the policy that is exported."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -10,13 +11,33 @@ from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
 from socnav_rl.learn.dqn.recipe import DQNRecipe
+from socnav_rl.learn.features.base import tensors
+from socnav_rl.learn.features.socnavgym import SocNavGymFeatures
 from socnav_rl.learn.networks import SetNetwork, perceptron
+from socnav_rl.socnavgym.spaces import ACTIONS
+from socnav_rl.socnavgym.task import SocNavGymTask
 
 _HEADS = 4
 _MASKED = -1e4  # added to the attention scores of padding, to mask it
 
 
-class Transformer(nn.Module):
+class FlatFeatures(nn.Module):
+    """The robot's features and then each entity's, since n-step replay takes no dictionaries."""
+
+    def __init__(self, task: SocNavGymTask, entities: int) -> None:
+        super().__init__()
+        most = sum(rows for kind, rows in task.sim.capacity.items() if kind != "walls")
+        self.features = SocNavGymFeatures(task, max(min(entities, most), 1))
+        own, rows = self.features(**tensors(task.result.observations))
+        self.own, self.entity = own.shape[1], rows.shape[2]
+        self.size = self.own + rows[0].numel()
+
+    def forward(self, observations: dict[str, Tensor]) -> Tensor:
+        own, entities = self.features(**observations)
+        return torch.cat([own, entities.flatten(1)], dim=1)
+
+
+class EntityTransformer(nn.Module):
     """One encoder layer over the robot and the entities, then an MLP over the pooled tokens."""
 
     def __init__(self, own: int, entity: int, entity_width: int, widths: list[int]) -> None:
@@ -40,13 +61,13 @@ class Transformer(nn.Module):
         return self.trunk(torch.cat([own, tokens[:, 0], pooled], dim=1))
 
 
-class Extractor(BaseFeaturesExtractor):
+class EntityExtractor(BaseFeaturesExtractor):
     """Splits a flat vector into the robot's features and each entity's, and encodes them."""
 
     def __init__(self, space: spaces.Box, own: int, entity: int, recipe: DQNRecipe) -> None:
         super().__init__(space, recipe.widths[-1])
         self._own, self._entity = own, entity
-        kind = Transformer if recipe.transformer else SetNetwork
+        kind = EntityTransformer if recipe.transformer else SetNetwork
         self.network = kind(own, entity, recipe.entity_width, recipe.widths)
 
     def forward(self, flat: Tensor) -> Tensor:
@@ -70,7 +91,7 @@ class DuelingHead(nn.Module):
 
 
 class DuelingPolicy(DQNPolicy):
-    """`net_arch` gives the hidden layers of each stream."""
+    """A `DQNPolicy` with a dueling head. `net_arch` gives the hidden layers of each stream."""
 
     def make_q_net(self) -> QNetwork:
         network: Any = super().make_q_net()
@@ -78,3 +99,18 @@ class DuelingPolicy(DQNPolicy):
             network.features_dim, network.net_arch, int(network.action_space.n)
         )
         return network.to(self.device)
+
+
+class GreedyPolicy(nn.Module):
+    """Maps the parts of an observation, in the order of `keys`, to the best (vx, vy, va)."""
+
+    actions: Tensor
+
+    def __init__(self, keys: Sequence[str], features: FlatFeatures, q_net: nn.Module) -> None:
+        super().__init__()
+        self._keys, self.features, self.q_net = keys, features, q_net
+        self.register_buffer("actions", torch.tensor(ACTIONS))
+
+    def forward(self, *parts: Tensor) -> Tensor:
+        flat = self.features(dict(zip(self._keys, parts, strict=True)))
+        return self.actions[self.q_net(flat).argmax(dim=1)]

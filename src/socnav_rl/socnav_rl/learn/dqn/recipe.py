@@ -16,7 +16,7 @@ from socnav_sim.scenario.quantities import Share
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
 
 _DEFAULT_CONFIG = "exp1_no_sngnn"
-# Other rewards than DSRNN's are slower than learning, so take fewer steps and replay them more.
+# Any reward but DSRNN's is slower than learning, so take fewer steps and replay them more often.
 _FOR_COSTLY_REWARDS = {"steps": 400_000, "worlds": 64}
 
 
@@ -58,7 +58,7 @@ class DQNRecipe(Recipe):
 
 
 def recipe_for(config: str | Path | None, changes: dict[str, Any], source: str = "") -> DQNRecipe:
-    """Return the recipe for a SocNavGym config, or else for the one that the changes name.
+    """Return the recipe for a SocNavGym config, by default the one that `changes` names.
 
     `source` is the file that the changes come from.
     """
@@ -70,5 +70,5 @@ def recipe_for(config: str | Path | None, changes: dict[str, Any], source: str =
     if reward.lower() not in ("dsrnn", "sngnn"):  # so that it resumes from any working folder
         definition["env"]["reward_file"] = str(read_reward(reward, scenario.source)[0])
     defaults = {"trainer": "dqn"} | ({} if reward.lower() == "dsrnn" else _FOR_COSTLY_REWARDS)
-    place = {"config": str(file) if file.is_file() else scenario.name, "definition": definition}
-    return validate(DQNRecipe, defaults | changes | place, source)
+    origin = {"config": str(file) if file.is_file() else scenario.name, "definition": definition}
+    return validate(DQNRecipe, defaults | changes | origin, source)
