@@ -22,7 +22,7 @@ TaskSource: TypeAlias = Task | type[Task] | str  # a batch, its class, or FILE.p
 RENDER_MODES = ["human", "rgb_array"]
 
 # Advice on arguments that are right somewhere else.
-_ELSEWHERE = {
+_MISPLACED_ARGUMENTS = {
     **dict.fromkeys(
         ("num_envs", "device", "threads", "autoreset_mode"),
         "is for the native batch, which gym.make_vec(...) gives by default",
@@ -102,5 +102,8 @@ def check_arguments(names: Iterable[str], *takers: Callable[..., object]) -> Non
     }
     for name in names:
         if name not in known:
-            advice = _ELSEWHERE.get(name) or f"unknown argument; {suggestion(name, list(known))}"
+            advice = (
+                _MISPLACED_ARGUMENTS.get(name)
+                or f"unknown argument; {suggestion(name, list(known))}"
+            )
             raise UsageError(f"{name}: {advice}")

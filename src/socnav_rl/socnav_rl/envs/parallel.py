@@ -31,7 +31,7 @@ class TaskParallelEnv(TaskHolder, ParallelEnv):
 
     # Agents finish at different steps, but always between whole rounds of actions.
     metadata = {"name": "socnav_task_v0", "render_modes": RENDER_MODES, "is_parallelizable": True}
-    _expected_action = ""  # what an error says that an action is, in place of its shape
+    _expected_action = ""  # describes a valid action in errors; by default, its shape does
 
     def __init__(
         self,
@@ -111,7 +111,7 @@ class TaskParallelEnv(TaskHolder, ParallelEnv):
         return {name: python_values(info, row) for name, row in self._rows.items()}
 
     def _stacked(self, actions: Mapping[str, Any]) -> NDArray[Any]:
-        """Return a row for each agent. Faults are looked for only if the quick way fails."""
+        """Return a row for each agent. Each action is checked only if stacking them fails."""
         try:
             batch = np.array([actions[name] for name in self.agents])
             if batch.shape == self._action_shape and len(actions) == len(batch):

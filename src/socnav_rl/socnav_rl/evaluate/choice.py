@@ -8,7 +8,7 @@ from socnav_rl.evaluate.evaluator import Evaluator
 from socnav_rl.policies.base import Policy
 from socnav_rl.tasks.base import Task
 from socnav_rl.tasks.card import Card
-from socnav_rl.tasks.registry import choose_task, shipped_home
+from socnav_rl.tasks.registry import choose_task, shipped_scenario_of
 
 _EPISODES_PER_WORLD = 16  # with fewer, waiting for the last ones costs more than threads gain
 
@@ -16,8 +16,8 @@ _EPISODES_PER_WORLD = 16  # with fewer, waiting for the last ones costs more tha
 def home_of(policies: Sequence[Policy]) -> tuple[str, str | None]:
     """Return the scenario and map to play if none is named: where the first policy trained."""
     cards = filter(None, (policy.card for policy in policies))
-    homes = (shipped_home(card, *_first_lesson(card)) for card in cards)
-    return next(filter(None, homes), ("office", None))
+    shipped = (shipped_scenario_of(card, *_first_lesson(card)) for card in cards)
+    return next(filter(None, shipped), ("office", None))
 
 
 def own_files(policy: Policy) -> list[str]:
@@ -48,5 +48,5 @@ def make_arena(
     """
     wanted = (policy.needs_task for policy in policies)
     factory = choose_task(task, scenario, prefer=wanted, cases=cases or None, **changes)
-    worlds = max(factory.least_worlds, episodes // _EPISODES_PER_WORLD)
-    return Evaluator(factory, min(episodes, worlds, factory.most_worlds), threads)
+    worlds = max(factory.min_worlds, episodes // _EPISODES_PER_WORLD)
+    return Evaluator(factory, min(episodes, worlds, factory.max_worlds), threads)

@@ -19,7 +19,7 @@ from socnav_rl.tasks.base import Task
 from socnav_rl.tasks.registry import TaskFactory
 from socnav_sim.compute.workers import available_cores, together
 
-_MOST_SHARDS = 4
+_MAX_SHARDS = 4
 
 
 class Evaluator:
@@ -35,7 +35,7 @@ class Evaluator:
     def shards(self) -> list[Task]:
         """Batches that share out its worlds and threads, if that is faster than one."""
         threads, task = self._threads or available_cores(), self.task
-        count = min(threads, task.worlds // (task.worlds_per_shard or task.worlds), _MOST_SHARDS)
+        count = min(threads, task.worlds // (task.worlds_per_shard or task.worlds), _MAX_SHARDS)
         if count < 2:
             return [task]
         worlds = task.worlds // count

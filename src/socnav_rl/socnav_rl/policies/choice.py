@@ -39,7 +39,7 @@ def load_policy(policy: str | Path, threads: int = 1, env: Any = None) -> Any:
     return loaded if env is None else loaded.bind(env.unwrapped.task)
 
 
-resolve = load_policy
+resolve = load_policy  # its earlier name, which users' scripts may import
 
 
 def _load(policy: str | Path, threads: int) -> Policy:

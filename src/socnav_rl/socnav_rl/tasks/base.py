@@ -126,7 +126,7 @@ class Task(TaskInterface, ABC):
     # The keys of `Step.info` that hold the reward for considering people. PPO's `warm_up` phases
     # them in.
     social_rewards: ClassVar[tuple[str, ...]] = ()
-    # Reward terms that it accepts, but does not pay.
+    # Reward terms that it accepts but never applies, so that a recipe may not weight them.
     unpaid_terms: ClassVar[Collection[str]] = ()
     # If set, evaluation gives each thread a task of its own with at least this many worlds.
     worlds_per_shard: ClassVar[int | None] = None
@@ -174,7 +174,7 @@ class Task(TaskInterface, ABC):
         return {}
 
     def global_state(self) -> Array | None:
-        """Return what a central critic may know besides, as float32 (worlds, size), if anything."""
+        """Return a centralised critic's extra input, as float32 (worlds, size), if there is one."""
         return None
 
     @classmethod
@@ -183,7 +183,7 @@ class Task(TaskInterface, ABC):
         return ()
 
     def options_for(self, card: Card) -> dict[str, Any]:  # noqa: ARG002
-        """Return the options to replace for the same episodes, observed as a policy needs them."""
+        """Return the constructor's options to change so that a policy gets its own observation."""
         return {}
 
     def metrics(self) -> "EpisodeMetrics":
@@ -208,7 +208,7 @@ class Task(TaskInterface, ABC):
 
     @property
     def frame_delay(self) -> float:
-        """The least seconds between two pictures in a window."""
+        """The minimum time between two frames in a window, in seconds."""
         return self.period
 
 

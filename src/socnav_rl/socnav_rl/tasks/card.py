@@ -73,7 +73,7 @@ class Card(BaseModel):
         return observations
 
     def for_drive(self, actions: NDArray[Any], drive: str | None) -> NDArray[Any]:
-        """Return actions (rows, size) for a base, with a leftward share of 0 if it needs one."""
+        """Return actions (rows, size), adding a leftward speed of 0 for a holonomic base."""
         if drive != "holonomic" or self.drive != "differential":
             return actions
         wider = np.zeros((len(actions), 3), actions.dtype)
@@ -92,7 +92,7 @@ class Card(BaseModel):
         layout: Shapes | None = None,
         **_: Any,
     ) -> str | None:
-        """Return why the policy cannot act where these hold, if it cannot. None matches all."""
+        """Return why the policy does not fit, or None. Arguments that are None are not checked."""
         if task != self.task:
             return f"made for {self.task}, not {task}"
         if drive == "differential" and self.drive == "holonomic":

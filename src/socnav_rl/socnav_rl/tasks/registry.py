@@ -28,7 +28,7 @@ _CARDS = {
     PEEKABOO: "socnav_rl.peekaboo.task:PeekabooCard",
 }
 _SCENARIO_CHANGES = ("humans", "robot", "robots", "randomise", "map")
-_MOST_PEOPLE = 25_000  # in a batch under evaluation, since a report keeps their paths
+_MAX_PEOPLE = 25_000  # in a batch under evaluation, since a report keeps their paths
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,18 @@ class TaskFactory:
     """A task's class and options, from which batches of any size can be made.
 
     Attributes:
-        kind: The class.
+        task_class: The subclass of `Task`.
         options: Keyword arguments for its constructor.
         recipe: The shipped recipe from which PPO borrows its settings, if any.
-        least_worlds: Evaluation plays this many episodes at once, if there are as many.
-        most_worlds: It never plays more than this many at once.
+        min_worlds: Evaluation plays this many episodes at once, if there are as many.
+        max_worlds: It never plays more than this many at once.
     """
 
-    kind: type[Task]
+    task_class: type[Task]
     options: dict[str, Any] = field(default_factory=dict)
     recipe: str | None = None
-    least_worlds: int = 64
-    most_worlds: int = 512
+    min_worlds: int = 64
+    max_worlds: int = 512
 
     def __call__(
         self, worlds: int, threads: int | None = None, device: Any = "cpu", **changes: Any
@@ -56,14 +56,15 @@ class TaskFactory:
         options = self.options | {name: value for name, value in changes.items() if value}
         if getattr(device, "name", device) != "cpu":
             options["device"] = device
-        if not self._refused(["threads"]):
+        if not self._not_accepted(["threads"]):
             options["threads"] = threads
-        for name in self._refused(options):
-            raise UsageError(f"{name}: does not apply to {self.kind.__name__.removesuffix('Task')}")
-        return self.kind(worlds=worlds, **options)  # type: ignore[call-arg]
+        for name in self._not_accepted(options):
+            task = self.task_class.__name__.removesuffix("Task")
+            raise UsageError(f"{name}: does not apply to {task}")
+        return self.task_class(worlds=worlds, **options)  # type: ignore[call-arg]
 
-    def _refused(self, names: Collection[str]) -> list[str]:
-        parameters = inspect.signature(self.kind).parameters
+    def _not_accepted(self, names: Collection[str]) -> list[str]:
+        parameters = inspect.signature(self.task_class).parameters
         if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
             return []
         return [name for name in names if name not in parameters]
@@ -102,25 +103,27 @@ def choose_task(
     if task == SOCNAVGYM or (
         loaded.socnavgym is not None and not task and NAVIGATION not in prefer
     ):
-        kind = resolve_name("socnav_rl.socnavgym.task:SocNavGymTask")
-        return TaskFactory(kind, options | {"scenario": loaded}, "exp3_no_sngnn")
+        task_class = resolve_name("socnav_rl.socnavgym.task:SocNavGymTask")
+        return TaskFactory(task_class, options | {"scenario": loaded}, "exp3_no_sngnn")
     if not training:
         loaded = load_scenario(loaded, randomise=bool(loaded.randomisation.enabled))
     options["scenario"] = loaded
-    fitting = _MOST_PEOPLE // (int(np.max(loaded.humans.count)) + 1) + 1
+    fitting = _MAX_PEOPLE // (int(np.max(loaded.humans.count)) + 1) + 1
     if loaded.benchmark:
-        kind = resolve_name("socnav_rl.tasks.crowdnav.task:CrowdNavTask")
+        task_class = resolve_name("socnav_rl.tasks.crowdnav.task:CrowdNavTask")
         worlds = min(fitting, 1024)
-        return TaskFactory(kind, options, loaded.benchmark.removesuffix("_fixed"), worlds, worlds)
-    kind = resolve_name("socnav_rl.tasks.navigation.task:NavigationTask")
-    return TaskFactory(kind, options, "office", most_worlds=min(fitting, 512))
+        return TaskFactory(
+            task_class, options, loaded.benchmark.removesuffix("_fixed"), worlds, worlds
+        )
+    task_class = resolve_name("socnav_rl.tasks.navigation.task:NavigationTask")
+    return TaskFactory(task_class, options, "office", max_worlds=min(fitting, 512))
 
 
-def shipped_home(card: Card, scenario: Any, floor: Any) -> tuple[str, str | None] | None:
-    """Return the shipped scenario and map, if any, of a policy whose first lesson had these."""
+def shipped_scenario_of(card: Card, scenario: Any, map_name: Any) -> tuple[str, str | None] | None:
+    """Return the scenario and the map that a policy was trained on, if they ship with SocNav."""
     if card.task == PEEKABOO:
         maps = resolve_name("socnav_sim.peekaboo:shipped_maps")()
-        return PEEKABOO_SCENARIO, floor if floor in [*maps] else None
+        return PEEKABOO_SCENARIO, map_name if map_name in [*maps] else None
     known = [*shipped_scenarios(), *shipped_scenarios("socnavgym")]
     return (name, None) if (name := card.benchmark or scenario) in known else None
 
@@ -142,9 +145,9 @@ def _own_task(task: str | type[Task]) -> type[Task]:
     if isinstance(task, str) and not is_reference(task):
         expected = f"{NAVIGATION}, {SOCNAVGYM} or FILE.py:NAME"
         raise UsageError(f"task: expected {expected}, got {show(task)}")
-    kind = load_reference(task) if isinstance(task, str) else task
-    if not (isinstance(kind, type) and issubclass(kind, Task)):
+    task_class = load_reference(task) if isinstance(task, str) else task
+    if not (isinstance(task_class, type) and issubclass(task_class, Task)):
         raise UsageError(f"{task}: expected a subclass of socnav_rl.Task")
-    if missing := ", ".join(f"`{name}`" for name in sorted(kind.__abstractmethods__)):
+    if missing := ", ".join(f"`{name}`" for name in sorted(task_class.__abstractmethods__)):
         raise UsageError(f"{task}: the class must also define {missing}")
-    return kind
+    return task_class

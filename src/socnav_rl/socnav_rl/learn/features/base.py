@@ -38,7 +38,7 @@ class Features(nn.Module):
         return choice
 
     def critic_state(self, task: Any) -> Tensor:
-        """Return what a central critic knows besides an agent's observation, as (rows, floats)."""
+        """Return the centralised critic's input besides the observation, as (rows, floats)."""
         if (state := task.global_state()) is None:
             return torch.zeros((task.rows, 0), device=task.device.name)
         return torch.as_tensor(state).repeat_interleave(task.agents, dim=0)

@@ -31,9 +31,9 @@ def prepare(
     """Build this rank's part of a recipe's worlds, or raise an error that says what is wrong."""
     counts = _counts(recipe, ranks)
     factories = [lesson.factory(recipe.task, training=True) for lesson in recipe.lessons]
-    _require_alike("task", [each.kind.__qualname__ for each in factories])
-    terms = [each.kind.reward_terms(**each.options) for each in factories]
-    _check_reward(recipe, factories[0].kind, [term for each in terms for term in each])
+    _require_alike("task", [each.task_class.__qualname__ for each in factories])
+    terms = [each.task_class.reward_terms(**each.options) for each in factories]
+    _check_reward(recipe, factories[0].task_class, [term for each in terms for term in each])
     tasks = [
         factory(count, threads, device, reward={k: v for k, v in recipe.reward.items() if k in own})
         for factory, count, own in zip(factories, counts, terms, strict=True)
@@ -75,9 +75,9 @@ def _require_alike(what: str, values: Sequence[Any]) -> None:
             raise RecipeError(f"lessons[{index}]: its {what} differs from that of the first lesson")
 
 
-def _check_reward(recipe: PPORecipe, kind: type[Task], known: list[str]) -> None:
+def _check_reward(recipe: PPORecipe, task_class: type[Task], known: list[str]) -> None:
     for term, weight in recipe.reward.items():
         if term not in known:
             raise RecipeError(f"reward: no term is called {term!r}; {suggestion(term, known)}")
-        if weight and term in kind.unpaid_terms:
+        if weight and term in task_class.unpaid_terms:
             raise UsageError(f"reward.{term}: does not apply here, since these rules never pay it")
