@@ -1,7 +1,6 @@
 """Running a policy file, with ONNX Runtime and no torch."""
 
 import math
-from collections.abc import Mapping
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from socnav_rl.policies import container
 from socnav_rl.policies.base import EpisodeNoise, Policy, PolicyError
 from socnav_rl.tasks.base import Mask, Observations
-from socnav_rl.tasks.card import Card, shape_fits
+from socnav_rl.tasks.card import Card, by_key, shape_fits
 from socnav_sim.compute.workers import available_cores, together
 from socnav_sim.engine.state import Array
 from socnav_sim.files.fields import show
@@ -73,9 +72,9 @@ class OnnxPolicy(Policy):
 
     def act(self, observations: Observations, running: Mask) -> NDArray[Any]:
         """Run the graph only where an episode is running. Idle worlds get zeros."""
-        given = observations if isinstance(observations, dict) else {"observation": observations}
+        given = by_key(observations)
         if self._noise is not None:
-            given = given | {"noise": self._noise.draw(running)}
+            given = {**given, "noise": self._noise.draw(running)}
         if running.all():
             return self(given)
         rows = self.rows_of(running)
@@ -146,8 +145,7 @@ class OnnxPolicy(Policy):
 
     def _feed(self, observations: Any) -> tuple[dict[str, Array], tuple[int, ...]]:
         """Return the graph's inputs, with one batch axis, and the shape of the given batch."""
-        given = observations if isinstance(observations, Mapping) else {"observation": observations}
-        given = self.card.complete(given)
+        given = self.card.complete(by_key(observations))
         feed, batch = {}, None
         for name, shape in self._inputs.items():
             if name == "noise":  # the last input, so the batch's shape is known

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from socnav_rl.policies.base import Policy
 from socnav_rl.tasks.base import Mask, Observations
+from socnav_rl.tasks.card import shapes_of
 from socnav_sim.errors import UsageError, how_to_install
 from socnav_sim.files.user_code import announce_code, sha256_of
 
@@ -53,7 +54,7 @@ class StableBaselinesPolicy(Policy):
 
 def _shape(space: Space[Any]) -> Any:
     if isinstance(space, spaces.Dict):
-        return {key: part.shape for key, part in space.items()}
+        return shapes_of(space)
     return space.shape or str(space)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
-from gymnasium import Space, spaces
+from gymnasium import Space
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, model_validator
 
@@ -141,10 +141,14 @@ class CustomCard(Card):
         return super().mismatch(task, *more, **given) or other_actions
 
 
+def by_key(observation: Any) -> Mapping[str, Any]:
+    """Return the parts of an observation or of its space. A flat one has the key `observation`."""
+    return observation if isinstance(observation, Mapping) else {"observation": observation}
+
+
 def shapes_of(space: Space[Any]) -> dict[str, Any]:
-    """Return the shape of each key of an observation space. A flat one is `observation`."""
-    parts: Any = space if isinstance(space, spaces.Dict) else {"observation": space}
-    return {key: part.shape for key, part in parts.items()}
+    """Return the shape of each part of an observation space."""
+    return {key: part.shape for key, part in by_key(space).items()}
 
 
 def shape_fits(wanted: tuple[int | None, ...], found: tuple[int | None, ...]) -> bool:

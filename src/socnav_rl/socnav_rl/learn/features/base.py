@@ -8,13 +8,13 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from socnav_rl.tasks.base import Observations, Task, choices_of
-from socnav_rl.tasks.card import Shapes
+from socnav_rl.tasks.card import Shapes, by_key
 from socnav_sim.errors import UsageError
 
 
 def tensors(observations: Observations) -> dict[str, Tensor]:
     """Return observations as float32 tensors, by the names of a policy file's inputs."""
-    parts = observations if isinstance(observations, dict) else {"observation": observations}
+    parts = by_key(observations)
     return {key: torch.as_tensor(rows, dtype=torch.float32) for key, rows in parts.items()}
 
 
@@ -52,7 +52,7 @@ class DefaultFeatures(Features):
 
     def __init__(self, task: Task, entities: int) -> None:
         observed, actions = task.observation_space, task.action_space
-        parts = observed if isinstance(observed, spaces.Dict) else {"observation": observed}
+        parts = by_key(observed)
         flat = isinstance(actions, spaces.Box) and len(actions.shape) == 1
         if not (flat or choices_of(actions)):
             raise UsageError(f"{task.name}: PPO needs a flat Box, Discrete or MultiDiscrete action")
