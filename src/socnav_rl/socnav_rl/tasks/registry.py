@@ -13,6 +13,7 @@ import numpy as np
 
 from socnav_rl.tasks.base import Task
 from socnav_rl.tasks.card import Card, CustomCard
+from socnav_rl.tasks.checker import check_task
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import show
 from socnav_sim.files.user_code import is_reference, load_reference
@@ -41,6 +42,7 @@ class TaskFactory:
         recipe: The shipped recipe from which PPO borrows its settings, if any.
         min_worlds: Evaluation plays this many episodes at once, if there are as many.
         max_worlds: It never plays more than this many at once.
+        checked: Whether each batch is checked against the protocol, as a user's own task is.
     """
 
     task_class: type[Task]
@@ -48,6 +50,7 @@ class TaskFactory:
     recipe: str | None = None
     min_worlds: int = 64
     max_worlds: int = 512
+    checked: bool = False
 
     def __call__(
         self, worlds: int, threads: int | None = None, device: Any = "cpu", **changes: Any
@@ -56,18 +59,15 @@ class TaskFactory:
         options = self.options | {name: value for name, value in changes.items() if value}
         if getattr(device, "name", device) != "cpu":
             options["device"] = device
-        if not self._not_accepted(["threads"]):
+        if not _not_accepted(self.task_class, ["threads"]):
             options["threads"] = threads
-        for name in self._not_accepted(options):
+        for name in _not_accepted(self.task_class, options):
             task = self.task_class.__name__.removesuffix("Task")
             raise UsageError(f"{name}: does not apply to {task}")
-        return self.task_class(worlds=worlds, **options)  # type: ignore[call-arg]
-
-    def _not_accepted(self, names: Collection[str]) -> list[str]:
-        parameters = inspect.signature(self.task_class).parameters
-        if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
-            return []
-        return [name for name in names if name not in parameters]
+        batch = self.task_class(worlds=worlds, **options)  # type: ignore[call-arg]
+        if self.checked:
+            check_task(batch, worlds)
+        return batch
 
 
 def choose_task(
@@ -90,7 +90,8 @@ def choose_task(
     """
     options = {name: value for name, value in options.items() if value is not None}
     if task is not None and task not in (NAVIGATION, SOCNAVGYM):
-        return TaskFactory(_own_task(task), options | ({"scenario": scenario} if scenario else {}))
+        options |= {"scenario": scenario} if scenario else {}
+        return TaskFactory(_own_task(task), options, checked=True)
     if scenario == PEEKABOO_SCENARIO:
         if task:
             raise UsageError(f"task: does not apply to {PEEKABOO}")
@@ -148,6 +149,17 @@ def _own_task(task: str | type[Task]) -> type[Task]:
     task_class = load_reference(task) if isinstance(task, str) else task
     if not (isinstance(task_class, type) and issubclass(task_class, Task)):
         raise UsageError(f"{task}: expected a subclass of socnav_rl.Task")
+    label = task if isinstance(task, str) else task.__name__
     if missing := ", ".join(f"`{name}`" for name in sorted(task_class.__abstractmethods__)):
-        raise UsageError(f"{task}: the class must also define {missing}")
+        raise UsageError(f"{label}: the class must also define {missing}")
+    if _not_accepted(task_class, ["worlds"]):
+        raise UsageError(f"{label}: its constructor must take `worlds`, the size of the batch")
     return task_class
+
+
+def _not_accepted(task_class: type[Task], names: Collection[str]) -> list[str]:
+    """Return the names that the constructor does not take as keyword arguments."""
+    parameters = inspect.signature(task_class).parameters
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return []
+    return [name for name in names if name not in parameters]

@@ -53,9 +53,7 @@ class DefaultFeatures(Features):
     def __init__(self, task: Task, entities: int) -> None:
         observed, actions = task.observation_space, task.action_space
         parts = by_key(observed)
-        flat = isinstance(actions, spaces.Box) and len(actions.shape) == 1
-        if not (flat or choices_of(actions)):
-            raise UsageError(f"{task.name}: PPO needs a flat Box, Discrete or MultiDiscrete action")
+        continuous = isinstance(actions, spaces.Box)
         if not all(isinstance(part, spaces.Box | spaces.MultiBinary) for part in parts.values()):
             raise UsageError(f"{task.name}: PPO needs an observation of Box spaces, got {observed}")
         super().__init__(task, entities)
@@ -63,9 +61,9 @@ class DefaultFeatures(Features):
         bounds = [_centre_and_scale(part) for part in parts.values()]
         self.register_buffer("observed", torch.cat(bounds, dim=1), persistent=False)
         self.register_buffer(
-            "actions", _centre_and_scale(actions) if flat else None, persistent=False
+            "actions", _centre_and_scale(actions) if continuous else None, persistent=False
         )
-        self._bounds = (actions.low.tolist(), actions.high.tolist()) if flat else None  # type: ignore[attr-defined]
+        self._bounds = (actions.low.tolist(), actions.high.tolist()) if continuous else None  # type: ignore[attr-defined]
 
     def forward(self, **observations: Tensor) -> tuple[Tensor, Tensor]:
         rows = [observations[key].unsqueeze(-1).flatten(1) for key in self._keys]
