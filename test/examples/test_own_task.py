@@ -11,6 +11,7 @@ from pettingzoo.test import parallel_api_test
 
 import socnav_rl
 from socnav_rl.evaluate.choice import make_arena
+from socnav_rl.evaluate.study import compare
 from socnav_sim.errors import UsageError
 
 # It needs no simulator, has two agents that finish apart, and reuses the arrays that it returns.
@@ -49,6 +50,27 @@ class Walk(Task):
 
 class Alone(Walk):
     agents = 1
+
+class LastMoment(Walk):
+    def step(self, actions):
+        step = super().step(actions)
+        late = self.seen["clock"][:, 0] >= 3
+        return Step(step.observations, step.reward, late, late, np.ones(self.rows, bool))
+
+class LateNaN(Walk):
+    def step(self, actions):
+        step = super().step(actions)
+        step.reward[self.seen["clock"][:, 0] == 2] = np.nan
+        return step
+
+class Weighted(Walk):
+    def __init__(self, worlds, reward=None):
+        super().__init__(worlds)
+        self.weights = reward
+
+    @classmethod
+    def reward_terms(cls, **options):
+        return ["progress"]
 
 class Unfinished(Task):
     def step(self, actions): ...
@@ -142,3 +164,38 @@ def test_a_faulty_task_or_action_is_refused_with_its_cause(walk, register):
         env.step(3)
     with pytest.raises(UsageError, match="defines no `painter`"):
         env.task.painter(0)
+
+
+def score_randomly(task):
+    policies = [("random", socnav_rl.load_policy("random"))]
+    return compare(make_arena(None, 4, task=task), policies, range(4)).summary()
+
+
+def training_setup(task, **fields):
+    pytest.importorskip("torch")
+    from socnav_rl.learn.ppo.recipe import PPORecipe
+    from socnav_rl.learn.ppo.setup import prepare
+
+    return prepare(PPORecipe(task=task, worlds=1, **fields), threads=1)
+
+
+def test_a_success_at_the_time_limit_is_not_also_a_timeout(walk):
+    summary = score_randomly(f"{walk}:LastMoment")
+    assert (summary["success_rate"], summary["timeout_rate"]) == (1, 0)
+
+
+def test_a_nan_reward_is_an_error_and_not_left_out_of_the_mean(walk):
+    with pytest.raises(UsageError, match="rewards add up to NaN"):
+        score_randomly(f"{walk}:LateNaN")
+
+
+def test_training_counts_a_success_only_at_the_end_of_its_episode(walk):
+    batch = training_setup(f"{walk}:LastMoment").batch
+    batch.reset(0)
+    results = [batch.step(np.ones(2))[1] for _ in range(3)]
+    assert [each.succeeded.sum() for each in results] == [0, 0, 2]
+
+
+def test_a_recipes_reward_reaches_a_task_that_names_its_terms(walk):
+    setup = training_setup(f"{walk}:Weighted", reward={"progress": 2})
+    assert setup.batch.task.weights == {"progress": 2} and setup.validation.weights is None

@@ -35,7 +35,7 @@ class Step:
         observations: What each agent sees after the step.
         reward: Floats, of shape (rows,).
         terminated: Booleans (rows,): the agent's episode has reached an end state.
-        truncated: Booleans (rows,): the agent's episode has run out of time.
+        truncated: Booleans (rows,): it has run out of time. If both are set, `terminated` counts.
         success: Booleans (rows,): it has terminated, having done what the task asks.
         info: Any other arrays of shape (rows, ...), for an environment's `info`.
     """
@@ -232,7 +232,7 @@ class EpisodeMetrics:
         np.add(self.returns, step.reward, out=self.returns, where=active)
         self.steps += active
         np.copyto(self._success, step.success, where=ended)
-        np.copyto(self._timeout, step.truncated, where=ended)
+        np.copyto(self._timeout, ~step.terminated, where=ended)
 
     def read(self, worlds: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
         """Return the metrics of the episodes that have just ended there, as (worlds, agents)."""
@@ -240,6 +240,8 @@ class EpisodeMetrics:
             self.by_world(values)[worlds]
             for values in (self._success, self._timeout, self.steps, self.returns)
         )
+        if not np.isfinite(returns).all():  # the mean would silently leave such an episode out
+            raise UsageError("reward: an episode's rewards add up to NaN or infinity")
         return {
             "success_rate": success,
             "timeout_rate": timeout,

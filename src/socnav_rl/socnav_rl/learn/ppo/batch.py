@@ -63,9 +63,10 @@ class TaskBatch:
             if task.social_rewards:
                 info = step.info
                 social += sum(info[key] for key in task.social_rewards) * active
-            terminated |= step.terminated & active
-            succeeded |= step.success & active
-            active = active & ~(step.terminated | step.truncated)
+            ended = active & (step.terminated | step.truncated)
+            terminated |= step.terminated & ended
+            succeeded |= step.success & ended
+            active = active & ~ended
         self._active = (active.reshape(task.worlds, task.agents) | over[:, None]).reshape(-1)
         results = rewards, social, acted, acted & ~active, terminated, succeeded
         return self._observed(step.observations), StepResult(*map(torch.as_tensor, results))
