@@ -7,6 +7,7 @@ from socnav_rl.evaluate.choice import make_arena
 from socnav_rl.evaluate.episodes import play
 from socnav_rl.policies.base import PolicyError
 from socnav_rl.policies.choice import resolve
+from socnav_rl.tasks.base import TaskInterface
 from socnav_sim import load_scenario
 from socnav_sim.errors import UsageError
 from socnav_sim.scenario.loading import changed
@@ -28,6 +29,9 @@ class Counting(socnav_rl.Policy):
     def act(self, observations, running):
         self.steps += 1
         return many(observations) * (self.steps > 4)[:, None]
+class Idle(socnav_rl.Policy): pass
+class Narrow(socnav_rl.Policy):
+    def act(self, observations, running): return np.zeros(7)
 def short(observation): return [1]
 def nothing(observation): pass
 def still(observation): return observation["action_mask"][:4] * 0
@@ -177,3 +181,34 @@ def test_every_kind_of_policy_drives_a_single_environment(mine):
 def test_a_policy_of_your_own_is_told_when_each_world_restarts(mine):
     found = metrics(f"{mine}:Counting", "crowdnav", 5, worlds=2, humans=0)
     assert found["navigation_time"].tolist() == [8.75] * 5
+
+
+def test_a_faulty_policy_class_is_named_in_the_error(mine):
+    with pytest.raises(PolicyError, match="Idle: the class must also define `act`"):
+        load_policy(f"{mine}:Idle")
+    with pytest.raises(UsageError, match=r"mine\.py:Narrow: action: expected shape"):
+        metrics(f"{mine}:Narrow", "crowdnav", 1)
+
+
+@pytest.mark.parametrize("source", ["dwa", "follower", "random"])
+def test_a_policy_of_a_vector_environment_acts_only_on_the_whole_batch(source):
+    envs = gym.make_vec("SocNav-v0", 2, scenario="crowdnav")
+    policy, (observations, _) = load_policy(source, env=envs), envs.reset(seed=0)
+    with pytest.raises(UsageError, match=r"bound to 2 agents; call act\(observations, running\)"):
+        policy(observations)
+    envs.step(policy.act(observations, np.ones(2, bool)))
+
+
+def test_only_socnavs_environments_can_be_bound():
+    with pytest.raises(UsageError, match="env: expected one of SocNav's environments"):
+        load_policy("dwa", env=gym.make("CartPole-v1"))
+
+
+def test_the_random_policy_says_what_it_needs():
+    policy, task = load_policy("random"), TaskInterface()
+    policy.reset()
+    with pytest.raises(UsageError, match=r"needs load_policy\(\.\.\., env=env\)"):
+        policy(np.zeros(3))
+    task.worlds, task.action_space = 1, gym.spaces.Box(0, np.inf, (1,))
+    with pytest.raises(UsageError, match="need finite bounds"):
+        policy.bind(task)

@@ -11,6 +11,7 @@ from socnav_rl.evaluate.statistics import mean_where_known
 from socnav_rl.policies.base import Policy
 from socnav_rl.tasks.base import Scene, Task
 from socnav_sim.engine.state import Array
+from socnav_sim.errors import UsageError
 
 FIRST_KEPT, WORST_KEPT = 3, 3
 
@@ -83,7 +84,7 @@ def play(
                 draw()
                 if recorder:
                     recorder.begin(idle)
-            step = task.step(task.check_actions(policy.act(observations, running), (task.rows,)))
+            step = task.step(_checked_actions(task, policy, policy.act(observations, running)))
             observations, finished = step.observations, active & (step.terminated | step.truncated)
             metrics.update(step, active, finished)
             active ^= finished
@@ -104,6 +105,14 @@ def play(
         results.keep_first(int(unfinished.min(initial=begun)))
         raise
     return results
+
+
+def _checked_actions(task: Task, policy: Policy, actions: Array) -> Array:
+    """Check a policy's actions. An error names the policy, since several may be compared."""
+    try:
+        return task.check_actions(actions, (task.rows,))
+    except UsageError as error:
+        raise UsageError(f"{policy.source or 'the policy'}: {error}") from None
 
 
 def _severity(metrics: dict[str, Array], index: int) -> tuple[float, ...]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from socnav_rl.tasks.base import Mask, Observations, TaskInterface, map_observations
 from socnav_rl.tasks.card import Card
-from socnav_sim.errors import SocNavError
+from socnav_sim.errors import SocNavError, UsageError
 
 P = TypeVar("P", bound="Policy")
 
@@ -63,6 +63,11 @@ class Policy(ABC):
 
     def __call__(self, observation: Any) -> Any:
         """Return the action for one observation, as of a single environment."""
+        if self.task is not None and self.task.rows > 1:
+            raise UsageError(
+                f"{self.source or type(self).__name__}: it is bound to {self.task.rows} agents; "
+                "call act(observations, running), with a row for each"
+            )
         batch = map_observations(lambda part: np.asarray(part)[None], observation)
         return self.act(batch, np.ones(1, np.bool_))[0]
 

@@ -1,5 +1,6 @@
 """The one loader of policies, and the kinds of policy that are written in Python."""
 
+import inspect
 import os
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from socnav_rl.policies.base import EpisodeNoise, Policy, PolicyError
 from socnav_rl.policies.container import read
 from socnav_rl.policies.onnx_policy import OnnxPolicy, shipped_policies
 from socnav_rl.policies.stable_baselines import StableBaselinesPolicy
-from socnav_rl.tasks.base import Mask, Observations, choices_of, map_observations
+from socnav_rl.tasks.base import Mask, Observations, TaskInterface, choices_of, map_observations
 from socnav_rl.tasks.registry import NAVIGATION, PEEKABOO
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import show, suggestion
@@ -36,7 +37,12 @@ def load_policy(policy: str | Path, threads: int = 1, env: Any = None) -> Any:
         env: An environment of SocNav's to bind it to, which a baseline needs.
     """
     loaded = _load(policy, threads)
-    return loaded if env is None else loaded.bind(env.unwrapped.task)
+    if env is None:
+        return loaded
+    task = getattr(getattr(env, "unwrapped", None), "task", None)
+    if not isinstance(task, TaskInterface):
+        raise UsageError(f"env: expected one of SocNav's environments, got {type(env).__name__}")
+    return loaded.bind(task)
 
 
 resolve = load_policy  # its earlier name, which users' scripts may import
@@ -52,6 +58,8 @@ def _load(policy: str | Path, threads: int) -> Policy:
     if is_reference(source):
         digest, given = sha256_of(file_of(source)), load_reference(source)
         is_policy = isinstance(given, type) and issubclass(given, Policy)
+        if is_policy and inspect.isabstract(given):
+            raise PolicyError(f"{source}: the class must also define `act`")
         loaded: Policy = given() if is_policy else FunctionPolicy(given)
         loaded.source, loaded.sha256 = source, digest
         return loaded
@@ -97,10 +105,14 @@ class RandomPolicy(Policy):
     source = "random"
 
     def prepare(self) -> None:
-        self._noise = EpisodeNoise(self.task, self.task.action_space.shape)
+        space = self.task.action_space
+        if not (choices_of(space) or space.is_bounded()):
+            raise UsageError(f"random: uniform actions need finite bounds, got {space}")
+        self._noise = EpisodeNoise(self.task, space.shape)
 
     def reset(self, mask: Mask | None = None, seeds: NDArray[np.integer] | None = None) -> None:
-        self._noise.reset(mask, seeds)
+        if self.task is not None:
+            self._noise.reset(mask, seeds)
 
     def act(self, observations: Observations, running: Mask) -> NDArray[Any]:  # noqa: ARG002
         if self.task is None:
