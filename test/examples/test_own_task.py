@@ -72,6 +72,19 @@ class Weighted(Walk):
     def reward_terms(cls, **options):
         return ["progress"]
 
+def with_key(key, values):
+    class Keyed(Walk):
+        extra = {key: spaces.Box(0, 1, (len(values),))}
+        observation_space = spaces.Dict(**Walk.observation_space, **extra)
+
+        def __init__(self, worlds):
+            super().__init__(worlds)
+            self.seen[key] = np.tile(np.float32(values), (self.rows, 1))
+    return Keyed
+
+Masked, ShortMask = with_key("action_mask", [0, 1, 0]), with_key("action_mask", [1, 1])
+Action, Noise = with_key("action", [0]), with_key("noise", [0])
+
 class Unfinished(Task):
     def step(self, actions): ...
 """
@@ -199,3 +212,22 @@ def test_training_counts_a_success_only_at_the_end_of_its_episode(walk):
 def test_a_recipes_reward_reaches_a_task_that_names_its_terms(walk):
     setup = training_setup(f"{walk}:Weighted", reward={"progress": 2})
     assert setup.batch.task.weights == {"progress": 2} and setup.validation.weights is None
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("Action", "key 'action'"), ("Noise", "key 'noise'"), ("ShortMask", r"shape \(3,\)")],
+)
+def test_an_observation_that_cannot_be_exported_is_refused_before_training(walk, name, cause):
+    with pytest.raises(UsageError, match=cause):
+        training_setup(f"{walk}:{name}")
+
+
+def test_ppo_takes_no_masked_action(walk):
+    pytest.importorskip("torch")
+    from socnav_rl.learn.ppo.recipe import PPORecipe
+    from socnav_rl.learn.ppo.training import PPOTrainer
+
+    trainer = PPOTrainer(PPORecipe(task=f"{walk}:Masked", worlds=4), threads=1)
+    assert (trainer.ppo.collect().choices == 1).all()
+    assert trainer.evaluate()["timeout_rate"] == 1  # the only allowed action is to stand still

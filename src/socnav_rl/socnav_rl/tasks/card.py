@@ -141,9 +141,9 @@ class CustomCard(Card):
         return super().mismatch(task, *more, **given) or other_actions
 
 
-def by_key(observation: Any) -> Mapping[str, Any]:
+def by_key(observation: Any) -> dict[str, Any]:
     """Return the parts of an observation or of its space. A flat one has the key `observation`."""
-    return observation if isinstance(observation, Mapping) else {"observation": observation}
+    return dict(observation) if isinstance(observation, Mapping) else {"observation": observation}
 
 
 def shapes_of(space: Space[Any]) -> dict[str, Any]:

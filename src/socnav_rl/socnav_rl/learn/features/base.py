@@ -56,6 +56,13 @@ class DefaultFeatures(Features):
         continuous = isinstance(actions, spaces.Box)
         if not all(isinstance(part, spaces.Box | spaces.MultiBinary) for part in parts.values()):
             raise UsageError(f"{task.name}: PPO needs an observation of Box spaces, got {observed}")
+        for key in parts.keys() & {"action", "noise"}:
+            raise UsageError(
+                f"{task.name}: rename the observation's key {key!r}, which policy files reserve"
+            )
+        mask_shape = (sum(choices_of(actions)),)
+        if "action_mask" in parts and not continuous and parts["action_mask"].shape != mask_shape:
+            raise UsageError(f"{task.name}: action_mask: expected shape {mask_shape}")
         super().__init__(task, entities)
         self._keys = list(parts)
         bounds = [_centre_and_scale(part) for part in parts.values()]
