@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from hashlib import sha256
 
 import gymnasium as gym
 import numpy as np
@@ -231,3 +232,8 @@ def test_ppo_takes_no_masked_action(walk):
     trainer = PPOTrainer(PPORecipe(task=f"{walk}:Masked", worlds=4), threads=1)
     assert (trainer.ppo.collect().choices == 1).all()
     assert trainer.evaluate()["timeout_rate"] == 1  # the only allowed action is to stand still
+
+
+def test_results_record_the_digest_of_the_tasks_file(walk):
+    digest = sha256(walk.read_bytes()).hexdigest()
+    assert score_randomly(f"{walk}:Walk")["code_sha256"] == {str(walk): digest}

@@ -18,6 +18,7 @@ from socnav_rl.policies.base import Policy
 from socnav_rl.tasks.base import Task
 from socnav_rl.tasks.registry import TaskFactory
 from socnav_sim.compute.workers import available_cores, together
+from socnav_sim.files.user_code import sha256_of
 
 _MAX_SHARDS = 4
 
@@ -42,6 +43,13 @@ class Evaluator:
         shards = [self._factory(worlds, threads // count, **self._changes) for _ in range(count)]
         shards[0].metrics().begin(np.zeros(worlds, np.bool_))  # so that no thread has to compile
         return shards
+
+    def describe(self) -> dict[str, Any]:
+        """Return the task's record for a result file, with the digest of a user's task file."""
+        record = self.task.describe()
+        if (file := self._factory.file) is not None:
+            record["code_sha256"] = record.get("code_sha256", {}) | {str(file): sha256_of(file)}
+        return record
 
     def bind(self, policy: Policy) -> list[Policy]:
         """Return copies of a policy, each bound to a shard that shows it what it expects."""

@@ -141,7 +141,7 @@ def compare(
     """
     # Binding them all first refuses one that does not fit before any time is spent.
     bound = [evaluator.bind(policy) for _, policy in policies]
-    setting, runs = evaluator.task.describe(), [EpisodeResults({}, {}) for _ in policies]
+    setting, runs = evaluator.describe(), [EpisodeResults({}, {}) for _ in policies]
     names = [name for name, _ in policies]
     try:
         for i, shards in enumerate(bound):

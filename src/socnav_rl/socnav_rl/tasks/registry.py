@@ -6,6 +6,7 @@ The built-in tasks are imported only when they are asked for.
 import inspect
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -16,7 +17,7 @@ from socnav_rl.tasks.card import Card, CustomCard
 from socnav_rl.tasks.checker import check_task
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import show
-from socnav_sim.files.user_code import is_reference, load_reference
+from socnav_sim.files.user_code import file_of, is_reference, load_reference
 from socnav_sim.scenario import load_scenario, shipped_scenarios
 
 NAVIGATION, SOCNAVGYM, PEEKABOO = "SocNav-v0", "SocNavGym-v1", "Peekaboo"
@@ -43,6 +44,7 @@ class TaskFactory:
         min_worlds: Evaluation plays this many episodes at once, if there are as many.
         max_worlds: It never plays more than this many at once.
         checked: Whether each batch is checked against the protocol, as a user's own task is.
+        file: The user's file that the class was loaded from, if any.
     """
 
     task_class: type[Task]
@@ -51,6 +53,7 @@ class TaskFactory:
     min_worlds: int = 64
     max_worlds: int = 512
     checked: bool = False
+    file: Path | None = None
 
     def __call__(
         self, worlds: int, threads: int | None = None, device: Any = "cpu", **changes: Any
@@ -91,7 +94,9 @@ def choose_task(
     options = {name: value for name, value in options.items() if value is not None}
     if task is not None and task not in (NAVIGATION, SOCNAVGYM):
         options |= {"scenario": scenario} if scenario else {}
-        return TaskFactory(_own_task(task), options, checked=True)
+        task_class = _own_task(task)
+        file = file_of(task).absolute() if isinstance(task, str) else None
+        return TaskFactory(task_class, options, checked=True, file=file)
     if scenario == PEEKABOO_SCENARIO:
         if task:
             raise UsageError(f"task: does not apply to {PEEKABOO}")
