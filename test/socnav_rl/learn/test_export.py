@@ -52,6 +52,6 @@ def test_the_file_acts_as_the_network_on_any_batch_and_says_nothing_of_this_mach
 def test_a_graph_that_acts_otherwise_leaves_the_old_file_alone(tmp_path):
     path = tmp_path / "a.onnx"
     path.write_text("old")
-    with pytest.raises(PolicyError, match="acts otherwise than the network on 4 of 4"):
+    with pytest.raises(PolicyError, match="differs from the network on 4 of 4"):
         write_policy(path, TwoFaced(), batch(4, 2), CARD)
     assert path.read_text() == "old"
