@@ -15,6 +15,7 @@ import numpy as np
 from socnav_rl.tasks.base import Task
 from socnav_rl.tasks.card import Card, CustomCard
 from socnav_rl.tasks.checker import check_task
+from socnav_sim.compute.devices import CPU
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import show
 from socnav_sim.files.user_code import file_of, is_reference, load_reference
@@ -60,7 +61,7 @@ class TaskFactory:
     ) -> Task:
         """Return a batch. `changes` replace options, and those that are empty are left out."""
         options = self.options | {name: value for name, value in changes.items() if value}
-        if getattr(device, "name", device) != "cpu":
+        if device not in ("cpu", CPU):
             options["device"] = device
         if not _not_accepted(self.task_class, ["threads"]):
             options["threads"] = threads
