@@ -40,7 +40,7 @@ from socnav_cli.processes import Job, started
 from socnav_rl.evaluate import statistics
 from socnav_rl.evaluate.choice import make_arena
 from socnav_rl.evaluate.episodes import EpisodeResults, play
-from socnav_rl.policies.choice import resolve
+from socnav_rl.policies.choice import load_policy
 from socnav_rl.ros.bridge.plant import ResetRequest, require_success
 from socnav_rl.ros.bridge.scoring import LivePlanner, LiveTask
 from socnav_rl.ros.robot_io.client import GraphClient
@@ -266,7 +266,7 @@ def in_process(
     if people == "none":
         scenario = changed(scenario, "tracker", range=0)
     task = make_arena(scenario, min(len(seeds), 64), threads=1).task
-    return play(task, resolve(options.policy).bind(task), seeds)
+    return play(task, load_policy(options.policy).bind(task), seeds)
 
 
 def describe(run: EpisodeResults) -> str:

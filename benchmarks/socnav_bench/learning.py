@@ -12,7 +12,7 @@ from socnav_bench.results import Row, SuiteInputs, require
 from socnav_bench.timing import seconds_of
 from socnav_bench.workloads import Workload
 from socnav_rl.evaluate import report, tables
-from socnav_rl.evaluate.choice import home_of, make_arena
+from socnav_rl.evaluate.choice import make_arena, training_scenario_of
 from socnav_rl.evaluate.study import Study, compare
 from socnav_rl.policies.choice import load_policy
 from socnav_rl.tasks.base import map_observations
@@ -70,7 +70,7 @@ def policies(_: SuiteInputs) -> Iterator[Row]:
 def acting(name: str, rows: int, threads: int = 1) -> Workload:
     """Return the call of a shipped policy on a batch of `rows` observations."""
     policy = load_policy(name, threads)
-    evaluator = make_arena(home_of([policy])[0], 64, [policy], threads=1)
+    evaluator = make_arena(training_scenario_of([policy])[0], 64, [policy], threads=1)
     task = evaluator.bind(policy)[0].task
     everywhere = np.ones(task.worlds, np.bool_)
     task.seed(np.arange(task.worlds), everywhere)

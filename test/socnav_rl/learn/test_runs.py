@@ -11,8 +11,8 @@ pytest.importorskip("torch")
 
 import torch
 
+from socnav_rl.learn.recipe import VALIDATION_SEED, training_seed
 from socnav_rl.learn.runs import Run, RunError
-from socnav_rl.learn.seeds import VALIDATION, training_seed
 from socnav_sim.worlds import MAX_SEED
 
 
@@ -147,4 +147,4 @@ def test_a_checkpoint_that_is_damaged_anywhere_is_read_from_its_spare(caplog):
 
 def test_training_meets_neither_scored_episodes_nor_its_own_again():
     seeds = sorted(training_seed(*each) for each in np.ndindex(11, 11))
-    assert np.diff([VALIDATION, *seeds, MAX_SEED]).min() > 2**24
+    assert np.diff([VALIDATION_SEED, *seeds, MAX_SEED]).min() > 2**24

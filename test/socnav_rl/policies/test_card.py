@@ -21,7 +21,7 @@ def test_the_limits_are_those_that_the_engine_draws():
     card = card_for(task, {})
     assert len(card.limits) == 7
     for name, (least, most) in card.limits.items():
-        drawn = task.policy_io.senses[name]
+        drawn = task.policy_io.ego_states[name]
         assert (drawn.min(), drawn.max()) == pytest.approx((least, most), abs=(most - least) / 8)
         assert not any(card.unfamiliar({name: value}) for value in drawn.ravel())
 

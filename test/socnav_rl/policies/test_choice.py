@@ -4,7 +4,7 @@ import numpy as np
 import onnx.parser
 import pytest
 
-from socnav_rl.evaluate.choice import home_of, make_arena
+from socnav_rl.evaluate.choice import make_arena, training_scenario_of
 from socnav_rl.evaluate.study import compare
 from socnav_rl.policies.base import PolicyError
 from socnav_rl.policies.card import card_for
@@ -77,7 +77,7 @@ def test_peekaboos_noise_follows_from_the_seed_whatever_the_batch(tmp_path):
 
     together = first_actions([5, 6])
     assert together[1].tolist() == first_actions([6])[0].tolist() != together[0].tolist()
-    assert home_of([resolve(str(path))]) == ("peekaboo", None)
+    assert training_scenario_of([resolve(str(path))]) == ("peekaboo", None)
 
 
 @pytest.mark.parametrize(
@@ -92,13 +92,16 @@ def test_peekaboos_noise_follows_from_the_seed_whatever_the_batch(tmp_path):
     ],
 )
 def test_a_policy_is_at_home_in_the_shipped_scenario_of_its_training(policy_file, fields, home):
-    assert home_of([resolve("orca"), resolve(str(policy_file(**fields)))]) == (home, None)
+    assert training_scenario_of([resolve("orca"), resolve(str(policy_file(**fields)))]) == (
+        home,
+        None,
+    )
 
 
 def test_a_team_is_at_home_on_its_first_map():
     team = resolve("peekaboo")
     team.card = team.card.model_copy(update={"recipe": {"lessons": [{"map": "hurdles"}]}})
-    assert home_of([team]) == ("peekaboo", "hurdles")
+    assert training_scenario_of([team]) == ("peekaboo", "hurdles")
 
 
 @pytest.mark.parametrize("name", ["office", "crowdnav_pp", "exp2_no_sngnn", "peekaboo"])

@@ -86,7 +86,7 @@ class PolicyPreview:
         goal = Pose2D(*robot[["x", "y", "yaw"]].item()) @ Pose2D(GOAL_AHEAD)
         robot["goal_x"], robot["goal_y"], robot["tracker_range"] = goal.x, goal.y, 0
         robot["forward"], robot["leftward"], robot["yaw_rate"] = sent
-        policy_io.courses["age"] = 0  # the goal has moved, so plan the route again
+        policy_io.routes["age"] = 0  # the goal has moved, so plan the route again
         scan, tick = sensors.current_scan(), sensors.model.tick
         observation = observe(policy_io, robots, tick, scan, _NO_TRACKS, sent, self._restart)
         action = self._policy.act(observation, self._restart)

@@ -63,7 +63,7 @@ def evaluate(
     """Score policies on the same episodes, with confidence intervals."""
     if live:
         runtime.activate()
-    from socnav_rl.evaluate.choice import home_of, make_arena
+    from socnav_rl.evaluate.choice import make_arena, training_scenario_of
     from socnav_rl.policies.choice import load_policy
     from socnav_rl.tasks.registry import CASES, default_policy
     from socnav_sim.scenario.loading import note_scenario
@@ -98,7 +98,7 @@ def evaluate(
         if not (scenario or task):
             if not floor:
                 _point_out_own_files(chosen)
-            scenario, own_floor = home_of(chosen)
+            scenario, own_floor = training_scenario_of(chosen)
             floor = floor or own_floor
         changes: dict[str, Any] = {"map": floor, "humans": humans, "robot": robot, "robots": robots}
         evaluator = make_arena(
@@ -117,11 +117,11 @@ def _refuse(values: dict[str, Any], why: str) -> None:
 
 
 def _point_out_own_files(policies: list["Policy"]) -> None:
-    from socnav_rl.evaluate.choice import own_files
+    from socnav_rl.evaluate.choice import user_files_of
     from socnav_rl.evaluate.tables import printable
 
     for policy in policies:
-        if files := " and ".join(own_files(policy)):
+        if files := " and ".join(user_files_of(policy)):
             note = f"{policy.source} was trained on {files}; give --scenario or --map to play there"
             print(printable(note), file=sys.stderr)
 

@@ -18,7 +18,7 @@ from socnav_sim.errors import UsageError, how_to_install
 
 if TYPE_CHECKING:
     from socnav_rl.learn.distributed import Ranks
-    from socnav_rl.learn.plan import Recipe
+    from socnav_rl.learn.recipe import Recipe
     from socnav_rl.learn.runs import Run
 
 _EXTRA = "torch", "stable_baselines3", "tensorboard", "onnx", "onnxscript"
@@ -223,7 +223,7 @@ def _train_on_main_rank(
 ) -> tuple["Run", bool]:
     """Return the run, and whether it has finished."""
     from socnav_rl.learn.comet import Comet
-    from socnav_rl.learn.plan import RecipeError
+    from socnav_rl.learn.recipe import RecipeError
     from socnav_rl.learn.resuming import recipe_of, trainer_for
     from socnav_rl.learn.runs import Run, WriteError
 

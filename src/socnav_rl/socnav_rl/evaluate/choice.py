@@ -13,14 +13,14 @@ from socnav_rl.tasks.registry import choose_task, shipped_scenario_of
 _EPISODES_PER_WORLD = 16  # with fewer, waiting for the last ones costs more than threads gain
 
 
-def home_of(policies: Sequence[Policy]) -> tuple[str, str | None]:
+def training_scenario_of(policies: Sequence[Policy]) -> tuple[str, str | None]:
     """Return the scenario and map to play if none is named: where the first policy trained."""
     cards = filter(None, (policy.card for policy in policies))
     shipped = (shipped_scenario_of(card, *_first_lesson(card)) for card in cards)
     return next(filter(None, shipped), ("office", None))
 
 
-def own_files(policy: Policy) -> list[str]:
+def user_files_of(policy: Policy) -> list[str]:
     """Return the user's scenario and map that it was trained on, which its file does not hold."""
     names = _first_lesson(policy.card) if policy.card else ()
     return [name for name in names if isinstance(name, str) and Path(name).suffix]

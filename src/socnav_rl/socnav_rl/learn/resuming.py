@@ -3,8 +3,8 @@
 from typing import Any
 
 from socnav_rl.learn.distributed import ALONE, Ranks
-from socnav_rl.learn.plan import Recipe
 from socnav_rl.learn.ppo.recipe import PPORecipe
+from socnav_rl.learn.recipe import Recipe
 from socnav_rl.learn.runs import Run
 from socnav_rl.learn.trainer import Trainer
 from socnav_sim.files.documents import validate

@@ -19,10 +19,9 @@ from socnav_rl.learn.comet import Comet
 from socnav_rl.learn.distributed import ALONE, Ranks
 from socnav_rl.learn.export import exported
 from socnav_rl.learn.features.base import tensors
-from socnav_rl.learn.plan import Recipe
+from socnav_rl.learn.recipe import VALIDATION_SEED, Recipe
 from socnav_rl.learn.run_logger import RunLogger
 from socnav_rl.learn.runs import Run, RunError, write
-from socnav_rl.learn.seeds import VALIDATION
 from socnav_rl.policies.base import Policy
 from socnav_rl.stopping import stop_requests
 from socnav_rl.tasks.base import Mask, Observations, Task
@@ -98,7 +97,7 @@ class Trainer(ABC):
     def evaluate(self) -> dict[str, float]:
         """Return the means over the validation episodes, which are the same each time."""
         policy = _ModulePolicy(self.policy(), self.card).bind(self.validation)
-        seeds = range(VALIDATION, VALIDATION + self.recipe.evaluation_episodes)
+        seeds = range(VALIDATION_SEED, VALIDATION_SEED + self.recipe.evaluation_episodes)
         metrics = play(self.validation, policy, seeds, draw=self._while_evaluating).metrics
         return {key: mean_where_known(metrics[key], 0) for key in _EVALUATED if key in metrics}
 
@@ -110,7 +109,7 @@ class Trainer(ABC):
         """Return what `export` writes. `source` is what errors call it."""
         task, policy = self.validation, _ModulePolicy(self.policy(), self.card)
         everywhere = np.ones(task.worlds, np.bool_)
-        task.seed(consecutive_seeds(VALIDATION, task.worlds), everywhere)
+        task.seed(consecutive_seeds(VALIDATION_SEED, task.worlds), everywhere)
         examples, padding = policy.inputs(task.reset(everywhere)), 2 * self.card.entity_size
         for name, shape in self.card.inputs.items():
             if None in shape:  # tracing takes an empty axis to be always empty
@@ -147,7 +146,7 @@ class _ModulePolicy(Policy):
         """Return the inputs of the policy file's graph, in order."""
         parts = tensors(observations)
         rows = len(next(iter(parts.values())))
-        parts["noise"] = torch.rand((rows, self.card.options), generator=self._noise)
+        parts["noise"] = torch.rand((rows, self.card.total_choices), generator=self._noise)
         return {name: parts[name] for name in self.card.inputs}
 
     def act(self, observations: Observations, running: Mask) -> NDArray[Any]:  # noqa: ARG002
@@ -155,7 +154,7 @@ class _ModulePolicy(Policy):
         return actions.reshape(-1, *self.task.action_space.shape)
 
 
-class Tally:
+class EpisodeStatistics:
     """Averages training's own episodes, over all ranks."""
 
     def __init__(self, rows: int, ranks: Ranks = ALONE, device: str = "cpu") -> None:

@@ -42,7 +42,7 @@ class PeekabooCard(Card):
         return len(BRANCHES)
 
     @property
-    def options(self) -> int:
+    def total_choices(self) -> int:
         return sum(BRANCHES)
 
 

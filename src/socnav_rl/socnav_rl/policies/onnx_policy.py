@@ -64,7 +64,8 @@ class OnnxPolicy(Policy):
         offered = self.task.card()
         self.check(**offered.model_dump())
         self.threads, self._drive = self.task.threads, offered.drive
-        self._noise = EpisodeNoise(self.task, (self.card.options,)) if self.card.options else None
+        choices = self.card.total_choices
+        self._noise = EpisodeNoise(self.task, (choices,)) if choices else None
 
     def reset(self, mask: Mask | None = None, seeds: NDArray[np.integer] | None = None) -> None:
         if self._noise is not None:
@@ -129,7 +130,7 @@ class OnnxPolicy(Policy):
 
     def _check_graph(self) -> None:
         """Check the graph's inputs and output against the card."""
-        kind = "tensor(int64)" if self.card.options else "tensor(float)"
+        kind = "tensor(int64)" if self.card.total_choices else "tensor(float)"
         wanted = {name: ("tensor(float)", (None, *shape)) for name, shape in self._inputs.items()}
         wanted["action"] = kind, (None, self.card.action_size)
         found = {

@@ -54,14 +54,14 @@ class Card(BaseModel):
         raise NotImplementedError
 
     @property
-    def options(self) -> int:
+    def total_choices(self) -> int:
         """How many options the branches of a discrete action have in all; 0 if it is continuous."""
         return 0
 
     @property
     def inputs(self) -> Shapes:
         """The shape of each input of the graph, without the batch axis."""
-        return self.layout | ({"noise": (self.options,)} if self.options else {})
+        return self.layout | ({"noise": (self.total_choices,)} if self.total_choices else {})
 
     @property
     def advice(self) -> str:
@@ -128,7 +128,7 @@ class CustomCard(Card):
         return math.prod(self.actions)
 
     @property
-    def options(self) -> int:
+    def total_choices(self) -> int:
         return sum(self.choices)
 
     def action_shape(self, actions: NDArray[Any]) -> tuple[int, ...]:  # noqa: ARG002

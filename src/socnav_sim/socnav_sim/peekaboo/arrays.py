@@ -49,7 +49,7 @@ def ray_angles(settings: Settings) -> NDArray[np.float64]:
     return np.radians(settings.ray_degrees) * np.arange(-sides, sides + 1) / max(sides, 1)
 
 
-def make_arena(plan: FloorPlan, settings: Settings) -> Arena:
+def build_arena(plan: FloorPlan, settings: Settings) -> Arena:
     rules = _rules(plan, settings)
     agents = plan.agents.copy()
     if not rules["competitive"][0]:

@@ -13,7 +13,7 @@ from socnav_sim.engine.state import Array, RecordArray
 from socnav_sim.errors import UsageError
 from socnav_sim.files.documents import validate
 from socnav_sim.peekaboo import drivers, saving, senses
-from socnav_sim.peekaboo.arrays import allocate, allocate_scratch, make_arena, ray_angles
+from socnav_sim.peekaboo.arrays import allocate, allocate_scratch, build_arena, ray_angles
 from socnav_sim.peekaboo.floorplan import FloorPlan, MapWarning
 from socnav_sim.peekaboo.maps import MapSource, load_map
 from socnav_sim.peekaboo.settings import Settings
@@ -92,7 +92,7 @@ class Game:
         plan = FloorPlan(self.map)
         for fault in plan.faults():
             warnings.warn(fault, MapWarning, stacklevel=2)
-        self.arena = arena = self.device.keep(make_arena(plan, self.settings))
+        self.arena = arena = self.device.keep(build_arena(plan, self.settings))
         self.bounds = (-plan.edge_x, -plan.edge_y, plan.edge_x, plan.edge_y)
         self.competitive = bool(arena.rules["competitive"][0])
         self.roles = tuple(agent.type for agent in self.map.agents)

@@ -16,7 +16,7 @@ Coordinate = Annotated[float, number("metres", -MAX_SIZE, MAX_SIZE)]
 Point = Annotated[tuple[Coordinate, Coordinate], list_of(2, "[x, y]")]
 Heading = Annotated[float, number("radians", -2 * math.pi - 0.01, 2 * math.pi + 0.01)]
 Share = Annotated[float, number("a share", 0, 1)]
-View = Annotated[
+ViewAngle = Annotated[
     float,
     number("radians", 0.01, 2 * math.pi + 0.02),
     AfterValidator(lambda angle: 2 * math.pi if angle > 6.27 else angle),

@@ -17,7 +17,7 @@ pytest.importorskip("onnxscript")
 import yaml
 
 from socnav_rl.learn.dqn.agent import DQNAgent
-from socnav_rl.learn.seeds import VALIDATION
+from socnav_rl.learn.seeds import VALIDATION_SEED
 from socnav_rl.policies.choice import load_policy
 from socnav_sim.errors import SocNavError
 
@@ -58,7 +58,7 @@ def test_the_original_command_gives_a_policy_for_eval_and_keeps_the_key_out(
     assert "Wrote out/policy.onnx" in output
     assert load_policy("out/policy.onnx").card.recipe["transformer"] is True
     assert any("self_attn" in name for name in saved("out")["parameters"]["policy"])
-    command(f"eval -w=out/policy.onnx -n=8 --seed {VALIDATION} --json score.json")
+    command(f"eval -w=out/policy.onnx -n=8 --seed {VALIDATION_SEED} --json score.json")
     score = json.loads(Path("score.json").read_text())
     for rate in ("success_rate", "collision_rate", "timeout_rate"):
         assert curve("out", f"eval/{rate}")[-1] == (800, score[rate])

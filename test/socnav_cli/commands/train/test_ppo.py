@@ -13,7 +13,7 @@ pytest.importorskip("onnxscript")
 import torch
 
 from socnav_cli.commands.train import export
-from socnav_rl.learn.seeds import VALIDATION
+from socnav_rl.learn.seeds import VALIDATION_SEED
 from socnav_rl.policies.choice import load_policy
 from socnav_sim.errors import SocNavError
 
@@ -60,7 +60,7 @@ def test_a_network_a_term_and_a_crowd_of_one_s_own_give_a_policy_that_eval_takes
     )
     recipe = load_policy("out/policy.onnx").card.recipe
     assert recipe["network"] == "attention_network.py:Attention"
-    command(f"eval -w out/policy.onnx {own} -n 4 --seed {VALIDATION} --json score.json")
+    command(f"eval -w out/policy.onnx {own} -n 4 --seed {VALIDATION_SEED} --json score.json")
     score = json.loads(Path("score.json").read_text())
     assert curve("out", "eval/success_rate")[-1] == (512, score["success_rate"])
 

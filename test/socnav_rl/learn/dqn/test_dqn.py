@@ -14,8 +14,8 @@ import yaml
 from socnav_rl.learn.dqn.networks import EntityTransformer
 from socnav_rl.learn.dqn.recipe import recipe_for
 from socnav_rl.learn.dqn.training import DQNTrainer
+from socnav_rl.learn.recipe import VALIDATION_SEED
 from socnav_rl.learn.runs import Run, RunError
-from socnav_rl.learn.seeds import VALIDATION
 
 SMALL = {"worlds": 32, "entity_width": 16, "widths": [32], "stream_width": 32, "minibatch": 128}
 SMALL |= {"replay": 10_000, "evaluations": 1, "evaluation_episodes": 50}
@@ -92,7 +92,7 @@ def test_a_checkpoint_restores_the_networks_and_adam_but_not_the_episodes(traine
     moments = [each.policy.optimizer.state_dict()["state"] for each in (again, agent)]
     torch.testing.assert_close(*moments)
     assert moments[0] and not np.isclose(again.env.reset(), first).all(axis=1).any()
-    assert again.env.env.unwrapped.sim.state.episodes["seed"].min() > 2 * VALIDATION
+    assert again.env.env.unwrapped.sim.state.episodes["seed"].min() > 2 * VALIDATION_SEED
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -20,7 +20,7 @@ HALL = {
 }
 
 
-def course(*lessons, **fields):
+def prepared(*lessons, **fields):
     return prepare(PPORecipe(lessons=list(lessons), **{"worlds": 6} | fields), threads=1)
 
 
@@ -49,7 +49,7 @@ def played(batch, features, steps):
     ],
 )
 def test_a_row_rests_after_each_episode_and_earns_nothing_then(lessons, fields):
-    batch, features, *_ = course(*lessons, **fields)
+    batch, features, *_ = prepared(*lessons, **fields)
     steps = list(played(batch, features, 210))
     rewards, _, acted, ended, terminated, succeeded = map(np.stack, zip(*steps, strict=True))
     assert ended.any(0).all() and acted[0].all() and acted[100:].any(0).all()
@@ -59,7 +59,7 @@ def test_a_row_rests_after_each_episode_and_earns_nothing_then(lessons, fields):
 
 
 def test_a_held_action_earns_what_it_would_step_by_step():
-    held, single = (course({"scenario": HALL}, hold=hold).batch for hold in (3, 1))
+    held, single = (prepared({"scenario": HALL}, hold=hold).batch for hold in (3, 1))
     actions = torch.tensor([[0.4, 0.3]] * 6)
     held.reset(1), single.reset(1)
     seen, feedback = held.step(actions)
@@ -71,7 +71,7 @@ def test_a_held_action_earns_what_it_would_step_by_step():
 
 
 def test_on_a_benchmark_the_features_do_not_depend_on_the_way_that_the_scene_lies():
-    batch, features, *_ = course({"scenario": "crowdnav_pp"})
+    batch, features, *_ = prepared({"scenario": "crowdnav_pp"})
     list(played(batch, features, 8))
     seen = batch.step(torch.ones(6, 3))[0].observations["observation"]
     turned, quarter = seen.clone(), torch.tensor([[0.0, 1.0], [-1.0, 0.0]])
@@ -86,7 +86,7 @@ def test_on_a_benchmark_the_features_do_not_depend_on_the_way_that_the_scene_lie
 
 
 def test_opposing_teams_are_rows_of_one_batch_and_a_game_restarts_after_its_end():
-    batch, features, *_ = course({"scenario": "peekaboo", "map": "two_teams"}, worlds=2)
+    batch, features, *_ = prepared({"scenario": "peekaboo", "map": "two_teams"}, worlds=2)
     batch.task.game.arena.rules["max_steps"] = 4
     steps = list(played(batch, features, 6))
     assert batch.rows == 12
@@ -97,25 +97,25 @@ def test_opposing_teams_are_rows_of_one_batch_and_a_game_restarts_after_its_end(
 
 def test_a_building_with_no_room_is_drawn_again_from_the_start_and_in_validation():
     crowded = HALL | {"world": {"shape": "square", "width": 6, "tables": [0, 3]}}
-    batch, features, task, _ = course({"scenario": crowded}, worlds=64, evaluation_episodes=64)
+    batch, features, task, _ = prepared({"scenario": crowded}, worlds=64, evaluation_episodes=64)
     assert sum(each.ended.sum() for each in played(batch, features, 40)) >= 64
     run = play(task, load_policy("random").bind(task), range(5, 69))
     assert not np.isnan(run.metrics["success_rate"]).any()
     with pytest.raises(ScenarioError, match="people fit"):
-        course({"scenario": HALL, "humans": 200})
+        prepared({"scenario": HALL, "humans": 200})
 
 
 def test_a_recipe_weighs_a_user_s_term_in_the_lessons_that_have_it(examples):
     terms = {"rushing": {"function": f"{examples / 'rushing.py'}:rushing"}}
     lessons = {"scenario": HALL}, {"scenario": HALL | {"task": HALL["task"] | {"terms": terms}}}
     reward = dict.fromkeys(TERMS, 0) | {"Rushing": -2}
-    batch, features, *_ = course(*lessons, reward=reward)
+    batch, features, *_ = prepared(*lessons, reward=reward)
     totals = sum(each.rewards for each in played(batch, features, 30))
     assert not totals[:3].any() and totals[3:].sum() < 0
 
 
 def test_a_central_critic_sees_the_other_robots_nearest_first_and_in_its_own_frame():
-    batch = course({"scenario": HALL, "robots": 3}, trainer="mappo").batch
+    batch = prepared({"scenario": HALL, "robots": 3}, trainer="mappo").batch
     states, robots = batch.reset(0).states.view(6, 3, -1), batch.task.sim.robots
     for world, own in np.ndindex(6, 3):
         places = robots.x[world] + 1j * robots.y[world]

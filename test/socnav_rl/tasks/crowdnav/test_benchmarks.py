@@ -91,7 +91,7 @@ def test_orca_on_crowdnav_pp_agrees_with_the_reference_runs(name):
         (endings["is_success"], success),
         (endings["elapsed"][endings["is_success"]], theirs["clock_before_last_step_s"][success]),
         (
-            100 * task.state.totals["intrusions"] / task.policy_io.scores["steps"][:, 0],
+            100 * task.state.totals["intrusions"] / task.policy_io.episodes["steps"][:, 0],
             theirs["intrusion_percent"],
         ),
         (task.state.totals["path_length"], theirs["path_m"]),

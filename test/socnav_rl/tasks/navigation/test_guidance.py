@@ -20,7 +20,9 @@ def test_following_the_look_ahead_point_gets_through_a_cluttered_map(tmp_path):
     arrived = 0
     task.reset(np.ones(60, bool))
     while not task.finished.all():
-        bearing = np.arctan2(task.policy_io.senses["ahead_y"], task.policy_io.senses["ahead_x"])
+        bearing = np.arctan2(
+            task.policy_io.ego_states["ahead_y"], task.policy_io.ego_states["ahead_x"]
+        )
         actions = np.stack([np.cos(bearing).clip(0) ** 8, 1.5 * bearing], axis=2)
         arrived += task.step(actions).success.sum()
     assert arrived >= 58

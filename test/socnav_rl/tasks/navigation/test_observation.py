@@ -61,7 +61,7 @@ def test_beams_in_reverse_order_give_the_same_values(scene):
     task = scene(walls=ROOM, people=[{"position": [2, 1]}], robot={"yaw": 0.3}).task
     before, sim = observe_again(task), task.sim
     beams = sim.beams._replace(cos=sim.beams.cos[::-1], sin=sim.beams.sin[::-1])
-    task.policy_io.sense(sim.scans[..., ::-1], beams, sim.state.tracks)
+    task.policy_io.set_sensors(sim.scans[..., ::-1], beams, sim.state.tracks)
     assert np.array_equal(observe_again(task), before)
 
 

@@ -17,8 +17,8 @@ from socnav_rl.envs.sb3 import SB3VecEnv
 from socnav_rl.learn.dqn.env import DQNVectorEnv
 from socnav_rl.learn.dqn.networks import DuelingPolicy, EntityExtractor, GreedyPolicy
 from socnav_rl.learn.dqn.recipe import DQNRecipe
+from socnav_rl.learn.recipe import training_seed
 from socnav_rl.learn.runs import CHECKPOINT_MISMATCH, RunError
-from socnav_rl.learn.seeds import training_seed
 from socnav_rl.socnavgym.spaces import ACTIONS
 from socnav_sim.compute.memory import check_memory
 

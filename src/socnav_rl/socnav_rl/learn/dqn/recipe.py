@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from socnav_rl.learn.plan import Rate, Recipe, Width
+from socnav_rl.learn.recipe import Rate, Recipe, Width
 from socnav_rl.socnavgym.compat.reward_file import read_reward
 from socnav_rl.socnavgym.worlds import load_config
 from socnav_sim import Scenario

@@ -10,7 +10,7 @@ from socnav_rl.learn.dqn.env import DQNVectorEnv
 from socnav_rl.learn.dqn.recipe import DQNRecipe
 from socnav_rl.learn.features.socnavgym import SocNavGymFeatures
 from socnav_rl.learn.runs import RunError
-from socnav_rl.learn.trainer import Tally, Trainer
+from socnav_rl.learn.trainer import EpisodeStatistics, Trainer
 from socnav_rl.policies.card import card_for
 from socnav_rl.socnavgym.task import SocNavGymTask
 from socnav_sim.errors import UsageError
@@ -32,7 +32,8 @@ class DQNTrainer(Trainer):
     ) -> None:
         torch.set_num_threads(threads or 1)  # the default network is too small for threads
         self.agent = DQNAgent(recipe, DQNVectorEnv(recipe, threads), saved, _device(gpu))
-        self.recipe, self.step, self._tally = recipe, self.agent.num_timesteps, Tally(recipe.worlds)
+        self.recipe, self.step = recipe, self.agent.num_timesteps
+        self._statistics = EpisodeStatistics(recipe.worlds)
         # How episodes end does not depend on the reward, so validate with the fastest one.
         scenario = recipe.scenario(reward_file="dsrnn")
         self.validation = SocNavGymTask(recipe.evaluated_worlds, threads, scenario=scenario)
@@ -43,7 +44,7 @@ class DQNTrainer(Trainer):
         steps = min(_STEPS_PER_CALL * recipe.worlds, recipe.steps - self.step)
         agent.learn(steps, self._on_step, reset_num_timesteps=False)
         self.step, losses, agent.losses = agent.num_timesteps, agent.losses, []
-        metrics = self._tally.means() | {"exploration": agent.exploration_rate}
+        metrics = self._statistics.means() | {"exploration": agent.exploration_rate}
         return metrics | ({"loss": sum(losses) / len(losses)} if losses else {})
 
     def checkpoint(self) -> dict[str, Any]:
@@ -58,7 +59,7 @@ class DQNTrainer(Trainer):
             raise RunError(f"{self.recipe.config}: env.reward_file: the reward was NaN or infinity")
         arrived = step["dones"].copy()
         arrived[arrived] = [step["infos"][world]["is_success"] for world in np.flatnonzero(arrived)]
-        self._tally.add(*map(torch.from_numpy, (step["rewards"], step["dones"], arrived)))
+        self._statistics.add(*map(torch.from_numpy, (step["rewards"], step["dones"], arrived)))
         return True
 
 

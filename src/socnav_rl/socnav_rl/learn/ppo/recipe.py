@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from socnav_rl.learn.plan import Rate, Recipe, Width
+from socnav_rl.learn.recipe import Rate, Recipe, Width
 from socnav_rl.tasks.registry import PEEKABOO_SCENARIO, TaskFactory, choose_task
 from socnav_sim import Scenario, load_scenario
 from socnav_sim.files.documents import read_yaml, validate

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from socnav_rl.learn.distributed import ALONE, Ranks
 from socnav_rl.learn.features import Features, features_for
-from socnav_rl.learn.plan import RecipeError
 from socnav_rl.learn.ppo.batch import MixedBatch, TaskBatch
 from socnav_rl.learn.ppo.recipe import PPORecipe
+from socnav_rl.learn.recipe import RecipeError
 from socnav_rl.policies.card import card_for
 from socnav_rl.tasks.base import Task
 from socnav_rl.tasks.card import Card

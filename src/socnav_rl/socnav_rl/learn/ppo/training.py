@@ -10,9 +10,9 @@ from socnav_rl.learn.ppo.agent import Actor, ActorCritic
 from socnav_rl.learn.ppo.algorithm import PPO
 from socnav_rl.learn.ppo.recipe import PPORecipe
 from socnav_rl.learn.ppo.setup import prepare
+from socnav_rl.learn.recipe import training_seed
 from socnav_rl.learn.runs import CHECKPOINT_MISMATCH, RunError
-from socnav_rl.learn.seeds import training_seed
-from socnav_rl.learn.trainer import Tally, Trainer
+from socnav_rl.learn.trainer import EpisodeStatistics, Trainer
 from socnav_sim.compute.devices import CPU, Device
 
 _FIXED = {"task", "benchmark", "drive", "period", "look_ahead"}  # may not change during a run
@@ -36,7 +36,8 @@ class PPOTrainer(Trainer):
         self.recipe, self.ranks, self.step = recipe, ranks, saved["step"] if saved else 0
         batch, features, self.validation, self.card = prepare(recipe, threads, ranks, device)
         torch.manual_seed(seed := training_seed(recipe.seed, self.step, ranks.rank))
-        observed, self._tally = batch.reset(seed), Tally(batch.rows, ranks, device.name)
+        observed = batch.reset(seed)
+        self._statistics = EpisodeStatistics(batch.rows, ranks, device.name)
         agent = ActorCritic(features, recipe, observed).to(device.name)
         shapes = [tuple(each.shape) for each in agent.state_dict().values()]
         if ranks.broadcast(shapes) != shapes:
@@ -71,8 +72,8 @@ class PPOTrainer(Trainer):
         results = rollout.results
         self.step += self.ppo.samples * self.recipe.hold
         for each in zip(results.rewards, results.ended, results.succeeded, strict=True):
-            self._tally.add(*each)
-        return losses | self._tally.means()
+            self._statistics.add(*each)
+        return losses | self._statistics.means()
 
     def checkpoint(self) -> dict[str, Any]:
         card = self.card.model_dump(include={*_FIXED, "limits"})

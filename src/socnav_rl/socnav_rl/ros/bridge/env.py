@@ -126,7 +126,7 @@ class SocNavRosEnv(gym.Env[Any, Any]):
             if (snapshot := plant.current_snapshot()) is not None:
                 self._feed.fill(snapshot, _STEPPING)
             if plant.halted():
-                policy_io.senses["sent"] = 0
+                policy_io.ego_states["sent"] = 0
             forward, leftward, yaw_rate = policy_io.limit()[0, 0].tolist()
             snapshot = plant.step((forward, leftward, yaw_rate), self.period)
             observation, step = self._observe(snapshot, _STEPPING)

@@ -103,7 +103,7 @@ class LiveTask(Task):
         if self._seeded:
             self._repeat_goal((self._snapshot.stamp - self._began) / 1e9)
         self._sample(STEP)
-        if self._policy_io.scores["finished"].all():
+        if self._policy_io.episodes["finished"].all():
             self._sensors.goal = None
         return NavigationStep(None, self._ending[0])
 
@@ -159,11 +159,12 @@ class LiveTask(Task):
             raise UsageError(f"{self._graph.name('odom')}: its clock went back during an episode")
         self._humans = humans = self._in_stable_rows(snapshot)
         self._feed.observe(snapshot, modes)
-        policy_io.scores["steps"] = int(seconds / self.period) - 1  # scans need not come every step
+        # Steps are counted by the clock, because scans need not come at every step.
+        policy_io.episodes["steps"] = int(seconds / self.period) - 1
         self._ending = policy_io.score(snapshot.robots, humans[None], modes)
         self._motion.sample(
-            modes[None], [[seconds]], policy_io.senses["remaining"], snapshot.robots, humans[None],
-            policy_io.layouts,
+            modes[None], [[seconds]], policy_io.ego_states["remaining"], snapshot.robots,
+            humans[None], policy_io.layouts,
         )  # fmt: skip
 
     def _in_stable_rows(self, snapshot: SensorSnapshot) -> Array:

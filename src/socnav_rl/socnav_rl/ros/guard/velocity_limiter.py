@@ -79,17 +79,17 @@ class VelocityLimiter:
         estimate: MotionEstimate,
         age: float,
     ) -> tuple[Velocity, bool]:
-        policy_io, sense = self._policy_io, self._policy_io.senses[0, 0]
+        policy_io, ego = self._policy_io, self._policy_io.ego_states[0, 0]
         scan = scan.transformed(estimate.motion.inverse())
         fill_percept(policy_io, model.robots, model.tick, scan, _NO_TRACKS, _STEPPING)
-        sense["forward"], sense["leftward"], sense["yaw_rate"] = estimate.velocity
-        sense["period"], sense["sent"] = self.period, self._earlier
-        sense["delay"] += max(age, 0.0)
-        limits = sense["max_speed"], sense["max_speed"], sense["max_yaw_rate"]
+        ego["forward"], ego["leftward"], ego["yaw_rate"] = estimate.velocity
+        ego["period"], ego["sent"] = self.period, self._earlier
+        ego["delay"] += max(age, 0.0)
+        limits = ego["max_speed"], ego["max_speed"], ego["max_yaw_rate"]
         action = np.clip(np.divide(requested, limits), -1, 1)
         policy_io.load_actions(policy_io.check_actions(action, ()))
         forward, leftward, yaw_rate = policy_io.limit()[0, 0].tolist()
-        return (forward, leftward, yaw_rate), bool(policy_io.scores["limited"][0, 0])
+        return (forward, leftward, yaw_rate), bool(policy_io.episodes["limited"][0, 0])
 
     def _advance(self, time: float) -> None:
         """Move `command` into the past commands, once for each period that has ended."""

@@ -167,12 +167,13 @@ class Navigator:
         ahead, remaining = path.look_ahead(here, self.policy_io.task.look_ahead)
         if remaining < _PLAN_TOLERANCE:
             return False
-        sense, into_robot = self.policy_io.senses[0, 0], cmath.exp(-1j * float(robot["yaw"])) / turn
+        ego = self.policy_io.ego_states[0, 0]
+        into_robot = cmath.exp(-1j * float(robot["yaw"])) / turn
         for name, point in (("ahead", ahead), ("goal", goal)):
             seen = (point - here) * into_robot
-            sense[f"{name}_x"], sense[f"{name}_y"] = seen.real, seen.imag
-        sense["remaining"] = remaining + abs(path.end - goal)
-        self.policy_io.courses["age"] = 0
+            ego[f"{name}_x"], ego[f"{name}_y"] = seen.real, seen.imag
+        ego["remaining"] = remaining + abs(path.end - goal)
+        self.policy_io.routes["age"] = 0
         return True
 
     def _on_plan(self, message: Path) -> None:

@@ -80,7 +80,7 @@ def observe(
     """
     modes = np.array([RESTART if restart else STEP], np.uint8)
     fill_percept(policy_io, robots, tick, scan, tracks, modes)
-    policy_io.senses["sent"][0, 0, 0] = sent
+    policy_io.ego_states["sent"][0, 0, 0] = sent
     observations = policy_io.new_observations()
     policy_io.observe(modes, observations, plan=not follow_plan())
     observation: NDArray[np.float32] = observations[0, 0]

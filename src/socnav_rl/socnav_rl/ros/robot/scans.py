@@ -156,8 +156,8 @@ def fill_percept(
     `robots` are ROBOT records of shape (1, 1), whose delay is in ticks of `tick` seconds. `tracks`
     are TRACK records of shape (people,), in the robot's frame. `modes` has shape (1,).
     """
-    policy_io.sense(scan.ranges[None, None], scan.beams, tracks[None, None])
+    policy_io.set_sensors(scan.ranges[None, None], scan.beams, tracks[None, None])
     policy_io.read_robots(robots, tick, modes)
-    sense = policy_io.senses[0, 0]
-    sense["laser_x"], sense["laser_y"] = scan.mount.x, scan.mount.y
-    sense["min_range"] = scan.min_range
+    ego = policy_io.ego_states[0, 0]
+    ego["laser_x"], ego["laser_y"] = scan.mount.x, scan.mount.y
+    ego["min_range"] = scan.min_range

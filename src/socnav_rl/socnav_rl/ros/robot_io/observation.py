@@ -10,7 +10,7 @@ from std_msgs.msg import Float32MultiArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from socnav_rl.ros.robot_io.graph import LiveGraph
-from socnav_rl.tasks.navigation.view import View, view_of
+from socnav_rl.tasks.navigation.view import ObservationView, view_of
 from socnav_sim.engine.state import Array
 from socnav_sim.render import palette
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
@@ -66,7 +66,9 @@ class ObservationPublisher:
             self._drawn = False
 
 
-def _draw_view(markers: MarkerArrayBuilder, view: View, pose: tuple[float, float, float]) -> None:
+def _draw_view(
+    markers: MarkerArrayBuilder, view: ObservationView, pose: tuple[float, float, float]
+) -> None:
     """Draw the sectors, the look-ahead point and the people, around a robot at `pose`."""
     way, people = view.way, view.people
 

@@ -28,8 +28,8 @@ class CrowdNavState(NamedTuple):
     weights: Array  # WEIGHTS (1,)
     look_ahead: float
     step_limit: int
-    actions: Array  # this and `scores` are shared with the PolicyIO
-    scores: Array
+    actions: Array  # this and `episodes` are shared with the PolicyIO
+    episodes: Array
     last_seen: Array  # LAST_SEEN (worlds, people)
     totals: Array  # INTRUSIONS (worlds,)
     seen: Array  # bool (worlds, AHEAD, people): whom the robot saw at the last few steps
@@ -62,24 +62,24 @@ def advance(
     for index in range(first, end):
         if modes[index] == SKIP:
             continue
-        world, score, totals = world_of(state, index), task.scores[index, 0], task.totals[index]
+        world, episode, totals = world_of(state, index), task.episodes[index, 0], task.totals[index]
         robot, humans, plan = world.robots[0], world.humans, world.layout.plan
         last_seen, seen, tick = task.last_seen[index], task.seen[index], world.episode.tick
         if modes[index] != STEPPING:
             if modes[index] == RESTART:
                 spawn(world, benchmark)
-            score.steps, score.step_limit, score.finished = 0, task.step_limit, False
-            score.remaining = norm(robot.goal_x - robot.x, robot.goal_y - robot.y)
+            episode.steps, episode.step_limit, episode.finished = 0, task.step_limit, False
+            episode.remaining = norm(robot.goal_x - robot.x, robot.goal_y - robot.y)
             begin_intrusions(totals)
             for person in last_seen:
                 person.visible = False
-        elif not score.finished:
+        elif not episode.finished:
             action, top = task.actions[index, 0], robot.max_speed
             x, y = clamp(action[0], -1e6, 1e6), clamp(action[1], -1e6, 1e6)
             robot.vx, robot.vy = shorten(top * x, top * y, top)
             robot.forward, robot.leftward = robot.vx, robot.vy
-            score_step(robot, humans, kind, task.weights[0], score, outcomes[index, 0])
-            if kind != CROWDNAV and not score.finished:
+            score_step(robot, humans, kind, task.weights[0], episode, outcomes[index, 0])
+            if kind != CROWDNAV and not episode.finished:
                 record_step(totals, seen, tick, robot, last_seen)
             robot.x += STEP * robot.vx
             robot.y += STEP * robot.vy
@@ -87,12 +87,12 @@ def advance(
             world.episode.tick += 1
             if kind != CROWDNAV:
                 check_intrusions(totals, seen, tick, humans)
-                if score.finished:
+                if episode.finished:
                     future = scratch.future_people
                     finish_intrusions(totals, seen, tick, humans, future, plan, scratch.crowd, kind)
                 else:
                     renew_people(world, kind)
         percept = percept_of(percepts, index, 0)
-        perceive(robot, humans, kind, task.look_ahead, last_seen, percept.sense, percept.tracks)
+        perceive(robot, humans, kind, task.look_ahead, last_seen, percept.ego, percept.tracks)
         points, poses = memory.points[index, 0], memory.poses[index, 0]
         observe(percept, scratch.percept, points, poses, 0, 0, out[index, 0])

@@ -16,7 +16,7 @@ LAST_SEEN = record(x="f4", y="f4", visible="?")
 
 @kernel
 def score_step(
-    robot: Record, humans: Array, kind: int, weights: Record, score: Record, outcome: Record
+    robot: Record, humans: Array, kind: int, weights: Record, episode: Record, outcome: Record
 ) -> None:
     """Score a step before anybody moves, given the robot's new velocity.
 
@@ -24,7 +24,7 @@ def score_step(
     reward comes one step after the move that earned it.
     """
     x, y = robot.goal_x - robot.x, robot.goal_y - robot.y
-    space, clock = 0.25, f32(score.steps) * STEP
+    space, clock = 0.25, f32(episode.steps) * STEP
     if kind == CROWDNAV:
         gap = swept_gap(robot, humans, robot.vx, robot.vy, STEP)  # people as they last moved
         space, elapsed = 0.2, clock + STEP
@@ -32,8 +32,8 @@ def score_step(
     else:
         gap, elapsed = closest_gap(robot, humans), clock
     outcome.closest_gap, outcome.remaining, outcome.elapsed = gap, norm(x, y), elapsed
-    score.steps += 1
-    if score.steps >= score.step_limit:
+    episode.steps += 1
+    if episode.steps >= episode.step_limit:
         outcome.timeout = True
     elif gap < 0.0:
         outcome.collision = outcome.hit_human = outcome.terminated = True
@@ -44,8 +44,8 @@ def score_step(
     elif gap < space:
         outcome.reward_personal_space = weights.personal_space * (space - gap) * STEP
     else:
-        outcome.reward_progress = weights.progress * (score.remaining - outcome.remaining)
-        score.remaining = outcome.remaining
+        outcome.reward_progress = weights.progress * (episode.remaining - outcome.remaining)
+        episode.remaining = outcome.remaining
     outcome.reward_in_the_way = in_the_way_reward(robot, humans, weights.in_the_way) * STEP
     outcome.reward_time = weights.time * STEP
     outcome.reward = (
@@ -56,12 +56,12 @@ def score_step(
         + outcome.reward_progress
         + outcome.reward_time
     )
-    score.finished = outcome.terminated or outcome.timeout
+    episode.finished = outcome.terminated or outcome.timeout
 
 
 @kernel
 def perceive(
-    robot: Record, humans: Array, kind: int, look_ahead: float, last_seen: Array, sense: Record,
+    robot: Record, humans: Array, kind: int, look_ahead: float, last_seen: Array, ego: Record,
     tracks: Array,
 ) -> None:  # fmt: skip
     """Fill the Percept with no more than the published methods were given.
@@ -69,11 +69,11 @@ def perceive(
     CrowdNav shows everybody exactly. CrowdNav++ shows the positions of those in range; a velocity
     is the difference of two such positions, and everybody is taken to be of the usual size.
     """
-    sense.forward = sense.sent[0, 0] = robot.vx
-    sense.leftward = sense.sent[0, 1] = robot.vy
-    sense.goal_x, sense.goal_y = robot.goal_x - robot.x, robot.goal_y - robot.y
-    sense.ahead_x, sense.ahead_y = shorten(sense.goal_x, sense.goal_y, look_ahead)
-    sense.remaining = norm(sense.goal_x, sense.goal_y)
+    ego.forward = ego.sent[0, 0] = robot.vx
+    ego.leftward = ego.sent[0, 1] = robot.vy
+    ego.goal_x, ego.goal_y = robot.goal_x - robot.x, robot.goal_y - robot.y
+    ego.ahead_x, ego.ahead_y = shorten(ego.goal_x, ego.goal_y, look_ahead)
+    ego.remaining = norm(ego.goal_x, ego.goal_y)
     for i in range(len(humans)):
         human, track, last = humans[i], tracks[i], last_seen[i]
         track.x, track.y, track.id = human.x - robot.x, human.y - robot.y, i

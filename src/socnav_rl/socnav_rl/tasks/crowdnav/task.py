@@ -63,11 +63,12 @@ class CrowdNavTask(GoalReachingTask):
         policy_io = PolicyIO(
             settings, (worlds, 1), scenario.step, True, state.layouts, bind=False, device=sim.device
         )
-        policy_io.sense(state.scans, policy_io.percepts.beams, np.zeros((worlds, 1, people), TRACK))
+        tracks = np.zeros((worlds, 1, people), TRACK)
+        policy_io.set_sensors(state.scans, policy_io.percepts.beams, tracks)
         for name in BODY_FIELDS:
-            policy_io.senses[name] = sim.rules.settings.robots[name]
-        policy_io.senses["max_acceleration"] = 0.0  # which means no limit
-        policy_io.senses["tracking"] = True
+            policy_io.ego_states[name] = sim.rules.settings.robots[name]
+        policy_io.ego_states["max_acceleration"] = 0.0  # which means no limit
+        policy_io.ego_states["tracking"] = True
         super().__init__(sim, policy_io)
         # Both benchmarks time out one second before their nominal limit, checked before a step.
         seconds = settings.time_limit or _NOMINAL_SECONDS[kind]
@@ -76,7 +77,7 @@ class CrowdNavTask(GoalReachingTask):
             np.float32(settings.look_ahead),  # type: ignore[arg-type]
             max(round((seconds - 1) / scenario.step), 0) + 1,
             policy_io.actions,
-            policy_io.scores,
+            policy_io.episodes,
             np.zeros((worlds, people), LAST_SEEN),
             np.zeros(worlds, INTRUSIONS),
             np.zeros((worlds, AHEAD, people), np.bool_),
@@ -133,7 +134,7 @@ class CrowdNavTask(GoalReachingTask):
         """Return the benchmark's ORCA robot, which must be called exactly once at every step."""
         policy_io, device = self.policy_io, self.device
         beliefs = device.keep(np.zeros(self.sim.state.humans.shape, TRACK))
-        seen = policy_io.senses, policy_io.percepts.tracks, policy_io.scores, beliefs
+        seen = policy_io.ego_states, policy_io.percepts.tracks, policy_io.episodes, beliefs
         scratches = [each.crowd for each in self._scratches]
         new_actions = partial(device.zeros, policy_io.actions.shape, np.float32)
         kind = self.sim.rules.settings.kind
@@ -196,6 +197,6 @@ class CrowdNavPlusPlusMetrics(NavigationMetrics):
         count = totals["intrusions"]
         return metrics | {
             "intrusions": count,
-            "intrusion_time_ratio": count / self._task.policy_io.scores["steps"][worlds],
+            "intrusion_time_ratio": count / self._task.policy_io.episodes["steps"][worlds],
             "social_distance": totals["intrusion_distances"] / np.where(count, count, np.nan),
         }

@@ -12,7 +12,7 @@ from socnav_rl.tasks.navigation import planners
 from socnav_rl.tasks.navigation.planners import Dwa, Orca, SocialForce
 from socnav_rl.tasks.navigation.policy_io import PolicyIO
 from socnav_rl.tasks.navigation.rvo2 import Rvo2, steer_by_rvo2
-from socnav_rl.tasks.navigation.view import View, view_of
+from socnav_rl.tasks.navigation.view import ObservationView, view_of
 from socnav_sim.compute.workers import Workers
 from socnav_sim.engine.scratch import LINE
 from socnav_sim.engine.state import Array
@@ -46,10 +46,10 @@ class Baseline:
         self._holonomic = holonomic
         narrowed: Any = map(np.float32, tuning)
         self._policy_io, self._tuning = policy_io, type(tuning)(*narrowed)
-        self._rows = policy_io.senses.size
+        self._rows = policy_io.ego_states.size
         self._walls = np.zeros((self._rows, 2, planners.SECTORS), np.float32)
         self._commands = np.zeros((self._rows, 3), np.float32)
-        self._senses = policy_io.senses.reshape(self._rows)
+        self._ego_states = policy_io.ego_states.reshape(self._rows)
         workers = Workers(self._rows, threads, _COST)
         self._find_walls = workers.bind(planners.find_walls, None, later=self._sensor_arrays())
         self._steer = self._bind(workers)
@@ -59,43 +59,45 @@ class Baseline:
         scans, tracks = (
             a.reshape(self._rows, a.shape[2]) for a in (percepts.scans, percepts.tracks)
         )
-        return self._senses, scans, percepts.beams, tracks, self._walls
+        return self._ego_states, scans, percepts.beams, tracks, self._walls
 
     def _bind(self, workers: Workers) -> Callable[..., None]:
         """Return the planner as a function of the tracks, the walls and the commands."""
-        tuning, senses, scores = self._tuning, self._senses, self._policy_io.scores
+        tuning, ego_states, episodes = self._tuning, self._ego_states, self._policy_io.episodes
         if isinstance(tuning, Rvo2):
             return lambda *seen: steer_by_rvo2(
-                np.flatnonzero(~scores["finished"]), tuning, senses, *seen
+                np.flatnonzero(~episodes["finished"]), tuning, ego_states, *seen
             )
         shape = 2, planners.SECTORS + planners.MOST_PEOPLE
         lines = (
             [np.zeros(shape, LINE) for _ in workers.ranges] if isinstance(tuning, Orca) else None
         )
         later = *self._sensor_arrays()[3:], self._commands
-        return workers.bind(_DRIVERS[type(tuning)], lines, tuning, senses, later=later)
+        return workers.bind(_DRIVERS[type(tuning)], lines, tuning, ego_states, later=later)
 
     def __call__(self, *_: Any) -> NDArray[np.float32]:
-        senses, tuning, commands = self._senses, self._tuning, self._commands
+        ego_states, tuning, commands = self._ego_states, self._tuning, self._commands
         arrays = self._sensor_arrays()
         self._find_walls(*arrays)
         self._steer(*arrays[3:], commands)
         if not isinstance(tuning, Dwa):
-            _steer_towards(senses, commands, tuning.turning, tuning.focus)
-        limits = np.column_stack([senses[f"max_{name}"] for name in ("speed", "speed", "yaw_rate")])
+            _steer_towards(ego_states, commands, tuning.turning, tuning.focus)
+        limits = np.column_stack(
+            [ego_states[f"max_{name}"] for name in ("speed", "speed", "yaw_rate")]
+        )
         shares = np.clip(commands / np.maximum(limits, 1e-6), -1, 1)
         return shares if self._holonomic else shares[:, ::2]
 
 
-def _steer_towards(senses: Array, commands: Array, turning: float, focus: float) -> None:
+def _steer_towards(ego_states: Array, commands: Array, turning: float, focus: float) -> None:
     """Turn velocities into commands, in place. Either drive turns to face the way that it goes."""
-    x, y, holonomic = commands[:, 0], commands[:, 1], senses["holonomic"]
+    x, y, holonomic = commands[:, 0], commands[:, 1], ego_states["holonomic"]
     angle, speed = np.arctan2(y, x), np.hypot(x, y)
-    course = np.arctan2(senses["ahead_y"], senses["ahead_x"])
+    path_bearing = np.arctan2(ego_states["ahead_y"], ego_states["ahead_x"])
     # Reversing gets out of somebody's way sooner than turning round would.
-    backing = (abs(angle) > _BEHIND) & (abs(course) < np.pi / 2)
+    backing = (abs(angle) > _BEHIND) & (abs(path_bearing) < np.pi / 2)
     along = np.maximum(np.cos(angle), 0) ** focus
-    commands[:, 2] = turning * np.where(backing | holonomic, course, angle)
+    commands[:, 2] = turning * np.where(backing | holonomic, path_bearing, angle)
     commands[:, 0] = np.where(holonomic | backing, x, speed * along)
 
 
@@ -106,7 +108,7 @@ def follower_actions(
     return np.array([_follow(view_of(row, layout), holonomic) for row in observations])
 
 
-def _follow(view: View, holonomic: bool) -> list[float]:
+def _follow(view: ObservationView, holonomic: bool) -> list[float]:
     own, way, bearings, distances, people = view
     seen = np.isfinite(distances)
     points = np.concatenate(

@@ -18,28 +18,28 @@ def read_robots(
     end: int,
     robots: Array,
     tick_seconds: float,
-    senses: Array,
-    courses: Array,
+    ego_states: Array,
+    routes: Array,
     modes: Array,
 ) -> None:
     """Copy what simulated robots can know of themselves."""
     for world in range(first, end):
         for i in range(robots.shape[1] * (modes[world] != SKIP)):
-            robot, sense, course = robots[world, i], senses[world, i], courses[world, i]
-            sense.forward, sense.leftward = robot.forward, robot.leftward
-            sense.yaw_rate = robot.yaw_rate
-            sense.odom_x, sense.odom_y, sense.odom_yaw = robot.odom_x, robot.odom_y, robot.odom_yaw
-            course.x, course.y, course.yaw = robot.x, robot.y, robot.yaw
-            if course.goal_x != robot.goal_x or course.goal_y != robot.goal_y:
-                course.goal_x, course.goal_y, course.age = robot.goal_x, robot.goal_y, 0
-            sense.radius = course.radius = robot.radius
-            sense.max_speed, sense.max_reverse_speed = robot.max_speed, robot.max_reverse_speed
-            sense.max_yaw_rate, sense.holonomic = robot.max_yaw_rate, robot.holonomic
-            sense.max_acceleration = robot.max_acceleration
-            sense.max_yaw_acceleration = robot.max_yaw_acceleration
-            sense.sees_legs = robot.sees_legs
-            sense.delay = f32(robot.delay_ticks) * tick_seconds
-            sense.min_range, sense.tracking = robot.lidar_min_range, robot.tracker_range > 0.0
+            robot, ego, route = robots[world, i], ego_states[world, i], routes[world, i]
+            ego.forward, ego.leftward = robot.forward, robot.leftward
+            ego.yaw_rate = robot.yaw_rate
+            ego.odom_x, ego.odom_y, ego.odom_yaw = robot.odom_x, robot.odom_y, robot.odom_yaw
+            route.x, route.y, route.yaw = robot.x, robot.y, robot.yaw
+            if route.goal_x != robot.goal_x or route.goal_y != robot.goal_y:
+                route.goal_x, route.goal_y, route.age = robot.goal_x, robot.goal_y, 0
+            ego.radius = route.radius = robot.radius
+            ego.max_speed, ego.max_reverse_speed = robot.max_speed, robot.max_reverse_speed
+            ego.max_yaw_rate, ego.holonomic = robot.max_yaw_rate, robot.holonomic
+            ego.max_acceleration = robot.max_acceleration
+            ego.max_yaw_acceleration = robot.max_yaw_acceleration
+            ego.sees_legs = robot.sees_legs
+            ego.delay = f32(robot.delay_ticks) * tick_seconds
+            ego.min_range, ego.tracking = robot.lidar_min_range, robot.tracker_range > 0.0
 
 
 @driver
@@ -49,23 +49,23 @@ def clean_scans(
     """Fill each robot's Percept with its clean scan."""
     for world in range(first, end):
         for i in range(robots.shape[1] * (modes[world] != SKIP)):
-            sense, out = percepts.senses[world, i], percepts.scans[world, i]
-            x, y = sense.laser_x, sense.laser_y
+            ego, out = percepts.ego_states[world, i], percepts.scans[world, i]
+            x, y = ego.laser_x, ego.laser_y
             clean_scan(robots[world, i], x, y, percepts.beams, raw[world, i], out, True)
 
 
 @driver
 def plan_paths(
-    first: int, end: int, scratch: Array, layouts: Layout, courses: Array, look_ahead: float,
-    senses: Array, modes: Array,
+    first: int, end: int, scratch: Array, layouts: Layout, routes: Array, look_ahead: float,
+    ego_states: Array, modes: Array,
 ) -> None:  # fmt: skip
     """Update each robot's path to its goal, and its look-ahead point."""
     for world in range(first, end):
-        for i in range(courses.shape[1] * (modes[world] != SKIP)):
+        for i in range(routes.shape[1] * (modes[world] != SKIP)):
             if modes[world] == RESTART:
-                courses[world, i].age = 0
+                routes[world, i].age = 0
             layout = layout_of(layouts, world)
-            guide(layout, scratch, courses[world, i], look_ahead, senses[world, i])
+            guide(layout, scratch, routes[world, i], look_ahead, ego_states[world, i])
 
 
 @driver
@@ -79,7 +79,7 @@ def write_observations(
             percept = percept_of(percepts, world, i)
             if modes[world] == RESTART:
                 memory.counts[world, i] = 0
-                for sent in percept.sense.sent:
+                for sent in percept.ego.sent:
                     sent[0] = sent[1] = sent[2] = 0.0
             points, poses = memory.points[world, i], memory.poses[world, i]
             taken = memory.counts[world, i]
@@ -92,7 +92,7 @@ def limit_actions(
     first: int,
     end: int,
     scratch: PerceptScratch,
-    scores: Array,
+    episodes: Array,
     commands: Array,
     percepts: Percepts,
     actions: Array,
@@ -105,26 +105,26 @@ def limit_actions(
         for i in range(commands.shape[1]):
             percept = percept_of(percepts, world, i)
             action, command = actions[world, i], commands[world, i]
-            sense, live = percept.sense, f32(not scores[world, i].finished)
-            command[0] = live * sense.max_speed * clamp(action[0], -1.0, 1.0)
+            ego, live = percept.ego, f32(not episodes[world, i].finished)
+            command[0] = live * ego.max_speed * clamp(action[0], -1.0, 1.0)
             sideways = f32(len(action) == 3)
-            command[1] = live * sense.max_speed * clamp(action[1], -1.0, 1.0) * sideways
-            command[2] = live * sense.max_yaw_rate * clamp(action[-1], -1.0, 1.0)
-            scores[world, i].limited = limit(percept, scratch, command)
+            command[1] = live * ego.max_speed * clamp(action[1], -1.0, 1.0) * sideways
+            command[2] = live * ego.max_yaw_rate * clamp(action[-1], -1.0, 1.0)
+            episodes[world, i].limited = limit(percept, scratch, command)
 
 
 @driver
 def score_steps(
-    first: int, end: int, senses: Array, weights: Array, time_limit: float, scores: Array,
+    first: int, end: int, ego_states: Array, weights: Array, time_limit: float, episodes: Array,
     robots: Array, humans: Array, modes: Array, outcomes: Array,
 ) -> None:  # fmt: skip
     """Score each robot that stepped and had not finished, and reset those that restarted."""
     for world in range(first, end):
         for i in range(robots.shape[1]):
-            sense, score = senses[world, i], scores[world, i]
+            ego, episode = ego_states[world, i], episodes[world, i]
             if modes[world] == RESTART:
-                begin_episode(score, sense, time_limit)
-            elif modes[world] == STEP and not score.finished:
+                begin_episode(episode, ego, time_limit)
+            elif modes[world] == STEP and not episode.finished:
                 score_step(
-                    robots[world, i], humans[world], sense, weights[0], score, outcomes[world, i]
+                    robots[world, i], humans[world], ego, weights[0], episode, outcomes[world, i]
                 )

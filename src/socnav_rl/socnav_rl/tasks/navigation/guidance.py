@@ -13,7 +13,7 @@ _REPLAN_STEPS = 20
 _EXTRA_MARGIN = f32(0.2)  # metres, where there is room, so that the limiter need not slow it
 
 # A robot's localised pose and goal in the map's frame, and its place on the route between them.
-COURSE = record(
+ROUTE = record(
     x="f4",
     y="f4",
     yaw="f4",
@@ -28,53 +28,51 @@ COURSE = record(
 
 
 @kernel
-def _remaining(layout: Layout, course: Record) -> float:
-    x, y = position_of(layout, course.waypoint, course.goal_x, course.goal_y)
-    length = norm(x - course.x, y - course.y)
-    if course.waypoint == NONE:
+def _remaining(layout: Layout, route: Record) -> float:
+    x, y = position_of(layout, route.waypoint, route.goal_x, route.goal_y)
+    length = norm(x - route.x, y - route.y)
+    if route.waypoint == NONE:
         return length
-    last = layout.waypoints[course.last_waypoint]
-    length += layout.distances[course.waypoint, course.last_waypoint]
-    return f32(length + norm(course.goal_x - last.x, course.goal_y - last.y))
+    last = layout.waypoints[route.last_waypoint]
+    length += layout.distances[route.waypoint, route.last_waypoint]
+    return f32(length + norm(route.goal_x - last.x, route.goal_y - last.y))
 
 
 @kernel
-def _follow(layout: Layout, course: Record) -> bool:
-    squeeze = lesser(course.radius + MARGIN + 0.02, layout.plan.clearance)
-    return follow_route(layout, course, _EXTRA_MARGIN, squeeze)
+def _follow(layout: Layout, route: Record) -> bool:
+    squeeze = lesser(route.radius + MARGIN + 0.02, layout.plan.clearance)
+    return follow_route(layout, route, _EXTRA_MARGIN, squeeze)
 
 
 @kernel
-def _plan(layout: Layout, scratch: Array, course: Record, length: float) -> None:
+def _plan(layout: Layout, scratch: Array, route: Record, length: float) -> None:
     """Replan with and without the extra margin, and switch if that beats the current `length`.
 
     Switching for a smaller gain would make the robot oscillate between two routes.
     """
-    kept = course.waypoint, course.next_waypoint, course.last_waypoint
+    kept = route.waypoint, route.next_waypoint, route.last_waypoint
     for margin in (_EXTRA_MARGIN, 0.0):
-        if start_wide_route(layout, scratch, course, course.goal_x, course.goal_y, margin):
-            _follow(layout, course)
-            if _remaining(layout, course) < length - _MIN_GAIN:
-                kept = course.waypoint, course.next_waypoint, course.last_waypoint
-                length = _remaining(layout, course)
-    course.waypoint, course.next_waypoint, course.last_waypoint = kept
+        if start_wide_route(layout, scratch, route, route.goal_x, route.goal_y, margin):
+            _follow(layout, route)
+            if _remaining(layout, route) < length - _MIN_GAIN:
+                kept = route.waypoint, route.next_waypoint, route.last_waypoint
+                length = _remaining(layout, route)
+    route.waypoint, route.next_waypoint, route.last_waypoint = kept
 
 
 @kernel
-def guide(layout: Layout, scratch: Array, course: Record, look_ahead: float, sense: Record) -> None:
+def guide(layout: Layout, scratch: Array, route: Record, look_ahead: float, ego: Record) -> None:
     """Fill in the path to the goal. If none is found, keep the last one, or else head straight."""
-    if course.age == 0:
-        course.waypoint = course.next_waypoint = course.last_waypoint = NONE
-    on_course = course.age > 0 and _follow(layout, course)
-    if not on_course or course.age % _REPLAN_STEPS == 0:
-        _plan(layout, scratch, course, _remaining(layout, course) if on_course else INFINITY)
-    course.age += 1
-    cos, sin = math.cos(course.yaw), math.sin(course.yaw)
+    if route.age == 0:
+        route.waypoint = route.next_waypoint = route.last_waypoint = NONE
+    on_route = route.age > 0 and _follow(layout, route)
+    if not on_route or route.age % _REPLAN_STEPS == 0:
+        _plan(layout, scratch, route, _remaining(layout, route) if on_route else INFINITY)
+    route.age += 1
+    cos, sin = math.cos(route.yaw), math.sin(route.yaw)
     # The look-ahead point stops at the next corner, so that the straight line to it is always free.
-    x, y = position_of(layout, course.waypoint, course.goal_x, course.goal_y)
-    x, y = shorten(x - course.x, y - course.y, look_ahead)
-    sense.ahead_x, sense.ahead_y = rotate(x, y, cos, -sin)
-    sense.goal_x, sense.goal_y = rotate(
-        course.goal_x - course.x, course.goal_y - course.y, cos, -sin
-    )
-    sense.remaining = _remaining(layout, course)
+    x, y = position_of(layout, route.waypoint, route.goal_x, route.goal_y)
+    x, y = shorten(x - route.x, y - route.y, look_ahead)
+    ego.ahead_x, ego.ahead_y = rotate(x, y, cos, -sin)
+    ego.goal_x, ego.goal_y = rotate(route.goal_x - route.x, route.goal_y - route.y, cos, -sin)
+    ego.remaining = _remaining(layout, route)

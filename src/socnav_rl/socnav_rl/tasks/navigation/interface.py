@@ -79,7 +79,7 @@ class NavigationInterface(TaskInterface):
 
     def __init__(self, policy_io: PolicyIO, holonomic: bool, period: float) -> None:
         self.policy_io, self.holonomic, self.period = policy_io, holonomic, period
-        self.worlds, self.agents = policy_io.senses.shape
+        self.worlds, self.agents = policy_io.ego_states.shape
         self.observation_space = Box(-LIMIT, LIMIT, (policy_io.size,), np.float32)
         self.action_space = Box(-1.0, 1.0, (2 + holonomic,), np.float32)
 

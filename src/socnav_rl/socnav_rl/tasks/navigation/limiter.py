@@ -33,14 +33,14 @@ def _reading(percept: Percept, beam: int) -> float:
     """Return a beam's range; it is infinite with no reading, or past either end."""
     if not 0 <= beam < len(percept.scan) or math.isnan(percept.scan[beam]):
         return f32(math.inf)
-    return greater(percept.scan[beam], percept.sense.min_range)
+    return greater(percept.scan[beam], percept.ego.min_range)
 
 
 @kernel
 def _point(percept: Percept, beam: int) -> tuple[float, float]:
-    sense, reading = percept.sense, _reading(percept, beam)
+    ego, reading = percept.ego, _reading(percept, beam)
     cos, sin = percept.beams.cos[beam], percept.beams.sin[beam]
-    return sense.laser_x + reading * cos, sense.laser_y + reading * sin
+    return ego.laser_x + reading * cos, ego.laser_y + reading * sin
 
 
 @kernel
@@ -58,9 +58,9 @@ def _gather_points(percept: Percept, scratch: PerceptScratch, travel: float) -> 
 
     A point that is already nearer than its margin must only come no nearer.
     """
-    sense, count, beam = percept.sense, 0, 0
-    narrow, unseen = sense.radius + MARGIN, sense.min_range + _RANGE_MARGIN
-    near = travel + greater(narrow, unseen) + _BODY_OVER_LEG + norm(sense.laser_x, sense.laser_y)
+    ego, count, beam = percept.ego, 0, 0
+    narrow, unseen = ego.radius + MARGIN, ego.min_range + _RANGE_MARGIN
+    near = travel + greater(narrow, unseen) + _BODY_OVER_LEG + norm(ego.laser_x, ego.laser_y)
     while beam < len(percept.scan):
         if not percept.scan[beam] < near:
             beam += 1
@@ -70,11 +70,11 @@ def _gather_points(percept: Percept, scratch: PerceptScratch, travel: float) -> 
             first -= 1
         while abs(_reading(percept, last + 1) - _reading(percept, last)) < _JUMP:
             last += 1
-        leg = sense.sees_legs and _is_leg(percept, first, last)
+        leg = ego.sees_legs and _is_leg(percept, first, last)
         margin = narrow + (_BODY_OVER_LEG if leg else 0.0)
         for i in range(beam, last + 1):
             x, y = _point(percept, i)
-            offset = sense.laser_x * percept.beams.cos[i] + sense.laser_y * percept.beams.sin[i]
+            offset = ego.laser_x * percept.beams.cos[i] + ego.laser_y * percept.beams.sin[i]
             radius = greater(margin, offset + unseen)
             scratch.xs[count], scratch.ys[count] = x, y
             scratch.squares[count] = lesser(radius * radius, x * x + y * y - 1e-5)
@@ -118,20 +118,20 @@ def _can_stop(
     yaw_rate: float,
 ) -> bool:
     """Follow the robot through its delay, this command and braking; return whether all is clear."""
-    sense, x, y, yaw = percept.sense, 0.0, 0.0, 0.0
-    vx, vy, turning = sense.forward, sense.leftward, sense.yaw_rate
+    ego, x, y, yaw = percept.ego, 0.0, 0.0, 0.0
+    vx, vy, turning = ego.forward, ego.leftward, ego.yaw_rate
     for step in range(_LONGEST_STOP if count or not all_round else 0):
-        early = sense.delay - (f32(step) + 0.5) * _TIME_STEP
+        early = ego.delay - (f32(step) + 0.5) * _TIME_STEP
         to_x, to_y, to_turning, effort = forward, leftward, yaw_rate, _TIME_STEP
         if early > 0.0:
-            sent = sense.sent[min(int(early / sense.period), IN_FLIGHT - 1)]
+            sent = ego.sent[min(int(early / ego.period), IN_FLIGHT - 1)]
             to_x, to_y, to_turning = sent[0], sent[1], sent[2]
-        elif early < -greater(sense.period, _TIME_STEP):
+        elif early < -greater(ego.period, _TIME_STEP):
             if vx == 0.0 and vy == 0.0:
                 break
             to_x, to_y, to_turning, effort = 0.0, 0.0, 0.0, _BRAKING * _TIME_STEP
-        change_x, change_y = shorten(to_x - vx, to_y - vy, sense.max_acceleration * effort)
-        most = sense.max_yaw_acceleration * _TIME_STEP
+        change_x, change_y = shorten(to_x - vx, to_y - vy, ego.max_acceleration * effort)
+        most = ego.max_yaw_acceleration * _TIME_STEP
         change = clamp(to_turning - turning, -most, most)
         turned = (turning + 0.5 * change) * _TIME_STEP
         middle = yaw + 0.5 * turned
@@ -150,32 +150,32 @@ def _can_stop(
 
 
 @kernel
-def _within_limits(sense: Record, command: Array) -> tuple[float, float, float]:
-    forward, leftward, yaw_rate = limit_velocity(sense, command[0], command[1], command[2])
-    last, most = sense.sent[0], sense.max_acceleration * sense.period
+def _within_limits(ego: Record, command: Array) -> tuple[float, float, float]:
+    forward, leftward, yaw_rate = limit_velocity(ego, command[0], command[1], command[2])
+    last, most = ego.sent[0], ego.max_acceleration * ego.period
     forward, leftward = shorten(forward - last[0], leftward - last[1], most)
-    most = sense.max_yaw_acceleration * sense.period
+    most = ego.max_yaw_acceleration * ego.period
     return last[0] + forward, last[1] + leftward, clamp(yaw_rate, last[2] - most, last[2] + most)
 
 
 @kernel
 def limit(percept: Percept, scratch: PerceptScratch, command: Array) -> bool:
     """Make a command safe, in place, and note it as sent. Return whether the scan changed it."""
-    sense, last = percept.sense, percept.sense.sent[0]
-    forward, leftward, yaw_rate = _within_limits(sense, command)
+    ego, last = percept.ego, percept.ego.sent[0]
+    forward, leftward, yaw_rate = _within_limits(ego, command)
     all_round, moving = _sees_all_round(percept), forward != 0.0 or leftward != 0.0
     limited = moving and not all_round and not _in_view(percept, forward, leftward)
     if limited:
         forward = leftward = 0.0
 
-    fastest = greater(norm(sense.forward, sense.leftward), norm(forward, leftward))
-    for sent in sense.sent:
+    fastest = greater(norm(ego.forward, ego.leftward), norm(forward, leftward))
+    for sent in ego.sent:
         fastest = greater(fastest, norm(sent[0], sent[1]))
-    stopping = sense.delay + sense.period + _TIME_STEP
-    stopping += 0.5 * fastest / (_BRAKING * sense.max_acceleration)
+    stopping = ego.delay + ego.period + _TIME_STEP
+    stopping += 0.5 * fastest / (_BRAKING * ego.max_acceleration)
     count = _gather_points(percept, scratch, fastest * stopping)
 
-    slowest = greater(norm(last[0], last[1]) - sense.max_acceleration * sense.period, 0.0)
+    slowest = greater(norm(last[0], last[1]) - ego.max_acceleration * ego.period, 0.0)
     slow_x, slow_y = shorten(last[0], last[1], 0.0 if limited else slowest)
     command[0] = command[1] = command[2] = 0.0
     for quarters in range(4, -1, -1):
@@ -185,13 +185,13 @@ def limit(percept: Percept, scratch: PerceptScratch, command: Array) -> bool:
             command[0], command[1], command[2] = x, y, yaw_rate
             break
         limited = True
-    note_sent(sense, command)
+    note_sent(ego, command)
     return limited
 
 
 @kernel
-def note_sent(sense: Record, command: Array) -> None:
+def note_sent(ego: Record, command: Array) -> None:
     """Add a command to those on their way to the wheels."""
     for age in range(IN_FLIGHT - 1, -1, -1):
         for axis in range(3):
-            sense.sent[age, axis] = sense.sent[age - 1, axis] if age else command[axis]
+            ego.sent[age, axis] = ego.sent[age - 1, axis] if age else command[axis]

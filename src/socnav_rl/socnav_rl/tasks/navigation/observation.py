@@ -78,12 +78,12 @@ def _classify(scratch: PerceptScratch, count: int, sectors: int) -> None:
 @kernel
 def _reduce_scan(percept: Percept, scratch: PerceptScratch, points: Array) -> None:
     """Keep the nearest point of each fine sector, about the robot's centre."""
-    sense, count = percept.sense, len(percept.scan)
+    ego, count = percept.ego, len(percept.scan)
     for i in range(count):
         reading = percept.scan[i]
-        reach = clamp(reading, sense.min_range, _FAR) if reading == reading else _BLIND
-        scratch.xs[i] = sense.laser_x + reach * percept.beams.cos[i]
-        scratch.ys[i] = sense.laser_y + reach * percept.beams.sin[i]
+        reach = clamp(reading, ego.min_range, _FAR) if reading == reading else _BLIND
+        scratch.xs[i] = ego.laser_x + reach * percept.beams.cos[i]
+        scratch.ys[i] = ego.laser_y + reach * percept.beams.sin[i]
     _classify(scratch, count, FINE_SECTORS)
     for sector in range(FINE_SECTORS):
         scratch.nearest[sector], points[0, sector], points[1, sector] = INFINITY, _BLIND, 0.0
@@ -96,12 +96,12 @@ def _reduce_scan(percept: Percept, scratch: PerceptScratch, points: Array) -> No
 
 @kernel
 def _write_frame(
-    sense: Record, scratch: PerceptScratch, points: Array, pose: Array, frame: Array
+    ego: Record, scratch: PerceptScratch, points: Array, pose: Array, frame: Array
 ) -> None:
     """Write how close each sector's nearest point is, as seen from where the robot is now."""
-    cos, sin = math.cos(sense.odom_yaw), math.sin(sense.odom_yaw)
-    from_x, from_y = rotate(pose[0] - sense.odom_x, pose[1] - sense.odom_y, cos, -sin)
-    cos, sin = math.cos(pose[2] - sense.odom_yaw), math.sin(pose[2] - sense.odom_yaw)
+    cos, sin = math.cos(ego.odom_yaw), math.sin(ego.odom_yaw)
+    from_x, from_y = rotate(pose[0] - ego.odom_x, pose[1] - ego.odom_y, cos, -sin)
+    cos, sin = math.cos(pose[2] - ego.odom_yaw), math.sin(pose[2] - ego.odom_yaw)
     xs, ys = points[0], points[1]
     for i in range(FINE_SECTORS):
         x, y = rotate(xs[i], ys[i], cos, sin)
@@ -114,7 +114,7 @@ def _write_frame(
         frame[hit] = lesser(scratch.squares[i], frame[hit])
     for sector in range(len(frame)):
         distance = math.sqrt(frame[sector])
-        closeness = 1.0 / (1.0 + greater(distance - sense.radius, 0.0))
+        closeness = 1.0 / (1.0 + greater(distance - ego.radius, 0.0))
         frame[sector] = (
             BLIND if distance > 1.5 * _FAR else closeness if distance < 0.5 * _FAR else 0.0
         )
@@ -141,7 +141,7 @@ def _write_people(percept: Percept, keys: Array, rows: Array) -> None:
     for i in range(count):
         track, row = percept.tracks[index_of(keys[i])], rows[width * i :]
         row[0], row[1], row[2], row[3], row[4] = 1.0, track.x, track.y, track.vx, track.vy
-        row[5] = norm(track.x, track.y) - track.radius - percept.sense.radius
+        row[5] = norm(track.x, track.y) - track.radius - percept.ego.radius
 
 
 @kernel
@@ -155,23 +155,23 @@ def observe(
     out: Array,
 ) -> None:
     """Write the observation, and store the scan; `taken` scans are stored already."""
-    sense = percept.sense
-    out[0], out[1], out[2] = sense.forward, sense.leftward, sense.yaw_rate
-    out[3], out[4], out[5] = sense.sent[0, 0], sense.sent[0, 1], sense.sent[0, 2]
-    out[6], out[7], out[8] = sense.radius, sense.max_speed, sense.max_yaw_rate
-    out[9], out[10], out[11] = sense.max_acceleration, sense.delay, sense.tracking
-    _write_way(out[12:], sense.ahead_x, sense.ahead_y)
-    _write_way(out[15:], sense.goal_x, sense.goal_y)
-    out[18] = sense.remaining
+    ego = percept.ego
+    out[0], out[1], out[2] = ego.forward, ego.leftward, ego.yaw_rate
+    out[3], out[4], out[5] = ego.sent[0, 0], ego.sent[0, 1], ego.sent[0, 2]
+    out[6], out[7], out[8] = ego.radius, ego.max_speed, ego.max_yaw_rate
+    out[9], out[10], out[11] = ego.max_acceleration, ego.delay, ego.tracking
+    _write_way(out[12:], ego.ahead_x, ego.ahead_y)
+    _write_way(out[15:], ego.goal_x, ego.goal_y)
+    out[18] = ego.remaining
 
     if sectors:
         now = taken % len(poses)
         _reduce_scan(percept, scratch, points[now])
-        poses[now, 0], poses[now, 1], poses[now, 2] = sense.odom_x, sense.odom_y, sense.odom_yaw
+        poses[now, 0], poses[now, 1], poses[now, 2] = ego.odom_x, ego.odom_y, ego.odom_yaw
         for frame in range(FRAMES):
             slot = max(taken - (i64(PAST_STEPS[frame - 1]) if frame else 0), 0) % len(poses)
             start = _HEAD + frame * sectors
-            _write_frame(sense, scratch, points[slot], poses[slot], out[start : start + sectors])
+            _write_frame(ego, scratch, points[slot], poses[slot], out[start : start + sectors])
     _write_people(percept, scratch.keys, out[_HEAD + FRAMES * sectors :])
     for i in range(len(out)):
         out[i] = clamp(out[i], -LIMIT, LIMIT)

@@ -19,7 +19,7 @@ BODY_FIELDS = (
     "max_acceleration",
     "max_yaw_acceleration",
 )
-SENSE = record(
+EGO_STATE = record(
     **dict.fromkeys(BODY_FIELDS, "f4"),
     holonomic="?",
     period="f4",  # seconds between commands
@@ -51,7 +51,7 @@ _RING = max(PAST_STEPS) + 1
 class Percepts(NamedTuple):
     """The Percepts of a batch. Each array but `beams` begins (worlds, robots)."""
 
-    senses: Array  # SENSE
+    ego_states: Array  # EGO_STATE
     scans: Array  # float32 clean ranges: +inf for open ground, -inf for too near, NaN for blind
     beams: Beams  # their directions, in the robot's frame; in order of angle, either way round
     tracks: Array  # TRACK
@@ -60,7 +60,7 @@ class Percepts(NamedTuple):
 class Percept(NamedTuple):
     """A view of one robot's part of `Percepts`."""
 
-    sense: Record
+    ego: Record
     scan: Array
     beams: Beams
     tracks: Array
@@ -106,7 +106,7 @@ def allocate_percept_scratch(beams: int, people: int) -> PerceptScratch:
 def percept_of(percepts: Percepts, world: int, robot: int) -> Percept:
     """Return a view of one robot's Percept."""
     return Percept(
-        percepts.senses[world, robot],
+        percepts.ego_states[world, robot],
         percepts.scans[world, robot],
         percepts.beams,
         percepts.tracks[world, robot],

@@ -82,18 +82,18 @@ class Dwa(NamedTuple):
 
 @driver
 def find_walls(
-    first: int, end: int, senses: Array, scans: Array, beams: Beams, tracks: Array, walls: Array
+    first: int, end: int, ego_states: Array, scans: Array, beams: Beams, tracks: Array, walls: Array
 ) -> None:
     """Keep the nearest return of each sector that is not of a tracked person: (2, SECTORS)."""
     for row in range(first, end):
-        sense, scan, xs, ys = senses[row], scans[row], walls[row, 0], walls[row, 1]
+        ego, scan, xs, ys = ego_states[row], scans[row], walls[row, 0], walls[row, 1]
         for sector in range(SECTORS):
             xs[sector], ys[sector] = FAR, 0.0
         for i in range(len(scan)):
             if not scan[i] < _NEAR:
                 continue
-            reading = greater(scan[i], sense.min_range)
-            x, y = sense.laser_x + reading * beams.cos[i], sense.laser_y + reading * beams.sin[i]
+            reading = greater(scan[i], ego.min_range)
+            x, y = ego.laser_x + reading * beams.cos[i], ego.laser_y + reading * beams.sin[i]
             sector = int((bearing(x, y) + PI) * (f32(SECTORS) / TAU)) % SECTORS
             nearer = x * x + y * y < xs[sector] ** 2 + ys[sector] ** 2
             if nearer and not _on_person(tracks[row], x, y):
@@ -110,58 +110,58 @@ def _on_person(tracks: Array, x: float, y: float) -> bool:
 
 
 @kernel
-def _preferred_velocity(sense: Record) -> tuple[float, float]:
+def _preferred_velocity(ego: Record) -> tuple[float, float]:
     """Return full speed along the planned path, easing off at its very end."""
-    x, y = unit(sense.ahead_x, sense.ahead_y)
-    speed = lesser(sense.max_speed, 2.0 * sense.remaining)
+    x, y = unit(ego.ahead_x, ego.ahead_y)
+    speed = lesser(ego.max_speed, 2.0 * ego.remaining)
     return speed * x, speed * y
 
 
 @driver
 def steer_by_orca(
-    first: int, end: int, lines: Array, tuning: Orca, senses: Array, tracks: Array, walls: Array,
-    velocities: Array,
+    first: int, end: int, lines: Array, tuning: Orca, ego_states: Array, tracks: Array,
+    walls: Array, velocities: Array,
 ) -> None:  # fmt: skip
     """Choose each robot's velocity. `lines` is LINE (2, SECTORS + MOST_PEOPLE)."""
     for row in range(first, end):
-        sense, count = senses[row], 0
+        ego, count = ego_states[row], 0
         for sector in range(SECTORS):
             x, y = walls[row, 0, sector], walls[row, 1, sector]
-            gap = norm(x, y) - sense.radius - tuning.wall_margin
+            gap = norm(x, y) - ego.radius - tuning.wall_margin
             closing = greater(gap, 0.0) / tuning.wall_horizon
-            if closing < sense.max_speed:
+            if closing < ego.max_speed:
                 x, y = unit(x, y)
                 set_line(lines[0, count], closing * x, closing * y, -y, x)
                 count += 1
-        wall_lines, own = count, Mover(0.0, 0.0, sense.forward, sense.leftward)
+        wall_lines, own = count, Mover(0.0, 0.0, ego.forward, ego.leftward)
         for i in range(min(tracks.shape[1], MOST_PEOPLE)):
             track = tracks[row, i]
             if track.active:
                 # Somebody already inside the margin must only come no nearer.
-                touching = sense.radius + track.radius
+                touching = ego.radius + track.radius
                 apart = clamp(0.98 * norm(track.x, track.y), touching, touching + tuning.margin)
                 avoid_disc(lines[0, count], own, track, apart, tuning.share, tuning.horizon, 0.5)
                 count += 1
-        x, y = _preferred_velocity(sense)
-        x, y = solve(lines[0, :count], lines[1], wall_lines, sense.max_speed, x, y)
+        x, y = _preferred_velocity(ego)
+        x, y = solve(lines[0, :count], lines[1], wall_lines, ego.max_speed, x, y)
         velocities[row, 0], velocities[row, 1] = x, y
 
 
 @driver
 def steer_by_force(
-    first: int, end: int, tuning: SocialForce, senses: Array, tracks: Array, walls: Array,
+    first: int, end: int, tuning: SocialForce, ego_states: Array, tracks: Array, walls: Array,
     velocities: Array,
 ) -> None:  # fmt: skip
     """Choose the velocity at which the path's attraction balances all repulsive forces."""
     for row in range(first, end):
-        sense = senses[row]
-        vx, vy = _preferred_velocity(sense)
+        ego = ego_states[row]
+        vx, vy = _preferred_velocity(ego)
         for i in range(tracks.shape[1]):
             track = tracks[row, i]
             if not track.active:
                 continue
-            gap = greater(norm(track.x, track.y) - sense.radius - track.radius, 0.0)
-            closing_x, closing_y = sense.forward - track.vx, sense.leftward - track.vy
+            gap = greater(norm(track.x, track.y) - ego.radius - track.radius, 0.0)
+            closing_x, closing_y = ego.forward - track.vx, ego.leftward - track.vy
             x, y, size, angle = encounter(
                 track.x, track.y, closing_x, closing_y, tuning.anticipation
             )
@@ -173,24 +173,22 @@ def steer_by_force(
         for sector in range(SECTORS):
             x, y = walls[row, 0, sector], walls[row, 1, sector]
             if x < FAR:
-                x, y = repulsion(-x, -y, norm(x, y) - sense.radius, tuning.wall_falloff)
+                x, y = repulsion(-x, -y, norm(x, y) - ego.radius, tuning.wall_falloff)
                 vx += tuning.wall_push * x * (TAU / f32(SECTORS))
                 vy += tuning.wall_push * y * (TAU / f32(SECTORS))
-        velocities[row, 0], velocities[row, 1] = shorten(vx, vy, sense.max_speed)
+        velocities[row, 0], velocities[row, 1] = shorten(vx, vy, ego.max_speed)
 
 
 @kernel
-def _wall_gap(sense: Record, walls: Array, x: float, y: float) -> float:
+def _wall_gap(ego: Record, walls: Array, x: float, y: float) -> float:
     least = INFINITY
     for sector in range(SECTORS):
         least = lesser((walls[0, sector] - x) ** 2 + (walls[1, sector] - y) ** 2, least)
-    return f32(math.sqrt(least) - sense.radius)
+    return f32(math.sqrt(least) - ego.radius)
 
 
 @kernel
-def _crowding(
-    tuning: Dwa, sense: Record, tracks: Array, x: float, y: float, seconds: float
-) -> float:
+def _crowding(tuning: Dwa, ego: Record, tracks: Array, x: float, y: float, seconds: float) -> float:
     cost = 0.0
     for i in range(len(tracks)):
         track = tracks[i]
@@ -199,25 +197,25 @@ def _crowding(
                 tuning.standing_margin if norm(track.vx, track.vy) < STANDING else tuning.margin
             )
             distance = norm(track.x + seconds * track.vx - x, track.y + seconds * track.vy - y)
-            cost += greater(1.0 - (distance - track.radius - sense.radius) / margin, 0.0) ** 2
+            cost += greater(1.0 - (distance - track.radius - ego.radius) / margin, 0.0) ** 2
     return cost
 
 
 @kernel
 def _rollout_cost(
-    tuning: Dwa, sense: Record, tracks: Array, walls: Array, forward: float, leftward: float,
+    tuning: Dwa, ego: Record, tracks: Array, walls: Array, forward: float, leftward: float,
     yaw_rate: float, bound: float,
 ) -> float:  # fmt: skip
     """Follow a command within the robot's limits. Give up once it costs more than `bound`."""
     # The look-ahead point stops at the next corner, but the robot should not.
-    aim_x, aim_y = unit(sense.ahead_x, sense.ahead_y)
-    reach = lesser(sense.remaining, 2.0 * tuning.horizon * sense.max_speed)
+    aim_x, aim_y = unit(ego.ahead_x, ego.ahead_y)
+    reach = lesser(ego.remaining, 2.0 * tuning.horizon * ego.max_speed)
     aim_x, aim_y = reach * aim_x, reach * aim_y
     x = y = yaw = cost = 0.0
-    vx, vy, turning, weight = sense.forward, sense.leftward, sense.yaw_rate, 1.0
-    most = sense.max_acceleration * _TIME_STEP if sense.max_acceleration > 0.0 else FAR
-    most_turn = sense.max_yaw_acceleration * _TIME_STEP
-    tightest = lesser(_wall_gap(sense, walls, 0.0, 0.0) - 0.005, 0.06)
+    vx, vy, turning, weight = ego.forward, ego.leftward, ego.yaw_rate, 1.0
+    most = ego.max_acceleration * _TIME_STEP if ego.max_acceleration > 0.0 else FAR
+    most_turn = ego.max_yaw_acceleration * _TIME_STEP
+    tightest = lesser(_wall_gap(ego, walls, 0.0, 0.0) - 0.005, 0.06)
     steps = max(int(tuning.horizon / _TIME_STEP + 0.5), 1)
     for step in range(steps):
         seconds = f32(step + 1) * _TIME_STEP
@@ -227,18 +225,18 @@ def _rollout_cost(
         middle = yaw + 0.5 * turning * _TIME_STEP
         dx, dy = rotate(vx * _TIME_STEP, vy * _TIME_STEP, math.cos(middle), math.sin(middle))
         yaw += turning * _TIME_STEP
-        gap = _wall_gap(sense, walls, x + dx, y + dy)
+        gap = _wall_gap(ego, walls, x + dx, y + dy)
         if gap < tightest:  # the limiter would stop it here
             cost += tuning.walls * weight
         else:
             x, y = x + dx, y + dy
             cost += tuning.walls * weight * greater(1.0 - gap / tuning.wall_margin, 0.0) ** 2
-        cost += tuning.people * weight * _crowding(tuning, sense, tracks, x, y, seconds)
+        cost += tuning.people * weight * _crowding(tuning, ego, tracks, x, y, seconds)
         left, weight = norm(aim_x - x, aim_y - y), weight * tuning.fading
         cost += left / f32(steps)
-        if cost > bound or (left < _ARRIVED and reach == sense.remaining):
+        if cost > bound or (left < _ARRIVED and reach == ego.remaining):
             return cost
-    if sense.holonomic:
+    if ego.holonomic:
         return cost
     x, y = rotate(aim_x, aim_y, math.cos(yaw), -math.sin(yaw))
     return f32(cost + tuning.heading * abs(bearing(x, y)))
@@ -246,29 +244,35 @@ def _rollout_cost(
 
 @driver
 def steer_by_dwa(
-    first: int, end: int, tuning: Dwa, senses: Array, tracks: Array, walls: Array, commands: Array
+    first: int,
+    end: int,
+    tuning: Dwa,
+    ego_states: Array,
+    tracks: Array,
+    walls: Array,
+    commands: Array,
 ) -> None:
     """Try a fan of commands, and keep the cheapest: forward, leftward and yaw rate."""
     for row in range(first, end):
-        sense, best = senses[row], INFINITY
-        course = bearing(sense.ahead_x, sense.ahead_y)
+        ego, best = ego_states[row], INFINITY
+        path_bearing = bearing(ego.ahead_x, ego.ahead_y)
         for share in _SPEEDS:
-            if sense.holonomic and share < 0.0:
+            if ego.holonomic and share < 0.0:
                 continue
-            for option in range(_HEADINGS if sense.holonomic else 2 * _TURNS + 1):
+            for option in range(_HEADINGS if ego.holonomic else 2 * _TURNS + 1):
                 side = f32((option + 1) // 2 * (1 - 2 * (option % 2)))  # 0, -1, 1, -2, ...
-                forward, leftward, yaw_rate = share * sense.max_speed, 0.0, 0.0
-                if sense.holonomic:
-                    angle = course + side * (TAU / f32(_HEADINGS))
+                forward, leftward, yaw_rate = share * ego.max_speed, 0.0, 0.0
+                if ego.holonomic:
+                    angle = path_bearing + side * (TAU / f32(_HEADINGS))
                     forward, leftward = forward * math.cos(angle), forward * math.sin(angle)
                 else:
-                    yaw_rate = sense.max_yaw_rate * side * abs(side) / f32(_TURNS * _TURNS)
-                if sense.max_acceleration > 0.0:  # a benchmark's robot has no front
-                    forward = greater(forward, -sense.max_reverse_speed)
+                    yaw_rate = ego.max_yaw_rate * side * abs(side) / f32(_TURNS * _TURNS)
+                if ego.max_acceleration > 0.0:  # a benchmark's robot has no front
+                    forward = greater(forward, -ego.max_reverse_speed)
                 cost = _rollout_cost(
-                    tuning, sense, tracks[row], walls[row], forward, leftward, yaw_rate, best
+                    tuning, ego, tracks[row], walls[row], forward, leftward, yaw_rate, best
                 )
                 if cost < best:
                     best = cost
                     commands[row, 0], commands[row, 1] = forward, leftward
-                    commands[row, 2] = course if sense.holonomic else yaw_rate
+                    commands[row, 2] = path_bearing if ego.holonomic else yaw_rate

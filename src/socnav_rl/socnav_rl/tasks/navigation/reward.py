@@ -52,7 +52,7 @@ OUTCOME = record(
 )
 
 # What scoring keeps of one robot's episode between steps.
-SCORE = record(
+EPISODE_STATE = record(
     steps="i4",
     step_limit="i4",
     remaining="f4",
@@ -62,11 +62,11 @@ SCORE = record(
 
 
 @kernel
-def begin_episode(score: Record, sense: Record, time_limit: float) -> None:
+def begin_episode(episode: Record, ego: Record, time_limit: float) -> None:
     """Start an episode. A time limit of 0 allows 20 s more than three times the fastest drive."""
-    seconds = time_limit if time_limit > 0.0 else 20.0 + 3.0 * sense.remaining / sense.max_speed
-    score.steps, score.step_limit = 0, max(round(lesser(seconds / sense.period, 1e9)), 1)
-    score.remaining, score.limited, score.finished = sense.remaining, False, False
+    seconds = time_limit if time_limit > 0.0 else 20.0 + 3.0 * ego.remaining / ego.max_speed
+    episode.steps, episode.step_limit = 0, max(round(lesser(seconds / ego.period, 1e9)), 1)
+    episode.remaining, episode.limited, episode.finished = ego.remaining, False, False
 
 
 @kernel
@@ -121,42 +121,42 @@ def cuts_through_group(robot: Record, humans: Array) -> bool:
 
 
 @kernel
-def _command_change(sense: Record) -> float:
+def _command_change(ego: Record) -> float:
     """Return the squared change of the command, as a share of the robot's limits, per second."""
-    now, before = sense.sent[0], sense.sent[1]
+    now, before = ego.sent[0], ego.sent[1]
     change = norm(now[0] - before[0], now[1] - before[1])
-    turn = (now[2] - before[2]) / greater(sense.max_yaw_rate, 1e-6)
-    return f32(((change / sense.max_speed) ** 2 + turn * turn) / sense.period)
+    turn = (now[2] - before[2]) / greater(ego.max_yaw_rate, 1e-6)
+    return f32(((change / ego.max_speed) ** 2 + turn * turn) / ego.period)
 
 
 @kernel
 def score_step(
-    robot: Record, humans: Array, sense: Record, weights: Record, score: Record, outcome: Record
+    robot: Record, humans: Array, ego: Record, weights: Record, episode: Record, outcome: Record
 ) -> None:
     """Score one step. Any contact ends the episode as a failure, even at the goal."""
-    score.steps += 1
+    episode.steps += 1
     outcome.collision = robot.contact != 0
     outcome.hit_human = (robot.contact & TOUCHES_HUMAN) != 0
     outcome.hit_obstacle = (robot.contact & TOUCHES_OBSTACLE) != 0
     outcome.hit_robot = (robot.contact & TOUCHES_ROBOT) != 0
     outcome.is_success = robot.arrived and not outcome.collision
     outcome.terminated = outcome.is_success or outcome.collision
-    outcome.timeout = score.steps >= score.step_limit and not outcome.terminated
-    score.finished = outcome.terminated or outcome.timeout
-    outcome.limited, outcome.closest_gap = score.limited, closest_gap(robot, humans)
-    outcome.remaining, outcome.elapsed = sense.remaining, f32(score.steps) * sense.period
+    outcome.timeout = episode.steps >= episode.step_limit and not outcome.terminated
+    episode.finished = outcome.terminated or outcome.timeout
+    outcome.limited, outcome.closest_gap = episode.limited, closest_gap(robot, humans)
+    outcome.remaining, outcome.elapsed = ego.remaining, f32(episode.steps) * ego.period
 
     depth = greater(1.0 - greater(outcome.closest_gap, 0.0) / PERSONAL_SPACE, 0.0)
-    outcome.reward_progress = weights.progress * (score.remaining - sense.remaining)
+    outcome.reward_progress = weights.progress * (episode.remaining - ego.remaining)
     outcome.reward_arrival = weights.arrival * f32(outcome.is_success)
     outcome.reward_contact = weights.contact * f32(outcome.collision)
-    outcome.reward_personal_space = weights.personal_space * depth * sense.period
-    outcome.reward_intrusion = weights.intrusion * f32(depth > 0.0) * sense.period
-    outcome.reward_in_the_way = in_the_way_reward(robot, humans, weights.in_the_way) * sense.period
-    outcome.reward_groups = weights.groups * f32(cuts_through_group(robot, humans)) * sense.period
-    outcome.reward_smoothness = weights.smoothness * _command_change(sense)
-    outcome.reward_time = weights.time * sense.period
-    score.remaining = sense.remaining
+    outcome.reward_personal_space = weights.personal_space * depth * ego.period
+    outcome.reward_intrusion = weights.intrusion * f32(depth > 0.0) * ego.period
+    outcome.reward_in_the_way = in_the_way_reward(robot, humans, weights.in_the_way) * ego.period
+    outcome.reward_groups = weights.groups * f32(cuts_through_group(robot, humans)) * ego.period
+    outcome.reward_smoothness = weights.smoothness * _command_change(ego)
+    outcome.reward_time = weights.time * ego.period
+    episode.remaining = ego.remaining
     outcome.reward = (
         outcome.reward_progress
         + outcome.reward_arrival

@@ -25,7 +25,7 @@ class Rvo2(NamedTuple):
 
 
 def steer_by_rvo2(
-    rows: Array, tuning: Rvo2, senses: Array, tracks: Array, walls: Array, velocities: Array
+    rows: Array, tuning: Rvo2, ego_states: Array, tracks: Array, walls: Array, velocities: Array
 ) -> None:
     """Put each chosen robot's Percept into a simulator of its own, and take one step of that."""
     try:
@@ -34,14 +34,14 @@ def steer_by_rvo2(
         raise UsageError(f"--policy rvo2 needs pyrvo; {how_to_install('rvo2')}") from None
     margin, standing_margin, horizon, wall_margin, wall_horizon = map(float, tuning[:5])
     for row in rows:
-        sense, simulator = senses[row : row + 1].view(np.recarray)[0], RVOSimulator()
-        radius, top = float(sense.radius) + wall_margin, float(sense.max_speed)
-        simulator.set_time_step(float(sense.period))
+        ego, simulator = ego_states[row : row + 1].view(np.recarray)[0], RVOSimulator()
+        radius, top = float(ego.radius) + wall_margin, float(ego.max_speed)
+        simulator.set_time_step(float(ego.period))
         simulator.set_agent_defaults(_RANGE, _NEIGHBOURS, horizon, wall_horizon, radius, top)
         simulator.add_agent((0.0, 0.0))
-        simulator.set_agent_velocity(0, (float(sense.forward), float(sense.leftward)))
-        ahead = complex(sense.ahead_x, sense.ahead_y)
-        ahead *= min(top, float(sense.remaining)) / max(abs(ahead), 1e-9)
+        simulator.set_agent_velocity(0, (float(ego.forward), float(ego.leftward)))
+        ahead = complex(ego.ahead_x, ego.ahead_y)
+        ahead *= min(top, float(ego.remaining)) / max(abs(ahead), 1e-9)
         simulator.set_agent_pref_velocity(0, (ahead.real, ahead.imag))
         simulator.set_agent_defaults(0.0, 0, horizon, 0.0, 0.0, top)  # people need not choose
         for x, y, _, vx, vy, size, _, active in tracks[row].tolist():

@@ -92,7 +92,7 @@ class GoalReachingTask(NavigationInterface, SimulationTask):
     @property
     def finished(self) -> Array:
         """Whether each robot's episode has ended, as (worlds, robots)."""
-        return self.device.view(self.policy_io.scores["finished"])
+        return self.device.view(self.policy_io.episodes["finished"])
 
     def check_actions(self, actions: ArrayLike, axes: tuple[int, ...]) -> Array:
         return self.policy_io.check_actions(actions, axes)
@@ -132,7 +132,7 @@ class GoalReachingTask(NavigationInterface, SimulationTask):
         """
         robots, humans = self.sim.state.robots, self.sim.state.humans
         own = [robots[name] for name in _ROBOT_STATE]
-        own += [np.cos(robots["yaw"]), np.sin(robots["yaw"]), self.policy_io.scores["finished"]]
+        own += [np.cos(robots["yaw"]), np.sin(robots["yaw"]), self.policy_io.episodes["finished"]]
         people = [humans[name] * humans["active"] for name in _PERSON_STATE]
         parts = [np.stack(columns, axis=2).reshape(self.worlds, -1) for columns in (own, people)]
         return np.concatenate([*parts, self.sim.time[:, None]], axis=1, dtype=np.float32)
@@ -185,8 +185,8 @@ class NavigationTask(GoalReachingTask):
             device=sim.device,
             most_beams=state.scans.shape[2],
         )
-        policy_io.sense(np.zeros(state.scans.shape, np.float32), sim.beams, state.tracks)
-        policy_io.senses["laser_x"], policy_io.senses["laser_y"] = scenario.lidar.position
+        policy_io.set_sensors(np.zeros(state.scans.shape, np.float32), sim.beams, state.tracks)
+        policy_io.ego_states["laser_x"], policy_io.ego_states["laser_y"] = scenario.lidar.position
         super().__init__(sim, policy_io)
 
     def reset(self, mask: Mask) -> Array:
@@ -250,5 +250,6 @@ class NavigationMetrics(EpisodeMetrics):
     def _sample(self, rows: NDArray[np.bool_], mode: int) -> None:
         policy_io, state = self._task.policy_io, self._task.sim.state
         modes = np.where(self.by_world(rows), np.uint8(mode), np.uint8(SKIP))
-        times, remaining = policy_io.scores["steps"] * self.period, policy_io.senses["remaining"]
+        times = policy_io.episodes["steps"] * self.period
+        remaining = policy_io.ego_states["remaining"]
         self._motion.sample(modes, times, remaining, state.robots, state.humans, state.layouts)

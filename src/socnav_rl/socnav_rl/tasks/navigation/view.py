@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from socnav_rl.tasks.navigation.observation import OWN, WAY
 
 
-class View(NamedTuple):
+class ObservationView(NamedTuple):
     """What an agent sees, in the robot's frame."""
 
     own: dict[str, float]
@@ -20,7 +20,9 @@ class View(NamedTuple):
     people: NDArray[Any]  # rows of x, y, vx, vy and gap
 
 
-def view_of(observation: NDArray[np.float32], layout: Mapping[str, tuple[int, ...]]) -> View:
+def view_of(
+    observation: NDArray[np.float32], layout: Mapping[str, tuple[int, ...]]
+) -> ObservationView:
     """Split one flat observation into its named parts."""
     ends = np.cumsum([math.prod(shape) for shape in layout.values()])
     parts = zip(layout.items(), np.split(observation, ends[:-1]), strict=True)
@@ -31,4 +33,4 @@ def view_of(observation: NDArray[np.float32], layout: Mapping[str, tuple[int, ..
     bearings = (np.arange(len(closeness)) + 0.5) * math.tau / max(len(closeness), 1) - math.pi
     with np.errstate(divide="ignore"):
         distances = np.where(closeness < 0, np.nan, 1 / closeness - 1 + own["radius"])
-    return View(own, way, bearings, distances, people[people[:, 0] > 0, 1:])
+    return ObservationView(own, way, bearings, distances, people[people[:, 0] > 0, 1:])

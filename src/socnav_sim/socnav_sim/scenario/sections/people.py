@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from socnav_sim.files.fields import FieldError, Section, choice, count, number, span, user_function
 from socnav_sim.files.user_code import is_reference
-from socnav_sim.scenario.quantities import MAX_PEOPLE, Heading, Point, Share, Spread, View
+from socnav_sim.scenario.quantities import MAX_PEOPLE, Heading, Point, Share, Spread, ViewAngle
 
 Weight = Annotated[float, number("a weight", 0, 1e6)]
 Radius = Annotated[float, number("metres", 0.1, 0.6)]
@@ -56,7 +56,7 @@ class Crowd(Section):
     radius: Annotated[tuple[float, float], span("metres", 0.1, 0.6)] = (0.22, 0.26)
     max_acceleration: Annotated[float, number("metres per second squared", 0.5, 100)] = 3.0
     max_yaw_rate: Annotated[float, number("radians per second", 0.5, 100)] = 4.0
-    field_of_view: View = 3.5
+    field_of_view: ViewAngle = 3.5
     notice_robot: Share = 0.9
     neighbours: Neighbours = 10
     neighbour_range: Annotated[float, number("metres", 2, 50)] = 5.0

@@ -10,7 +10,15 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from socnav_sim.files.fields import Document, FieldError, Section, choice, count, number, show, span
-from socnav_sim.scenario.quantities import MAX_ROBOTS, Heading, Point, Sector, Share, Spread, View
+from socnav_sim.scenario.quantities import (
+    MAX_ROBOTS,
+    Heading,
+    Point,
+    Sector,
+    Share,
+    Spread,
+    ViewAngle,
+)
 
 # Defined here because, from Python 3.14, the field `RobotSettings.count` would hide `count`.
 RobotCount = Annotated[int, count(1, MAX_ROBOTS)]
@@ -120,7 +128,7 @@ class Lidar(Section):
     """A 2D scanner. Whatever its `yaw`, its field of view is centred on straight ahead."""
 
     beams: Annotated[int, count(2, 10_000)] = 360
-    field_of_view: View = 2 * math.pi
+    field_of_view: ViewAngle = 2 * math.pi
     min_range: Annotated[float, number("metres", 0, 5)] = 0.05
     range: Annotated[float, number("metres", 0.1, 200)] = 12.0
     noise: Annotated[float, number("metres", 0, 1)] = 0.01
@@ -195,7 +203,7 @@ class Tracker(Section):
     """A people tracker at the robot's centre."""
 
     range: Annotated[float, number("metres", 0, 200)] = 8.0
-    field_of_view: View = 2 * math.pi
+    field_of_view: ViewAngle = 2 * math.pi
     noise: Annotated[float, number("metres", 0, 2)] = 0.03
     velocity_noise: Annotated[float, number("metres per second", 0, 2)] = 0.08
     miss_rate: Share = 0.02

@@ -50,7 +50,7 @@ class ExtrapolationException(TransformException):
 
 
 @dataclass
-class _Link:
+class _TransformHistory:
     """A frame's poses in its parent, by rising stamp in nanoseconds."""
 
     child: str
@@ -89,7 +89,7 @@ class Buffer:
 
     def __init__(self, cache_time: Duration | None = None) -> None:
         self._keep = (cache_time or _DEFAULT_CACHE_TIME).nanoseconds
-        self._links: dict[str, _Link] = {}
+        self._links: dict[str, _TransformHistory] = {}
         self._frames: set[str] = set()
         self._changed = threading.Condition()
 
@@ -155,12 +155,14 @@ class Buffer:
         with self._changed:
             link = self._links.get(child)
             if link is None or (link.parent, link.static) != (parent, static):
-                link = self._links[child] = _Link(child, parent, static)
+                link = self._links[child] = _TransformHistory(child, parent, static)
             link.add(stamp, pose, self._keep)
             self._frames |= {parent, child}
             self._changed.notify_all()
 
-    def _paths(self, target: str, source: str) -> tuple[list[_Link], list[_Link]]:
+    def _paths(
+        self, target: str, source: str
+    ) -> tuple[list[_TransformHistory], list[_TransformHistory]]:
         """The links from the frames' nearest common ancestor down to each of them."""
         if target == source:
             return [], []
@@ -171,12 +173,12 @@ class Buffer:
         shared = sum(a is b for a, b in zip(to_target, to_source, strict=False))
         return to_target[shared:], to_source[shared:]
 
-    def _path_from_root(self, frame: str) -> tuple[str, list[_Link]]:
+    def _path_from_root(self, frame: str) -> tuple[str, list[_TransformHistory]]:
         if not frame or frame.startswith("/"):
             raise InvalidArgumentException(f"frame {frame!r} is empty or starts with a slash")
         if frame not in self._frames:
             raise LookupException(f"no transform has named frame {frame!r}")
-        path: list[_Link] = []
+        path: list[_TransformHistory] = []
         while link := self._links.get(frame):
             if len(path) == len(self._links):
                 raise LookupException(f"the frames form a loop through {frame!r}")
@@ -185,7 +187,7 @@ class Buffer:
         return frame, path[::-1]
 
 
-def _compose(path: list[_Link], stamp: int) -> NDArray[np.float64]:
+def _compose(path: list[_TransformHistory], stamp: int) -> NDArray[np.float64]:
     """Return the product of the links' transforms, as a homogeneous matrix (4, 4)."""
     product = np.eye(4)
     for link in path:

@@ -1,9 +1,15 @@
-"""What every trainer's recipe has."""
+"""What every trainer's recipe has, and the seeds of a run."""
 
 from typing import Annotated, Any
 
+import numpy as np
+
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import Document, count, number
+
+# The ranges of seeds do not overlap: `socnav eval` counts from 0, and these are the other two.
+VALIDATION_SEED = 2**32
+_TRAINING_SEED = 2**40
 
 Width = Annotated[int, count(1, 4096)]
 Rate = Annotated[float, number("a rate", 1e-9, 1)]
@@ -30,3 +36,9 @@ class Recipe(Document):
     def evaluated_worlds(self) -> int:
         """How many episodes to play at once; more only lengthen the wait for the last ones."""
         return min(self.evaluation_episodes, 100)
+
+
+def training_seed(seed: int, step: int, rank: int = 0) -> int:
+    """Return a seed for a rank's worlds in a run that starts or resumes at `step`."""
+    drawn = np.random.default_rng([seed, step]).integers(2**61, size=rank + 1)[rank]
+    return _TRAINING_SEED + int(drawn)
