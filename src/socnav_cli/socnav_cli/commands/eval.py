@@ -40,7 +40,7 @@ def evaluate(
     scenario: Annotated[
         str | None, option("NAME|FILE", _SCENARIO_HELP, "--scenario", "-c", "--config")
     ] = None,
-    task: Annotated[str | None, option("FILE.py:NAME", "Your own task class.")] = None,
+    task: flags.Task = None,
     floor: flags.Map = None,
     episodes: Annotated[
         int | None,

@@ -38,6 +38,10 @@ Headless = Annotated[bool, switch("--headless", "Do not open a window.")]
 Network = Annotated[bool, switch("--network", "Also reach other computers, including real robots.")]
 Policy = Annotated[str | None, option("NAME|FILE", f"{POLICY_HELP} Default: office.")]
 Scenario = Annotated[str | None, option("NAME|FILE", "Scenario to load. Default: office.")]
+Task = Annotated[
+    str | None,
+    option("ID|FILE.py:NAME", "Your own task class, or SocNav-v0 for a SocNavGym config."),
+]
 Map = Annotated[str | None, option("FILE", "A ROS map's YAML file, or a Peekaboo map.", "--map")]
 Humans = Annotated[int | None, option("N", "Number of people to place at random.")]
 Robot = Annotated[

@@ -46,7 +46,7 @@ def _parse_steps(text: str) -> int:
 
 
 Seed = Annotated[int | None, option("N", "Random seed. Default: 0.", min=0, max=2**32 - 1)]
-Steps = Annotated[int | None, option("N", "Steps in all worlds, such as 2M.", parser=_parse_steps)]
+Steps = Annotated[int | None, option("N", "Steps of all agents, such as 2M.", parser=_parse_steps)]
 Out = Annotated[
     Path | None,
     option("FOLDER", "The run's folder. Default: new, in runs/.", "--out", "-s", "--save_path"),
@@ -80,10 +80,7 @@ def ppo(
     humans: flags.Humans = None,
     robot: flags.Robot = None,
     robots: flags.Robots = None,
-    task: Annotated[
-        str | None,
-        option("ID|FILE.py:NAME", "Your own task class, or SocNav-v0 for a SocNavGym config."),
-    ] = None,
+    task: flags.Task = None,
     recipe: Annotated[
         str | None, option("NAME|FILE", "Hyperparameters. Default: the task's shipped recipe.")
     ] = None,

@@ -138,6 +138,8 @@ class CustomCard(Card):
         own = self.actions, self.choices
         offered = given.get("actions", self.actions), given.get("choices", self.choices)
         other_actions = "made for another action space" if own != offered else None
+        if task != self.task:
+            return f"made for {self.task}, not {task}; give that task, as with --task FILE.py:NAME"
         return super().mismatch(task, *more, **given) or other_actions
 
 

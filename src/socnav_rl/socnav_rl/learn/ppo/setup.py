@@ -39,7 +39,7 @@ def prepare(
         for factory, count, own in zip(factories, counts, terms, strict=True)
     ]
     if recipe.trainer == "mappo" and all(task.agents == 1 for task in tasks):
-        raise UsageError("mappo trains a team: give --robots 2 or more, or use ppo")
+        raise UsageError("mappo trains a team, and this task has one agent; use ppo, or --robots 2")
     if recipe.warm_up and not tasks[0].social_rewards:
         raise UsageError(f"warm_up: does not apply to {tasks[0].name}")
 
