@@ -147,8 +147,7 @@ class PeekabooVectorEnv(TaskVectorEnv):
         return self.game.sight.observations
 
     def _results(self, step: Any) -> tuple[Array, Array, Array]:
-        outcome = step.outcome
-        return outcome.own_rewards + outcome.team_rewards, outcome.terminated, outcome.truncated
+        return step.rewards, step.outcome.terminated, step.outcome.truncated
 
     def _reset_info(self, mask: Mask) -> Info:  # noqa: ARG002
         sight = self.game.sight

@@ -51,18 +51,19 @@ class PeekabooStep(Step):
 
     def __init__(self, task: "PeekabooTask", outcome: GameStep) -> None:
         self._task, self.outcome, self.info = task, outcome, {}
+        self.rewards = outcome.own_rewards + outcome.team_rewards  # (worlds, agents)
 
     observations = property(lambda self: self._task.observations_of(self.outcome.sight))
-    reward = property(lambda self: (self.outcome.own_rewards + self.outcome.team_rewards).ravel())
+    reward = property(lambda self: self.rewards.ravel())
     terminated = success = property(lambda self: self.outcome.terminated[self._task.world_of_row])
     truncated = property(lambda self: self.outcome.truncated[self._task.world_of_row])
 
     def of_agent(self, row: int) -> tuple[float, bool, bool, dict[str, Any]]:
-        task, (_, own, team, endings) = self._task, self.outcome
+        task, (_, _, team, endings) = self._task, self.outcome
         world, info = row // task.agents, task.agent_info(row, team.item(row))
         if ending := endings.item(world):
             info.update(ending=ENDINGS[ending], winner=int(task.game.episodes.winner[world]))
-        return float(own.flat[row] + team.flat[row]), ending == SOLVED, ending > SOLVED, info
+        return self.rewards.item(row), ending == SOLVED, ending > SOLVED, info
 
 
 class PeekabooTask(Task):
@@ -118,8 +119,8 @@ class PeekabooTask(Task):
 
     def observations_of(self, sight: Any) -> dict[str, Array]:
         """Return the game's observations and masks, with one row for each agent."""
-        observations, masks = (each.reshape(self.rows, -1) for each in sight[:2])
-        return {"observation": observations, "action_mask": masks}
+        shape = self.rows, -1
+        return {"observation": sight[0].reshape(shape), "action_mask": sight[1].reshape(shape)}
 
     def agent_info(self, row: int, team_reward: float = 0.0) -> dict[str, Any]:
         """Return an agent's `info` as of now, with its mask in the form that `sample` takes."""

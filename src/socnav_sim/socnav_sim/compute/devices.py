@@ -51,7 +51,8 @@ class Device:
 
     def modes(self, marked: Array, mode: int, otherwise: int) -> Array:
         """Return a uint8 array (worlds,): `mode` where `marked` is true, else `otherwise`."""
-        modes = self.full(len(marked), otherwise, np.uint8)
+        modes = self.empty(len(marked), np.uint8)  # `full` costs more than all the rest
+        modes[...] = otherwise
         modes[marked] = mode
         return modes
 
