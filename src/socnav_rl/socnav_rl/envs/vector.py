@@ -104,7 +104,7 @@ class TaskVectorEnv(TaskHolder, VectorEnv):
                 f"the episode of environment {world} has ended; reset it before step()"
             )
         actions = task.check_actions(actions, self._action_axes)
-        restarts = mode is AutoresetMode.NEXT_STEP and self.device.any(restarting)
+        restarts = self.device.any(restarting)
         step = task.step_and_reset(actions, restarting) if restarts else task.step(actions)
         rewards, terminated, truncated = self._results(step)
         self._finished = finished = terminated | truncated  # and it stays so if a film fails
