@@ -73,10 +73,10 @@ def check_base(listener: GraphListener) -> Iterator[Finding]:
     name, subscribers = listener.graph.name("cmd_vel"), listener.bases()
     bases = [each for each in subscribers if each.topic_type in COMMAND_TYPES.values()]
     if not bases:
-        subscribed = list(filter(listener.bases, listener.topics_of(Twist, TwistStamped)))
+        subscribed = list(filter(listener.bases, _own_topics(listener, Twist, TwistStamped)))
         others = [topic for topic in subscribed if not _is_behind_mux(listener, topic)]
         text = f"Nobody subscribes to {name} with Twist or TwistStamped."
-        fix = _fix_by_remapping(listener, "cmd_vel", others)
+        fix = _fix_by_remapping("cmd_vel", others)
         if subscribed and not others:
             fix = "Start the robot's twist_mux, or remap cmd_vel to its lowest-priority input."
         yield Finding("error", "cmd_vel", text, fix)
@@ -122,15 +122,18 @@ def _fix_for_missing_input(listener: GraphListener, topic: str) -> str:
     stock_names = {preset: getattr(base, topic) for preset, base in _presets().items()}
     if presets := [preset for preset, name in stock_names.items() if listener.publishers(name)]:
         return f"Add --robot {' or '.join(presets)}, or copy its `base` section to your robot file."
-    others = [each for each in listener.topics_of(_INPUTS[topic][0]) if listener.publishers(each)]
-    return _fix_by_remapping(listener, topic, others)
+    others = list(filter(listener.publishers, _own_topics(listener, _INPUTS[topic][0])))
+    return _fix_by_remapping(topic, others)
 
 
-def _fix_by_remapping(listener: GraphListener, topic: str, others: list[str]) -> str:
-    """Suggest remappings to `others`, except in other namespaces, which may be other robots'."""
+def _own_topics(listener: GraphListener, *kinds: type) -> list[str]:
+    """Return the topics of these types in the robot's namespace. Others may be other robots'."""
     home = listener.graph.node.get_namespace().rstrip("/")
-    near = [each for each in others if each.startswith(f"{home}/")]
-    choices = [f"`--ros-args -r {topic}:={each}`" for each in near[:_MAX_HINTS]]
+    return [each for each in listener.topics_of(*kinds) if each.startswith(f"{home}/")]
+
+
+def _fix_by_remapping(topic: str, others: list[str]) -> str:
+    choices = [f"`--ros-args -r {topic}:={each}`" for each in others[:_MAX_HINTS]]
     return f"If it has another name, add {' or '.join(choices)}." if choices else _START_DRIVER
 
 

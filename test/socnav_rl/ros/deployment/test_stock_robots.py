@@ -128,7 +128,8 @@ def examine(home, namespace=None, **parameters):
     namespace = home if namespace is None else namespace
     with open_listener(["--ros-args", "-r", f"__ns:=/{namespace}"], parameters) as listener:
         deadline = time.monotonic() + 30
-        while not listener.graph.publishers(f"/{home}/tf"):
+        graph, wheels = listener.graph, (f"/{home}/cmd_vel", f"/{home}/{CLEARPATH.wheels}")
+        while not (graph.publishers(f"/{home}/tf") and any(map(graph.listeners, wheels))):
             assert time.monotonic() < deadline
             time.sleep(0.02)
         return [
@@ -192,7 +193,8 @@ def test_the_doctor_leads_to_a_clearpaths_mux_and_never_past_it(build, running):
     )
 
 
-def test_the_doctor_does_not_offer_a_clearpaths_wheels_while_its_mux_is_down(build, running):
+def test_the_doctor_does_not_offer_a_clearpaths_wheels_while_its_mux_is_down(build, running, stack):
+    TURTLEBOT3(stack, "another_robot")
     home = running(build(CLEARPATH, mux=False)).namespace
     (finding,) = examine(home, robot="jackal")
     assert "Start the robot's twist_mux" in finding and "platform" not in finding
