@@ -38,11 +38,11 @@ def drive(name, seconds=20):
     sim, observations = task.sim, task.policy_io.new_observations()
     sim.seed(0)
     task.reset(np.ones(WORLDS, bool))
-    humans, robots, senses = [], [], task.policy_io.senses
+    humans, robots, ego = [], [], task.policy_io.ego_states
     for _ in range(10 * seconds):
-        turn = np.arctan2(senses["ahead_y"], senses["ahead_x"])
-        speed = senses["remaining"] * np.cos(turn).clip(0) ** 3
-        sim.step(np.stack([np.minimum(speed, senses["max_speed"]), 0 * turn, 3 * turn], axis=-1))
+        turn = np.arctan2(ego["ahead_y"], ego["ahead_x"])
+        speed = ego["remaining"] * np.cos(turn).clip(0) ** 3
+        sim.step(np.stack([np.minimum(speed, ego["max_speed"]), 0 * turn, 3 * turn], axis=-1))
         modes = np.full(WORLDS, STEP, np.uint8)
         task.policy_io.read_robots(sim.state.robots, sim.tick_seconds, modes)
         task.policy_io.observe(modes, observations)

@@ -17,7 +17,7 @@ pytest.importorskip("onnxscript")
 import yaml
 
 from socnav_rl.learn.dqn.agent import DQNAgent
-from socnav_rl.learn.seeds import VALIDATION_SEED
+from socnav_rl.learn.recipe import VALIDATION_SEED
 from socnav_rl.policies.choice import load_policy
 from socnav_sim.errors import SocNavError
 

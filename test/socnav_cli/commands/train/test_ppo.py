@@ -13,7 +13,7 @@ pytest.importorskip("onnxscript")
 import torch
 
 from socnav_cli.commands.train import export
-from socnav_rl.learn.seeds import VALIDATION_SEED
+from socnav_rl.learn.recipe import VALIDATION_SEED
 from socnav_rl.policies.choice import load_policy
 from socnav_sim.errors import SocNavError
 

@@ -108,7 +108,7 @@ def mapped(tmp_path):
 def test_observations_and_commands_equal_the_environments(nodes, mapped, follower):
     """It comes late, since a map cannot be taken back."""
     runner, policy_io, laser = load_policy(follower), mapped.policy_io, (0.12, -0.04)
-    policy_io.senses["laser_x"], policy_io.senses["laser_y"] = laser
+    policy_io.ego_states["laser_x"], policy_io.ego_states["laser_y"] = laser
 
     def compare():
         seen, expected = [], []
