@@ -27,7 +27,8 @@ from socnav_sim.errors import PlacementError
 from socnav_sim.ros.messages.frames import Pose2D, Velocity
 from socnav_sim.scenario.loading import changed
 
-STEP_SECONDS, PUSH_SECONDS, GOAL_SECONDS, WORLD_SECONDS = 0.1, 1, 60, 300
+STEP_SECONDS, GOAL_SECONDS, WORLD_SECONDS = 0.1, 60, 300
+PUSH_SECONDS = 1.5  # a cancellation this soon after a contact is attributed to that contact
 
 
 class PolicyStepper:
@@ -66,6 +67,7 @@ class PolicyStepper:
 
     def new_world(self) -> None:
         """Teleport the robot to another building, without its odometry or the guard noticing."""
+        self._rig.run(5, STOP)  # a reset would stop it dead, which the guard takes as a fault
         self._rig.world.reset()
         self._policy_io.use_layouts(self._rig.sim.state.layouts)
         self._new_goal()
