@@ -183,7 +183,8 @@ def test_the_bridge_drives_a_clearpath_through_its_mux(build, running):
         assert robot.x > 0
 
 
-def test_the_doctor_leads_to_a_clearpaths_mux_and_never_past_it(build, running):
+def test_the_doctor_leads_to_a_clearpaths_mux_and_never_past_it(build, running, monkeypatch):
+    monkeypatch.setattr("socnav_cli.doctor.wiring._MAX_HINTS", 100)  # other tests' robots may run
     home = running(build(CLEARPATH)).namespace
     assert examine(home, robot="jackal") == []
     assert f"/{home}" in examine(home, "", robot="jackal")[0].partition("--namespace")[2].split()
