@@ -103,6 +103,8 @@ class ScanMonitor:
 
     def cover_fault(self, direction: float = 0.0) -> InputFault | None:
         """Return a fault if the lidar seems covered within 45° of `direction`, in radians."""
+        if not self.memory.expected:  # the usual case, and this runs at every message
+            return None
         sectors = round(direction / SECTOR) + np.arange(-_VIEW, _VIEW + 1)
         if not self.memory.covered[sectors % SECTORS].any():
             return None

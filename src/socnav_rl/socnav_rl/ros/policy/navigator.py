@@ -38,7 +38,9 @@ class Navigator:
         self, graph: ClockedGraph, settings: RobotParameters, card: NavigationCard
     ) -> None:
         self._graph = graph
-        self.sensors = SensorSubscriptions(graph, settings.timeout, settings.extra_delay / 2)
+        self.sensors = SensorSubscriptions(
+            graph, settings.timeout, settings.extra_delay / 2, raw=True
+        )
         self.people = PeopleInput(graph, self.sensors, settings.people)
         self.planner = MapPlanner(graph)
         self.policy_io = PolicyIO(

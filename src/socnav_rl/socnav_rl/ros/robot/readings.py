@@ -1,7 +1,7 @@
 """The parts of odometry, scan, TF, map and episode messages that the nodes use. This needs no ROS.
 
 The `_of` functions take rclpy's messages, as the guard does. The `read_` functions take serialised
-bytes, for bags, and where rclpy is too slow: in lockstep, and for a crowd's TF frames.
+bytes, for bags, and where rclpy is too slow: in lockstep, in the policy node, and for TF.
 """
 
 import math

@@ -5,7 +5,7 @@ import re
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from rclpy.exceptions import InvalidServiceNameException, InvalidTopicNameException
@@ -48,6 +48,7 @@ class LiveGraph:
         self.node, self.executor, self._remap = node, executor_of(node), remap or {}
         self._choices: dict[str, TopicChoice] = {}
         self._stock_names: dict[str, str] = {}
+        self._resolve = cache(node.resolve_topic_name)
 
     def now(self) -> float:
         """Return the steady time in seconds by which messages age."""
@@ -82,7 +83,7 @@ class LiveGraph:
             return self._choices[topic].current()
         given = self._remap.get(topic, topic)
         try:
-            return str(self.node.resolve_topic_name(given))
+            return str(self._resolve(given))
         except (InvalidTopicNameException, InvalidServiceNameException, RuntimeError, ValueError):
             raise UsageError(f"remap: {topic}: {given!r} is not a valid ROS name") from None
 
@@ -194,7 +195,7 @@ class LiveGraph:
         return self._unresolved(topic)
 
     def _is_remapped(self, topic: str) -> bool:
-        return self.name(topic) != self.node.resolve_topic_name(topic, only_expand=True)
+        return self.name(topic) != self._resolve(topic, only_expand=True)
 
     def _has_base(self, topic: str) -> bool:
         return any(each.node_name != "guard" for each in self.listeners(topic))

@@ -13,6 +13,8 @@ from socnav_rl.ros.robot.readings import (
     OdometryReading,
     Scan,
     odometry_of,
+    read_odometry,
+    read_scan,
     read_transforms,
     scan_of,
 )
@@ -23,15 +25,22 @@ from socnav_sim.ros.runtime import qos
 
 
 class SensorSubscriptions(SensorCache):
-    """Subscribes to `scan`, `odom`, `tf` and `tf_static`."""
+    """Subscribes to `scan`, `odom`, `tf` and `tf_static`.
 
-    def __init__(self, graph: LiveGraph, stale_after: float = STALE, latency: float = 0.0) -> None:
+    With `raw`, scans and odometry are read from their bytes, which is quicker than through rclpy.
+    """
+
+    def __init__(
+        self, graph: LiveGraph, stale_after: float = STALE, latency: float = 0.0, raw: bool = False
+    ) -> None:
         super().__init__(graph, stale_after, latency)
         self._graph = graph
+        self._read_scan = read_scan if raw else scan_of
+        self._read_odometry = read_odometry if raw else odometry_of
         self._profile: RobotProfile | None = None
         # Topics are taken in this order, so all that was sent before a scan is taken with it.
-        graph.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan)
-        graph.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry)
+        graph.subscribe(LaserScan, "scan", qos.ANY_STREAM, self._on_scan, raw)
+        graph.subscribe(Odometry, "odom", qos.ANY_STREAM, self._on_odometry, raw)
         for topic, profile in (("tf", qos.ANY_TRANSFORMS), ("tf_static", qos.ALL_LATCHED)):
             receive = partial(self._on_transforms, topic == "tf_static")
             graph.subscribe(TFMessage, topic, profile, receive, raw=True)
@@ -49,11 +58,11 @@ class SensorSubscriptions(SensorCache):
             return message.stamp
         return nanoseconds_of(message.header.stamp)
 
-    def _on_scan(self, message: LaserScan) -> None:
-        self.add_scan(scan_of(message), self._graph.date_sent())
+    def _on_scan(self, message: Any) -> None:
+        self.add_scan(self._read_scan(message), self._graph.date_sent())
 
-    def _on_odometry(self, message: Odometry) -> None:
-        self.add_odometry(odometry_of(message), self._graph.date_sent())
+    def _on_odometry(self, message: Any) -> None:
+        self.add_odometry(self._read_odometry(message), self._graph.date_sent())
 
     def _on_transforms(self, static: bool, data: bytes) -> None:
         self.tf.add(read_transforms(data), static)
