@@ -2,7 +2,7 @@
 
     python benchmarks/deploy.py --policy office --seconds 120
 
-Latency is the time from the simulator publishing a scan to the guard publishing the next command,
+Latency is the time from the simulator publishing a scan to the guard publishing a new command,
 by DDS's timestamps. At the end, the policy node is killed while the robot moves. Linux only.
 """
 

@@ -33,7 +33,7 @@ class DriveMonitor:
         self.link, self._resetter = link, Resetter(link, ResetRequest(randomise="keep"))
         self.latest: dict[type, Any] = {}
         self.scans: list[float] = []
-        self.commands: list[tuple[float, bool]] = []  # and whether each moves the robot
+        self.commands: list[tuple[float, bool]] = []  # each change, and whether it moves the robot
         self.latencies: list[float] = []
         self.drives = 0
         self._goals = link.advertise(PoseStamped, "goal_pose", qos.STREAM)
@@ -51,7 +51,10 @@ class DriveMonitor:
         self.scans.append(self.link.date_sent() / 1e9)
 
     def _on_command(self, command: Twist) -> None:
-        self.commands.append((self.link.date_sent() / 1e9, command != Twist()))
+        """Skip the guard's repeats of a command, which answer no scan."""
+        if command != self.latest.get(Twist):
+            self.commands.append((self.link.date_sent() / 1e9, command != Twist()))
+        self._keep(command)
 
     def await_readiness(self) -> None:
         def why_not_ready() -> str | None:
@@ -63,7 +66,7 @@ class DriveMonitor:
             self.listen(0.1)
 
     def drive(self, seed: int, seconds: float) -> list[float]:
-        """Drive to one goal, and return the seconds from each scan to its command, if not zero."""
+        """Drive to one goal, and return the seconds from each scan to its new, nonzero command."""
         self._resetter.reset(seed)
         self.listen(0.5)
         self.await_readiness()
@@ -73,8 +76,9 @@ class DriveMonitor:
         while time.monotonic() < end and self.latest[GuardStatus].state != "arrived":
             self.listen(0.5)
         answers = np.searchsorted([sent for sent, _ in self.commands], self.scans)
-        pairs = zip(self.scans, answers[answers < len(self.commands)], strict=False)
-        return [self.commands[i][0] - scan for scan, i in pairs if self.commands[i][1]]
+        pairs = zip(self.scans, answers, answers[1:], strict=False)
+        answered = [(scan, *self.commands[i]) for scan, i, following in pairs if i < following]
+        return [sent - scan for scan, sent, moves in answered if moves]
 
     def drive_on(self, seconds: float) -> None:
         """Drive to one goal after another for `seconds`, and collect the `latencies`."""
