@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from collections import namedtuple
@@ -8,6 +9,7 @@ import numba
 import numpy as np
 import pytest
 from numba.core import event
+from numba.core.codegen import CPUCodeLibrary
 
 from socnav_sim.engine import cache
 from socnav_sim.engine.compiler import Driver
@@ -197,3 +199,18 @@ def test_what_has_been_unused_for_longest_makes_room(start, folder, monkeypatch)
     monkeypatch.setattr(cache, "_MOST_BYTES", 800_000)
     assert [start(), start(21.0)] == [LOADED, COMPILED]
     assert (used.exists(), old.exists(), older.exists()) == (True, True, False)
+
+
+def test_ctrl_c_in_a_callback_from_llvm_ends_the_compilation(start, monkeypatch):
+    def set_attribute(library, name, value):
+        if name == "_compiled" and value:  # Numba sets this in the callback
+            signal.raise_signal(signal.SIGINT)
+        object.__setattr__(library, name, value)
+
+    hook = sys.unraisablehook
+    with monkeypatch.context() as patch:
+        patch.setattr(CPUCodeLibrary, "__setattr__", set_attribute)
+        with pytest.raises(KeyboardInterrupt):
+            start()
+    assert sys.unraisablehook is hook
+    assert (start(), start()) == (COMPILED, LOADED)

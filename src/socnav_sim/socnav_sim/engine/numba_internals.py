@@ -4,7 +4,9 @@ Those of numba-cuda are in `socnav_sim.gpu.numba_internals`.
 """
 
 import pickle
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -55,10 +57,31 @@ def intercept_compilation(dispatcher: Any, provide: Callable[[Any, Signature], N
 
 
 def _entry_point(dispatcher: Any, provide: Callable[..., None], signature: Signature) -> Any:
-    with global_compiler_lock:
+    with global_compiler_lock, _raising_dropped_interrupts():
         if signature not in dispatcher.overloads:
             provide(dispatcher, signature)
         return dispatcher.overloads[signature].entry_point
+
+
+@contextmanager
+def _raising_dropped_interrupts() -> Iterator[None]:
+    """Raise a Ctrl-C that arrived in a callback from LLVM, where Python would print and drop it."""
+    usual_hook, interrupted = sys.unraisablehook, False
+
+    def hook(unraisable: Any) -> None:
+        nonlocal interrupted
+        if unraisable.exc_type is KeyboardInterrupt:
+            interrupted = True
+        else:
+            usual_hook(unraisable)
+
+    sys.unraisablehook = hook
+    try:
+        yield
+    finally:
+        sys.unraisablehook = usual_hook
+        if interrupted:
+            raise KeyboardInterrupt from None
 
 
 def compile_code(dispatcher: Any, signature: Signature) -> bytes | None:
