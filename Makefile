@@ -12,6 +12,8 @@ COLCON_FLAGS ?= --symlink-install
 MAKEFLAGS += --no-builtin-rules
 .PHONY: sim test setup ros
 .NOTPARALLEL:
+# Container images often set this, and then each of the tests' processes parses the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 ifdef AMENT_PREFIX_PATH
 # A sourced ROS 2 wins. Its environment is a separate one, so that it never meets the wheels.

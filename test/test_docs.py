@@ -4,7 +4,6 @@ A YAML block is a scenario. A page's `socnav` commands run in order too, cut sho
 until its block ends. To leave a block out, put `<!-- not run: WHY -->` on the line above it.
 """
 
-import os
 import re
 import shlex
 import shutil
@@ -17,6 +16,7 @@ import numpy as np
 import pytest
 import typer
 from PIL import Image
+from typer.testing import CliRunner
 
 from socnav_bench.command import app as bench_app
 from socnav_cli.main import app
@@ -107,6 +107,16 @@ def readers_folder(tmp_path):
     return tmp_path
 
 
+def shorten_validation(monkeypatch):
+    pytest.importorskip("torch")
+    from socnav_rl.learn import resuming
+
+    def trainer_for(recipe, *arguments, make=resuming.trainer_for, **options):
+        return make(recipe.model_copy(update={"evaluation_episodes": 2}), *arguments, **options)
+
+    monkeypatch.setattr(resuming, "trainer_for", trainer_for)
+
+
 def check_flags(words):
     command = typer.main.get_command(bench_app if words[0] == "bench" else app)
     while hasattr(command, "commands"):
@@ -117,24 +127,27 @@ def check_flags(words):
 
 
 @pytest.mark.parametrize("blocks", examples_by_page("sh", r"(?m)(^|&& )socnav "))
-def test_socnav_commands_run(blocks, readers_folder, socnav, spawn):
-    options = {"cwd": readers_folder, "env": os.environ | {"SDL_VIDEODRIVER": "dummy"}}
+def test_socnav_commands_run(blocks, readers_folder, socnav, spawn, monkeypatch):
+    monkeypatch.chdir(readers_folder)
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     for _, code in blocks:
         for line in re.findall("(?m)^echo .*", code):
-            subprocess.run(line, shell=True, check=True, **options)
+            subprocess.run(line, shell=True, check=True)
         nodes = []
         for _, *words in commands(code, "socnav "):
             check_flags(words)
             if ONLY_PARSED & set(words):
                 continue
             if words[0] in NODES:
-                nodes.append(spawn(socnav, *words, stderr=subprocess.PIPE, **options))
+                nodes.append(spawn(socnav, *words, stderr=subprocess.PIPE))
                 assert any("Ready" in line for line in nodes[-1].stderr), words
                 continue
             if words[0] == "train":
-                pytest.importorskip("torch")
+                shorten_validation(monkeypatch)
             shorter = SHORTER.get(words[0], "").split()
-            subprocess.run([socnav, *words, *shorter], check=True, timeout=600, **options)
+            # In this process, so that torch and the engine are loaded only once.
+            done = CliRunner().invoke(app, [*words, *shorter], catch_exceptions=False)
+            assert done.exit_code == 0, done.output
         for node in reversed(nodes):
             node.send_signal(signal.SIGINT)
             assert "Traceback" not in node.communicate(timeout=60)[1]

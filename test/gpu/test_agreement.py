@@ -197,7 +197,7 @@ def test_faults_are_reported_as_on_the_cpu(gpu):
     with pytest.raises(UsageError, match="commands: expected numbers"):
         Simulation(device=gpu).step("ahead")
     with pytest.raises(ScenarioError, match="people fit"):
-        gym.make_vec("SocNav-v0", 2, scenario="crowdnav", humans=200, device=gpu)
+        Simulation({"world": {"shape": "square", "width": 3}}, humans=20, device=gpu)
 
 
 def test_what_runs_only_on_the_cpu_is_refused(gpu, examples):
