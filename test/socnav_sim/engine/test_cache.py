@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 from collections import namedtuple
@@ -204,7 +203,7 @@ def test_what_has_been_unused_for_longest_makes_room(start, folder, monkeypatch)
 def test_ctrl_c_in_a_callback_from_llvm_ends_the_compilation(start, monkeypatch):
     def set_attribute(library, name, value):
         if name == "_compiled" and value:  # Numba sets this in the callback
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt
         object.__setattr__(library, name, value)
 
     hook = sys.unraisablehook
