@@ -20,6 +20,7 @@ from socnav_bench.timing import peak_megabytes, reset_peak
 from socnav_sim.errors import SocNavError
 
 _ABSENT = 3  # the exit status of peers.py when a peer is not installed
+_EXIT_TIMEOUT = 30.0  # seconds after which a child that has not ended is killed
 _PEERS = ("pyrvo", "socialjym", "irsim", "socnavgym", "vmas")
 _VARIABLES = {
     "OMP_NUM_THREADS": "1",
@@ -47,8 +48,16 @@ class ChildProcesses(ExitStack):
         command = [sys.executable, *map(str, arguments)]
         process = subprocess.Popen(command, env=environment, text=True, **options)
         self.processes.append(self.enter_context(process))
-        self.callback(process.terminate)
+        self.callback(_end, process)
         return process
+
+
+def _end(process: "subprocess.Popen[str]") -> None:
+    process.terminate()
+    try:
+        process.wait(_EXIT_TIMEOUT)
+    except subprocess.TimeoutExpired:
+        process.kill()
 
 
 def check_peer(python: Path) -> None:

@@ -7,7 +7,6 @@ message size in bytes and its period in seconds.
 import json
 import sys
 import time
-from contextlib import suppress
 
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -20,21 +19,21 @@ from socnav_sim.ros.runtime.node import ShutdownRequest, open_node
 from socnav_sim.ros.runtime.pacing import Pacer
 
 
-def _echo(node: Node) -> None:
+def _echo(node: Node, shutdown: ShutdownRequest) -> None:
     node.create_service(Empty, "echo", lambda _, response: response)
     executor = SingleThreadedExecutor(context=node.context)
     executor.add_node(node)
-    while True:
+    while not shutdown.requested:
         executor.spin_once(timeout_sec=0.1)
 
 
-def _publish(node: Node, traffic: dict[str, tuple[int, float]]) -> None:
+def _publish(node: Node, traffic: dict[str, tuple[int, float]], shutdown: ShutdownRequest) -> None:
     streams = []
     for topic, (size, period) in traffic.items():
         publisher = node.create_publisher(String, topic, qos.STREAM)
         streams.append((publisher, serialize_message(String(data="x" * size)), Pacer(), period))
     shortest = min(period for _, period in traffic.values())
-    while True:
+    while not shutdown.requested:
         now = time.monotonic()
         for publisher, message, pacer, period in streams:
             if pacer.take(now, period):
@@ -43,12 +42,13 @@ def _publish(node: Node, traffic: dict[str, tuple[int, float]]) -> None:
 
 
 def _serve(namespace: str, traffic: str = "") -> None:
-    ShutdownRequest()
-    with suppress(KeyboardInterrupt), open_node("bare", [], {}, namespace=namespace) as node:
+    shutdown = ShutdownRequest()
+    shutdown.immediate = False  # Python drops an exception that is raised in rclpy's finalisers
+    with open_node("bare", [], {}, namespace=namespace) as node:
         if traffic:
-            _publish(node, json.loads(traffic))
+            _publish(node, json.loads(traffic), shutdown)
         else:
-            _echo(node)
+            _echo(node, shutdown)
 
 
 if __name__ == "__main__":
