@@ -1,4 +1,4 @@
-"""Walking speeds and nearest-neighbour distances: the natural crowd against recorded ones.
+"""Speeds, distances, turning and acceleration: the natural crowd against recorded ones.
 
     python benchmarks/realism.py biwi_eth.txt:15 crowds_zara02.txt:25 --plot realism.png
 
@@ -16,14 +16,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull, KDTree
-from scipy.stats import wasserstein_distance
 
 from socnav_sim import Simulation
 from socnav_sim.scenario.trajectories import Trajectories, load_trajectories
 
 WALKING = 0.2  # m/s; only those who move faster are compared
-WORLDS, WARM_UP, SAMPLES, STEPS_A_SAMPLE = 160, 600, 60, 4
-MEASURES = (("Walking speed (m/s)", 2.6), ("Walker's nearest neighbour (m)", 4.0))
+SAMPLE = 0.4  # seconds between two positions of a person
+SHARP_TURN = 30.0  # degrees from one sample to the next
+WORLDS, WARM_UP, SAMPLES = 60, 600, 60
+MEASURES = (
+    ("Walking speed (m/s)", 2.6, "linear"),
+    ("Nearest neighbour (m)", 4.0, "linear"),
+    ("Turn in 0.4 s (°)", 45.0, "log"),
+    ("Acceleration (m/s²)", 2.5, "log"),
+)
 
 
 class Walkers(NamedTuple):
@@ -31,11 +37,26 @@ class Walkers(NamedTuple):
 
     speeds: NDArray[np.float64]
     distances: NDArray[np.float64]  # between centres
+    turns: NDArray[np.float64]
+    accelerations: NDArray[np.float64]
     in_view: float  # how many are in view, on average over the people in view
 
 
-def measure(moments: list[tuple[Any, Any]]) -> Walkers:
-    """Collect walkers from moments, each of which is everybody's position and speed."""
+def turns_and_accelerations(before: Any, after: Any) -> tuple[Any, Any]:
+    """Return both for the walkers among pairs of successive velocities, each as x + iy."""
+    walking = (abs(before) > WALKING) & (abs(after) > WALKING)
+    before, after = before[walking], after[walking]
+    return np.degrees(abs(np.angle(after / before))), abs(after - before) / SAMPLE
+
+
+def sharp_turn_share(before: Any, after: Any) -> float:
+    """Return the share of walking samples that turn sharply."""
+    turns, _ = turns_and_accelerations(before, after)
+    return float((turns > SHARP_TURN).sum() / max(len(turns), 1))
+
+
+def measure(moments: list[tuple[Any, Any]], before: Any, after: Any) -> Walkers:
+    """Collect walkers from everybody's position and speed at moments, and successive velocities."""
     speeds, distances = [], []
     for at, speed in moments:
         speeds.append(speed[speed > WALKING])
@@ -44,7 +65,8 @@ def measure(moments: list[tuple[Any, Any]]) -> Walkers:
             distances.append(KDTree(points).query(points[speed > WALKING], k=2)[0][:, 1])
     counts = [len(at) for at, _ in moments]
     in_view = float(np.average(counts, weights=counts))
-    return Walkers(np.concatenate(speeds), np.concatenate(distances), in_view)
+    changes = turns_and_accelerations(before, after)
+    return Walkers(np.concatenate(speeds), np.concatenate(distances), *changes, in_view)
 
 
 def recorded(tracks: Trajectories) -> tuple[Walkers, float]:
@@ -56,8 +78,13 @@ def recorded(tracks: Trajectories) -> tuple[Walkers, float]:
     points -= points.mean(axis=0)
     mahalanobis = (points @ np.linalg.inv(np.cov(points.T)) * points).sum(axis=1)
     area = ConvexHull(points[mahalanobis <= np.quantile(mahalanobis, 0.95)]).volume
-    walkers = measure([(tracks.position[frame], speed[frame]) for frame in frames])
-    return walkers, area
+    velocities = []
+    for rows in np.split(np.arange(len(speed)), np.flatnonzero(np.diff(tracks.track)) + 1):
+        times = np.arange(tracks.time[rows[0]], tracks.time[rows[-1]] + 1e-6, SAMPLE)
+        velocities.append(np.diff(np.interp(times, tracks.time[rows], tracks.position[rows])))
+    velocity = np.concatenate([np.append(each / SAMPLE, 0) for each in velocities])
+    moments = [(tracks.position[frame], speed[frame]) for frame in frames]
+    return measure(moments, velocity[:-1], velocity[1:]), area
 
 
 def simulated(people: int, area: float, model: str) -> Walkers:
@@ -68,15 +95,15 @@ def simulated(people: int, area: float, model: str) -> Walkers:
     sim.robots.x = 10 * side
     for _ in range(WARM_UP):
         sim.step()
-    moments: list[tuple[Any, Any]] = []
+    places = []
     for _ in range(SAMPLES):
-        before = sim.humans.x + 1j * sim.humans.y
-        for _ in range(STEPS_A_SAMPLE):
+        places.append(sim.humans.x + 1j * sim.humans.y)
+        for _ in range(round(SAMPLE / sim.scenario.step)):
             sim.step()
-        speeds = abs(sim.humans.x + 1j * sim.humans.y - before) / STEPS_A_SAMPLE / sim.scenario.step
-        seen = np.maximum(abs(before.real), abs(before.imag)) < side / 2
-        moments += [(before[i, seen[i]], speeds[i, seen[i]]) for i in range(WORLDS)]
-    return measure(moments)
+    at, velocity = np.array(places)[:-1], np.diff(places, axis=0) / SAMPLE
+    seen = np.maximum(abs(at.real), abs(at.imag)) < side / 2
+    moments = [(at[i][seen[i]], abs(velocity[i][seen[i]])) for i in np.ndindex(seen.shape[:2])]
+    return measure(moments, velocity[:-1][seen[:-1]], velocity[1:][seen[:-1]])
 
 
 def as_crowded_as(real: Walkers, area: float, model: str) -> Walkers:
@@ -88,13 +115,21 @@ def as_crowded_as(real: Walkers, area: float, model: str) -> Walkers:
     return ours
 
 
-def draw(axes: Any, real: Any, ours: Any, label: str, most: float) -> None:
+def figures(walkers: Walkers) -> list[float]:
+    """Return the median speed and distance, the % of sharp turns, and a high acceleration."""
+    medians = [float(np.median(each)) for each in walkers[:2]]
+    sharp = float(100 * (walkers.turns > SHARP_TURN).mean())
+    return [*medians, sharp, float(np.quantile(walkers.accelerations, 0.9))]
+
+
+def draw(axes: Any, real: Any, ours: Any, label: str, most: float, scale: str) -> None:
     """Draw two distributions as shares of all their samples."""
     bins = np.linspace(0, most, 41)
     real_shares, our_shares = (100 * np.histogram(v, bins)[0] / len(v) for v in (real, ours))
     axes.stairs(real_shares, bins, fill=True, color="#c9ced6", label="recorded")
     axes.stairs(our_shares, bins, color="#0068c8", linewidth=1.8, label="SocNav")
-    axes.set(xlabel=label, ylabel="% of samples", xlim=(0, most))
+    axes.set(xlabel=label, ylabel="% of samples", xlim=(0, most), yscale=scale)
+    axes.set_ylim(bottom=0.02 if scale == "log" else 0)
     axes.spines[["top", "right"]].set_visible(False)
 
 
@@ -106,24 +141,26 @@ def main() -> None:
     parser.add_argument("--model", default="orca", choices=["orca", "social_force"])
     arguments = parser.parse_args()
 
-    figure = Figure((3 * len(arguments.recordings), 5.2), layout="constrained")
-    panels = figure.subplots(2, len(arguments.recordings), squeeze=False)
-    print(f"{'':16}{'people/m²':>16}{'median speed (m/s)':>24}{'median distance (m)':>24}")
-    print(f"{'recording':16}{'real':>8}{'ours':>8}" + f"{'real':>8}{'ours':>8}{'EMD':>8}" * 2)
+    figure = Figure((2.6 * len(arguments.recordings), 2.1 * len(MEASURES)), layout="constrained")
+    panels = figure.subplots(len(MEASURES), len(arguments.recordings), squeeze=False)
+    titles = "people/m²", "median m/s", "median m", "% over 30°", "m/s², 90%"
+    print(f"{'':16}" + "".join(f"{title:>16}" for title in titles))
+    print(f"{'recording':16}" + f"{'real':>8}{'ours':>8}" * len(titles))
     for column, recording in zip(panels.T, arguments.recordings, strict=True):
         file, _, rate = recording.rpartition(":")
         real, area = recorded(load_trajectories(file, float(rate)))
         ours = as_crowded_as(real, area, arguments.model)
         row = f"{Path(file).stem:16}{real.in_view / area:8.2f}{ours.in_view / area:8.2f}"
-        for axes, a, b, (label, most) in zip(column, real[:2], ours[:2], MEASURES, strict=True):
-            draw(axes, a, b, label, most)
-            row += f"{np.median(a):8.2f}{np.median(b):8.2f}{wasserstein_distance(a, b):8.2f}"
+        for axes, a, b, measured in zip(column, real[:4], ours[:4], MEASURES, strict=True):
+            draw(axes, a, b, *measured)
+        for a, b in zip(figures(real), figures(ours), strict=True):
+            row += f"{a:8.2f}{b:8.2f}"
         column[0].set_title(f"{Path(file).stem}: {real.in_view:.0f} on {area:.0f} m²", fontsize=11)
         print(row)
     panels[1, 0].legend(frameon=False, fontsize=9)
     figure.supxlabel(arguments.credit, fontsize=9, parse_math=False)
     if arguments.plot:
-        figure.savefig(arguments.plot, dpi=100)
+        figure.savefig(arguments.plot, dpi=80)
 
 
 if __name__ == "__main__":

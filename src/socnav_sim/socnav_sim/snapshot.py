@@ -16,7 +16,13 @@ REMOVED = object()
 # How the state has changed since version 1, so that older snapshots still restore. Give each new
 # "array.field" or "array" the value that it takes in them, such as `"humans.mood": 0.5`, and mark
 # a deleted one as REMOVED. Fields are matched by name, so their order and type may change freely.
-CHANGES: dict[str, Any] = {}
+CHANGES: dict[str, Any] = {
+    **{f"humans.{name}": 0 for name in ("course", "under_way", "queuing", "onward_x", "onward_y")},
+    **{f"humans.{name}": 0 for name in ("gives_way", "gives_way_to", "aside_x", "aside_y")},
+    **{f"humans.{name}": 0 for name in ("right_of_way", "held", "held_x", "held_y")},
+    **{f"humans.{name}": 0 for name in ("hindered", "hindered_by")},
+    **{f"robots.{name}": 0 for name in ("human_delay", "human_stops")},
+}
 
 _PER_PERSON = ("humans", "groups", "people", "parties")  # arrays that grow with the crowd
 

@@ -45,6 +45,10 @@ FAMILIES = {
         "robot_into_human": Metric("Robot moved into person", "%", LOWER, True),
         "human_into_robot": Metric("Person moved into robot", "%", LOWER, True),
     },
+    "Courtesy": {
+        "human_delay": Metric("Time that people lost", "s", LOWER, True),
+        "human_stops": Metric("People made to stop", "", LOWER, True),
+    },
     "Distance": {
         "personal_space_intrusion": Metric("Time in personal space", "%", LOWER, True),
         "intimate_zone": Metric("Time in Hall's intimate zone", "%", LOWER),

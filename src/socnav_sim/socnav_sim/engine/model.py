@@ -37,6 +37,7 @@ CROWD = record(
     max_yaw_rate="f4",
     field_of_view="f4",
     notice_robot="f4",
+    late_notice="f4",
     neighbours="i4",
     neighbour_range="f4",
     time_horizon="f4",

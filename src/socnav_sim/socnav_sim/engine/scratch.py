@@ -18,6 +18,8 @@ BODY = record(
     vy="f4",
     radius="f4",
     share="f4",  # of the avoidance effort that falls to whoever meets them
+    onward_x="f4",  # as in HUMAN
+    onward_y="f4",
     search_radius="f4",
     index="i4",
 )
@@ -36,7 +38,7 @@ class Scratch(NamedTuple):
     bodies: Array  # BODY
     candidates: Array  # int64: sort keys of possible neighbours
     neighbours: Array  # int64: sort keys of the nearest bodies
-    columns: Array  # float32 (6 * MAX_NEIGHBOURS,): their fields, each in a run of its own
+    columns: Array  # float32 (7 * MAX_NEIGHBOURS,): their fields, each in a run of its own
     walls: Array  # int64: sort keys of the nearest edges
     lines: Array  # LINE
     projected: Array  # LINE
@@ -53,7 +55,7 @@ def allocate_scratch(state: State) -> Scratch:
         bodies=np.zeros(people, BODY),
         candidates=np.zeros(people + LANES, np.int64),
         neighbours=np.zeros(MAX_NEIGHBOURS + 1, np.int64),
-        columns=np.ones(6 * MAX_NEIGHBOURS, np.float32),
+        columns=np.ones(7 * MAX_NEIGHBOURS, np.float32),
         walls=np.zeros(MAX_WALLS + 1, np.int64),
         lines=np.zeros(lines, LINE),
         projected=np.zeros(lines, LINE),

@@ -49,6 +49,8 @@ STANDING, WALKING, TALKING, WORKING = range(1, 5)
 ORCA, SOCIAL_FORCE = range(2)
 # How a person reacts to a robot (`human.reaction`).
 REGULAR, IMPASSIVE, SURPRISED, SCARED, CURIOUS, THREATENING = range(6)
+# Whom a person lets through a door or a narrow passage (`human.gives_way`).
+NOBODY, TO_PERSON, TO_ROBOT = range(3)
 
 HUMAN = record(
     x="f4",
@@ -64,7 +66,7 @@ HUMAN = record(
     active="?",  # rows that are not active are unused
     activity="u1",
     model="u1",
-    attentive="?",  # notices a robot on seeing it; others only when they touch it
+    attentive="?",  # notices a robot on seeing it; others only at `humans.late_notice`
     notices_robot="?",
     reaction="u1",
     reacting_to="i4",  # a robot, else NONE
@@ -74,6 +76,9 @@ HUMAN = record(
     next_activity="u1",  # on arrival
     in_formation="?",  # can walk straight to their place beside the group's leader
     waiting="?",  # for a robot, before starting their script
+    gives_way="u1",
+    under_way="?",  # has reached a walking speed since they last stopped
+    course="f4",  # direction in which they walk, or would set off
     want_vx="f4",  # preferred velocity
     want_vy="f4",
     goal_x="f4",
@@ -82,6 +87,18 @@ HUMAN = record(
     glance="f4",  # angle that the head is turning to, relative to the body
     stalled="f4",  # seconds of recent walking without progress; negative while backing off
     detour="f4",  # angle by which they turn from their route to get past a blockage
+    gives_way_to="i4",  # index of that person or robot
+    aside_x="f4",  # where they wait meanwhile
+    aside_y="f4",
+    onward_x="f4",  # unit direction to a point some strides along their route; zero off it
+    onward_y="f4",
+    queuing="?",  # slowed by somebody ahead who is going the same way
+    held="f4",  # seconds for which they have been walking without getting far from this place:
+    held_x="f4",
+    held_y="f4",
+    right_of_way="f4",  # seconds for which they still count as being let through
+    hindered_by="i4",  # the robot that was last in their way
+    hindered="f4",  # seconds for which a delay is still put down to it
     search_radius="f4",  # where the last search found enough neighbours; only a hint
     waypoint="i4",  # being walked to; NONE is the goal itself
     next_waypoint="i4",
@@ -175,6 +192,8 @@ ROBOT = record(
     obstacle_contacts="i4",  # separate touches, however long each lasts
     human_contacts="i4",
     robot_contacts="i4",
+    human_delay="f4",  # seconds that people have lost to it, summed
+    human_stops="i4",  # times that it has made somebody stop
     previous_contact="u1",
 )
 

@@ -55,6 +55,11 @@ class Scenario(Document):
         return self.randomisation.enabled is None and not self.benchmark
 
     @property
+    def has_natural_crowd(self) -> bool:
+        """Whether its people are SocNav's own, not a benchmark's, SocNavGym's or a recording's."""
+        return not (self.benchmark or self.socnavgym or self.replay)
+
+    @property
     def user_files(self) -> list[Path]:
         """The Python files that it names. Reading a scenario runs none of them."""
         references = [self.humans.user_model, *(t.function for t in self.task.terms.values())]

@@ -121,15 +121,13 @@ def test_people_from_both_sides_get_through_one_door(stage, record, model, door,
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_those_who_notice_the_robot_pass_it_and_the_others_bump_into_it(stage, record, model):
-    for notices in (True, False):
-        person = {"position": [6, 0], "yaw": 3.14, "goals": [[-4, 0]], "notices_robot": notices}
-        sim = stage(people=[person], humans={"model": model}, world={"width": 20})
-        film = record(sim, 250)[:, 0, 0]
-        robot = sim.robots[0, 0]
-        assert film.notices_robot[film.x > 1].any() == notices
-        assert robot.closest_gap > 0.1 if notices else robot.human_contacts > 0
-        assert film.x[-1] == pytest.approx(-4, abs=0.2)
+def test_those_who_look_pass_the_robot_at_a_distance(stage, record, model):
+    person = {"position": [6, 0], "yaw": 3.14, "goals": [[-4, 0]], "notices_robot": True}
+    sim = stage(people=[person], humans={"model": model}, world={"width": 20})
+    film = record(sim, 250)[:, 0, 0]
+    assert film.notices_robot[film.x > 3].any()
+    assert sim.robots.closest_gap[0, 0] > 0.1
+    assert film.x[-1] == pytest.approx(-4, abs=0.2)
 
 
 @pytest.mark.parametrize(

@@ -222,6 +222,7 @@ class NavigationMetrics(EpisodeMetrics):
         super().__init__(task)
         self._task, self._motion = task, MotionMetrics(self.shape, task.threads)
         self._endings = np.zeros(task.rows, task.terms.outcome)
+        self._courtesy = np.zeros((2, task.rows))  # the time that people have lost, and their stops
 
     def begin(self, mask: Mask) -> None:
         super().begin(mask)
@@ -232,6 +233,12 @@ class NavigationMetrics(EpisodeMetrics):
         assert isinstance(step, NavigationStep)
         super().update(step, active, ended)
         self._endings[ended] = step.outcomes[ended]
+        for totals, field in zip(self._courtesy, ("human_delay", "human_stops"), strict=True):
+            np.copyto(
+                self.by_world(totals),
+                self._task.sim.state.robots[field],
+                where=self.by_world(ended),
+            )
         self._sample(self.moved(active, ended), STEP)
 
     def moved(self, active: NDArray[np.bool_], ended: NDArray[np.bool_]) -> NDArray[np.bool_]:  # noqa: ARG002
@@ -241,6 +248,9 @@ class NavigationMetrics(EpisodeMetrics):
     def read(self, worlds: NDArray[np.intp]) -> dict[str, NDArray[Any]]:
         metrics = self._motion.summary(worlds, self.by_world(self._endings)[worlds])
         metrics["return"] = self.by_world(self.returns)[worlds]
+        if self._task.sim.scenario.has_natural_crowd:
+            delay, stops = (self.by_world(totals)[worlds] for totals in self._courtesy)
+            metrics |= {"human_delay": delay, "human_stops": stops}
         if self._task.agents > 1:
             metrics["team_time"] = metrics["navigation_time"].max(axis=1, keepdims=True)
         if self._task.scenario.robot.follow is not None:  # its goal moves

@@ -1,16 +1,16 @@
-"""Where a person looks, whether they notice a robot, and the velocity that they would prefer.
+"""The velocity that a walker would prefer.
 
-That velocity follows their route, their group, a way around a jam, or their reaction to a robot.
-The kinds of reaction, and their distances, are HuNavSim's.
+It follows their route, their group, a way around a jam, or their reaction to a robot.
 """
 
 import math
 
-from socnav_sim.engine.clock import tick_in
 from socnav_sim.engine.compiler import f32, kernel, subroutine
+from socnav_sim.engine.crowd.attention import react
+from socnav_sim.engine.crowd.courtesy import count_delay
+from socnav_sim.engine.crowd.giving_way import onward, step_aside, take_turns
 from socnav_sim.engine.crowd.neighbours import gather, index_of
 from socnav_sim.engine.geometry import (
-    bearing,
     clamp,
     cross,
     greater,
@@ -19,79 +19,26 @@ from socnav_sim.engine.geometry import (
     rotate,
     shorten,
     unit,
-    wrap,
 )
-from socnav_sim.engine.layout.obstacles import in_sight, passable
+from socnav_sim.engine.layout.obstacles import passable
 from socnav_sim.engine.layout.routes import position_of
 from socnav_sim.engine.rng import happens, uniform
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import (
-    CURIOUS,
-    IMPASSIVE,
+    NOBODY,
     NONE,
-    SCARED,
-    TALKING,
-    THREATENING,
     WALKING,
-    WORKING,
     Layout,
     Record,
     World,
 )
 
-# Indexed by reaction: regular, impassive, surprised, scared, curious, threatening.
-_REACTION_RANGES = (f32(0), f32(0), f32(4), f32(3), f32(10), f32(4))  # metres
-_DURATIONS = (f32(0), f32(0), f32(30), f32(40), f32(30), f32(40))  # seconds, at most
-_COOLDOWN = f32(30.0)  # seconds between the end of a reaction and the next one
-_SCARED_PACE, _THREATENING_PACE = f32(0.6), f32(2.0)
-_CURIOUS_DISTANCE, _THREATENING_DISTANCE = f32(1.5), f32(1.1)
-
 _EASY_ACCELERATION = f32(0.6)  # share of the greatest acceleration used when nobody is in the way
-_SHOULDER_GAP = f32(0.3)
-_STALL_LIMIT = f32(3.0)  # seconds of being blocked before backing off or choosing another goal
+_BEND_AHEAD, _ROUNDING = f32(1.5), f32(0.8)  # metres before a corner at which to slow, and to turn
+_SHOULDER_GAP = f32(0.25)
+_STALL_LIMIT = f32(2.5)  # seconds of being blocked before backing off or choosing another goal
+_PATIENCE, _PROGRESS = f32(7.0), f32(1.2)  # seconds in which one expects to get so many metres
 _LOOK_AHEAD = f32(1.5)  # metres over which somebody who is held up looks for a gap
-
-_NOTICING_RANGE = f32(6.0)  # metres
-_WATCHING_RANGE = f32(2.5)  # metres within which the head follows a robot
-_MEMORY = f32(2.0)  # seconds for which a robot out of view is still avoided
-_NECK_TURN, _NECK_RATE = f32(1.2), f32(2.5)  # at most, in radians and rad/s
-
-
-@kernel
-def start_reaction(episode: Record, human: Record, robot: int, distance: float) -> None:
-    """Let somebody who is walking alone, and has just seen a robot, start reacting to it."""
-    alone = human.activity == WALKING and human.group == NONE and human.meeting == NONE
-    if alone and distance < _REACTION_RANGES[human.reaction] and episode.tick >= human.calm_until:
-        human.reacting_to = robot
-        human.reacts_until = tick_in(episode, _DURATIONS[human.reaction])
-        human.calm_until = tick_in(episode, _DURATIONS[human.reaction] + _COOLDOWN)
-
-
-@subroutine
-def react(episode: Record, human: Record, robot: Record, x: float, y: float) -> tuple[float, float]:
-    """Return the velocity that a reaction puts in place of (x, y), or end the reaction."""
-    to_x, to_y = robot.x - human.x, robot.y - human.y
-    distance = norm(to_x, to_y)
-    if episode.tick >= human.reacts_until:
-        human.reacting_to = NONE
-        return x, y
-    if distance > _REACTION_RANGES[human.reaction] + 0.5 or not human.notices_robot:
-        human.reacting_to, human.calm_until = NONE, 0
-        return x, y
-
-    human.stalled, human.watching = 0.0, bearing(to_x, to_y)
-    dx, dy = unit(to_x, to_y)
-    if human.reaction == SCARED:
-        x, y = shorten(x, y, _SCARED_PACE)
-        return shorten(x - dx / distance, y - dy / distance, lesser(_SCARED_PACE, human.pace))
-    if human.reaction == CURIOUS:
-        speed = clamp(0.7 * (distance - _CURIOUS_DISTANCE), 0.0, human.pace)
-        return speed * dx, speed * dy
-    if human.reaction == THREATENING:
-        x = to_x + _THREATENING_DISTANCE * math.cos(robot.yaw)
-        y = to_y + _THREATENING_DISTANCE * math.sin(robot.yaw)
-        return shorten(1.5 * x + robot.vx, 1.5 * y + robot.vy, _THREATENING_PACE)
-    return 0.0, 0.0  # surprised
 
 
 @kernel
@@ -104,10 +51,19 @@ def nearly_there(human: Record) -> bool:
 
 @kernel
 def _along_route(layout: Layout, human: Record, pace: float) -> tuple[float, float]:
+    """Head along the route, rounding its corners, and slowing down for them and for its end."""
     x, y = position_of(layout, human.waypoint, human.goal_x, human.goal_y)
     x, y = x - human.x, y - human.y
     distance = greater(norm(x, y), 1e-6)
-    if human.next_activity != WALKING and human.waypoint == NONE:
+    if human.waypoint != NONE and distance < _BEND_AHEAD:
+        after_x, after_y = position_of(layout, human.next_waypoint, human.goal_x, human.goal_y)
+        after_x, after_y = unit(after_x - human.x - x, after_y - human.y - y)
+        bend = 1.0 - (x * after_x + y * after_y) / distance
+        pace *= 1.0 - 0.4 * lesser(bend, 1.0) * lesser(_BEND_AHEAD - distance, 1.0)
+        beyond = greater(_ROUNDING - distance, 0.0)
+        x, y = x + beyond * after_x, y + beyond * after_y
+        distance = greater(norm(x, y), 1e-6)
+    elif human.next_activity != WALKING and human.waypoint == NONE:
         pace = lesser(pace, lesser(2.3 * distance, math.sqrt(1.8 * distance)))
     return x * (pace / distance), y * (pace / distance)
 
@@ -185,6 +141,14 @@ def _find_gap(world: World, scratch: Scratch, human: Record, want_x: float, want
 
 
 @kernel
+def _note_progress(human: Record, step: float) -> None:
+    human.held += step
+    moved = (human.x - human.held_x) ** 2 + (human.y - human.held_y) ** 2 > _PROGRESS * _PROGRESS
+    if moved or human.reacting_to != NONE:
+        human.held, human.held_x, human.held_y = 0.0, human.x, human.y
+
+
+@kernel
 def set_preferred_velocity(
     world: World, scratch: Scratch, crowd: Record, person: int, replan: bool, step: float
 ) -> None:
@@ -195,15 +159,29 @@ def set_preferred_velocity(
     else:
         x, y = _along_route(world.layout, human, human.pace)
 
+    count_delay(world, human, x, y, step)
+    if replan and world.layout.plan.edge_count > 0:
+        take_turns(world, scratch, person)
+    if human.gives_way != NOBODY or human.reacting_to != NONE or human.stalled < 0.0:
+        human.onward_x = human.onward_y = 0.0
+    elif replan:
+        human.onward_x, human.onward_y = onward(world.layout, human)
+    human.right_of_way = greater(human.right_of_way - step, 0.0)
+    _note_progress(human, step)
+
     if human.reacting_to != NONE:
         x, y = react(world.episode, human, world.robots[human.reacting_to], x, y)
-    elif human.stalled < 0.0:  # giving way: back off and to the right
+    elif human.gives_way != NOBODY:
+        x, y = step_aside(human)
+        human.stalled = human.detour = 0.0
+    elif human.stalled < 0.0:  # back off and to the right
         human.stalled = lesser(human.stalled + step, 0.0)
         x, y = rotate(x, y, -0.4, -0.3)
     else:
         # Time spent on the last half metre counts too, and widens the arrival tolerance.
         arriving = nearly_there(human)
-        held_up = arriving or human.vx * x + human.vy * y < 0.4 * (x * x + y * y)
+        slow = human.vx * x + human.vy * y < 0.4 * (x * x + y * y)
+        held_up = arriving or (slow and not human.queuing)
         human.stalled = greater(human.stalled + (step if held_up else -1.5 * step), 0.0)
         if human.stalled < 0.2 or arriving:
             human.detour = 0.0
@@ -220,68 +198,16 @@ def set_preferred_velocity(
 
 @kernel
 def gives_up(episode: Record, human: Record, step: float) -> bool:
-    """Make a person who has been blocked for long back off, or return True to change their goal.
+    """Return whether somebody who is blocked changes their goal. One with a script backs off.
 
     The moment is random, so that of two people who block each other one yields first.
     """
-    if human.stalled < _STALL_LIMIT or not happens(episode, step):
+    roams = human.stop == NONE
+    blocked = human.stalled >= _STALL_LIMIT or (roams and human.held > _PATIENCE)
+    if not (blocked and happens(episode, step)):
         return False
-    if human.stop == NONE and happens(episode, 0.5):
-        human.stalled = 0.0
-        return True
-    human.stalled = -uniform(episode, 1.0, 2.0)
-    return False
-
-
-@kernel
-def look_around(world: World, human: Record, interval: float) -> None:
-    """Choose where to look and check for robots. `interval` is the time between such looks."""
-    episode = world.episode
-    if happens(episode, 0.5 * interval):
-        sweep = 0.35 if human.activity == WALKING else 0.6 if human.activity == TALKING else 1.0
-        human.glance = 0.0 if human.activity == WORKING else uniform(episode, -sweep, sweep)
-    farthest = greater(_NOTICING_RANGE, _REACTION_RANGES[human.reaction])
-    for index in range(len(world.robots)):
-        robot = world.robots[index]
-        x, y = robot.x - human.x, robot.y - human.y
-        distance = norm(x, y)
-        if not robot.active or distance > farthest + robot.radius:
-            continue
-        direction = bearing(x, y)
-        if distance < human.radius + robot.radius + 0.02 or (
-            human.attentive
-            and abs(wrap(direction - human.gaze)) <= 0.5 * human.field_of_view
-            and in_sight(world.layout, human.x, human.y, robot.x, robot.y)
-        ):
-            human.notices_until = tick_in(episode, _MEMORY + interval)
-            start_reaction(episode, human, index, distance)
-            watched = distance < greater(_WATCHING_RANGE, _REACTION_RANGES[human.reaction])
-            if (
-                watched
-                and human.reaction != IMPASSIVE
-                and abs(wrap(direction - human.yaw)) < _NECK_TURN
-            ):
-                human.glance = wrap(direction - human.yaw)
-    human.notices_robot = episode.tick < human.notices_until
-
-
-@kernel
-def turn(human: Record, max_yaw_rate: float, step: float) -> None:
-    """Turn the body towards where it is going, or what it came to face, and the head with it."""
-    facing = human.goal_yaw
-    if human.activity == WALKING and not nearly_there(human):
-        # The preferred velocity is mixed in, so that shuffling does not spin the body.
-        x, y = human.vx + 0.3 * human.want_vx, human.vy + 0.3 * human.want_vy
-        facing = bearing(x, y) if x * x + y * y > 0.04 else human.yaw
-        if human.stalled < 0.0 or human.stalled > 0.8:  # sidestep and back off without spinning
-            max_yaw_rate *= 0.35
-    if human.reacting_to != NONE and human.reaction != SCARED and norm(human.vx, human.vy) < 0.6:
-        facing = human.watching
-    neck = wrap(human.gaze - human.yaw)
-    neck += clamp(human.glance - neck, -_NECK_RATE * step, _NECK_RATE * step)
-    error = wrap(facing - human.yaw)
-    error = error if abs(error) > 1e-4 else 0.0
-    human.yaw_rate = clamp(error / greater(step, 0.2), -max_yaw_rate, max_yaw_rate)
-    if error != 0.0:
-        human.yaw = wrap(human.yaw + human.yaw_rate * step)
-    human.gaze = wrap(human.yaw + neck)
+    if roams:
+        human.gives_way, human.stalled, human.held = NOBODY, 0.0, 0.0
+    else:
+        human.stalled = -uniform(episode, 1.0, 2.0)
+    return bool(roams)

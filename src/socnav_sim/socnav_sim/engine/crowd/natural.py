@@ -3,14 +3,16 @@
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import f32, kernel
 from socnav_sim.engine.crowd.activities import choose_activity, has_arrived, run_scripts, settle
+from socnav_sim.engine.crowd.attention import look_around, notice_nearby_robots
 from socnav_sim.engine.crowd.groups import update_groups
-from socnav_sim.engine.crowd.intentions import gives_up, look_around, set_preferred_velocity, turn
+from socnav_sim.engine.crowd.intentions import gives_up, set_preferred_velocity
+from socnav_sim.engine.crowd.locomotion import turn
 from socnav_sim.engine.crowd.neighbours import sort_bodies
 from socnav_sim.engine.crowd.steering import walk
 from socnav_sim.engine.layout.routes import follow_route, start_route
 from socnav_sim.engine.model import USER_MODEL, Model
 from socnav_sim.engine.scratch import Scratch
-from socnav_sim.engine.state import WALKING, Record, World
+from socnav_sim.engine.state import NOBODY, WALKING, Record, World
 
 _LOOKS_PER_SECOND = f32(3.0)  # how often a person checks their route and their surroundings
 # People avoid others by a blend of their actual and preferred velocities. Without this share of the
@@ -55,6 +57,7 @@ def _update_intentions(world: World, scratch: Scratch, model: Model, step: float
             continue
         if turn_to_look == 0:
             look_around(world, human, f32(period) * step)
+        notice_nearby_robots(world, human, crowd.late_notice)
 
         done, blocked = episode.tick >= human.until, False
         if human.activity == WALKING:
@@ -72,3 +75,6 @@ def _update_intentions(world: World, scratch: Scratch, model: Model, step: float
             if checking and not follow_route(world.layout, human, 0.0, 0.5 * human.radius):
                 start_route(world.layout, scratch.remaining, human, human.goal_x, human.goal_y)
             set_preferred_velocity(world, scratch, crowd, person, turn_to_look == 0, step)
+        else:
+            human.gives_way, human.under_way = NOBODY, False
+            human.onward_x = human.onward_y = human.held = 0.0

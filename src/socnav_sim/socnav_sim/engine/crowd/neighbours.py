@@ -11,7 +11,7 @@ from socnav_sim.engine.compiler import f32, i64, kernel
 from socnav_sim.engine.geometry import clamp, faces, greater, lesser, offset_from_edge
 from socnav_sim.engine.layout.obstacles import edges_near
 from socnav_sim.engine.scratch import LANES, MAX_WALLS, Scratch
-from socnav_sim.engine.state import WALKING, Array, Layout, Record
+from socnav_sim.engine.state import NONE, WALKING, Array, Layout, Record
 
 _SMALL_CROWD = 48  # up to here, one cell and so a plain loop is quicker than a grid
 
@@ -106,7 +106,8 @@ def sort_bodies(scratch: Scratch, plan: Record, humans: Array, preferred_share: 
             body.vx = human.vx + preferred_share * (human.want_vx - human.vx)
             body.vy = human.vy + preferred_share * (human.want_vy - human.vy)
             body.radius, body.search_radius, body.index = human.radius, human.search_radius, i
-            body.share = 0.5 if human.activity == WALKING else 1.0
+            body.share = 0.5 if human.activity == WALKING and human.reacting_to == NONE else 1.0
+            body.onward_x, body.onward_y = human.onward_x, human.onward_y
     return int(starts[cells])
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.forces import encounter, evasion, repulsion
+from socnav_sim.engine.crowd.locomotion import stride
 from socnav_sim.engine.crowd.neighbours import (
     index_of,
     nearest_bodies,
@@ -12,22 +13,30 @@ from socnav_sim.engine.crowd.neighbours import (
     squared_distance_of,
 )
 from socnav_sim.engine.crowd.orca import (
-    avoid_bodies,
     avoid_disc,
     avoid_edges,
+    avoid_listed,
     optimise,
     set_line,
     solve,
     violation,
 )
-from socnav_sim.engine.geometry import greater, lesser, norm, offset_from_edge, shorten, unit
+from socnav_sim.engine.crowd.precedence import goes_first, keep_headway, list_people_to_avoid
+from socnav_sim.engine.geometry import (
+    greater,
+    lesser,
+    norm,
+    offset_from_edge,
+    shorten,
+    unit,
+)
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import IMPASSIVE, ORCA, THREATENING, Array, Record, World
 
 HURRY = f32(1.25)  # top speed, as a multiple of one's pace
 WALL_HORIZON = f32(0.5)  # seconds
-_MARGIN = f32(0.1)  # gap kept from other people
-_ROBOT_MARGIN = f32(0.2)
+_ROBOT_MARGIN = f32(0.2)  # gap kept from a robot
+_ROBOT_GAP = f32(0.05)  # the least that is kept, even when squeezing past
 _WALL_MARGIN = f32(0.03)
 
 # Social force. The encounter's shape is that of Moussaïd and others (2009).
@@ -75,8 +84,8 @@ def _by_orca(
     # A blocked person uses a shorter horizon, and so accepts gaps that they would otherwise avoid.
     count, horizon = hard, greater(crowd.time_horizon / (1.0 + 2.0 * abs(human.stalled)), 0.5)
     recovery = greater(step, 0.4)  # seconds over which a violated margin is restored smoothly
-    avoid_bodies(scratch, lines[hard:], people, own, _MARGIN, horizon, recovery)
-    count += len(people)
+    count += list_people_to_avoid(scratch, own, people, horizon)
+    avoid_listed(scratch, lines[hard:], count - hard, own, recovery)
     for i in range(len(world.robots) if human.notices_robot else 0):
         robot = world.robots[i]
         if robot.active:
@@ -109,13 +118,15 @@ def _social_push(human: Record, other: Record) -> tuple[float, float]:
 
 @kernel
 def _by_social_force(
-    world: World, scratch: Scratch, human: Record, people: Array, walls: Array, step: float
+    world: World, scratch: Scratch, own: Record, people: Array, walls: Array, step: float
 ) -> tuple[float, float]:
-    relaxation = greater(_RELAXATION, step)
+    human, relaxation = world.humans[own.index], greater(_RELAXATION, step)
     ax, ay = (human.want_vx - human.vx) / relaxation, (human.want_vy - human.vy) / relaxation
     for key in people:
-        x, y = _social_push(human, scratch.bodies[index_of(key)])
-        ax, ay = ax + x, ay + y
+        other = scratch.bodies[index_of(key)]
+        if not goes_first(own, other):
+            x, y = _social_push(human, other)
+            ax, ay = ax + x, ay + y
     for i in range(len(world.robots) if human.notices_robot else 0):
         if world.robots[i].active:
             x, y = _social_push(human, _perceived_robot(human, world.robots[i]))
@@ -176,9 +187,13 @@ def _without_overlap(
         count += _keep_out(lines[count], x, y, _safe_speed(gap, braking, step), speed)
     for robot in world.robots:
         x, y = human.x - robot.x, human.y - robot.y
-        if robot.active and x * x + y * y < (near + robot.radius) ** 2:
+        if robot.active and x * x + y * y < (near + _ROBOT_GAP + robot.radius) ** 2:
             gap = norm(x, y) - human.radius - robot.radius
-            closing = _safe_speed(gap, braking if human.notices_robot else 1e6, step)
+            closing = greater(gap, 0.0) / step
+            if human.notices_robot:  # they stop short of it if they can brake hard enough
+                unavoidable = -(x * human.vx + y * human.vy) / norm(x, y) - braking * step
+                wanted = _safe_speed(gap - _ROBOT_GAP, 0.7 * braking, step)
+                closing = lesser(closing, greater(wanted, unavoidable))
             count += _keep_out(lines[count], x, y, closing, speed)
     for i in range(count):
         if violation(lines[i], vx, vy) > 0.0:
@@ -222,11 +237,14 @@ def move_person(
 @kernel
 def walk(world: World, scratch: Scratch, crowd: Record, body: int, step: float) -> None:
     """Move the walker whose place in `scratch.bodies` is `body` by one step."""
-    human = world.humans[scratch.bodies[body].index]
+    own = scratch.bodies[body]
+    human = world.humans[own.index]
     bodies, edges = find_neighbours(world, scratch, crowd, human, body, step)
     people, walls = scratch.neighbours[:bodies], scratch.walls[:edges]
+    keep_headway(scratch, human, own, people, step)
     if human.model == ORCA:
-        vx, vy = _by_orca(world, scratch, crowd, scratch.bodies[body], people, walls, step)
+        vx, vy = _by_orca(world, scratch, crowd, own, people, walls, step)
     else:
-        vx, vy = _by_social_force(world, scratch, human, people, walls, step)
+        vx, vy = _by_social_force(world, scratch, own, people, walls, step)
+    vx, vy = stride(human, crowd, vx, vy, step)
     move_person(world, scratch, crowd, human, people, walls, vx, vy, step)

@@ -58,6 +58,7 @@ class Crowd(Section):
     max_yaw_rate: Annotated[float, number("radians per second", 0.5, 100)] = 4.0
     field_of_view: ViewAngle = 3.5
     notice_robot: Share = 0.9
+    late_notice: Annotated[float, number("metres", 0, 10)] = 1.0
     neighbours: Neighbours = 10
     neighbour_range: Annotated[float, number("metres", 2, 50)] = 5.0
     time_horizon: Annotated[float, number("seconds", 0.5, 20)] = 2.0

@@ -1,0 +1,56 @@
+"""How a body follows a chosen velocity: along arcs, slowing for a sharp turn.
+
+People walk much as a wheeled base drives (Arechavaleta, Laumond, Hicheur and Berthoz, 2008). They
+turn slowly at speed, and quickly only on the spot.
+"""
+
+import math
+
+from socnav_sim.engine.compiler import f32, kernel
+from socnav_sim.engine.crowd.attention import turn_head
+from socnav_sim.engine.crowd.intentions import nearly_there
+from socnav_sim.engine.geometry import bearing, clamp, greater, norm, wrap
+from socnav_sim.engine.state import NONE, SCARED, WALKING, Record
+
+_SHUFFLE = f32(0.1)  # m/s below which one turns as on the spot
+_WALKING_TURN = f32(0.3)  # share of the greatest yaw rate that is possible while walking
+_TURN_TIME = f32(0.14)  # seconds in which an error of course would be turned away
+_SPEEDING_UP, _SLOWING_DOWN = f32(0.4), f32(0.8)  # shares of the greatest acceleration
+_SHARPEST = f32(0.9)  # radians off course, from which one stops in order to turn
+
+
+@kernel
+def stride(human: Record, crowd: Record, vx: float, vy: float, step: float) -> tuple[float, float]:
+    """Return the velocity with which a walker follows the chosen one."""
+    speed, wanted, most = norm(human.vx, human.vy), norm(vx, vy), crowd.max_yaw_rate * step
+    if speed > _SHUFFLE:
+        human.course, most = bearing(human.vx, human.vy), _WALKING_TURN * most
+    error = wrap(bearing(vx, vy) - human.course) if wanted > 1e-3 else 0.0
+    turned = clamp(error * step / greater(step, _TURN_TIME), -most, most)
+    human.course = wrap(human.course + turned)
+    wanted *= greater(1.0 - ((error - turned) / _SHARPEST) ** 2, 0.0)
+    change = crowd.max_acceleration * step
+    speed += clamp(wanted - speed, -_SLOWING_DOWN * change, _SPEEDING_UP * change)
+    return speed * math.cos(human.course), speed * math.sin(human.course)
+
+
+@kernel
+def turn(human: Record, max_yaw_rate: float, step: float) -> None:
+    """Turn the body towards where it is going, or what it came to face, and the head with it."""
+    facing = human.goal_yaw
+    if human.activity == WALKING and not nearly_there(human):
+        # The preferred velocity is mixed in, so that shuffling does not spin the body.
+        x, y = human.vx + 0.3 * human.want_vx, human.vy + 0.3 * human.want_vy
+        facing = bearing(x, y) if x * x + y * y > 0.04 else human.yaw
+        if human.stalled < 0.0 or human.stalled > 0.8:  # sidestep and back off without spinning
+            max_yaw_rate *= 0.35
+    if human.reacting_to != NONE and human.reaction != SCARED and norm(human.vx, human.vy) < 0.6:
+        facing = human.watching
+    error = wrap(facing - human.yaw)
+    error = error if abs(error) > 1e-4 else 0.0
+    human.yaw_rate = clamp(error / greater(step, 0.2), -max_yaw_rate, max_yaw_rate)
+    if error != 0.0:
+        human.yaw = wrap(human.yaw + human.yaw_rate * step)
+    if human.activity != WALKING:
+        human.course = human.yaw
+    turn_head(human, human.yaw_rate * step, step)
