@@ -21,13 +21,14 @@ from socnav_sim.engine.geometry import (
     unit,
     wrap,
 )
-from socnav_sim.engine.state import NONE, STANDING, TALKING, WALKING, WORKING
+from socnav_sim.engine.state import NONE, SITTING, STANDING, TALKING, WALKING, WORKING
 
 Record: TypeAlias = np.record
 Array: TypeAlias = np.recarray[tuple[int], np.dtype[np.record]]
 
 __all__ = [
     "NONE",
+    "SITTING",
     "STANDING",
     "TALKING",
     "WALKING",

@@ -8,20 +8,15 @@ links. Both count people from one, and zero ends a list.
 import math
 
 from socnav_sim.engine.clock import tick_within
-from socnav_sim.engine.compiler import f32, kernel, subroutine
-from socnav_sim.engine.crowd.activities import (
-    free_laptop,
-    run_scripts,
-    settle,
-    start_script,
-    wander,
-)
+from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
+from socnav_sim.engine.crowd.activities import free_laptop, settle, wander
 from socnav_sim.engine.crowd.groups import open_group, place_on
+from socnav_sim.engine.crowd.scripts import go_to_step, update_escort
 from socnav_sim.engine.geometry import INFINITY, clamp, lesser, norm
 from socnav_sim.engine.layout.building import fail
 from socnav_sim.engine.layout.places import TRIP, fits, out_of_the_way, point_near, seat_at
 from socnav_sim.engine.layout.routes import on_floor, plan_route, position_of
-from socnav_sim.engine.model import MIXED, STAND, STAY, TALK, WALK_TOGETHER, WORK, Model
+from socnav_sim.engine.model import MIXED, STAND, TALK, WALK_TOGETHER, WORK, Model
 from socnav_sim.engine.rng import (
     draw,
     happens,
@@ -40,7 +35,6 @@ from socnav_sim.engine.state import (
     BAD_PERSON,
     BAD_START,
     BAD_STOP,
-    FOREVER,
     NO_FAULT,
     NO_ROOM_FOR_PEOPLE,
     NO_ROOM_FOR_ROBOT,
@@ -52,6 +46,7 @@ from socnav_sim.engine.state import (
     Record,
     World,
 )
+from socnav_sim.engine.steps import STAY
 
 _TRIES = 1000
 _TRIES_ON_A_MAP = 20_000  # a map's floor may fill only a thousandth of its bounds
@@ -92,8 +87,7 @@ def spawn(world: World, scratch: Scratch, model: Model, pending: Array) -> None:
             return
         _choose_goal(world, scratch, i)
     _place_crowd(world, scratch, model)
-    if world.robots[0].follows != NONE:
-        run_scripts(world, scratch, model)
+    update_escort(world, model)
 
 
 @subroutine
@@ -108,6 +102,7 @@ def create_person(human: Record, episode: Record, crowd: Record) -> None:
     human.attentive = happens(episode, crowd.notice_robot)
     human.field_of_view, human.reaction = crowd.field_of_view, pick(episode, crowd.reactions)
     human.activity = human.next_activity = STANDING
+    human.born = episode.tick
     human.yaw = human.gaze = human.goal_yaw = heading(episode)
 
 
@@ -127,38 +122,46 @@ def _shift(episode: Record, spread: Array, attempt: int) -> tuple[float, float]:
 
 @kernel
 def _place_given_people(world: World, scratch: Scratch, model: Model) -> None:
-    episode = world.episode
-    for i in range(len(model.people)):
-        given, human = model.people[i], world.humans[i]
-        create_person(human, episode, model.crowd[0])
-        if not math.isnan(given.pace[0]):
-            human.pace = uniform_in(episode, given.pace)
-        human.attentive = human.attentive if given.attentive == NONE else given.attentive
-        human.reaction = human.reaction if given.reaction == NONE else given.reaction
-        human.radius, human.stop, human.group = given.radius, given.stop, given.group
-        x = y = 0.0
-        varied, placed = given.spread[0] + given.spread[1] > 0.0, False
-        for attempt in range(_TRIES if varied else 1):
-            human.shift_x, human.shift_y = _shift(episode, given.spread, attempt)
-            x, y = given.x + human.shift_x, given.y + human.shift_y
-            room = human.radius + (_PERSON_GAP if varied else 0.0)
-            gap = _ROBOT_GAP if varied and attempt < _TRIES // 2 else 0.0
-            placed = fits(world.layout, x, y, human.radius) and _is_vacant(
-                world.humans, world.robots, scratch, x, y, room, gap
-            )
-            if placed:
-                break
-        if not placed:
-            fail(episode, BAD_PERSON, i, 0)
-            return
-        _put_person(world.humans, scratch, i, x, y, given.yaw)
-        if human.stop == STAY:
-            human.until = FOREVER
-            human.activity = human.next_activity = STANDING if given.group == NONE else TALKING
-        start_script(episode, given, human)
+    for absent in range(2):  # those who enter later must not take the place of anybody present
+        for i in range(len(model.people)):
+            if model.people[i].absent == absent and not _place_given(world, scratch, model, i):
+                fail(world.episode, BAD_PERSON, i, 0)
+                return
     for i in range(len(model.stops)):
         if not fits(world.layout, model.stops[i].x, model.stops[i].y, 0.1):
             fail(world.episode, BAD_STOP, i, 0)
+
+
+@kernel
+def _place_given(world: World, scratch: Scratch, model: Model, person: int) -> bool:
+    """Place somebody at the start of their script, and return whether they fit.
+
+    One who is absent gets the place at which they will enter: if possible, a place of their own.
+    """
+    episode, given, human = world.episode, model.people[person], world.humans[person]
+    create_person(human, episode, model.crowd[0])
+    if not math.isnan(given.pace[0]):
+        human.pace = uniform_in(episode, given.pace)
+    human.attentive = human.attentive if given.attentive == NONE else given.attentive
+    human.reaction = human.reaction if given.reaction == NONE else given.reaction
+    human.radius, human.group, human.usual_pace = given.radius, given.group, human.pace
+    varied = given.spread[0] + given.spread[1] > 0.0
+    for attempt in range(_TRIES if varied else 1):
+        human.shift_x, human.shift_y = _shift(episode, given.spread, attempt)
+        x, y = given.x + human.shift_x, given.y + human.shift_y
+        room = human.radius + (_PERSON_GAP if varied else 0.0)
+        gap = _ROBOT_GAP if varied and attempt < _TRIES // 2 else 0.0
+        may_share = given.absent and (not varied or attempt > _TRIES // 10)
+        if fits(world.layout, x, y, human.radius) and (
+            may_share or _is_vacant(world.humans, world.robots, scratch, x, y, room, gap)
+        ):
+            _put_person(world.humans, scratch, person, x, y, given.yaw)
+            human.active = not given.absent
+            if given.first_step == STAY and given.group != NONE:
+                human.activity = human.next_activity = TALKING
+            go_to_step(episode, model.steps, human, i64(given.first_step))
+            return True
+    return False
 
 
 @kernel

@@ -1,25 +1,16 @@
-"""What people do: walk, stand, talk or work and then choose again, or follow a script."""
+"""What people do: walk, stand, talk or work and then choose again."""
 
 import math
 
-from socnav_sim.engine.clock import tick_in, tick_within
+from socnav_sim.engine.clock import tick_within
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.groups import join_or_form_group, leave_group
 from socnav_sim.engine.geometry import clamp, norm, unit
 from socnav_sim.engine.layout.obstacles import passable
 from socnav_sim.engine.layout.places import TRIP, fits, out_of_the_way, point_near, seat_at
 from socnav_sim.engine.layout.routes import position_of, start_route
-from socnav_sim.engine.model import (
-    AFTER_PASSING,
-    FOLLOW,
-    STAND,
-    STAY,
-    TALK,
-    WALK_TOGETHER,
-    WORK,
-    Model,
-)
-from socnav_sim.engine.rng import happens, heading, pick, randint, uniform_in
+from socnav_sim.engine.model import STAND, TALK, WALK_TOGETHER, WORK, Model
+from socnav_sim.engine.rng import happens, heading, pick, randint
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import (
     FOREVER,
@@ -34,10 +25,6 @@ from socnav_sim.engine.state import (
 )
 
 _SHORT_TRIP = f32(7.0)  # metres; the range of a short trip
-
-_BEHIND = f32(1.2)  # the distance at which a person follows a robot, or a robot a person
-_TOGETHER = f32(3.0)  # a robot has led somebody to its goal if they are this near
-_PASSING = f32(3.5)  # metres within which a robot that moves away counts as having passed
 
 
 @subroutine
@@ -62,11 +49,12 @@ def settle(episode: Record, human: Record) -> None:
     elif human.activity == WORKING:
         human.until = tick_within(episode, 15.0, 50.0)
     else:
-        human.until = FOREVER if human.stop <= STAY else tick_within(episode, 3.0, 15.0)
+        human.until = FOREVER if human.stop != NONE else tick_within(episode, 3.0, 15.0)
 
 
 @kernel
-def _head_for(world: World, scratch: Scratch, human: Record, x: float, y: float, then: int) -> bool:
+def head_for(world: World, scratch: Scratch, human: Record, x: float, y: float, then: int) -> bool:
+    """Start walking to a place, to do `then` there. Return False if no route leads there."""
     if not start_route(world.layout, scratch.remaining, human, x, y):
         return False
     human.activity, human.next_activity, human.until = WALKING, then, FOREVER
@@ -85,7 +73,7 @@ def wander(world: World, scratch: Scratch, human: Record, linger: bool) -> bool:
         else:
             far = norm(x - human.x, y - human.y) > 3.0 or attempt > 15
             good = far and fits(layout, x, y, human.radius + 0.15)
-        if good and _head_for(world, scratch, human, x, y, STANDING if linger else WALKING):
+        if good and head_for(world, scratch, human, x, y, STANDING if linger else WALKING):
             human.goal_yaw = heading(world.episode)
             return True
     return False
@@ -97,7 +85,7 @@ def _go_to_work(world: World, scratch: Scratch, human: Record, person: int) -> b
     if laptop == NONE:
         return False
     x, y, yaw = seat_at(world.layout, world.layout.obstacles[laptop], human.radius)
-    if math.isnan(x) or not _head_for(world, scratch, human, x, y, WORKING):
+    if math.isnan(x) or not head_for(world, scratch, human, x, y, WORKING):
         return False
     world.users[laptop], human.laptop, human.goal_yaw = person, laptop, yaw
     return True
@@ -115,17 +103,6 @@ def halt(episode: Record, human: Record) -> None:
 
 
 @kernel
-def _follow_script(world: World, scratch: Scratch, model: Model, human: Record) -> bool:
-    stop = model.stops[human.stop]
-    human.stop = stop.next
-    x, y = stop.x + human.shift_x, stop.y + human.shift_y
-    if not fits(world.layout, x, y, human.radius):
-        x, y = stop.x, stop.y
-    human.goal_yaw = math.atan2(y - human.y, x - human.x)
-    return _head_for(world, scratch, human, x, y, STANDING if stop.next <= STAY else WALKING)
-
-
-@kernel
 def _turn_back(world: World, scratch: Scratch, human: Record) -> bool:
     """Head away from a blockage, so that a queue at a door does not grow into a jam."""
     layout = world.layout
@@ -135,23 +112,32 @@ def _turn_back(world: World, scratch: Scratch, human: Record) -> bool:
         x, y = human.x - 0.7 * _SHORT_TRIP * ahead_x, human.y - 0.7 * _SHORT_TRIP * ahead_y
         x, y = point_near(layout.plan, world.episode, x, y, 0.6 * _SHORT_TRIP)
         if passable(layout, human.x, human.y, x, y, 0.5 * human.radius):
-            return _head_for(world, scratch, human, x, y, WALKING)
+            return head_for(world, scratch, human, x, y, WALKING)
     return False
+
+
+@kernel
+def release(world: World, person: int) -> None:
+    """Give up a person's place in a group and their laptop."""
+    human = world.humans[person]
+    leave_group(world.groups, human, person)
+    if human.laptop != NONE:
+        world.users[human.laptop], human.laptop = NONE, NONE
 
 
 @subroutine
 def choose_activity(
     world: World, scratch: Scratch, model: Model, person: int, blocked: bool
 ) -> None:
-    """End a person's current activity, and start them towards the next."""
+    """End a person's current activity, and start them towards the next, unless a script does."""
     human, crowd = world.humans[person], model.crowd[0]
-    leave_group(world.groups, human, person)
-    if human.laptop != NONE:
-        world.users[human.laptop], human.laptop = NONE, NONE
+    if human.stop != NONE:
+        return
+    release(world, person)
 
     if blocked and _turn_back(world, scratch, human):
         going = True
-    elif human.stop == NONE:
+    else:
         choice = pick(world.episode, crowd.activities)
         if choice in (TALK, WALK_TOGETHER):
             going = join_or_form_group(world, scratch, crowd, person, choice)
@@ -160,8 +146,6 @@ def choose_activity(
         else:
             going = choice == STAND and wander(world, scratch, human, True)
         going = going or wander(world, scratch, human, False)
-    else:
-        going = human.stop > STAY and _follow_script(world, scratch, model, human)
     if not going:
         halt(world.episode, human)
 
@@ -176,52 +160,3 @@ def has_arrived(human: Record, stopping_speed: float) -> bool:
         return distance < 0.5
     near_enough = 0.06 + clamp(0.15 * (human.stalled - 1.0), 0.0, 0.4)
     return distance < near_enough and norm(human.vx, human.vy) <= stopping_speed
-
-
-@kernel
-def start_script(episode: Record, given: Record, human: Record) -> None:
-    """Start somebody's script after its delay, unless they must first wait for the robot."""
-    human.waiting = given.cue != 0.0
-    if human.waiting:
-        human.until = FOREVER
-    elif human.stop != STAY:
-        human.until = tick_in(episode, uniform_in(episode, given.delay))
-
-
-@kernel
-def _wait_is_over(given: Record, human: Record, robot: Record) -> bool:
-    x, y = robot.x - human.x, robot.y - human.y
-    if given.cue == AFTER_PASSING:
-        return bool(norm(x, y) < _PASSING and x * robot.vx + y * robot.vy > 0.1 * norm(x, y))
-    return bool(norm(x, y) < given.cue)
-
-
-@subroutine
-def run_scripts(world: World, scratch: Scratch, model: Model) -> None:
-    """Run the parts of scripts that depend on the first robot."""
-    episode, robot = world.episode, world.robots[0]
-    for person in range(len(model.people)):
-        given, human = model.people[person], world.humans[person]
-        if human.waiting and _wait_is_over(given, human, robot):
-            human.waiting = False
-            human.until = tick_in(episode, uniform_in(episode, given.delay))
-        if human.stop == FOLLOW:
-            distance = norm(robot.x - human.x, robot.y - human.y)
-            robot.escorted = distance < _TOGETHER
-            if distance > _BEHIND + 0.3 and episode.tick // episode.ticks_per_step % 3 == 0:
-                _go_after(world, scratch, human, robot)
-    if robot.follows != NONE:
-        guide = world.humans[robot.follows]
-        robot.goal_x = guide.x - _BEHIND * math.cos(guide.yaw)
-        robot.goal_y = guide.y - _BEHIND * math.sin(guide.yaw)
-        robot.escorted = guide.stop == STAY and guide.activity == STANDING
-
-
-@kernel
-def _go_after(world: World, scratch: Scratch, human: Record, robot: Record) -> None:
-    if start_route(world.layout, scratch.remaining, human, robot.x, robot.y):
-        dx, dy = unit(robot.x - human.x, robot.y - human.y)
-        if human.waypoint == NONE:
-            human.goal_x, human.goal_y = robot.x - _BEHIND * dx, robot.y - _BEHIND * dy
-        human.activity, human.next_activity, human.until = WALKING, STANDING, FOREVER
-        human.goal_yaw = math.atan2(dy, dx)
