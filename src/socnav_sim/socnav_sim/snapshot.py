@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from socnav_sim.engine.state import NONE, State, unused
+from socnav_sim.engine.state import FOREVER, NONE, State, unused
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import check_version
 
@@ -16,7 +16,13 @@ REMOVED = object()
 # How the state has changed since version 1, so that older snapshots still restore. Give each new
 # "array.field" or "array" the value that it takes in them, such as `"humans.mood": 0.5`, and mark
 # a deleted one as REMOVED. Fields are matched by name, so their order and type may change freely.
-CHANGES: dict[str, Any] = {}
+CHANGES: dict[str, Any] = {
+    "humans.step": NONE,  # `ScriptTable.resume` then works out these three
+    "humans.usual_pace": 0.0,
+    "humans.step_until": FOREVER,
+    "humans.events": 0,
+    "humans.memory": 0.0,
+}
 
 _PER_PERSON = ("humans", "groups", "people", "parties")  # arrays that grow with the crowd
 

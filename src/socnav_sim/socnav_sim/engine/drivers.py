@@ -150,7 +150,7 @@ def add_human(state: State, index: int, model: Model, x: float, y: float) -> int
     """Put a new person in the first unused row, if they fit; return the row, or NONE."""
     world, crowd = world_of(state, index), model.crowd[0]
     if has_room(world, x, y, crowd.radius[1], NONE):
-        for person in range(len(world.humans)):
+        for person in range(len(model.people), len(world.humans)):  # placed people keep their rows
             human = world.humans[person]
             if not human.active:
                 create_person(human, world.episode, crowd)

@@ -8,8 +8,6 @@ SQUARE, RECTANGLE, L_SHAPED, OPEN, RANDOM_SHAPE = range(5)
 MIXED = 2  # beside ORCA and SOCIAL_FORCE: each person has one of the two
 USER_MODEL = 3  # the crowd model is a function in the user's own file
 WALK, STAND, TALK, WALK_TOGETHER, WORK = range(5)  # what a person may choose to do
-STAY, FOLLOW = -2, -3  # how a script ends: standing, or following a robot. NONE means roaming
-AFTER_PASSING = -1  # a value of `PERSON.cue`: wait until the robot has gone by
 SCRIPTED_GROUPS = 2**20  # the first label of a group that the scenario names
 
 BUILDING = record(
@@ -51,17 +49,17 @@ PERSON = record(
     y="f4",
     yaw="f4",
     spread=("f4", 2),  # greatest shift of the whole script, along x and y
-    pace=("f4", 2),  # least and most, like the delay
-    delay=("f4", 2),
-    cue="f4",  # waits until the robot is this near; 0 for not at all; or AFTER_PASSING
+    pace=("f4", 2),  # least and most
     radius="f4",
     attentive="i4",
     reaction="i4",
     group="i4",
-    stop="i4",  # first row of their script in `Model.stops`
+    first_step="i4",  # in `Model.steps`; without a script, STAY or NONE
+    escort_step="i4",  # the step at which the first robot leads them to its goal, else NONE
+    absent="?",  # until a step makes them enter
 )
 
-STOP = record(x="f4", y="f4", next="i4")  # the following row, STAY, FOLLOW or NONE
+STOP = record(x="f4", y="f4", yaw="f4")  # the way to face, in a queue
 
 
 class Model(NamedTuple):
@@ -71,7 +69,8 @@ class Model(NamedTuple):
     obstacles: Array  # OBSTACLE: those that the scenario places
     crowd: Array  # CROWD (1,)
     people: Array  # PERSON: those that the scenario places
-    stops: Array  # STOP: their scripts
+    steps: Array  # STEP: their scripts
+    stops: Array  # STOP: the places that those lead to
     spreads: Array  # float32 (robots, 2): greatest shift of a given start, along x and y
     robots: Array  # ROBOT: as each starts; a NaN pose or goal is drawn at random
     nobody: Array  # HUMAN (1,): an unused row

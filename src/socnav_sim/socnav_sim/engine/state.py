@@ -44,7 +44,7 @@ EPISODE = record(
 )
 
 # What a person is doing (`human.activity`). The values are those of socnav_msgs/Human.
-STANDING, WALKING, TALKING, WORKING = range(1, 5)
+STANDING, WALKING, TALKING, WORKING, SITTING = range(1, 6)
 # How a person avoids others (`human.model`).
 ORCA, SOCIAL_FORCE = range(2)
 # How a person reacts to a robot (`human.reaction`).
@@ -73,7 +73,7 @@ HUMAN = record(
     # Intentions, which no sensor reveals.
     next_activity="u1",  # on arrival
     in_formation="?",  # can walk straight to their place beside the group's leader
-    waiting="?",  # for a robot, before starting their script
+    waiting="?",  # to begin the step of their script
     want_vx="f4",  # preferred velocity
     want_vy="f4",
     goal_x="f4",
@@ -87,7 +87,12 @@ HUMAN = record(
     next_waypoint="i4",
     last_waypoint="i4",
     meeting="i4",  # the group that they belong to or are heading for, else NONE
-    stop="i4",  # next row of their script in `Model.stops`; STAY; or NONE, to roam
+    stop="i4",  # NONE if they roam; else their place in a queue, in `Model.stops`, or STAY
+    step="i4",  # the row of `Model.steps` that they are at, else NONE
+    usual_pace="f4",  # to which they return after a step that has a speed
+    step_until="i8",  # tick at which the step ends
+    events="i8",  # a bit for each event that has been signalled, and that no step has used
+    memory=("f4", 8),  # belongs to a user's crowd model
     shift_x="f4",  # random offset of all the places in their script
     shift_y="f4",
     watching="f4",  # direction of the robot that they react to
@@ -247,6 +252,7 @@ _INDEX_FIELDS = {
     "laptop",
     "meeting",
     "stop",
+    "step",
     "waypoint",
     "members",
     "leader",

@@ -2,10 +2,11 @@
 
 from socnav_sim.engine.clock import step_seconds
 from socnav_sim.engine.compiler import f32, kernel
-from socnav_sim.engine.crowd.activities import choose_activity, has_arrived, run_scripts, settle
+from socnav_sim.engine.crowd.activities import choose_activity, has_arrived, settle
 from socnav_sim.engine.crowd.groups import update_groups
 from socnav_sim.engine.crowd.intentions import gives_up, look_around, set_preferred_velocity, turn
 from socnav_sim.engine.crowd.neighbours import sort_bodies
+from socnav_sim.engine.crowd.scripts import run_scripts
 from socnav_sim.engine.crowd.steering import walk
 from socnav_sim.engine.layout.routes import follow_route, start_route
 from socnav_sim.engine.model import USER_MODEL, Model
@@ -22,10 +23,10 @@ _PREFERRED_SHARE = f32(0.5)
 def step_crowd(world: World, scratch: Scratch, model: Model) -> None:
     """Advance one world's people by one step."""
     crowd, step = model.crowd[0], step_seconds(world.episode)
+    if len(model.people):  # first, since people may enter and leave
+        run_scripts(world, scratch, model)
     count = sort_bodies(scratch, world.layout.plan, world.humans, _PREFERRED_SHARE)
     update_groups(world, scratch)
-    if len(model.people):
-        run_scripts(world, scratch, model)
     _update_intentions(world, scratch, model, step)
     if crowd.model == USER_MODEL:  # its own driver does the rest
         return
