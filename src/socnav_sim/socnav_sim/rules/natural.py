@@ -16,6 +16,7 @@ from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
 from socnav_sim.scenario.engine_model import make_model
+from socnav_sim.scenario.script_table import ScriptTable
 
 _MOST_DRAWS = 20  # episodes that are tried before a scenario is refused
 _MOST_PEOPLE = 50_000  # over all of those draws, so that a large crowd is refused quickly too
@@ -101,11 +102,6 @@ def _raise_fault(scenario: Scenario, state: State) -> None:
         f"(the robot and the people need gaps of {2 * plan['clearance'] + 0.02:.2f} m)"
     )
     robot = f"robot.others[{index - 1}]" if index else "robot"
-    stops = [
-        f"people[{i}].goals[{j}]: {list(goal)}"
-        for i, person in enumerate(scenario.people)
-        for j, goal in enumerate([*person.goals, *[person.position] * (person.then == "repeat")])
-    ]
 
     def crowded(what: str, field: str) -> str:
         return f"only {index} of {total} {what} fit on {floor}; lower {field} or enlarge the world"
@@ -140,5 +136,5 @@ def _raise_fault(scenario: Scenario, state: State) -> None:
             place = list(scenario.people[index].position)
             cause = f"people[{index}].position: {place} overlaps somebody, or {blocked}"
         case _:
-            cause = f"{stops[index]} {blocked}"
+            cause = f"{ScriptTable(scenario).stop_names[index]} {blocked}"
     raise ScenarioError(f"{scenario.source}: {cause}")

@@ -182,7 +182,7 @@ def natural_capacity(scenario: Scenario, model: Model) -> Capacity:
     crowd = scenario.humans
     paces = [
         crowd.speed * (1 + 2.5 * crowd.speed_spread),
-        *(p.speed[1] for p in scenario.people if p.speed),
+        *(speed for person in scenario.people for speed in person.speeds),
     ]
     wall_range = HURRY * max(paces) * max(WALL_HORIZON, scenario.step)
     people = max(crowd.count[1] + len(model.people), 1)

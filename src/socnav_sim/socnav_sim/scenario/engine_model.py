@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from socnav_sim.engine import model as codes
-from socnav_sim.engine.model import BUILDING, CROWD, FOLLOW, PERSON, STAY, STOP, Model
+from socnav_sim.engine.model import BUILDING, CROWD, Model
 from socnav_sim.engine.randomisation import RANDOMISATION
 from socnav_sim.engine.sensors.lidar import Beams, LidarMount
 from socnav_sim.engine.state import (
@@ -22,7 +22,8 @@ from socnav_sim.engine.state import (
 )
 from socnav_sim.scenario.floor import floor_point, floor_size, largest_person, placed_obstacles
 from socnav_sim.scenario.models import Scenario
-from socnav_sim.scenario.sections.people import Reactions, Weights
+from socnav_sim.scenario.script_table import ScriptTable
+from socnav_sim.scenario.sections.people import Weights
 
 LONGEST_TICK = 0.02  # seconds; gives odometry at 50 Hz or more
 
@@ -34,7 +35,6 @@ _SHAPES = {
     "random": codes.RANDOM_SHAPE,
 }
 _MODELS = {"orca": ORCA, "social_force": SOCIAL_FORCE, "mixed": codes.MIXED}
-_REACTIONS = list(Reactions.model_fields)
 _UNSET = (math.nan, math.nan)
 
 
@@ -82,13 +82,14 @@ def lidar_mount(scenario: Scenario) -> LidarMount:
 def make_model(scenario: Scenario) -> Model:
     """Return a scenario as the arrays that resets and the crowd read."""
     obstacles = placed_obstacles(scenario)
-    people, stops = _scripts(scenario)
+    scripts = ScriptTable(scenario)
     return Model(
         building=_building(scenario, obstacles),
         obstacles=np.array(obstacles.tolist(), OBSTACLE),
         crowd=_crowd(scenario),
-        people=people,
-        stops=stops,
+        people=scripts.people,
+        steps=scripts.steps,
+        stops=scripts.stops,
         spreads=np.array([trip.spread for trip in scenario.robot.trips], np.float32),
         robots=robot_records(scenario),
         nobody=unused(HUMAN, 1),
@@ -121,33 +122,6 @@ def _crowd(scenario: Scenario) -> Array:
         reactions=_cumulative(crowd.reactions),
         **crowd.model_dump(exclude={"model", "activities", "reactions"}),
     )
-
-
-def _scripts(scenario: Scenario) -> tuple[Array, Array]:
-    people, stops = [np.zeros(0, PERSON)], list[tuple[float, ...]]()
-    for person in scenario.people:
-        first = len(stops)
-        route = [*person.goals, person.position] if person.then == "repeat" else person.goals
-        ending = {"stand": STAY, "roam": NONE, "repeat": first, "follow_robot": FOLLOW}[person.then]
-        stops += [(*goal, first + i + 1) for i, goal in enumerate(route[:-1])]
-        stops += [(*goal, ending) for goal in route[-1:]]
-        record = one_record(
-            PERSON,
-            x=person.position[0],
-            y=person.position[1],
-            yaw=math.remainder(person.yaw, math.tau),
-            spread=person.spread,
-            pace=person.speed or math.nan,
-            delay=person.delay,
-            cue=codes.AFTER_PASSING if person.give_way else person.wait_for_robot or 0,
-            radius=person.radius or sum(scenario.humans.radius) / 2,
-            attentive=NONE if person.notices_robot is None else person.notices_robot,
-            reaction=_REACTIONS.index(person.reaction) if person.reaction else NONE,
-            group=NONE if person.group is None else codes.SCRIPTED_GROUPS + person.group,
-            stop=first if route else ending,
-        )
-        people.append(record.repeat(person.copies))
-    return np.concatenate(people, dtype=PERSON), np.array(stops, STOP)
 
 
 def _cumulative(weights: Weights) -> Array:
@@ -188,9 +162,6 @@ def robot_records(scenario: Scenario) -> Array:
         record["yaw"] = math.remainder(yaw, math.tau)
     if robot.follow is not None:
         records["follows"][0] = sum(person.copies for person in scenario.people[: robot.follow])
-    records["escorted"][0] = robot.follow is None and all(
-        person.then != "follow_robot" for person in scenario.people
-    )
     return records
 
 

@@ -134,7 +134,8 @@ def floor_size(scenario: Scenario) -> tuple[tuple[float, float], Span, Span]:
 
 
 def _places(scenario: Scenario) -> list[tuple[float, float]]:
-    people = [place for person in scenario.people for place in (person.position, *person.goals)]
+    people = [place for person in scenario.people for place in person.places]
+    people += [point for queue in scenario.queues.values() for point in queue.line]
     robot = [place for one in scenario.robot.trips for place in (one.start, one.goal) if place]
     return [*robot, *people, *(piece.position for piece in scenario.furniture)]
 

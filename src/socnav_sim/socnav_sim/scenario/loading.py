@@ -90,7 +90,7 @@ def _with_default_count(scenario: Scenario, count: tuple[int, ...]) -> Scenario:
 def changed(scenario: Scenario, section: str, /, **values: Any) -> Scenario:
     """Return a scenario with some keys of one section replaced, and checked."""
     # The lidar must fit on the robot, which may name a person to follow.
-    related = ("robot", "lidar", "people") if section in ("robot", "lidar") else ()
+    related = ("robot", "lidar", "people", "queues") if section in ("robot", "lidar") else ()
     fields = {name: getattr(scenario, name) for name in related}
     fields[section] = getattr(scenario, section).model_dump() | values
     checked = getattr(validate(Scenario, fields, ""), section)
@@ -105,7 +105,7 @@ def _on_map(scenario: Scenario, path: str | Path) -> Scenario:
     unplaced: dict[str, Any] = Trip().model_dump() | {"others": [], "follow": None}
     path = os.path.expanduser(path)  # noqa: PTH111
     cleared = {"world": Building(), "walls": [], "furniture": [], "people": [], "occupancy": None}
-    named = {"map": path, "name": Path(path).stem, "source": path}
+    named = {"map": path, "name": Path(path).stem, "source": path, "queues": {}}
     return scenario.model_copy(
         update=cleared | named | {"robot": scenario.robot.model_copy(update=unplaced)}
     )

@@ -9,8 +9,9 @@ from pydantic import Field, model_validator
 from socnav_sim.files.fields import Document, FieldError, choice, number
 from socnav_sim.files.user_code import file_of
 from socnav_sim.scenario.quantities import MAX_PLACED
-from socnav_sim.scenario.sections.people import Crowd, Person, ReplaySettings
+from socnav_sim.scenario.sections.people import Crowd, ReplaySettings
 from socnav_sim.scenario.sections.robot import Lidar, Randomisation, RobotSettings, Tracker, Trip
+from socnav_sim.scenario.sections.scripts import Name, Person, Queue, check_references
 from socnav_sim.scenario.sections.task import TaskSettings
 from socnav_sim.scenario.sections.world import Building, Furniture, Wall
 from socnav_sim.scenario.socnavgym import SocNavGymConfig
@@ -31,6 +32,7 @@ class Scenario(Document):
     furniture: Annotated[list[Furniture], Field(max_length=MAX_PLACED)] = []
     humans: Crowd = Crowd()
     people: Annotated[list[Person], Field(max_length=10_000)] = []
+    queues: Annotated[dict[Name, Queue], Field(max_length=100)] = {}
     robot: RobotSettings = RobotSettings()
     lidar: Lidar = Lidar()
     tracker: Tracker = Tracker()
@@ -75,6 +77,7 @@ class Scenario(Document):
             raise FieldError("people", "expected at most 100000, with their copies")
         if self.robot.follow is not None and self.robot.follow >= len(self.people):
             raise FieldError("robot.follow", f"there is no people[{self.robot.follow}]")
+        check_references(self.people, self.queues, self.robot.count)
         self.lidar.check_fits(self.robot)
         if self.benchmark:
             self._check_benchmark()
@@ -83,7 +86,7 @@ class Scenario(Document):
     def _check_benchmark(self) -> None:
         """Refuse keys that a CrowdNav benchmark would ignore."""
         fixed = (
-            ("", self, ("world", "walls", "furniture", "people")),
+            ("", self, ("world", "walls", "furniture", "people", "queues")),
             ("humans.", self.humans, [key for key in Crowd.model_fields if key != "count"]),
             ("robot.", self.robot, ("count", *Trip.model_fields)),
         )

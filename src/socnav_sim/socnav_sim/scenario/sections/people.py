@@ -1,12 +1,12 @@
-"""The crowd, and the people whom a scenario places or replays."""
+"""The crowd, and the people whom a scenario replays."""
 
 from typing import Annotated, Literal
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from socnav_sim.files.fields import FieldError, Section, choice, count, number, span, user_function
+from socnav_sim.files.fields import Section, count, number, span, user_function
 from socnav_sim.files.user_code import is_reference
-from socnav_sim.scenario.quantities import MAX_PEOPLE, Heading, Point, Share, Spread, ViewAngle
+from socnav_sim.scenario.quantities import MAX_PEOPLE, Share, ViewAngle
 
 Weight = Annotated[float, number("a weight", 0, 1e6)]
 Radius = Annotated[float, number("metres", 0.1, 0.6)]
@@ -69,35 +69,6 @@ class Crowd(Section):
     def user_model(self) -> str | None:
         """`model`, if that is a function in the user's own file."""
         return self.model if is_reference(self.model) else None
-
-
-class Person(Section):
-    """Somebody at a given place, who stands there, walks through `goals`, or roams."""
-
-    position: Point
-    yaw: Heading = 0.0
-    goals: Annotated[list[Point], Field(max_length=1000)] = []
-    then: Annotated[Literal["stand", "repeat", "roam", "follow_robot"], choice] = "stand"
-    copies: Annotated[int, count(1, 1000)] = 1
-    spread: Spread = (0.0, 0.0)
-    delay: Annotated[tuple[float, float], span("seconds", 0, 1e5)] = (0.0, 0.0)
-    wait_for_robot: Annotated[float, number("metres", 0.5, 1000)] | None = None
-    give_way: bool = False
-    group: Annotated[int, count(0, 10_000)] | None = None
-    reaction: Annotated[ReactionName, choice] | None = None
-    speed: Annotated[tuple[float, float], span("metres per second", 0.1, 4)] | None = None
-    radius: Radius | None = None
-    notices_robot: bool | None = None
-
-    @model_validator(mode="after")
-    def _keys_agree(self) -> "Person":
-        if self.then == "repeat" and not self.goals:
-            raise ValueError("`then: repeat` needs goals")
-        if self.copies > 1 and self.spread == (0, 0):
-            raise FieldError("copies", "they need a `spread` to stand in")
-        if self.give_way and self.wait_for_robot:
-            raise FieldError("give_way", "give either this or `wait_for_robot`")
-        return self
 
 
 class ReplaySettings(Section):
