@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from socnav_sim import snapshot
 from socnav_sim.compute.devices import Device
 from socnav_sim.engine import drivers
+from socnav_sim.engine.crowd import editing
+from socnav_sim.engine.crowd.steering import HURRY
 from socnav_sim.engine.scratch import allocate_scratch
 from socnav_sim.engine.state import NO_FAULT, NONE, Array, RecordArray, State
 from socnav_sim.errors import PlacementError, UsageError
@@ -22,7 +25,10 @@ from socnav_sim.scenario.engine_model import (
     randomisation_ranges,
     tick_plan,
 )
+from socnav_sim.scenario.floor import largest_person
 from socnav_sim.scenario.quantities import MAX_SIZE
+from socnav_sim.scenario.script_table import ScriptTable
+from socnav_sim.scenario.sections.scripts import MAX_SPEED, events_of, unknown_event
 from socnav_sim.worlds import Worlds, check_integer
 
 _LATER_DRAWS = 5  # factor on the number of draws, once the scenario is known to fit
@@ -252,20 +258,84 @@ class Simulation(Worlds):
             raise PlacementError(f"no free floor for the robot at ({x:.2f}, {y:.2f})")
         self._sense_again(world)
 
-    def add_human(self, x: float, y: float, world: int = 0) -> int:
-        """Add a person who behaves like the rest until the next reset, and return their id.
+    def add_human(
+        self,
+        x: float,
+        y: float,
+        world: int = 0,
+        *,
+        yaw: float | None = None,
+        goal: tuple[float, float] | None = None,
+        speed: float | None = None,
+    ) -> int:
+        """Add a person until the next reset, and return their id.
 
-        Raises `PlacementError` if they do not fit there. The arrays may be replaced by longer
-        ones, so read `humans` again afterwards.
+        With a `goal` they walk there and stand; without, they behave like the rest. A `yaw` or a
+        `speed` that is not given is drawn. Raises `PlacementError` if they do not fit, or no route
+        leads to the goal. The arrays may be replaced by longer ones, so read `humans` again.
         """
-        _check_point("a person", x, y)
-        if self.humans.active[self._world(world)].all():
+        _check_point("a person", x, y, yaw or 0.0)
+        if goal is not None or speed is not None:
+            self._require_natural_crowd("be given a goal or a speed")
+        if speed is not None:
+            self._check_speed(speed)
+        if goal is not None:
+            _check_point("a person's goal", *goal)
+        placed = sum(person.copies for person in self.scenario.people)
+        if self.humans.active[self._world(world), placed:].all():
             self._grow()
+        stream = self.state.episodes["stream"][world]
         index: int = self._edit(self._rules.add_human, world, (self._rules.settings,), x, y)
         if index == NONE:
             raise PlacementError(f"no free floor for a person at ({x:.2f}, {y:.2f})")
+        human = self.humans[world, index]
+        if yaw is not None:
+            human.yaw = human.gaze = human.goal_yaw = math.remainder(yaw, math.tau)
+        if speed is not None:
+            human.pace = speed
+        if goal is not None and not self._edit(
+            editing.send_human, world, (self._scratch, index), *goal
+        ):
+            self._edit(editing.remove_human, world, (self._rules.settings, index))
+            self.state.episodes["stream"][world] = stream
+            raise PlacementError(f"no route for a person to ({goal[0]:.2f}, {goal[1]:.2f})")
         self._sense_again(world)
         return index
+
+    def remove_human(self, person: int, world: int = 0) -> None:
+        """Remove a person until the next reset, or end the script of one who is yet to enter."""
+        self._require_natural_crowd("be removed")
+        person = check_integer("person", person, 0, 2**32 - 1)
+        humans = self.humans[self._world(world)]
+        if person >= len(humans) or not (humans.active[person] or humans.step[person] != NONE):
+            raise UsageError(f"person: nobody has the id {person}")
+        self._edit(editing.remove_human, world, (self._rules.settings, person))
+        self._sense_again(world)
+
+    def signal(self, event: str, world: int = 0) -> None:
+        """Signal an event that the scenario's scripts wait for."""
+        if event not in (events := events_of(self.scenario.people)):
+            raise UsageError(f"event: {unknown_event(str(event), events)}")
+        self.humans.events[self._world(world)] |= 1 << events.index(event)
+
+    @property
+    def _has_natural_crowd(self) -> bool:
+        scenario = self.scenario
+        return not (scenario.benchmark or scenario.replay or scenario.socnavgym)
+
+    def _require_natural_crowd(self, action: str) -> None:
+        if not self._has_natural_crowd:
+            raise UsageError(
+                f"{self.scenario.source}: the people of a benchmark, a SocNavGym config or a "
+                f"recording cannot {action}"
+            )
+
+    def _check_speed(self, speed: float) -> None:
+        """Refuse a speed at which one step could take somebody past the walls that they know of."""
+        reach = self.state.layouts.plan["reach"][0] - largest_person(self.scenario)
+        most = min(MAX_SPEED, float(reach) / (HURRY * self.scenario.step))
+        if not 0.1 <= speed <= most:
+            raise UsageError(f"speed: expected 0.1 to {most:.3g} metres per second, got {speed!r}")
 
     def _sense_again(self, world: int) -> None:
         """Bring one world's scans, tracks and contacts up to date after an edit."""
@@ -275,13 +345,16 @@ class Simulation(Worlds):
         self._selected[:] = True
 
     def prepare_editing(self) -> None:
-        """Compile `route`, `set_goal`, `place_robot` and `add_human` now, not at first use."""
+        """Compile `route` and the methods that change a running world now, not at first use."""
         common = (self.state, 0)
         zero, corners = np.float32(0), np.empty((1, 2), np.float32)
         drivers.trace.compiled_for(*common, self._scratch, corners, zero, zero, zero, zero)
         drivers.set_goal.compiled_for(*common, 0, zero, zero)
         drivers.place_robot.compiled_for(*common, 0, zero, zero, zero)
         self._rules.add_human.compiled_for(*common, self._rules.settings, zero, zero)
+        if self._has_natural_crowd:
+            editing.send_human.compiled_for(*common, self._scratch, 0, zero, zero)
+            editing.remove_human.compiled_for(*common, self._rules.settings, 0)
 
     def _edit(self, driver: Any, world: int, subject: tuple[Any, ...], *numbers: float) -> Any:
         return driver(self.state, self._world(world), *subject, *map(np.float32, numbers))
@@ -295,7 +368,9 @@ class Simulation(Worlds):
 
         Snapshots from earlier releases are migrated. The arrays may be replaced by longer ones.
         """
-        saved = snapshot.prepare(self.state, saved, self.scenario.occupancy)
+        stored, saved = saved, snapshot.prepare(self.state, saved, self.scenario.occupancy)
+        if self.scenario.people:
+            self._prepare_scripts(saved["humans"], "step" in stored["humans"].dtype.names)
         phase = int(saved["episodes"]["tick"]) % self.ticks_per_step
         if self.worlds > 1 and phase != self._ticks_into_step:
             raise UsageError("a batch can restore only a world saved as far into a step as it is")
@@ -306,6 +381,16 @@ class Simulation(Worlds):
             self._sense_again(world)
             snapshot.put(self.state, world, saved)  # sensing changed tracks and random numbers too
         self._ticks_into_step = phase
+
+    def _prepare_scripts(self, humans: Array, has_steps: bool) -> None:
+        """Bring a snapshot's scripts up to date, and check that they stay within the tables."""
+        model = self._rules.settings
+        with suppress(LookupError):
+            if not has_steps:
+                ScriptTable(self.scenario).resume(humans)
+            if humans["step"].max() < len(model.steps) and humans["stop"].max() < len(model.stops):
+                return
+        raise UsageError("this snapshot is of another scenario")
 
     def _choose(self, worlds: Sequence[int] | NDArray[np.bool_]) -> Array:
         chosen = self.device.fetch(worlds)

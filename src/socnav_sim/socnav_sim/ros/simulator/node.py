@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from geometry_msgs.msg import PointStamped, PoseStamped, PoseWithCovarianceStamped
 from rclpy.node import Node
-from socnav_msgs.srv import Reset, Step
+from socnav_msgs.srv import AddHuman, RemoveHuman, Reset, Signal, Step
 from std_srvs.srv import SetBool
 
 from socnav_sim.errors import SocNavError
@@ -46,6 +46,7 @@ def run(arguments: Sequence[str], overrides: Mapping[str, Any], windowed: bool =
             node, stamped_node, settings, world, lambda: process.shutdown.requested
         )
         offer_services(node, session)
+        offer_people_services(node, session)
         for robot in world.robots:
             subscribe_to_rviz_tools(node, session, robot, robot.prefix)
         if len(world.robots) > 1:
@@ -92,13 +93,31 @@ def offer_services(node: Node, session: SimulatorSession) -> None:
     offer_service(node, SetBool, "pause", pause)
 
 
+def offer_people_services(node: Node, session: SimulatorSession) -> None:
+    def add_human(request: AddHuman.Request, response: AddHuman.Response) -> None:
+        pose, goals = pose_of(request.pose), [(point.x, point.y) for point in request.goal]
+        response.id = session.add_human(
+            pose, yaw=pose.yaw, goal=goals[0] if goals else None, speed=request.speed or None
+        )
+
+    def remove_human(request: RemoveHuman.Request, _: RemoveHuman.Response) -> None:
+        session.remove_human(request.id)
+
+    def signal(request: Signal.Request, _: Signal.Response) -> None:
+        session.world.sim.signal(request.event)
+
+    offer_service(node, AddHuman, "add_human", add_human)
+    offer_service(node, RemoveHuman, "remove_human", remove_human)
+    offer_service(node, Signal, "signal", signal)
+
+
 def subscribe_to_rviz_tools(
     node: Node, session: SimulatorSession, robot: LiveRobot, prefix: str
 ) -> None:
     """Subscribe to RViz's three tools. Stamps are ignored, since RViz may be on the wall clock."""
 
     def subscribe(
-        kind: type, topic: str, read: Callable[[Any], Pose2D], handle: Callable[[Pose2D], None]
+        kind: type, topic: str, read: Callable[[Any], Pose2D], handle: Callable[[Pose2D], Any]
     ) -> None:
         def receive(message: Any) -> None:
             try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Any
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.node import Node
@@ -137,8 +138,14 @@ class SimulatorSession(WorldSession):
         self.topics.robots_moved()
         self.topics.world_edited()
 
-    def add_human(self, pose: Pose2D) -> None:
-        self.world.sim.add_human(pose.x, pose.y)
+    def add_human(self, pose: Pose2D, **details: Any) -> int:
+        """Add a person, and return their id. The `details` are those of `Simulation.add_human`."""
+        person = self.world.sim.add_human(pose.x, pose.y, **details)
+        self.topics.world_edited()
+        return person
+
+    def remove_human(self, person: int) -> None:
+        self.world.sim.remove_human(person)
         self.topics.world_edited()
 
     def _set_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
