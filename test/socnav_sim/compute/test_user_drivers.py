@@ -22,6 +22,10 @@ def steer(person, others, robots, walls, seconds):
         for robot in robots:
             return robot.x - person.x, robot.y - person.y
         return 0.0, 0.0
+    if seconds < 0.07:
+        person.memory[0] += 1.0
+        person.memory[7] = person.time
+        return person.want_vx, person.want_vy
     choice = int(1e4 * person.radius) % 4
     x, y = others[0].x - person.x, others[0].y - person.y
     person.x = person.radius = others[0].y = math.nan
@@ -106,6 +110,23 @@ def test_a_model_is_shown_near_walls_and_the_robots_that_were_noticed(unruly):
     assert by_wall.x == pytest.approx(0, abs=1e-3) and by_wall.y > 4.6
     assert -1 < noticing.x < -0.4
     assert (unaware.x, unaware.y) == (3, 0)
+
+
+def test_a_model_has_the_time_and_a_memory_that_starts_at_zero_and_is_saved(unruly):
+    steps = ["enter", {"walk": [9, 3], "seconds": 1}, "leave", {"pause": 1}, "repeat"]
+    people = [{"position": [0, 3], "steps": steps}, {"position": [0, -3], "goals": [[9, -3]]}]
+    scenario = {"step": 0.05, "humans": unruly, "people": people, "robot": {"start": [-4, 0]}}
+    sim, other = Simulation(scenario), Simulation(scenario)
+    for _ in range(30):
+        sim.step()
+    other.restore(sim.save())
+    for _ in range(20):
+        other.step()
+    calls, time = other.humans.memory[0][:, [0, 7]].T
+    assert calls == pytest.approx([10, 50], abs=1)  # the first has entered again
+    assert time == pytest.approx(2.5)
+    other.reset()
+    assert not other.humans.memory.any()
 
 
 def test_an_index_out_of_range_names_its_line(unruly):

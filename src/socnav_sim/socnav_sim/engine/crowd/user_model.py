@@ -16,6 +16,8 @@ from socnav_sim.engine.scratch import MAX_NEIGHBOURS, MAX_WALLS, Scratch
 from socnav_sim.engine.state import HUMAN, WALKING, Array, Record, State, World, record, world_of
 
 DISC = record(x="f4", y="f4", vx="f4", vy="f4", radius="f4")
+# The model's `person`: a HUMAN record, followed by the seconds since the episode began.
+_PERSON = record(**{name: HUMAN[name] for name in HUMAN.names or ()}, time="f4")
 _EXTENT = record(others="i4", robots="i4", walls="i4", seconds="f4")
 _HUGE = f32(1e6)  # a speed whose square is still finite
 
@@ -26,7 +28,8 @@ class UserModelScratch(NamedTuple):
     """One thread's copies of the crowd model's inputs, so that it cannot write to the world."""
 
     scratch: Scratch
-    person: Array  # HUMAN (1,)
+    person: Array  # (1,): as the model sees them
+    human: Array  # HUMAN (1,): the same memory, without the time
     others: Array  # DISC
     robots: Array  # DISC
     walls: Array  # DISC
@@ -36,8 +39,9 @@ class UserModelScratch(NamedTuple):
 def allocate_user_scratch(scratch: Scratch, robots: int) -> UserModelScratch:
     """Return one thread's buffers for worlds with that many robots."""
     others, walls = np.zeros(MAX_NEIGHBOURS, DISC), np.zeros(MAX_WALLS, DISC)
-    person, extent = np.zeros(1, HUMAN), np.zeros(1, _EXTENT)
-    return UserModelScratch(scratch, person, others, np.zeros(robots, DISC), walls, extent)
+    person, extent = np.zeros(1, _PERSON), np.zeros(1, _EXTENT)
+    human = person.view(np.uint8)[: HUMAN.itemsize].view(HUMAN)
+    return UserModelScratch(scratch, person, human, others, np.zeros(robots, DISC), walls, extent)
 
 
 @view
@@ -63,7 +67,8 @@ def _copy_inputs(
     world: World, buffers: UserModelScratch, person: int, people: Array, walls: Array
 ) -> None:
     human, extent = world.humans[person], buffers.extent[0]
-    buffers.person[0] = human
+    buffers.human[0] = human
+    buffers.person[0].time = f32(world.episode.tick) * world.episode.tick_seconds
     extent.others, extent.robots, extent.walls = len(people), 0, len(walls)
     for i in range(len(people)):
         _copy_disc(buffers.others[i], buffers.scratch.bodies[index_of(people[i])])
@@ -76,6 +81,12 @@ def _copy_inputs(
         x, y = offset_from_edge(edge, human.x, human.y)
         disc.x, disc.y, disc.radius = human.x - x, human.y - y, edge.radius
         disc.vx = disc.vy = 0.0
+
+
+@kernel
+def _keep_memory(human: Record, copy: Record) -> None:
+    for i in range(len(human.memory)):
+        human.memory[i] = copy.memory[i]
 
 
 @kernel
@@ -103,6 +114,7 @@ def steer_crowd(
                 people, walls = scratch.neighbours[:bodies], scratch.walls[:edges]
                 _copy_inputs(world, buffers, person, people, walls)
                 x, y = user_function(*arguments(buffers))
+                _keep_memory(human, buffers.person[0])
                 vx, vy = _limit_velocity(f32(x), f32(y), top_speed(human))
                 move_person(world, scratch, crowd, human, people, walls, vx, vy, step)
         turn_people(world, crowd, step)
