@@ -62,6 +62,13 @@ def body(pen: Pen, colour: Colour, stride: int, left_hand: float, right_hand: fl
     pen.oval(-0.02, 0.48, 0.88, colour)
 
 
+def seat(pen: Pen) -> None:
+    """A stool, and the thighs of whoever sits on it."""
+    pen.box(-0.1, 0.85, 1.0, palette.POT, rounding=0.3)
+    for side in (1j, -1j):
+        pen.box(0.7 + 0.33 * side, 0.7, 0.26, palette.INK, rounding=0.24)
+
+
 def head(pen: Pen) -> None:
     pen.disc(0.47, 0.11, palette.SKIN)
     pen.disc(0.1, 0.39, palette.SKIN)
@@ -120,6 +127,7 @@ _SIZE_RATIOS: dict[Figure, float] = {body: 1.1, head: 1.1, ring: 1.1, speech: 1.
 # How far each figure extends from its centre, in body radii.
 _EXTENTS: dict[Figure, float] = {
     body: 1.5,
+    seat: 1.6,
     head: 0.6,
     gaze: GAZE_REACH,
     speech: 2.0,

@@ -8,7 +8,7 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from socnav_sim.engine.state import NONE, TALKING, WORKING, Array
+from socnav_sim.engine.state import NONE, SITTING, TALKING, WORKING, Array
 from socnav_sim.errors import UsageError
 from socnav_sim.render import figures, palette
 from socnav_sim.render.camera import Camera
@@ -243,6 +243,8 @@ class CrowdPainter:
         speakers = self._speakers(time)
         yaws, strides = (self._field("yaw") + turned).tolist(), self._strides(time)
         working = (self._field("activity") == WORKING).tolist()
+        for i in np.flatnonzero(self._field("activity") == SITTING).tolist():
+            stamp(figures.seat, places[i], radii[i], yaws[i])
         for i, person in enumerate(self._ids.tolist()):
             hands = (1.1, 1.1) if working[i] else (0.15, 0.85 if i in speakers else 0.15)
             colour = palette.person_colour(person)

@@ -12,6 +12,7 @@ from socnav_sim.engine.state import (
     LAPTOP,
     NONE,
     PLANT,
+    SITTING,
     STANDING,
     TABLE,
     TALKING,
@@ -104,7 +105,7 @@ class RoomLoader:
         )
         for row, (reported, group, used) in enumerate(behaviours):
             members = groups.setdefault(group, [])
-            activity = reported if reported in (STANDING, WALKING, TALKING, WORKING) else WALKING
+            activity = reported if STANDING <= reported <= SITTING else WALKING
             laptop = laptops.pop(used, NONE) if activity == WORKING else NONE
             if group != NONE and activity in (WALKING, TALKING) and len(members) < most:
                 members.append(row)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from socnav_sim.engine.state import NONE, TALKING, WORKING, Array
+from socnav_sim.engine.state import NONE, SITTING, TALKING, WORKING, Array
 from socnav_sim.render import palette
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import Points, circle, fan, join, loft, place, ring
@@ -14,6 +14,7 @@ _STRIDES_PER_SECOND = 0.9
 _PERSONAL_SPACE = 0.45  # beyond the body: Hall's intimate distance
 _TROUSERS = (84, 94, 118)
 _SIDES = (-1, 1)
+_HIPS, _SITTING_DROP = 0.82, 0.4  # their height, and by how much sitting lowers them
 
 
 def _shirt(swing: float = 0, reach: float = 0) -> Points:
@@ -80,6 +81,8 @@ def draw_people(
     def posed(part: Points) -> Points:
         shapes = np.tensordot(weights, part, axes=1)
         shapes[..., :2] *= near["radius"][:, None, None] / _RADIUS
+        seated = near["activity"] == SITTING
+        shapes[seated] = _seated(shapes[seated])
         return place(shapes, near["x"], near["y"], near["yaw"])
 
     shirts, sticks = posed(_SHIRT), place(_STICK_TORSO, far["x"], far["y"])
@@ -104,8 +107,17 @@ def draw_people(
     )
 
 
+def _seated(shapes: Points) -> Points:
+    """Lower a figure's hips, and put its feet forward."""
+    share = np.minimum(shapes[..., 2:] / _HIPS, 1)
+    return shapes + _SITTING_DROP * ((1 - share) * (1, 0, 0) - share * (0, 0, 1))
+
+
 def _looking(shape: Points, people: Array) -> Points:
-    return place(shape, people["x"], people["y"], people["gaze"])
+    points = place(shape, people["x"], people["y"], people["gaze"])
+    if shape is not _GAZE:  # which lies on the floor
+        points[people["activity"] == SITTING, ..., 2] -= _SITTING_DROP
+    return points
 
 
 def draw_groups(builder: MarkerArrayBuilder, people: Array) -> None:
