@@ -94,7 +94,7 @@ class ScriptTable:
         people = [self._add_person(i, person) for i, person in enumerate(scenario.people)]
         self.people = _records(PERSON, people).repeat([each.copies for each in scenario.people])
         self.steps, self.stops = _records(STEP, self._rows), np.array(self._stops, STOP)
-        for row in np.flatnonzero(self.steps["kind"] == codes.GO):
+        for row in np.flatnonzero(self.steps["kind"] == codes.GO).tolist():
             if self._walks_on(row):
                 self.steps["activity"][row] = WALKING
 

@@ -80,7 +80,7 @@ Speed = Annotated[tuple[float, float], span("metres per second", 0.1, MAX_SPEED)
 Range = Annotated[float, number("metres", 0.5, 1000)]
 Duration = Annotated[  # true for no limit
     tuple[float, float] | Literal[True],
-    BeforeValidator(lambda value: value is True or _SECONDS.func(value)),  # type: ignore[call-arg]
+    BeforeValidator(lambda value: value is True or _SECONDS.func(value)),
 ]
 
 
@@ -241,7 +241,7 @@ class Person(Section):
     @property
     def speeds(self) -> list[float]:
         """The upper end of each speed that they are given."""
-        return [each.speed[1] for each in (self, *self.steps) if each.speed]
+        return [each[1] for each in (self.speed, *(step.speed for step in self.steps)) if each]
 
     @property
     def starts_absent(self) -> bool:
