@@ -89,13 +89,16 @@ def scenarios(tmp_path):
         "office": {"scenario": "office", "robots": 2, "randomise": True},
         "plaza": {"scenario": "plaza", "humans": 150, "robot": "turtlebot4"},
         "map": {"map": tmp_path / "floor.yaml", "humans": 6},
+        "scripts": {"scenario": "queue"},
         "replay": {"scenario": tmp_path / "replay.yaml"},
         "crowdnav": {"scenario": "crowdnav_pp"},
         "socnavgym": {"scenario": "exp3_no_sngnn"},
     }
 
 
-@pytest.mark.parametrize("name", ["office", "plaza", "map", "replay", "crowdnav", "socnavgym"])
+@pytest.mark.parametrize(
+    "name", ["office", "plaza", "map", "scripts", "replay", "crowdnav", "socnavgym"]
+)
 def test_simulation_steps_alike(gpu, scenarios, name):
     ours, theirs = (Simulation(**scenarios[name], worlds=20, device=each) for each in (gpu, "cpu"))
     chance = np.random.default_rng(0)
