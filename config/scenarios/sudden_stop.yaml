@@ -7,7 +7,7 @@ people:
     speed: [1.2, 1.5]
     notices_robot: false
     steps:
-      - wait: {near: 4}
+      - wait: {near: 4.2}
       - {walk: [0, 2.8], until: {ahead: 4}}
       - stop: [4, 6]
       - walk: [0, 2.8]
