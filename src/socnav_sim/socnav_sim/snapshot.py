@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from socnav_sim.engine.state import NONE, State, unused
+from socnav_sim.engine.state import FOREVER, NONE, State, unused
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import check_version
 
@@ -22,6 +22,11 @@ CHANGES: dict[str, Any] = {
     **{f"humans.{name}": 0 for name in ("right_of_way", "held", "held_x", "held_y")},
     **{f"humans.{name}": 0 for name in ("hindered", "hindered_by")},
     **{f"robots.{name}": 0 for name in ("human_delay", "human_stops")},
+    "humans.step": NONE,  # `ScriptTable.resume` then works out these three
+    "humans.usual_pace": 0.0,
+    "humans.step_until": FOREVER,
+    "humans.events": 0,
+    "humans.memory": 0.0,
 }
 
 _PER_PERSON = ("humans", "groups", "people", "parties")  # arrays that grow with the crowd
