@@ -19,7 +19,7 @@ import numpy as np
 from numba.extending import overload
 
 from socnav_sim.engine.cache import load_or_compile
-from socnav_sim.engine.numba_internals import JIT_OPTIONS, intercept_compilation
+from socnav_sim.engine.numba_internals import JIT_OPTIONS, KernelCompiler, intercept_compilation
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -55,7 +55,7 @@ def checked_kernel(function: F) -> F:
 
 def _register(function: F, forceinline: bool, inline: Any = "never", **more: bool) -> F:
     compilable = with_float32_literals(function)
-    options: Any = {**JIT_OPTIONS, "forceinline": forceinline, **more}
+    options: Any = dict(JIT_OPTIONS, forceinline=forceinline, pipeline_class=KernelCompiler, **more)
     overload(function, jit_options=options, strict=False, inline=inline)(
         lambda *_, **__: compilable
     )

@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numba
 from numba.core import serialize
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -27,6 +29,29 @@ Signature = tuple[Any, ...]  # Numba's type of each argument
 JIT_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 lowest_bit: Any = trailing_zeros  # in compiled code, the index of the lowest bit that is set
+
+
+class _LinkedOnly(JITCodeLibrary):
+    """A function's LLVM code, which is optimised and assembled only as part of a driver."""
+
+    codegen: Any = SimpleNamespace(set_env=lambda *_: None)  # it has no memory to put one in
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+class KernelCompiler(Compiler):
+    """Compiles a function that only compiled code calls.
+
+    Numba would make machine code of each one with all that it calls, and never run that code.
+    """
+
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _LinkedOnly(target.codegen(), "kernel"), *rest)
 
 
 def user_cache_folder() -> Path:
