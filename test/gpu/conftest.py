@@ -89,9 +89,9 @@ class StandIn(Gpu):
 
 
 def _compile(driver, signature):
-    """Return a kernel's LLVM modules and its PTX."""
+    """Return a kernel's LLVM modules and its PTX, which never runs and so is not optimised."""
     modules = kernels.llvm_of(driver, signature, H100)
-    return modules, kernels.ptx_of(modules, H100)
+    return modules, kernels.ptx_of(modules, H100, optimise=False)
 
 
 def _on_host(sources, ptx):

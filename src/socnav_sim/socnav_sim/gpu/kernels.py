@@ -87,9 +87,9 @@ def llvm_of(driver: Driver, signature: tuple[Any, ...], capability: tuple[int, i
     return compile_to_llvm(_entry(driver), signature, capability)
 
 
-def ptx_of(modules: list[str], capability: tuple[int, int]) -> str:
+def ptx_of(modules: list[str], capability: tuple[int, int], optimise: bool = True) -> str:
     """Compile them without fused multiplies, so that arithmetic rounds as it does on the CPU."""
-    ptx = compile_to_ptx(modules, capability)
+    ptx = compile_to_ptx(modules, capability, optimise)
     # Numba's name spells out every type, and each use of a parameter repeats it.
     return ptx.replace(re.findall(r"\.entry (\S+)\(", ptx)[0], ENTRY)
 

@@ -98,11 +98,13 @@ def compile_to_llvm(
         library, _ = _compile_pyfunc_with_fixup(
             function, signature, device=False, cc=capability, abi="numba"
         )
-    return list(library.llvm_strs)
+    # The library lists a function's module once for every chain of calls that leads to it.
+    return [str(module) for module in dict.fromkeys(library.modules)]
 
 
-def compile_to_ptx(modules: list[str], capability: tuple[int, int]) -> str:
+def compile_to_ptx(modules: list[str], capability: tuple[int, int], optimise: bool) -> str:
     """Return the PTX of LLVM modules. Unlike `cuda.compile_ptx`, this fuses no multiplies."""
-    code = nvvm.compile_ir(modules, arch=nvrtc.get_arch_option(*capability), fma=False)
+    arch = nvrtc.get_arch_option(*capability)
+    code = nvvm.compile_ir(modules, arch=arch, fma=False, opt=3 if optimise else 0)
     ptx: str = code.decode().rstrip("\0")
     return ptx
