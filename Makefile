@@ -6,8 +6,9 @@
 PYTHON ?= python3
 # The release that the tests are run with.
 TORCH ?= torch==2.13.0
-# How many files of tests run at once.
-JOBS ?= 2
+# How many files of tests run at once. The third has a low priority; see test/plugins.
+JOBS ?= 3
+PIP_FLAGS ?=
 COLCON_FLAGS ?= --symlink-install
 MAKEFLAGS += --no-builtin-rules
 .PHONY: sim test setup ros
@@ -44,15 +45,19 @@ BIN := $(VENV)/bin
 sim: $(VENV)/.has-sim $(WORKSPACE)
 	@$(ENTER) exec $(BIN)/socnav sim $(ARGS)
 
-test: setup
-	$(BIN)/ruff check
-	$(BIN)/ruff format --check
-	$(BIN)/python -m mypy
+BUILD_MESSAGES := $(ENTER) $(BIN)/python -c "from socnav_cli import runtime; runtime.activate()"
+LINT := $(BIN)/ruff check && $(BIN)/ruff format --check && $(BIN)/python -m mypy && \
 	$(BIN)/lint-imports --no-logo
+
+# The messages are built during the checks of the source, which use one core. In a pipe, both get
+# Ctrl-C and both are waited for. The second build does nothing unless the first has failed.
+test: $(VENV)/.has-all $(WORKSPACE)
+	{ $(BUILD_MESSAGES) >&2; } | { $(LINT); }
+	@$(BUILD_MESSAGES)
 	$(ENTER) $(PYTEST) --numprocesses=$(JOBS) --dist=loadfile $(ARGS)
 
 setup: $(VENV)/.has-all $(WORKSPACE)
-	@$(ENTER) $(BIN)/python -c "from socnav_cli import runtime; runtime.activate()"
+	@$(BUILD_MESSAGES)
 
 ifdef AMENT_PREFIX_PATH
 # A node runs in the Python that ran colcon, so that must be the environment's.
@@ -89,6 +94,7 @@ $(call stop_on,$(PROBLEM))
 @echo "Setting up $(VENV) (once)"
 @$(BIN)/python -m pip --version >/dev/null 2>&1 || "$(PYTHON)" -m venv $(VENV_FLAGS) $(VENV)
 @if [ -e $(VENV)/.installing ]; then mend=--ignore-installed; fi; touch $(VENV)/.installing; \
-	$(BIN)/python -m pip install --disable-pip-version-check $$mend --editable ".$(1)" $(2) $(PINS)
+	$(BIN)/python -m pip install --disable-pip-version-check $(PIP_FLAGS) $$mend \
+	--editable ".$(1)" $(2) $(PINS)
 @rm $(VENV)/.installing
 endef

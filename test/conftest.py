@@ -17,6 +17,7 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
+import hypothesis
 import numpy as np
 import pytest
 from filelock import FileLock, Timeout
@@ -28,8 +29,20 @@ PATIENCE = 30.0  # s; discovery alone can take 3
 
 collect_ignore = [] if find_spec("numba_cuda") else ["gpu"]  # that needs the `cuda` extra
 
+# Hypothesis would fail a test for a busy machine's pause.
+hypothesis.settings.register_profile(
+    "untimed", deadline=None, suppress_health_check=[hypothesis.HealthCheck.too_slow]
+)
+hypothesis.settings.load_profile("untimed")
+
 
 def pytest_configure(config):
+    # Idle threads would spin, and take the cores from the other worker.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    folders = str(Path(__file__).with_name("startup")), os.environ.get("PYTHONPATH")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+
     os.environ["ROS_DOMAIN_ID"] = str(claim_domain(config))
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"

@@ -10,7 +10,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -107,14 +109,19 @@ def readers_folder(tmp_path):
     return tmp_path
 
 
-def shorten_validation(monkeypatch):
+def shorten_training(monkeypatch, exporting):
+    """Train in few worlds. Exports take seconds, so only pages that use the file make one."""
     pytest.importorskip("torch")
     from socnav_rl.learn import resuming
+    from socnav_rl.learn.trainer import Trainer
 
     def trainer_for(recipe, *arguments, make=resuming.trainer_for, **options):
-        return make(recipe.model_copy(update={"evaluation_episodes": 2}), *arguments, **options)
+        smaller = {"evaluation_episodes": 2, "worlds": min(recipe.worlds, 32)}
+        return make(recipe.model_copy(update=smaller), *arguments, **options)
 
     monkeypatch.setattr(resuming, "trainer_for", trainer_for)
+    if not exporting:
+        monkeypatch.setattr(Trainer, "policy_file", lambda *_: b"")
 
 
 def check_flags(words):
@@ -130,6 +137,9 @@ def check_flags(words):
 def test_socnav_commands_run(blocks, readers_folder, socnav, spawn, monkeypatch):
     monkeypatch.chdir(readers_folder)
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    unpaced = SimpleNamespace(monotonic=time.monotonic, sleep=lambda _: None)
+    monkeypatch.setattr("socnav_rl.envs.viewer.time", unpaced)
+    names_a_policy_file = any(".onnx" in code for _, code in blocks)
     for _, code in blocks:
         for line in re.findall("(?m)^echo .*", code):
             subprocess.run(line, shell=True, check=True)
@@ -143,7 +153,7 @@ def test_socnav_commands_run(blocks, readers_folder, socnav, spawn, monkeypatch)
                 assert any("Ready" in line for line in nodes[-1].stderr), words
                 continue
             if words[0] == "train":
-                shorten_validation(monkeypatch)
+                shorten_training(monkeypatch, exporting=names_a_policy_file)
             shorter = SHORTER.get(words[0], "").split()
             # In this process, so that torch and the engine are loaded only once.
             done = CliRunner().invoke(app, [*words, *shorter], catch_exceptions=False)

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import parallel_api_test
+from typer.testing import CliRunner
 
 import socnav_rl
+from socnav_cli.main import app
 from socnav_rl.evaluate.choice import make_arena
 from socnav_rl.evaluate.study import compare
 from socnav_sim.errors import UsageError
@@ -107,22 +109,27 @@ def register():
     del gym.registry["Own-v0"]
 
 
-def train_and_score(socnav, folder, task, trainer, recipe):
-    """Return the metrics of the trained policy and of the random one."""
+def train_and_score(socnav, monkeypatch, folder, task, trainer, recipe):
+    """Return the metrics of the trained policy and of the random one, from a new process."""
     pytest.importorskip("torch")
+    monkeypatch.chdir(folder)
     (folder / "recipe.yaml").write_text(json.dumps(recipe | {"evaluations": 1}))
     train = "train", trainer, "--recipe", "recipe.yaml", "--out", "run", "--threads", "1"
+    done = CliRunner().invoke(app, [*train, "--task", task], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
     score = "eval", "--policy", "run/policy.onnx", "--policy", "random", "-n", "100"
-    for command in (train, (*score, "--json", "scores.json", "--report", "report.html")):
-        subprocess.run([socnav, *command, "--task", task], cwd=folder, check=True)
+    files = "--json", "scores.json", "--report", "report.html"
+    subprocess.run([socnav, *score, *files, "--task", task], check=True)
     scores = json.loads((folder / "scores.json").read_text())
     assert scores["task"] == task.partition(":")[2]
     return [{k: v["mean"] for k, v in method["metrics"].items()} for method in scores["methods"]]
 
 
-def test_the_example_is_trained_and_scored(socnav, examples):
+def test_the_example_is_trained_and_scored(socnav, monkeypatch, examples):
     recipe = {"steps": 800_000}
-    trained, random = train_and_score(socnav, examples, "greeter.py:Greeter", "ppo", recipe)
+    trained, random = train_and_score(
+        socnav, monkeypatch, examples, "greeter.py:Greeter", "ppo", recipe
+    )
     assert (
         trained["success_rate"] > 0.7 > random["success_rate"]
         and trained["return"] > random["return"] + 1
@@ -130,9 +137,11 @@ def test_the_example_is_trained_and_scored(socnav, examples):
     assert trained["navigation_time"] < 8
 
 
-def test_a_team_with_discrete_actions_is_trained_and_scored(socnav, walk):
+def test_a_team_with_discrete_actions_is_trained_and_scored(socnav, monkeypatch, walk):
     recipe = {"steps": 40_000, "worlds": 64, "rollout": 8, "minibatch": 256}
-    trained, random = train_and_score(socnav, walk.parent, "walk.py:Walk", "mappo", recipe)
+    trained, random = train_and_score(
+        socnav, monkeypatch, walk.parent, "walk.py:Walk", "mappo", recipe
+    )
     assert trained["success_rate"] > 0.9 > 0.5 > random["success_rate"]
     with pytest.raises(socnav_rl.PolicyError, match="made for Walk, not SocNav-v0"):
         make_arena("office", 1).bind(socnav_rl.load_policy(walk.parent / "run/policy.onnx"))

@@ -44,7 +44,7 @@ class Exact(Base):
 
 @pytest.fixture(autouse=True)
 def tiny(command, monkeypatch):
-    # Here torch was loaded before `learn` could tell its threads not to spin.
+    # A second thread would only slow networks this small.
     monkeypatch.setattr("socnav_rl.learn.distributed.available_cores", lambda: 1)
     Path("tiny.yaml").write_text(TINY)
     Path("hall.yaml").write_text("world: {shape: square, width: 6}\ntask: {time_limit: 2}")
