@@ -1,4 +1,6 @@
 import importlib.util
+import os
+import subprocess
 import sys
 
 import numba
@@ -59,3 +61,17 @@ def test_editing_a_stage_in_another_file_never_runs_stale_code(tmp_path, monkeyp
     assert run(constant=1, literal=10.0) == (11, True)
     assert run(constant=2, literal=10.0) == (12, False)
     assert run(constant=2, literal=20.0) == (22, False)
+
+
+def test_a_kernel_can_print_whether_it_is_compiled_or_loaded(tmp_path):
+    (tmp_path / "talk.py").write_text(
+        "from socnav_sim.engine.compiler import driver, kernel\n"
+        "@kernel\ndef say(x): print('value', x)\n"
+        "@kernel\ndef relay(x): say(x + 1)\n"
+        "@driver\ndef talk(x): relay(x)\n"
+        "talk(1)\n"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    for _ in range(2):
+        command = sys.executable, tmp_path / "talk.py"
+        assert subprocess.check_output(command, env=environment, timeout=120) == b"value 2\n"

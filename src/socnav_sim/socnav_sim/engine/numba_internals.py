@@ -32,16 +32,29 @@ lowest_bit: Any = trailing_zeros  # in compiled code, the index of the lowest bi
 
 
 class _LinkedOnly(JITCodeLibrary):
-    """A function's LLVM code, which is optimised and assembled only as part of a driver."""
+    """A function's LLVM code, which is optimised and assembled only as part of a driver.
 
-    codegen: Any = SimpleNamespace(set_env=lambda *_: None)  # it has no memory to put one in
+    One that calls Python, as `print` does, is assembled as usual. It needs its environment, which
+    Numba stores in the machine code's memory.
+    """
+
+    @property
+    def _calls_python(self) -> bool:
+        return any(each.name == "numba_gil_ensure" for each in self._final_module.functions)
+
+    @property
+    def codegen(self) -> Any:
+        return self._codegen if self._calls_python else SimpleNamespace(set_env=lambda *_: None)
 
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
-        self._finalize_dynamic_globals()
-        self._finalized = True
+        if self._calls_python:
+            super()._finalize_final_module()
+        else:
+            self._finalize_dynamic_globals()
+            self._finalized = True
 
 
 class KernelCompiler(Compiler):
