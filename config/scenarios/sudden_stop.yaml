@@ -7,8 +7,8 @@ people:
     speed: [1.2, 1.5]
     notices_robot: false
     steps:
-      - wait: {near: 4.2}
-      - {walk: [0, 2.8], until: {ahead: 4}}
+      - wait: {near: 4.7}
+      - {walk: [0, 2.8], until: {ahead: 5}}
       - stop: [4, 6]
       - walk: [0, 2.8]
 robot: {start: [-6.5, 0], spread: [0.5, 0.3], goal: [6.5, 0]}

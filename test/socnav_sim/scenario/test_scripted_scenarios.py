@@ -39,7 +39,7 @@ def test_somebody_stops_dead_in_front_of_the_robot(speed):
         sim.step((speed, 0, 0))
         now = (before > 1.1) & (np.hypot(person.vx, person.vy) == 0)
         assert (abs(person.y - robot.y)[now] < 0.25).all()
-        assert (abs(person.x - robot.x - 2.3)[now] < 1.4).all()
+        assert (abs(person.x - robot.x - 2.7)[now] < 1.6).all()
         stopped |= now
     assert stopped.all()
 

@@ -70,13 +70,14 @@ def test_removals_leave_groups_and_laptops_to_those_who_are_left(record):
             person = rng.choice(np.flatnonzero(humans.active))
             held += humans.meeting[person] != NONE, humans.laptop[person] != NONE
             sim.remove_human(person, world)
+        alone = sim.state.groups["active"] & ((sim.state.groups["members"] != NONE).sum(axis=2) < 2)
         sim.step()
+        assert not sim.state.groups["active"][alone].any()
         for world, humans in enumerate(sim.humans):
             groups, users = sim.state.groups[world], sim.state.users[world]
             groups = groups[groups["active"]]
             named = np.concatenate([groups["members"].ravel(), groups["leader"], users])
             assert humans.active[named[named != NONE]].all()
-            assert ((groups["members"] != NONE).sum(axis=1) > 1).all()
     assert held.min() > 5
     assert (sim.humans.active.sum(axis=1) == 2).all()
 

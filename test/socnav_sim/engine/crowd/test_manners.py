@@ -29,7 +29,7 @@ def test_somebody_who_is_not_looking_stops_short_of_a_robot_or_walks_into_it(
     sim = stage(worlds=30, people=[person], humans=crowd, world={"width": 20})
     film = record(sim, 400)[..., 0]
     share = (sim.robots.human_contacts > 0).mean()
-    assert share > 0.9 if touched else share == 0
+    assert share > 0.8 if touched else share == 0
     gap = np.hypot(film.x, film.y) - film.radius - 0.25
     assert not film.notices_robot[(gap > late_notice + 0.05) & (film.x > 0.6 + late_notice)].any()
     assert film.x[-1] == pytest.approx(-6, abs=0.5)

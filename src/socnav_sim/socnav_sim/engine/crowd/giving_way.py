@@ -40,6 +40,7 @@ _ONWARD = f32(2.5)  # metres along a route to the point that says where somebody
 _OPPOSED = f32(-0.2)  # the greatest cosine between the directions of two who meet
 _PASSING_GAP, _WAITING_GAP = f32(0.12), f32(0.23)  # metres between two who pass, and if one waits
 _STALLED = f32(1.2)  # seconds after which nobody waits for a person who does not come
+_IMPOSSIBLE = f32(10.0)  # the cost, in metres, of a place that lies behind the mover or a robot
 _DIRECTIONS, _SIDESTEP = 10, f32(0.45)  # places to wait are tried at up to three such steps
 
 
@@ -125,19 +126,13 @@ def _cannot_pass(layout: Layout, own: Way, other: Way) -> bool:
     ):
         return False
     left_x, left_y = unit(own.y - other.y, other.x - own.x)
-    apart = own.radius + other.radius + _PASSING_GAP
+    radius = 0.5 * (own.radius + other.radius)
+    apart = 2.0 * radius + _PASSING_GAP
     for shift in (0.5, 0.2, 0.8):
         lanes = 0
         for side in (shift, shift - 1.0):
             x, y = side * apart * left_x, side * apart * left_y
-            lanes += passable(
-                layout,
-                own.x + x,
-                own.y + y,
-                other.x + x,
-                other.y + y,
-                0.5 * (own.radius + other.radius),
-            )
+            lanes += passable(layout, own.x + x, own.y + y, other.x + x, other.y + y, radius)
         if lanes == 2:
             return False
     return True
@@ -168,13 +163,13 @@ def _place_aside(
         cost = distance if lacking <= 0.0 else 5.0 + 4.0 * lacking - lesser(from_mover, 3.0)
         if cost >= least or from_mover < nearest:
             continue
+        to_x, to_y = x - human.x, y - human.y
+        cost += _IMPOSSIBLE * f32(_obstructs(way, human, to_x, to_y))
         for i in range(near):
             body = scratch.bodies[index_of(scratch.candidates[i])]
-            cost += 0.3 * f32(
-                body.index != person and _obstructs(body, human, x - human.x, y - human.y)
-            )
+            cost += 0.3 * f32(body.index != person and _obstructs(body, human, to_x, to_y))
         for robot in world.robots:
-            cost += 5.0 * f32(robot.active and _obstructs(robot, human, x - human.x, y - human.y))
+            cost += _IMPOSSIBLE * f32(robot.active and _obstructs(robot, human, to_x, to_y))
         if cost < least and passable(world.layout, human.x, human.y, x, y, 0.95 * human.radius):
             best_x, best_y, least = x, y, cost
     return best_x, best_y, least
@@ -286,9 +281,10 @@ def room_on_route(world: World, scratch: Scratch, person: int) -> float:
 
 @kernel
 def _obstructs(body: Record, human: Record, x: float, y: float) -> bool:
-    """Return whether a body is in the way of somebody who walks by (x, y)."""
-    gap = _leg_distance(body.x - human.x, body.y - human.y, x, y) - body.radius
-    return bool(gap < 0.8 * human.radius)
+    """Return whether a body is in the way of somebody who moves by the vector (x, y)."""
+    to_x, to_y = body.x - human.x, body.y - human.y
+    gap = _leg_distance(to_x, to_y, x, y) - body.radius
+    return bool(to_x * x + to_y * y > 0.0 and gap < 0.8 * human.radius)
 
 
 @kernel

@@ -21,7 +21,12 @@ from socnav_sim.engine.crowd.orca import (
     solve,
     violation,
 )
-from socnav_sim.engine.crowd.precedence import goes_first, keep_headway, list_people_to_avoid
+from socnav_sim.engine.crowd.precedence import (
+    goes_first,
+    keep_headway,
+    list_people_to_avoid,
+    same_way,
+)
 from socnav_sim.engine.geometry import (
     greater,
     lesser,
@@ -124,7 +129,8 @@ def _by_social_force(
     ax, ay = (human.want_vx - human.vx) / relaxation, (human.want_vy - human.vy) / relaxation
     for key in people:
         other = scratch.bodies[index_of(key)]
-        if not goes_first(own, other):
+        in_file = same_way(own, other) and (human.queuing or len(walls) > 0)  # the headway suffices
+        if not (in_file or goes_first(own, other)):
             x, y = _social_push(human, other)
             ax, ay = ax + x, ay + y
     for i in range(len(world.robots) if human.notices_robot else 0):
