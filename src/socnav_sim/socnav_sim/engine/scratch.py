@@ -48,7 +48,7 @@ class Scratch(NamedTuple):
 def allocate_scratch(state: State) -> Scratch:
     """Return scratch arrays that are large enough for any one world of `state`."""
     people = state.humans.shape[1]
-    lines = MAX_NEIGHBOURS + MAX_WALLS + state.robots.shape[1]
+    lines = MAX_NEIGHBOURS + MAX_WALLS + state.robots.shape[1] + 2  # two limit a turn
     return Scratch(
         grid=np.zeros(1, GRID),
         cell_starts=np.zeros(2 * people + 8, np.int32),

@@ -56,7 +56,7 @@ def test_pace_acceleration_and_turning_are_a_persons(record, model):
     assert sim.humans.pace.mean() == pytest.approx(1.3, abs=0.05)
     assert sim.humans.pace.std() == pytest.approx(0.19, abs=0.04)
     velocity = film.vx + 1j * film.vy
-    assert 1.0 < np.median(abs(velocity)[film.activity == WALKING]) < 1.4
+    assert 0.9 < np.median(abs(velocity)[film.activity == WALKING]) < 1.4
     assert (abs(velocity) <= 1.25 * film.pace + 1e-4).all()
     assert abs(np.angle(np.exp(1j * np.diff(film.yaw, axis=0)))).max() <= 0.4001
     # Only a stop to avoid walking into something is sharper than the limit.

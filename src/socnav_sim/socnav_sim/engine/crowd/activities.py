@@ -25,6 +25,7 @@ from socnav_sim.engine.state import (
 )
 
 _SHORT_TRIP = f32(7.0)  # metres; the range of a short trip
+_CLEAR = f32(1.8)  # metres from a blockage at which one has got away from it
 
 
 @subroutine
@@ -111,21 +112,27 @@ def halt(episode: Record, human: Record) -> None:
 
 @subroutine
 def _turn_back(world: World, scratch: Scratch, person: int) -> bool:
-    """Head for a nearby place whose route has room, so that a blockage does not grow into a jam."""
+    """Head for a nearby place whose route has room, so that a blockage does not grow into a jam.
+
+    Somebody who is shut in, and so can go only a stride or two, waits there for a while.
+    """
     human, layout = world.humans[person], world.layout
     best_x, best_y, most, routes = human.x, human.y, -INFINITY, 0
-    for _ in range(60):
-        x, y = point_near(layout.plan, world.episode, human.x, human.y, 0.6 * _SHORT_TRIP)
-        good = norm(x - human.x, y - human.y) > 1.8 and fits(layout, x, y, human.radius)
+    for attempt in range(60):
+        shut_in = routes >= 8 or attempt >= 40
+        spread, least = (1.5, 0.6) if shut_in else (0.6 * _SHORT_TRIP, _CLEAR)
+        x, y = point_near(layout.plan, world.episode, human.x, human.y, spread)
+        good = norm(x - human.x, y - human.y) > least and fits(layout, x, y, human.radius)
         if good and head_for(world, scratch, human, x, y, WALKING):
             room, routes = room_on_route(world, scratch, person), routes + 1
             onward_x, onward_y = onward(layout, human)
             room -= 0.2 * (onward_x * human.want_vx + onward_y * human.want_vy)
             if room > most:
                 best_x, best_y, most = x, y, room
-            if routes == 12 or most > 0.5:
+            if routes == 16 or most > 0.5:
                 break
-    return routes > 0 and head_for(world, scratch, human, best_x, best_y, WALKING)
+    then = WALKING if norm(best_x - human.x, best_y - human.y) > _CLEAR else STANDING
+    return routes > 0 and head_for(world, scratch, human, best_x, best_y, then)
 
 
 @kernel

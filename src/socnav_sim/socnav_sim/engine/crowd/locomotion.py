@@ -6,16 +6,17 @@ turn slowly at speed, and quickly only on the spot.
 
 import math
 
-from socnav_sim.engine.compiler import f32, kernel
+from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.attention import turn_head
 from socnav_sim.engine.crowd.intentions import nearly_there
-from socnav_sim.engine.geometry import bearing, clamp, greater, norm, wrap
-from socnav_sim.engine.state import NONE, SCARED, WALKING, Record
+from socnav_sim.engine.crowd.orca import set_line
+from socnav_sim.engine.geometry import PI, bearing, clamp, greater, norm, rotate, wrap
+from socnav_sim.engine.state import NONE, SCARED, WALKING, Array, Record
 
 _SHUFFLE = f32(0.1)  # m/s below which one turns as on the spot
-_WALKING_TURN = f32(0.3)  # share of the greatest yaw rate that is possible while walking
+_WALKING_TURN = f32(0.275)  # share of the greatest yaw rate that is possible while walking
 _TURN_TIME = f32(0.14)  # seconds in which an error of course would be turned away
-_SPEEDING_UP, _SLOWING_DOWN = f32(0.4), f32(0.8)  # shares of the greatest acceleration
+_SPEEDING_UP, _SLOWING_DOWN = f32(0.35), f32(0.8)  # shares of the greatest acceleration
 _SHARPEST = f32(0.9)  # radians off course, from which one stops in order to turn
 
 
@@ -32,6 +33,22 @@ def stride(human: Record, crowd: Record, vx: float, vy: float, step: float) -> t
     change = crowd.max_acceleration * step
     speed += clamp(wanted - speed, -_SLOWING_DOWN * change, _SPEEDING_UP * change)
     return speed * math.cos(human.course), speed * math.sin(human.course)
+
+
+@subroutine
+def limit_turn(lines: Array, human: Record, crowd: Record, step: float) -> int:
+    """Set the lines that permit only the courses within a walker's reach, and return how many.
+
+    Somebody who is about to touch something then brakes, where they would otherwise glance off.
+    """
+    speed, most = norm(human.vx, human.vy), _WALKING_TURN * crowd.max_yaw_rate * step
+    if speed < 2.0 * _SHUFFLE or most > 0.5 * PI:
+        return 0
+    for i in range(2):
+        side = f32(2 * i - 1)
+        x, y = rotate(human.vx / speed, human.vy / speed, math.cos(most), side * math.sin(most))
+        set_line(lines[i], 0.0, 0.0, -side * x, -side * y)
+    return 2
 
 
 @kernel

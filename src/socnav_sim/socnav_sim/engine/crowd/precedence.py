@@ -1,4 +1,4 @@
-"""Who avoids whom: people who are bound the same way queue, and merge like a zip.
+"""Who avoids whom under ORCA: people who are bound the same way queue, and merge like a zip.
 
 Were the avoiding shared, as ORCA shares it, two people would both slow down before a door, and a
 crowd would form an arch there. The constants are fitted to measured flows through doors.
@@ -28,7 +28,7 @@ def _on_route(body: Record) -> bool:
 
 
 @kernel
-def same_way(own: Record, other: Record) -> bool:
+def _same_way(own: Record, other: Record) -> bool:
     """Return whether two people are following their routes in roughly the same direction."""
     cosine = own.onward_x * other.onward_x + own.onward_y * other.onward_y
     return bool(_on_route(own) & _on_route(other) & (cosine > _SAME_WAY))
@@ -40,11 +40,11 @@ def _one_gives_way(own: Record, other: Record) -> bool:
 
 
 @kernel
-def goes_first(own: Record, other: Record) -> bool:
+def _goes_first(own: Record, other: Record) -> bool:
     """Return whether a walker leaves the avoiding to one who is behind them, or who gives way."""
     x, y = other.x - own.x, other.y - own.y
     behind = x * (own.onward_x + other.onward_x) + y * (own.onward_y + other.onward_y) < 0.0
-    return bool((same_way(own, other) & behind) | (_one_gives_way(own, other) & _on_route(own)))
+    return bool((_same_way(own, other) & behind) | (_one_gives_way(own, other) & _on_route(own)))
 
 
 @kernel
@@ -53,12 +53,12 @@ def list_people_to_avoid(scratch: Scratch, own: Record, people: Array, horizon: 
     count = 0
     for key in people:
         other = scratch.bodies[index_of(key)]
-        alike = same_way(own, other)
+        alike = _same_way(own, other)
         apart = own.radius + other.radius + (_QUEUE_MARGIN if alike else _MARGIN)
         share = 1.0 if alike | _one_gives_way(own, other) else other.share
         ahead = horizon * (_QUEUE_HORIZON if alike else 1.0)
         list_body(scratch, count, other, apart, share, ahead)
-        count += not goes_first(own, other)
+        count += not _goes_first(own, other)
     return count
 
 
@@ -70,7 +70,7 @@ def keep_headway(scratch: Scratch, human: Record, own: Record, people: Array, st
         if squared_distance_of(key) > _QUEUE_RANGE * _QUEUE_RANGE:
             break
         other = scratch.bodies[index_of(key)]
-        if same_way(own, other):
+        if _same_way(own, other):
             dx, dy = unit(own.onward_x + other.onward_x, own.onward_y + other.onward_y)
             ahead, beside = rotate(other.x - own.x, other.y - own.y, dx, -dy)
             apart = own.radius + other.radius + _QUEUE_MARGIN

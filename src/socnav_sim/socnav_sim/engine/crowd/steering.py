@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.forces import encounter, evasion, repulsion
-from socnav_sim.engine.crowd.locomotion import stride
+from socnav_sim.engine.crowd.locomotion import limit_turn, stride
 from socnav_sim.engine.crowd.neighbours import (
     index_of,
     nearest_bodies,
@@ -22,10 +22,8 @@ from socnav_sim.engine.crowd.orca import (
     violation,
 )
 from socnav_sim.engine.crowd.precedence import (
-    goes_first,
     keep_headway,
     list_people_to_avoid,
-    same_way,
 )
 from socnav_sim.engine.geometry import (
     greater,
@@ -35,6 +33,7 @@ from socnav_sim.engine.geometry import (
     shorten,
     unit,
 )
+from socnav_sim.engine.model import USER_MODEL
 from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import IMPASSIVE, ORCA, THREATENING, Array, Record, World
 
@@ -123,16 +122,13 @@ def _social_push(human: Record, other: Record) -> tuple[float, float]:
 
 @kernel
 def _by_social_force(
-    world: World, scratch: Scratch, own: Record, people: Array, walls: Array, step: float
+    world: World, scratch: Scratch, human: Record, people: Array, walls: Array, step: float
 ) -> tuple[float, float]:
-    human, relaxation = world.humans[own.index], greater(_RELAXATION, step)
+    relaxation = greater(_RELAXATION, step)
     ax, ay = (human.want_vx - human.vx) / relaxation, (human.want_vy - human.vy) / relaxation
     for key in people:
-        other = scratch.bodies[index_of(key)]
-        in_file = same_way(own, other) and (human.queuing or len(walls) > 0)  # the headway suffices
-        if not (in_file or goes_first(own, other)):
-            x, y = _social_push(human, other)
-            ax, ay = ax + x, ay + y
+        x, y = _social_push(human, scratch.bodies[index_of(key)])
+        ax, ay = ax + x, ay + y
     for i in range(len(world.robots) if human.notices_robot else 0):
         if world.robots[i].active:
             x, y = _social_push(human, _perceived_robot(human, world.robots[i]))
@@ -186,6 +182,7 @@ def _without_overlap(
         x, y = human.x - other.x, human.y - other.y
         gap = 0.5 * (norm(x, y) - human.radius - other.radius)  # the other half is theirs
         count += _keep_out(lines[count], x, y, _safe_speed(gap, braking, step), speed)
+    on_arcs = count == 0 and crowd.model != USER_MODEL  # in a crush, people sidestep instead
     for key in walls:
         edge = world.layout.edges[index_of(key)]
         x, y = offset_from_edge(edge, human.x, human.y)
@@ -203,6 +200,8 @@ def _without_overlap(
             count += _keep_out(lines[count], x, y, closing, speed)
     for i in range(count):
         if violation(lines[i], vx, vy) > 0.0:
+            if on_arcs:
+                count += limit_turn(lines[count:], human, crowd, step)
             return _slide(lines[:count], speed, vx, vy)
     return vx, vy
 
@@ -247,10 +246,10 @@ def walk(world: World, scratch: Scratch, crowd: Record, body: int, step: float) 
     human = world.humans[own.index]
     bodies, edges = find_neighbours(world, scratch, crowd, human, body, step)
     people, walls = scratch.neighbours[:bodies], scratch.walls[:edges]
-    keep_headway(scratch, human, own, people, step)
     if human.model == ORCA:
+        keep_headway(scratch, human, own, people, step)
         vx, vy = _by_orca(world, scratch, crowd, own, people, walls, step)
     else:
-        vx, vy = _by_social_force(world, scratch, own, people, walls, step)
+        vx, vy = _by_social_force(world, scratch, human, people, walls, step)
     vx, vy = stride(human, crowd, vx, vy, step)
     move_person(world, scratch, crowd, human, people, walls, vx, vy, step)
