@@ -107,4 +107,4 @@ class Worlds:
         return check_integer("world", world, 0, self.worlds - 1)
 
     def _layout_index(self, world: int) -> int:
-        return min(self._world(world), len(self.state.layouts.plan) - 1)
+        return min(self._world(world), len(self.state.layouts.obstacles) - 1)

@@ -76,7 +76,10 @@ def test_files_as_people_save_them_equal_the_clean_one(write, content):
         (BOMB, "holds more than"),
         ("#" * 2_000_000, "larger than the limit"),
         ("world: {shape: square, width: 6, rooms: 8}", "world.rooms: 8 rooms need a floor of"),
-        ("world: {shape: L, rooms: 2}\nrobot: {radius: 0.8}", "world.door_width: the robot"),
+        (
+            "world: {shape: L, rooms: 2, door_width: 0.8}\nhumans: {radius: 0.4}",
+            "world.door_width: the people",
+        ),
         (
             "world: {shape: square, width: 8, tables: 40}",
             "of 40 tables fit on a floor of 8.0 by 8.0 m",

@@ -18,7 +18,16 @@ from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.sensors.lidar import Beams, LidarMount, scan
 from socnav_sim.engine.sensors.tracker import track
 from socnav_sim.engine.spawning import create_person, spawn
-from socnav_sim.engine.state import NO_FAULT, NONE, Array, State, World, layout_of, world_of
+from socnav_sim.engine.state import (
+    NO_FAULT,
+    NONE,
+    Array,
+    State,
+    World,
+    layout_of,
+    robot_layout_of,
+    world_of,
+)
 
 
 @driver
@@ -30,7 +39,7 @@ def build(first: int, end: int, state: State, model: Model, selected: Array) -> 
         state.episodes[index].fault = NO_FAULT
         layout = layout_of(state.layouts, index)
         if not layout.plan.shared or (index == 0 and layout.plan.waypoint_count == 0):
-            build_layout(layout, state.episodes[index], model)
+            build_layout(state.layouts, index, state.episodes[index], model)
 
 
 @driver
@@ -40,7 +49,8 @@ def populate(
     """Place robots and people in the selected worlds, and start their clocks."""
     for index in range(first, end):
         if selected[index]:
-            spawn(world_of(state, index), scratch, model, state.pending[index])
+            robot_layout = robot_layout_of(state.layouts, index)
+            spawn(world_of(state, index), robot_layout, scratch, model, state.pending[index])
 
 
 @driver
@@ -92,8 +102,8 @@ def trace(
     state: State, index: int, scratch: Scratch, corners: Array, x: float, y: float, goal_x: float,
     goal_y: float,
 ) -> int:  # fmt: skip
-    """Write the corners of the shortest route, and return how many there are."""
-    layout = layout_of(state.layouts, index)
+    """Write the corners of a robot's shortest route, and return how many there are."""
+    layout = robot_layout_of(state.layouts, index)
     waypoint, last, length = plan_route(layout, scratch.remaining, x, y, goal_x, goal_y, 0.0)
     if length == INFINITY:
         return 0
@@ -109,6 +119,11 @@ def trace(
 @subroutine
 def has_room(world: World, x: float, y: float, radius: float, mover: int) -> bool:
     """Return whether a disc is on free floor, not counting the robot `mover`."""
+    return _nobody_at(world, x, y, radius, mover) and fits(world.layout, x, y, radius)
+
+
+@subroutine
+def _nobody_at(world: World, x: float, y: float, radius: float, mover: int) -> bool:
     for human in world.humans:
         if human.active and norm(human.x - x, human.y - y) < radius + human.radius:
             return False
@@ -116,7 +131,7 @@ def has_room(world: World, x: float, y: float, radius: float, mover: int) -> boo
         robot = world.robots[i]
         if i != mover and robot.active and norm(robot.x - x, robot.y - y) < radius + robot.radius:
             return False
-    return fits(world.layout, x, y, radius)
+    return True
 
 
 @driver
@@ -126,7 +141,8 @@ def set_goal(state: State, index: int, which: int, x: float, y: float) -> bool:
     scripted = robot.follows != NONE or not robot.escorted
     if scripted and norm(x - robot.goal_x, y - robot.goal_y) < 1.0:
         return True  # planners send the goal back; that must not end leading or following
-    if not fits(layout_of(state.layouts, index), x, y, max(robot.radius - robot.goal_radius, 0.0)):
+    layout = robot_layout_of(state.layouts, index)
+    if not fits(layout, x, y, max(robot.radius - robot.goal_radius, 0.0)):
         return False
     robot.goal_x, robot.goal_y, robot.arrived = x, y, False
     robot.follows, robot.escorted = NONE, True
@@ -136,8 +152,9 @@ def set_goal(state: State, index: int, which: int, x: float, y: float) -> bool:
 @driver
 def place_robot(state: State, index: int, which: int, x: float, y: float, yaw: float) -> bool:
     """Set a robot down at rest, if it fits."""
-    robot = state.robots[index, which]
-    if not has_room(world_of(state, index), x, y, robot.radius, which):
+    robot, layout = state.robots[index, which], robot_layout_of(state.layouts, index)
+    vacant = _nobody_at(world_of(state, index), x, y, robot.radius, which)
+    if not (vacant and fits(layout, x, y, robot.radius)):
         return False
     robot.x, robot.y, robot.yaw = x, y, yaw
     robot.vx = robot.vy = robot.yaw_rate = robot.forward = robot.leftward = 0.0

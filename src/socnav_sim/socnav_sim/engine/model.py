@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from socnav_sim.engine.state import Array, record
+from socnav_sim.engine.state import KINDS, Array, record
 
 SQUARE, RECTANGLE, L_SHAPED, OPEN, RANDOM_SHAPE = range(5)
 MIXED = 2  # beside ORCA and SOCIAL_FORCE: each person has one of the two
@@ -15,14 +15,21 @@ SCRIPTED_GROUPS = 2**20  # the first label of a group that the scenario names
 BUILDING = record(
     shape="i4",
     centre=("f4", 2),
-    width=("f4", 2),  # least and most, like the depth and the counts of furniture
+    width=("f4", 2),  # least and most, like every pair here
     depth=("f4", 2),
     rooms="i4",
     corridor="f4",  # width, or 0 for none
-    door_width="f4",
-    tables=("i4", 2),
-    plants=("i4", 2),
-    laptops=("i4", 2),
+    door_width=("f4", 2),
+    extra_doors="f4",  # chance of each door that no room depends on
+    askew="f4",  # greatest shift of a room's corner
+    ragged="f4",  # greatest depth of a ledge on a wall
+    aisle_width=("f4", 2),  # between rows of shelves, or 0 for no rows
+    shelf_depth=("f4", 2),
+    passage="f4",  # least width of the ways that furniture leaves
+    fewest=("i4", KINDS),  # pieces of furniture, by kind
+    most=("i4", KINDS),
+    unmapped="f4",  # share of the clutter
+    overhead="?",  # robots pass under the generated tables
     floor_point=("f4", 2),  # on the floor in use; NaN leaves it to the generator
 )
 

@@ -49,6 +49,7 @@ from socnav_sim.engine.state import (
     TALKING,
     WORKING,
     Array,
+    Layout,
     Record,
     World,
 )
@@ -64,7 +65,9 @@ _LARGEST_RADIUS = f32(0.6)  # that a scenario may give a person
 
 
 @kernel
-def spawn(world: World, scratch: Scratch, model: Model, pending: Array) -> None:
+def spawn(
+    world: World, robot_layout: Layout, scratch: Scratch, model: Model, pending: Array
+) -> None:
     """Start the next episode on the world's layout."""
     episode = world.episode
     start_stream(episode, 1)
@@ -84,13 +87,13 @@ def spawn(world: World, scratch: Scratch, model: Model, pending: Array) -> None:
     for at_random in range(2):  # what the scenario places comes first
         for i in range(len(world.robots)):
             if math.isnan(model.robots[i].x) == at_random and episode.fault == NO_FAULT:
-                _place_robot(world, scratch, i, model.spreads[i])
+                _place_robot(world, robot_layout, scratch, i, model.spreads[i])
         if not at_random:
             _place_given_people(world, scratch, model)
     for i in range(len(world.robots)):
         if episode.fault != NO_FAULT:
             return
-        _choose_goal(world, scratch, i)
+        _choose_goal(world, robot_layout, scratch, i, model.building[0].rooms > 1)
     _place_crowd(world, scratch, model)
     if world.robots[0].follows != NONE:
         run_scripts(world, scratch, model)
@@ -162,8 +165,8 @@ def _place_given_people(world: World, scratch: Scratch, model: Model) -> None:
 
 
 @kernel
-def _place_robot(world: World, scratch: Scratch, index: int, spread: Array) -> None:
-    robot, episode, layout = world.robots[index], world.episode, world.layout
+def _place_robot(world: World, layout: Layout, scratch: Scratch, index: int, spread: Array) -> None:
+    robot, episode = world.robots[index], world.episode
     robot.stream = draw(episode)
     robot.distance_bias = normal(robot, 0.0, robot.odom_drift)
     robot.heading_bias = normal(robot, 0.0, robot.odom_drift)
@@ -179,8 +182,10 @@ def _place_robot(world: World, scratch: Scratch, index: int, spread: Array) -> N
         else:
             robot.x, robot.y = point_near(layout.plan, episode, 0.0, 0.0, INFINITY)
             room += 0.4 if attempt < _TRIES // 2 else 0.05
-        if fits(layout, robot.x, robot.y, room) and _is_vacant(
-            world.humans, world.robots, scratch, robot.x, robot.y, room, 0.0
+        if (
+            fits(layout, robot.x, robot.y, room)
+            and _is_vacant(world.humans, world.robots, scratch, robot.x, robot.y, room, 0.0)
+            and (given or on_floor(world.layout, robot.x, robot.y))
         ):
             robot.active = True
             return
@@ -188,16 +193,15 @@ def _place_robot(world: World, scratch: Scratch, index: int, spread: Array) -> N
 
 
 @kernel
-def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
+def _choose_goal(world: World, layout: Layout, scratch: Scratch, index: int, rooms: bool) -> None:
     """Check a given goal, or draw one that has a route and is well away from the robot.
 
     If there is none, a nearer goal is accepted. In a world too small for any trip the goal stays at
-    the start, which on a map is an error.
+    the start, which on a map or among `rooms` is an error.
     """
-    robot, layout = world.robots[index], world.layout
-    plan = layout.plan
+    robot, plan = world.robots[index], layout.plan
     if not math.isnan(robot.goal_x):
-        if not on_floor(layout, robot.goal_x, robot.goal_y):
+        if not fits(layout, robot.goal_x, robot.goal_y, 0.0):
             fail(world.episode, BAD_GOAL, index, 0)
         return
     robot.goal_x, robot.goal_y = robot.x, robot.y
@@ -216,11 +220,12 @@ def _choose_goal(world: World, scratch: Scratch, index: int) -> None:
         if (
             fits(layout, x, y, room)
             and _is_vacant(world.humans, world.robots[:0], scratch, x, y, room, 0.0)
+            and on_floor(world.layout, x, y)
             and plan_route(layout, scratch.remaining, robot.x, robot.y, x, y, 0.0)[2] < INFINITY
         ):
             robot.goal_x, robot.goal_y = x, y
             return
-    if plan.outlined and robot.follows == NONE:
+    if (plan.outlined or rooms) and robot.follows == NONE:
         fail(world.episode, BAD_GOAL, index, 0)
 
 

@@ -28,7 +28,7 @@ def record(**fields: Any) -> np.dtype[np.void]:
 
 
 # Why a reset failed (`episode.fault`).
-NO_FAULT, NO_ROOM_FOR_TABLES, NO_ROOM_FOR_PLANTS, NO_ROOM_FOR_LAPTOPS = range(4)
+NO_FAULT, NO_ROOM_FOR_FURNITURE = 0, 100  # the second has the kind of obstacle added to it
 NO_ROOM_FOR_ROBOT, NO_ROOM_FOR_PEOPLE, BAD_START, BAD_GOAL, BAD_PERSON, BAD_STOP = range(4, 10)
 
 EPISODE = record(
@@ -184,7 +184,8 @@ FIRST_GHOST = 2**30  # track ids from here on are false tracks
 TRACK = record(x="f4", y="f4", yaw="f4", vx="f4", vy="f4", radius="f4", id="i4", active="?")
 
 # Kinds of obstacle. The values are those of socnav_msgs/Obstacle.
-WALL, TABLE, PLANT, LAPTOP = range(4)
+KINDS = 11
+WALL, TABLE, PLANT, LAPTOP, CHAIR, BIN, BOX, SHELF, SOFA, BED, LEDGE = range(KINDS)
 
 OBSTACLE = record(
     x="f4",  # centre
@@ -196,7 +197,12 @@ OBSTACLE = record(
     height="f4",
     kind="u1",
     round="?",  # a cylinder whose diameter is the length, else a box
+    unmapped="?",  # not on the robots' map, so their routes lead through it
+    overhead="?",  # a table that the robots pass under: only its legs are in their way
 )
+
+# What takes no notice of an edge (bits of `edge.ignored_by`).
+PEOPLE_ROUTES, ROBOT_ROUTES, ROBOT_BODIES, WAYPOINTS = 1, 2, 4, 8
 
 # One side of an obstacle, which lies to its left. A cylinder is one edge with no length.
 EDGE = record(
@@ -212,8 +218,9 @@ EDGE = record(
     next_dy="f4",
     convex_start="?",
     convex_end="?",
-    tabletop="?",  # belongs to a table, under which a low lidar sees
+    tabletop="?",  # belongs to a table or a chair, under which a low lidar sees
     opaque="?",  # hides people from eyes and from the tracker
+    ignored_by="u1",
 )
 
 WAYPOINT = record(x="f4", y="f4", out_x="f4", out_y="f4")  # and the direction from its corner
@@ -240,6 +247,8 @@ PLAN = record(
     ring_start="i4",  # first edge of the outline that is being added
     outlined="?",  # the floor is enclosed by a map's outline
     shared="?",  # nothing in it is random, so it serves all worlds and episodes
+    enclosed="?",  # generated walls stand around the bounds
+    viewer="u1",  # PEOPLE_ROUTES or ROBOT_ROUTES; 0 where one route graph serves both
 )
 
 _INDEX_FIELDS = {
@@ -266,7 +275,8 @@ class Layout(NamedTuple):
     """The static part of a world: obstacles, their grid index and the route graph.
 
     In `State`, each array has one more axis in front: of length one where all worlds share a
-    layout, else with an entry for each world.
+    layout, else with an entry for each world. Where robots need routes of their own, `plan`,
+    `waypoints` and `distances` are twice as long: the people's entries, and then the robots'.
     """
 
     plan: Record  # PLAN
@@ -305,18 +315,29 @@ class World(NamedTuple):
 
 
 @view
-def layout_of(layouts: Layout, index: int) -> Layout:
-    """Return the layout that world `index` uses."""
-    i = min(index, len(layouts.plan) - 1)
+def _view_of(layouts: Layout, index: int, offset: int) -> Layout:
+    i = min(index, len(layouts.obstacles) - 1)
     return Layout(
-        layouts.plan[i],
+        layouts.plan[i + offset],
         layouts.obstacles[i],
         layouts.edges[i],
         layouts.cell_starts[i],
         layouts.cell_edges[i],
-        layouts.waypoints[i],
-        layouts.distances[i],
+        layouts.waypoints[i + offset],
+        layouts.distances[i + offset],
     )
+
+
+@view
+def layout_of(layouts: Layout, index: int) -> Layout:
+    """Return the layout that world `index` uses, as people know it."""
+    return _view_of(layouts, index, 0)
+
+
+@view
+def robot_layout_of(layouts: Layout, index: int) -> Layout:
+    """Return the same layout as robots know it: with their map, clearance and routes."""
+    return _view_of(layouts, index, len(layouts.plan) - len(layouts.obstacles))
 
 
 @view

@@ -27,10 +27,12 @@ from socnav_sim.engine.state import (
     STANDING,
     WALKING,
     Array,
+    Layout,
     Record,
     State,
     World,
     record,
+    robot_layout_of,
     world_of,
 )
 from socnav_sim.errors import PlacementError, ScenarioError
@@ -122,7 +124,9 @@ def _stays_clear(episode: Record, recording: RecordedCrowd, start: int, robot: R
 
 
 @kernel
-def _make_room(world: World, recording: RecordedCrowd, start: int, which: int) -> bool:
+def _make_room(
+    world: World, layout: Layout, recording: RecordedCrowd, start: int, which: int
+) -> bool:
     """Return whether a robot is clear of people, after moving it if its start is random."""
     robot, episode = world.robots[which], world.episode
     trip = norm(robot.goal_x - robot.x, robot.goal_y - robot.y)
@@ -132,7 +136,7 @@ def _make_room(world: World, recording: RecordedCrowd, start: int, which: int) -
     for attempt in range(_TRIES * math.isnan(recording.robots[which].x)):
         x, y = point_near(world.layout.plan, episode, robot.goal_x, robot.goal_y, TRIP)
         far = norm(robot.goal_x - x, robot.goal_y - y) > trip * (1.0 - f32(attempt) / f32(_TRIES))
-        free = far and fits(world.layout, x, y, robot.radius + 0.1)
+        free = far and fits(layout, x, y, robot.radius + 0.1)
         for i in range(len(world.robots)):
             other = world.robots[i]
             free &= i == which or norm(other.x - x, other.y - y) > 2.0 * robot.radius + 0.1
@@ -144,7 +148,7 @@ def _make_room(world: World, recording: RecordedCrowd, start: int, which: int) -
 
 
 @kernel
-def _choose_start(world: World, recording: RecordedCrowd) -> int:
+def _choose_start(world: World, layout: Layout, recording: RecordedCrowd) -> int:
     """Return a tick at which the robots have room and, if possible, somebody is about; or NONE."""
     for attempt in range(_TRIES if recording.latest > recording.earliest else 1):
         start = randint(world.episode, recording.earliest, recording.latest)
@@ -152,7 +156,7 @@ def _choose_start(world: World, recording: RecordedCrowd) -> int:
         for row in range(len(recording.rows) - 1):
             good = good or _find(recording, row, start) != NONE
         for which in range(len(world.robots)):
-            good = good and _make_room(world, recording, start, which)
+            good = good and _make_room(world, layout, recording, start, which)
         if good:
             return start
     return NONE
@@ -166,7 +170,7 @@ def choose_starts(
     for index in range(first, end):
         if selected[index]:
             world = world_of(state, index)
-            start = _choose_start(world, recording)
+            start = _choose_start(world, robot_layout_of(state.layouts, index), recording)
             if start == NONE:
                 fail(world.episode, NO_ROOM_FOR_PEOPLE, i64(0), i64(0))
             for human in world.humans:

@@ -12,6 +12,7 @@ from socnav_sim.engine.sensors.lidar import Beams, LidarMount
 from socnav_sim.engine.state import (
     GROUP,
     HUMAN,
+    KINDS,
     NONE,
     OBSTACLE,
     ORCA,
@@ -20,9 +21,17 @@ from socnav_sim.engine.state import (
     Array,
     unused,
 )
-from socnav_sim.scenario.floor import floor_point, floor_size, largest_person, placed_obstacles
+from socnav_sim.scenario.floor import (
+    floor_point,
+    floor_size,
+    largest_person,
+    passes_under,
+    placed_obstacles,
+    sees_table_legs,
+)
 from socnav_sim.scenario.models import Scenario
 from socnav_sim.scenario.sections.people import Reactions, Weights
+from socnav_sim.scenario.sections.world import COUNT_KEYS
 
 LONGEST_TICK = 0.02  # seconds; gives odometry at 50 Hz or more
 
@@ -99,6 +108,8 @@ def make_model(scenario: Scenario) -> Model:
 def _building(scenario: Scenario, obstacles: Array) -> Array:
     world = scenario.world
     centre, width, depth = floor_size(scenario)
+    counts = [getattr(world, COUNT_KEYS[k]) if k in COUNT_KEYS else (0, 0) for k in range(KINDS)]
+    same = "rooms door_width extra_doors askew ragged shelf_depth passage unmapped"
     return one_record(
         BUILDING,
         shape=_SHAPES[world.shape],
@@ -107,7 +118,11 @@ def _building(scenario: Scenario, obstacles: Array) -> Array:
         depth=depth,
         corridor=world.corridor or 0.0,
         floor_point=floor_point(scenario, obstacles),
-        **world.model_dump(include={"rooms", "door_width", "tables", "plants", "laptops"}),
+        aisle_width=world.aisle_width or 0.0,
+        fewest=[fewest for fewest, _ in counts],
+        most=[most for _, most in counts],
+        overhead=passes_under(scenario),
+        **world.model_dump(include={*same.split()}),
     )
 
 
@@ -177,7 +192,7 @@ def robot_records(scenario: Scenario) -> Array:
         blind_centre=blind_centre,
         blind_width=blind_width,
         sees_legs=lidar.legs,
-        sees_table_legs=lidar.table_legs,
+        sees_table_legs=sees_table_legs(scenario),
         **{f"tracker_{name}": value for name, value in tracker if name != "capacity"},
         **robot.model_dump(include=same),
     ).repeat(robot.count)

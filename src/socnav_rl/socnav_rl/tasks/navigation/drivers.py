@@ -9,7 +9,7 @@ from socnav_rl.tasks.navigation.percept import Percepts, PerceptScratch, ScanSta
 from socnav_rl.tasks.navigation.reward import begin_episode, score_step
 from socnav_sim.engine.compiler import driver, f32
 from socnav_sim.engine.geometry import clamp
-from socnav_sim.engine.state import Array, Layout, layout_of
+from socnav_sim.engine.state import Array, Layout, robot_layout_of
 
 
 @driver
@@ -64,7 +64,7 @@ def plan_paths(
         for i in range(routes.shape[1] * (modes[world] != SKIP)):
             if modes[world] == RESTART:
                 routes[world, i].age = 0
-            layout = layout_of(layouts, world)
+            layout = robot_layout_of(layouts, world)
             guide(layout, scratch, routes[world, i], look_ahead, ego_states[world, i])
 
 

@@ -4,7 +4,7 @@ import math
 
 from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.geometry import PI, greater, wrap
-from socnav_sim.engine.layout.obstacles import HEIGHTS, add_obstacle
+from socnav_sim.engine.layout.obstacles import HEIGHTS, add_obstacle, trace_edges
 from socnav_sim.engine.model import L_SHAPED, MIXED
 from socnav_sim.engine.rng import draw, happens, heading, normal, randint, start_stream, uniform
 from socnav_sim.engine.state import (
@@ -308,3 +308,4 @@ def _fill_layout(layout: Layout, room: Record, things: Array, notch: Record) -> 
         z = HEIGHTS[TABLE] if thing.raised else 0.0
         length, width = 2.0 * (thing.half_length + thing.rim), 2.0 * (thing.half_width + thing.rim)
         add_obstacle(layout, i64(thing.kind), thing.x, thing.y, z, thing.yaw, length, width)
+    trace_edges(layout)

@@ -101,6 +101,7 @@ class RobotSettings(Trip):
     others: Annotated[list[Trip], Field(max_length=MAX_ROBOTS - 1)] = []
     drive: Annotated[Literal["differential", "holonomic"], choice] = "differential"
     radius: Annotated[float, number("metres", 0.05, 2)] = 0.25
+    height: Annotated[float, number("metres", 0.02, 5)] | None = None  # else too tall for any table
     max_speed: Annotated[float, number("metres per second", 0.01, 10)] = 1.0
     max_reverse_speed: Annotated[float, number("metres per second", 0, 10)] | None = None
     max_yaw_rate: Annotated[float, number("radians per second", 0.01, 20)] = 2.0
