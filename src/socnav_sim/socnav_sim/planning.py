@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from socnav_sim.engine.compiler import driver, i64
-from socnav_sim.engine.layout.obstacles import add_obstacle, index_edges
-from socnav_sim.engine.layout.routes import link_waypoints
-from socnav_sim.engine.state import PLANT, WALL, Array, Layout, layout_of
+from socnav_sim.engine.compiler import driver
+from socnav_sim.engine.layout.routes import prepare_routes
+from socnav_sim.engine.state import ROBOT_ROUTES, Array, Layout
 from socnav_sim.errors import UsageError
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import Capacity, allocate
@@ -17,22 +16,24 @@ _BEYOND_CLEARANCE = 0.7  # metres that the grid must cover beyond the clearance,
 
 
 @driver
-def _build_layout(layouts: Layout, solids: Array) -> None:
-    layout = layout_of(layouts, 0)
-    for solid in solids:
-        kind = i64(PLANT if solid.round else WALL)
-        add_obstacle(layout, kind, solid.x, solid.y, 0.0, solid.yaw, solid.length, solid.width)
-    index_edges(layout)
-    link_waypoints(layout, 0.0, 0.0, False)
+def _build_routes(layouts: Layout, floor_x: float, floor_y: float) -> None:
+    prepare_routes(layouts, 0, floor_x, floor_y)
+
+
+def build_routes(layouts: Layout, obstacles: Array, floor_x: float, floor_y: float) -> None:
+    """Put obstacles into a batch of one layout, and build its routes from a point of its floor."""
+    layouts.obstacles[0, : len(obstacles)] = obstacles
+    layouts.plan["obstacle_count"] = len(obstacles)
+    _build_routes(layouts, np.float32(floor_x), np.float32(floor_y))
 
 
 def plan_around(obstacles: Array, clearance: float) -> Layout:
     """Return a batch of one layout, whose routes keep `clearance` metres from the obstacles.
 
-    `obstacles` holds OBSTACLE records of shape (obstacles,). The routes equal those of a simulation
-    with the same obstacles in the same order. With no obstacles, every route is straight.
+    `obstacles` holds OBSTACLE records of shape (obstacles,). The routes equal those of a simulated
+    robot with the same obstacles in the same order. With none, every route is straight.
     """
-    solids = np.asarray(obstacles)[obstacles["z"] == 0]
+    solids = np.asarray(obstacles)[(obstacles["z"] == 0) & ~obstacles["unmapped"]]
     x, y, yaw, length, width = (
         solids[name].astype(float) for name in ("x", "y", "yaw", "length", "width")
     )
@@ -49,6 +50,7 @@ def plan_around(obstacles: Array, clearance: float) -> Layout:
         obstacles=len(solids),
         segments=segments,
         solids=2 * count,  # with no bounds to drop them, a corner may have two waypoints
+        legs=4 * int(solids["overhead"].sum()),
         perimeter=float(2 * (length + abs(width)).sum()),
         cylinder_area=float((length**2)[solids["round"]].sum()),
         extent=(float(extent[0]), float(extent[1])),
@@ -56,6 +58,6 @@ def plan_around(obstacles: Array, clearance: float) -> Layout:
         shared=True,
     )
     layouts = allocate(Scenario(), capacity, 1).layouts
-    layouts.plan["clearance"] = clearance
-    _build_layout(layouts, solids)
+    layouts.plan["clearance"], layouts.plan["viewer"] = clearance, ROBOT_ROUTES
+    build_routes(layouts, solids, 0.0, 0.0)
     return layouts

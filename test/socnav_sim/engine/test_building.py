@@ -1,6 +1,7 @@
 """Generated worlds, and the routes through them."""
 
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ import shapely
 import shapely.affinity
 
 from socnav_sim import Scenario, Simulation
-from socnav_sim.engine.state import LAPTOP, PLANT, TABLE, WALL
+from socnav_sim.engine.state import BIN, BOX, CHAIR, LAPTOP, LEDGE, PLANT, SHELF, TABLE, WALL
+from socnav_sim.errors import ScenarioError
+from socnav_sim.scenario.loading import changed, load_scenario
 
 
 def outline(o):
@@ -116,3 +119,111 @@ def test_a_gap_just_wide_enough_is_passable_at_any_angle(stage, angle):
     goal = 8 * along - 2 * across
     route = shapely.LineString(sim.route((0, 0), (goal.real, goal.imag)))
     assert route.distance(shapely.Point(centre.real, centre.imag)) < 0.1
+
+
+BUILDINGS = ["home", "shop", "lab", "warehouse"]
+CLUTTER = {"chairs": 8, "bins": 3, "boxes": 5, "shelves": 5, "sofas": 1, "unmapped": 0.5}
+ROUGH = {"door_width": [0.75, 1], "extra_doors": 0, "askew": 0.25, "ragged": 0.1, "passage": 0.8}
+
+
+def building(name):
+    """Return a shipped building, or the office with every key in use."""
+    more = CLUTTER | ROUGH if name == "office" else {}
+    return changed(load_scenario(name), "world", **more)
+
+
+def outlines(obstacles):
+    centres, turns = obstacles.x + 1j * obstacles.y, np.exp(1j * obstacles.yaw)
+    corners = np.outer(obstacles.length, [1, -1, -1, 1]) + np.outer(
+        obstacles.width, [1j, 1j, -1j, -1j]
+    )
+    corners = centres[:, None] + turns[:, None] * corners / 2
+    discs = shapely.buffer(shapely.points(obstacles.x, obstacles.y), obstacles.length / 2)
+    return np.where(
+        obstacles["round"], discs, shapely.polygons(np.dstack([corners.real, corners.imag]))
+    )
+
+
+def assert_connected(sim, world):
+    """Check the floor by geometry alone, and then that the route graphs agree."""
+    obstacles, layouts, robot = sim.obstacles(world), sim.state.layouts, sim.robots[world, 0]
+    floor = shapely.box(*sim.bounds(world)) - shapely.box(*layouts.plan["notch"][world]).buffer(0.1)
+    parts = shapely.get_parts(
+        floor - shapely.union_all(shapely.buffer(outlines(obstacles), 0.3, quad_segs=3))
+    )
+    main = max(parts, key=lambda part: part.area)
+    assert sum(part.area for part in parts) - main.area < 1  # nooks behind furniture, but no room
+    assert shapely.contains_xy(main, [robot.x, robot.goal_x], [robot.y, robot.goal_y]).all()
+    for graph in range(world, len(layouts.plan), sim.worlds):
+        points = layouts.waypoints[graph, : layouts.plan["waypoint_count"][graph]]
+        assert len(points) < layouts.waypoints.shape[1]
+        inside = np.flatnonzero(shapely.contains_xy(main.buffer(-0.1), points["x"], points["y"]))
+        assert np.isfinite(layouts.distances[graph][np.ix_(inside, inside)]).all()
+    start, goal = (robot.x, robot.y), (robot.goal_x, robot.goal_y)
+    assert len(sim.route(start, goal, world)) and math.dist(start, goal) > 1
+
+
+@pytest.mark.parametrize("name", [*BUILDINGS, "office"])
+def test_every_room_of_a_furnished_building_is_reached_by_people_and_robot(name):
+    sim = Simulation(building(name), worlds=15)
+    for world in range(sim.worlds):
+        assert_connected(sim, world)
+    assert len({sim.obstacles(world).x.tobytes() for world in range(sim.worlds)}) == sim.worlds
+
+
+@pytest.mark.parametrize("name", [*BUILDINGS, "office"])
+def test_pieces_are_as_many_as_asked_and_overlap_nothing(name):
+    sim = Simulation(building(name), worlds=8)
+    asked = sim.scenario.world
+    for world in range(sim.worlds):
+        obstacles = sim.obstacles(world)
+        for kind, (fewest, most) in {
+            CHAIR: asked.chairs,
+            BIN: asked.bins,
+            BOX: asked.boxes,
+        }.items():
+            assert fewest <= (obstacles.kind == kind).sum() <= most
+        assert np.isin(obstacles.kind[obstacles.unmapped], [PLANT, CHAIR, BIN, BOX]).all()
+        solid = obstacles[obstacles.z == 0]
+        first, second = shapely.STRtree(outlines(solid)).query(outlines(solid), "intersects")
+        assert np.isin(solid.kind[first[first != second]], [WALL, LEDGE]).all()
+
+
+def test_doors_have_the_widths_asked_for_however_askew_and_ragged_the_walls():
+    sim = generate(30, shape="rectangle", rooms=2, tables=0, plants=0, laptops=0, **ROUGH)
+    widths = []
+    for world in range(sim.worlds):
+        obstacles = sim.obstacles(world)
+        left, bottom, right, top = sim.bounds(world)
+        middle = shapely.box(left + 1, bottom - 1, right - 1, top + 1)
+        one, other = shapely.get_parts(shapely.union_all(outlines(obstacles)) & middle)
+        widths.append(one.distance(other))
+        assert abs(np.sin(2 * obstacles.yaw[obstacles.kind == WALL])).max() > 0.002
+        assert (obstacles.kind == LEDGE).sum() > 50
+    assert 0.75 <= min(widths) < 0.8 and 0.95 < max(widths) < 1.01
+
+
+def test_rows_of_shelves_leave_aisles_of_the_width_asked_for():
+    sim = generate(5, shape="square", aisle_width=1.5, tables=0, plants=0, laptops=0)
+    for world in range(sim.worlds):
+        shelves = outlines(sim.obstacles(world)[sim.obstacles(world).kind == SHELF])
+        gaps = shapely.distance(shelves[:, None], shelves) + np.diag(np.full(len(shelves), np.inf))
+        assert len(shelves) > 15
+        assert gaps.min(axis=1) == pytest.approx(1.5, abs=0.01)
+
+
+def test_the_share_of_clutter_asked_for_is_unmapped():
+    obstacles = generate(40, shape="square", bins=10, unmapped=0.3).state.layouts.obstacles
+    assert obstacles["unmapped"][obstacles["kind"] == BIN].mean() == pytest.approx(0.3, abs=0.07)
+
+
+@pytest.mark.parametrize(
+    ("world", "cause"),
+    [
+        ({"shape": "square", "width": 5, "beds": 9}, r"only \d of 9 beds fit.*world.beds"),
+        ({"width": 400, "aisle_width": 1}, "world.aisle_width: this floor could take"),
+    ],
+)
+def test_furniture_that_cannot_fit_is_refused(world, cause):
+    with pytest.raises(ScenarioError, match=cause):
+        Simulation({"world": world})

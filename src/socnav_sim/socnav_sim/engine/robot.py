@@ -16,6 +16,7 @@ from socnav_sim.engine.geometry import (
 )
 from socnav_sim.engine.layout.obstacles import edge_at, edges_near
 from socnav_sim.engine.state import (
+    ROBOT_BODIES,
     TOUCHES_HUMAN,
     TOUCHES_OBSTACLE,
     TOUCHES_ROBOT,
@@ -88,7 +89,9 @@ def sweep(world: World, index: int, dx: float, dy: float) -> float:
         edge = edge_at(world.layout, i)
         x, y = offset_from_edge(edge, robot.x, robot.y)
         near = robot.radius + edge.radius + abs(dx) + abs(dy) + _TOUCHING
-        if x * x + y * y <= near * near and faces(edge, robot.x, robot.y):
+        if x * x + y * y > near * near or edge.ignored_by & ROBOT_BODIES:
+            continue
+        if faces(edge, robot.x, robot.y):
             share = lesser(share, _free_share(robot, TOUCHES_OBSTACLE, x, y, edge.radius, dx, dy))
     # Only a person who is within the move, or closer than the closest so far, matters.
     within = greater(robot.closest_gap, abs(dx) + abs(dy) + _TOUCHING) + robot.radius

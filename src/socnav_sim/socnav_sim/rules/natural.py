@@ -16,6 +16,7 @@ from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario import Scenario
 from socnav_sim.scenario.arrays import allocate, natural_capacity
 from socnav_sim.scenario.engine_model import make_model
+from socnav_sim.scenario.sections.world import COUNT_KEYS
 
 _MOST_DRAWS = 20  # episodes that are tried before a scenario is refused
 _MOST_PEOPLE = 50_000  # over all of those draws, so that a large crowd is refused quickly too
@@ -83,7 +84,8 @@ class NaturalRules:
 
 def _raise_fault(scenario: Scenario, state: State) -> None:
     """Raise a `ScenarioError` for the first world whose reset failed, if any did."""
-    if state.layouts.plan["spacing"][0] > _WIDEST_SPACING:
+    plans = state.layouts.plan
+    if max(plans["spacing"][0], plans["spacing"][-1]) > _WIDEST_SPACING:
         raise ScenarioError(
             f"{scenario.source}: the map has too many corners to plan routes around; "
             "crop it or clean its noise"
@@ -92,13 +94,15 @@ def _raise_fault(scenario: Scenario, state: State) -> None:
     if not len(failed):
         return
     episode = state.episodes[failed[0]]
-    plan = state.layouts.plan[min(failed[0], len(state.layouts.plan) - 1)]
+    plan = plans[min(failed[0], len(state.layouts.obstacles) - 1)]
     index, total = int(episode["fault_index"]), int(episode["fault_total"])
     width, depth = plan["max_x"] - plan["min_x"], plan["max_y"] - plan["min_y"]
     floor = f"a floor of {width:.1f} by {depth:.1f} m"
+    for_robot = episode["fault"] in (codes.BAD_START, codes.BAD_GOAL)
+    who, row = ("the robot needs", -1) if for_robot else ("people need", 0)
     blocked = (
         "is in an obstacle, too close to one, or cut off from the rest of the floor "
-        f"(the robot and the people need gaps of {2 * plan['clearance'] + 0.02:.2f} m)"
+        f"({who} gaps of {2 * plans['clearance'][row] + 0.02:.2f} m)"
     )
     robot = f"robot.others[{index - 1}]" if index else "robot"
     stops = [
@@ -110,15 +114,14 @@ def _raise_fault(scenario: Scenario, state: State) -> None:
     def crowded(what: str, field: str) -> str:
         return f"only {index} of {total} {what} fit on {floor}; lower {field} or enlarge the world"
 
+    key = COUNT_KEYS.get(int(episode["fault"]) - codes.NO_ROOM_FOR_FURNITURE)
     match episode["fault"]:
         case codes.NO_ROOM_FOR_PEOPLE:
             cause = crowded("people", "humans.count")
-        case codes.NO_ROOM_FOR_TABLES:
-            cause = crowded("tables", "world.tables")
-        case codes.NO_ROOM_FOR_PLANTS:
-            cause = crowded("plants", "world.plants")
-        case codes.NO_ROOM_FOR_LAPTOPS:
+        case _ if key == "laptops":
             cause = f"only {index} of {total} laptops fit; lower world.laptops or add tables"
+        case _ if key:
+            cause = crowded(key, f"world.{key}")
         case codes.NO_ROOM_FOR_ROBOT if index:
             total = scenario.robot.count
             cause = crowded("robots", "robot.count")

@@ -10,6 +10,7 @@ import shapely
 from scipy import ndimage
 
 from socnav_sim.compute.memory import check_memory
+from socnav_sim.engine.layout.obstacles import HEIGHTS
 from socnav_sim.engine.state import OBSTACLE, WALL, Array
 from socnav_sim.errors import ScenarioError
 from socnav_sim.scenario.occupancy import FREE, OCCUPIED, UNKNOWN, OccupancyMap
@@ -20,6 +21,7 @@ _BYTES_PER_CELL = 48  # at the peak of outlining
 _LEAST_AREA, _LEAST_SHARE = 2.0, 0.02  # square metres and share of free space that must be usable
 _FINEST, _COARSEST = 0.04, 0.2  # metres; finer cells are pooled, and coarser ones divided
 _BORDER = 0.5  # metres around the usable floor that its bounds take in
+_NOOK = 0.4  # metres; a dead end no deeper needs no route
 
 _LEAST_BUILDING = 20.0  # square metres; a smaller walled space may be a shelf or a store
 _LEAST_WALLED = 0.05  # share of a mapped area's border that is occupied, and not unknown
@@ -35,15 +37,20 @@ class FloorOutline(NamedTuple):
     size: tuple[float, float]
     point: tuple[float, float]  # somewhere on it, well clear of the walls
     area: float
+    same_gaps: bool  # the narrower body gets nowhere that the wider does not, and by no other way
 
 
 @lru_cache(maxsize=4)
 def outline_floor(
-    grid: OccupancyMap, clearance: float, start: tuple[float, float] | None
+    grid: OccupancyMap,
+    clearance: float,
+    start: tuple[float, float] | None,
+    narrower: float | None = None,
 ) -> FloorOutline:
     """Outline the largest free region wide enough to move in, or the one nearest to `start`.
 
-    Unknown and unmapped cells count as walls, and so does the edge of the map.
+    Unknown and unmapped cells count as walls, and so does the edge of the map. If people need
+    only a `narrower` clearance, the bounds and the area take in all that they can reach from there.
     """
     mapped = grid.cells == FREE if grid.unmapped is None else (grid.cells == FREE) & ~grid.unmapped
     if start is None:
@@ -69,12 +76,18 @@ def outline_floor(
         nearest = abs(columns + 1j * rows - at).argmin()
         region = regions[rows[nearest], columns[nearest]]
     row, column = np.unravel_index((room * (regions == region)).argmax(), room.shape)
-    area = _area_near(regions == region, (clearance + 0.03) / cell) * cell**2
+    wide, same_gaps = regions == region, True
+    area = _area_near(wide, (clearance + 0.03) / cell) * cell**2
     if area < _LEAST_AREA or (start is None and area < _LEAST_SHARE * free.sum() * cell**2):
         raise ScenarioError(
             f"{grid.source}: only {area:.1f} of {free.sum() * cell**2:.0f} m² of free space is "
             "connected and wide enough to move in; clean the map's noise, or check its resolution"
         )
+    if narrower is not None and narrower < clearance:
+        regions, _ = ndimage.label(room >= narrower + 0.03, np.ones((3, 3)))
+        narrow = regions == regions[row, column]
+        if not (same_gaps := _same_gaps(wide, narrow, round(_NOOK / cell))):
+            clearance, area = narrower, _area_near(narrow, (narrower + 0.03) / cell) * cell**2
     corners = _bounding_box(
         room >= max(clearance - cell, 0.0), row, column, (clearance + _BORDER) / cell
     )
@@ -103,13 +116,20 @@ def outline_floor(
     walls = np.zeros(len(starts), OBSTACLE)
     walls["x"], walls["y"] = (starts + ends).real / 2, (starts + ends).imag / 2
     walls["yaw"], walls["length"], walls["kind"] = np.angle(ends - starts), abs(ends - starts), WALL
+    walls["height"] = HEIGHTS[WALL]
     boxes = starts, place(corners)
     low = complex(max(box.real.min() for box in boxes), max(box.imag.min() for box in boxes))
     high = complex(min(box.real.max() for box in boxes), min(box.imag.max() for box in boxes))
     centre, size, point = (low + high) / 2, high - low, place(np.array([column, row]))
-    return FloorOutline(
-        walls, (centre.real, centre.imag), (size.real, size.imag), (point.real, point.imag), area
-    )
+    pairs = (centre.real, centre.imag), (size.real, size.imag), (point.real, point.imag)
+    return FloorOutline(walls, *pairs, area, same_gaps)
+
+
+def _same_gaps(wide: Array, narrow: Array, nook: int) -> bool:
+    """Return whether a region goes round as many obstacles as one inside it, and little farther."""
+    if ndimage.label(~wide)[1] != ndimage.label(~narrow)[1]:
+        return False
+    return not (narrow & ~ndimage.maximum_filter(wide, 2 * nook + 1)).any()
 
 
 def _bounding_box(wide: Array, row: int, column: int, margin: float) -> Array:

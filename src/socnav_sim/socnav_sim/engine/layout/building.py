@@ -1,8 +1,8 @@
-"""Building a world's layout for an episode: walls, rooms, a corridor, doors and furniture.
+"""Building a world's layout for an episode: walls, rooms, a corridor and doors.
 
 The floor is a grid of cells in one or two rows, with the corridor between the rows. An L lacks
-a corner cell. A wall stands wherever neighbouring cells belong to different rooms, with a door
-in it if both are indoors. Furniture is placed at random, with a way left around every piece.
+a corner cell. A wall stands wherever neighbouring cells belong to different rooms, and may have a
+door if both are indoors. Walls are set askew by shifting the cells' corners.
 """
 
 import math
@@ -19,17 +19,11 @@ from socnav_sim.engine.geometry import (
     norm,
     obstacle_distance,
     rotate,
-    within,
 )
-from socnav_sim.engine.layout.obstacles import (
-    LAPTOP_LENGTH,
-    LAPTOP_WIDTH,
-    add_obstacle,
-    index_edges,
-    indoors,
-)
+from socnav_sim.engine.layout.furniture import add_shelf_rows, furnish
+from socnav_sim.engine.layout.obstacles import add_obstacle, indoors
 from socnav_sim.engine.layout.places import point_near
-from socnav_sim.engine.layout.routes import link_waypoints
+from socnav_sim.engine.layout.routes import prepare_routes
 from socnav_sim.engine.model import L_SHAPED, OPEN, RANDOM_SHAPE, SQUARE, Model
 from socnav_sim.engine.rng import (
     draw,
@@ -41,29 +35,25 @@ from socnav_sim.engine.rng import (
     uniform_in,
 )
 from socnav_sim.engine.state import (
-    LAPTOP,
+    LEDGE,
     NO_FAULT,
+    NO_ROOM_FOR_FURNITURE,
     NO_ROOM_FOR_ROBOT,
-    NO_ROOM_FOR_TABLES,
     NONE,
-    PLANT,
-    TABLE,
     WALL,
     Array,
     Layout,
     Record,
+    layout_of,
+    robot_layout_of,
 )
 
 WALL_THICKNESS = f32(0.15)
 UNEVENNESS = f32(0.15)  # how far a partition may stray from its even place, in cells
 DOOR_JAMB = f32(0.4)  # least wall on each side of a door
+LEDGE_SPACING = f32(1.25)  # a ragged wall has one ledge, no longer than this, in each such length
+_PLAIN_END = f32(0.3)  # of a wall; a ledge there would narrow the way into a door
 _OUTDOORS = -1
-
-TABLE_LENGTHS, TABLE_WIDTHS = (f32(1.4), f32(2.4)), (f32(0.75), f32(1.1))
-PLANT_DIAMETERS = (f32(0.5), f32(0.8))
-_AISLE = f32(1.3)  # metres; lets one person pass another who stands at a table
-_LAPTOP_SPACING = f32(0.7)
-_TRIES = 400
 
 
 class Cells(NamedTuple):
@@ -76,7 +66,8 @@ class Cells(NamedTuple):
     flip_x: bool
     flip_y: bool
     corridor: float
-    key: np.uint64  # fixes where the partitions stand
+    askew: float
+    key: np.uint64  # fixes where the partitions and the corners stand
 
 
 @kernel
@@ -102,6 +93,13 @@ def _room_at(cells: Cells, column: int, row: int) -> int:
     return min(place - cells.notched, cells.rooms - 1)
 
 
+@kernel
+def _stray(cells: Cells, label: int) -> float:
+    """Return a random number from -1 to 1, which is the same whenever the label is."""
+    bits = scramble(cells.key + np.uint64(label)) >> np.uint64(48)
+    return f32(np.int32(bits)) / 32768.0 - 1.0
+
+
 @subroutine
 def _line_at(cells: Cells, plan: Record, vertical: bool, line: int) -> float:
     """Return the x of a vertical grid line, or the y of a horizontal one."""
@@ -116,44 +114,104 @@ def _line_at(cells: Cells, plan: Record, vertical: bool, line: int) -> float:
         half = 0.5 * (cells.corridor + WALL_THICKNESS)
         low, high, gap = low + half, high - half, -half if line == 1 else half
         count, line = 2, 1
-    bits = scramble(cells.key + np.uint64(2 * line + vertical)) >> np.uint64(48)
-    stray = UNEVENNESS * (f32(np.int32(bits)) / 32768.0 - 1.0)
+    stray = UNEVENNESS * _stray(cells, 2 * line + vertical)
     return low + (high - low) * (f32(line) + stray) / f32(count) + gap
 
 
 @subroutine
-def _add_wall(layout: Layout, vertical: bool, across: float, start: float, end: float) -> None:
-    middle = 0.5 * (start + end)
-    x, y, yaw = (across, middle, 0.5 * PI) if vertical else (middle, across, 0.0)
-    add_obstacle(layout, i64(WALL), x, y, 0.0, yaw, end - start, WALL_THICKNESS)
+def _corner_at(
+    cells: Cells, plan: Record, vertical: bool, line: int, crossing: int
+) -> tuple[float, float]:
+    """Return where two grid lines meet: along the first line, and across it."""
+    column, row = (line, crossing) if vertical else (crossing, line)
+    inward_x = inward_y = 0  # outer walls only move in, so that the floor stays within its bounds
+    for i in range(4):
+        outdoors = _room_at(cells, column - i % 2, row - i // 2) == _OUTDOORS
+        inward_x += outdoors * (2 * (i % 2) - 1)
+        inward_y += outdoors * (2 * (i // 2) - 1)
+    # Both sides of a corridor shift alike, so that it keeps its width.
+    label = 64 + 8 * column + 2 * (1 if cells.rows == 3 and row == 2 else row)
+    shift_x, shift_y = cells.askew * _stray(cells, label), cells.askew * _stray(cells, label + 1)
+    if inward_x:
+        shift_x = abs(shift_x) if inward_x > 0 else -abs(shift_x)
+    if inward_y and not (cells.rows == 3 and 0 < row < 3):
+        shift_y = abs(shift_y) if inward_y > 0 else -abs(shift_y)
+    x = _line_at(cells, plan, True, column) + shift_x
+    y = _line_at(cells, plan, False, row) + shift_y
+    return (y, x) if vertical else (x, y)
+
+
+@subroutine
+def _add_wall(
+    layout: Layout, vertical: bool, origin: float, across: float, slope: float, start: float,
+    end: float,
+) -> None:  # fmt: skip
+    """Add a piece of the line that has a slope, and is at `across` when it is `origin` along."""
+    middle, lean = 0.5 * (start + end), math.atan(slope)
+    across += slope * (middle - origin)
+    x, y, yaw = (across, middle, 0.5 * PI - lean) if vertical else (middle, across, lean)
+    add_obstacle(
+        layout, i64(WALL), x, y, 0.0, yaw, (end - start) * norm(1.0, slope), WALL_THICKNESS
+    )
+
+
+@kernel
+def _has_door(episode: Record, cells: Cells, building: Record, near: int, far: int) -> bool:
+    """Decide whether two rooms are joined. Each opens on the corridor, or else on the next room."""
+    if min(near, far) == _OUTDOORS:
+        return False
+    needed = max(near, far) == cells.rooms if cells.rows == 3 else abs(near - far) == 1
+    return needed or building.extra_doors == 1.0 or happens(episode, building.extra_doors)
 
 
 @kernel
 def _build_line(
-    layout: Layout, episode: Record, cells: Cells, door_width: float, vertical: bool, line: int
+    layout: Layout, episode: Record, cells: Cells, building: Record, vertical: bool, line: int
 ) -> None:
-    """Build the walls along one grid line, each as long as it runs unbroken."""
-    across = _line_at(cells, layout.plan, vertical, line)
+    """Build the walls along one grid line, each as long as it runs straight and unbroken."""
     count = cells.rows if vertical else cells.columns
-    running, start = False, 0.0
+    running, start, slope = False, 0.0, 0.0
     for cell in range(count + 1):
         if vertical:
             near, far = _room_at(cells, line - 1, cell), _room_at(cells, line, cell)
         else:
             near, far = _room_at(cells, cell, line - 1), _room_at(cells, cell, line)
-        low = _line_at(cells, layout.plan, not vertical, cell)
-        if near == far:
-            if running:
-                _add_wall(layout, vertical, across, start, low + 0.5 * WALL_THICKNESS)
+        low, across = _corner_at(cells, layout.plan, vertical, line, cell)
+        if running and (near == far or cells.askew > 0.0):
+            _add_wall(layout, vertical, low, across, slope, start, low + 0.5 * WALL_THICKNESS)
             running = False
+        if near == far:
             continue
+        high, far_across = _corner_at(cells, layout.plan, vertical, line, cell + 1)
+        slope = (far_across - across) / (high - low)
         if not running:
             running, start = True, low - 0.5 * WALL_THICKNESS
-        if min(near, far) != _OUTDOORS:
-            high = _line_at(cells, layout.plan, not vertical, cell + 1)
-            door = uniform(episode, low + DOOR_JAMB, high - DOOR_JAMB - door_width)
-            _add_wall(layout, vertical, across, start, door)
-            start = door + door_width
+        if _has_door(episode, cells, building, near, far):
+            width = building.door_width[0]
+            if building.door_width[1] > width:
+                width = uniform_in(episode, building.door_width)
+            door = uniform(episode, low + DOOR_JAMB, high - DOOR_JAMB - width)
+            _add_wall(layout, vertical, low, across, slope, start, door)
+            start = door + width
+
+
+@subroutine
+def _roughen(layout: Layout, episode: Record, walls: int, depth: float) -> None:
+    """Make the first `walls` ragged, with slanting ledges that jut out by up to `depth`."""
+    for i in range(walls):
+        wall = layout.obstacles[i]
+        span = wall.length - 2.0 * _PLAIN_END
+        count = int(span / LEDGE_SPACING)
+        for place in range(count):
+            length = uniform(episode, 0.12, 0.8 * LEDGE_SPACING)
+            leeway = 0.5 * (span / f32(count) - length)
+            along = span * ((f32(place) + 0.5) / f32(count) - 0.5)
+            along += uniform(episode, -leeway, leeway)
+            across = depth * uniform(episode, -0.35, 0.35)
+            x, y = rotate(along, across, math.cos(wall.yaw), math.sin(wall.yaw))
+            yaw = wall.yaw + depth / greater(length, 0.5) * uniform(episode, -0.5, 0.5)
+            width = wall.width + depth * uniform(episode, 0.3, 0.8)
+            add_obstacle(layout, i64(LEDGE), wall.x + x, wall.y + y, 0.0, yaw, length, width)
 
 
 @subroutine
@@ -177,12 +235,12 @@ def _build_walls(layout: Layout, episode: Record, building: Record) -> None:
     flip_x, flip_y = happens(episode, 0.5), happens(episode, 0.5)
     cells = Cells(
         columns, rows + corridor, building.rooms, notched, flip_x, flip_y, building.corridor,
-        draw(episode),
+        building.askew, draw(episode),
     )  # fmt: skip
     for side in range(cells.columns + cells.rows + 2):
         vertical = side <= cells.columns
         line = side if vertical else side - cells.columns - 1
-        _build_line(layout, episode, cells, building.door_width, vertical, line)
+        _build_line(layout, episode, cells, building, vertical, line)
 
     if corridor:
         _set_box(plan.corridor, cells, plan, 0, 1, columns)
@@ -206,168 +264,50 @@ def fail(episode: Record, fault: int, index: int, total: int) -> None:
 
 
 @kernel
-def _floor_point(layout: Layout, episode: Record, building: Record) -> tuple[float, float]:
-    """Return a point indoors, clear of what has been built so far."""
+def _floor_point(
+    layout: Layout, episode: Record, building: Record, room: float
+) -> tuple[float, float]:
+    """Return a point indoors, with `room` between it and what has been built so far."""
     plan, x, y = layout.plan, building.floor_point[0], building.floor_point[1]
     for _ in range(1000):
-        if not math.isnan(x) and not within(plan.notch, x, y):
+        if not math.isnan(x) and indoors(plan, x, y):
             gap = INFINITY
             for i in range(plan.obstacle_count):
                 gap = lesser(gap, obstacle_distance(layout.obstacles[i], x, y))
-            if gap > plan.clearance + 0.02:
+            if gap > room:
                 return x, y
         x, y = point_near(plan, episode, 0.0, 0.0, INFINITY)
     fail(episode, NO_ROOM_FOR_ROBOT, 0, 0)
     return x, y
 
 
+@subroutine
+def _add_placed(layout: Layout, placed: Array) -> None:
+    # Not in the caller: Numba drops a store to an array of a view that the same function made.
+    for i in range(len(placed)):
+        layout.obstacles[layout.plan.obstacle_count] = placed[i]
+        layout.plan.obstacle_count += 1
+
+
 @kernel
-def build_layout(layout: Layout, episode: Record, model: Model) -> None:
-    """Build the walls, place the furniture, and prepare the grid and the routes."""
-    start_stream(episode, 0)
-    layout.plan.obstacle_count = layout.plan.edge_count = 0
-    _build_walls(layout, episode, model.building[0])
-    for given in model.obstacles:
-        add_obstacle(
-            layout, int(given.kind), given.x, given.y, given.z, given.yaw, given.length, given.width
-        )
-    x, y = _floor_point(layout, episode, model.building[0])
-    kind, placed, wanted = _furnish(layout, episode, model, x, y)
-    if kind != NONE:
-        fail(episode, NO_ROOM_FOR_TABLES + kind - TABLE, placed, wanted)
-    index_edges(layout)
-    link_waypoints(layout, x, y, model.building[0].shape != OPEN)
-
-
-@subroutine
-def _furnish(
-    layout: Layout, episode: Record, model: Model, floor_x: float, floor_y: float
-) -> tuple[int, int, int]:
-    """Add the scenario's random furniture, keeping the floor point and given places free.
-
-    Returns NONE, 0, 0; or the kind that did not fit, how many did, and how many were wanted.
-    """
-    building = model.building[0]
-    for kind in range(TABLE, LAPTOP + 1):
-        counts = building.tables if kind == TABLE else building.plants
-        if kind == LAPTOP:
-            counts = building.laptops
-        wanted = randint(episode, counts[0], counts[1])
-        placed = failures = 0
-        while placed < wanted:
-            if kind == LAPTOP:
-                added = _try_laptop(layout, episode)
-            else:
-                added = _try_piece(layout, episode, model, kind, floor_x, floor_y)
-            placed, failures = (placed + 1, 0) if added else (placed, failures + 1)
-            if failures == _TRIES:
-                return kind, placed, wanted
-    return NONE, 0, 0
-
-
-@subroutine
-def _try_piece(
-    layout: Layout, episode: Record, model: Model, kind: int, floor_x: float, floor_y: float
-) -> bool:
-    """Try one place for a table or a plant: against a wall, or clear of everything."""
+def build_layout(layouts: Layout, index: int, episode: Record, model: Model) -> None:
+    """Build one layout's walls, place its furniture, and prepare its grid and routes."""
+    layout, building = layout_of(layouts, index), model.building[0]
     plan = layout.plan
-    length = width = uniform_in(episode, PLANT_DIAMETERS)
-    if kind == TABLE:
-        length = uniform_in(episode, TABLE_LENGTHS)
-        width = uniform_in(episode, TABLE_WIDTHS)
-    x, y = uniform(episode, plan.min_x, plan.max_x), uniform(episode, plan.min_y, plan.max_y)
-    yaw = 0.5 * PI * f32(happens(episode, 0.5))
-
-    backing = NONE
-    if plan.obstacle_count > 0 and happens(episode, 0.4 if kind == TABLE else 0.95):
-        backing = randint(episode, 0, plan.obstacle_count - 1)
-        wall = layout.obstacles[backing]
-        leeway = 0.5 * (wall.length - length) - 0.6  # stays clear of a door at either end
-        if wall.kind != WALL or leeway < 0.0:
-            return False
-        yaw = wall.yaw + PI * f32(happens(episode, 0.5))
-        out = 0.5 * (wall.width + width) + 0.02
-        x, y = rotate(uniform(episode, -leeway, leeway), -out, math.cos(yaw), math.sin(yaw))
-        x, y = wall.x + x, wall.y + y
-
-    piece = layout.obstacles[plan.obstacle_count]
-    piece.x, piece.y, piece.yaw, piece.length, piece.width = x, y, yaw, length, width
-    piece.round = kind == PLANT
-    if not (
-        indoors(plan, x, y)
-        and not within(plan.corridor, x, y)
-        and _leaves_aisles(layout, piece, backing)
-        and _clear_of_given_places(model, piece, plan.clearance + 0.2)
-        and obstacle_distance(piece, floor_x, floor_y) > plan.clearance + 0.1
-    ):
-        return False
-    add_obstacle(layout, kind, x, y, 0.0, yaw, length, width)
-    return True
-
-
-@subroutine
-def _gap_from_corners(piece: Record, other: Record) -> float:
-    """Return the least distance to `other` from the corners, or the rim, of `piece`."""
-    if piece.round:
-        return obstacle_distance(other, piece.x, piece.y) - 0.5 * piece.length
-    cos, sin = math.cos(piece.yaw), math.sin(piece.yaw)
-    gap = obstacle_distance(other, piece.x, piece.y) - 0.5 * piece.width
-    for corner in range(4):
-        along, across = f32(corner // 2) - 0.5, f32(corner % 2) - 0.5
-        x, y = rotate(along * piece.length, across * piece.width, cos, sin)
-        gap = min(gap, obstacle_distance(other, piece.x + x, piece.y + y))
-    return gap
-
-
-@kernel
-def _leaves_aisles(layout: Layout, piece: Record, backing: int) -> bool:
-    aisle = greater(_AISLE, 2.0 * layout.plan.clearance + 0.2)
-    for i in range(layout.plan.obstacle_count):
-        other = layout.obstacles[i]
-        sizes = piece.length + piece.width + other.length + other.width
-        if i == backing or norm(piece.x - other.x, piece.y - other.y) > 0.5 * sizes + aisle:
-            continue
-        if _gap_from_corners(piece, other) < aisle or _gap_from_corners(other, piece) < aisle:
-            return False
-    return True
-
-
-@kernel
-def _clear_of_given_places(model: Model, piece: Record, room: float) -> bool:
-    for robot in model.robots:
-        if not math.isnan(robot.x) and obstacle_distance(piece, robot.x, robot.y) < room:
-            return False
-        x, y = robot.goal_x, robot.goal_y
-        if not math.isnan(x) and obstacle_distance(piece, x, y) < room:
-            return False
-    for person in model.people:
-        if obstacle_distance(piece, person.x, person.y) < room:
-            return False
-    for stop in model.stops:  # noqa: SIM110
-        if obstacle_distance(piece, stop.x, stop.y) < room:
-            return False
-    return True
-
-
-@subroutine
-def _try_laptop(layout: Layout, episode: Record) -> bool:
-    """Try one place on a long side of a table that has room to stand at."""
-    if layout.plan.obstacle_count == 0:
-        return False
-    table = layout.obstacles[randint(episode, 0, layout.plan.obstacle_count - 1)]
-    if table.kind != TABLE:
-        return False
-    yaw = table.yaw + PI * f32(happens(episode, 0.5))
-    cos, sin = math.cos(yaw), math.sin(yaw)
-    leeway = greater(0.5 * (table.length - LAPTOP_LENGTH) - 0.1, 0.0)
-    out = greater(0.5 * (table.width - LAPTOP_WIDTH) - 0.06, 0.0)
-    x, y = rotate(uniform(episode, -leeway, leeway), -out, cos, sin)
-    x, y = table.x + x, table.y + y
-    for i in range(layout.plan.obstacle_count):
-        other = layout.obstacles[i]
-        if other.kind == LAPTOP and norm(other.x - x, other.y - y) < _LAPTOP_SPACING:
-            return False
-        if obstacle_distance(other, x + 0.7 * sin, y - 0.7 * cos) < 0.4:
-            return False
-    add_obstacle(layout, i64(LAPTOP), x, y, table.height, yaw, LAPTOP_LENGTH, LAPTOP_WIDTH)
-    return True
+    widest = greater(plan.clearance, robot_layout_of(layouts, index).plan.clearance)
+    start_stream(episode, 0)
+    plan.obstacle_count = 0
+    _build_walls(layout, episode, building)
+    walls = i64(plan.obstacle_count)
+    _add_placed(layout, model.obstacles)
+    if building.aisle_width[1] > 0.0:
+        add_shelf_rows(layout, episode, model, widest)
+    # A point must not be taken from the sliver of the bounds that lies outside a wall askew.
+    room = greater(widest + building.ragged, building.askew) + 0.02
+    x, y = _floor_point(layout, episode, building, room)
+    kind, placed, wanted = furnish(layout, episode, model, widest, x, y)
+    if kind != NONE:
+        fail(episode, NO_ROOM_FOR_FURNITURE + kind, placed, wanted)
+    if building.ragged > 0.0:
+        _roughen(layout, episode, walls, building.ragged)
+    prepare_routes(layouts, index, x, y)

@@ -1,6 +1,7 @@
 """A layout's obstacles: adding them, indexing their edges on a grid, and querying that grid.
 
-The queries give distances, collisions and lines of sight.
+The queries give distances, collisions and lines of sight. The first two skip the edges that do not
+count in the given view of the layout, such as what is not on a robot's map.
 """
 
 import math
@@ -21,31 +22,71 @@ from socnav_sim.engine.geometry import (
     rotate,
     within,
 )
-from socnav_sim.engine.state import LAPTOP, NONE, PLANT, TABLE, WALL, Array, Layout, Record
+from socnav_sim.engine.state import (
+    BIN,
+    CHAIR,
+    KINDS,
+    LEDGE,
+    NONE,
+    PEOPLE_ROUTES,
+    PLANT,
+    ROBOT_BODIES,
+    ROBOT_ROUTES,
+    TABLE,
+    WAYPOINTS,
+    Array,
+    Layout,
+    Record,
+)
 
-# Indexed by kind.
-HEIGHTS = (f32(2.0), f32(0.74), f32(1.1), f32(0.22))
-assert (WALL, TABLE, PLANT, LAPTOP) == (0, 1, 2, 3)
+# By kind: wall, table, plant, laptop, chair, bin, box, shelf, sofa, bed and ledge.
+HEIGHTS = tuple(map(f32, (2.0, 0.74, 1.1, 0.22, 0.85, 0.6, 0.5, 1.8, 0.8, 0.55, 2.0)))
+assert len(HEIGHTS) == KINDS
 LAPTOP_LENGTH, LAPTOP_WIDTH = f32(0.36), f32(0.26)
+TABLETOP = f32(0.05)  # its thickness
+LEG_RADIUS, LEG_INSET = f32(0.025), f32(0.06)  # the second, from a table's sides to a leg's axis
 
 _JOINED = f32(2e-3)  # metres within which two edges meet
 _EYE_LEVEL = f32(1.4)
+
+
+@kernel
+def is_round(kind: int) -> bool:
+    """Return whether obstacles of a kind are cylinders."""
+    return kind in (PLANT, BIN)
+
+
+@subroutine
+def draft_obstacle(
+    layout: Layout, kind: int, x: float, y: float, z: float, yaw: float, length: float, width: float
+) -> None:
+    """Write an obstacle into the first spare row. It counts once `obstacle_count` is raised."""
+    obstacle = layout.obstacles[layout.plan.obstacle_count]
+    obstacle.kind, obstacle.round = kind, is_round(kind)
+    obstacle.x, obstacle.y, obstacle.z, obstacle.yaw = x, y, z, yaw
+    obstacle.length, obstacle.width, obstacle.height = length, width, HEIGHTS[kind]
+    obstacle.unmapped = obstacle.overhead = False
 
 
 @subroutine
 def add_obstacle(
     layout: Layout, kind: int, x: float, y: float, z: float, yaw: float, length: float, width: float
 ) -> None:
-    """Append an obstacle, and its outline if it stands on the floor."""
-    obstacle = layout.obstacles[layout.plan.obstacle_count]
+    """Append an obstacle. It has no edges until `trace_edges` is called."""
+    draft_obstacle(layout, kind, x, y, z, yaw, length, width)
     layout.plan.obstacle_count += 1
-    obstacle.kind, obstacle.round = kind, kind == PLANT
-    obstacle.x, obstacle.y, obstacle.z, obstacle.yaw = x, y, z, yaw
-    obstacle.length, obstacle.width, obstacle.height = length, width, HEIGHTS[kind]
-    if width == 0.0:
-        _add_segment(layout, obstacle)
-    elif z == 0.0:
-        _add_outline(layout, obstacle)
+
+
+@subroutine
+def trace_edges(layout: Layout) -> None:
+    """Give an outline to every obstacle that stands on the floor."""
+    layout.plan.edge_count = 0
+    for i in range(layout.plan.obstacle_count):
+        obstacle = layout.obstacles[i]
+        if obstacle.width == 0.0:
+            _add_segment(layout, obstacle)
+        elif obstacle.z == 0.0:
+            _add_outline(layout, obstacle)
 
 
 @kernel
@@ -75,6 +116,7 @@ def _add_segment(layout: Layout, obstacle: Record) -> None:
     edge.dy = edge.previous_dy = edge.next_dy = dy
     edge.length, edge.radius, edge.tabletop = obstacle.length, 0.0, False
     edge.convex_start = edge.convex_end = edge.opaque = True
+    edge.ignored_by = 0
     if plan.edge_count == 0 or not _join(layout.edges[plan.edge_count - 1], edge):
         plan.ring_start = plan.edge_count
     elif _join(edge, layout.edges[plan.ring_start]):
@@ -102,11 +144,24 @@ def _add_outline(layout: Layout, obstacle: Record) -> None:
     outline_box(
         edges, obstacle.x, obstacle.y, cos, sin, half * obstacle.length, half * obstacle.width
     )
+    off_map = ROBOT_ROUTES * obstacle.unmapped
+    ignored_by = off_map | (ROBOT_ROUTES | ROBOT_BODIES) * obstacle.overhead
+    ignored_by |= WAYPOINTS * (obstacle.kind == LEDGE)  # routes keep farther off than it juts out
+    on_legs = obstacle.kind in (TABLE, CHAIR)
     for i in range(4):
-        edges[i].opaque, edges[i].tabletop = obstacle.height > _EYE_LEVEL, obstacle.kind == TABLE
+        edge = edges[i]
+        edge.opaque, edge.tabletop = obstacle.height > _EYE_LEVEL and not on_legs, on_legs
+        edge.ignored_by = ignored_by
     if obstacle.round:
         edges[0].radius = 0.5 * obstacle.length
     layout.plan.edge_count += 1 if obstacle.round else 4
+    for i in range(4 * obstacle.overhead):
+        edges[4 + i] = edges[i]
+        leg = edges[4 + i]
+        x, y = rotate(LEG_INSET, LEG_INSET, leg.dx, leg.dy)
+        leg.x, leg.y, leg.length, leg.radius = leg.x + x, leg.y + y, 0.0, LEG_RADIUS
+        leg.tabletop, leg.ignored_by = False, PEOPLE_ROUTES | off_map
+        layout.plan.edge_count += 1
 
 
 @kernel
@@ -202,6 +257,12 @@ def edge_at(layout: Layout, entry: int) -> Record:
     return layout.edges[layout.cell_edges[entry]]
 
 
+@kernel
+def counts(plan: Record, edge: Record) -> bool:
+    """Return whether an edge is in the way of those whose view of the layout this is."""
+    return not edge.ignored_by & plan.viewer
+
+
 @subroutine
 def clearance(layout: Layout, x: float, y: float, enough: float) -> float:
     """Return the distance from a point to the nearest edge, or `enough` if that is less."""
@@ -210,7 +271,9 @@ def clearance(layout: Layout, x: float, y: float, enough: float) -> float:
     for row in range(row_of(plan, y - beyond), row_of(plan, y + beyond) + 1):
         for column in range(column_of(plan, x - beyond), column_of(plan, x + beyond) + 1):
             for i in edges_in(layout, column, row):
-                enough = lesser(enough, edge_distance(edge_at(layout, i), x, y))
+                edge = edge_at(layout, i)
+                if counts(plan, edge):
+                    enough = lesser(enough, edge_distance(edge, x, y))
     return enough
 
 
@@ -234,7 +297,7 @@ def _obstruction(
             if sight_only:
                 if edge.opaque & edge_crosses(edge, x, y, to_x, to_y):
                     return i64(i)
-            elif edge_blocks(edge, x, y, dx, dy, length, margin):
+            elif edge_blocks(edge, x, y, dx, dy, length, margin) and counts(layout.plan, edge):
                 return i64(i)
     return NONE
 
@@ -269,7 +332,7 @@ def inside_outline(layout: Layout, x: float, y: float) -> bool:
     for column in range(column_of(plan, x), plan.columns):
         for i in edges_in(layout, column, row_of(plan, y)):
             edge = edge_at(layout, i)
-            if (edge.y > y) != (edge.y + edge.length * edge.dy > y):
+            if (edge.y > y) != (edge.y + edge.length * edge.dy > y) and counts(plan, edge):
                 meeting = edge.x + (y - edge.y) * edge.dx / edge.dy
                 if x <= meeting < nearest:
                     nearest, facing = meeting, edge.dy < 0.0

@@ -3,11 +3,11 @@
 import math
 
 from socnav_sim.engine.compiler import f32, subroutine
-from socnav_sim.engine.geometry import clamp, greater, lesser, norm, within
+from socnav_sim.engine.geometry import clamp, greater, lesser, norm, obstacle_distance, within
 from socnav_sim.engine.layout.obstacles import clearance
 from socnav_sim.engine.layout.routes import on_floor
 from socnav_sim.engine.rng import uniform
-from socnav_sim.engine.state import Layout, Record
+from socnav_sim.engine.state import ROBOT_ROUTES, Layout, Record
 
 TRIP = f32(25.0)  # the farthest that a goal is drawn along each axis, which keeps density even
 
@@ -26,8 +26,14 @@ def point_near(
 
 @subroutine
 def fits(layout: Layout, x: float, y: float, radius: float) -> bool:
-    """Return whether a disc lies on the floor in use, clear of every obstacle."""
-    return clearance(layout, x, y, radius) >= radius and on_floor(layout, x, y)
+    """Return whether a disc lies on the floor in use, clear of every obstacle, mapped or not."""
+    if clearance(layout, x, y, radius) < radius or not on_floor(layout, x, y):
+        return False
+    for i in range(layout.plan.obstacle_count * (layout.plan.viewer == ROBOT_ROUTES)):
+        obstacle = layout.obstacles[i]
+        if obstacle.unmapped and obstacle_distance(obstacle, x, y) < radius:
+            return False
+    return True
 
 
 @subroutine

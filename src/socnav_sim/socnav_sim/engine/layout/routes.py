@@ -6,12 +6,35 @@ A route is two numbers, its current and its last waypoint; the table of distance
 
 from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, greater, lesser, norm
-from socnav_sim.engine.layout.obstacles import clearance, inside_outline, obstruction, passable
+from socnav_sim.engine.layout.obstacles import (
+    clearance,
+    index_edges,
+    inside_outline,
+    obstruction,
+    passable,
+    trace_edges,
+)
 from socnav_sim.engine.layout.waypoints import SLACK, join_parts, place_waypoints
-from socnav_sim.engine.state import NONE, Array, Layout, Record
+from socnav_sim.engine.state import NONE, Array, Layout, Record, layout_of, robot_layout_of
 
 # In a graph of more than `_FEW` waypoints, those within `_NEAR` metres are searched first.
 _FEW, _NEAR = 256, f32(10.0)
+
+
+@subroutine
+def prepare_routes(layouts: Layout, index: int, floor_x: float, floor_y: float) -> None:
+    """Build all that follows from one layout's obstacles: edges, the grid and each route graph."""
+    layout = layout_of(layouts, index)
+    trace_edges(layout)
+    index_edges(layout)
+    link_waypoints(layout, floor_x, floor_y, layout.plan.enclosed)
+    offset = len(layouts.plan) - len(layouts.obstacles)
+    if offset:
+        own = robot_layout_of(layouts, index)
+        margin, viewer = own.plan.clearance, own.plan.viewer
+        layouts.plan[index + offset] = layouts.plan[index]
+        own.plan.clearance, own.plan.viewer = margin, viewer
+        link_waypoints(own, floor_x, floor_y, own.plan.enclosed)
 
 
 @subroutine
@@ -23,8 +46,7 @@ def link_waypoints(layout: Layout, floor_x: float, floor_y: float, enclosed: boo
     place_waypoints(layout, enclosed)
     for again in range(2):
         _measure_links(layout)
-        if plan.outlined:
-            join_parts(layout)
+        join_parts(layout)
         _measure_routes(layout)
         if again or plan.waypoint_count == len(layout.waypoints) or _floor_is_joined(layout):
             return

@@ -6,17 +6,20 @@ from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, PI, cross, greater, norm, offset_from_edge, rotate
 from socnav_sim.engine.layout.obstacles import (
     clearance,
+    counts,
     edge_at,
     edges_near,
     indoors,
     obstruction,
     passable,
 )
-from socnav_sim.engine.state import NONE, Layout, Record
+from socnav_sim.engine.state import NONE, WAYPOINTS, Layout, Record
 
 SLACK = f32(0.01)  # keeps a route along a wall from failing on rounding
 _EXTRA_CLEARANCE = f32(0.25)  # metres kept from a corner, where there is space
 _OCTAGON = f32(1 / math.cos(math.pi / 8))  # from centre to corner, around a unit circle
+_SQUARE = f32(math.sqrt(2))
+_THIN = f32(0.05)  # a cylinder of less radius, such as a table's leg, gets a square of waypoints
 
 _NARROW = f32(0.3)  # metres to spare, below which a gap may need waypoints of its own
 _APPROACH = f32(0.6)  # how far before and after the gap those stand, where there is room
@@ -32,10 +35,17 @@ def place_waypoints(layout: Layout, enclosed: bool) -> None:
         plan.waypoint_count = 1
         for i in range(plan.edge_count):
             edge = layout.edges[i]
+            if edge.ignored_by & (plan.viewer | WAYPOINTS):
+                continue
             if edge.radius > 0.0:
-                for side in range(8):
-                    cos, sin = math.cos(0.25 * PI * f32(side)), math.sin(0.25 * PI * f32(side))
-                    _add_waypoint(layout, edge, cos, sin, _OCTAGON, enclosed)
+                thin = edge.radius < _THIN
+                for side in range(i64(thin), 8, 1 + thin):
+                    angle = 0.25 * PI * f32(side)
+                    out_x, out_y = math.cos(angle), math.sin(angle)
+                    if thin:
+                        out_x, out_y = rotate(out_x, out_y, edge.dx, edge.dy)
+                    stretch = _SQUARE if thin else _OCTAGON
+                    _add_waypoint(layout, edge, out_x, out_y, stretch, enclosed)
             elif edge.convex_end:
                 _add_corner(layout, edge, enclosed)
         if plan.waypoint_count < len(layout.waypoints) or not plan.outlined or plan.spacing > 20.0:
@@ -113,7 +123,7 @@ def _add_waypoint(
 
 @subroutine
 def join_parts(layout: Layout) -> None:
-    """Add the links and waypoints that connect separate parts of a map's route graph.
+    """Add the links and waypoints that connect separate parts of the route graph.
 
     Waypoints belong to single corners, and rarely useful links are left out. That can split the
     graph at a gap that is barely wide enough, or along a very long corridor.
@@ -128,10 +138,13 @@ def join_parts(layout: Layout) -> None:
     for i in range(1, layout.plan.waypoint_count):
         _link_to_other_parts(layout, i, INFINITY)
     _merge_linked(layout, i64(1))
+    divided = False
+    for i in range(2, layout.plan.waypoint_count):
+        divided |= parts[i] != parts[1]
 
-    for i in range(layout.plan.edge_count):
+    for i in range(layout.plan.edge_count * divided):
         edge = layout.edges[i]
-        if not edge.convex_end:
+        if not (edge.convex_end and counts(layout.plan, edge)):
             continue
         x, y = edge.x + edge.length * edge.dx, edge.y + edge.length * edge.dy
         for entry in edges_near(layout, x, y):
