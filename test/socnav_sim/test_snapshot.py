@@ -28,7 +28,9 @@ def test_new_fields_and_arrays_take_their_stated_defaults(saved, monkeypatch):
         sim.restore(older)
 
     changes = {"humans.pace": 0.75, "robots.ghost_id": 7, "pending": 0.25}
-    monkeypatch.setattr(snapshot, "CHANGES", changes | {"sounds": snapshot.REMOVED})
+    monkeypatch.setattr(
+        snapshot, "CHANGES", snapshot.CHANGES | changes | {"sounds": snapshot.REMOVED}
+    )
     sim.restore(older)
     assert (sim.humans.pace == 0.75).all() and (sim.robots.ghost_id == 7).all()
     assert (sim.save()["pending"] == 0.25).all()

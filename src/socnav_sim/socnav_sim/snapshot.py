@@ -5,9 +5,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from socnav_sim.engine.state import NONE, State, unused
+from socnav_sim.engine.state import NONE, Layout, State, unused
 from socnav_sim.errors import UsageError
 from socnav_sim.files.fields import check_version
+from socnav_sim.planning import build_routes
+from socnav_sim.scenario.arrays import ROUTE_GRAPH
 
 Snapshot: TypeAlias = dict[str, Any]
 
@@ -16,7 +18,14 @@ REMOVED = object()
 # How the state has changed since version 1, so that older snapshots still restore. Give each new
 # "array.field" or "array" the value that it takes in them, such as `"humans.mood": 0.5`, and mark
 # a deleted one as REMOVED. Fields are matched by name, so their order and type may change freely.
-CHANGES: dict[str, Any] = {}
+CHANGES: dict[str, Any] = {
+    "obstacles.unmapped": False,
+    "obstacles.overhead": False,
+    "edges.ignored_by": 0,
+    "outlines.ignored_by": 0,
+    "plan.enclosed": False,  # `_refit_layout` sets these two
+    "plan.viewer": 0,
+}
 
 _PER_PERSON = ("humans", "groups", "people", "parties")  # arrays that grow with the crowd
 
@@ -26,13 +35,22 @@ def _arrays(state: State) -> dict[str, Any]:
     arrays = state._asdict()
     layouts, rules = arrays.pop("layouts"), arrays.pop("rules")
     arrays.update(rules._asdict() if rules else {})
-    return arrays if layouts.plan["shared"][0] else {**arrays, **layouts._asdict()}
+    return arrays if layouts.plan["shared"][0] else arrays | _layout_arrays(layouts)
+
+
+def _layout_arrays(layouts: Layout) -> dict[str, Any]:
+    """Return the layouts' arrays. The robots' route graphs, if any, get names of their own."""
+    arrays, count = layouts._asdict(), len(layouts.obstacles)
+    for name in ROUTE_GRAPH if len(layouts.plan) > count else ():
+        arrays[name], arrays[f"robot_{name}"] = np.split(arrays[name], 2)
+    return arrays
 
 
 def take(state: State, world: int) -> Snapshot:
     """Return a copy of each of one world's arrays, by name, and the format's version."""
     arrays = {name: array[world].copy() for name, array in _arrays(state).items()}
-    return arrays | _outline(state) | {"version": np.array(FORMAT_VERSION)}
+    notes = {"version": FORMAT_VERSION, "clearance": state.layouts.plan["clearance"][0]}
+    return arrays | _outline(state) | {name: np.array(note) for name, note in notes.items()}
 
 
 def _outline(state: State) -> dict[str, Any]:
@@ -54,8 +72,10 @@ def prepare(state: State, saved: Snapshot, grid: Any) -> Snapshot:
     version = np.asarray(saved.get("version", 1)).tolist()
     check_version(version, FORMAT_VERSION, "snapshot", UsageError)
     arrays, outline = _arrays(state), _outline(state).get("outline", 0)
-    stored = {name: saved[name] for name in saved.keys() - {"version", "outline"}}
+    stored = {name: saved[name] for name in saved.keys() - {"version", "outline", "clearance"}}
     ready = migrate(stored, {name: array[0] for name, array in arrays.items()}, CHANGES)
+    if "clearance" not in saved:
+        ready = _refit_layout(state, ready)
     fits = ready.keys() == arrays.keys() and abs(saved.get("outline", outline) - outline) <= 0.01
     if fits and outline and grid is not None and "outline" not in saved:
         ready = _renumber_walls(state, ready, grid)
@@ -94,6 +114,39 @@ def _migrate_fields(name: str, old: Any, dtype: np.dtype[Any], changes: dict[str
     return new
 
 
+def _refit_layout(state: State, saved: Snapshot) -> Snapshot:
+    """Adapt a snapshot from when people and robots always shared one route graph.
+
+    Its graph stays if the scenario still has just that one. Otherwise the graphs are built again
+    from its obstacles, and its people will plan their routes again.
+    """
+    layouts, count = state.layouts, len(state.layouts.obstacles)
+    own = _layout_arrays(layouts)
+    if {*Layout._fields} <= saved.keys() and saved["obstacles"].shape == own["obstacles"].shape[1:]:
+        plan = saved["plan"].copy()
+        plan["enclosed"] = layouts.plan["enclosed"][0]
+        same = all(np.shape(saved.get(name, [])) == own[name].shape[1:] for name in own)
+        if same and plan["clearance"] == layouts.plan["clearance"][0]:
+            return {**saved, "plan": plan}
+        fresh = Layout(*(array[::count].copy() for array in layouts))
+        for field in ("min_x", "min_y", "max_x", "max_y", "notch", "corridor"):
+            fresh.plan[field] = plan[field]
+        obstacles, floor = saved["obstacles"][: plan["obstacle_count"]], saved["waypoints"][0]
+        build_routes(fresh, obstacles, floor["x"], floor["y"])
+        saved = saved | {name: array[0] for name, array in _layout_arrays(fresh).items()}
+    elif len(layouts.plan) == count:
+        return saved
+    return _without_routes(saved) if "humans" in saved else saved
+
+
+def _without_routes(saved: Snapshot) -> Snapshot:
+    humans = saved["humans"].copy()
+    on_route = humans["waypoint"] != NONE
+    for field in ("waypoint", "next_waypoint", "last_waypoint"):
+        humans[field][on_route] = NONE
+    return {**saved, "humans": humans}
+
+
 def _renumber_walls(state: State, saved: Snapshot, grid: Any) -> Snapshot:
     """Adapt a snapshot that has no `outline` entry to the walls that its map has now.
 
@@ -104,8 +157,7 @@ def _renumber_walls(state: State, saved: Snapshot, grid: Any) -> Snapshot:
     bodies = [saved[name][saved[name]["active"]] for name in ("robots", "humans")]
     if not added or not all(grid.covers(grid.cells == 0, b["x"], b["y"]).all() for b in bodies):
         return saved
-    humans = saved["humans"].copy()
-    humans["waypoint"] = humans["next_waypoint"] = humans["last_waypoint"] = NONE
+    humans = _without_routes(saved)["humans"]
     humans["laptop"][humans["laptop"] != NONE] += added  # furniture is numbered after the walls
     users = np.pad(saved["users"], (max(added, 0), 0), constant_values=NONE)[max(-added, 0) :]
     return {**saved, "humans": humans, "users": users}
