@@ -5,7 +5,9 @@ import pytest
 from PIL import Image
 
 from socnav_sim import Simulation
+from socnav_sim.mapping import rasterise
 from socnav_sim.planning import plan_around
+from socnav_sim.scenario.occupancy import FREE
 
 CELL = 0.05
 
@@ -31,9 +33,7 @@ def length(sim, start, goal):
 
 
 @pytest.mark.parametrize("seed", [3, 6, 10, 17, 28, 89])
-def test_the_map_of_an_office_keeps_its_doors(ros, mapped, seed):
-    from socnav_sim.ros.messages.occupancy import FREE, rasterise
-
+def test_the_map_of_an_office_keeps_its_doors(mapped, seed):
     office = Simulation("office", seed=seed, humans=0)
     grid, robot = rasterise(office), office.robots[0, 0]
     ends = (robot.x, robot.y), (robot.goal_x, robot.goal_y)

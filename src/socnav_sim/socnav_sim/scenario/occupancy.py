@@ -24,7 +24,7 @@ MAX_CELLS = 64_000_000
 
 # Not all that Pillow knows: for some, such as EPS, it runs another program.
 _FORMATS = "PPM", "PNG", "BMP", "JPEG", "TIFF", "GIF", "WEBP", "TGA"
-_UNKNOWN_GREY = 205  # what the map savers of ROS 1 and ROS 2 write for an unknown cell
+UNKNOWN_GREY = 205  # what the map savers of ROS 1 and ROS 2 write for an unknown cell
 _LEAST_WHITE = 1.0  # square metres; less is only specks or lettering on a grey floor
 _BYTES_PER_CELL = 16  # at the peak of reading
 _SUFFIXES = (
@@ -151,8 +151,8 @@ def _unmapped(
     file: MapFile, grey: NDArray[np.uint8], free: NDArray[np.bool_]
 ) -> NDArray[np.bool_] | None:
     """Return the free cells that have the grey of unknown space, unless they are all the floor."""
-    unknown = 255 - _UNKNOWN_GREY if file.negate else _UNKNOWN_GREY
-    if file.mode == "raw" or file.free_thresh < 1 - _UNKNOWN_GREY / 255:
+    unknown = 255 - UNKNOWN_GREY if file.negate else UNKNOWN_GREY
+    if file.mode == "raw" or file.free_thresh < 1 - UNKNOWN_GREY / 255:
         return None
     # An image editor may shift that grey a little, but in `scale` mode each shade has a meaning.
     leeway = 2 if file.mode == "trinary" else 0
