@@ -1,6 +1,5 @@
 """Floor, walls and furniture, kept as tiles so that a moving view redraws only its new edge."""
 
-import cmath
 import math
 from itertools import product
 
@@ -8,17 +7,15 @@ import numpy as np
 import pygame
 from PIL import Image, ImageDraw, ImageFilter
 
-from socnav_sim.engine.state import LAPTOP, PLANT, TABLE, WALL, Array
+from socnav_sim.engine.state import Array
 from socnav_sim.render import palette
 from socnav_sim.render.camera import Box, Camera
-from socnav_sim.render.pen import Pen, mix
+from socnav_sim.render.furniture import OVERHANG, draw_obstacles
+from socnav_sim.render.pen import Pen
 from socnav_sim.worlds import Worlds
 
 TILE = 192  # pixels
 SPARE_TILES = 128  # kept beyond those in view
-SHADOW = (*palette.INK, 30)
-SHADOW_OFFSET = 0.04 - 0.05j
-TABLE_ROUNDING = 0.06  # metres
 GRID_PIXELS = 14  # the least distance between grid lines
 # A draft enlarges tiles by at most the first factor. Beyond it, it paints new ones for the second.
 MOST_STRETCH, DRAFT_STRETCH = 3.0, 2.0
@@ -84,7 +81,7 @@ class Scenery:
 
     def _read(self, sim: Worlds, world: int) -> None:
         plans = sim.state.layouts.plan
-        plan = plans[min(world, len(plans) - 1)]
+        plan = plans[min(world, len(sim.state.layouts.obstacles) - 1)]
         floor = sim.bounds(world)
         if plan["outlined"]:  # a map's narrow spurs reach beyond its bounds
             x, y, cell, columns, rows = plan[_GRID_FIELDS].tolist()
@@ -117,7 +114,7 @@ def _tile(
     reach = (TILE / 2 + 2) / scale
     view = (centre.real - reach, centre.imag - reach, centre.real + reach, centre.imag + reach)
     floor, corridor, notch = ((_overlap(view, box), colour) for box, colour in areas)
-    near = _within(obstacles, centre, reach + 2 * abs(SHADOW_OFFSET))
+    near = _within(obstacles, centre, reach + OVERHANG)
     if floor[0] is None and not len(near):
         blank = pygame.Surface((TILE, TILE), depth=32)
         blank.fill(palette.OUTSIDE)
@@ -128,7 +125,7 @@ def _tile(
     if floor[0] is not None:
         _grid(pen, floor[0])
     _fill(pen, *notch)
-    _furnish(pen, near)
+    draw_obstacles(pen, near)
     return pen.surface()
 
 
@@ -160,46 +157,6 @@ def _grid(pen: Pen, box: Box) -> None:
         _fill(pen, (x - half, min_y, x + half, max_y), palette.GRID)
     for y in range(math.ceil(min_y / spacing) * spacing, math.ceil(max_y), spacing):
         _fill(pen, (min_x, y - half, max_x, y + half), palette.GRID)
-
-
-def _furnish(pen: Pen, obstacles: Array) -> None:
-    for kind, draw in ((TABLE, _table), (LAPTOP, _laptop), (PLANT, _plant), (WALL, _wall)):
-        chosen = obstacles[obstacles["kind"] == kind][["x", "y", "yaw", "length", "width"]]
-        for x, y, yaw, length, width in chosen.tolist():
-            half_x, half_y = max(length, pen.pixel) / 2, max(width, pen.pixel) / 2
-            pen.place(complex(x, y) + SHADOW_OFFSET, yaw)
-            if kind == TABLE:
-                pen.box(0, half_x, half_y, SHADOW, TABLE_ROUNDING)
-            elif kind == PLANT:
-                pen.disc(0, half_x, SHADOW)
-            pen.place(complex(x, y), yaw)
-            draw(pen, half_x, half_y)
-
-
-def _wall(pen: Pen, half_x: float, half_y: float) -> None:
-    pen.box(0, half_x, half_y, palette.WALL)
-
-
-def _table(pen: Pen, half_x: float, half_y: float) -> None:
-    pen.box(0, half_x, half_y, mix(palette.TABLE, palette.HAIR, 0.2), TABLE_ROUNDING)
-    rim = min(0.03, half_x / 2, half_y / 2)
-    pen.box(0, half_x - rim, half_y - rim, palette.TABLE, TABLE_ROUNDING)
-
-
-def _laptop(pen: Pen, half_x: float, half_y: float) -> None:
-    pen.box(0, half_x, half_y, palette.LAPTOP, rounding=0.02)
-    pen.box(0.5j * half_y, 0.85 * half_x, 0.3 * half_y, palette.SCREEN)
-    pen.box(-0.4j * half_y, 0.75 * half_x, 0.3 * half_y, mix(palette.LAPTOP, palette.PAPER, 0.3))
-
-
-def _plant(pen: Pen, radius: float, _half_y: float) -> None:
-    pen.disc(0, 0.72 * radius, palette.POT)
-    leaf = (0, 0.4 + 0.17j, 0.6 + 0.19j, 0.8 + 0.13j, 1, 0.8 - 0.13j, 0.6 - 0.19j, 0.4 - 0.17j)
-    dark, light = mix(palette.PLANT, palette.INK, 0.25), mix(palette.PLANT, palette.PAPER, 0.3)
-    for size, twist, colour in ((1.08, 0.0, dark), (0.95, 0.5, palette.PLANT), (0.5, 0.0, light)):
-        for i in range(7):
-            direction = cmath.rect(size * radius, math.tau * (i + twist) / 7)
-            pen.polygon((point * direction for point in leaf), colour)
 
 
 class OutlinePainter:

@@ -7,10 +7,11 @@ from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import Marker, MarkerArray
 
 from socnav_sim import Simulation
+from socnav_sim.mapping import rasterise
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
-from socnav_sim.ros.messages.occupancy import UNKNOWN, rasterise
 from socnav_sim.ros.simulator.markers import WorldMarkers
 from socnav_sim.ros.simulator.world import LiveWorld
+from socnav_sim.scenario.occupancy import UNKNOWN
 
 
 def read(serialised):

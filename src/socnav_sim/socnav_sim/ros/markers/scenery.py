@@ -5,11 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from socnav_sim.engine.state import LAPTOP, PLANT, TABLE, WALL, Array, Record
+from socnav_sim.engine import state
+from socnav_sim.engine.layout.obstacles import LEG_INSET, LEG_RADIUS, TABLETOP
+from socnav_sim.engine.state import Array, Record
+from socnav_sim.mapping import FloorGrid
 from socnav_sim.render import palette
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.shapes import Points, box, circle, fan, join, loft, place
-from socnav_sim.ros.messages.occupancy import UNKNOWN, FloorGrid
+from socnav_sim.scenario.occupancy import UNKNOWN
 
 _WALL_HEIGHT = 0.9  # cut away, so that the rooms can be seen into
 _PLASTER = (226, 229, 235)
@@ -26,6 +29,7 @@ _SQUARE = fan(np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]))
 def draw_scenery(builder: MarkerArrayBuilder, obstacles: Array, grid: FloorGrid) -> None:
     thin = obstacles["width"] == 0
     outline, obstacles = obstacles[thin], obstacles[~thin]
+    obstacles["kind"][obstacles["kind"] == state.LEDGE] = state.WALL
 
     def each(kind: int, part: Callable[[Record], Points]) -> Points:
         return join(
@@ -34,16 +38,27 @@ def draw_scenery(builder: MarkerArrayBuilder, obstacles: Array, grid: FloorGrid)
         )
 
     builder.triangles("floor", _floor(grid), palette.FLOOR)
-    builder.triangles("walls", each(WALL, lambda wall: _slab(wall, 0, _WALL_HEIGHT)), _PLASTER)
-    builder.triangles("walls", each(WALL, _wall_cap), palette.WALL)
+    builder.triangles(
+        "walls", each(state.WALL, lambda wall: _slab(wall, 0, _WALL_HEIGHT)), _PLASTER
+    )
+    builder.triangles("walls", each(state.WALL, _wall_cap), palette.WALL)
     builder.triangles("walls", _stretched(_PANEL, outline), _PLASTER)
     builder.triangles("walls", _stretched(_PANEL_CAP, outline), palette.WALL)
-    builder.triangles("furniture", each(TABLE, _table_top), palette.TABLE)
-    builder.triangles("furniture", each(TABLE, _table_legs), palette.LAPTOP)
-    builder.triangles("furniture", each(PLANT, _pot), palette.POT)
-    builder.triangles("furniture", each(PLANT, _leaves), palette.PLANT)
-    builder.triangles("furniture", each(LAPTOP, _laptop), palette.LAPTOP)
-    builder.triangles("furniture", each(LAPTOP, _screen), palette.SCREEN)
+    for kind, part, colour in (
+        (state.TABLE, _table_top, palette.TABLE),
+        (state.TABLE, lambda table: _legs(table, table["height"] - TABLETOP), palette.LAPTOP),
+        (state.PLANT, _pot, palette.POT),
+        (state.PLANT, _leaves, palette.PLANT),
+        (state.LAPTOP, _laptop, palette.LAPTOP),
+        (state.LAPTOP, _screen, palette.SCREEN),
+        (state.CHAIR, _chair, palette.CHAIR),
+        (state.BIN, _bin, palette.BIN),
+        (state.BOX, lambda piece: _slab(piece, 0, piece["height"]), palette.BOX),
+        (state.SHELF, _shelf, palette.SHELF),
+        (state.SOFA, lambda sofa: _with_back(sofa, 0, 0.55, 0.25), palette.SOFA),
+        (state.BED, lambda bed: _with_back(bed, 0, 0.8, 0.2), palette.BED),
+    ):
+        builder.triangles("furniture", each(kind, part), colour)
 
 
 def _floor(grid: FloorGrid) -> Points:
@@ -74,13 +89,37 @@ def _wall_cap(wall: Record) -> Points:
 
 
 def _table_top(table: Record) -> Points:
-    return _slab(table, table["height"] - 0.05, table["height"])
+    return _slab(table, table["height"] - TABLETOP, table["height"])
 
 
-def _table_legs(table: Record) -> Points:
-    x, y = 0.44 * table["length"], 0.41 * table["width"]
-    top = table["height"] - 0.05
-    return join(box(i * x, j * y, 0, top, 0.05, 0.05) for i in (-1, 1) for j in (-1, 1))
+def _legs(piece: Record, top: float) -> Points:
+    """Return four legs, where the lidar sees them."""
+    x, y, side = piece["length"] / 2 - LEG_INSET, piece["width"] / 2 - LEG_INSET, 2 * LEG_RADIUS
+    return join(box(i * x, j * y, 0, top, side, side) for i in (-1, 1) for j in (-1, 1))
+
+
+def _with_back(piece: Record, bottom: float, seat: float, back: float) -> Points:
+    """Return a seat and its back, given as shares of the piece's height and of its width."""
+    height, width = piece["height"], piece["width"]
+    rest = box(0, (1 - back) * width / 2, seat * height, height, piece["length"], back * width)
+    return join([_slab(piece, bottom * height, seat * height), rest])
+
+
+def _chair(chair: Record) -> Points:
+    return join([_legs(chair, 0.48 * chair["height"]), _with_back(chair, 0.48, 0.54, 0.12)])
+
+
+def _bin(piece: Record) -> Points:
+    radius = piece["length"] / 2
+    return loft(
+        10, (0, 0, 0, 0.85 * radius, 0.85 * radius), (0, 0, piece["height"], radius, radius)
+    )
+
+
+def _shelf(shelf: Record) -> Points:
+    height = shelf["height"]
+    core = box(0, 0, 0, height, 0.96 * shelf["length"], 0.6 * shelf["width"])
+    return join([core, *(_slab(shelf, z, z + 0.04) for z in np.linspace(0.1, height, 4))])
 
 
 def _pot(plant: Record) -> Points:
