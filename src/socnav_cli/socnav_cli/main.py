@@ -8,6 +8,7 @@ import typer
 from socnav_cli.commands import bench, nodes, play, robot, train
 from socnav_cli.commands.eval import evaluate
 from socnav_cli.commands.flags import ScriptCommand
+from socnav_cli.commands.map import write_map
 from socnav_sim.errors import SocNavError
 
 app = typer.Typer(
@@ -46,6 +47,7 @@ app.command(context_settings=_PASS_THROUGH)(nodes.bridge)
 app.command(context_settings=_PASS_THROUGH)(nodes.peekaboo)
 app.command(context_settings=_PASS_THROUGH)(robot.deploy)
 app.command(cls=ScriptCommand)(play.play)
+app.command("map")(write_map)
 app.add_typer(train.train, name="train")
 app.command("eval", cls=ScriptCommand)(evaluate)
 app.command()(train.export)

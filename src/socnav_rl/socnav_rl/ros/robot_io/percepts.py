@@ -81,7 +81,8 @@ def site_of(message: Obstacles) -> ObstacleMap:
         underside = centre.z - size.z / 2
         z = underside if underside > _ON_THE_FLOOR else 0.0
         pose = centre.x, centre.y, z, yaw_of(each.pose.orientation)
-        rows.append((*pose, size.x, size.y, size.z, each.kind, each.shape == Obstacle.CYLINDER))
+        flags = each.shape == Obstacle.CYLINDER, each.unmapped, each.overhead
+        rows.append((*pose, size.x, size.y, size.z, each.kind, *flags))
     ids = [each.id for each in message.obstacles]
     return ObstacleMap(message.header.frame_id, np.array(rows, OBSTACLE), ids, tuple(message.floor))
 

@@ -10,10 +10,11 @@ from std_msgs.msg import Empty
 
 from socnav_sim.engine.layout.places import TRIP
 from socnav_sim.engine.state import NONE
-from socnav_sim.ros.messages.occupancy import FREE, FloorGrid
+from socnav_sim.mapping import FloorGrid
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.simulator.messages import goal_message
 from socnav_sim.ros.simulator.world import LiveRobot
+from socnav_sim.scenario.occupancy import FREE
 
 # Simulated seconds.
 _REST = 2.0  # to wait at a goal

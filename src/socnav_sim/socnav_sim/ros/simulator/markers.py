@@ -5,13 +5,13 @@ from collections import deque
 import numpy as np
 
 from socnav_sim.engine.state import Array
+from socnav_sim.mapping import FloorGrid
 from socnav_sim.render import palette
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
 from socnav_sim.ros.markers.people import draw_groups, draw_people
 from socnav_sim.ros.markers.scenery import draw_scenery
 from socnav_sim.ros.markers.shapes import Points, box, circle, fan, join, loft, place, segments
 from socnav_sim.ros.messages import frames
-from socnav_sim.ros.messages.occupancy import FloorGrid
 from socnav_sim.ros.simulator.messages import present_people
 from socnav_sim.ros.simulator.world import LiveWorld
 

@@ -74,7 +74,7 @@ def goal_message(robot: LiveRobot) -> PoseStamped:
 
 def obstacles_message(world: LiveWorld) -> Obstacles:
     fields = ["x", "y", "z", "yaw", "length", "width", "height", "kind", "round"]
-    rows = world.sim.obstacles()[fields].tolist()
+    rows = world.sim.obstacles()[[*fields, "unmapped", "overhead"]].tolist()
     obstacles = [
         Obstacle(
             id=index,
@@ -82,8 +82,10 @@ def obstacles_message(world: LiveWorld) -> Obstacles:
             shape=Obstacle.CYLINDER if is_round else Obstacle.BOX,
             pose=pose_message(Pose2D(x, y, yaw), z + height / 2),
             size=Vector3(x=length, y=width, z=height),
+            unmapped=flags[0],
+            overhead=flags[1],
         )
-        for index, (x, y, z, yaw, length, width, height, kind, is_round) in enumerate(rows)
+        for index, (x, y, z, yaw, length, width, height, kind, is_round, *flags) in enumerate(rows)
     ]
     floor = list(world.sim.bounds())
     return Obstacles(header=header(frames.MAP, world.now), obstacles=obstacles, floor=floor)

@@ -15,10 +15,11 @@ from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from socnav_sim.mapping import rasterise
 from socnav_sim.ros.messages import conversions, frames
 from socnav_sim.ros.messages.conversions import header, pose_of, stamp_of, transform_message
 from socnav_sim.ros.messages.frames import Pose2D
-from socnav_sim.ros.messages.occupancy import map_message, rasterise
+from socnav_sim.ros.messages.occupancy import map_message
 from socnav_sim.ros.messages.urdf import joints, robot_description
 from socnav_sim.ros.runtime import qos
 from socnav_sim.ros.runtime.lazy_publisher import LazyPublisher
