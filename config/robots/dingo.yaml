@@ -5,6 +5,7 @@ version: 1
 robot:
   drive: holonomic
   radius: 0.43                # half the diagonal of the manual's 686 × 517 mm
+  height: 0.19                # our estimate, to the top of the lidar
   max_speed: 1.3              # control, forward and sideways
   max_yaw_rate: 4.0           # control
   max_acceleration: 1.0       # control

@@ -4,6 +4,7 @@ version: 1
 robot:
   drive: differential         # skid steering
   radius: 0.335               # half the diagonal of the data sheet's 508 × 430 mm, rounded up
+  height: 0.35                # our estimate: the data sheet's 250 mm, and the lidar on top
   max_speed: 2.0              # control
   max_yaw_rate: 4.0           # control
   max_acceleration: 2.0       # control, which allows braking at 4

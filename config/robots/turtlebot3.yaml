@@ -5,6 +5,7 @@ version: 1
 robot:
   drive: differential
   radius: 0.115               # half the diagonal of the manual's 138 × 178 mm, rounded up
+  height: 0.192               # manual
   max_speed: 0.21             # the firmware's cap, 0.211; commands are cut to hundredths
   max_yaw_rate: 2.63          # the firmware's cap, 2.635
   max_acceleration: 2.5       # turtlebot3_navigation2's velocity smoother; the base sets no ramp

@@ -5,6 +5,7 @@ version: 1
 robot:
   drive: differential
   radius: 0.175               # turtlebot4_navigation; the manual gives 342 × 339 mm
+  height: 0.351               # manual
   max_speed: 0.306            # Create 3: the cap in its default safe mode
   max_reverse_speed: 0        # our choice: by default, the base refuses to reverse for long
   max_yaw_rate: 1.9           # manual
