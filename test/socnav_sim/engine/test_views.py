@@ -108,7 +108,7 @@ def test_a_robot_passes_under_a_table_that_is_higher(stage, height, passes):
 def test_a_tables_legs_stop_a_low_robot_and_its_route_goes_round_them(stage):
     sim = stage(furniture=[TABLE], robot={"height": 0.4, "start": [0, 0.94]})
     route = sim.route((0, 0.94), (4, 0.94))
-    assert len(route) > 2 and abs(route[1:-1, 1] - 0.94).min() > 0.34
+    assert len(route) > 2 and abs(route[1:-1, 1] - 0.94).min() > 0.54
     robot = drive(sim)
     assert robot.x == pytest.approx(1.56 - 0.025 - 0.25, abs=0.01)
     assert robot.contact == TOUCHES_OBSTACLE

@@ -45,6 +45,8 @@ assert len(HEIGHTS) == KINDS
 LAPTOP_LENGTH, LAPTOP_WIDTH = f32(0.36), f32(0.26)
 TABLETOP = f32(0.05)  # its thickness
 LEG_RADIUS, LEG_INSET = f32(0.025), f32(0.06)  # the second, from a table's sides to a leg's axis
+# Routes keep up to this much farther from a leg, which a low lidar cannot tell from a person's.
+_LEG_BERTH = f32(0.2)
 
 _JOINED = f32(2e-3)  # metres within which two edges meet
 _EYE_LEVEL = f32(1.4)
@@ -263,9 +265,18 @@ def counts(plan: Record, edge: Record) -> bool:
     return not edge.ignored_by & plan.viewer
 
 
+@kernel
+def berth(edge: Record, margin: float) -> float:
+    """Return how far to keep from an edge, where `margin` is the usual distance."""
+    return margin + lesser(margin, _LEG_BERTH) if edge.ignored_by & PEOPLE_ROUTES else margin
+
+
 @subroutine
 def clearance(layout: Layout, x: float, y: float, enough: float) -> float:
-    """Return the distance from a point to the nearest edge, or `enough` if that is less."""
+    """Return the distance from a point to the nearest edge, or `enough` if that is less.
+
+    The distance to an overhead table's leg is given less the berth that it needs.
+    """
     plan = layout.plan
     beyond = greater(enough - plan.reach, 0.0)
     for row in range(row_of(plan, y - beyond), row_of(plan, y + beyond) + 1):
@@ -273,7 +284,10 @@ def clearance(layout: Layout, x: float, y: float, enough: float) -> float:
             for i in edges_in(layout, column, row):
                 edge = edge_at(layout, i)
                 if counts(plan, edge):
-                    enough = lesser(enough, edge_distance(edge, x, y))
+                    distance = edge_distance(edge, x, y)
+                    if edge.ignored_by & PEOPLE_ROUTES:
+                        distance = greater(0.5 * distance, distance - _LEG_BERTH)
+                    enough = lesser(enough, distance)
     return enough
 
 
@@ -289,7 +303,7 @@ def _obstruction(
     if likely != NONE and edge_blocks(edge_at(layout, likely), x, y, dx, dy, length, margin):
         return likely
     # Each point of the segment is within `half` of a probe, whose cell lists all that matters.
-    half = layout.plan.reach - margin
+    half = layout.plan.reach - margin - (_LEG_BERTH if layout.plan.viewer == ROBOT_ROUTES else 0.0)
     for probe in range(int(length / (2.0 * half)) + 1):
         along = lesser(f32(2 * probe + 1) * half, length)
         for i in edges_near(layout, x + along * dx, y + along * dy):
@@ -297,7 +311,9 @@ def _obstruction(
             if sight_only:
                 if edge.opaque & edge_crosses(edge, x, y, to_x, to_y):
                     return i64(i)
-            elif edge_blocks(edge, x, y, dx, dy, length, margin) and counts(layout.plan, edge):
+            elif counts(layout.plan, edge) and edge_blocks(
+                edge, x, y, dx, dy, length, berth(edge, margin)
+            ):
                 return i64(i)
     return NONE
 

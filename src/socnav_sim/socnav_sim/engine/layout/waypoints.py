@@ -5,6 +5,7 @@ import math
 from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, PI, cross, greater, norm, offset_from_edge, rotate
 from socnav_sim.engine.layout.obstacles import (
+    berth,
     clearance,
     counts,
     edge_at,
@@ -103,7 +104,7 @@ def _add_waypoint(
     corner_x, corner_y = edge.x + edge.length * edge.dx, edge.y + edge.length * edge.dy
     for attempt in range(3):
         gap = plan.clearance + SLACK + _EXTRA_CLEARANCE * (1.0 - 0.5 * f32(attempt))
-        out = gap + edge.radius
+        out = berth(edge, gap) + edge.radius
         x, y = corner_x + stretch * out * out_x, corner_y + stretch * out * out_y
         fits = (indoors(plan, x, y) or not enclosed) and clearance(layout, x, y, gap) >= gap - SLACK
         for side in (-1.0, 1.0):
