@@ -37,6 +37,19 @@ def test_things_are_painted_where_they_are(room):
     assert places_of(palette.person_colour(0), room).mean() == pytest.approx(5 + 4j, abs=0.08)
 
 
+@pytest.mark.parametrize("kind", ["chair", "bin", "box", "shelf", "sofa", "bed"])
+def test_each_kind_of_furniture_is_painted_in_its_place(make_room, kind):
+    room = make_room(furniture=[{"kind": kind, "position": [3, 6]}])
+    assert places_of(getattr(palette, kind.upper()), room).mean() == pytest.approx(3 + 6j, abs=0.2)
+
+
+def test_dots_surround_what_is_not_on_the_map(make_room):
+    box = {"kind": "box", "position": [3, 6], "size": 1}
+    for mapped in (True, False):
+        ink = places_of(palette.INK, make_room(furniture=[box | {"mapped": mapped}]))
+        assert (abs(ink - (3 + 6j)) < 0.9).any() != mapped
+
+
 def test_the_robots_arrow_points_along_its_heading(room):
     room.place_robot(2.0, 2.0, math.pi / 2)
     assert colour_at(room, 2.0, 2.08) == palette.PAPER

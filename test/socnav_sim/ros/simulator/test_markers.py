@@ -44,6 +44,17 @@ def check_rules_of_rviz(markers):
             assert all(0 <= min(c.r, c.g, c.b) <= max(c.r, c.g, c.b) <= 1 for c in marker.colors)
 
 
+@pytest.mark.parametrize("kind", ["table", "chair", "bin", "box", "shelf", "sofa", "bed"])
+def test_a_piece_of_furniture_is_drawn_at_its_size(kind):
+    piece = {"kind": kind, "position": [3, 2], "size": 1, "height": 0.9}
+    sim = Simulation({"furniture": [piece]})
+    markers = read(WorldMarkers(LiveWorld(sim)).scenery(rasterise(sim)))
+    check_rules_of_rviz(markers)
+    points = np.concatenate([points_of(m) for m in markers if m.ns == "furniture" and m.points])
+    assert points.min(axis=0) == pytest.approx([2.5, 1.5, 0], abs=0.05)
+    assert points.max(axis=0) == pytest.approx([3.5, 2.5, 0.9], abs=0.05)
+
+
 def test_a_maps_outline_is_drawn_in_few_triangles_over_exactly_its_floor(tmp_path):
     grey = np.full((80, 80), 254, np.uint8)
     grey[10::20, 10::20] = grey[np.tri(80, k=-50, dtype=bool)] = 0
