@@ -19,8 +19,9 @@ from socnav_sim.files.atomic import write_atomically
 from socnav_sim.scenario.occupancy import FREE, MAX_CELLS, OCCUPIED, UNKNOWN, UNKNOWN_GREY
 from socnav_sim.worlds import Worlds
 
-_TOPIC_CELL, _FILE_CELL = 0.05, 0.025  # metres; the finer keeps a narrow door's width
-_MOST_CELLS_ACROSS = 2000, 4000  # of each; a larger floor gets larger cells
+_USUAL_CELL, _FINE_CELL = 0.05, 0.025  # metres; the finer keeps a narrow door open
+_NARROW_DOOR = 1.0
+_MOST_CELLS_ACROSS = 2000, 4000  # of the topic and of a file; a larger floor gets larger cells
 _MARGIN = 1.0
 
 
@@ -47,10 +48,10 @@ def write_map(
     path = Path(os.path.expanduser(path))  # noqa: PTH111
     picture = image_path(path)
     if resolution is None:
-        resolution = _cell_size(sim, world, _FILE_CELL, _MOST_CELLS_ACROSS[1])
+        resolution = _cell_size(sim, world, _FINE_CELL, _MOST_CELLS_ACROSS[1])
     elif not 0.005 <= resolution <= 1:
         raise UsageError(f"resolution: expected 0.005 to 1 metres per cell, got {resolution!r}")
-    grid = rasterise(sim, world, resolution)
+    grid = _grid(sim, world, resolution, touching=False)
     grey = np.full(grid.cells.shape, UNKNOWN_GREY, np.uint8)
     grey[grid.cells == FREE], grey[grid.cells == OCCUPIED] = 254, 0
     Image.fromarray(grey[::-1]).save(image := io.BytesIO(), "PPM")
@@ -79,9 +80,16 @@ def image_path(path: Path) -> Path:
     return path.with_suffix(".pgm")
 
 
-def rasterise(sim: Worlds, world: int = 0, resolution: float | None = None) -> FloorGrid:
+def rasterise(sim: Worlds) -> FloorGrid:
+    """Return the first world's grid for the `map` topic, on which every surface is occupied."""
+    building = sim.scenario.world
+    narrow = building.rooms > 1 and building.door_width[0] < _NARROW_DOOR
+    cell = _cell_size(sim, 0, _FINE_CELL if narrow else _USUAL_CELL, _MOST_CELLS_ACROSS[0])
+    return _grid(sim, 0, cell, touching=True)
+
+
+def _grid(sim: Worlds, world: int, resolution: float, touching: bool) -> FloorGrid:
     """Return a world's grid. Areas that neither a robot nor a person can reach are unknown."""
-    resolution = resolution or _cell_size(sim, world, _TOPIC_CELL, _MOST_CELLS_ACROSS[0])
     solid, (low, high) = _on_the_map(sim.obstacles(world)), _extent(sim, world)
 
     def cell_of(points: NDArray[np.float64]) -> NDArray[np.int64]:
@@ -100,7 +108,7 @@ def rasterise(sim: Worlds, world: int = 0, resolution: float | None = None) -> F
     firsts, ends = np.maximum(cell_of(lows) - 1, 0), cell_of(highs) + 2
     for obstacle, first, end in zip(solid, firsts, ends, strict=True):
         across, up = slice(first[0], end[0]), slice(first[1], end[1])
-        occupied[up, across] |= _covers(obstacle, xs[across], ys[up], resolution)
+        occupied[up, across] |= _covers(obstacle, xs[across], ys[up], resolution, touching)
 
     regions, count = ndimage.label(~occupied)
     values = np.full(count + 1, UNKNOWN, np.int8)
@@ -153,18 +161,20 @@ def _cell_size(sim: Worlds, world: int, finest: float, most_across: int) -> floa
 
 
 def _covers(
-    obstacle: Record, xs: NDArray[np.float64], ys: NDArray[np.float64], resolution: float
+    obstacle: Record, xs: Array, ys: Array, resolution: float, touching: bool
 ) -> NDArray[np.bool_]:
-    """Return which cells have their centre in an obstacle, so that gaps keep their width.
+    """Return which cells an obstacle is `touching`, or else which have their centre in it.
 
-    What is thinner than a cell gets every cell that it touches, so that it cannot be missed.
+    The second keeps gaps at their width. What is thinner than a cell always gets the first.
     """
     dx, dy = xs - obstacle["x"], ys - obstacle["y"]
     length, width = float(obstacle["length"]), float(obstacle["width"])
+    extra = resolution * (touching or min(length, width) < 1.42 * resolution)
     if obstacle["round"]:
-        return np.hypot(dx, dy) <= max(length, 1.42 * resolution) / 2
+        covered: NDArray[np.bool_] = np.hypot(dx, dy) <= max(length + extra, 1.42 * resolution) / 2
+        return covered
     cos, sin = math.cos(obstacle["yaw"]), math.sin(obstacle["yaw"])
-    cell = resolution * (abs(cos) + abs(sin))
-    extra = cell if min(length, width) < 1.01 * cell else 0.0
-    along = abs(dx * cos + dy * sin) <= (length + extra) / 2
-    return along & (abs(dy * cos - dx * sin) <= (width + extra) / 2)
+    extra *= abs(cos) + abs(sin)
+    covered = abs(dx * cos + dy * sin) <= (length + extra) / 2
+    covered &= abs(dy * cos - dx * sin) <= (width + extra) / 2
+    return covered

@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 from socnav_cli.main import app
 from socnav_sim import Simulation
 from socnav_sim.errors import UsageError
-from socnav_sim.mapping import rasterise
+from socnav_sim.mapping import write_map
 from socnav_sim.scenario.occupancy import load_map
 
 
@@ -15,7 +15,7 @@ def run(*words):
 def test_the_command_writes_the_world_of_a_seed(tmp_path):
     done = run(tmp_path / "flat.yaml", "--scenario", "home", "--seed", 3, "--resolution", 0.05)
     assert done.exit_code == 0 and "cells of 0.05 m" in done.output
-    expected = rasterise(Simulation("home", seed=3))
+    expected = write_map(Simulation("home", seed=3), tmp_path / "same.yaml", resolution=0.05)
     assert (load_map(tmp_path / "flat.yaml").cells == expected.cells).all()
 
 

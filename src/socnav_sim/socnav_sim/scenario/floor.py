@@ -153,8 +153,8 @@ def placed_obstacles(scenario: Scenario) -> Array:
             direction = np.subtract(end, start) / length
             x, y = start + direction * (length + after - before) / 2
             yaw = math.atan2(direction[1], direction[0])
-            size = length + before + after, wall.thickness, HEIGHTS[WALL]
-            rows.append((x, y, 0, yaw, *size, WALL, False, False, False))
+            extents = length + before + after, wall.thickness, HEIGHTS[WALL]
+            rows.append((x, y, 0, yaw, *extents, WALL, False, False, False))
     for piece in scenario.furniture:
         kind, size = KINDS[piece.kind], piece.size or _SIZES[piece.kind]
         height = piece.height or HEIGHTS[kind]
