@@ -34,6 +34,7 @@ def plan_around(obstacles: Array, clearance: float) -> Layout:
     robot with the same obstacles in the same order. With none, every route is straight.
     """
     solids = np.asarray(obstacles)[(obstacles["z"] == 0) & ~obstacles["unmapped"]]
+    solids["overhead"] &= ~solids["round"]  # only a box has legs
     x, y, yaw, length, width = (
         solids[name].astype(float) for name in ("x", "y", "yaw", "length", "width")
     )
