@@ -64,10 +64,14 @@ def test_a_snapshot_is_restored_whole_and_goes_on_as_it_did(name):
     renumbered = (
         {"users", "waypoint", "next_waypoint", "last_waypoint"} if name == "unmapped" else ()
     )
+    # This one's people and robots now have a route graph each, built from its obstacles.
+    rebuilt = (
+        {"clearance", "waypoint_count", "waypoints", "distances"} if name == "scenario" else ()
+    )
     for key, array in sim.save().items():
-        if key in saved and key not in ("version", "scans", *renumbered):
+        if key in saved and key not in ("version", "scans", *renumbered, *rebuilt):
             now = array[: len(saved[key])] if array.ndim else array
-            for field in set(saved[key].dtype.names or ()).difference(renumbered):
+            for field in set(saved[key].dtype.names or ()).difference(renumbered, rebuilt):
                 np.testing.assert_equal(now[field], saved[key][field], f"{key}.{field}")
             assert saved[key].dtype.names or np.array_equal(now, saved[key]), key
     if name != "turtlebot4":  # whose lidar now has more beams

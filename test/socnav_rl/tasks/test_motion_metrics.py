@@ -104,7 +104,7 @@ def test_a_wait_is_stalled_time_and_each_five_seconds_of_it_a_failure_to_progres
 
 
 def test_leaving_a_wall_has_its_least_and_mean_clearance(measure):
-    wall = (0, -0.1, 0, 0, 20, 0.2, 2, 0, False)
+    wall = (0, -0.1, 0, 0, 20, 0.2, 2, 0, False, False, False)
     figures = measure(4, lambda t: 0.75j + 0.5j * t, obstacles=[wall])
     assert_figures(figures, clearance_min=0.5, clearance_mean=1.5)
 
