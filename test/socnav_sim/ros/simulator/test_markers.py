@@ -7,10 +7,11 @@ from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import Marker, MarkerArray
 
 from socnav_sim import Simulation
+from socnav_sim.mapping import rasterise
 from socnav_sim.ros.markers.builder import MarkerArrayBuilder
-from socnav_sim.ros.messages.occupancy import UNKNOWN, rasterise
 from socnav_sim.ros.simulator.markers import WorldMarkers
 from socnav_sim.ros.simulator.world import LiveWorld
+from socnav_sim.scenario.occupancy import UNKNOWN
 
 
 def read(serialised):
@@ -41,6 +42,17 @@ def check_rules_of_rviz(markers):
         if marker.type == Marker.TRIANGLE_LIST:
             assert len(marker.points) == 3 * len(marker.colors)
             assert all(0 <= min(c.r, c.g, c.b) <= max(c.r, c.g, c.b) <= 1 for c in marker.colors)
+
+
+@pytest.mark.parametrize("kind", ["table", "chair", "bin", "box", "shelf", "sofa", "bed"])
+def test_a_piece_of_furniture_is_drawn_at_its_size(kind):
+    piece = {"kind": kind, "position": [3, 2], "size": 1, "height": 0.9}
+    sim = Simulation({"furniture": [piece]})
+    markers = read(WorldMarkers(LiveWorld(sim)).scenery(rasterise(sim)))
+    check_rules_of_rviz(markers)
+    points = np.concatenate([points_of(m) for m in markers if m.ns == "furniture" and m.points])
+    assert points.min(axis=0) == pytest.approx([2.5, 1.5, 0], abs=0.05)
+    assert points.max(axis=0) == pytest.approx([3.5, 2.5, 0.9], abs=0.05)
 
 
 def test_a_maps_outline_is_drawn_in_few_triangles_over_exactly_its_floor(tmp_path):
