@@ -13,7 +13,7 @@ from socnav_sim import Simulation
 # Persons a second, by width in metres: Seyfried, Passon, Steffen, Boltes, Rupprecht and Klingsch,
 # "New insights into pedestrian flow through bottlenecks", Transportation Science, 2009, table 2.
 MEASURED = {0.8: 1.29, 0.9: 1.67, 1.0: 1.90, 1.1: 2.12, 1.2: 2.36}
-_SECONDS = 120
+_SECONDS = 240
 
 
 def doorway(width: float, counts: tuple[int, int], model: str = "orca") -> dict[str, Any]:

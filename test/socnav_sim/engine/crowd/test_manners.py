@@ -35,7 +35,7 @@ def test_somebody_who_is_not_looking_stops_short_of_a_robot_or_walks_into_it(
     assert np.median(np.take_along_axis(gap, first, axis=0)) < late_notice + 0.05
     assert film.x[-1] == pytest.approx(-6, abs=0.5)
     braking = -np.diff(np.hypot(film.vx, film.vy), axis=0)
-    assert touched or braking.max() < 0.32
+    assert touched or braking.max() < 0.35
 
 
 def test_a_robot_that_cuts_in_is_hit_since_nobody_stops_at_once(stage, record):

@@ -1,4 +1,4 @@
-"""Who avoids whom under ORCA: people who are bound the same way queue, and merge like a zip.
+"""Who avoids whom: people who are bound the same way queue, and merge like a zip.
 
 Were the avoiding shared, as ORCA shares it, two people would both slow down before a door, and a
 crowd would form an arch there. The constants are fitted to measured flows through doors.
@@ -40,7 +40,7 @@ def _one_gives_way(own: Record, other: Record) -> bool:
 
 
 @kernel
-def _goes_first(own: Record, other: Record) -> bool:
+def goes_first(own: Record, other: Record) -> bool:
     """Return whether a walker leaves the avoiding to one who is behind them, or who gives way."""
     x, y = other.x - own.x, other.y - own.y
     behind = x * (own.onward_x + other.onward_x) + y * (own.onward_y + other.onward_y) < 0.0
@@ -58,7 +58,7 @@ def list_people_to_avoid(scratch: Scratch, own: Record, people: Array, horizon: 
         share = 1.0 if alike | _one_gives_way(own, other) else other.share
         ahead = horizon * (_QUEUE_HORIZON if alike else 1.0)
         list_body(scratch, count, other, apart, share, ahead)
-        count += not _goes_first(own, other)
+        count += not goes_first(own, other)
     return count
 
 

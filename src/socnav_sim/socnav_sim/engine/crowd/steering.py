@@ -22,6 +22,7 @@ from socnav_sim.engine.crowd.orca import (
     violation,
 )
 from socnav_sim.engine.crowd.precedence import (
+    goes_first,
     keep_headway,
     list_people_to_avoid,
 )
@@ -41,6 +42,7 @@ HURRY = f32(1.25)  # top speed, as a multiple of one's pace
 WALL_HORIZON = f32(0.5)  # seconds
 _ROBOT_MARGIN = f32(0.2)  # gap kept from a robot
 _ROBOT_GAP = f32(0.05)  # the least that is kept, even when squeezing past
+_SQUEEZING = f32(3.0)  # seconds of being held up after which one squeezes past
 _WALL_MARGIN = f32(0.03)
 
 # Social force. The encounter's shape is that of Moussaïd and others (2009).
@@ -65,7 +67,8 @@ def _perceived_robot(human: Record, robot: Record) -> Disc:
     """Most people give a robot room and expect its motion. Impassive ones treat it as static."""
     if human.reaction == IMPASSIVE:
         return Disc(robot.x, robot.y, 0.0, 0.0, robot.radius + _WALL_MARGIN)
-    return Disc(robot.x, robot.y, robot.vx, robot.vy, robot.radius + _ROBOT_MARGIN)
+    margin = _ROBOT_MARGIN if human.held < _SQUEEZING else _ROBOT_GAP
+    return Disc(robot.x, robot.y, robot.vx, robot.vy, robot.radius + margin)
 
 
 @kernel
@@ -122,13 +125,15 @@ def _social_push(human: Record, other: Record) -> tuple[float, float]:
 
 @kernel
 def _by_social_force(
-    world: World, scratch: Scratch, human: Record, people: Array, walls: Array, step: float
+    world: World, scratch: Scratch, own: Record, people: Array, walls: Array
 ) -> tuple[float, float]:
-    relaxation = greater(_RELAXATION, step)
-    ax, ay = (human.want_vx - human.vx) / relaxation, (human.want_vy - human.vy) / relaxation
+    """Return the velocity at which the forces would balance, which `stride` then approaches."""
+    human, ax, ay = world.humans[own.index], 0.0, 0.0
     for key in people:
-        x, y = _social_push(human, scratch.bodies[index_of(key)])
-        ax, ay = ax + x, ay + y
+        other = scratch.bodies[index_of(key)]
+        if not goes_first(own, other):
+            x, y = _social_push(human, other)
+            ax, ay = ax + x, ay + y
     for i in range(len(world.robots) if human.notices_robot else 0):
         if world.robots[i].active:
             x, y = _social_push(human, _perceived_robot(human, world.robots[i]))
@@ -140,7 +145,9 @@ def _by_social_force(
         # The push scales with the preferred speed, so that one can come to rest at a table.
         strength = _BODY_PUSH * lesser(norm(human.want_vx, human.want_vy), 1.0)
         ax, ay = ax + strength * x, ay + strength * y
-    return shorten(human.vx + ax * step, human.vy + ay * step, top_speed(human))
+    return shorten(
+        human.want_vx + ax * _RELAXATION, human.want_vy + ay * _RELAXATION, top_speed(human)
+    )
 
 
 @kernel
@@ -246,10 +253,10 @@ def walk(world: World, scratch: Scratch, crowd: Record, body: int, step: float) 
     human = world.humans[own.index]
     bodies, edges = find_neighbours(world, scratch, crowd, human, body, step)
     people, walls = scratch.neighbours[:bodies], scratch.walls[:edges]
+    keep_headway(scratch, human, own, people, step)
     if human.model == ORCA:
-        keep_headway(scratch, human, own, people, step)
         vx, vy = _by_orca(world, scratch, crowd, own, people, walls, step)
     else:
-        vx, vy = _by_social_force(world, scratch, human, people, walls, step)
+        vx, vy = _by_social_force(world, scratch, own, people, walls)
     vx, vy = stride(human, crowd, vx, vy, step)
     move_person(world, scratch, crowd, human, people, walls, vx, vy, step)
