@@ -17,6 +17,17 @@ REMOVED = object()
 # "array.field" or "array" the value that it takes in them, such as `"humans.mood": 0.5`, and mark
 # a deleted one as REMOVED. Fields are matched by name, so their order and type may change freely.
 CHANGES: dict[str, Any] = {}
+# Sensors had no flaws, and keep none until the next reset.
+CHANGES |= {"humans.strides": 0, "robots.sensed_tick": NONE, "robots.scan_is_new": True}
+CHANGES |= {
+    f"robots.{field}": 0
+    for field in (
+        *("lidar_period", "lidar_clockwise", "lidar_first_beam", "lidar_dropout"),
+        *("lidar_edge_dropout", "lidar_mixed_pixels", "lidar_grazing_angle", "lidar_dark_share"),
+        *("lidar_dark_range", "scan_age", "scan_duration", "scan_pose", "sweep_motion"),
+        *("since_scan", "localisation_error", "pose_error", "odom_in_map", "localised_at"),
+    )
+}
 
 _PER_PERSON = ("humans", "groups", "people", "parties")  # arrays that grow with the crowd
 

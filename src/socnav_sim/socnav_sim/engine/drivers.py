@@ -15,8 +15,8 @@ from socnav_sim.engine.model import Model
 from socnav_sim.engine.randomisation import randomise
 from socnav_sim.engine.robot import forget_commands, record_contacts, tick_robots
 from socnav_sim.engine.scratch import Scratch
-from socnav_sim.engine.sensors.lidar import Beams, LidarMount, scan
-from socnav_sim.engine.sensors.tracker import track
+from socnav_sim.engine.sensors.lidar import Beams, LidarMount
+from socnav_sim.engine.sensors.readings import read_sensors
 from socnav_sim.engine.spawning import create_person, spawn
 from socnav_sim.engine.state import NO_FAULT, NONE, Array, State, World, layout_of, world_of
 
@@ -82,9 +82,7 @@ def sense(
         if selected[index]:
             world = world_of(state, index)
             record_contacts(world)
-            for robot in range(len(world.robots)):
-                scan(world, robot, beams, mount, state.scans[index, robot])
-                track(world, robot, scratch, state.tracks[index, robot])
+            read_sensors(world, scratch, beams, mount, state.scans[index], state.tracks[index])
 
 
 @driver

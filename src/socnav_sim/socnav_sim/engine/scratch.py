@@ -38,6 +38,7 @@ class Scratch(NamedTuple):
     neighbours: Array  # int64: sort keys of the nearest bodies
     columns: Array  # float32 (6 * MAX_NEIGHBOURS,): their fields, each in a run of its own
     walls: Array  # int64: sort keys of the nearest edges
+    ranges: Array  # float32 (beams + 2,), for the lidar
     lines: Array  # LINE
     projected: Array  # LINE
     remaining: Array  # float32 (2, waypoints), for the planner
@@ -55,6 +56,7 @@ def allocate_scratch(state: State) -> Scratch:
         neighbours=np.zeros(MAX_NEIGHBOURS + 1, np.int64),
         columns=np.ones(6 * MAX_NEIGHBOURS, np.float32),
         walls=np.zeros(MAX_WALLS + 1, np.int64),
+        ranges=np.zeros(state.scans.shape[2] + 2, np.float32),
         lines=np.zeros(lines, LINE),
         projected=np.zeros(lines, LINE),
         remaining=np.zeros((2, state.layouts.waypoints.shape[1]), np.float32),

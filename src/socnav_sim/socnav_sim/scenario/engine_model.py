@@ -9,6 +9,7 @@ from socnav_sim.engine import model as codes
 from socnav_sim.engine.model import BUILDING, CROWD, FOLLOW, PERSON, STAY, STOP, Model
 from socnav_sim.engine.randomisation import RANDOMISATION
 from socnav_sim.engine.sensors.lidar import Beams, LidarMount
+from socnav_sim.engine.sensors.timing import beam_age
 from socnav_sim.engine.state import (
     GROUP,
     HUMAN,
@@ -23,6 +24,7 @@ from socnav_sim.engine.state import (
 from socnav_sim.scenario.floor import floor_point, floor_size, largest_person, placed_obstacles
 from socnav_sim.scenario.models import Scenario
 from socnav_sim.scenario.sections.people import Reactions, Weights
+from socnav_sim.scenario.sections.robot import LIDAR_FLAWS
 
 LONGEST_TICK = 0.02  # seconds; gives odometry at 50 Hz or more
 
@@ -76,7 +78,9 @@ def lidar_mount(scenario: Scenario) -> LidarMount:
         posts[hit] = np.minimum(posts[hit], ranges)
     x, y = np.array(lidar.position, np.float32)
     too_near = np.float32(-np.inf if lidar.driver.reports_too_near else np.inf)
-    return LidarMount(x, y, posts, too_near)  # type: ignore[arg-type]
+    ages = beam_age(np.arange(lidar.beams), lidar.beams, lidar.first_beam, lidar.clockwise)
+    coverage = np.float32(lidar.field_of_view / math.tau)
+    return LidarMount(x, y, posts, too_near, ages, coverage)  # type: ignore[arg-type]
 
 
 def make_model(scenario: Scenario) -> Model:
@@ -174,6 +178,12 @@ def robot_records(scenario: Scenario) -> Array:
         lidar_min_range=lidar.min_range,
         lidar_range=lidar.range,
         lidar_noise=lidar.noise,
+        lidar_period=1 / lidar.rate if lidar.rate else 0,
+        lidar_clockwise=lidar.clockwise,
+        lidar_first_beam=lidar.first_beam,
+        **{f"lidar_{name}": getattr(lidar, name) for name in LIDAR_FLAWS},
+        sensed_tick=NONE,
+        localisation_error=robot.localisation_error,
         blind_centre=blind_centre,
         blind_width=blind_width,
         sees_legs=lidar.legs,
