@@ -11,12 +11,20 @@ robot:
   max_yaw_acceleration: 2.0   # control
   delay: 0.06                 # our estimate
   odometry_drift: 0.03        # our estimate: mecanum wheels slip
+  localisation_error: 0.05    # our estimate for AMCL, on a map with cells of 5 cm
 lidar:
   beams: 1081                 # urg_node, with clearpath_sensors' config/hokuyo_ust.yaml
   field_of_view: 4.712389     # the same. With no view behind, the limiter never reverses
   min_range: 0.1              # our estimate
   range: 10.0                 # our estimate for indoor surfaces
   noise: 0.015                # our estimate
+  rate: 40                    # the data sheet's 25 ms a scan
+  dropout: 0.003              # our estimate, from recordings of other lidars
+  edge_dropout: 0.05          # the same
+  mixed_pixels: 0.06          # the same
+  grazing_angle: 0.09         # our estimate
+  dark_share: 0.1             # our estimate
+  dark_range: 4.0             # our estimate
   legs: true                  # clearpath_config's sample: it scans 14 cm above the floor
   table_legs: true
   position: [0.16, 0]         # the same sample, with clearpath_platform_description

@@ -11,11 +11,19 @@ robot:
   max_yaw_acceleration: 3.2   # the same
   delay: 0.1                  # our estimate
   odometry_drift: 0.02        # our estimate
+  localisation_error: 0.05    # our estimate for AMCL, on a map with cells of 5 cm
 lidar:
   beams: 460                  # ld08_driver: 2,300 samples a second, at the manual's 5 Hz
   min_range: 0.16             # manual
   range: 8.0                  # manual
   noise: 0.015                # our estimate, from the manual's ±10 mm close by and ±3% farther off
+  rate: 5                     # manual
+  dropout: 0.02               # our estimate
+  edge_dropout: 0.2           # the same
+  mixed_pixels: 0.02          # the same
+  grazing_angle: 0.17         # our estimate
+  dark_share: 0.1             # our estimate
+  dark_range: 2.0             # our estimate
   legs: true                  # turtlebot3_description: it scans 18 cm above the floor
   table_legs: true
   position: [-0.032, 0]       # turtlebot3_description

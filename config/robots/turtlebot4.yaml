@@ -12,11 +12,19 @@ robot:
   max_yaw_acceleration: 3.2   # turtlebot4_navigation; the wheels' ramp would allow 7.7
   delay: 0.1                  # our estimate
   odometry_drift: 0.01        # our estimate
+  localisation_error: 0.05    # our estimate for AMCL, on a map with cells of 5 cm
 lidar:
   beams: 720                  # rplidar_ros 2.1.0, with turtlebot4_bringup's `angle_compensate`
   min_range: 0.15             # rplidar_ros
   range: 12.0                 # manual
   noise: 0.015                # our estimate
+  rate: 7.7                   # a running robot's `scan_time` of 0.130 s
+  dropout: 0.02               # our estimate
+  edge_dropout: 0.2           # the same
+  mixed_pixels: 0.02          # the same
+  grazing_angle: 0.17         # our estimate
+  dark_share: 0.1             # our estimate
+  dark_range: 2.5             # our estimate
   legs: true                  # turtlebot4_description: it scans 19 cm above the floor
   table_legs: true
   position: [-0.04, 0]        # turtlebot4_description. On the Lite it is [0.004, 0]

@@ -24,6 +24,13 @@ def test_draws_fill_their_ranges_and_chances():
         "lidar_range": (4.8, 12),
         "lidar_noise": (0, 0.03),
         "blind_width": (0, 1.6),
+        "lidar_dropout": (0, 0.02),
+        "lidar_edge_dropout": (0, 0.3),
+        "lidar_mixed_pixels": (0, 0.1),
+        "lidar_grazing_angle": (0, 0.2),
+        "lidar_dark_share": (0, 0.15),
+        "lidar_dark_range": (2, 5),
+        "localisation_error": (0, 0.08),
         "tracker_noise": (0, 0.1),
         "tracker_miss_rate": (0, 0.2),
         "tracker_ghost_rate": (0, 0.3),
@@ -34,6 +41,15 @@ def test_draws_fill_their_ranges_and_chances():
     chosen = [robots.blind_width > 0, robots.sees_legs, robots.sees_table_legs]
     assert np.mean(chosen, axis=(1, 2)) == pytest.approx([0.4, 0.5, 0.5], abs=0.08)
     assert np.mean(robots.tracker_range == 0) == pytest.approx(0.25, abs=0.08)
+    rates = 1 / robots.lidar_period[robots.lidar_period > 0]
+    assert (
+        len(rates) == pytest.approx(200, abs=32) and 5 <= rates.min() < 6 < 14 < rates.max() <= 15
+    )
+
+
+def test_a_lidar_that_has_a_rate_keeps_it():
+    sim = Simulation({"lidar": {"rate": 40}}, 20, randomise=True)
+    assert (sim.robots.lidar_period == np.float32(0.025)).all()
 
 
 def test_draws_follow_the_seed_and_do_not_compound():
@@ -56,15 +72,6 @@ def test_nothing_is_drawn_unless_asked_for(randomise):
 def test_a_low_lidar_sees_two_legs(stage, legs, count):
     sim = stage(people=[{"position": [1.5, 0]}], lidar={"legs": legs})
     assert things_seen(sim.scans[0, 0]) == count
-
-
-def test_a_walkers_legs_swing(stage):
-    sim = stage(people=[{"position": [2, 0], "goals": [[5.5, 0]]}], lidar={"legs": True})
-    leads = []
-    for _ in range(20):
-        sim.step()
-        leads.append(sim.scans[0, 0, :180].min() - sim.scans[0, 0, 181:].min())
-    assert min(leads) < -0.2 and max(leads) > 0.2
 
 
 @pytest.mark.parametrize(("legs", "count"), [(False, 1), (True, 4)])

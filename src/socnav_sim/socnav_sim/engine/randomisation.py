@@ -15,6 +15,14 @@ RANDOMISATION = record(
     delay_ticks=("i4", 2),
     lidar_range=_RANGE,  # a factor
     lidar_noise=_RANGE,
+    lidar_rate=_RANGE,
+    lidar_dropout=_RANGE,
+    lidar_edge_dropout=_RANGE,
+    lidar_mixed_pixels=_RANGE,
+    lidar_grazing_angle=_RANGE,
+    lidar_dark_share=_RANGE,
+    lidar_dark_range=_RANGE,
+    localisation_error=_RANGE,
     blind_sector=_RANGE,  # its width
     tracker_range=_RANGE,  # a factor
     tracker_noise=_RANGE,
@@ -24,6 +32,7 @@ RANDOMISATION = record(
     legs="f4",
     table_legs="f4",
     no_tracker="f4",
+    sweeps="f4",
 )
 
 _NARROW = f32(0.04)  # radians; a sector no wider is a post on the robot, and may be anywhere
@@ -60,3 +69,14 @@ def randomise(robot: Record, ranges: Record) -> None:
     robot.tracker_ghost_rate = uniform_in(robot, ranges.tracker_ghost_rate)
     if happens(robot, ranges.no_tracker):
         robot.tracker_range = 0.0
+
+    rate = uniform_in(robot, ranges.lidar_rate)
+    if happens(robot, ranges.sweeps) and robot.lidar_period == 0.0:
+        robot.lidar_period = 1.0 / rate
+    robot.lidar_dropout = uniform_in(robot, ranges.lidar_dropout)
+    robot.lidar_edge_dropout = uniform_in(robot, ranges.lidar_edge_dropout)
+    robot.lidar_mixed_pixels = uniform_in(robot, ranges.lidar_mixed_pixels)
+    robot.lidar_grazing_angle = uniform_in(robot, ranges.lidar_grazing_angle)
+    robot.lidar_dark_share = uniform_in(robot, ranges.lidar_dark_share)
+    robot.lidar_dark_range = uniform_in(robot, ranges.lidar_dark_range)
+    robot.localisation_error = uniform_in(robot, ranges.localisation_error)

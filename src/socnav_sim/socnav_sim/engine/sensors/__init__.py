@@ -1,1 +1,1 @@
-"""The simulated lidar and people tracker."""
+"""The simulated lidar, people tracker and localisation."""

@@ -2,12 +2,17 @@
 
 Rather than follow each beam through the world, it takes each nearby surface in turn and
 shortens the beams that point at it. Those loops are dense enough for vector instructions.
+
+Ranges are computed in the lidar's frame at the end of its sweep. Each beam starts from where the
+lidar then was, and `flaws.py` turns it by what the robot has turned since.
 """
 
 import math
 from typing import NamedTuple
 
-from socnav_sim.engine.compiler import f32, kernel
+import numpy as np
+
+from socnav_sim.engine.compiler import f32, kernel, view
 from socnav_sim.engine.geometry import (
     INFINITY,
     PI,
@@ -22,16 +27,24 @@ from socnav_sim.engine.geometry import (
     rotate,
 )
 from socnav_sim.engine.layout.obstacles import column_of, edge_at, edges_in, row_of
-from socnav_sim.engine.rng import add_noise
+from socnav_sim.engine.rng import add_noise, uniform
+from socnav_sim.engine.sensors.flaws import (
+    apply_flaws,
+    episode_key,
+    has_flaws,
+    patch_at,
+    visible_within,
+)
+from socnav_sim.engine.sensors.legs import left_shin, looks_of
+from socnav_sim.engine.sensors.poses import compose, inverse, load
+from socnav_sim.engine.sensors.timing import lidar_motion
 from socnav_sim.engine.state import Array, Layout, Record, World
 
 _FEW_EDGES = 512  # up to here, a plain loop is quicker than the grid
 _SEAM = f32(3e-5)  # radians; above the error of `bearing`, so that no beam slips between edges
-_SHIN, _TABLE_LEG, _TABLE_LEG_INSET = f32(0.06), f32(0.025), f32(0.06)  # two radii and an offset
+_TABLE_LEG, _TABLE_LEG_INSET = f32(0.025), f32(0.06)  # its radius, and an offset
 _OVERHANG = f32(0.12)  # metres; a table's leg stands up to this far from its edge
 _NAN = f32(math.nan)
-_CADENCE = f32(5.7)  # radians a second: 110 steps a minute
-_STRIDE = f32(0.2)  # how far a shin swings ahead, for each metre per second
 
 
 class Beams(NamedTuple):
@@ -44,12 +57,14 @@ class Beams(NamedTuple):
 
 
 class LidarMount(NamedTuple):
-    """Where a lidar sits on its robot, and what it reads close by."""
+    """Where a lidar sits on its robot, what it reads close by, and how it turns."""
 
     x: float
     y: float
     posts: Array  # the range at which each beam meets the robot itself, else +inf
     too_near: float  # the reading below the minimum range: -inf, or +inf
+    ages: Array  # the share of a sweep that comes after each beam
+    coverage: float  # the share of a turn in which it measures
 
 
 class PartialScan(NamedTuple):
@@ -63,6 +78,12 @@ class PartialScan(NamedTuple):
     sin: float
     range: float
     under_tables: bool
+    robot: Record
+    key: np.uint64  # of the episode; it decides what is dark
+    grazing: float  # the sine of the least angle at which a beam returns from a flat surface
+    ages: Array
+    moved_x: float  # the lidar's motion during the sweep, in its own frame
+    moved_y: float
 
 
 @kernel
@@ -81,12 +102,36 @@ def _sector_of(x: float, y: float, radius: float) -> tuple[float, float]:
 
 
 @kernel
-def _scan_disc(sweep: PartialScan, x: float, y: float, radius: float) -> None:
+def _age_of(sweep: PartialScan, x: float, y: float) -> float:
+    """Return the share of the sweep that comes after a point, which is in the lidar's frame."""
+    beam = int((bearing(x, y) - sweep.beams.first) * sweep.beams.per_radian)
+    return f32(sweep.ages[min(max(beam, 0), len(sweep.ages) - 1)])
+
+
+@kernel
+def _as_passed(sweep: PartialScan, x: float, y: float) -> tuple[float, float]:
+    """Return a point as seen from where the lidar was when its beams passed over it."""
+    if sweep.moved_x == 0.0 and sweep.moved_y == 0.0:
+        return x, y
+    age = _age_of(sweep, x, y)
+    return x + age * sweep.moved_x, y + age * sweep.moved_y
+
+
+@kernel
+def _shorten(sweep: PartialScan, beam: int, hit: float, returns: bool) -> None:
+    index = np.uint64(beam)  # or Numba's check for a negative index prevents vector instructions
+    so_far = sweep.ranges[index]
+    sweep.ranges[index] = (hit if returns else -hit) if hit < abs(so_far) else so_far
+
+
+@kernel
+def _scan_disc(sweep: PartialScan, x: float, y: float, radius: float, visible: float) -> None:
     x, y = x - sweep.x, y - sweep.y
     farthest = sweep.range + radius
     if x * x + y * y > farthest * farthest:
         return
     x, y = rotate(x, y, sweep.cos, -sweep.sin)
+    x, y = _as_passed(sweep, x, y)
     low, width = _sector_of(x, y, radius)
     while low + width >= -PI - _SEAM:  # twice if the disc lies across the seam behind
         first, end = _beams_between(sweep.beams, low, low + width)
@@ -95,8 +140,16 @@ def _scan_disc(sweep: PartialScan, x: float, y: float, radius: float) -> None:
             aside = cross(sweep.beams.cos[i], sweep.beams.sin[i], x, y)
             chord = radius * radius - aside * aside
             hit = along - math.sqrt(greater(chord, 0.0)) if chord >= 0.0 else INFINITY
-            sweep.ranges[i] = lesser(hit, sweep.ranges[i])
+            _shorten(sweep, i, greater(hit, 0.0), hit < visible)
         low -= TAU
+
+
+@kernel
+def _visible_within(sweep: PartialScan, edge: Record) -> float:
+    if sweep.robot.lidar_dark_share == 0.0:
+        return INFINITY
+    x, y = edge.x + 0.5 * edge.length * edge.dx, edge.y + 0.5 * edge.length * edge.dy
+    return visible_within(sweep.robot, patch_at(sweep.key, x, y))
 
 
 @kernel
@@ -104,7 +157,8 @@ def _scan_edge(sweep: PartialScan, edge: Record) -> None:
     leg = edge.tabletop & sweep.under_tables
     if leg or edge.radius > 0.0:
         x, y = rotate(_TABLE_LEG_INSET, _TABLE_LEG_INSET, edge.dx, edge.dy) if leg else (0.0, 0.0)
-        _scan_disc(sweep, edge.x + x, edge.y + y, _TABLE_LEG if leg else edge.radius)
+        radius = _TABLE_LEG if leg else edge.radius
+        _scan_disc(sweep, edge.x + x, edge.y + y, radius, _visible_within(sweep, edge))
         return
     if not faces(edge, sweep.x, sweep.y):
         return
@@ -114,27 +168,42 @@ def _scan_edge(sweep: PartialScan, edge: Record) -> None:
         return
     x, y = rotate(edge.x - sweep.x, edge.y - sweep.y, sweep.cos, -sweep.sin)
     dx, dy = rotate(edge.dx, edge.dy, sweep.cos, -sweep.sin)
-    low, high = bearing(x + edge.length * dx, y + edge.length * dy), bearing(x, y)
+    end_x, end_y = _as_passed(sweep, x + edge.length * dx, y + edge.length * dy)
+    start_x, start_y = _as_passed(sweep, x, y)
+    low, high = bearing(end_x, end_y), bearing(start_x, start_y)
     high += TAU if high < low - 1.0 else 0.0
-    offset = cross(x, y, dx, dy)
+    offset, drift = cross(x, y, dx, dy), cross(sweep.moved_x, sweep.moved_y, dx, dy)
+    nearest -= abs(sweep.moved_x) + abs(sweep.moved_y)
+    visible = _visible_within(sweep, edge)
     while high >= -PI - _SEAM:
         first, end = _beams_between(sweep.beams, low, high)
         for i in range(first, end):
-            hit = offset / cross(sweep.beams.cos[i], sweep.beams.sin[i], dx, dy)
-            sweep.ranges[i] = lesser(greater(abs(hit), nearest), sweep.ranges[i])
+            slope = cross(sweep.beams.cos[i], sweep.beams.sin[i], dx, dy)
+            hit = greater(abs((offset + sweep.ages[i] * drift) / slope), nearest)
+            _shorten(sweep, i, hit, (hit < visible) & (abs(slope) >= sweep.grazing))
         low, high = low - TAU, high - TAU
 
 
 @kernel
-def _scan_person(sweep: PartialScan, human: Record, legs: bool, phase: float) -> None:
-    x, y, radius = 0.0, 0.0, human.radius
-    if legs and norm(human.x - sweep.x, human.y - sweep.y) < sweep.range + radius:
-        swing = lesser(_STRIDE * norm(human.vx, human.vy), radius) * math.sin(phase)
-        x, y = rotate(swing, 0.4 * radius, math.cos(human.yaw), math.sin(human.yaw))
-        radius = _SHIN
+def _when_passed(sweep: PartialScan, body: Record) -> tuple[float, float, float]:
+    """Return where a person or a robot was when the beams passed, and how many seconds ago."""
+    seconds = sweep.robot.scan_age
+    if sweep.robot.scan_duration > 0.0:
+        x, y = rotate(body.x - sweep.x, body.y - sweep.y, sweep.cos, -sweep.sin)
+        seconds += sweep.robot.scan_duration * _age_of(sweep, x, y)
+    return body.x - seconds * body.vx, body.y - seconds * body.vy, seconds
+
+
+@kernel
+def _scan_person(sweep: PartialScan, human: Record, index: int) -> None:
+    if norm(human.x - sweep.x, human.y - sweep.y) > sweep.range + 2.0 * human.radius:
+        return
+    x, y, seconds = _when_passed(sweep, human)
+    looks, legs = looks_of(human, index, sweep.key), sweep.robot.sees_legs
+    dx, dy, radius = left_shin(human, looks, seconds) if legs else (0.0, 0.0, human.radius)
     for _ in range(1 + legs):
-        _scan_disc(sweep, human.x + x, human.y + y, radius)
-        x, y = -x, -y
+        _scan_disc(sweep, x + dx, y + dy, radius, visible_within(sweep.robot, looks))
+        dx, dy = -dx, -dy
 
 
 @kernel
@@ -149,7 +218,7 @@ def _out_of_view(sweep: PartialScan, x: float, y: float, half: float) -> bool:
     while low + width >= -PI - _SEAM:
         first, end = _beams_between(sweep.beams, low, low + width)
         for i in range(first, end):
-            if sweep.ranges[i] > nearest:
+            if abs(sweep.ranges[i]) > nearest:
                 return False
         low -= TAU
     return True
@@ -165,7 +234,8 @@ def _scan_block(sweep: PartialScan, layout: Layout, column: int, row: int, size:
     x = plan.grid_x + (f32(column) + 0.5) * plan.cell_size
     y = plan.grid_y + (f32(row) + 0.5) * plan.cell_size
     half = 0.5 * f32(size) * plan.cell_size + _OVERHANG
-    if len(entries) == 0 or _out_of_view(sweep, x, y, half):
+    moved = abs(sweep.moved_x) + abs(sweep.moved_y)
+    if len(entries) == 0 or _out_of_view(sweep, x, y, half + moved):
         return
     for i in entries:
         edge = edge_at(layout, i)
@@ -200,15 +270,32 @@ def _scan_by_grid(sweep: PartialScan, layout: Layout) -> None:
                 _scan_block(sweep, layout, column, row, size)
 
 
+@view
+def _begin_scan(
+    world: World, robot: Record, beams: Beams, mount: LidarMount, ranges: Array
+) -> PartialScan:
+    pose, moved_x, moved_y, grazing = (robot.x, robot.y, robot.yaw), 0.0, 0.0, 0.0
+    if robot.scan_duration > 0.0:
+        pose = compose(pose, inverse(load(robot.since_scan)))
+        back_x, back_y, _ = lidar_motion(inverse(load(robot.sweep_motion)), mount.x, mount.y)
+        moved_x, moved_y = -back_x, -back_y
+    if robot.lidar_grazing_angle > 0.0:  # the last returns from a wall come and go
+        grazing = math.sin(robot.lidar_grazing_angle * uniform(robot, 0.75, 1.25))
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    x, y = rotate(mount.x, mount.y, cos, sin)
+    return PartialScan(
+        ranges, beams, pose[0] + x, pose[1] + y, cos, sin, robot.lidar_range, robot.sees_table_legs,
+        robot, episode_key(world.episode), grazing, mount.ages, moved_x, moved_y,
+    )  # fmt: skip
+
+
 @kernel
-def scan(world: World, index: int, beams: Beams, mount: LidarMount, ranges: Array) -> None:
+def scan(
+    world: World, index: int, beams: Beams, mount: LidarMount, ranges: Array, work: Array
+) -> None:
     """Fill `ranges` with what one robot's lidar reads, with the special values of REP 117."""
     robot = world.robots[index]
-    cos, sin = math.cos(robot.yaw), math.sin(robot.yaw)
-    x, y = rotate(mount.x, mount.y, cos, sin)
-    sweep = PartialScan(
-        ranges, beams, robot.x + x, robot.y + y, cos, sin, robot.lidar_range, robot.sees_table_legs
-    )
+    sweep = _begin_scan(world, robot, beams, mount, ranges)
     for i in range(len(ranges)):
         ranges[i] = INFINITY
     if world.layout.plan.edge_count > _FEW_EDGES:
@@ -216,14 +303,16 @@ def scan(world: World, index: int, beams: Beams, mount: LidarMount, ranges: Arra
     else:
         for i in range(world.layout.plan.edge_count):
             _scan_edge(sweep, world.layout.edges[i])
-    seconds = f32(world.episode.tick % 2**20) * world.episode.tick_seconds
     for i in range(len(world.humans)):
         if world.humans[i].active:
-            _scan_person(sweep, world.humans[i], robot.sees_legs, _CADENCE * seconds + f32(i))
+            _scan_person(sweep, world.humans[i], i)
     for i in range(len(world.robots)):
         if i != index and world.robots[i].active:
-            _scan_disc(sweep, world.robots[i].x, world.robots[i].y, world.robots[i].radius)
+            x, y, _ = _when_passed(sweep, world.robots[i])
+            _scan_disc(sweep, x, y, world.robots[i].radius, INFINITY)
 
+    if has_flaws(robot):
+        apply_flaws(robot, mount.ages, beams.per_radian, mount.coverage == 1.0, ranges, work)
     add_noise(robot, ranges, robot.lidar_noise)
     nearest, farthest, too_near = robot.lidar_min_range, robot.lidar_range, mount.too_near
     for i in range(len(ranges)):

@@ -24,6 +24,12 @@ from socnav_sim.scenario.quantities import (
 RobotCount = Annotated[int, count(1, MAX_ROBOTS)]
 PersonIndex = Annotated[int, count(0, 10_000)]
 
+# The keys of `Lidar` that are also fields of the engine's ROBOT, with "lidar_" in front.
+LIDAR_FLAWS = (
+    *("dropout", "edge_dropout", "mixed_pixels"),
+    *("grazing_angle", "dark_share", "dark_range"),
+)
+
 
 def _topic(name: str) -> str:
     if not re.fullmatch(r"(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*", name, re.ASCII):
@@ -44,6 +50,7 @@ def _no_return(value: Any) -> Any:
 
 Factors = Annotated[tuple[float, float], span("a factor", 0.05, 4)]
 Rates = Annotated[tuple[float, float], span("ghosts per second", 0, 10)]
+Shares = Annotated[tuple[float, float], span("a share", 0, 1)]
 Topic = Annotated[str, AfterValidator(_topic)]
 
 
@@ -108,6 +115,7 @@ class RobotSettings(Trip):
     max_yaw_acceleration: Annotated[float, number("radians per second squared", 0.01, 1e4)] = 5.0
     delay: Annotated[float, number("seconds", 0, 5)] = 0.04
     odometry_drift: Annotated[float, number("a share", 0, 0.5)] = 0.01
+    localisation_error: Annotated[float, number("metres", 0, 1)] = 0.0
     goal_radius: Annotated[float, number("metres", 0.01, 10)] = 0.3
 
     @model_validator(mode="after")
@@ -132,6 +140,13 @@ class Lidar(Section):
     min_range: Annotated[float, number("metres", 0, 5)] = 0.05
     range: Annotated[float, number("metres", 0.1, 200)] = 12.0
     noise: Annotated[float, number("metres", 0, 1)] = 0.01
+    rate: Annotated[float, number("hertz", 3, 1000)] | None = None  # else an instant at each step
+    dropout: Share = 0.0
+    edge_dropout: Share = 0.0
+    mixed_pixels: Share = 0.0
+    grazing_angle: Annotated[float, number("radians", 0, 1)] = 0.0
+    dark_share: Share = 0.0
+    dark_range: Annotated[float, number("metres", 0, 200)] = 3.0
     legs: bool = False
     table_legs: bool = False
     position: Point = (0.0, 0.0)  # in the robot's frame
@@ -193,6 +208,14 @@ class Lidar(Section):
         return -self.field_of_view / 2
 
     @property
+    def first_beam(self) -> int:
+        """The beam with which the driver's messages begin."""
+        if not self.full_circle:
+            return 0
+        seam = self.angle_min if self.driver.angle_min is None else self.driver.angle_min
+        return round((seam + self.yaw - self.angle_min) / self.angle_increment) % self.beams
+
+    @property
     def angle_increment(self) -> float:
         """Angle between beams. In a full circle the last beam does not repeat the first."""
         gaps = self.beams if self.full_circle else self.beams - 1
@@ -222,13 +245,22 @@ class Randomisation(Section):
     delay: Annotated[tuple[float, float], span("seconds", 0, 5)] = (0.0, 0.2)
     lidar_range: Factors = (0.4, 1.0)
     lidar_noise: Annotated[tuple[float, float], span("metres", 0, 1)] = (0.0, 0.03)
+    sweeps: Share = 0.5
+    lidar_rate: Annotated[tuple[float, float], span("hertz", 3, 1000)] = (5.0, 15.0)
+    lidar_dropout: Shares = (0.0, 0.02)
+    lidar_edge_dropout: Shares = (0.0, 0.3)
+    lidar_mixed_pixels: Shares = (0.0, 0.1)
+    lidar_grazing_angle: Annotated[tuple[float, float], span("radians", 0, 1)] = (0.0, 0.2)
+    lidar_dark_share: Shares = (0.0, 0.15)
+    lidar_dark_range: Annotated[tuple[float, float], span("metres", 0, 200)] = (2.0, 5.0)
+    localisation_error: Annotated[tuple[float, float], span("metres", 0, 1)] = (0.0, 0.08)
     blind: Share = 0.4
     blind_sector: Annotated[tuple[float, float], span("radians", 0, 5)] = (0.0, 1.6)
     legs: Share = 0.5
     table_legs: Share = 0.5
     tracker_range: Factors = (0.6, 1.0)
     tracker_noise: Annotated[tuple[float, float], span("metres", 0, 2)] = (0.0, 0.1)
-    tracker_miss_rate: Annotated[tuple[float, float], span("a share", 0, 1)] = (0.0, 0.2)
+    tracker_miss_rate: Shares = (0.0, 0.2)
     tracker_ghost_rate: Rates = (0.0, 0.3)
     no_tracker: Share = 0.25
 
