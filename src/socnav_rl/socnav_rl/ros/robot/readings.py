@@ -56,6 +56,9 @@ class EpisodeReading(NamedTuple):
     pose: Pose2D
     contact: int
     arrived: bool
+    pose_error: Pose2D
+    sweep_motion: Pose2D
+    since_scan: Pose2D
 
 
 def odometry_of(message: Any) -> OdometryReading:
@@ -127,7 +130,8 @@ def read_episode(data: bytes) -> EpisodeReading:
     message.numbers("I", 3)  # the counts of contacts
     pose = Pose2D(*message.numbers("d", 3))
     contact, arrived = message.numbers("B", 2)
-    return EpisodeReading(message.stamp, goal_distance, pose, contact, bool(arrived))
+    sensed = (Pose2D(*message.numbers("f", 3)) for _ in range(3))
+    return EpisodeReading(message.stamp, goal_distance, pose, contact, bool(arrived), *sensed)
 
 
 def _cells(data: bytes, rows: int, columns: int) -> NDArray[np.int8]:

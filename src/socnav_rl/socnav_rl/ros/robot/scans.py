@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from socnav_rl.ros.robot.model import RobotModel
 from socnav_rl.ros.robot.mounts import Mount
 from socnav_rl.ros.robot.readings import Scan
-from socnav_rl.tasks.navigation.cleaning import clean_scan, deskew
+from socnav_rl.tasks.navigation.cleaning import clean_scan, deskew, is_skewed
+from socnav_rl.tasks.navigation.percept import PerceptScratch, allocate_percept_scratch
 from socnav_rl.tasks.navigation.policy_io import MOST_BEAMS, PolicyIO
 from socnav_sim.engine.compiler import driver
 from socnav_sim.engine.geometry import INFINITY
@@ -60,9 +61,17 @@ def duration_of(scan: Scan) -> float:
 
 
 def clean_laser_scan(
-    scan: Scan, mount: Mount, model: RobotModel, motion: Pose2D = _STILL
+    scan: Scan,
+    mount: Mount,
+    model: RobotModel,
+    motion: Pose2D = _STILL,
+    since: Pose2D = _STILL,
+    first_beam: int = 0,
 ) -> CleanScan:
-    """Clean a scan. `mount` is its frame on the robot, which moved by `motion` while scanning."""
+    """Clean a scan whose frame is `mount` on the robot.
+
+    The robot made `motion` during the sweep, which ran from or to `first_beam`, and then `since`.
+    """
     first, raw = _untrimmed(scan, model)
     beams, projected = _beams(len(raw), first, scan.angle_increment, mount.x_axis, mount.y_axis)
     robots = model.robots.copy()
@@ -73,14 +82,13 @@ def clean_laser_scan(
     # A range of -inf is nearer than the scan's `range_min`, which may be inside the robot.
     nearest = scan.range_min if scan.range_min > 0 else min_range
     robot["lidar_min_range"], robot["lidar_range"] = nearest, reach
+    robot["sweep_motion"], robot["since_scan"] = motion, since
+    robot["lidar_clockwise"] = model.clockwise or scan.time_increment < 0
+    robot["lidar_first_beam"] = first_beam
 
-    lidar = Pose2D(mount.x, mount.y)
-    moved = motion @ lidar
-    skew = np.array([moved.x - lidar.x, moved.y - lidar.y, motion.yaw], np.float32)
-    clockwise = model.clockwise or scan.time_increment < 0
-    ranges = np.empty((4, len(raw)), np.float32)
+    ranges, scratch = np.empty((2, len(raw)), np.float32), allocate_percept_scratch(len(raw), 0)
     place = np.float32(mount.x), np.float32(mount.y)
-    _clean(robots, *place, beams, skew, clockwise, np.array(raw, np.float32), ranges)
+    _clean(robots, *place, beams, scratch, np.array(raw, np.float32), ranges)
     return CleanScan(
         ranges[0] * projected, beams, mount, min_range, max_range, ranges[1] * projected
     )
@@ -93,16 +101,17 @@ def prepare_cleaning(model: RobotModel) -> None:
 
 @driver
 def _clean(
-    robots: Array, x: float, y: float, beams: Beams, skew: NDArray[np.float32], clockwise: bool,
+    robots: Array, x: float, y: float, beams: Beams, scratch: PerceptScratch,
     raw: NDArray[np.float32], out: NDArray[np.float32],
 ) -> None:  # fmt: skip
-    """Write the clean and the measured ranges to `out[:2]`. `out[2:]` is working space."""
-    clean_scan(robots[0, 0], x, y, beams, raw, out[2], True)
-    clean_scan(robots[0, 0], x, y, beams, raw, out[3], False)
-    for i in range(len(raw)):
-        out[3, i] = INFINITY if math.isnan(out[3, i]) and not math.isnan(out[2, i]) else out[3, i]
+    """Write the clean ranges to `out[0]`, and the measured ones to `out[1]`."""
+    robot = robots[0, 0]
     for row in range(2):
-        deskew(beams, skew, clockwise, out[2 + row], out[row])
+        clean_scan(robot, x, y, beams, raw, out[row], row == 0)
+    for i in range(len(raw)):
+        out[1, i] = INFINITY if math.isnan(out[1, i]) and not math.isnan(out[0, i]) else out[1, i]
+    for row in range(2 * (len(raw) > 1 and is_skewed(robot))):
+        deskew(robot, x, y, beams, scratch, out[row])
 
 
 def _untrimmed(scan: Scan, model: RobotModel) -> tuple[float, NDArray[np.float32]]:

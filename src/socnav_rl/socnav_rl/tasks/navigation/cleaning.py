@@ -6,13 +6,18 @@ where the lidar cannot see. Training, the nodes and `socnav bag` all pass their 
 
 import math
 
+import numpy as np
+
+from socnav_rl.tasks.navigation.percept import PerceptScratch
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.geometry import INFINITY, bearing, cross, greater, lesser, norm, rotate
 from socnav_sim.engine.sensors.lidar import Beams
+from socnav_sim.engine.sensors.poses import compose, load
+from socnav_sim.engine.sensors.timing import beam_age, lidar_motion
 from socnav_sim.engine.state import Array, Record
 
 _BLIND = f32(math.nan)
-_UNSET = f32(-1.0)
+_UNSET, _OPEN = INFINITY, f32(1e30)  # in `deskew`: a beam with no reading yet, and with no return
 _LARGEST_CODE = f32(0.02)  # metres; Hokuyo's drivers pass error codes on as a few millimetres
 _OWN_PARTS = f32(0.8)  # share of the robot's radius within which a return is of the robot itself
 _WIDEST_SHADOW = f32(math.radians(20))  # of a post or an antenna; a wider one stays blind
@@ -95,31 +100,53 @@ def _continues(reading: float, shadow: bool) -> bool:
 
 
 @kernel
-def deskew(beams: Beams, motion: Array, clockwise: bool, ranges: Array, out: Array) -> None:
-    """Write clean ranges as they would be if every beam had been measured at the sweep's end.
+def is_skewed(robot: Record) -> bool:
+    """Return whether a ROBOT has moved since the first beam of its scan."""
+    moved = False
+    for axis in range(3):
+        moved |= (robot.sweep_motion[axis] != 0.0) | (robot.since_scan[axis] != 0.0)
+    return moved
 
-    `motion` is how far the lidar moved in x and y during the sweep, and the angle that it turned
-    by. The first beam is the oldest, or the last if the lidar is `clockwise`.
+
+@subroutine
+def deskew(
+    robot: Record, x: float, y: float, beams: Beams, scratch: PerceptScratch, ranges: Array
+) -> None:
+    """Change the clean ranges of a lidar at (x, y) on a ROBOT to those of a scan made just now.
+
+    The robot has made `sweep_motion` during the sweep, and `since_scan` after it.
     """
     count, cos, sin = len(ranges), beams.cos, beams.sin
-    still = count < 2 or (motion[0] == 0.0 and motion[1] == 0.0 and motion[2] == 0.0)
+    newest = lidar_motion(load(robot.since_scan), x, y)
+    oldest = lidar_motion(compose(load(robot.sweep_motion), load(robot.since_scan)), x, y)
+    per_radian = 1.0 / math.asin(cross(cos[0], sin[0], cos[1], sin[1]))
+    first_beam, clockwise = robot.lidar_first_beam, robot.lidar_clockwise
+    moved, places, out = scratch.xs, scratch.sectors, scratch.squares
+    whole = f32(count)
+    turn = whole if is_full_circle(beams) else 0.0
     for i in range(count):
-        out[i] = ranges[i] if still or ranges[i] != ranges[i] else _UNSET
-    if still:
-        return
-    step = math.asin(cross(cos[0], sin[0], cos[1], sin[1]))
-    all_round = is_full_circle(beams)
+        age, reading = beam_age(i, count, first_beam, clockwise), ranges[i]
+        dx, dy = _between(newest[0], oldest[0], age), _between(newest[1], oldest[1], age)
+        ahead, aside = rotate(dx, dy, cos[i], -sin[i])
+        angle = bearing(reading - ahead, -aside) if abs(reading) < INFINITY else 0.0
+        angle -= _between(newest[2], oldest[2], age)
+        place = f32(np.int32(i)) + 0.5 + angle * per_radian
+        place += turn if place < 0.0 else -turn if place >= whole else 0.0
+        kept = (reading == reading) & (place >= 0.0) & (place < whole)
+        places[i] = np.int32(place if kept else whole)  # a spare entry takes the others
+        moved[i] = reading if reading == -INFINITY else norm(reading - ahead, aside)
     for i in range(count):
-        age, reading = f32(i if clockwise else count - 1 - i) / f32(count - 1), ranges[i]
-        angle = -age * motion[2]
-        if abs(reading) < INFINITY:
-            ahead, aside = rotate(age * motion[0], age * motion[1], cos[i], -sin[i])
-            angle += bearing(reading - ahead, -aside)
-            reading = norm(reading - ahead, aside)
-        place = i + math.floor(angle / step + 0.5)
-        place = place % count if all_round else place
-        if reading == reading and 0 <= place < count:
-            out[place] = reading if out[place] == _UNSET else lesser(reading, out[place])
+        out[i] = ranges[i] if ranges[i] != ranges[i] else _UNSET
+    for i in range(count):
+        target = np.uint32(places[i])
+        out[target] = lesser(lesser(moved[i], _OPEN), out[target])
     for i in range(count):  # a beam that nothing has moved to takes its neighbour's, or its own
         if out[i] == _UNSET:
             out[i] = out[i - 1] if i and out[i - 1] == out[i - 1] else ranges[i]
+    for i in range(count):
+        ranges[i] = INFINITY if out[i] == _OPEN else out[i]
+
+
+@kernel
+def _between(first: float, second: float, share: float) -> float:
+    return first + share * (second - first)

@@ -96,7 +96,7 @@ class PerceptScratch(NamedTuple):
 
 def allocate_percept_scratch(beams: int, people: int) -> PerceptScratch:
     """Return working space for scans of up to that many beams."""
-    size = max(beams, FINE_SECTORS)
+    size = max(beams + 1, FINE_SECTORS)
     xs, ys, squares = np.zeros((3, size), np.float32)
     nearest, keys = np.zeros(FINE_SECTORS, np.float32), np.zeros(people + 1, np.int64)
     return PerceptScratch(xs, ys, np.zeros(size, np.int32), squares, nearest, keys)
