@@ -1,7 +1,7 @@
 """The task's loops over worlds and their robots. A world's mode says what a call does to it."""
 
 from socnav_rl.tasks.modes import RESTART, SKIP, STEP
-from socnav_rl.tasks.navigation.cleaning import clean_scan
+from socnav_rl.tasks.navigation.cleaning import clean_scan, deskew, is_skewed
 from socnav_rl.tasks.navigation.guidance import guide
 from socnav_rl.tasks.navigation.limiter import limit
 from socnav_rl.tasks.navigation.observation import observe
@@ -29,7 +29,12 @@ def read_robots(
             ego.forward, ego.leftward = robot.forward, robot.leftward
             ego.yaw_rate = robot.yaw_rate
             ego.odom_x, ego.odom_y, ego.odom_yaw = robot.odom_x, robot.odom_y, robot.odom_yaw
-            route.x, route.y, route.yaw = robot.x, robot.y, robot.yaw
+            error = robot.pose_error
+            route.x, route.y, route.yaw = (
+                robot.x + error[0],
+                robot.y + error[1],
+                robot.yaw + error[2],
+            )
             if route.goal_x != robot.goal_x or route.goal_y != robot.goal_y:
                 route.goal_x, route.goal_y, route.age = robot.goal_x, robot.goal_y, 0
             ego.radius = route.radius = robot.radius
@@ -44,14 +49,17 @@ def read_robots(
 
 @driver
 def clean_scans(
-    first: int, end: int, robots: Array, raw: Array, percepts: Percepts, modes: Array
-) -> None:
-    """Fill each robot's Percept with its clean scan."""
+    first: int, end: int, scratch: PerceptScratch, robots: Array, raw: Array, percepts: Percepts,
+    modes: Array,
+) -> None:  # fmt: skip
+    """Fill each robot's Percept with its clean scan, as seen from where it is now."""
     for world in range(first, end):
         for i in range(robots.shape[1] * (modes[world] != SKIP)):
             ego, out = percepts.ego_states[world, i], percepts.scans[world, i]
             x, y = ego.laser_x, ego.laser_y
             clean_scan(robots[world, i], x, y, percepts.beams, raw[world, i], out, True)
+            if is_skewed(robots[world, i]):
+                deskew(robots[world, i], x, y, percepts.beams, scratch, out)
 
 
 @driver

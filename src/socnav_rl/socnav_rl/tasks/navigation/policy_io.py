@@ -78,7 +78,7 @@ class PolicyIO:
         later: Any = robots, np.float32(0), self.ego_states, self.routes, modes
         self._read = bind(drivers.read_robots, None, later=later)
         later = robots, self.percepts.scans, self.percepts, modes
-        self._clean = bind(drivers.clean_scans, None, later=later)
+        self._clean = bind(drivers.clean_scans, scratches, later=later)
         later = self.percepts, modes, self.new_observations()
         self._observe = bind(
             drivers.write_observations, scratches, self.memory, task.sectors, later=later

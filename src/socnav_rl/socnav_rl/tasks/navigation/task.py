@@ -23,12 +23,14 @@ from socnav_sim.compute.devices import CPU, Device
 from socnav_sim.engine.state import Array
 from socnav_sim.errors import UsageError
 from socnav_sim.scenario.loading import changed
+from socnav_sim.scenario.sections.robot import LIDAR_FLAWS
 from socnav_sim.worlds import Worlds
 
 # The fields of ROBOT that randomisation draws, and that a reset's `info["drawn"]` reports.
 _DRAWN = (
     *BODY_FIELDS,
     *("lidar_range", "lidar_noise", "blind_centre", "blind_width", "sees_legs", "sees_table_legs"),
+    *("lidar_period", *(f"lidar_{name}" for name in LIDAR_FLAWS), "localisation_error"),
     *("tracker_range", "tracker_noise", "tracker_miss_rate", "tracker_ghost_rate"),
 )
 _ROBOT_STATE = ("x", "y", "vx", "vy", "yaw_rate", "radius", "goal_x", "goal_y")
