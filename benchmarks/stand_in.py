@@ -1,7 +1,8 @@
 """Runs the guard's logic in a closed loop with a simulated robot, in one process and without ROS.
 
-The lidar has its own rate and takes time over each sweep, and its scans are written as the preset's
-driver writes them. The base holds its last command. `scan_fault` and `odometry_fault` can alter
+The lidar has its preset's flaws, and its scans are written as that driver writes them. A sweep is
+pieced together from a scan at every tick, since the engine's own assumes a steady velocity, as the
+guard does. The base holds its last command. `scan_fault` and `odometry_fault` can alter
 each message, and `scan_delay` and `odometry_delay` delay them without changing their timestamps.
 """
 
@@ -25,11 +26,15 @@ from socnav_sim import Scenario, Simulation
 from socnav_sim.ros.messages.frames import Velocity
 from socnav_sim.ros.simulator.streams import as_sent
 from socnav_sim.ros.simulator.world import LiveWorld
+from socnav_sim.scenario.loading import changed, load_preset
 
 TICK = 0.02  # seconds
 EPOCH = 1_800_000_000 * 10**9  # the robot's clock in nanoseconds when the simulation starts
 # The lidar's rate and the odometry's, in hertz.
-RATES = {"turtlebot3": (5, 20), "turtlebot4": (7.7, 20), "jackal": (40, 50), "dingo": (40, 50)}
+RATES = {
+    robot: (load_preset(robot).lidar.rate, odometry)
+    for robot, odometry in {"turtlebot3": 20, "turtlebot4": 20, "jackal": 50, "dingo": 50}.items()
+}
 
 
 def _unchanged(message: Any) -> Any:
@@ -42,7 +47,8 @@ class StandIn:
     def __init__(
         self, scenario: Scenario, rates: tuple[float, float], seed: int = 0, **settings: Any
     ) -> None:
-        self.sim = Simulation(scenario.model_copy(update={"step": TICK}), seed=seed, threads=1)
+        instant = changed(scenario, "lidar", rate=None).model_copy(update={"step": TICK})
+        self.sim = Simulation(instant, seed=seed, threads=1)
         self.world, self.lidar, self.rates = LiveWorld(self.sim), scenario.lidar, rates
         self.robot, self.settings = self.world.robots[0], RobotParameters(**settings)
         self.scan_fault: Callable[[Scan], Scan | None] = _unchanged

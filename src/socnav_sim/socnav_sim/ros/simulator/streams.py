@@ -42,18 +42,26 @@ def odometry_message(robot: LiveRobot) -> bytes:
     return message.finish()
 
 
-def scan_message(robot: LiveRobot, even_if_empty: bool = True) -> bytes | None:
-    """Return a sensor_msgs/LaserScan. One that is trimmed to its returns may have no beams."""
+def scan_message(robot: LiveRobot, running: bool = False) -> bytes | None:
+    """Return a sensor_msgs/LaserScan, or None if the lidar's driver would send none now.
+
+    Whoever steps a simulator that is not `running` waits for a scan with each step's stamp. They
+    get the one that the robot holds, even if it has been trimmed to nothing.
+    """
     sim, record, message = robot.world.sim, robot.record, CdrWriter()
     lidar = sim.scenario.lidar
     first, ranges = as_sent(lidar, sim.scans[0, robot.index])
-    if not (len(ranges) or even_if_empty):
+    if running and not (len(ranges) and record["scan_is_new"]):
         return None
-    increment = lidar.angle_increment
+    increment, stamp, duration = lidar.angle_increment, robot.world.sensed_at, 0.0
+    if running:
+        duration = float(record["scan_duration"])
+        stamp -= 1000 * round(1e6 * (float(record["scan_age"]) + duration * (not lidar.clockwise)))
     limits = lidar.driver.claimed_limits(record["lidar_min_range"], record["lidar_range"])
-    message.header(robot.world.sensed_at, frames.LASER)
+    message.header(stamp, frames.LASER)
     message.numbers("f", first, first + (len(ranges) - 1) * increment, increment)
-    message.numbers("f", 0, sim.scenario.step)  # seconds between beams, and between scans
+    message.numbers("f", duration * increment / lidar.field_of_view)  # seconds between beams
+    message.numbers("f", record["lidar_period"] or sim.scenario.step)
     message.numbers("f", *limits)
     message.floats(ranges)
     message.numbers("I", 0)  # intensities
@@ -74,6 +82,7 @@ def episode_message(robot: LiveRobot) -> bytes:
     message.numbers("I", *contacts)
     message.numbers("d", *pose)
     message.numbers("B", record["contact"], bool(record["arrived"]))
+    message.numbers("f", *record["pose_error"], *record["sweep_motion"], *record["since_scan"])
     return message.finish()
 
 
@@ -94,8 +103,9 @@ def as_sent(lidar: Lidar, ranges: NDArray[np.float32]) -> tuple[float, NDArray[n
     first = lidar.angle_min - math.remainder(lidar.yaw, math.tau)
     if lidar.full_circle:
         seam = lidar.angle_min if driver.angle_min is None else driver.angle_min
-        if shift := round((seam - first) / increment):
-            first, ranges = first + shift * increment, np.roll(ranges, -shift)
+        first += lidar.first_beam * increment
+        first += math.tau * round((seam - first) / math.tau)
+        ranges = np.roll(ranges, -lidar.first_beam) if lidar.first_beam else ranges
     if driver.trims:
         (returns,) = (ranges < np.inf).nonzero()
         start, end = (returns[0], returns[-1] + 1) if len(returns) else (0, 0)

@@ -97,8 +97,7 @@ class RobotTopics:
                 for topic, (kind, build) in reports.items()
                 if people in (topic, "both")
             ),
-            # A client in lockstep waits for each step's scan, so it also gets an empty one.
-            publisher(LaserScan, "scan", lambda robot: streams.scan_message(robot, not running())),
+            publisher(LaserScan, "scan", lambda robot: streams.scan_message(robot, running())),
             publisher(Episode, "episode", streams.episode_message),
         ]
         self._goal, self._profile = latched(PoseStamped, "goal"), latched(RobotProfile, "profile")

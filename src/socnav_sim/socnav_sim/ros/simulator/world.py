@@ -1,6 +1,7 @@
 """A simulation for ROS, whose clock and odometry keep running through resets."""
 
 import enum
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,7 +102,17 @@ class LiveRobot:
 
     @property
     def map_to_odom(self) -> Pose2D:
+        """The correction of the odometry. Localisation that errs changes it only in jumps."""
+        if self.record["localisation_error"]:
+            return Pose2D(*self.record["odom_in_map"].tolist()) @ self.odometry_origin.inverse()
         return self.pose @ self.odometry.inverse()
+
+    @property
+    def seems_arrived(self) -> bool:
+        """Whether it has arrived, or its localisation says so. A planner stops in either case."""
+        record, (x, y, _) = self.record, self.map_to_odom @ self.odometry
+        near = math.dist((x, y), self.goal) <= record["goal_radius"] and record["escorted"]
+        return bool(record["arrived"] or near)
 
     @property
     def goal(self) -> tuple[float, float]:
