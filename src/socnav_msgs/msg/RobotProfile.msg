@@ -10,6 +10,7 @@ float64 max_yaw_rate          # rad/s
 float64 max_acceleration      # m/s^2
 float64 max_yaw_acceleration  # rad/s^2
 uint32 delay_ticks            # Ticks from a command to its effect
+float64 localisation_error    # Standard deviation of x and of y, m
 float64 goal_radius           # Distance from the goal that counts as arrival, m
 
 float64 lidar_x               # Where the lidar is on the robot, m
@@ -23,6 +24,14 @@ float64 angle_increment
 float64 lidar_min_range       # m
 float64 lidar_range           # m
 float64 lidar_noise           # Standard deviation, m
+float64 lidar_period          # Of a turn, s; 0 if it scans in an instant at every step
+uint32 lidar_first_beam       # The beam, counted from angle_min, with which a message begins
+float64 lidar_dropout         # Chance that a beam has no return
+float64 lidar_edge_dropout    # The further chance at an object's edge
+float64 lidar_mixed_pixels    # Chance that a beam at an edge reads between object and background
+float64 lidar_grazing_angle   # Below which a beam does not return from a flat surface, rad
+float64 lidar_dark_share      # Of surfaces and people
+float64 lidar_dark_range      # Beyond which those give no return, m
 float64 blind_centre          # Of a sector that reads NaN, rad
 float64 blind_width           # rad
 bool sees_legs                # The lidar sees each person as two legs

@@ -112,7 +112,10 @@ class Painter:
     def _tint_scan(self, sim: Simulation, world: int, robot: int) -> Array:
         """Tint the floor that a lidar sees, and return the points where its beams end."""
         lidar, heading = sim.scenario.lidar, np.exp(1j * self._history.scan_yaws[robot])
-        origin = self._history.scan_origins[robot] + heading * complex(*lidar.position)
+        x, y, turn = sim.state.robots["since_scan"][world, robot].tolist()  # it may be a held scan
+        heading *= np.exp(-1j * turn)
+        offset = complex(*lidar.position) - complex(x, y)
+        origin = self._history.scan_origins[robot] + heading * offset
         ranges, reach = sim.scans[world, robot], sim.state.robots["lidar_range"][world, robot]
         beams = heading * np.exp(1j * lidar.angles)
         # A beam with no reading is NaN, to which pygame takes minutes to draw a line.

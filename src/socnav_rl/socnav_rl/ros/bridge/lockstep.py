@@ -158,12 +158,14 @@ class Lockstep(Plant):
         robot = robots[0, 0]
         robot["goal_x"], robot["goal_y"] = goal.x, goal.y
         robot["contact"], robot["arrived"] = episode.contact, episode.arrived
+        robot["pose_error"] = episode.pose_error
+        sweep = episode.sweep_motion, episode.since_scan, profile.lidar_first_beam
         return SensorSnapshot(
             self._now,
             odometry.base,
             profile,
             robots,
-            clean_laser_scan(as_simulated(scan, profile), self._mount, self._model),
+            clean_laser_scan(as_simulated(scan, profile), self._mount, self._model, *sweep),
             percepts.tracks_of(tracks.rows, IDENTITY),
             percepts.humans_of(humans.rows, IDENTITY),
             humans.rows["id"],

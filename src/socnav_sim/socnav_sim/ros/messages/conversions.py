@@ -87,7 +87,6 @@ def profile_message(scenario: Scenario, robot: Record, nanoseconds: int) -> Robo
         lidar_y=scenario.lidar.position[1],
         lidar_yaw=scenario.lidar.yaw,
         lidar_frame=scenario.lidar.frame,
-        lidar_clockwise=scenario.lidar.clockwise,
         lidar_field_of_view=scenario.lidar.field_of_view,
         angle_min=scenario.lidar.angle_min,
         angle_increment=scenario.lidar.angle_increment,

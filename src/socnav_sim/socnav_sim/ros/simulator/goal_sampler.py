@@ -72,7 +72,7 @@ class GoalSampler:
         if not self._accepted:
             self._send_goal(now)
             return False
-        if robot.record["arrived"]:
+        if robot.seems_arrived:
             self._next_at = min(self._next_at, now + _REST)
         elif robot.record["follows"] != NONE:
             return False
@@ -83,7 +83,7 @@ class GoalSampler:
     def choose_goal(self, grid: FloorGrid) -> tuple[float, float]:
         """Return a free place that the robot can reach, at least 5 m away if possible."""
         robot = self._robot
-        ending = "Reached" if robot.record["arrived"] else "Got no nearer to"
+        ending = "Reached" if robot.seems_arrived else "Got no nearer to"
         self._log.info(f"{ending} {robot.prefix}goal at ({robot.goal[0]:.2f}, {robot.goal[1]:.2f})")
         here, bounds = np.array(robot.pose[:2]), np.reshape(robot.world.sim.bounds(), (2, 2))
         low, high = np.clip([here - TRIP, here + TRIP], *bounds)
