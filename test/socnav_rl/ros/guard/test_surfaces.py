@@ -17,6 +17,7 @@ from socnav_rl.ros.robot.readings import MapReading
 from socnav_rl.ros.robot.transforms import Transform
 from socnav_sim import load_scenario
 from socnav_sim.ros.messages.frames import Pose2D
+from socnav_sim.scenario.loading import changed
 
 FULL_AHEAD = 10.0, 0.0, 0.0
 
@@ -129,6 +130,21 @@ def test_a_last_glimpse_does_not_make_the_guard_forget_a_post_that_it_knew():
     rig.scan_fault = cover(rig, 120)
     rig.run(9, stick=FULL_AHEAD)
     assert not rig.contacts
+
+
+@pytest.mark.parametrize("covered", [False, True])
+@pytest.mark.parametrize("robot", ["turtlebot3", "turtlebot4"])
+def test_a_dark_wall_that_fades_as_the_robot_leaves_it_is_not_a_cover(robot, covered):
+    place = {"world": {"shape": "open", "width": 60}, "robot": {"start": [0, 0], "goal": [1, 0]}}
+    place["walls"] = [{"points": [[-1.4, -6], [-1.4, 6]]}]
+    scenario = changed(load_scenario(place, robot=robot), "lidar", dark_share=1, dark_range=2)
+    rig, alarms = StandIn(scenario, RATES[robot]), 0
+    for step in range(35):
+        if covered and step == 8:
+            rig.scan_fault = cover(rig, 60, 180)
+        rig.run(0.1, stick=FULL_AHEAD)
+        alarms += rig.guard.monitor.memory.covered.any() or rig.guard.decision.velocity is None
+    assert rig.robot.pose.x > 0.65 and bool(alarms) == covered
 
 
 def with_board(rig, corner):

@@ -16,9 +16,9 @@ from socnav_sim.ros.messages.frames import Pose2D
 AHEAD, MODEL = (100.0, 0.0, 0.0), RobotModel.of(load_scenario({}))
 
 
-def sweep(ranges, first=-math.pi, increment=math.tau / 360, model=MODEL):
+def sweep(ranges, first=-math.pi, increment=math.tau / 360, model=MODEL, *motions):
     scan = Scan(0, "", first, increment, 0.0, 0.0, np.asarray(ranges, np.float32))
-    return clean_laser_scan(scan, Mount(*model.lidar_pose[:2]), model)
+    return clean_laser_scan(scan, Mount(*model.lidar_pose[:2]), model, *motions)
 
 
 def speed(limiter, time, ranges, age=0.0, forward=0.0, alternatives=()):
@@ -87,7 +87,8 @@ def test_full_speed_hits_no_wall_or_standing_person(robot):
                 time, PolicyCommand(arbiter.permit, (100.0, 100 * swerves[i] * (i % 3), turn))
             )
             own = replace(model, robots=robots[i : i + 1])
-            seen = sweep(sim.scans[i, 0], lidar.angle_min, lidar.angle_increment, own)
+            driven = own.robot["sweep_motion"], own.robot["since_scan"], lidar.first_beam
+            seen = sweep(sim.scans[i, 0], lidar.angle_min, lidar.angle_increment, own, *driven)
             estimate = MotionEstimate(
                 own.robot[["forward", "leftward", "yaw_rate"]].item(), Pose2D()
             )

@@ -79,6 +79,13 @@ class ScanGrid:
         return np.bincount(self.surfaces, beams)[self.surfaces].astype(np.float64)
 
     @cached_property
+    def farthest(self) -> Floats:
+        """For each point, the greatest range on its surface."""
+        ranges = np.zeros(SECTORS + 1)
+        np.maximum.at(ranges, self.surfaces, self.ranges[self.sectors])
+        return ranges[self.surfaces]
+
+    @cached_property
     def on_wall(self) -> Mask:
         """Whether each point is part of a surface that is too wide to be people."""
         extents = np.zeros((2, SECTORS + 1))

@@ -30,6 +30,7 @@ from socnav_sim.ros.messages.frames import Pose2D
 _SURFACE = record(
     place="c16",  # x + iy
     distance="f8",  # metres from the lidar when it was last seen
+    slack="f8",  # metres farther off at which it should still give a return
     seen_at="f8",  # when it last had a return
     missed_at="f8",  # when it last had none
     back_at="f8",  # when it last reappeared
@@ -46,6 +47,8 @@ _DISPROVE_OBJECT, _DISPROVE_WALL = 0.5, 2.0  # seconds after which working beams
 _KEEP_GLIMPSE = 5.0  # seconds for which a glimpsed point stays an obstacle
 _NEAR = 3.0  # metres
 _NEAR_COVER, _FAR_COVER = 20.0, 45.0  # sectors of vanished wall that mean a cover, near and far
+_SLACK = 0.01, 0.2  # metres: at the far end of what was visible of a surface, and elsewhere
+_RANGE_NOISE = 0.04  # metres
 _MAX_WIDENING = 4.0  # factor by which a point's angular width may grow as the robot nears
 
 # The history.
@@ -234,6 +237,9 @@ class SurfaceMemory:
         surfaces = np.empty(np.count_nonzero(gone), _SURFACE)
         surfaces["place"], surfaces["wall"] = last.points[gone], last.on_wall[gone]
         surfaces["distance"], surfaces["seen_at"] = last.ranges[last.sectors[gone]], seen_at
+        # A dark wall fades from its far ends as the robot leaves it, which a cover does not do.
+        to_far_end = last.farthest[gone] - _RANGE_NOISE - surfaces["distance"]
+        surfaces["slack"] = np.clip(to_far_end, *_SLACK)
         surfaces["missed_at"], surfaces["back_at"] = now, -np.inf
         surfaces["glimpsed"] = glimpsed[gone]
         return surfaces
@@ -274,7 +280,7 @@ class SurfaceMemory:
         self.ranges[~grid.missing] = np.inf
 
         # A surface that is now farther away may simply have become too faint.
-        reach = np.minimum(lost["distance"] + 2 * _SAME_PLACE, RELIABLE * grid.scan.max_range)
+        reach = np.minimum(lost["distance"] + lost["slack"], RELIABLE * grid.scan.max_range)
         due = grid.missing[sectors] & (distances < reach) & ~lost["glimpsed"]
         self.expected, due, weights = int(due.sum()), due & lost["wall"], np.zeros(SECTORS)
         widths = grid.spacing * np.clip(lost["distance"][due] / distances[due], 1, _MAX_WIDENING)
