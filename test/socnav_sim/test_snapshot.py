@@ -28,6 +28,7 @@ def test_new_fields_and_arrays_take_their_stated_defaults(saved, monkeypatch):
         sim.restore(older)
 
     changes = {"humans.pace": 0.75, "robots.ghost_id": 7, "pending": 0.25}
+    changes |= snapshot.CHANGES
     monkeypatch.setattr(snapshot, "CHANGES", changes | {"sounds": snapshot.REMOVED})
     sim.restore(older)
     assert (sim.humans.pace == 0.75).all() and (sim.robots.ghost_id == 7).all()
