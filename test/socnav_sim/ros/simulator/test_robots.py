@@ -22,7 +22,7 @@ def test_each_robot_has_its_own_topics_and_tree(connect):
     sent = sim.scans[0, 1].clip(max=65.533)  # a Hokuyo's code for no return
     np.testing.assert_equal(second.at("scan", stamp).ranges, sent)
     pose = second.locate("map", "base_footprint", stamp)
-    assert pose == pytest.approx((robot.x, robot.y, robot.yaw), abs=1e-5)
+    assert pose == pytest.approx(np.add((robot.x, robot.y, robot.yaw), robot.pose_error), abs=1e-5)
     assert second.latest("goal").pose.position.x == robot.goal_x
     assert second.latest("profile").max_speed == robot.max_speed
     assert math.dist(pose[:2], (sim.robots.x[0, 0], sim.robots.y[0, 0])) > 0.5
