@@ -16,7 +16,10 @@ from socnav_sim.files.documents import validate
 from socnav_sim.scenario import load_scenario
 from socnav_sim.scenario.sections.task import TaskSettings
 
-_FIXED = ("holonomic", "goal_radius", "lidar_min_range", "delay_ticks")  # or given in seconds
+_FIXED = (
+    *("holonomic", "goal_radius", "lidar_min_range", "lidar_clockwise", "lidar_first_beam"),
+    "delay_ticks",  # given in seconds instead
+)
 _RESTARTING, _STEPPING = np.array([RESTART], np.uint8), np.array([STEP], np.uint8)
 
 
