@@ -147,6 +147,14 @@ def test_a_dark_wall_that_fades_as_the_robot_leaves_it_is_not_a_cover(robot, cov
     assert rig.robot.pose.x > 0.65 and bool(alarms) == covered
 
 
+@pytest.mark.parametrize("robot", RATES)
+def test_each_preset_sees_a_dark_post_soon_enough_to_stop_from_full_speed(robot):
+    run_up = {"jackal": 6.5, "dingo": 5.0}.get(robot, 1.0)
+    rig = approach(robot, rates=(5, 20), post=0.1, run_up=run_up, lidar={"dark_share": 1})
+    rig.run(6, stick=FULL_AHEAD)
+    assert not rig.contacts and rig.robot.pose.x > run_up - 0.9
+
+
 def with_board(rig, corner):
     """Return a fault that puts a board of 1.2 m across the way, its right end at `corner()`."""
 
