@@ -19,23 +19,26 @@ REMOVED = object()
 # "array.field" or "array" the value that it takes in them, such as `"humans.mood": 0.5`, and mark
 # a deleted one as REMOVED. Fields are matched by name, so their order and type may change freely.
 CHANGES: dict[str, Any] = {
-    **{f"humans.{name}": 0 for name in ("course", "under_way", "queuing", "onward_x", "onward_y")},
-    **{f"humans.{name}": 0 for name in ("gives_way", "gives_way_to", "aside_x", "aside_y")},
-    **{f"humans.{name}": 0 for name in ("right_of_way", "held", "held_x", "held_y")},
-    **{f"humans.{name}": 0 for name in ("hindered", "hindered_by")},
-    **{f"robots.{name}": 0 for name in ("human_delay", "human_stops")},
     "humans.step": NONE,  # `ScriptTable.resume` then works out these three
     "humans.usual_pace": 0.0,
     "humans.step_until": FOREVER,
-    "humans.events": 0,
-    "humans.memory": 0.0,
-    "obstacles.unmapped": False,
-    "obstacles.overhead": False,
-    "edges.ignored_by": 0,
-    "outlines.ignored_by": 0,
     "plan.enclosed": False,  # `_refit_layout` sets these two
     "plan.viewer": 0,
+    "robots.sensed_tick": NONE,
+    "robots.scan_is_new": True,
 }
+_NEW_ZEROS = {  # so its sensors have no flaws until the next reset
+    "humans": """course under_way queuing onward_x onward_y gives_way gives_way_to aside_x aside_y
+        right_of_way held held_x held_y hindered hindered_by events memory strides""",
+    "robots": """human_delay human_stops lidar_period lidar_clockwise lidar_first_beam lidar_dropout
+        lidar_edge_dropout lidar_mixed_pixels lidar_grazing_angle lidar_dark_share lidar_dark_range
+        scan_age scan_duration scan_pose sweep_motion since_scan localisation_error pose_error
+        odom_in_map localised_at""",
+    "obstacles": "unmapped overhead",
+    "edges": "ignored_by",
+    "outlines": "ignored_by",
+}
+CHANGES |= {f"{name}.{field}": 0 for name, fields in _NEW_ZEROS.items() for field in fields.split()}
 
 _PER_PERSON = ("humans", "groups", "people", "parties")  # arrays that grow with the crowd
 
