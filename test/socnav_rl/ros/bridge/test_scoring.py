@@ -24,6 +24,7 @@ ALIKE = {
     "clearance_min": 0.1,
     "human_distance_min": 0.05,
     "speed_max": 0.02,
+    "human_delay": 0,
     "personal_space_intrusion": 0.08,
 }
 

@@ -96,6 +96,7 @@ class LiveTask(Task):
         self._await(self._missing)
         self._sensors.begin()
         self._motion.begin(mask)
+        self._courtesy_at_start = self._courtesy()
         self._sample(RESTART)
 
     def step(self, actions: Array) -> Step:  # noqa: ARG002
@@ -108,7 +109,7 @@ class LiveTask(Task):
         return NavigationStep(None, self._ending[0])
 
     def metrics(self) -> EpisodeMetrics:
-        return _LiveMetrics(self, lambda worlds: self._motion.summary(worlds, self._ending))
+        return _LiveMetrics(self, self._summary)
 
     def describe(self) -> dict[str, Any]:
         episode = self._sensors.latest.get("episode")
@@ -129,6 +130,18 @@ class LiveTask(Task):
 
     def scene(self, world: int) -> Scene:
         return scene_of(self._snapshot.site.obstacles, self._snapshot.robots[world], self._humans)
+
+    def _summary(self, worlds: Array) -> dict[str, Array]:
+        metrics = self._motion.summary(worlds, self._ending)
+        delay, stops = (self._courtesy() - self._courtesy_at_start).reshape(2, 1, 1)
+        return (
+            metrics if np.isnan(delay) else metrics | {"human_delay": delay, "human_stops": stops}
+        )
+
+    def _courtesy(self) -> NDArray[np.float64]:
+        """Return the time that people have lost and their stops, which only our simulator knows."""
+        episode = self._sensors.latest.get("episode")
+        return np.array([episode.human_delay, episode.human_stops] if episode else [np.nan] * 2)
 
     def _restart(self, seed: int) -> None:
         reply = self._resetter.reset(seed)
