@@ -84,6 +84,8 @@ class EditableWorlds(Worlds):
         if speed is not None:
             self._check_speed(speed)
         if goal is not None:
+            if len(goal) != 2:
+                raise UsageError(f"goal: expected (x, y), got {goal!r}")
             _check_point("a person's goal", *goal)
         placed = sum(person.copies for person in self.scenario.people)
         if self.humans.active[self._world(world), placed:].all():
@@ -94,7 +96,7 @@ class EditableWorlds(Worlds):
             raise PlacementError(f"no free floor for a person at ({x:.2f}, {y:.2f})")
         human = self.humans[world, index]
         if yaw is not None:
-            human.yaw = human.gaze = human.goal_yaw = math.remainder(yaw, math.tau)
+            human.yaw = human.gaze = human.goal_yaw = human.course = math.remainder(yaw, math.tau)
         if speed is not None:
             human.pace = speed
         if goal is not None and not self._edit(

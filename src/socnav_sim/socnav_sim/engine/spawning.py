@@ -106,7 +106,7 @@ def create_person(human: Record, episode: Record, crowd: Record) -> None:
     human.field_of_view, human.reaction = crowd.field_of_view, pick(episode, crowd.reactions)
     human.activity = human.next_activity = STANDING
     human.born = episode.tick
-    human.yaw = human.gaze = human.goal_yaw = heading(episode)
+    human.yaw = human.gaze = human.goal_yaw = human.course = heading(episode)
 
 
 @kernel
@@ -351,7 +351,7 @@ def _put_person(
     """Place a person, and add them to the hash."""
     human = humans[person]
     human.x, human.y, human.active = x, y, True
-    human.yaw = human.gaze = human.goal_yaw = yaw
+    human.yaw = human.gaze = human.goal_yaw = human.course = yaw
     bucket = _bucket(scratch, _cell(x), _cell(y))
     scratch.candidates[person] = scratch.cell_starts[bucket]
     scratch.cell_starts[bucket] = person + 1

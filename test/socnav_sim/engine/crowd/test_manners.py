@@ -114,3 +114,20 @@ def test_the_delay_that_a_robot_is_charged_is_how_much_later_the_person_arrives(
     assert min(sim.robots.human_stops[0, 0], 1) == stops
     sim.reset()
     assert sim.robots.human_delay[0, 0] == sim.robots.human_stops[0, 0] == 0
+
+
+def test_a_robot_behind_a_wall_costs_nothing(stage, record):
+    person = {"position": [0, -3], "goals": [[0, -0.95]], "then": "repeat"}
+    sim = stage(people=[person], walls=[{"points": [[-4, -0.45], [4, -0.45]]}])
+    assert record(sim, 300).notices_robot.any()
+    assert sim.robots.human_delay[0, 0] == sim.robots.human_stops[0, 0] == 0
+
+
+def test_a_robot_on_the_head_of_a_queue_is_charged_everybodys_wait(stage, record):
+    people = [{"position": [3 + i, 2], "steps": [{"queue": "till"}, "leave"]} for i in range(4)]
+    sim = stage(people=people, queues={"till": {"line": [[2, 2], [8, 2]], "service": 8}})
+    while sim.humans.active.all():
+        sim.step()
+    sim.place_robot(1.7, 2)
+    record(sim, 200)
+    assert sim.robots.human_delay[0, 0] == pytest.approx(3 * 20, rel=0.1)

@@ -6,7 +6,8 @@ had time to speed up again, is put down to that robot.
 """
 
 from socnav_sim.engine.compiler import f32, kernel
-from socnav_sim.engine.geometry import clamp, greater
+from socnav_sim.engine.geometry import clamp, greater, norm
+from socnav_sim.engine.layout.obstacles import in_sight
 from socnav_sim.engine.state import NONE, TO_ROBOT, Record, World
 
 _HORIZON, _RECOVERY = f32(2.0), f32(1.0)  # seconds
@@ -25,6 +26,14 @@ def _in_the_way(robot: Record, human: Record, want_x: float, want_y: float) -> b
 
 
 @kernel
+def count_blocked_queue(world: World, x: float, y: float, radius: float, seconds: float) -> None:
+    """Charge a robot that stands on a queue's free place with the seconds that people wait."""
+    for robot in world.robots:
+        if robot.active and norm(robot.x - x, robot.y - y) < radius + robot.radius:
+            robot.human_delay += seconds
+
+
+@kernel
 def count_delay(world: World, human: Record, want_x: float, want_y: float, step: float) -> None:
     """Add a walker's last step to a robot's totals, given the velocity that they would like."""
     human.hindered = greater(human.hindered - step, 0.0)
@@ -32,7 +41,10 @@ def count_delay(world: World, human: Record, want_x: float, want_y: float, step:
         human.hindered_by, human.hindered = human.gives_way_to, _RECOVERY
     elif human.notices_robot and human.reacting_to == NONE:
         for i in range(len(world.robots)):
-            if _in_the_way(world.robots[i], human, want_x, want_y):
+            robot = world.robots[i]
+            if _in_the_way(robot, human, want_x, want_y) and in_sight(
+                world.layout, human.x, human.y, robot.x, robot.y
+            ):
                 human.hindered_by, human.hindered = i, _RECOVERY
     squared = human.vx * human.vx + human.vy * human.vy
     wanted = want_x * want_x + want_y * want_y

@@ -78,4 +78,4 @@ def _update_intentions(world: World, scratch: Scratch, model: Model, step: float
             set_preferred_velocity(world, scratch, crowd, person, turn_to_look == 0, step)
         else:
             human.gives_way, human.under_way = NOBODY, False
-            human.onward_x = human.onward_y = human.held = 0.0
+            human.onward_x = human.onward_y = human.held = human.hindered = 0.0

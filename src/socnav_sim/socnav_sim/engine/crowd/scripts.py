@@ -8,6 +8,7 @@ import math
 from socnav_sim.engine.clock import step_seconds, tick_in
 from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.crowd.activities import halt, has_arrived, head_for, settle
+from socnav_sim.engine.crowd.courtesy import count_blocked_queue
 from socnav_sim.engine.crowd.triggers import candidates, fires
 from socnav_sim.engine.geometry import INFINITY, greater, lesser, norm, unit, wrap
 from socnav_sim.engine.layout.places import fits
@@ -170,7 +171,7 @@ def _enter(world: World, given: Record, person: int) -> bool:
         if _is_taken(world, person, x, y, _ENTRY_GAP, f32(later) * _FORESIGHT):
             return False
     human.x, human.y, human.active, human.born = x, y, True, world.episode.tick
-    human.yaw = human.gaze = human.goal_yaw = given.yaw
+    human.yaw = human.gaze = human.goal_yaw = human.course = given.yaw
     human.notices_robot, human.notices_until = False, 0
     for i in range(len(human.memory)):
         human.memory[i] = 0.0
@@ -206,6 +207,11 @@ def _queue(world: World, scratch: Scratch, model: Model, step: Record, person: i
     row = limit - 1 if joined else row
     stop = model.stops[row]
     if joined and _is_taken(world, person, stop.x, stop.y, f32(0.0), f32(0.0)):
+        waiting = 0
+        for other in range(len(model.people)):
+            waiting += human.stop <= world.humans[other].stop <= step.last_stop
+        seconds = f32(_PLANNING_PERIOD * waiting) * step_seconds(world.episode)
+        count_blocked_queue(world, stop.x, stop.y, human.radius, seconds)
         return
     if _is_heading_for(human, stop) or head_for(
         world, scratch, human, stop.x, stop.y, i64(STANDING)

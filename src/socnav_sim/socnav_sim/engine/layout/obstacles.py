@@ -50,6 +50,7 @@ _LEG_BERTH = f32(0.2)
 
 _JOINED = f32(2e-3)  # metres within which two edges meet
 _EYE_LEVEL = f32(1.4)
+_LOW = f32(0.5)  # metres; a lidar may meet the top of a table that is no higher
 
 
 @kernel
@@ -149,7 +150,7 @@ def _add_outline(layout: Layout, obstacle: Record) -> None:
     off_map = ROBOT_ROUTES * obstacle.unmapped
     ignored_by = off_map | (ROBOT_ROUTES | ROBOT_BODIES) * obstacle.overhead
     ignored_by |= WAYPOINTS * (obstacle.kind == LEDGE)  # routes keep farther off than it juts out
-    on_legs = obstacle.kind in (TABLE, CHAIR)
+    on_legs = obstacle.kind in (TABLE, CHAIR) and (obstacle.overhead or obstacle.height > _LOW)
     for i in range(4):
         edge = edges[i]
         edge.opaque, edge.tabletop = obstacle.height > _EYE_LEVEL and not on_legs, on_legs

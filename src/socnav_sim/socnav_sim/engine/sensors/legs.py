@@ -22,8 +22,8 @@ _SWING = f32(0.45), f32(1.0)  # share of the foot's swing that the shin has, at 
 def advance_gaits(humans: Array, seconds: float) -> None:
     """Count the strides that everybody has made in a step."""
     for human in humans:
-        strides = human.strides + seconds * math.sqrt(norm(human.vx, human.vy)) * (0.5 / _STEP)
-        human.strides = strides if strides < _STRIDES_KEPT else 0.0
+        strides = human.stride_count + seconds * math.sqrt(norm(human.vx, human.vy)) * (0.5 / _STEP)
+        human.stride_count = strides if strides < _STRIDES_KEPT else 0.0
 
 
 @kernel
@@ -42,7 +42,7 @@ def _trait(looks: np.uint64, byte: int, bounds: tuple[float, float]) -> float:
 def left_shin(human: Record, looks: np.uint64, seconds_ago: float) -> tuple[float, float, float]:
     """Return a shin's offset from the body's centre, and its radius. The other is opposite."""
     root, size = math.sqrt(norm(human.vx, human.vy)), _trait(looks, 0, _SIZE)
-    strides = human.strides - seconds_ago * root * (0.5 / _STEP)
+    strides = human.stride_count - seconds_ago * root * (0.5 / _STEP)
     phase = strides / size + _trait(looks, 1, (0.0, 1.0))
     # A foot stands for half of each stride, and so moves back and forth at a steady speed.
     wave = 4.0 * abs(phase - f32(math.floor(phase)) - 0.5) - 1.0

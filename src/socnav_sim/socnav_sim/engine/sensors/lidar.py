@@ -26,7 +26,14 @@ from socnav_sim.engine.geometry import (
     offset_from_edge,
     rotate,
 )
-from socnav_sim.engine.layout.obstacles import column_of, edge_at, edges_in, row_of
+from socnav_sim.engine.layout.obstacles import (
+    LEG_INSET,
+    LEG_RADIUS,
+    column_of,
+    edge_at,
+    edges_in,
+    row_of,
+)
 from socnav_sim.engine.rng import add_noise, uniform
 from socnav_sim.engine.sensors.flaws import (
     apply_flaws,
@@ -42,7 +49,6 @@ from socnav_sim.engine.state import Array, Layout, Record, World
 
 _FEW_EDGES = 512  # up to here, a plain loop is quicker than the grid
 _SEAM = f32(3e-5)  # radians; above the error of `bearing`, so that no beam slips between edges
-_TABLE_LEG, _TABLE_LEG_INSET = f32(0.025), f32(0.06)  # its radius, and an offset
 _OVERHANG = f32(0.12)  # metres; a table's leg stands up to this far from its edge
 _NAN = f32(math.nan)
 
@@ -156,8 +162,8 @@ def _visible_within(sweep: PartialScan, edge: Record) -> float:
 def _scan_edge(sweep: PartialScan, edge: Record) -> None:
     leg = edge.tabletop & sweep.under_tables
     if leg or edge.radius > 0.0:
-        x, y = rotate(_TABLE_LEG_INSET, _TABLE_LEG_INSET, edge.dx, edge.dy) if leg else (0.0, 0.0)
-        radius = _TABLE_LEG if leg else edge.radius
+        x, y = rotate(LEG_INSET, LEG_INSET, edge.dx, edge.dy) if leg else (0.0, 0.0)
+        radius = LEG_RADIUS if leg else edge.radius
         _scan_disc(sweep, edge.x + x, edge.y + y, radius, _visible_within(sweep, edge))
         return
     if not faces(edge, sweep.x, sweep.y):
