@@ -10,5 +10,5 @@ people:
     spread: [0.3, 0.3]
     goals: [[-8, 0]]
     speed: [1.1, 1.4]
-    wait_for_robot: 5.4
+    wait_for_robot: 5.6
 robot: {start: [-7.5, 0], spread: [0.5, 0.3], goal: [0, 7.5]}

@@ -10,5 +10,5 @@ people:
     spread: [0.5, 0.2]
     goals: [[6.5, -1.3]]
     speed: [1.1, 1.4]
-    wait_for_robot: 4.1
+    wait_for_robot: 4.4
 robot: {start: [-6.5, -1.3], spread: [0.5, 0.4], goal: [0, 4.5]}

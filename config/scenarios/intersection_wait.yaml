@@ -12,6 +12,6 @@ people:
     spread: [0.5, 0.2]
     goals: [[0, 7]]
     speed: [1.1, 1.4]
-    wait_for_robot: 5.1
+    wait_for_robot: 5.4
     notices_robot: false
 robot: {start: [-6.5, 0], spread: [0.5, 0.4], goal: [6.5, 0]}

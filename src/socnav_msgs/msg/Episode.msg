@@ -26,10 +26,11 @@ float64 y
 float64 yaw
 uint8 contact             # What it touched during this step: a sum of the TOUCHES_ bits
 bool arrived              # The robot has reached the current goal
-float64 human_delay       # Time that people have lost to the robot, s; NaN unless the crowd is natural
-uint32 human_stops        # How often it has made somebody stop
 
 # Each of these is x and y in metres, and yaw in radians.
 float32[3] pose_error     # The localised pose less the true one
 float32[3] sweep_motion   # The robot's motion during the sweep of the latest scan, by odometry
 float32[3] since_scan     # And since that sweep ended
+
+float64 human_delay  # Time that people have lost to the robot, s; NaN unless the crowd is natural
+uint32 human_stops   # How often it has made somebody stop

@@ -144,3 +144,9 @@ def test_a_snapshot_holds_the_robots_routes():
     ends = (robot.x, robot.y), (robot.goal_x, robot.goal_y)
     assert np.array_equal(other.route(*ends, 2), sim.route(*ends, 1))
     assert np.array_equal(other.state.layouts.distances[5], sim.state.layouts.distances[3])
+
+
+def test_a_low_table_is_solid_to_a_lidar_that_sees_under_others(stage):
+    table = {"kind": "table", "position": [2, 0], "size": [1, 1], "height": 0.3}
+    sim = stage(furniture=[table], robot={"height": 0.4})
+    assert sim.scans[0, 0, 180] == pytest.approx(1.5, abs=1e-3)

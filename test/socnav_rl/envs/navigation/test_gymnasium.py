@@ -12,6 +12,7 @@ from socnav_sim.render import palette
 from socnav_sim.scenario.loading import shipped_scenarios
 
 SMALL = {"world": {"shape": "square", "width": 6}, "humans": {"count": 6}}
+UNHEEDING = {"count": 6, "notice_robot": 0, "late_notice": 0}  # so that some episodes end early
 
 
 def assert_same_info(ours, theirs):
@@ -27,7 +28,7 @@ def assert_same_info(ours, theirs):
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
 def test_a_batch_equals_single_environments_and_overwrites_nothing(mode):
-    options = {"scenario": SMALL, "time_limit": 2}
+    options = {"scenario": SMALL | {"humans": UNHEEDING}, "time_limit": 2}
     batch = gym.make_vec("SocNav-v0", 4, autoreset_mode=mode, **options)
     singles = gym.make_vec("SocNav-v0", 4, "sync", {"autoreset_mode": mode}, **options)
     pairs, copies, endings = [(batch.reset(seed=5), singles.reset(seed=5))], [], np.zeros(2)

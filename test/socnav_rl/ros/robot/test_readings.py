@@ -58,7 +58,8 @@ def test_readings_say_what_rclpy_serialised(seed):
 
         pose = episode.x, episode.y, episode.yaw
         expected = episode.goal_distance, pose, episode.contact, episode.arrived
-        assert read_episode(serialize_message(episode))[1:] == expected
+        sensed = map(tuple, (episode.pose_error, episode.sweep_motion, episode.since_scan))
+        assert read_episode(serialize_message(episode))[1:] == (*expected, *sensed)
 
 
 def test_a_big_endian_scan_with_an_odd_frame_and_padding_is_read():

@@ -23,7 +23,7 @@ def test_progress_follows_the_path_round_a_wall(scene):
 
 def test_contact_is_paid_once_and_ends_the_episode(scene):
     walker = {"position": [2, 0], "goals": [[-4, 0]], "notices_robot": False}
-    steps = scene(people=[walker]).drive(STILL, 100)
+    steps = scene(people=[walker], humans={"late_notice": 0}).drive(STILL, 100)
     assert steps.reward_contact.tolist() == [0] * (len(steps) - 1) + [-20]
     last = steps[-1]
     assert last.terminated and last.hit_human

@@ -130,7 +130,9 @@ def read_episode(data: bytes) -> EpisodeReading:
     message.numbers("I", 3)  # the counts of contacts
     pose = Pose2D(*message.numbers("d", 3))
     contact, arrived = message.numbers("B", 2)
-    sensed = (Pose2D(*message.numbers("f", 3)) for _ in range(3))
+    sensed = [Pose2D(*message.numbers("f", 3)) for _ in range(3)]
+    message.numbers("d", 1)  # the time that people have lost
+    message.numbers("I", 1)  # and their stops
     return EpisodeReading(message.stamp, goal_distance, pose, contact, bool(arrived), *sensed)
 
 

@@ -82,9 +82,9 @@ def episode_message(robot: LiveRobot) -> bytes:
     message.numbers("I", *contacts)
     message.numbers("d", *pose)
     message.numbers("B", record["contact"], bool(record["arrived"]))
+    message.numbers("f", *record["pose_error"], *record["sweep_motion"], *record["since_scan"])
     message.numbers("d", record["human_delay"] if sim.scenario.has_natural_crowd else math.nan)
     message.numbers("I", record["human_stops"])
-    message.numbers("f", *record["pose_error"], *record["sweep_motion"], *record["since_scan"])
     return message.finish()
 
 
