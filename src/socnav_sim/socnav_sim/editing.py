@@ -96,7 +96,7 @@ class EditableWorlds(Worlds):
             raise PlacementError(f"no free floor for a person at ({x:.2f}, {y:.2f})")
         human = self.humans[world, index]
         if yaw is not None:
-            human.yaw = human.gaze = human.goal_yaw = human.course = math.remainder(yaw, math.tau)
+            human.yaw = human.gaze = human.goal_yaw = math.remainder(yaw, math.tau)
         if speed is not None:
             human.pace = speed
         if goal is not None and not self._edit(

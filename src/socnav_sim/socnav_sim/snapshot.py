@@ -28,8 +28,9 @@ CHANGES: dict[str, Any] = {
     "robots.scan_is_new": True,
 }
 _NEW_ZEROS = {  # so its sensors have no flaws until the next reset
-    "humans": """course under_way queuing onward_x onward_y gives_way gives_way_to aside_x aside_y
-        right_of_way held held_x held_y hindered hindered_by events memory stride_count""",
+    "humans": """course_x course_y under_way queuing onward_x onward_y gives_way gives_way_to
+        aside_x aside_y right_of_way held held_x held_y hindered hindered_by events
+        memory stride_count""",
     "robots": """human_delay human_stops lidar_period lidar_clockwise lidar_first_beam lidar_dropout
         lidar_edge_dropout lidar_mixed_pixels lidar_grazing_angle lidar_dark_share lidar_dark_range
         scan_age scan_duration scan_pose sweep_motion since_scan localisation_error pose_error

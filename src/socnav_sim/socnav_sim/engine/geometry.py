@@ -2,7 +2,7 @@
 
 import math
 
-from socnav_sim.engine.compiler import f32, kernel, subroutine
+from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.state import Array, Record
 
 PI = f32(math.pi)
@@ -26,6 +26,13 @@ def greater(a: float, b: float) -> float:
 def clamp(value: float, low: float, high: float) -> float:
     """Return `value` limited to the range from `low` to `high`. NaN gives `low`."""
     return lesser(greater(value, low), high)
+
+
+@kernel
+def floor(value: float) -> int:
+    """Round down without a call. Numba compiles `math.floor` to one, which spills all registers."""
+    whole = i64(value)
+    return whole - i64(value < f32(whole))
 
 
 @kernel
@@ -66,7 +73,7 @@ def rotate(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
 @kernel
 def wrap(angle: float) -> float:
     """Return an angle wrapped to the range from -pi to pi."""
-    return angle - TAU * f32(math.floor(angle * (1.0 / TAU) + 0.5))
+    return angle - TAU * f32(floor(angle * (1.0 / TAU) + 0.5))
 
 
 @kernel

@@ -38,7 +38,7 @@ class Scratch(NamedTuple):
     bodies: Array  # BODY
     candidates: Array  # int64: sort keys of possible neighbours
     neighbours: Array  # int64: sort keys of the nearest bodies
-    columns: Array  # float32 (7 * MAX_NEIGHBOURS,): their fields, each in a run of its own
+    columns: Array  # float32 (9 * MAX_NEIGHBOURS,): their fields, each in a run of its own
     walls: Array  # int64: sort keys of the nearest edges
     ranges: Array  # float32 (beams + 2,), for the lidar
     lines: Array  # LINE
@@ -56,7 +56,7 @@ def allocate_scratch(state: State) -> Scratch:
         bodies=np.zeros(people, BODY),
         candidates=np.zeros(people + LANES, np.int64),
         neighbours=np.zeros(MAX_NEIGHBOURS + 1, np.int64),
-        columns=np.ones(7 * MAX_NEIGHBOURS, np.float32),
+        columns=np.ones(9 * MAX_NEIGHBOURS, np.float32),
         walls=np.zeros(MAX_WALLS + 1, np.int64),
         ranges=np.zeros(state.scans.shape[2] + 2, np.float32),
         lines=np.zeros(lines, LINE),

@@ -12,7 +12,7 @@ from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.crowd.activities import free_laptop, settle, wander
 from socnav_sim.engine.crowd.groups import open_group, place_on
 from socnav_sim.engine.crowd.scripts import go_to_step, update_escort
-from socnav_sim.engine.geometry import INFINITY, clamp, lesser, norm
+from socnav_sim.engine.geometry import INFINITY, clamp, floor, lesser, norm
 from socnav_sim.engine.layout.building import fail
 from socnav_sim.engine.layout.places import TRIP, fits, out_of_the_way, point_near, seat_at
 from socnav_sim.engine.layout.routes import on_floor, plan_route, position_of
@@ -106,7 +106,7 @@ def create_person(human: Record, episode: Record, crowd: Record) -> None:
     human.field_of_view, human.reaction = crowd.field_of_view, pick(episode, crowd.reactions)
     human.activity = human.next_activity = STANDING
     human.born = episode.tick
-    human.yaw = human.gaze = human.goal_yaw = human.course = heading(episode)
+    human.yaw = human.gaze = human.goal_yaw = heading(episode)
 
 
 @kernel
@@ -336,7 +336,7 @@ def _clear_hash(scratch: Scratch, plan: Record) -> None:
 
 @kernel
 def _cell(coordinate: float) -> int:
-    return int(math.floor(coordinate / _HASH_CELL))  # noqa: RUF046 - on a GPU, `floor` gives a float
+    return floor(coordinate / _HASH_CELL)
 
 
 @kernel
@@ -351,7 +351,7 @@ def _put_person(
     """Place a person, and add them to the hash."""
     human = humans[person]
     human.x, human.y, human.active = x, y, True
-    human.yaw = human.gaze = human.goal_yaw = human.course = yaw
+    human.yaw = human.gaze = human.goal_yaw = yaw
     bucket = _bucket(scratch, _cell(x), _cell(y))
     scratch.candidates[person] = scratch.cell_starts[bucket]
     scratch.cell_starts[bucket] = person + 1

@@ -79,7 +79,8 @@ HUMAN = record(
     waiting="?",  # to begin the step of their script
     gives_way="u1",
     under_way="?",  # has reached a walking speed since they last stopped
-    course="f4",  # direction in which they walk, or would set off
+    course_x="f4",  # unit direction in which they walk; zero until they set off
+    course_y="f4",
     want_vx="f4",  # preferred velocity
     want_vy="f4",
     goal_x="f4",
@@ -110,7 +111,6 @@ HUMAN = record(
     usual_pace="f4",  # to which they return after a step that has a speed
     step_until="i8",  # tick at which the step ends
     events="i8",  # a bit for each event that has been signalled, and that no step has used
-    memory=("f4", 8),  # belongs to a user's crowd model
     shift_x="f4",  # random offset of all the places in their script
     shift_y="f4",
     watching="f4",  # direction of the robot that they react to
@@ -120,6 +120,7 @@ HUMAN = record(
     calm_until="i8",  # tick before which no new reaction starts
     born="i8",  # tick at which this person appeared, since rows are reused
     notices_until="i8",  # tick at which they forget a robot that is out of view
+    memory=("f4", 8),  # belongs to a user's crowd model
 )
 
 MAX_GROUP_SIZE = 6

@@ -41,7 +41,7 @@ def _remaining(layout: Layout, route: Record) -> float:
 @kernel
 def _follow(layout: Layout, route: Record) -> bool:
     squeeze = lesser(route.radius + MARGIN + 0.02, layout.plan.clearance)
-    return follow_route(layout, route, _EXTRA_MARGIN, squeeze)
+    return follow_route(layout, route, _EXTRA_MARGIN, squeeze, INFINITY)
 
 
 @kernel

@@ -15,6 +15,7 @@ from socnav_sim.engine.scratch import Scratch
 from socnav_sim.engine.state import (
     FOREVER,
     LAPTOP,
+    NOBODY,
     NONE,
     STANDING,
     TALKING,
@@ -45,6 +46,8 @@ def settle(episode: Record, human: Record) -> None:
     """Stop a person, and start the activity that they were heading for."""
     human.activity, human.reacting_to = human.next_activity, NONE
     human.vx = human.vy = human.want_vx = human.want_vy = human.stalled = 0.0
+    human.course_x = human.course_y = human.onward_x = human.onward_y = 0.0
+    human.gives_way, human.under_way, human.held, human.hindered = NOBODY, False, 0.0, 0.0
     if human.activity == TALKING:  # most stay until the group parts
         human.group, human.until = human.meeting, tick_within(episode, 10.0, 150.0)
     elif human.activity == WORKING:
@@ -82,7 +85,7 @@ def wander(world: World, scratch: Scratch, human: Record, linger: bool) -> bool:
         if good and head_for(world, scratch, human, x, y, STANDING if linger else WALKING):
             human.goal_yaw, found = heading(world.episode), found + 1
             x, y = onward(layout, human)
-            if x * human.vx + y * human.vy >= 0.0 or found == 3:
+            if x * human.vx + y * human.vy >= 0.0 or found == 2:
                 break
     return found > 0
 

@@ -179,10 +179,13 @@ def _place_aside(
 def _oncoming_person(world: World, scratch: Scratch, person: int, own: Way) -> int:
     """Return the nearest walker whom somebody cannot pass, or NONE."""
     found, nearest = i64(NONE), INFINITY
+    own_x, own_y = _heading_of(own)
     for i in range(gather(scratch, own.x, own.y, _RANGE, NONE)):
-        index = gathered(scratch, i)
+        body = scratch.bodies[index_of(scratch.candidates[i])]
+        if own_x * body.onward_x + own_y * body.onward_y >= _OPPOSED:  # as it is for most
+            continue
+        index, distance = body.index, norm(body.x - own.x, body.y - own.y)
         other = world.humans[index]
-        distance = norm(other.x - own.x, other.y - own.y)
         if (
             index != person
             and other.activity == WALKING

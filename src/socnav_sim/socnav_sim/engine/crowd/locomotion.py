@@ -10,7 +10,7 @@ from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.attention import turn_head
 from socnav_sim.engine.crowd.intentions import nearly_there
 from socnav_sim.engine.crowd.orca import set_line
-from socnav_sim.engine.geometry import PI, bearing, clamp, greater, norm, rotate, wrap
+from socnav_sim.engine.geometry import PI, bearing, clamp, cross, greater, norm, rotate, wrap
 from socnav_sim.engine.state import NONE, SCARED, WALKING, Array, Record
 
 _SHUFFLE = f32(0.1)  # m/s below which one turns as on the spot
@@ -24,15 +24,20 @@ _SHARPEST = f32(0.9)  # radians off course, from which one stops in order to tur
 def stride(human: Record, crowd: Record, vx: float, vy: float, step: float) -> tuple[float, float]:
     """Return the velocity with which a walker follows the chosen one."""
     speed, wanted, most = norm(human.vx, human.vy), norm(vx, vy), crowd.max_yaw_rate * step
+    x, y = human.course_x, human.course_y
     if speed > _SHUFFLE:
-        human.course, most = bearing(human.vx, human.vy), _WALKING_TURN * most
-    error = wrap(bearing(vx, vy) - human.course) if wanted > 1e-3 else 0.0
-    turned = clamp(error * step / greater(step, _TURN_TIME), -most, most)
-    human.course = wrap(human.course + turned)
-    wanted *= greater(1.0 - ((error - turned) / _SHARPEST) ** 2, 0.0)
+        x, y, most = human.vx / speed, human.vy / speed, _WALKING_TURN * most
+    elif x == 0.0 and y == 0.0:
+        x, y = math.cos(human.yaw), math.sin(human.yaw)
+    error = bearing(x * vx + y * vy, cross(x, y, vx, vy)) if wanted > 1e-3 else 0.0
+    turned = clamp(error * (step / greater(step, _TURN_TIME)), -most, most)
+    tangent = turned * (0.5 + turned * turned * (1.0 / 24.0))  # of half the turn, nearly
+    scale = 2.0 / (1.0 + tangent * tangent)
+    human.course_x, human.course_y = rotate(x, y, scale - 1.0, scale * tangent)
+    wanted *= greater(1.0 - ((error - turned) * (1.0 / _SHARPEST)) ** 2, 0.0)
     change = crowd.max_acceleration * step
     speed += clamp(wanted - speed, -_SLOWING_DOWN * change, _SPEEDING_UP * change)
-    return speed * math.cos(human.course), speed * math.sin(human.course)
+    return speed * human.course_x, speed * human.course_y
 
 
 @subroutine
@@ -68,6 +73,4 @@ def turn(human: Record, max_yaw_rate: float, step: float) -> None:
     human.yaw_rate = clamp(error / greater(step, 0.2), -max_yaw_rate, max_yaw_rate)
     if error != 0.0:
         human.yaw = wrap(human.yaw + human.yaw_rate * step)
-    if human.activity != WALKING:
-        human.course = human.yaw
     turn_head(human, human.yaw_rate * step, step)

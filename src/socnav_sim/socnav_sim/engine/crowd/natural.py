@@ -13,9 +13,10 @@ from socnav_sim.engine.crowd.steering import walk
 from socnav_sim.engine.layout.routes import follow_route, start_route
 from socnav_sim.engine.model import USER_MODEL, Model
 from socnav_sim.engine.scratch import Scratch
-from socnav_sim.engine.state import NOBODY, WALKING, Record, World
+from socnav_sim.engine.state import WALKING, Record, World
 
-_LOOKS_PER_SECOND = f32(3.0)  # how often a person checks their route and their surroundings
+_LOOKS_PER_SECOND = f32(2.4)  # how often a person checks their route and their surroundings
+_SIGHT = f32(2.0)  # metres of their route that they then check
 # People avoid others by a blend of their actual and preferred velocities. Without this share of the
 # preferred one, nobody would make way for a person who has had to stop.
 _PREFERRED_SHARE = f32(0.5)
@@ -73,9 +74,6 @@ def _update_intentions(world: World, scratch: Scratch, model: Model, step: float
 
         if human.activity == WALKING:
             checking = turn_to_look == 0 and world.layout.plan.edge_count > 0
-            if checking and not follow_route(world.layout, human, 0.0, 0.5 * human.radius):
+            if checking and not follow_route(world.layout, human, 0.0, 0.5 * human.radius, _SIGHT):
                 start_route(world.layout, scratch.remaining, human, human.goal_x, human.goal_y)
             set_preferred_velocity(world, scratch, crowd, person, turn_to_look == 0, step)
-        else:
-            human.gives_way, human.under_way = NOBODY, False
-            human.onward_x = human.onward_y = human.held = human.hindered = 0.0

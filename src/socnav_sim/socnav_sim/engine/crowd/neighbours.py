@@ -51,8 +51,9 @@ def _sort_least(keys: Array, count: int, least: Array, limit: int) -> int:
         keys[np.uint64(count + i)] = 2**63 - 1
     for i in range(count):
         key, rank = keys[i], 0
-        for j in range((count + LANES - 1) // LANES * LANES):
-            rank += keys[j] < key
+        for block in range((count + LANES - 1) // LANES):
+            for j in range(LANES):
+                rank += keys[np.uint64(block * LANES + j)] < key
         least[np.uint64(min(rank, limit))] = key
     return min(count, limit)
 

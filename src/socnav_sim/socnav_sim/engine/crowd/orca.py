@@ -84,42 +84,26 @@ def avoid_disc(
 
 
 @kernel
-def list_body(
-    scratch: Scratch, place: int, body: Record, apart: float, share: float, horizon: float
-) -> None:
-    """Put a body in a place of the list for `avoid_listed`, with the arguments of `avoid_disc`."""
-    run, stride = scratch.columns, MAX_NEIGHBOURS
-    run[place], run[stride + place] = body.x, body.y
-    run[2 * stride + place], run[3 * stride + place] = body.vx, body.vy
-    run[4 * stride + place], run[5 * stride + place] = apart, share
-    run[6 * stride + place] = horizon
-
-
-@kernel
-def avoid_listed(scratch: Scratch, lines: Array, count: int, own: Record, step: float) -> None:
-    """Set a line for each of the first `count` listed bodies.
-
-    They lie field by field, and are padded, so that vector instructions can work on eight at once.
-    That overwrites a few lines past the last.
-    """
-    run, stride = scratch.columns, MAX_NEIGHBOURS
-    mover = Mover(own.x, own.y, own.vx, own.vy)
-    for i in range((count + 7) // 8 * 8):
-        other = Mover(run[i], run[stride + i], run[2 * stride + i], run[3 * stride + i])
-        apart, share, horizon = run[4 * stride + i], run[5 * stride + i], run[6 * stride + i]
-        avoid_disc(lines[i], mover, other, apart, share, horizon, step)
-
-
-@kernel
 def avoid_bodies(
     scratch: Scratch, lines: Array, keys: Array, own: Record, margin: float, horizon: float,
     step: float,
 ) -> None:  # fmt: skip
-    """Set a line for each body in `keys`, keeping `margin` between surfaces."""
+    """Set a line for each body in `keys`, keeping `margin` between surfaces.
+
+    The bodies are first laid out field by field, and padded, so that vector instructions can
+    work on eight at once. That overwrites a few lines past the last.
+    """
+    run, stride = scratch.columns, MAX_NEIGHBOURS
     for i in range(len(keys)):
         body = scratch.bodies[index_of(keys[i])]
-        list_body(scratch, i, body, own.radius + margin + body.radius, body.share, horizon)
-    avoid_listed(scratch, lines, len(keys), own, step)
+        run[i], run[stride + i], run[2 * stride + i] = body.x, body.y, body.vx
+        run[3 * stride + i], run[4 * stride + i] = body.vy, body.radius
+        run[5 * stride + i] = body.share
+    mover, radius = Mover(own.x, own.y, own.vx, own.vy), own.radius + margin
+    for i in range((len(keys) + 7) // 8 * 8):
+        other = Mover(run[i], run[stride + i], run[2 * stride + i], run[3 * stride + i])
+        apart, share = radius + run[4 * stride + i], run[5 * stride + i]
+        avoid_disc(lines[i], mover, other, apart, share, horizon, step)
 
 
 @kernel

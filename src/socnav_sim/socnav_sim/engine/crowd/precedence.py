@@ -4,22 +4,35 @@ Were the avoiding shared, as ORCA shares it, two people would both slow down bef
 crowd would form an arch there. The constants are fitted to measured flows through doors.
 """
 
-import math
+from typing import NamedTuple
 
 from socnav_sim.engine.compiler import f32, kernel
-from socnav_sim.engine.crowd.neighbours import index_of, squared_distance_of
-from socnav_sim.engine.crowd.orca import list_body
+from socnav_sim.engine.crowd.neighbours import index_of
+from socnav_sim.engine.crowd.orca import avoid_disc, set_line
 from socnav_sim.engine.geometry import INFINITY, cross, greater, lesser, rotate, shorten, unit
-from socnav_sim.engine.scratch import Scratch
+from socnav_sim.engine.scratch import MAX_NEIGHBOURS, Scratch
 from socnav_sim.engine.state import Array, Record
 
 _SAME_WAY = f32(-0.2)  # the least cosine between two people's onward directions
 _MARGIN, _QUEUE_MARGIN = f32(0.1), f32(0.045)  # metres kept from others, and from those in a queue
 _QUEUE_HORIZON = f32(0.6)  # a share of the usual one
-_QUEUE_RANGE = f32(2.5)  # metres
 _HEADWAY = f32(0.1)  # seconds in which the free distance to the person ahead may be used up
 _MERGING = f32(0.2)  # metres of free distance for each metre until two paths have merged
+_ANY_SPEED = f32(100.0)  # m/s
 _QUEUE_PATIENCE = f32(15.0)  # seconds; ends a ring of people who wait for each other
+
+
+class Neighbour(NamedTuple):
+    """The fields of a body that decide how it is avoided."""
+
+    x: float
+    y: float
+    vx: float
+    vy: float
+    radius: float
+    share: float
+    onward_x: float
+    onward_y: float
 
 
 @kernel
@@ -48,39 +61,70 @@ def goes_first(own: Record, other: Record) -> bool:
 
 
 @kernel
-def list_people_to_avoid(scratch: Scratch, own: Record, people: Array, horizon: float) -> int:
-    """List for ORCA the neighbours whom a walker has to avoid, and return how many there are."""
-    count = 0
-    for key in people:
-        other = scratch.bodies[index_of(key)]
-        alike = _same_way(own, other)
-        apart = own.radius + other.radius + (_QUEUE_MARGIN if alike else _MARGIN)
-        share = 1.0 if alike | _one_gives_way(own, other) else other.share
-        ahead = horizon * (_QUEUE_HORIZON if alike else 1.0)
-        list_body(scratch, count, other, apart, share, ahead)
-        count += not goes_first(own, other)
-    return count
+def _room_behind(own: Record, other: Record) -> float:
+    """Return the free distance to somebody who is ahead, or who will be once the paths merge."""
+    dx, dy = unit(own.onward_x + other.onward_x, own.onward_y + other.onward_y)
+    ahead, beside = rotate(other.x - own.x, other.y - own.y, dx, -dy)
+    apart = own.radius + other.radius + _QUEUE_MARGIN
+    closing = cross(dx, dy, own.onward_x, own.onward_y) * (2.0 if beside >= 0.0 else -2.0)
+    until_merged = greater(abs(beside) - 0.5 * apart, 0.0) / greater(closing, 0.02)
+    leads = _same_way(own, other) & (ahead > 0.0)
+    return ahead + _MERGING * until_merged - apart if leads else INFINITY
 
 
 @kernel
-def keep_headway(scratch: Scratch, human: Record, own: Record, people: Array, step: float) -> None:
-    """Cut a walker's preferred speed, to fall in behind those who are ahead or about to merge."""
-    room = INFINITY
-    for key in people:
-        if squared_distance_of(key) > _QUEUE_RANGE * _QUEUE_RANGE:
-            break
-        other = scratch.bodies[index_of(key)]
-        if _same_way(own, other):
-            dx, dy = unit(own.onward_x + other.onward_x, own.onward_y + other.onward_y)
-            ahead, beside = rotate(other.x - own.x, other.y - own.y, dx, -dy)
-            apart = own.radius + other.radius + _QUEUE_MARGIN
-            closing = 2.0 * cross(dx, dy, own.onward_x, own.onward_y) * math.copysign(1.0, beside)
-            until_merged = greater(abs(beside) - 0.5 * apart, 0.0) / greater(closing, 0.02)
-            room = lesser(
-                room, ahead + _MERGING * until_merged - apart if ahead > 0.0 else INFINITY
-            )
-    limit = (
-        greater(room, 0.0) / greater(_HEADWAY, step) if human.held < _QUEUE_PATIENCE else INFINITY
+def _avoid(line: Record, own: Neighbour, other: Neighbour, horizon: float, step: float) -> None:
+    alike = _same_way(own, other)
+    apart = own.radius + other.radius + (_QUEUE_MARGIN if alike else _MARGIN)
+    share = 1.0 if alike | _one_gives_way(own, other) else other.share
+    avoid_disc(line, own, other, apart, share, horizon * (_QUEUE_HORIZON if alike else 1.0), step)
+    away = _ANY_SPEED * f32(goes_first(own, other))  # a line so far off permits everything
+    set_line(line, line.x + away * line.dy, line.y - away * line.dx, line.dx, line.dy)
+
+
+@kernel
+def avoid_people(
+    scratch: Scratch, lines: Array, keys: Array, body: Record, horizon: float, step: float
+) -> float:
+    """Set an ORCA line for each body in `keys`, and return the free distance ahead in a queue.
+
+    As in `avoid_bodies`, they are laid out field by field and padded, for vector instructions.
+    """
+    run, n = scratch.columns, MAX_NEIGHBOURS
+    for i in range(len(keys)):
+        near = scratch.bodies[index_of(keys[i])]
+        run[i], run[n + i], run[2 * n + i], run[3 * n + i] = near.x, near.y, near.vx, near.vy
+        run[4 * n + i], run[5 * n + i] = near.radius, near.share
+        run[6 * n + i], run[7 * n + i] = near.onward_x, near.onward_y
+    own = Neighbour(
+        body.x, body.y, body.vx, body.vy, body.radius, body.share, body.onward_x, body.onward_y
     )
+    for i in range((len(keys) + 7) // 8 * 8):
+        other = Neighbour(
+            run[i], run[n + i], run[2 * n + i], run[3 * n + i],
+            run[4 * n + i], run[5 * n + i], run[6 * n + i], run[7 * n + i],
+        )  # fmt: skip
+        _avoid(lines[i], own, other, horizon, step)
+        run[8 * n + i] = _room_behind(own, other)
+    room = INFINITY
+    for i in range(len(keys)):
+        room = lesser(room, run[8 * n + i])
+    return room
+
+
+@kernel
+def room_ahead(scratch: Scratch, keys: Array, own: Record) -> float:
+    """Return the free distance ahead in a queue, for a walker who needs no ORCA lines."""
+    room = INFINITY
+    for key in keys:
+        room = lesser(room, _room_behind(own, scratch.bodies[index_of(key)]))
+    return room
+
+
+@kernel
+def keep_headway(human: Record, room: float, step: float) -> None:
+    """Cut a walker's preferred speed, to fall in behind somebody who is `room` ahead."""
+    patient = human.held < _QUEUE_PATIENCE
+    limit = greater(room, 0.0) / greater(_HEADWAY, step) if patient else INFINITY
     human.queuing = limit < 0.7 * human.pace
     human.want_vx, human.want_vy = shorten(human.want_vx, human.want_vy, limit)

@@ -171,7 +171,7 @@ def _enter(world: World, given: Record, person: int) -> bool:
         if _is_taken(world, person, x, y, _ENTRY_GAP, f32(later) * _FORESIGHT):
             return False
     human.x, human.y, human.active, human.born = x, y, True, world.episode.tick
-    human.yaw = human.gaze = human.goal_yaw = human.course = given.yaw
+    human.yaw = human.gaze = human.goal_yaw = given.yaw
     human.notices_robot, human.notices_until = False, 0
     for i in range(len(human.memory)):
         human.memory[i] = 0.0

@@ -15,16 +15,16 @@ from socnav_sim.engine.crowd.neighbours import (
 from socnav_sim.engine.crowd.orca import (
     avoid_disc,
     avoid_edges,
-    avoid_listed,
     optimise,
     set_line,
     solve,
     violation,
 )
 from socnav_sim.engine.crowd.precedence import (
+    avoid_people,
     goes_first,
     keep_headway,
-    list_people_to_avoid,
+    room_ahead,
 )
 from socnav_sim.engine.geometry import (
     greater,
@@ -91,8 +91,8 @@ def _by_orca(
     # A blocked person uses a shorter horizon, and so accepts gaps that they would otherwise avoid.
     count, horizon = hard, greater(crowd.time_horizon / (1.0 + 2.0 * abs(human.stalled)), 0.5)
     recovery = greater(step, 0.4)  # seconds over which a violated margin is restored smoothly
-    count += list_people_to_avoid(scratch, own, people, horizon)
-    avoid_listed(scratch, lines[hard:], count - hard, own, recovery)
+    keep_headway(human, avoid_people(scratch, lines[hard:], people, own, horizon, recovery), step)
+    count += len(people)
     for i in range(len(world.robots) if human.notices_robot else 0):
         robot = world.robots[i]
         if robot.active:
@@ -253,10 +253,10 @@ def walk(world: World, scratch: Scratch, crowd: Record, body: int, step: float) 
     human = world.humans[own.index]
     bodies, edges = find_neighbours(world, scratch, crowd, human, body, step)
     people, walls = scratch.neighbours[:bodies], scratch.walls[:edges]
-    keep_headway(scratch, human, own, people, step)
     if human.model == ORCA:
         vx, vy = _by_orca(world, scratch, crowd, own, people, walls, step)
     else:
+        keep_headway(human, room_ahead(scratch, people, own), step)
         vx, vy = _by_social_force(world, scratch, own, people, walls)
     vx, vy = stride(human, crowd, vx, vy, step)
     move_person(world, scratch, crowd, human, people, walls, vx, vy, step)

@@ -5,7 +5,7 @@ A route is two numbers, its current and its last waypoint; the table of distance
 """
 
 from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
-from socnav_sim.engine.geometry import INFINITY, greater, lesser, norm
+from socnav_sim.engine.geometry import INFINITY, greater, lesser, norm, shorten
 from socnav_sim.engine.layout.obstacles import (
     clearance,
     index_edges,
@@ -174,7 +174,7 @@ def plan_route(
 
     count = layout.plan.waypoint_count
     straight, by_route = remaining[0], remaining[1]
-    first, shortest = NONE, INFINITY
+    first, shortest, blocker = NONE, INFINITY, i64(NONE)
     for attempt in range(1 + (count > _FEW)):
         search_range = _search_range(layout, attempt)
         for i in range(count):
@@ -182,17 +182,20 @@ def plan_route(
         for i in range(1, count):
             waypoint, margin = layout.waypoints[i], lesser(goal_margin, layout.plan.clearance)
             length = norm(waypoint.x - goal_x, waypoint.y - goal_y)
-            if length < search_range and passable(
-                layout, goal_x, goal_y, waypoint.x, waypoint.y, margin
-            ):
-                straight[i] = length
-                _relax(by_route, layout.distances[i], length, count)
+            if length < search_range:  # neighbouring waypoints are mostly hidden by the same edge
+                blocker = obstruction(
+                    layout, goal_x, goal_y, waypoint.x, waypoint.y, margin, blocker
+                )
+                if blocker == NONE:
+                    straight[i] = length
+                    _relax(by_route, layout.distances[i], length, count)
         for i in range(1, count):
             waypoint = layout.waypoints[i]
             length = norm(waypoint.x - x, waypoint.y - y)
-            better = length < search_range and length + by_route[i] < shortest
-            if better and passable(layout, x, y, waypoint.x, waypoint.y, start_margin):
-                first, shortest = i, length + by_route[i]
+            if length < search_range and length + by_route[i] < shortest:
+                blocker = obstruction(layout, x, y, waypoint.x, waypoint.y, start_margin, blocker)
+                if blocker == NONE:
+                    first, shortest = i, length + by_route[i]
         if first != NONE:
             break
 
@@ -248,11 +251,13 @@ def start_wide_route(
 
 
 @subroutine
-def follow_route(layout: Layout, walker: Record, extra: float, squeeze: float) -> bool:
+def follow_route(
+    layout: Layout, walker: Record, extra: float, squeeze: float, sight: float
+) -> bool:
     """Skip to the next waypoint once the way is open. Return False if the way has been lost.
 
     The way is open if it keeps `extra` more than the usual clearance or, from close to the
-    current waypoint, if it keeps `squeeze`. It is lost if it does not keep even that.
+    current waypoint, if it keeps `squeeze`. It is lost if even that is not kept within `sight`.
     """
     x, y = position_of(layout, walker.waypoint, walker.goal_x, walker.goal_y)
     if walker.waypoint != NONE:
@@ -263,4 +268,5 @@ def follow_route(layout: Layout, walker: Record, extra: float, squeeze: float) -
             walker.waypoint = walker.next_waypoint
             walker.next_waypoint = waypoint_after(layout, walker.waypoint, walker.last_waypoint)
             return True
-    return passable(layout, walker.x, walker.y, x, y, squeeze)
+    x, y = shorten(x - walker.x, y - walker.y, sight)
+    return passable(layout, walker.x, walker.y, walker.x + x, walker.y + y, squeeze)

@@ -4,12 +4,10 @@ Until `apply_flaws` has run, a negative range is a surface that hides what is be
 no light back.
 """
 
-import math
-
 import numpy as np
 
 from socnav_sim.engine.compiler import f32, kernel, subroutine
-from socnav_sim.engine.geometry import INFINITY, clamp, greater, lesser
+from socnav_sim.engine.geometry import INFINITY, clamp, floor, greater, lesser
 from socnav_sim.engine.rng import draw, scramble
 from socnav_sim.engine.state import Array, Record
 
@@ -27,7 +25,7 @@ def episode_key(episode: Record) -> np.uint64:
 @kernel
 def patch_at(key: np.uint64, x: float, y: float) -> np.uint64:
     """Return the random bits of the place where a surface stands."""
-    column, row = math.floor(x * (1.0 / _PATCH) + 0.37), math.floor(y * (1.0 / _PATCH) + 0.37)
+    column, row = floor(x * (1.0 / _PATCH) + 0.37), floor(y * (1.0 / _PATCH) + 0.37)
     return scramble(key ^ np.uint64((column + 2**20) * 2**32 + row + 2**20))
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from socnav_sim.engine.compiler import f32, kernel
-from socnav_sim.engine.geometry import lesser, norm, rotate
+from socnav_sim.engine.geometry import floor, lesser, norm, rotate
 from socnav_sim.engine.rng import scramble
 from socnav_sim.engine.state import Array, Record
 
@@ -45,7 +45,7 @@ def left_shin(human: Record, looks: np.uint64, seconds_ago: float) -> tuple[floa
     strides = human.stride_count - seconds_ago * root * (0.5 / _STEP)
     phase = strides / size + _trait(looks, 1, (0.0, 1.0))
     # A foot stands for half of each stride, and so moves back and forth at a steady speed.
-    wave = 4.0 * abs(phase - f32(math.floor(phase)) - 0.5) - 1.0
+    wave = 4.0 * abs(phase - f32(floor(phase)) - 0.5) - 1.0
     ahead = wave * lesser(0.5 * _STEP * size * root * _trait(looks, 2, _SWING), human.radius)
     radius = lesser(_trait(looks, 4, _SHIN), 0.4 * human.radius)
     aside = lesser(radius + 0.5 * _trait(looks, 3, _GAP), human.radius - radius)

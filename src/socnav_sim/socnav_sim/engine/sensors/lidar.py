@@ -20,6 +20,7 @@ from socnav_sim.engine.geometry import (
     bearing,
     cross,
     faces,
+    floor,
     greater,
     lesser,
     norm,
@@ -94,8 +95,8 @@ class PartialScan(NamedTuple):
 
 @kernel
 def _beams_between(beams: Beams, low: float, high: float) -> tuple[int, int]:
-    first = max(math.ceil((low - _SEAM - beams.first) * beams.per_radian), 0)
-    end = min(math.floor((high + _SEAM - beams.first) * beams.per_radian) + 1, len(beams.cos))
+    first = max(-floor((beams.first - (low - _SEAM)) * beams.per_radian), 0)
+    end = min(floor((high + _SEAM - beams.first) * beams.per_radian) + 1, len(beams.cos))
     return first, end
 
 

@@ -19,7 +19,10 @@ def read_sensors(
     episode, last = world.episode, world.robots[0].sensed_tick
     stepped = last != NONE and last != episode.tick and episode.tick % episode.ticks_per_step == 0
     seconds = f32(episode.tick - last) * episode.tick_seconds if stepped else 0.0
-    if stepped:
+    legs_seen = False
+    for robot in world.robots:
+        legs_seen |= robot.sees_legs
+    if stepped and legs_seen:
         advance_gaits(world.humans, step_seconds(episode))
     for index in range(len(world.robots)):
         robot = world.robots[index]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from socnav_sim.engine.compiler import f32, kernel, subroutine
-from socnav_sim.engine.geometry import greater, rotate
+from socnav_sim.engine.geometry import floor, greater, rotate
 from socnav_sim.engine.sensors.poses import Pose, compose, inverse, load, odometry, relative, store
 from socnav_sim.engine.state import Record
 
@@ -42,7 +42,7 @@ def follow_sweep(robot: Record, seconds: float, coverage: float) -> None:
     With 0, as at a reset or after an edit, it scans in an instant and begins another sweep.
     """
     period, age = robot.lidar_period, robot.scan_age + seconds
-    sweeps = f32(math.floor((age + _ROUNDING) / period))
+    sweeps = f32(floor((age + _ROUNDING) / period))
     robot.scan_is_new = sweeps > 0.0 or seconds == 0.0
     robot.scan_age = greater(age - sweeps * period, 0.0) if seconds > 0.0 else 0.0
     if not robot.scan_is_new:
