@@ -128,6 +128,6 @@ def test_a_robot_on_the_head_of_a_queue_is_charged_everybodys_wait(stage, record
     sim = stage(people=people, queues={"till": {"line": [[2, 2], [8, 2]], "service": 8}})
     while sim.humans.active.all():
         sim.step()
-    sim.place_robot(1.7, 2)
+    sim.place_robot(2, 2)
     record(sim, 200)
     assert sim.robots.human_delay[0, 0] == pytest.approx(3 * 20, rel=0.1)

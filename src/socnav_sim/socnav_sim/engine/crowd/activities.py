@@ -5,8 +5,8 @@ import math
 from socnav_sim.engine.clock import tick_within
 from socnav_sim.engine.compiler import f32, kernel, subroutine
 from socnav_sim.engine.crowd.giving_way import onward, room_on_route
-from socnav_sim.engine.crowd.groups import join_or_form_group, leave_group
-from socnav_sim.engine.geometry import INFINITY, clamp, norm
+from socnav_sim.engine.crowd.groups import break_up_around, join_or_form_group, leave_group
+from socnav_sim.engine.geometry import INFINITY, clamp, lesser, norm
 from socnav_sim.engine.layout.places import TRIP, fits, out_of_the_way, point_near, seat_at
 from socnav_sim.engine.layout.routes import start_route
 from socnav_sim.engine.model import STAND, TALK, WALK_TOGETHER, WORK, Model
@@ -26,6 +26,7 @@ from socnav_sim.engine.state import (
 )
 
 _SHORT_TRIP = f32(7.0)  # metres; the range of a short trip
+_ROOMY = f32(0.5)  # metres beside a route, beyond which more room makes it no better
 _CLEAR = f32(1.8)  # metres from a blockage at which one has got away from it
 
 
@@ -127,12 +128,12 @@ def _turn_back(world: World, scratch: Scratch, person: int) -> bool:
         x, y = point_near(layout.plan, world.episode, human.x, human.y, spread)
         good = norm(x - human.x, y - human.y) > least and fits(layout, x, y, human.radius)
         if good and head_for(world, scratch, human, x, y, WALKING):
-            room, routes = room_on_route(world, scratch, person), routes + 1
+            room, routes = lesser(room_on_route(world, scratch, person), _ROOMY), routes + 1
             onward_x, onward_y = onward(layout, human)
             room -= 0.2 * (onward_x * human.want_vx + onward_y * human.want_vy)
             if room > most:
                 best_x, best_y, most = x, y, room
-            if routes == 16 or most > 0.5:
+            if routes == 16 or most > _ROOMY:
                 break
     then = WALKING if norm(best_x - human.x, best_y - human.y) > _CLEAR else STANDING
     return routes > 0 and head_for(world, scratch, human, best_x, best_y, then)
@@ -157,6 +158,8 @@ def choose_activity(
         return
     release(world, person)
 
+    if blocked:
+        break_up_around(world, scratch, human)
     if blocked and _turn_back(world, scratch, person):
         going = True
     else:

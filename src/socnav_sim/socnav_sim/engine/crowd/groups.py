@@ -142,6 +142,17 @@ def join_or_form_group(
     return True
 
 
+@subroutine
+def break_up_around(world: World, scratch: Scratch, human: Record) -> None:
+    """End a conversation in whose circle somebody else is caught, so that they can get out."""
+    for i in range(gather(scratch, human.x, human.y, 1.5, NONE)):
+        other = world.humans[gathered(scratch, i)]
+        if other.activity == TALKING and other.meeting != NONE:
+            group = world.groups[other.meeting]
+            if norm(group.x - human.x, group.y - human.y) < 0.7 * group.radius:
+                group.until = world.episode.tick
+
+
 @kernel
 def leave_group(groups: Array, human: Record, person: int) -> None:
     """Give up a place in a group, if there is one to give up."""
