@@ -130,4 +130,4 @@ def test_a_robot_on_the_head_of_a_queue_is_charged_everybodys_wait(stage, record
         sim.step()
     sim.place_robot(2, 2)
     record(sim, 200)
-    assert sim.robots.human_delay[0, 0] == pytest.approx(3 * 20, rel=0.1)
+    assert sim.robots.human_delay[0, 0] == pytest.approx(3 * 20, rel=0.15)

@@ -27,14 +27,7 @@ def _in_the_way(robot: Record, human: Record, want_x: float, want_y: float) -> b
 
 @kernel
 def count_blocked_queue(world: World, x: float, y: float, radius: float, seconds: float) -> None:
-    """Charge the seconds that people wait for a queue's free place to the robot that blocks it.
-
-    It may stand on that place, or hinder somebody who is trying to leave it.
-    """
-    for human in world.humans:
-        if human.hindered > 0.0 and norm(human.x - x, human.y - y) < radius + human.radius:
-            world.robots[human.hindered_by].human_delay += seconds
-            return
+    """Charge the seconds that people wait for a place in a queue to a robot that stands on it."""
     for robot in world.robots:
         if robot.active and norm(robot.x - x, robot.y - y) < radius + robot.radius:
             robot.human_delay += seconds

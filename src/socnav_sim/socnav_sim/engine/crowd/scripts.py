@@ -199,6 +199,8 @@ def _queue(world: World, scratch: Scratch, model: Model, step: Record, person: i
     for other in range(len(model.people)):  # find the place behind the last person ahead
         if row <= world.humans[other].stop < limit:
             row = i64(world.humans[other].stop + 1)
+    if joined:
+        _charge_wait(world, model, step, human)
     if row == limit:  # there is no gap ahead, or the queue is full
         for taken in range(step.first_stop, limit):
             if not joined and _is_heading_for(human, model.stops[taken]):
@@ -207,11 +209,6 @@ def _queue(world: World, scratch: Scratch, model: Model, step: Record, person: i
     row = limit - 1 if joined else row
     stop = model.stops[row]
     if joined and _is_taken(world, person, stop.x, stop.y, f32(0.0), f32(0.0)):
-        waiting = 0
-        for other in range(len(model.people)):
-            waiting += human.stop <= world.humans[other].stop <= step.last_stop
-        seconds = f32(_PLANNING_PERIOD * waiting) * step_seconds(world.episode)
-        count_blocked_queue(world, stop.x, stop.y, human.radius, seconds)
         return
     if _is_heading_for(human, stop) or head_for(
         world, scratch, human, stop.x, stop.y, i64(STANDING)
@@ -219,6 +216,16 @@ def _queue(world: World, scratch: Scratch, model: Model, step: Record, person: i
         human.goal_yaw = stop.yaw
         if joined or norm(stop.x - human.x, stop.y - human.y) < _JOINING:
             human.stop = row
+
+
+@kernel
+def _charge_wait(world: World, model: Model, step: Record, human: Record) -> None:
+    """If a robot blocks the place ahead, charge it with the wait of somebody and all behind."""
+    waiting, ahead = 0, model.stops[human.stop - 1]
+    for other in range(len(model.people)):
+        waiting += human.stop <= world.humans[other].stop <= step.last_stop
+    seconds = f32(_PLANNING_PERIOD * waiting) * step_seconds(world.episode)
+    count_blocked_queue(world, ahead.x, ahead.y, human.radius, seconds)
 
 
 @kernel
