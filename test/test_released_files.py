@@ -86,7 +86,7 @@ def test_a_snapshot_is_restored_whole_and_goes_on_as_it_did(name):
         np.testing.assert_allclose(positions(sim.robots[0]), expected["robots"], atol=1e-3)
         apart = np.linalg.norm(positions(sim.humans[0]) - expected["humans"], axis=1)
         if sim.scenario.has_natural_crowd:  # whose people now turn and give way otherwise
-            assert np.median(apart) < 0.2 and apart.max() < 1.5
+            assert np.median(apart) < 0.2 and apart.max() < 2.6  # a walk of those 2 s
         else:
             assert apart.max() < 1e-3
 

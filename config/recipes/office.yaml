@@ -9,7 +9,7 @@ lessons:
       world: &small
         {shape: rectangle, width: [13, 16], depth: [9, 11], rooms: 2, door_width: 1.5,
          tables: [2, 4], plants: [1, 3]}
-      humans: {count: [8, 11], notice_robot: 0.4, late_notice: 0}
+      humans: {count: [8, 11], notice_robot: 0.4}
       lidar: {beams: 128}
       randomisation: &mild
         {radius: [0.9, 1.1], speed: [0.9, 1.1], yaw_rate: [0.9, 1.1], acceleration: [0.8, 1.2],
@@ -20,7 +20,7 @@ lessons:
     scenario:
       world: {shape: rectangle, width: [14, 16], depth: [10, 12], rooms: 4, corridor: 2.4,
               door_width: 1.5, tables: [0, 2], plants: [1, 3]}
-      humans: {count: [8, 11], notice_robot: 0.5, late_notice: 0}
+      humans: {count: [8, 11], notice_robot: 0.5}
       lidar: {beams: 128}
       randomisation: {<<: *mild, delay: [0, 0.1]}
   # Any robot, on a slow link, among people of another model too.

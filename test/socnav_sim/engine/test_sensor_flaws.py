@@ -150,7 +150,7 @@ def test_localisation_drifts_with_the_odometry_and_jumps_only_after_the_robot_ha
 
 
 def test_flaws_leave_the_crowd_alone_and_survive_a_snapshot():
-    scene = {"world": ROOM, "humans": {"count": 6}}
+    scene = {"world": ROOM, "humans": {"count": 6}, "lidar": {"legs": True}}
     flawed = scene | {"lidar": FLAWS | {"legs": True}, "robot": {"localisation_error": 0.05}}
     plain, sim, other = Simulation(scene), Simulation(flawed), Simulation(flawed, seed=9)
     for each in (plain, sim):
