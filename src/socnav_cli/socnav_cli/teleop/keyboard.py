@@ -95,7 +95,8 @@ def open_terminal() -> Iterator[Terminal]:
     saved, mode = termios.tcgetattr(_INPUT), termios.tcgetattr(_INPUT)
     mode[0] &= ~termios.IXON  # Ctrl-S would freeze the output
     mode[3] &= ~(termios.ICANON | termios.ECHO)
-    mode[6][termios.VMIN], mode[6][termios.VTIME] = 1, 0
+    # A read must never wait, since Ctrl-C and Ctrl-Z discard keys that `select` has just reported.
+    mode[6][termios.VMIN] = mode[6][termios.VTIME] = 0
     try:
         termios.tcsetattr(_INPUT, termios.TCSAFLUSH, mode)  # keys typed earlier must not drive
         yield terminal
