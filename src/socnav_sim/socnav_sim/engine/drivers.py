@@ -7,7 +7,7 @@ one world `index`.
 from socnav_sim.engine.clock import tick_in
 from socnav_sim.engine.compiler import driver, subroutine
 from socnav_sim.engine.crowd.natural import step_crowd
-from socnav_sim.engine.geometry import INFINITY, norm
+from socnav_sim.engine.geometry import INFINITY, any_within, norm
 from socnav_sim.engine.layout.building import build_layout
 from socnav_sim.engine.layout.places import fits
 from socnav_sim.engine.layout.routes import plan_route, position_of, waypoint_after
@@ -122,14 +122,8 @@ def has_room(world: World, x: float, y: float, radius: float, mover: int) -> boo
 
 @subroutine
 def _nobody_at(world: World, x: float, y: float, radius: float, mover: int) -> bool:
-    for human in world.humans:
-        if human.active and norm(human.x - x, human.y - y) < radius + human.radius:
-            return False
-    for i in range(len(world.robots)):
-        robot = world.robots[i]
-        if i != mover and robot.active and norm(robot.x - x, robot.y - y) < radius + robot.radius:
-            return False
-    return True
+    person_there = any_within(world.humans, NONE, x, y, radius, 0.0)
+    return not (person_there or any_within(world.robots, mover, x, y, radius, 0.0))
 
 
 @driver

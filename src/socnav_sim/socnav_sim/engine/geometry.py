@@ -162,6 +162,17 @@ def within(box: Array, x: float, y: float) -> bool:
     return bool(box[0] < x < box[2] and box[1] < y < box[3])
 
 
+@kernel
+def any_within(bodies: Array, skip: int, x: float, y: float, room: float, seconds: float) -> bool:
+    """Return whether any active body but `skip` will be within `room` of a point in `seconds`."""
+    for i in range(len(bodies)):
+        body = bodies[i]
+        distance = norm(body.x + seconds * body.vx - x, body.y + seconds * body.vy - y)
+        if i != skip and body.active and distance < room + body.radius:
+            return True
+    return False
+
+
 @subroutine
 def obstacle_distance(obstacle: Record, x: float, y: float) -> float:
     """Return the distance from a point to an obstacle's outline, negative inside it."""

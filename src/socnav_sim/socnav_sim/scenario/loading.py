@@ -98,7 +98,7 @@ def changed(scenario: Scenario, section: str, /, **values: Any) -> Scenario:
 
 
 def _on_map(scenario: Scenario, path: str | Path) -> Scenario:
-    if scenario.socnavgym is not None or scenario.benchmark or scenario.replay:
+    if not scenario.has_natural_crowd:
         raise ScenarioError(
             f"{scenario.source}: this scenario has a floor of its own, and takes no map"
         )

@@ -10,7 +10,7 @@ from socnav_sim.engine.compiler import f32, i64, kernel, subroutine
 from socnav_sim.engine.crowd.activities import halt, has_arrived, head_for, settle
 from socnav_sim.engine.crowd.courtesy import count_blocked_queue
 from socnav_sim.engine.crowd.triggers import candidates, fires
-from socnav_sim.engine.geometry import INFINITY, greater, lesser, norm, unit, wrap
+from socnav_sim.engine.geometry import INFINITY, any_within, greater, lesser, norm, unit, wrap
 from socnav_sim.engine.layout.places import fits
 from socnav_sim.engine.model import Model
 from socnav_sim.engine.rng import happens, uniform_in
@@ -144,21 +144,11 @@ def _walk(world: World, scratch: Scratch, model: Model, step: Record, human: Rec
     return bool(human.next_activity == WALKING and has_arrived(human, stopping_speed))
 
 
-@kernel
-def _any_within(bodies: Array, skip: int, x: float, y: float, room: float, seconds: float) -> bool:
-    for i in range(len(bodies)):
-        body = bodies[i]
-        distance = norm(body.x + seconds * body.vx - x, body.y + seconds * body.vy - y)
-        if i != skip and body.active and distance < room + body.radius:
-            return True
-    return False
-
-
 @subroutine
 def _is_taken(world: World, person: int, x: float, y: float, gap: float, seconds: float) -> bool:
     """Return whether a robot or another person would be in somebody's way, `seconds` from now."""
     room = world.humans[person].radius + gap
-    return _any_within(world.humans, person, x, y, room, seconds) or _any_within(
+    return any_within(world.humans, person, x, y, room, seconds) or any_within(
         world.robots, i64(NONE), x, y, room, seconds
     )
 
